@@ -1,0 +1,26 @@
+"""Fortuitous data for scikit-learn: taggers that learn from what lies around."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from skfort.corpus import Sentence, SideData
+
+__version__ = "0.1.0"
+__all__ = ["Sentence", "SideData"]
+
+# Names are imported on first use, so that `import skfort` costs nothing.
+_HOMES = {
+    "Sentence": "corpus",
+    "SideData": "corpus",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'skfort' has no attribute {name!r}")
+    return getattr(import_module(f"skfort.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

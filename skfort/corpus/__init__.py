@@ -1,0 +1,75 @@
+"""Sentences, tags and token features: the data that every estimator shares."""
+
+from skfort.corpus._labels import Labels, decode_tags, sorted_tags
+from skfort.corpus._matrix import NO_VALUES, SparseRows, TokenMatrix, name_columns
+from skfort.corpus._ragged import (
+    batches,
+    flatten,
+    object_array,
+    offsets_of,
+    select_rows,
+    sentence_of,
+    unflatten,
+)
+from skfort.corpus._sentence import Sentence, SideData, check_side_data
+from skfort.corpus._spans import (
+    SCHEMES,
+    Spans,
+    are_span_tags,
+    check_scheme,
+    complete_tag_set,
+    convert_spans,
+    detect_scheme,
+    find_spans,
+    permitted_transitions,
+    rewrite_spans,
+    split_tag,
+)
+from skfort.corpus._validation import (
+    as_sentences,
+    check_aligned,
+    check_rows,
+    check_sentences,
+    check_weights,
+    sentence_facts,
+)
+from skfort.corpus._vocabulary import Vocabulary, factorize
+
+__all__ = [
+    "NO_VALUES",
+    "SCHEMES",
+    "Labels",
+    "Sentence",
+    "SideData",
+    "Spans",
+    "SparseRows",
+    "TokenMatrix",
+    "Vocabulary",
+    "are_span_tags",
+    "as_sentences",
+    "batches",
+    "check_aligned",
+    "check_rows",
+    "check_scheme",
+    "check_sentences",
+    "check_side_data",
+    "check_weights",
+    "complete_tag_set",
+    "convert_spans",
+    "decode_tags",
+    "detect_scheme",
+    "factorize",
+    "find_spans",
+    "flatten",
+    "name_columns",
+    "object_array",
+    "offsets_of",
+    "permitted_transitions",
+    "rewrite_spans",
+    "select_rows",
+    "sentence_facts",
+    "sentence_of",
+    "sorted_tags",
+    "split_tag",
+    "unflatten",
+]

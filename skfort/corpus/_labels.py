@@ -1,0 +1,134 @@
+"""Ragged, possibly partial tags as flat arrays."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from skfort.corpus._ragged import (
+    flatten,
+    object_array,
+    offsets_of,
+    sentence_of,
+    unflatten,
+)
+from skfort.corpus._validation import check_aligned, check_rows
+from skfort.corpus._vocabulary import factorize
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The tags of a corpus, with one code a token.
+
+    Attributes
+    ----------
+    values : list
+        What each code stands for: a tag, None (unknown) or a frozenset (any of).
+    codes : int32 ndarray of shape (n_tokens,)
+    offsets : int64 ndarray of shape (n_sentences + 1,)
+
+    Examples
+    --------
+    >>> labels = Labels.from_tags([["V", None], [{"N", "V"}]])
+    >>> labels.classes
+    array(['N', 'V'], dtype=object)
+    >>> labels.indices(labels.classes).tolist()
+    [1, -1, -1]
+    >>> labels.allowed(labels.classes)[labels.codes].tolist()
+    [[False, True], [True, True], [True, True]]
+    """
+
+    values: list[Any]
+    codes: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def from_tags(
+        cls, y: Any, offsets: np.ndarray | None = None, name: str = "y", to: str = "X"
+    ) -> "Labels":
+        """Check and encode `y`, which must line up with `offsets` if they are given."""
+        if offsets is None:
+            rows = check_rows(y, name, "tags")
+            offsets = offsets_of(rows)
+        else:
+            rows = check_aligned(y, offsets, name, to=to)
+        tags = flatten(rows)
+        try:
+            codes, values = factorize(tags)
+        except TypeError:
+            codes, values = factorize([_hashable(tag) for tag in tags])
+        labels = cls(values, codes, offsets)
+        for code, value in enumerate(values):
+            members = value if isinstance(value, frozenset) else [value]
+            if value is not None and not (members and all(map(_is_tag, members))):
+                raise ValueError(
+                    f"Sentence {labels.first_sentence(code)} of {name} has the tag "
+                    f"{tags[np.argmax(codes == code)]!r:.50}. A tag is a string or an "
+                    "integer, None if it is unknown, or a set of the possible tags."
+                )
+        return labels
+
+    @property
+    def classes(self) -> np.ndarray:
+        """Every tag that is mentioned, sorted."""
+        return sorted_tags(tag for value in self.values for tag in members_of(value))
+
+    @property
+    def known(self) -> np.ndarray:
+        """Whether each token has a single tag, not None or a set."""
+        single = [v is not None and not isinstance(v, frozenset) for v in self.values]
+        return np.array(single, bool)[self.codes]
+
+    def indices(self, classes: Iterable[Any]) -> np.ndarray:
+        """Return each token's index in `classes`: -1 if it is partial or absent."""
+        index = {tag: position for position, tag in enumerate(classes)}
+        return np.array([index.get(v, -1) for v in self.values], np.int32)[self.codes]
+
+    def allowed(self, classes: Sequence[Any] | np.ndarray) -> np.ndarray:
+        """Return which of `classes` each code permits, as a boolean matrix."""
+        index = {tag: position for position, tag in enumerate(classes)}
+        allowed = np.zeros((len(self.values), len(index)), bool)
+        for code, value in enumerate(self.values):
+            allowed[code] = value is None
+            allowed[code, [index[t] for t in members_of(value) if t in index]] = True
+        return allowed
+
+    def first_sentence(self, code: int) -> int:
+        """Return the index of the first sentence in which `code` occurs."""
+        return sentence_of(self.offsets, np.argmax(self.codes == code))
+
+    def to_tags(self) -> np.ndarray:
+        """Return the tags as an object array of lists."""
+        return decode_tags(object_array(self.values), self.codes, self.offsets)
+
+
+def members_of(value: Any) -> Iterable[Any]:
+    """Return the tags that a tag, a set of tags or None mentions."""
+    if value is None:
+        return ()
+    return value if isinstance(value, frozenset) else (value,)
+
+
+def sorted_tags(tags: Iterable[Any]) -> np.ndarray:
+    """Return the distinct tags in the order of ``classes_``."""
+    return object_array(sorted(set(tags), key=lambda tag: (isinstance(tag, str), tag)))
+
+
+def decode_tags(
+    classes: np.ndarray, indices: np.ndarray, offsets: np.ndarray
+) -> np.ndarray:
+    """Turn flat indices into `classes` into what ``predict`` returns."""
+    return unflatten(classes.take(indices).tolist(), offsets)
+
+
+def _is_tag(value: object) -> bool:
+    return isinstance(value, (str, Integral))
+
+
+def _hashable(tag: Any) -> Any:
+    if isinstance(tag, set):
+        return frozenset(tag)
+    # The ellipsis stands in for a list or a dict until the check that refuses it.
+    return ... if tag.__hash__ is None else tag

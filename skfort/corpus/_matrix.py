@@ -1,0 +1,206 @@
+"""The container that feature transformers return."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse as sp
+
+from skfort.corpus._ragged import flatten, offsets_of, select_rows, sentence_of
+
+NO_VALUES = np.empty(0, np.float32)
+
+
+class SparseRows(NamedTuple):
+    """Compressed sparse rows, as the kernels read them.
+
+    `values` is empty when every value is 1, which halves the memory of indicators.
+    """
+
+    starts: np.ndarray  # int64
+    columns: np.ndarray  # int32
+    values: np.ndarray  # float32
+    n_columns: int
+
+    @classmethod
+    def from_scipy(cls, matrix: Any) -> "SparseRows":
+        """Take the arrays of any SciPy sparse matrix."""
+        matrix = sp.csr_array(matrix)
+        return cls(
+            np.ascontiguousarray(matrix.indptr, np.int64),
+            np.ascontiguousarray(matrix.indices, np.int32),
+            np.ascontiguousarray(matrix.data, np.float32),
+            matrix.shape[1],
+        )
+
+    def to_scipy(self) -> sp.csr_array:
+        """Return a copy: SciPy sorts indices in place, even in read-only methods."""
+        size = len(self.columns)
+        values = self.values if len(self.values) else np.ones(size, np.float32)
+        # Many scikit-learn estimators refuse 64-bit indices.
+        starts = self.starts.astype(np.int32 if size < 2**31 else np.int64)
+        shape = (len(starts) - 1, self.n_columns)
+        return sp.csr_array((values, self.columns, starts), shape=shape, copy=True)
+
+    def take(self, rows: np.ndarray) -> "SparseRows":
+        """Return the chosen rows."""
+        entries, starts = select_rows(self.starts, rows)
+        values = self.values[entries] if len(self.values) else NO_VALUES
+        return SparseRows(starts, self.columns[entries], values, self.n_columns)
+
+
+class TokenMatrix:
+    """Features of every token in a corpus: one row a token, one item a sentence.
+
+    Its length is the number of sentences, and indexing picks sentences, so it
+    passes through splitters and pipelines as the corpus itself would.
+
+    Parameters
+    ----------
+    sentences : list of sentences
+        The sentences that the rows describe, with their facts.
+    sparse : sparse matrix of shape (n_tokens, n_sparse), default=None
+    dense : array of shape (n_tokens, n_dense), default=None
+    names : sequence of str, or a function that returns one, default=None
+        Column names, sparse columns first. A function is called only on demand.
+
+    Attributes
+    ----------
+    offsets : ndarray of shape (n_sentences + 1,)
+        Sentence ``i`` owns rows ``offsets[i]:offsets[i + 1]``.
+    rows : SparseRows
+        The sparse columns, of which there may be none.
+    dense : float32 ndarray of shape (n_tokens, n_dense)
+        The dense columns, of which there may be none.
+
+    Examples
+    --------
+    >>> lengths = TokenMatrix([["a", "cat"], ["yes"]], dense=[[1], [3], [3]])
+    >>> len(lengths), lengths.n_tokens, lengths[[1]].dense.tolist()
+    (2, 3, [[3.0]])
+    """
+
+    def __init__(
+        self,
+        sentences: Sequence[Sequence[Any]],
+        *,
+        sparse: Any = None,
+        dense: Any = None,
+        names: Sequence[str] | Callable[[], Sequence[str]] | None = None,
+    ) -> None:
+        self.sentences = sentences
+        self.offsets = offsets_of(sentences)
+        self.n_tokens = n_tokens = int(self.offsets[-1])
+        self._names = names
+        if sparse is None:
+            starts = np.zeros(n_tokens + 1, np.int64)
+            sparse = SparseRows(starts, np.empty(0, np.int32), NO_VALUES, 0)
+        self.rows: SparseRows = (
+            sparse if isinstance(sparse, SparseRows) else SparseRows.from_scipy(sparse)
+        )
+        self.dense = (
+            np.empty((n_tokens, 0), np.float32)
+            if dense is None
+            else np.ascontiguousarray(dense, np.float32)
+        )
+        heights = (len(self.rows.starts) - 1, len(self.dense))
+        if heights != (n_tokens, n_tokens) or self.dense.ndim != 2:
+            raise ValueError(
+                f"The sentences have {n_tokens} tokens, but the sparse features have "
+                f"{heights[0]} rows and the dense ones the shape {self.dense.shape}. "
+                "Give one row a token."
+            )
+        if self.dense.size or self.rows.values.size:
+            self._refuse_non_finite()
+
+    def _refuse_non_finite(self) -> None:
+        finite = np.asarray(np.isfinite(self.dense).all(axis=1))
+        entries = np.flatnonzero(~np.isfinite(self.rows.values))
+        finite[np.searchsorted(self.rows.starts, entries, side="right") - 1] = False
+        if not finite.all():
+            token = int(np.argmin(finite))
+            index = sentence_of(self.offsets, token)
+            raise ValueError(
+                f"Sentence {index}, token {token - self.offsets[index]} has a feature "
+                "that is NaN or infinite. Drop the feature or give it a finite value."
+            )
+
+    @property
+    def shape(self) -> tuple[int]:
+        """One axis, of sentences: scikit-learn then indexes it like an array."""
+        return (len(self),)
+
+    @property
+    def n_features(self) -> int:
+        """The number of columns, sparse and dense."""
+        return self.rows.n_columns + self.dense.shape[1]
+
+    @property
+    def sparse(self) -> sp.csr_array:
+        """The sparse columns, as a SciPy array."""
+        return self.rows.to_scipy()
+
+    @property
+    def feature_names(self) -> np.ndarray:
+        """The names of the columns, sparse ones first."""
+        return name_columns(self._names, self.n_features)
+
+    @property
+    def namer(self) -> Sequence[str] | Callable[[], Sequence[str]] | None:
+        """The `names` argument, for keeping without spelling the names out."""
+        return self._names
+
+    def to_matrix(self) -> Any:
+        """Return all columns as one matrix, dense only if no column is sparse."""
+        if not self.rows.n_columns:
+            return self.dense
+        if not self.dense.shape[1]:
+            return self.sparse
+        return sp.hstack([self.sparse, sp.csr_array(self.dense)], format="csr")
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["TokenMatrix"]) -> "TokenMatrix":
+        """Join corpora that have the same columns, end to end."""
+        return cls(
+            flatten(part.sentences for part in parts),
+            sparse=sp.vstack([part.sparse for part in parts], format="csr"),
+            dense=np.vstack([part.dense for part in parts]),
+            names=parts[0].namer,
+        )
+
+    def __len__(self) -> int:
+        return len(self.sentences)
+
+    def __iter__(self) -> Iterator["TokenMatrix"]:
+        return (self[index] for index in range(len(self)))
+
+    def __getitem__(self, key: Any) -> "TokenMatrix":
+        if isinstance(key, tuple) and key[1:] == (Ellipsis,):
+            key = key[0]
+        if isinstance(key, (int, np.integer)):
+            chosen = np.array([range(len(self))[key]])
+        else:
+            chosen = np.arange(len(self))[key]
+        tokens, _ = select_rows(self.offsets, chosen)
+        return TokenMatrix(
+            [self.sentences[index] for index in chosen.tolist()],
+            sparse=self.rows.take(tokens),
+            dense=self.dense[tokens],
+            names=self._names,
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"<TokenMatrix: {len(self)} sentences, {self.n_tokens} tokens, "
+            f"{self.rows.n_columns} sparse and {self.dense.shape[1]} dense features>"
+        )
+
+
+def name_columns(
+    names: Sequence[str] | Callable[[], Sequence[str]] | None, n_columns: int
+) -> np.ndarray:
+    """Spell out the `names` argument of a `TokenMatrix`."""
+    if names is None:
+        names = [f"x{column}" for column in range(n_columns)]
+    # A vocabulary may have grown since the matrix was made.
+    return np.asarray(names() if callable(names) else names, object)[:n_columns]

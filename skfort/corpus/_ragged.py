@@ -1,0 +1,60 @@
+"""Between one list a sentence and one flat array with offsets.
+
+Sentence ``i`` owns positions ``offsets[i]:offsets[i + 1]`` of the flat array.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from functools import reduce
+from itertools import accumulate, pairwise
+from operator import iadd
+from typing import Any, TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+
+
+def flatten(rows: Iterable[Iterable[Item]]) -> list[Item]:
+    """Join lists end to end."""
+    return reduce(iadd, rows, [])
+
+
+def offsets_of(rows: Sequence[Sized]) -> np.ndarray:
+    """Return where each row starts in the flat array, and where the last ends."""
+    return np.fromiter(accumulate(map(len, rows), initial=0), np.int64, len(rows) + 1)
+
+
+def unflatten(flat: Any, offsets: np.ndarray) -> np.ndarray:
+    """Cut a flat list or array into an object array with one piece a sentence.
+
+    The result is 1-D even when all sentences are equally long.
+    """
+    pieces = (flat[start:stop] for start, stop in pairwise(offsets.tolist()))
+    return np.fromiter(pieces, object, len(offsets) - 1)
+
+
+def object_array(items: Sequence[Any]) -> np.ndarray:
+    """Return `items` as a 1-D object array, whatever their lengths."""
+    return np.fromiter(items, object, len(items))
+
+
+def sentence_of(offsets: np.ndarray, position: Any) -> int:
+    """Return the index of the sentence that holds a flat position."""
+    return int(np.searchsorted(offsets, position, side="right")) - 1
+
+
+def select_rows(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the flat positions of the chosen rows, and their new offsets."""
+    lengths = offsets[rows + 1] - offsets[rows]
+    new_offsets = np.concatenate([[0], np.cumsum(lengths)])
+    shifts = np.repeat(offsets[rows] - new_offsets[:-1], lengths)
+    return shifts + np.arange(new_offsets[-1]), new_offsets
+
+
+def batches(offsets: np.ndarray, n_tokens: int) -> Iterator[slice]:
+    """Yield runs of whole sentences of about `n_tokens` tokens each."""
+    start, n_sentences = 0, len(offsets) - 1
+    while start < n_sentences:
+        stop = max(start + 1, sentence_of(offsets, offsets[start] + n_tokens))
+        yield slice(start, stop)
+        start = stop

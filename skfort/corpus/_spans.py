@@ -1,0 +1,284 @@
+"""Span tags: reading them, telling their scheme, and rewriting them in another.
+
+Every scheme is read by one rule, conlleval's: a token continues the span before it
+if both have one type, the earlier tag leaves the span open, and its own does not
+start one. So an ``I-`` that follows ``O`` opens a span, as it does in real data.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skfort.corpus._labels import Labels, members_of, sorted_tags
+
+# The letters for a span's first, middle and last token, and for a lone token.
+# IOB1 also writes B where a span directly follows another of its type.
+SCHEMES = {
+    "IOB1": "IIII",
+    "IOB2": "BIIB",
+    "IOE2": "IIEE",
+    "BIOES": "BIES",
+    "BILOU": "BILU",
+    "BMES": "BMES",
+}
+_LETTERS = "OBIMELSU?"  # The last stands for a partial tag.
+_FIRST, _MIDDLE, _LAST, _LONE = range(4)
+
+
+class Spans(NamedTuple):
+    """Spans over flat token positions: `starts` inclusive, `stops` exclusive."""
+
+    starts: np.ndarray
+    stops: np.ndarray
+    types: np.ndarray  # Indices into `type_names`.
+    type_names: list[str]
+
+
+def split_tag(tag: Any) -> tuple[str, str] | None:
+    """Return a span tag's upper-case letter and its type, or None for another tag.
+
+    Examples
+    --------
+    >>> split_tag("b-np"), split_tag("O"), split_tag("NOUN")
+    (('B', 'np'), ('O', ''), None)
+    """
+    if not isinstance(tag, str):
+        return None
+    letter, hyphen, kind = tag.partition("-")
+    letter = letter.upper()
+    if len(letter) != 1 or letter not in _LETTERS[:-1]:
+        return None
+    if hyphen and (not kind or letter == "O"):
+        return None
+    return letter, kind
+
+
+def are_span_tags(tags: Iterable[Any]) -> bool:
+    """Tell whether a tag set marks spans.
+
+    Bare letters could be parts of speech, so they count only if B and I both occur.
+
+    Examples
+    --------
+    >>> are_span_tags(["B-NP", "O"]), are_span_tags(["NOUN", "O"])
+    (True, False)
+    """
+    parts = [split_tag(tag) for tag in tags]
+    if None in parts:
+        return False
+    return any(part and part[1] for part in parts) or {("B", ""), ("I", "")} <= {*parts}
+
+
+def check_scheme(scheme: str) -> str:
+    """Return the name of a scheme as `SCHEMES` spells it."""
+    name = str(scheme).upper()
+    name = {"BIO": "IOB2", "IOBES": "BIOES"}.get(name, name)
+    if name not in SCHEMES:
+        raise ValueError(f"Unknown scheme {scheme!r}. Choose from {list(SCHEMES)}.")
+    return name
+
+
+class _Reading:
+    """Each token's letter and type, and how it joins its neighbours."""
+
+    def __init__(self, labels: Labels) -> None:
+        parts = [
+            _split_value(labels, code, value)
+            for code, value in enumerate(labels.values)
+        ]
+        self.type_names = sorted({kind for letter, kind in parts if letter not in "O?"})
+        numbers = {kind: number for number, kind in enumerate(self.type_names)}
+        letters = [_LETTERS.index(letter) for letter, _ in parts]
+        types = [-1 if letter in "O?" else numbers[kind] for letter, kind in parts]
+        self.letters = np.array(letters, np.int8)[labels.codes]
+        self.types = np.array(types, np.int32)[labels.codes]
+        # These have an entry for each gap between tokens, the outer ones too.
+        self.within = np.ones(len(labels.codes) + 1, bool)
+        self.within[labels.offsets] = False
+        self.same_type = self.within.copy()
+        self.same_type[1:-1] &= self.types[1:] == self.types[:-1]
+        self.joined = self.same_type.copy()
+        self.joined[1:-1] &= self.has("BIM")[:-1] & self.has("IMEL")[1:]
+
+    def has(self, letters: str) -> np.ndarray:
+        return np.array([letter in letters for letter in _LETTERS])[self.letters]
+
+    def beside_partial(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return whether each token follows, and precedes, one with a partial tag."""
+        partial = self.has("?")
+        return (
+            np.roll(partial, 1) & self.within[:-1],
+            np.roll(partial, -1) & self.within[1:],
+        )
+
+    def letters_in(self, scheme: str) -> np.ndarray:
+        """Return the letter that each token of a span has in `scheme`."""
+        places = np.array([[_LONE, _FIRST], [_LAST, _MIDDLE]])
+        place = places[self.joined[:-1].view(np.int8), self.joined[1:].view(np.int8)]
+        letters = np.array([_LETTERS.index(c) for c in SCHEMES[scheme]], np.int8)[place]
+        if scheme == "IOB1":
+            letters[self.same_type[:-1] & ~self.joined[:-1]] = _LETTERS.index("B")
+        return np.where(self.types < 0, self.letters, letters)
+
+
+def _split_value(labels: Labels, code: int, value: Any) -> tuple[str, str]:
+    for tag in members_of(value):
+        if split_tag(tag) is None:
+            raise ValueError(
+                f"Sentence {labels.first_sentence(code)} has the tag {tag!r}, which is "
+                "not a span tag like 'B-NP', 'I-NP' or 'O'. Tags such as parts of "
+                "speech form no spans: score them by token accuracy."
+            )
+    return split_tag(value) or ("?", "")
+
+
+def _as_labels(y: Any) -> Labels:
+    return y if isinstance(y, Labels) else Labels.from_tags(y)
+
+
+def find_spans(y: Any, *, strict_scheme: str | None = None) -> Spans:
+    """Return the spans of a whole corpus. A partial tag ends a span, as O does.
+
+    Parameters
+    ----------
+    y : one list of tags a sentence, or Labels
+    strict_scheme : str, default=None
+        Keep only the spans that are written exactly as this scheme asks.
+
+    Examples
+    --------
+    >>> spans = find_spans([["B-NP", "I-NP"], ["O", "I-VP"]])
+    >>> spans.starts.tolist(), spans.stops.tolist(), spans.type_names
+    ([0, 3], [2, 4], ['NP', 'VP'])
+    """
+    reading = _Reading(_as_labels(y))
+    inside = reading.types >= 0
+    starts = np.flatnonzero(inside & ~reading.joined[:-1])
+    stops = np.flatnonzero(inside & ~reading.joined[1:]) + 1
+    if strict_scheme is not None:
+        wrong = reading.letters != reading.letters_in(check_scheme(strict_scheme))
+        faults = np.concatenate([[0], np.cumsum(wrong)])
+        valid = faults[starts] == faults[stops]
+        starts, stops = starts[valid], stops[valid]
+    return Spans(starts, stops, reading.types[starts], reading.type_names)
+
+
+def detect_scheme(y: Any) -> str | None:
+    """Name the scheme that tags follow, or return None if they are not span tags.
+
+    Examples
+    --------
+    >>> detect_scheme([["I-PER", "B-PER", "O"]]), detect_scheme([["B-PER", "O"]])
+    ('IOB1', 'IOB2')
+    """
+    labels = _as_labels(y)
+    classes = labels.classes
+    if not are_span_tags(classes):
+        return None
+    used = {tag[0].upper() for tag in classes}
+    if used & {"L", "U"}:
+        return "BILOU"
+    if "M" in used:
+        return "BMES"
+    if used & {"E", "S"}:
+        return "BIOES" if used & {"B", "S"} else "IOE2"
+    reading = _Reading(labels)
+    opens = ~reading.same_type[:-1] & ~reading.beside_partial()[0]
+    with_b, with_i = (np.count_nonzero(opens & reading.has(c)) for c in "BI")
+    # Real data in either scheme has a few slips, and IOB2 can express them all.
+    return "IOB1" if with_i > 10 * with_b else "IOB2"
+
+
+def _spell(letter: str, kind: str, lower: bool) -> str:
+    letter = letter.lower() if lower else letter
+    return f"{letter}-{kind}" if kind else letter
+
+
+def _is_lower(tags: Iterable[str]) -> bool:
+    return all(tag[0].islower() for tag in tags)
+
+
+def rewrite_spans(labels: Labels, scheme: str) -> Labels:
+    """Return the same spans, validly written in `scheme`.
+
+    A span may run on under a partial tag, so the tag next to one is taken at its
+    word: ``I-`` after None does not open a span.
+    """
+    reading = _Reading(labels)
+    follows, precedes = reading.beside_partial()
+    reading.same_type[:-1] |= follows
+    reading.joined[:-1] |= follows & reading.has("IMEL")
+    reading.joined[1:] |= precedes & reading.has("BIM")
+    letters = reading.letters_in(scheme)
+    # Give each pair of an old code and a new letter its new spelling.
+    pairs = labels.codes * len(_LETTERS) + letters
+    lower = _is_lower(labels.classes)
+    recode = np.zeros(len(labels.values) * len(_LETTERS), np.int32)
+    values: dict[Any, int] = {}
+    for pair in np.flatnonzero(np.bincount(pairs)).tolist():
+        code, letter = divmod(pair, len(_LETTERS))
+        value = labels.values[code]
+        if parts := split_tag(value):
+            value = _spell(_LETTERS[letter], parts[1], lower)
+        recode[pair] = values.setdefault(value, len(values))
+    return Labels(list(values), recode[pairs], labels.offsets)
+
+
+def convert_spans(y: Any, scheme: str) -> np.ndarray:
+    """Rewrite span tags in another scheme, repairing spans that are badly opened.
+
+    Parameters
+    ----------
+    y : one list of tags a sentence
+        In any scheme. None and sets of tags are left as they are.
+    scheme : {"IOB1", "IOB2", "IOE2", "BIOES", "BILOU", "BMES"}
+
+    Returns
+    -------
+    object ndarray of lists
+
+    Examples
+    --------
+    >>> convert_spans([["I-PER", "I-PER", "O", "B-LOC"]], "BIOES")[0]
+    ['B-PER', 'E-PER', 'O', 'S-LOC']
+    """
+    return rewrite_spans(Labels.from_tags(y), check_scheme(scheme)).to_tags()
+
+
+def complete_tag_set(tags: Sequence[str] | np.ndarray, scheme: str) -> np.ndarray:
+    """Return `tags` with O and every letter of `scheme` for each of their types."""
+    lower = _is_lower(tags)
+    kinds = {part[1] for tag in tags if (part := split_tag(tag)) and part[0] != "O"}
+    spelt = [
+        _spell(letter, kind, lower) for letter in SCHEMES[scheme] for kind in kinds
+    ]
+    return sorted_tags([*tags, *spelt, _spell("O", "", lower)])
+
+
+def permitted_transitions(
+    classes: Sequence[Any] | np.ndarray, scheme: str | None
+) -> np.ndarray:
+    """Return which tag may follow which.
+
+    Returns
+    -------
+    boolean ndarray of shape (n_classes + 1, n_classes + 1)
+        Rows are the earlier tag. The last row and column are the sentence's edge.
+
+    Examples
+    --------
+    >>> permitted_transitions(["B-NP", "I-NP", "O"], "IOB2")[:, 1].tolist()
+    [True, True, False, False]
+    """
+    if scheme is None:
+        return np.ones((len(classes) + 1, len(classes) + 1), bool)
+    parts = [split_tag(tag) or ("O", "") for tag in classes] + [("O", "")]
+    letters, kinds = (np.array(column) for column in zip(*parts, strict=True))
+    outside = letters == "O"
+    same_type = (kinds[:, None] == kinds) & ~outside[:, None] & ~outside
+    if scheme == "IOB1":
+        return same_type | (letters != "B")
+    first, middle, last, lone = (letters == letter for letter in SCHEMES[scheme])
+    between_spans = np.outer(last | lone | outside, first | lone | outside)
+    return between_spans | (np.outer(first | middle, middle | last) & same_type)

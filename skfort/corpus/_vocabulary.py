@@ -1,0 +1,71 @@
+"""Strings numbered in order of arrival."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import count, pairwise, repeat
+from typing import Any, TypeVar
+
+import numpy as np
+
+from skfort.corpus._ragged import offsets_of
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+def factorize(items: Sequence[Key]) -> tuple[np.ndarray, list[Key]]:
+    """Return an int32 code for each item, and the distinct items in order of arrival.
+
+    Examples
+    --------
+    >>> factorize(["to", "be", "to"])
+    (array([0, 1, 0], dtype=int32), ['to', 'be'])
+    """
+    codes: dict[Key, int] = {}
+    # `len(codes)` is read just before each insertion, so it is the next free code.
+    arrivals = map(codes.setdefault, items, map(len, repeat(codes)))
+    return np.fromiter(arrivals, np.int32, len(items)), list(codes)
+
+
+class Vocabulary:
+    """A growing set of numbered strings, stored as UTF-8 bytes and offsets.
+
+    Examples
+    --------
+    >>> words = Vocabulary(["to", "be"])
+    >>> words.add(["or", "to"]).tolist(), words.lookup(["be", "not"]).tolist()
+    ([2, 0], [1, -1])
+    >>> list(words)
+    ['to', 'be', 'or']
+    """
+
+    def __init__(self, strings: Iterable[str] = ()) -> None:
+        self._numbers = dict(zip(dict.fromkeys(strings), count()))
+
+    def add(self, strings: Sequence[str]) -> np.ndarray:
+        """Return the strings' numbers, giving new strings the next free ones."""
+        numbers = self._numbers
+        arrivals = map(numbers.setdefault, strings, map(len, repeat(numbers)))
+        return np.fromiter(arrivals, np.int32, len(strings))
+
+    def lookup(self, strings: Sequence[str]) -> np.ndarray:
+        """Return the strings' numbers, with -1 for an unknown string."""
+        numbers = map(self._numbers.get, strings, repeat(-1))
+        return np.fromiter(numbers, np.int32, len(strings))
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._numbers)
+
+    def __contains__(self, string: object) -> bool:
+        return string in self._numbers
+
+    def __getstate__(self) -> dict[str, Any]:
+        strings = list(self)
+        text = "".join(strings).encode("utf-8", "surrogatepass")
+        return {"utf8": np.frombuffer(text, np.uint8), "offsets": offsets_of(strings)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        text = state["utf8"].tobytes().decode("utf-8", "surrogatepass")
+        bounds = pairwise(state["offsets"].tolist())
+        self._numbers = {text[a:b]: number for number, (a, b) in enumerate(bounds)}

@@ -1,0 +1,1 @@
+"""Transformers from sentences to token features."""

@@ -1,0 +1,1 @@
+"""Compiled dynamic programs and their optimiser: arrays in, arrays out."""
