@@ -1,0 +1,203 @@
+"""Gold and predicted tags, reduced to the units that are counted: tokens or spans.
+
+Every score here is a ratio of three counts: units that are correct, units in the
+gold tags, and units predicted. Accuracy is the F1 of tokens, of which gold and
+prediction have equally many.
+"""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skfort.corpus import (
+    Labels,
+    Spans,
+    are_span_tags,
+    check_weights,
+    detect_scheme,
+    find_spans,
+    split_tag,
+)
+
+METRICS = ("auto", "accuracy", "f1")
+MODES = ("conlleval", "strict")
+
+
+class Units(NamedTuple):
+    """Tokens or spans: where each starts, its label's index, and its weight."""
+
+    starts: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
+
+    def take(self, chosen: np.ndarray) -> "Units":
+        """Return the chosen units."""
+        return Units(*(column[chosen] for column in self))
+
+
+class Tally(NamedTuple):
+    """The correct, gold and predicted units of a corpus."""
+
+    units: tuple[Units, Units, Units]
+    label_names: list[Any]
+    offsets: np.ndarray
+
+    def total(self) -> np.ndarray:
+        """Return the three counts."""
+        return np.array([units.weights.sum() for units in self.units])
+
+    def by_label(self) -> np.ndarray:
+        """Return the three counts of each label, with shape (n_labels, 3)."""
+        size = len(self.label_names)
+        return np.column_stack(
+            [np.bincount(units.labels, units.weights, size) for units in self.units]
+        )
+
+    def by_sentence(self) -> np.ndarray:
+        """Return the three counts of each sentence, with shape (n_sentences, 3)."""
+        size = len(self.offsets) - 1
+        owner = np.repeat(np.arange(size), np.diff(self.offsets))
+        return np.column_stack(
+            [np.bincount(owner[u.starts], u.weights, size) for u in self.units]
+        )
+
+
+def share(correct: Any, total: Any, other_total: Any) -> np.ndarray:
+    """Return ``correct / total``.
+
+    Out of nothing it is 1 if the other side has nothing either, and otherwise 0.
+    """
+    fallback = np.array(np.equal(other_total, 0), np.float64)
+    return np.divide(correct, total, out=fallback, where=np.not_equal(total, 0))
+
+
+def f1_of(counts: np.ndarray) -> np.ndarray:
+    """Return the F1 of the three counts on the last axis."""
+    return share(2 * counts[..., 0], counts[..., 1] + counts[..., 2], 0)
+
+
+def read_pair(y_true: Any, y_pred: Any) -> tuple[Labels, Labels]:
+    """Check and encode gold tags and the predictions for them."""
+    gold = Labels.from_tags(y_true, name="y_true")
+    return gold, Labels.from_tags(y_pred, gold.offsets, "y_pred", to="y_true")
+
+
+def choose_metric(metric: str, gold: Labels, *predictions: Labels) -> str:
+    """Resolve "auto" to "f1" for span tags and to "accuracy" for others."""
+    if metric not in METRICS:
+        raise ValueError(f"metric must be one of {METRICS}, not {metric!r}.")
+    if metric != "auto":
+        return metric
+    # Gold tags that are all O do not show what they are, but predictions may.
+    tags = [tag for labels in (gold, *predictions) for tag in labels.classes]
+    return "f1" if are_span_tags(gold.classes) or are_span_tags(tags) else "accuracy"
+
+
+def tally(gold: Labels, predicted: Labels, metric: str, sample_weight: Any) -> Tally:
+    """Tally spans or tokens, as `metric` asks."""
+    if choose_metric(metric, gold, predicted) == "f1":
+        return tally_spans(gold, predicted, sample_weight)
+    return tally_tokens(gold, predicted, sample_weight)
+
+
+def tally_tokens(gold: Labels, predicted: Labels, sample_weight: Any) -> Tally:
+    """Tally the tokens that have one gold tag."""
+    weights = _scored_weights(gold, sample_weight)
+    fold_case = choose_metric("auto", gold, predicted) == "f1"
+    names, (gold_ids, predicted_ids) = _number(
+        [gold.values, predicted.values], fold_case
+    )
+    scored = np.flatnonzero(gold.known)
+    expected = Units(scored, gold_ids[gold.codes[scored]], weights[scored])
+    found = expected._replace(labels=predicted_ids[predicted.codes[scored]])
+    correct = expected.take(expected.labels == found.labels)
+    return Tally((correct, expected, found), names, gold.offsets)
+
+
+def tally_spans(
+    gold: Labels,
+    predicted: Labels,
+    sample_weight: Any,
+    mode: str = "conlleval",
+    scheme: str | None = None,
+) -> Tally:
+    """Tally the spans whose extent the gold tags settle."""
+    strict_scheme = _strict_scheme(gold, mode, scheme)
+    both = [find_spans(y, strict_scheme=strict_scheme) for y in (gold, predicted)]
+    weights = _scored_weights(gold, sample_weight)
+    if not gold.known.all():
+        both = [_settled(spans, gold) for spans in both]
+    names, ids = _number([spans.type_names for spans in both], fold_case=True)
+    expected, found = (
+        Units(spans.starts, numbers[spans.types], _mean_weights(spans, weights))
+        for spans, numbers in zip(both, ids, strict=True)
+    )
+    # Spans do not overlap, so a start leads to one stop and one label.
+    gold_at = np.full(len(weights), -1)
+    gold_at[expected.starts] = both[0].stops * len(names) + expected.labels
+    matches = gold_at[found.starts] == both[1].stops * len(names) + found.labels
+    return Tally((found.take(matches), expected, found), names, gold.offsets)
+
+
+def _strict_scheme(gold: Labels, mode: str, scheme: str | None) -> str | None:
+    if mode not in MODES:
+        raise ValueError(f"mode must be one of {MODES}, not {mode!r}.")
+    if mode == "strict":
+        return scheme or detect_scheme(gold) or "IOB2"
+    if scheme is not None:
+        raise ValueError(
+            "mode='conlleval' reads every scheme alike. Leave out scheme, or pass "
+            f"mode='strict' to count only spans that are valid {scheme}."
+        )
+    return None
+
+
+def _scored_weights(gold: Labels, sample_weight: Any) -> np.ndarray:
+    weights = check_weights(sample_weight, gold.offsets)
+    if not weights.any(where=gold.known):
+        raise ValueError(
+            "There is nothing to score: y_true has no token with a single known tag "
+            "and a weight above zero."
+        )
+    return weights
+
+
+def _number(
+    groups: Iterable[list[Any]], fold_case: bool
+) -> tuple[list[Any], list[np.ndarray]]:
+    """Number the labels of all groups alike, keeping each one's first spelling."""
+    numbers: dict[Any, int] = {}
+    spellings: dict[int, Any] = {}
+    ids = []
+    for group in groups:
+        ids.append(np.empty(len(group), np.intp))
+        for position, label in enumerate(group):
+            key = label.casefold() if fold_case and isinstance(label, str) else label
+            ids[-1][position] = number = numbers.setdefault(key, len(numbers))
+            spellings.setdefault(number, label)
+    return list(spellings.values()), ids
+
+
+def _settled(spans: Spans, gold: Labels) -> Spans:
+    """Drop the spans that hold a partial gold tag, or that one might lengthen."""
+    letters = [(split_tag(value) or "?")[0] for value in gold.values]
+    may_follow, may_go_on = (
+        np.array([letter in open_letters for letter in letters])[gold.codes]
+        for open_letters in ("IMEL", "BIM")
+    )
+    partial = ~gold.known
+    # One entry for each gap between tokens, the outer ones too.
+    unsure = np.zeros(len(partial) + 1, bool)
+    unsure[1:-1] = (partial[:-1] & may_follow[1:]) | (may_go_on[:-1] & partial[1:])
+    unsure[gold.offsets] = False
+    n_partial = np.concatenate([[0], np.cumsum(partial)])
+    starts, stops, types, names = spans
+    kept = (n_partial[starts] == n_partial[stops]) & ~unsure[starts] & ~unsure[stops]
+    return Spans(starts[kept], stops[kept], types[kept], names)
+
+
+def _mean_weights(spans: Spans, weights: np.ndarray) -> np.ndarray:
+    bounds = np.column_stack([spans.starts, spans.stops]).ravel()
+    sums = np.add.reduceat(np.append(weights, 0.0), bounds)[::2]
+    return sums / (spans.stops - spans.starts)
