@@ -1,0 +1,35 @@
+"""Corpora: ``fetch_*`` downloads public ones, and ``load_sample`` needs no network.
+
+A fetcher looks in the folder ``$SKFORT_DATA`` first. Otherwise it downloads the file
+once, at a pinned commit, to ``$SKFORT_CACHE`` or the user's cache folder. Either way
+it checks the file's SHA-256 sum.
+"""
+
+from skfort.datasets._other import fetch_amazon, fetch_wiktionary
+from skfort.datasets._tagged import (
+    fetch_ark_twpos,
+    fetch_conll2000,
+    fetch_ewt,
+    fetch_pmb_ccg,
+    fetch_ptb_sample,
+    fetch_ritter,
+    fetch_tweebank,
+    fetch_ud,
+    fetch_wnut17,
+    list_treebanks,
+)
+
+__all__ = [
+    "fetch_amazon",
+    "fetch_ark_twpos",
+    "fetch_conll2000",
+    "fetch_ewt",
+    "fetch_pmb_ccg",
+    "fetch_ptb_sample",
+    "fetch_ritter",
+    "fetch_tweebank",
+    "fetch_ud",
+    "fetch_wiktionary",
+    "fetch_wnut17",
+    "list_treebanks",
+]

@@ -1,0 +1,94 @@
+"""Finding a corpus's files on disk, or downloading them, and checking their sums."""
+
+import hashlib
+import io
+import os
+import tomllib
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+from skfort.io import open_bytes
+
+DATA = Path(__file__).parent / "data"
+ORIGIN = "https://raw.githubusercontent.com"
+
+
+@cache
+def registry() -> dict[str, Any]:
+    """Return each corpus's repository, commit and files."""
+    return tomllib.loads((DATA / "registry.toml").read_text("utf-8"))
+
+
+def check_choice(name: str, value: Any, choices: Iterable[str]) -> None:
+    """Refuse a `value` that is not among `choices`."""
+    choices = list(choices)
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {choices}, not {value!r}.")
+
+
+def fetch_subset(corpus: str, subset: str) -> list[Path]:
+    """Return the file of one subset of a corpus, or the files of ``"all"``."""
+    subsets = list(registry()[corpus]["files"])
+    check_choice(f"The subset of {corpus}", subset, dict.fromkeys([*subsets, "all"]))
+    return [fetch_file(corpus, key) for key in subsets if subset in (key, "all")]
+
+
+def fetch_file(corpus: str, key: str) -> Path:
+    """Return a checked file from ``$SKFORT_DATA``, the cache or its origin."""
+    entry = registry()[corpus]
+    file = entry["files"][key]
+    name = f"{corpus}/{file['name']}"
+    if folder := os.environ.get("SKFORT_DATA"):
+        for path in (Path(folder, name), Path(folder, f"{name}.gz")):
+            if path.expanduser().is_file():
+                return _checked(path, file["sha256"])
+    origin, _, members = file.get("origin", file["name"]).partition("!")
+    url = f"{ORIGIN}/{entry['repository']}/{entry['commit']}/{origin}"
+    return _download(url, members, name, file["sha256"])
+
+
+def _checked(path: Path, sha256: str) -> Path:
+    with open_bytes(path) as file:
+        found = hashlib.file_digest(file, "sha256").hexdigest()
+    if found != sha256:
+        raise ValueError(
+            f"{path} is not the expected version: its text has the SHA-256 sum {found}"
+            f", not {sha256}. Move it away to have the right one downloaded, or read "
+            "it with skfort.io."
+        )
+    return path
+
+
+def _download(url: str, members: str, name: str, sha256: str) -> Path:
+    import pooch  # Slow to import, and most runs download nothing.
+
+    folder = os.environ.get("SKFORT_CACHE") or pooch.os_cache("skfort")
+    target = Path(folder, name).expanduser()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    downloader = pooch.HTTPDownloader()
+    if members:
+        downloader = partial(_unzip, downloader, members)
+    try:
+        pooch.retrieve(url, sha256, target.name, target.parent, downloader=downloader)
+    except OSError as error:
+        raise OSError(
+            f"Could not download {url} ({error}). Without a network, save the file "
+            f"as {name} in a folder, and set SKFORT_DATA to that folder."
+        ) from error
+    return target
+
+
+def _unzip(download: Any, members: str, url: str, output: str, owner: Any) -> None:
+    """Download a zip file, and keep the matching members with blank lines between."""
+    buffer = io.BytesIO()
+    download(url, buffer, owner)
+    with ZipFile(buffer) as archive:
+        names = sorted(n for n in archive.namelist() if fnmatchcase(n, members))
+        texts = [archive.read(name) for name in names]
+    if len(texts) > 1:
+        texts = [text.strip(b"\n") + b"\n\n" for text in texts]
+    Path(output).write_bytes(b"".join(texts))

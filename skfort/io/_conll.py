@@ -1,0 +1,201 @@
+"""Reading plain CoNLL columns: which column holds what."""
+
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from numbers import Integral
+from operator import itemgetter
+from sys import intern
+
+from skfort.corpus import flatten, split_tag
+from skfort.io._files import FilePath, FormatError, open_text
+from skfort.io._records import NOT_A_WORD, Collector, Corpus, Fact, as_names
+from skfort.io._table import TAG_NAMES, TOKEN_NAMES, Block, Table, column_name
+
+Column = int | str
+
+_N_SAMPLED = 200
+
+
+def read_conll(
+    path: FilePath,
+    column: Column | None = -1,
+    *,
+    token_column: Column | None = None,
+    extras: Mapping[str, Column] | str | Iterable[str] = (),
+    domain: Fact = None,
+    language: Fact = None,
+    task: Fact = None,
+    encoding: str = "utf-8",
+) -> Corpus:
+    """Read a file with one token a line and a blank line between sentences.
+
+    Columns may be separated by tabs, spaces, commas or semicolons, and named by a
+    header or a ``# global.columns`` line. Comments above a sentence go to
+    ``Sentence.meta``, but ``#`` and hashtags are tokens. ``-DOCSTART-`` starts a
+    document, whose number goes to ``meta["document"]``.
+
+    Parameters
+    ----------
+    path : str or path
+        Gzipped if it ends in ``.gz``.
+    column : int, str or None, default=-1
+        The column with the tags, counted from 0 or named, or None for untagged
+        text. ``_`` is an unknown tag, and is read as None. With -1, a column named
+        ``tag`` or ``label`` goes before the last one, and so does the tag column of
+        Universal NER. Where the last column may well hold something else, such as
+        heads or lemmas, an error lists the columns to choose from.
+    token_column : int or str, default=None
+        By default the column named ``form``, ``token`` or ``word``, or else the
+        first that does not number the tokens.
+    extras : dict of str to column, or list of names, default=()
+        Further columns to keep in ``Sentence.extras``, such as ``{"pos": 1}``. The
+        one called ``"head"`` is read as integers.
+    domain, language, task : str or function, default=None
+        A value for every sentence, or a function of a sentence's comments (a dict).
+        By default, the comment of that name if there is one.
+    encoding : str, default="utf-8"
+
+    Returns
+    -------
+    X : list of Sentence
+    y : list of lists of tags, or None if `column` is None
+
+    See Also
+    --------
+    read_conllu : Reads Universal Dependencies files.
+    write_conll : Writes this format.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "tiny.conll"
+    >>> _ = path.write_text("#rain X O\\nin ADP O\\nOslo PROPN B-LOC\\n")
+    >>> read_conll(path, domain="tweets")
+    ([Sentence(['#rain', 'in', 'Oslo'], domain='tweets')], [['O', 'O', 'B-LOC']])
+    >>> read_conll(path, column=1)[1]
+    [['X', 'ADP', 'PROPN']]
+    """
+    if not isinstance(extras, Mapping):
+        extras = {name: name for name in as_names(extras)}
+    with open_text(path, encoding) as file:
+        text = file.read()
+    collector = Collector(path, (domain, language, task))
+    return parse_conll(text, collector, column, token_column, extras)
+
+
+def parse_conll(
+    text: str,
+    collector: Collector,
+    column: Column | None,
+    token_column: Column | None,
+    extras: Mapping[str, Column],
+) -> Corpus:
+    """Read the text of a file of columns."""
+    table = Table(text, collector.path)
+    sample = [b for _, b in zip(range(_N_SAMPLED), table.blocks(), strict=False)]
+    if not sample:
+        return [], None if column is None else []
+    columns = _Columns(table, sample, token_column)
+    tokens = itemgetter(columns.tokens)
+    tags = None if column is None else itemgetter(columns.find_tags(column))
+    others = {name: itemgetter(columns.find(where)) for name, where in extras.items()}
+    y = []
+    for line, comments, rows in table.blocks():
+        for comment in comments:
+            collector.comment(comment)
+        if columns.numbered:
+            rows = [row for row in rows if not NOT_A_WORD.fullmatch(row[0])]
+        wanted = {
+            name: collector.values(list(map(cell, rows)), name, line)
+            for name, cell in others.items()
+        }
+        collector.add(line, map(intern, map(tokens, rows)), wanted)
+        if tags:
+            y.append(collector.values(list(map(tags, rows)), column, line))
+    return collector.sentences, y if tags else None
+
+
+class _Columns:
+    """What each column of a table holds, judged by its first sentences."""
+
+    def __init__(
+        self, table: Table, sample: list[Block], token_column: Column | None
+    ) -> None:
+        self.table = table
+        self.cells = list(zip(*flatten(block.rows for block in sample), strict=True))
+        named = [i for i, name in enumerate(table.names) if name in TOKEN_NAMES]
+        self.numbered = table.width > 1 and _counts_tokens(self.cells[0], table.width)
+        if token_column is not None:
+            self.tokens = self.find(token_column)
+        elif named:
+            self.tokens = named[0]
+        else:
+            self.tokens = int(self.numbered)
+            self._check_tokens()
+        self.numbered &= self.tokens > 0 and table.sentence_column != 0
+
+    def _check_tokens(self) -> None:
+        cells = self.cells[self.tokens]
+        repeats = sum(a == b for a, b in pairwise(cells))
+        if self.table.width > 2 and len(cells) > 5 and repeats > 0.6 * len(cells):
+            raise self._error(
+                f"column {self.tokens} repeats itself like an id, not like tokens. "
+                "Choose the tokens with token_column="
+            )
+
+    def _error(self, problem: str) -> FormatError:
+        names = self.table.names or [""] * self.table.width
+        listing = "".join(
+            f"\n  {f'{index} {name}'.strip()}: {list(dict.fromkeys(cells))[:4]!r:.70}"
+            for index, (name, cells) in enumerate(zip(names, self.cells, strict=True))
+        )
+        return FormatError(f"{self.table.path}: {problem}. The columns are:{listing}")
+
+    def find(self, column: Column) -> int:
+        """Return the index of a column that is given by number or by name."""
+        width, names = self.table.width, self.table.names
+        if isinstance(column, Integral) and -width <= int(column) < width:
+            return int(column) % width
+        if isinstance(column, str) and column_name(column) in names:
+            return names.index(column_name(column))
+        raise self._error(f"there is no column {column!r}")
+
+    def find_tags(self, column: Column) -> int:
+        """Return the index of the tag column, or explain why it is unclear."""
+        if column != -1:
+            return self.find(column)
+        names, width = self.table.names, self.table.width
+        named = [index for index, name in enumerate(names) if name in TAG_NAMES]
+        candidates = named or [
+            index
+            for index in range(self.tokens + 1, width)
+            if index != self.table.sentence_column and any(self.cells[index])
+        ]
+        if not candidates:
+            raise self._error(
+                "no column of tags follows the tokens. Pass column=None for untagged "
+                "text, or separate the columns with tabs"
+            )
+        last = candidates[-1]
+        if len(candidates) == 1 or self._holds_spans(last):
+            return last
+        if self.numbered and width == 10:
+            raise self._error("this looks like CoNLL-U. Read it with read_conllu")
+        if self.numbered and width == 5 and self._holds_spans(2):
+            return 2  # Universal NER: number, token, tag, older tag, annotator.
+        if self.numbered or names or all(map(str.isdecimal, self.cells[last])):
+            raise self._error(
+                "it is unclear which column holds the tags. Choose one with column="
+            )
+        return last
+
+    def _holds_spans(self, index: int) -> bool:
+        return all(map(split_tag, set(self.cells[index])))
+
+
+def _counts_tokens(cells: tuple[str, ...], width: int) -> bool:
+    """Tell whether a column numbers the tokens, allowing for a few slips."""
+    cells = tuple(cell for cell in cells if not NOT_A_WORD.fullmatch(cell))
+    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 10]
+    steps = sum(b == a + 1 for a, b in pairwise(numbers))
+    restarts = sum(b <= 1 and b <= a for a, b in pairwise([1, *numbers]))
+    return steps + restarts > 0.8 * len(cells) and (steps > 0 or width > 3)

@@ -1,0 +1,217 @@
+"""Cutting a file of columns into sentences, rows and cells.
+
+"CoNLL" is a family of habits rather than a format, so the separator, the number of
+columns and their names are learnt from the file's first lines.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from skfort.io._files import FilePath, error_at
+from skfort.io._records import DECLARATION, declared_columns
+
+TOKEN_NAMES = ("form", "token", "tokens", "word", "words")
+TAG_NAMES = ("tag", "tags", "label", "labels")
+SENTENCE_NAMES = ("sentence_id", "sent_id", "sentence", "sent", "sentence_#", "sid")
+_OTHER_NAMES = ("pos", "upos", "xpos", "ner", "chunk", "lemma", "ner_tag", "ner_tags")
+_BESIDE_TOKENS = {*TAG_NAMES, *SENTENCE_NAMES, *_OTHER_NAMES}
+
+_N_SAMPLED = 2000
+_N_TITLE_LINES = 3
+_DOCSTART = "-DOCSTART-"
+_SEPARATORS = {
+    "\t": re.compile("\t"),
+    ", ": re.compile(r"\w, \w"),
+    " ": re.compile("[^ ] +[^ ]"),
+    ";": re.compile(".;."),
+    ",": re.compile(".,."),
+}
+_SPACES = re.compile("[ \t]+")
+_QUOTED = re.compile(r'"(?:[^"]|"")+"')
+_SURE_COMMENT = re.compile(
+    r"#(?:\s?[^\s=][^\t=]* =(?: |$)| new(?:doc|par)$|(?:begin|end) document)"
+)
+_LIKELY_COMMENT = re.compile(r"#+ |#[^\t]*=[^\t]*$")
+
+
+class Block(NamedTuple):
+    """One sentence of a table."""
+
+    line: int
+    comments: list[str]
+    rows: list[list[str]]
+
+
+class Table:
+    """The lines of a file of columns.
+
+    Attributes
+    ----------
+    width : int
+        The number of columns.
+    names : list of str
+        Their names in lower case, if the file has a header or declares them.
+    sentence_column : int or None
+        The column of sentence ids, if the header has one.
+    """
+
+    def __init__(self, text: str, path: FilePath) -> None:
+        self.path = path
+        self._lines = lines = text.split("\n")
+        if "\0" in text:
+            line = text.count("\n", 0, text.index("\0")) + 1
+            problem = "a zero byte is not text. For UTF-16, pass encoding='utf-16-le'."
+            raise error_at(path, line, problem)
+        filled = (x for x in lines if x.strip() and not x.startswith(_DOCSTART))
+        first = list(islice(filled, _N_SAMPLED))
+        sample = [line for line in first if line[0] != "#"] or [
+            line for line in first if not _SURE_COMMENT.match(line)
+        ]
+        self._separator = _find_separator(sample)
+        self._quoted = False
+        widths = Counter(len(self._split(line)) for line in sample)
+        self.width = max(widths, key=lambda n: (widths[n], n), default=1)
+        self.names: list[str] = []
+        self._header: str | None = None
+        self._n_skipped = 0
+        if first and first[0].startswith(DECLARATION):
+            self.names = declared_columns(first[0])
+            self.width = len(self.names)
+        else:
+            self._find_header(sample)
+        ids = [i for i, name in enumerate(self.names) if name in SENTENCE_NAMES]
+        self.sentence_column = ids[0] if ids and self._header else None
+
+    def _find_header(self, sample: list[str]) -> None:
+        for line in sample[: _N_TITLE_LINES + 1]:
+            cells = self._split(line)
+            names = [column_name(cell.strip('"')) for cell in cells]
+            if {*names} & {*TOKEN_NAMES} and {*names} & _BESIDE_TOKENS:
+                self.names, self.width, self._header = names, len(names), line
+                self._quoted = True
+                if line is not sample[0]:
+                    self._n_skipped = self._lines.index(line)
+                return
+            if len(cells) == self.width and all(cells):
+                return  # A full row is not a title.
+
+    def _split(self, line: str) -> list[str]:
+        separator = self._separator
+        if separator == "\t":
+            cells = line.split("\t")
+            if self._quoted and '"' in line:
+                cells = [_unquote(cell) for cell in cells]
+        elif separator == " ":
+            cells = line.split(" ")
+            return _split_at_spaces(line) if "" in cells or "\t" in line else cells
+        elif separator:
+            reader = csv.reader([line], delimiter=separator[0], skipinitialspace=True)
+            cells = next(reader)
+        else:
+            cells = [line]
+        return [cell.strip(" ") for cell in cells] if " " in line else cells
+
+    def _fit(self, line: str, number: int) -> list[str]:
+        """Return the cells of a line that does not split into `width` as it is."""
+        cells, width = self._split(line), self.width
+        if len(cells) > width and not any(cells[width:]):
+            return cells[:width]
+        if self._separator == " " and line[0] == " " and len(cells) == width - 1:
+            return ["", *cells]
+        if "\t" not in line and len(spaced := _split_at_spaces(line)) == width:
+            return spaced
+        problem = (
+            f"{line!r:.60} has {len(cells)} column(s), but the file has {width}. Give "
+            "every token all its columns ('_' if unknown), start any other line with "
+            "'# ', and separate the columns with tabs if tokens hold spaces."
+        )
+        raise error_at(self.path, number, problem)
+
+    def _count_comments(self, lines: list[str]) -> int:
+        """Count the comments above a sentence, whose first token may start with #."""
+        count = 0
+        for index, line in enumerate(lines):
+            if line[0] != "#":
+                break
+            fits = self.width > 1 and len(self._split(line.rstrip())) == self.width
+            if _SURE_COMMENT.match(line) or (_LIKELY_COMMENT.match(line) and not fits):
+                count = index + 1
+        return count
+
+    def _runs(self) -> Iterator[tuple[int, list[str]]]:
+        """Yield the runs of lines between boundaries, with their first line number."""
+        blank = " \t\f\v" + self._separator
+        run: list[str] = []
+        start = self._n_skipped + 1
+        for number, line in enumerate(self._lines[self._n_skipped :], start):
+            if (
+                line.strip(blank)
+                and line != self._header
+                and not line.startswith((_DOCSTART, DECLARATION, "#end document"))
+            ):
+                run.append(line)
+                continue
+            if run:
+                yield start, run
+            start, run = number + 1, []
+            if line.startswith(_DOCSTART):
+                yield number, ["# newdoc"]
+            elif line.startswith(DECLARATION) and declared_columns(line) != self.names:
+                problem = "the columns must be declared on the first line, and stay so."
+                raise error_at(self.path, number, problem)
+        if run:
+            yield start, run
+
+    def blocks(self) -> Iterator[Block]:
+        """Yield the sentences."""
+        comments: list[str] = []
+        for start, lines in self._runs():
+            n_comments = self._count_comments(lines)
+            comments += lines[:n_comments]
+            start, lines = start + n_comments, lines[n_comments:]
+            rows = list(map(self._split, lines))
+            if set(map(len, rows)) != {self.width}:
+                rows = [
+                    row if len(row) == self.width else self._fit(line, start + index)
+                    for index, (row, line) in enumerate(zip(rows, lines, strict=True))
+                ]
+            for first, last in self._sentence_bounds(rows):
+                yield Block(start + first, comments, rows[first:last])
+                comments = []
+
+    def _sentence_bounds(self, rows: list[list[str]]) -> Iterator[tuple[int, int]]:
+        first = 0
+        if (column := self.sentence_column) is not None:
+            for index, row in enumerate(rows):
+                # Some tables give the id on a sentence's first row only.
+                if row[column] not in ("", rows[first][column]):
+                    yield first, index
+                    first = index
+        if rows:
+            yield first, len(rows)
+
+
+def column_name(name: str) -> str:
+    """Return the spelling under which a column's name is compared."""
+    return name.lower().replace(" ", "_")
+
+
+def _find_separator(sample: list[str]) -> str:
+    """Return the first separator that most lines have, or "" for a single column."""
+    for separator, pattern in _SEPARATORS.items():
+        if 2 * sum(1 for line in sample if pattern.search(line)) > len(sample):
+            return separator
+    return "\t" if any("\t" in line for line in sample) else ""
+
+
+def _split_at_spaces(line: str) -> list[str]:
+    # Not `str.split`, which also splits at a no-break space.
+    return _SPACES.split(line.strip(" \t"))
+
+
+def _unquote(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
