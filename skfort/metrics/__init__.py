@@ -1,5 +1,19 @@
 """Scores for taggers, and tests of whether one tagger really beats another."""
 
+from skfort.metrics._attachment import (
+    check_heads,
+    directed_attachment,
+    undirected_attachment,
+)
+from skfort.metrics._report import tagging_report
+from skfort.metrics._scorers import (
+    span_f1_scorer,
+    span_precision_scorer,
+    span_recall_scorer,
+    strict_span_f1_scorer,
+    tagging_scorer,
+    token_accuracy_scorer,
+)
 from skfort.metrics._scores import (
     SpanScores,
     span_f1,
@@ -9,13 +23,37 @@ from skfort.metrics._scores import (
     tagging_score,
     token_accuracy,
 )
+from skfort.metrics._significance import (
+    Comparison,
+    Interval,
+    bootstrap_interval,
+    randomization_test,
+)
+from skfort.metrics._unseen import seen_accuracy, unseen_accuracy, unseen_word_rate
 
 __all__ = [
+    "Comparison",
+    "Interval",
     "SpanScores",
+    "bootstrap_interval",
+    "check_heads",
+    "directed_attachment",
+    "randomization_test",
+    "seen_accuracy",
     "span_f1",
+    "span_f1_scorer",
     "span_precision",
+    "span_precision_scorer",
     "span_recall",
+    "span_recall_scorer",
     "span_scores",
+    "strict_span_f1_scorer",
+    "tagging_report",
     "tagging_score",
+    "tagging_scorer",
     "token_accuracy",
+    "token_accuracy_scorer",
+    "undirected_attachment",
+    "unseen_accuracy",
+    "unseen_word_rate",
 ]

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from skfort.metrics._tally import (
     f1_of,
+    precision_recall_f1,
     read_pair,
-    share,
     tally,
     tally_spans,
     tally_tokens,
@@ -37,7 +37,7 @@ def tagging_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> flo
     >>> tagging_score([["B-NP", "I-NP"]], [["B-NP", "B-VP"]])
     0.0
     """
-    counts = tally(*read_pair(y_true, y_pred), "auto", sample_weight).total()
+    counts = tally(*read_pair(y_true, y_pred), sample_weight).total()
     return float(f1_of(counts))
 
 
@@ -97,27 +97,41 @@ def span_scores(
     >>> span_scores(gold, predicted, mode="strict")
     SpanScores(precision=1.0, recall=0.5, f1=0.66...)
     """
-    pair = read_pair(y_true, y_pred)
-    counts = tally_spans(*pair, sample_weight, mode, scheme).total()
-    correct, gold, predicted = counts
-    return SpanScores(
-        float(share(correct, predicted, gold)),
-        float(share(correct, gold, predicted)),
-        float(f1_of(counts)),
-    )
+    return _span_scores(y_true, y_pred, mode, scheme, sample_weight)
 
 
-def span_precision(y_true: Any, y_pred: Any, **options: Any) -> float:
+def span_precision(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    mode: str = "conlleval",
+    scheme: str | None = None,
+    sample_weight: Any = None,
+) -> float:
     """Return the share of predicted spans that are correct: see `span_scores`."""
-    return span_scores(y_true, y_pred, **options).precision
+    return _span_scores(y_true, y_pred, mode, scheme, sample_weight).precision
 
 
-def span_recall(y_true: Any, y_pred: Any, **options: Any) -> float:
+def span_recall(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    mode: str = "conlleval",
+    scheme: str | None = None,
+    sample_weight: Any = None,
+) -> float:
     """Return the share of gold spans that are found: see `span_scores`."""
-    return span_scores(y_true, y_pred, **options).recall
+    return _span_scores(y_true, y_pred, mode, scheme, sample_weight).recall
 
 
-def span_f1(y_true: Any, y_pred: Any, **options: Any) -> float:
+def span_f1(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    mode: str = "conlleval",
+    scheme: str | None = None,
+    sample_weight: Any = None,
+) -> float:
     """Return the harmonic mean of span precision and recall: see `span_scores`.
 
     Examples
@@ -125,4 +139,11 @@ def span_f1(y_true: Any, y_pred: Any, **options: Any) -> float:
     >>> span_f1([["B-NP", "I-NP", "B-VP"]], [["b-np", "e-np", "s-pp"]])
     0.5
     """
-    return span_scores(y_true, y_pred, **options).f1
+    return _span_scores(y_true, y_pred, mode, scheme, sample_weight).f1
+
+
+def _span_scores(
+    y_true: Any, y_pred: Any, mode: str, scheme: str | None, sample_weight: Any
+) -> SpanScores:
+    spans = tally_spans(*read_pair(y_true, y_pred), sample_weight, mode, scheme)
+    return SpanScores(*map(float, precision_recall_f1(spans.total())))

@@ -63,18 +63,24 @@ class Tally(NamedTuple):
         )
 
 
-def share(correct: Any, total: Any, other_total: Any) -> np.ndarray:
+def _share(correct: Any, total: Any, other_total: Any) -> np.ndarray:
     """Return ``correct / total``.
 
     Out of nothing it is 1 if the other side has nothing either, and otherwise 0.
     """
-    fallback = np.array(np.equal(other_total, 0), np.float64)
-    return np.divide(correct, total, out=fallback, where=np.not_equal(total, 0))
+    return np.where(total == 0, other_total == 0, correct / np.where(total, total, 1))
 
 
 def f1_of(counts: np.ndarray) -> np.ndarray:
     """Return the F1 of the three counts on the last axis."""
-    return share(2 * counts[..., 0], counts[..., 1] + counts[..., 2], 0)
+    return _share(2 * counts[..., 0], counts[..., 1] + counts[..., 2], 0)
+
+
+def precision_recall_f1(counts: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the three scores of the three counts on the last axis."""
+    correct, gold, predicted = np.moveaxis(counts, -1, 0)
+    precision = _share(correct, predicted, gold)
+    return precision, _share(correct, gold, predicted), f1_of(counts)
 
 
 def read_pair(y_true: Any, y_pred: Any) -> tuple[Labels, Labels]:
@@ -94,10 +100,22 @@ def choose_metric(metric: str, gold: Labels, *predictions: Labels) -> str:
     return "f1" if are_span_tags(gold.classes) or are_span_tags(tags) else "accuracy"
 
 
-def tally(gold: Labels, predicted: Labels, metric: str, sample_weight: Any) -> Tally:
+def tally(
+    gold: Labels,
+    predicted: Labels,
+    sample_weight: Any,
+    metric: str = "auto",
+    mode: str = "conlleval",
+    scheme: str | None = None,
+) -> Tally:
     """Tally spans or tokens, as `metric` asks."""
-    if choose_metric(metric, gold, predicted) == "f1":
-        return tally_spans(gold, predicted, sample_weight)
+    reads_spans = mode != "conlleval" or scheme is not None
+    if choose_metric(metric, gold, predicted) == "f1" or (
+        reads_spans and metric == "auto"
+    ):
+        return tally_spans(gold, predicted, sample_weight, mode, scheme)
+    if reads_spans:
+        raise ValueError("mode and scheme apply to spans, not to metric='accuracy'.")
     return tally_tokens(gold, predicted, sample_weight)
 
 

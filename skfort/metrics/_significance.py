@@ -1,0 +1,176 @@
+"""How much of a score, or of a gap between two, could be the luck of the test set.
+
+Both methods resample whole sentences, since errors within one are not independent.
+A sentence matters only through its counts, and few sets of counts are distinct. So
+a resample is drawn as a number of copies of each distinct set, which has the same
+distribution as drawing sentences and costs far less on a large corpus.
+"""
+
+from collections.abc import Iterator
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skfort.corpus import Labels
+from skfort.metrics._tally import choose_metric, f1_of, tally
+
+# Resamples are drawn in blocks of about this many numbers, to bound the memory.
+_BLOCK_SIZE = 2**19
+# Gaps that are equal but for rounding count as equal.
+_TOLERANCE = 1e-12
+
+
+class Interval(NamedTuple):
+    """A score, and the ends of its confidence interval."""
+
+    score: float
+    low: float
+    high: float
+
+
+class Comparison(NamedTuple):
+    """A score minus the baseline's, and the chance of so wide a gap by luck."""
+
+    difference: float
+    p_value: float
+
+
+def randomization_test(
+    y_true: Any,
+    y_pred: Any,
+    y_baseline: Any,
+    *,
+    metric: str = "auto",
+    sample_weight: Any = None,
+    n_resamples: int = 9999,
+    random_state: Any = 0,
+) -> Comparison:
+    """Test whether two taggers differ, by paired approximate randomisation.
+
+    If they were equally good, it would not matter which of the two had tagged any
+    one sentence. The test swaps their outputs on a random half of the sentences,
+    many times, and counts how often the gap is as wide as the real one, in either
+    direction.
+
+    Parameters
+    ----------
+    y_true, y_pred, y_baseline : one list of tags a sentence
+    metric : {"auto", "f1", "accuracy"}, default="auto"
+        Span F1 or token accuracy. "auto" chooses as `tagging_score` does.
+    sample_weight : one number, or one list of numbers, a sentence, default=None
+    n_resamples : int, default=9999
+        The p-value is never below ``1 / (n_resamples + 1)``.
+    random_state : int, Generator or None, default=0
+
+    Examples
+    --------
+    >>> gold, baseline = [["N", "V"]] * 20, [["N", "V"]] * 10 + [["N", "N"]] * 10
+    >>> difference, p_value = randomization_test(gold, gold, baseline)
+    >>> difference, p_value < 0.01
+    (0.25, True)
+    """
+    _check_resamples(n_resamples)
+    counts = _sentence_counts(y_true, y_pred, y_baseline, metric, sample_weight)
+    totals = counts.sum(axis=0)
+    observed = _statistic(totals)
+    shifts, copies = _distinct(counts[:, 3:] - counts[:, :3])
+    shifts = np.hstack([shifts, -shifts])
+    random = np.random.default_rng(random_state)
+    n_as_wide = 0
+    for size in _block_sizes(n_resamples, len(copies)):
+        swapped = random.binomial(copies[:, None], 0.5, (len(copies), size)).T
+        gaps = _statistic(totals + swapped @ shifts)
+        n_as_wide += int(np.sum(np.abs(gaps) >= abs(observed) - _TOLERANCE))
+    return Comparison(float(observed), (n_as_wide + 1) / (n_resamples + 1))
+
+
+def bootstrap_interval(
+    y_true: Any,
+    y_pred: Any,
+    y_baseline: Any = None,
+    *,
+    metric: str = "auto",
+    confidence: float = 0.95,
+    sample_weight: Any = None,
+    n_resamples: int = 2000,
+    random_state: Any = 0,
+) -> Interval:
+    """Return a score with its percentile bootstrap interval.
+
+    The interval shows how the score would vary on other test sets of this size and
+    kind. It says nothing of other training sets or seeds.
+
+    Parameters
+    ----------
+    y_true, y_pred : one list of tags a sentence
+    y_baseline : one list of tags a sentence, default=None
+        If given, the result is for the gain over these predictions, with both
+        scored on the same resamples.
+    metric : {"auto", "f1", "accuracy"}, default="auto"
+        Span F1 or token accuracy. "auto" chooses as `tagging_score` does.
+    confidence : float, default=0.95
+    sample_weight : one number, or one list of numbers, a sentence, default=None
+    n_resamples : int, default=2000
+    random_state : int, Generator or None, default=0
+
+    Examples
+    --------
+    >>> gold, predicted = [["N", "V"]] * 100, [["N", "V"], ["N", "N"]] * 50
+    >>> [round(end, 2) for end in bootstrap_interval(gold, predicted)]
+    [0.75, 0.7, 0.8]
+    """
+    _check_resamples(n_resamples)
+    if not (isinstance(confidence, Real) and 0 < float(confidence) < 1):
+        raise ValueError(
+            f"confidence must lie between 0 and 1, like 0.95, but is {confidence!r}."
+        )
+    counts = _sentence_counts(y_true, y_pred, y_baseline, metric, sample_weight)
+    observed = float(_statistic(counts.sum(axis=0)))
+    rows, copies = _distinct(counts)
+    if not len(rows):
+        return Interval(observed, observed, observed)
+    random = np.random.default_rng(random_state)
+    scores = [
+        _statistic(random.multinomial(copies.sum(), copies / copies.sum(), size) @ rows)
+        for size in _block_sizes(n_resamples, len(rows))
+    ]
+    tail = (1 - confidence) / 2
+    low, high = np.quantile(np.concatenate(scores), [tail, 1 - tail]).tolist()
+    return Interval(observed, low, high)
+
+
+def _check_resamples(n_resamples: Any) -> None:
+    if not isinstance(n_resamples, Integral) or int(n_resamples) < 1:
+        raise ValueError(
+            f"n_resamples must be a positive integer, not {n_resamples!r}."
+        )
+
+
+def _sentence_counts(
+    y_true: Any, y_pred: Any, y_baseline: Any, metric: str, sample_weight: Any
+) -> np.ndarray:
+    """Return one row a sentence: its three counts, then the baseline's if any."""
+    gold = Labels.from_tags(y_true, name="y_true")
+    systems = [Labels.from_tags(y_pred, gold.offsets, "y_pred", "y_true")]
+    if y_baseline is not None:
+        systems += [Labels.from_tags(y_baseline, gold.offsets, "y_baseline", "y_true")]
+    metric = choose_metric(metric, gold, *systems)
+    return np.hstack(
+        [tally(gold, tags, sample_weight, metric).by_sentence() for tags in systems]
+    )
+
+
+def _statistic(totals: np.ndarray) -> np.ndarray:
+    score = f1_of(totals[..., :3])
+    return score if totals.shape[-1] == 3 else score - f1_of(totals[..., 3:])
+
+
+def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct rows that count for anything, and how often each occurs."""
+    return np.unique(rows[rows.any(axis=1)], axis=0, return_counts=True)
+
+
+def _block_sizes(n_resamples: int, width: int) -> Iterator[int]:
+    step = max(1, _BLOCK_SIZE // max(width, 6))
+    return (min(step, n_resamples - done) for done in range(0, n_resamples, step))

@@ -1,0 +1,86 @@
+"""Words that the training text lacks, and how well they are tagged."""
+
+from typing import Any
+
+import numpy as np
+
+from skfort.corpus import check_aligned, check_sentences, flatten
+from skfort.metrics._tally import read_pair, tally_tokens
+
+
+def unseen_word_rate(X: Any, *, X_train: Any) -> float:
+    """Return the share of the tokens of `X` that never occur in `X_train`.
+
+    It is the simplest measure of how far one domain is from another. Words are
+    compared as they are written, so "The" is not "the".
+
+    Parameters
+    ----------
+    X, X_train : sentences
+
+    Examples
+    --------
+    >>> unseen_word_rate([["gr8", "game"]], X_train=[["a", "great", "game"]])
+    0.5
+    """
+    seen = _are_seen(check_sentences(X), X_train)
+    if not len(seen):
+        raise ValueError("X has no tokens, so it has no unseen-word rate.")
+    return float(np.mean(~seen))
+
+
+def seen_accuracy(
+    y_true: Any, y_pred: Any, *, X: Any, X_train: Any, sample_weight: Any = None
+) -> float:
+    """Return the accuracy on tokens that occur in `X_train`: see `unseen_accuracy`."""
+    return _accuracy_where(True, y_true, y_pred, X, X_train, sample_weight)
+
+
+def unseen_accuracy(
+    y_true: Any, y_pred: Any, *, X: Any, X_train: Any, sample_weight: Any = None
+) -> float:
+    """Return the accuracy on tokens that never occur in `X_train`.
+
+    Most of what a tagger loses in a new domain, it loses on these.
+
+    Parameters
+    ----------
+    y_true, y_pred : one list of tags a sentence
+    X : sentences
+        The sentences that were tagged.
+    X_train : sentences
+        The sentences that the tagger learnt from.
+    sample_weight : one number, or one list of numbers, a sentence, default=None
+
+    Returns
+    -------
+    float
+        NaN if there is no such token.
+
+    Examples
+    --------
+    >>> words = {"X": [["gr8", "game"]], "X_train": [["a", "great", "game"]]}
+    >>> gold, predicted = [["ADJ", "NOUN"]], [["NUM", "NOUN"]]
+    >>> unseen_accuracy(gold, predicted, **words)
+    0.0
+    >>> seen_accuracy(gold, predicted, **words)
+    1.0
+    """
+    return _accuracy_where(False, y_true, y_pred, X, X_train, sample_weight)
+
+
+def _are_seen(sentences: list[list[str]], X_train: Any) -> np.ndarray:
+    known = set(flatten(check_sentences(X_train)))
+    tokens = flatten(sentences)
+    return np.fromiter(map(known.__contains__, tokens), bool, len(tokens))
+
+
+def _accuracy_where(
+    seen: bool, y_true: Any, y_pred: Any, X: Any, X_train: Any, sample_weight: Any
+) -> float:
+    tokens = tally_tokens(*read_pair(y_true, y_pred), sample_weight)
+    sentences = check_sentences(X)
+    check_aligned(sentences, tokens.offsets, "X", "tokens", to="y_true")
+    chosen = _are_seen(sentences, X_train) == seen
+    correct, total, _ = (u.weights[chosen[u.starts]].sum() for u in tokens.units)
+    return float(correct / total) if total else np.nan
