@@ -1,0 +1,109 @@
+"""The likelihood of sentences, given their neighbourhoods, and its gradient.
+
+With ``Z(x)`` the sum over the trees of the string ``x``, a sentence contributes::
+
+    log Z(x, trees that obey its brackets) - log sum of Z(x') over its neighbours x'
+
+and the gradient is the difference between the expected counts in the two sums. EM's
+weights are probabilities, so its second sum, over all strings, is 1.
+
+Edits are listed, not packed into a lattice: at the lengths that a parser learns from,
+a few equally long strings side by side cost no more than a lattice's many states.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from skfort.contrastive._parser_strings import Group
+from skfort.inference.tree import TreeScores, TreeSums
+from skfort.inference.tree_length import length_sums
+
+NEIGHBORHOODS = ("DELORTRANS1", "TRANS1", "LENGTH")
+
+
+class Likelihood:
+    """The log likelihood of fixed sentences, as a function of the scores."""
+
+    def __init__(self, groups: Iterable[Group], neighborhood: str | None) -> None:
+        groups = sorted(groups, key=_length)
+        self._observed = [(*_distinct(g.strings), g.brackets) for g in groups]
+        self._length_counts = None
+        self._edited = []
+        if neighborhood == "LENGTH":
+            sizes = [len(group.strings) for group in groups]
+            self._length_counts = np.bincount(list(map(_length, groups)), sizes)[1:]
+        elif neighborhood is not None:
+            for _, alike in groupby(groups, _length):
+                strings, repeats = _distinct(np.vstack([g.strings for g in alike]))
+                edits = [_swaps(strings)]
+                if neighborhood == "DELORTRANS1" and strings.shape[1] > 1:
+                    edits.append(_deletions(strings))
+                self._edited.append((repeats, edits))
+
+    def __call__(
+        self, scores: TreeScores, distance: np.ndarray
+    ) -> tuple[float, TreeScores]:
+        """Return the log likelihood and its gradient."""
+        sums, total = TreeSums(scores, distance), 0.0
+        for strings, repeats, brackets in self._observed:
+            log_sums = sums.log_sums(strings, brackets)
+            sums.count(strings, log_sums, repeats, brackets)
+            total += repeats @ log_sums
+        for repeats, edits in self._edited:
+            parts = [(*edit, sums.log_sums(edit[0])) for edit in edits]
+            log_totals = np.full(len(repeats), -np.inf)
+            for _, owners, log_sums in parts:
+                np.logaddexp.at(log_totals, owners, log_sums)
+            for strings, owners, log_sums in parts:
+                shares = np.exp(log_sums - log_totals[owners])
+                sums.count(strings, log_sums, -repeats[owners] * shares)
+            total -= repeats @ log_totals
+        if self._length_counts is None:
+            return total, sums.counts
+        log_totals, counts = length_sums(scores, distance, self._length_counts)
+        total -= self._length_counts @ log_totals
+        return total, TreeScores(*map(np.subtract, sums.counts, counts))
+
+
+def mean_log_probability(
+    groups: Sequence[Group],
+    weights: np.ndarray,
+    scores: TreeScores,
+    distance: np.ndarray,
+) -> float:
+    """Return the log probability per word of sentences, given their lengths."""
+    log_totals, _ = length_sums(scores, distance, np.zeros(max(map(_length, groups))))
+    sums = TreeSums(scores, distance)
+    per_word = [
+        (sums.log_sums(g.strings) - log_totals[_length(g) - 1]) / _length(g)
+        for g in groups
+    ]
+    masses = [weights[group.positions].sum(axis=1) for group in groups]
+    return float(np.average(np.concatenate(per_word), weights=np.concatenate(masses)))
+
+
+def _length(group: Group) -> int:
+    return group.strings.shape[1]
+
+
+def _distinct(strings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    strings, repeats = np.unique(strings, axis=0, return_counts=True)
+    return np.ascontiguousarray(strings), repeats.astype(np.float64)
+
+
+def _swaps(strings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the strings, then each swap of unequal neighbours, and their sources."""
+    owners, left = np.nonzero(strings[:, :-1] != strings[:, 1:])
+    swapped, rows = strings[owners], np.arange(len(owners))
+    swapped[rows, left] = strings[owners, left + 1]
+    swapped[rows, left + 1] = strings[owners, left]
+    return np.vstack([strings, swapped]), np.append(np.arange(len(strings)), owners)
+
+
+def _deletions(strings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each deletion of the first of a run of equal tags, and its source."""
+    owners, gone = np.nonzero(np.diff(strings, prepend=-1))
+    kept = np.arange(strings.shape[1] - 1)
+    return strings[owners[:, None], kept + (kept >= gone[:, None])], owners

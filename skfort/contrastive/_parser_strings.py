@@ -1,0 +1,76 @@
+"""Sentences of tags, checked and grouped as the tree kernels read them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from operator import index as as_integer
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skfort.corpus import Sentence, Vocabulary, flatten, offsets_of
+from skfort.inference.tree import FREE, NO_BRACKETS, SPRAWL, Brackets, TreeScores
+from skfort.inference.tree_viterbi import best_trees
+
+Span = tuple[int, int]
+
+_FLAT = TreeScores(np.zeros((2, 2, 1, 1)), np.zeros(1))
+
+
+class Group(NamedTuple):
+    """Sentences of one length, with the same brackets."""
+
+    strings: np.ndarray  # int16, (sentence, word)
+    positions: np.ndarray  # of the words in the flattened corpus, in the same shape
+    brackets: Brackets
+
+
+def group_sentences(
+    sentences: Sequence[Sequence[str]], tags: Vocabulary, level: int, longest: int
+) -> Iterator[Group]:
+    """Group the sentences of 1 to `longest` words. Unseen tags are ``len(tags)``."""
+    codes = tags.lookup(flatten(sentences)).astype(np.int16)
+    codes[codes < 0] = len(tags)
+    offsets = offsets_of(sentences)
+    members: dict[tuple[int, frozenset[Span]], list[int]] = defaultdict(list)
+    for index, sentence in enumerate(sentences):
+        if 0 < len(sentence) <= longest:
+            spans = read_brackets(sentence, index) if level != FREE else []
+            members[len(sentence), frozenset(spans)].append(index)
+    for (length, distinct_spans), indices in members.items():
+        positions = offsets[indices, None] + np.arange(length)
+        brackets = _satisfiable(distinct_spans, length, level)
+        yield Group(codes[positions], positions, brackets)
+
+
+def read_brackets(sentence: Sequence[str], index: int) -> list[Span]:
+    """Return the checked ``meta["brackets"]`` of the sentence at `index`."""
+    if not isinstance(sentence, Sentence):
+        return []
+    # A DataFrame's cell becomes an extra when it happens to hold one span a word.
+    spans: Any = sentence.meta.get("brackets", sentence.extras.get("brackets"))
+    if spans is None:
+        return []
+    try:
+        pairs = [(as_integer(start), as_integer(stop)) for start, stop in spans]
+        if all(0 <= start < stop <= len(sentence) for start, stop in pairs):
+            return pairs
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(
+        f"Sentence {index} has the brackets {spans!r:.80}. Give a list of (start, "
+        f"stop) pairs that slice its words, with 0 <= start < stop <= {len(sentence)}."
+    )
+
+
+def _satisfiable(spans: frozenset[Span], length: int, level: int) -> Brackets:
+    """Weaken `level` until some tree obeys it. A chain of words obeys any sprawl."""
+    if not spans:
+        return NO_BRACKETS
+    brackets = Brackets.from_spans(spans, length, level)
+    string, distance = np.zeros((1, length), np.int16), np.zeros(length)
+    while brackets.level > SPRAWL:
+        _, (score,) = best_trees(string, _FLAT, distance, brackets)
+        if np.isfinite(score):
+            break
+        brackets = brackets._replace(level=brackets.level - 1)
+    return brackets
