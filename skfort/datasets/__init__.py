@@ -6,6 +6,7 @@ it checks the file's SHA-256 sum.
 """
 
 from skfort.datasets._other import fetch_amazon, fetch_wiktionary
+from skfort.datasets._sample import load_sample
 from skfort.datasets._tagged import (
     fetch_ark_twpos,
     fetch_conll2000,
@@ -32,4 +33,5 @@ __all__ = [
     "fetch_wiktionary",
     "fetch_wnut17",
     "list_treebanks",
+    "load_sample",
 ]
