@@ -3,6 +3,8 @@
 from skfort.io._conll import read_conll
 from skfort.io._conllu import read_conllu
 from skfort.io._files import FormatError, open_bytes, open_text, write_atomically
+from skfort.io._jsonl import read_jsonl
+from skfort.io._writers import write_conll, write_conllu, write_jsonl
 
 __all__ = [
     "FormatError",
@@ -10,5 +12,9 @@ __all__ = [
     "open_text",
     "read_conll",
     "read_conllu",
+    "read_jsonl",
     "write_atomically",
+    "write_conll",
+    "write_conllu",
+    "write_jsonl",
 ]

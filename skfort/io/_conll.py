@@ -1,7 +1,8 @@
 """Reading plain CoNLL columns: which column holds what."""
 
+import re
 from collections.abc import Iterable, Mapping
-from itertools import pairwise
+from itertools import islice, pairwise
 from numbers import Integral
 from operator import itemgetter
 from sys import intern
@@ -14,6 +15,8 @@ from skfort.io._table import TAG_NAMES, TOKEN_NAMES, Block, Table, column_name
 Column = int | str
 
 _N_SAMPLED = 200
+# What fills a column of heads, ids or scores, or an unused one.
+_NO_TAG = re.compile(r"-?\d[\d.]*|[-_]?")
 
 
 def read_conll(
@@ -91,7 +94,7 @@ def parse_conll(
 ) -> Corpus:
     """Read the text of a file of columns."""
     table = Table(text, collector.path)
-    sample = [b for _, b in zip(range(_N_SAMPLED), table.blocks(), strict=False)]
+    sample = list(islice(table.blocks(), _N_SAMPLED))
     if not sample:
         return [], None if column is None else []
     columns = _Columns(table, sample, token_column)
@@ -122,7 +125,7 @@ class _Columns:
     ) -> None:
         self.table = table
         self.cells = list(zip(*flatten(block.rows for block in sample), strict=True))
-        named = [i for i, name in enumerate(table.names) if name in TOKEN_NAMES]
+        named = [table.names.index(name) for name in TOKEN_NAMES if name in table.names]
         self.numbered = table.width > 1 and _counts_tokens(self.cells[0], table.width)
         if token_column is not None:
             self.tokens = self.find(token_column)
@@ -173,7 +176,7 @@ class _Columns:
         if not candidates:
             raise self._error(
                 "no column of tags follows the tokens. Pass column=None for untagged "
-                "text, or separate the columns with tabs"
+                "text, or choose the columns with token_column= and column="
             )
         last = candidates[-1]
         if len(candidates) == 1 or self._holds_spans(last):
@@ -182,7 +185,7 @@ class _Columns:
             raise self._error("this looks like CoNLL-U. Read it with read_conllu")
         if self.numbered and width == 5 and self._holds_spans(2):
             return 2  # Universal NER: number, token, tag, older tag, annotator.
-        if self.numbered or names or all(map(str.isdecimal, self.cells[last])):
+        if self.numbered or names or all(map(_NO_TAG.fullmatch, self.cells[last])):
             raise self._error(
                 "it is unclear which column holds the tags. Choose one with column="
             )

@@ -126,7 +126,9 @@ def _blocks(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
 
 def _is_comment(line: str, names: Sequence[str]) -> bool:
     # Where the first column is not the ID, a row can start with a hashtag.
-    return line[0] == "#" and (names[:1] != ["form"] or "\t" not in line)
+    return line[0] == "#" and (
+        line[1:2] == " " or "id" in names[:1] or line.count("\t") != len(names) - 1
+    )
 
 
 @lru_cache(maxsize=256)

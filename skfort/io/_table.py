@@ -11,13 +11,16 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from skfort.io._files import FilePath, error_at
+from skfort.io._files import FilePath, FormatError, error_at
 from skfort.io._records import DECLARATION, declared_columns
 
-TOKEN_NAMES = ("form", "token", "tokens", "word", "words")
+TOKEN_NAMES = ("form", "token", "tokens", "word", "words", "text")
 TAG_NAMES = ("tag", "tags", "label", "labels")
 SENTENCE_NAMES = ("sentence_id", "sent_id", "sentence", "sent", "sentence_#", "sid")
-_OTHER_NAMES = ("pos", "upos", "xpos", "ner", "chunk", "lemma", "ner_tag", "ner_tags")
+_OTHER_NAMES = (
+    *("pos", "upos", "xpos", "pos_tag", "pos_tags", "chunk", "lemma"),
+    *("ner", "ner_tag", "ner_tags", "entity", "bio", "iob"),
+)
 _BESIDE_TOKENS = {*TAG_NAMES, *SENTENCE_NAMES, *_OTHER_NAMES}
 
 _N_SAMPLED = 2000
@@ -30,6 +33,7 @@ _SEPARATORS = {
     ";": re.compile(".;."),
     ",": re.compile(".,."),
 }
+_JSON = re.compile(r'\[?\{ ?"\w+" ?:')
 _SPACES = re.compile("[ \t]+")
 _QUOTED = re.compile(r'"(?:[^"]|"")+"')
 _SURE_COMMENT = re.compile(
@@ -68,6 +72,8 @@ class Table:
             raise error_at(path, line, problem)
         filled = (x for x in lines if x.strip() and not x.startswith(_DOCSTART))
         first = list(islice(filled, _N_SAMPLED))
+        if first and _JSON.match(first[0]):
+            raise FormatError(f"{path} holds JSON, not columns. Use read_jsonl.")
         sample = [line for line in first if line[0] != "#"] or [
             line for line in first if not _SURE_COMMENT.match(line)
         ]

@@ -1,0 +1,149 @@
+"""Reading JSON Lines."""
+
+import json
+from collections.abc import Iterable
+from sys import intern
+from typing import Any
+
+from skfort.io._files import FilePath, error_at, open_text
+from skfort.io._records import Collector, Corpus, Fact, as_names
+
+
+def read_jsonl(
+    path: FilePath,
+    column: str | None = "tags",
+    *,
+    token_column: str = "tokens",
+    extras: str | Iterable[str] = (),
+    domain: Fact = None,
+    language: Fact = None,
+    task: Fact = None,
+    encoding: str = "utf-8",
+) -> Corpus:
+    """Read a file with one JSON object a sentence.
+
+    A tag is a string, an integer, ``null`` (unknown) or a list (any of these, read
+    as a set). Values that are not lists go to ``Sentence.meta``, and so do the items
+    of an object under ``"meta"``.
+
+    Parameters
+    ----------
+    path : str or path
+        Gzipped if it ends in ``.gz``.
+    column : str or None, default="tags"
+        The key of the tags, or None for untagged text.
+    token_column : str, default="tokens"
+        The key of the tokens.
+    extras : str or list of str, default=()
+        The keys of further lists with one value a token, for ``Sentence.extras``.
+    domain, language, task : str or function, default=None
+        A value for every sentence, or a function of a sentence's ``meta``. By
+        default, the value under that key if there is one.
+    encoding : str, default="utf-8"
+
+    Returns
+    -------
+    X : list of Sentence
+    y : list of lists of tags, or None if `column` is None
+
+    See Also
+    --------
+    write_jsonl : Writes this format.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "tiny.jsonl"
+    >>> _ = path.write_text('{"tokens": ["go", "on"], "tags": ["V", null], "id": 7}')
+    >>> X, y = read_jsonl(path)
+    >>> X, y, X[0].meta
+    ([Sentence(['go', 'on'])], [['V', None]], {'id': 7})
+    """
+    collector = Collector(path, (domain, language, task))
+    with open_text(path, encoding) as file:
+        return parse_jsonl(file, collector, column, token_column, as_names(extras))
+
+
+def parse_jsonl(
+    lines: Iterable[str],
+    collector: Collector,
+    column: str | None,
+    token_column: str,
+    extras: list[str],
+) -> Corpus:
+    """Read the lines of a JSON Lines file."""
+    y = []
+    for number, line in enumerate(lines, 1):
+        if line.isspace():
+            continue
+        try:
+            record = _decode(line)
+            tokens = _tokens(_list_at(record, token_column, "token_column"))
+            size = len(tokens)
+            wanted = {name: _list_at(record, name, "extras", size) for name in extras}
+            if column is not None:
+                y.append(_tags(_list_at(record, column, "column", size)))
+        except ValueError as error:
+            raise error_at(collector.path, number, str(error)) from None
+        meta = {k: v for k, v in record.items() if not isinstance(v, list)}
+        if isinstance(meta.get("meta"), dict):
+            meta.update(meta.pop("meta"))
+        collector.add(number, tokens, wanted, meta)
+    return collector.sentences, None if column is None else y
+
+
+def _decode(line: str) -> dict[str, Any]:
+    advice = "JSON Lines has one whole object a line"
+    try:
+        record = json.loads(line)
+    except json.JSONDecodeError as error:
+        problem = f"this is not JSON ({error.msg}, character {error.pos + 1})"
+        raise ValueError(f"{problem}. {advice}.") from None
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply.") from None
+    if not isinstance(record, dict):
+        raise ValueError(f"{advice}, but this is {record!r:.50}.")
+    return record
+
+
+def _list_at(
+    record: dict[str, Any], key: str, option: str, size: int | None = None
+) -> list[Any]:
+    values = record.get(key)
+    if not isinstance(values, list):
+        lists = [name for name, value in record.items() if isinstance(value, list)]
+        raise ValueError(
+            f"there is no list under {key!r}. The keys with lists are {lists}: choose "
+            f"with {option}=."
+        )
+    if size is not None and len(values) != size:
+        raise ValueError(
+            f"{key!r} has {len(values)} values for {size} tokens. Give one a token."
+        )
+    return values
+
+
+def _tokens(values: list[Any]) -> list[str]:
+    try:
+        return list(map(intern, values))
+    except TypeError:
+        token = next(value for value in values if not isinstance(value, str))
+        raise ValueError(f"the token {token!r:.50} is not a quoted string.") from None
+
+
+def _tags(values: list[Any]) -> list[Any]:
+    try:
+        return list(map(intern, values))
+    except TypeError:
+        return list(map(_tag, values))
+
+
+def _tag(value: Any) -> Any:
+    if value is None or isinstance(value, (str, int)):
+        return value
+    members = value if isinstance(value, list) else []
+    if members and all(isinstance(member, (str, int)) for member in members):
+        return set(members)
+    raise ValueError(
+        f"{value!r:.50} is not a tag: a string, an integer, null, or a list of the "
+        "possible tags."
+    )

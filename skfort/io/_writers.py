@@ -1,0 +1,305 @@
+"""Writing the three formats.
+
+None of the column formats can escape anything. So a writer reads its own text back
+before it touches the file, and refuses whatever would come back changed.
+"""
+
+import io
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import zip_longest
+from typing import Any
+
+from skfort.corpus import (
+    Labels,
+    Sentence,
+    check_sentences,
+    flatten,
+    offsets_of,
+    sorted_tags,
+)
+from skfort.io._conll import parse_conll
+from skfort.io._conllu import COLUMNS, parse_conllu
+from skfort.io._files import FilePath, FormatError, write_atomically
+from skfort.io._jsonl import parse_jsonl
+from skfort.io._records import DECLARATION, FACTS, UNKNOWN, Collector, Corpus
+
+_USE_JSONL = "write_jsonl can store it."
+
+
+def write_conllu(
+    path: FilePath,
+    X: Any,
+    y: Any = None,
+    column: str = "upos",
+    *,
+    comments: bool = True,
+) -> None:
+    """Write sentences as CoNLL-U, replacing the file in one step.
+
+    Extras go to the columns of their names. Any name outside the standard ten adds
+    a column, which makes the file CoNLL-U Plus. None is written as ``_``.
+
+    Parameters
+    ----------
+    path : str or path
+        Gzipped if it ends in ``.gz``.
+    X : sentences
+    y : one list of tags a sentence, default=None
+    column : str, default="upos"
+        The column for `y`.
+    comments : bool, default=True
+        Whether to write each sentence's facts and ``meta``, as text.
+
+    Raises
+    ------
+    ValueError
+        If something would not be read back the same, such as a set of tags or a
+        token with a tab. The file is then left as it was.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "tiny.conllu"
+    >>> write_conllu(path, [Sentence(["Hi"], language="eng")], [["INTJ"]])
+    >>> print(path.read_text())
+    # language = eng
+    1   Hi  _   INTJ    _   _   _   _   _   _
+    """
+    X, y = _check(X, y)
+    X = _as_comments(X, comments)
+    extras, column = _extra_names(X), column.lower()
+    given = [name.lower() for name in extras] + [column] * (y is not None)
+    _check_names(["id", "form", *given])
+    names = list(dict.fromkeys([*COLUMNS, *given]))
+
+    def cells(index: int) -> list[Sequence[str]]:
+        size = len(X[index])
+        columns = dict(zip(given, _cells(X, y, index, extras), strict=True))
+        columns.update(id=[str(n + 1) for n in range(size)], form=X[index])
+        return [columns.get(name) or [UNKNOWN] * size for name in names]
+
+    text = _declare(names) * (len(names) > len(COLUMNS)) + _render(X, cells)
+    parse = partial(parse_conllu, column=None if y is None else column, extras=extras)
+    _save(path, text, _first_change(text, parse, X, y))
+
+
+def write_conll(
+    path: FilePath, X: Any, y: Any = None, *, comments: bool = True
+) -> None:
+    """Write sentences as tab-separated columns, replacing the file in one step.
+
+    The token comes first, then any extras, then the tag, which is ``_`` if unknown.
+    With extras, a ``# global.columns`` line names the columns.
+
+    Parameters
+    ----------
+    path : str or path
+        Gzipped if it ends in ``.gz``.
+    X : sentences
+    y : one list of tags a sentence, default=None
+    comments : bool, default=True
+        Whether to write each sentence's facts and ``meta``, as text. Turn it off for
+        programs that know no comments.
+
+    Raises
+    ------
+    ValueError
+        If something would not be read back the same, such as a set of tags or a
+        token with a tab. The file is then left as it was.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "tiny.conll"
+    >>> write_conll(path, [["New York", "calling"]], [["B-LOC", None]])
+    >>> path.read_text()
+    'New York\\tB-LOC\\ncalling\\t_\\n\\n'
+    """
+    X, y = _check(X, y)
+    X = _as_comments(X, comments)
+    if y is None:
+        y = [[None] * len(sentence) for sentence in X]
+    extras = _extra_names(X)
+    names = ["form", *(name.lower() for name in extras), "tag"]
+    _check_names(names)
+
+    def parse(file: io.StringIO, collector: Collector) -> Corpus:
+        return parse_conll(file.read(), collector, -1, None, {n: n for n in extras})
+
+    text = _render(X, lambda index: [X[index], *_cells(X, y, index, extras)])
+    # Names also settle tokens that would pass for a header or for row numbers.
+    change = None
+    if X and (extras or _first_change(text, parse, X, y)):
+        text = _declare(names) + text
+        change = _first_change(text, parse, X, y)
+    _save(path, text, change)
+
+
+def write_jsonl(path: FilePath, X: Any, y: Any = None) -> None:
+    """Write one JSON object a sentence, replacing the file in one step.
+
+    This format holds any token, empty sentences, integer tags, sets of tags (as
+    lists), and extras and ``meta`` of any type that JSON has.
+
+    Parameters
+    ----------
+    path : str or path
+        Gzipped if it ends in ``.gz``.
+    X : sentences
+    y : one list of tags a sentence, default=None
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "tiny.jsonl"
+    >>> write_jsonl(path, [Sentence(["leaves"], task="pos")], [[{"NOUN", "VERB"}]])
+    >>> print(path.read_text())
+    {"tokens": ["leaves"], "tags": [["NOUN", "VERB"]], "task": "pos"}
+    """
+    X, y = _check(X, y)
+    lines = []
+    for index, sentence in enumerate(X):
+        if taken := sentence.extras.keys() & {"tokens", "tags", "meta", *FACTS}:
+            raise ValueError(f"Sentence {index}: rename the extras {sorted(taken)}.")
+        record: dict[str, Any] = {"tokens": sentence}
+        if y is not None:
+            record["tags"] = y[index]
+        record.update(sentence.extras, **_facts(sentence))
+        if sentence.meta:
+            record["meta"] = sentence.meta
+        try:
+            lines.append(json.dumps(record, ensure_ascii=False, default=_plain) + "\n")
+        except TypeError as error:
+            raise ValueError(f"Sentence {index} cannot be written: {error}.") from None
+    text = "".join(lines)
+    column = None if y is None else "tags"
+    parse = partial(parse_jsonl, column=column, token_column="tokens", extras=[])
+    bare = [sentence.replace(extras=None, meta=None) for sentence in X]
+    _save(path, text, _first_change(text, parse, bare, y))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, (set, frozenset)):
+        return sorted_tags(value).tolist()
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"JSON has no {type(value).__name__}, so convert {value!r:.50}")
+
+
+def _check(X: Any, y: Any) -> tuple[list[Sentence], Any]:
+    X = [s if isinstance(s, Sentence) else Sentence(s) for s in check_sentences(X)]
+    return X, None if y is None else Labels.from_tags(y, offsets_of(X)).to_tags()
+
+
+def _facts(sentence: Sentence) -> dict[str, Any]:
+    return {f: value for f in FACTS if (value := getattr(sentence, f)) is not None}
+
+
+def _as_comments(X: list[Sentence], keep: bool) -> list[Sentence]:
+    """Return the sentences with their facts and meta as text, or without them."""
+    if not keep:
+        return [Sentence(sentence, extras=sentence.extras) for sentence in X]
+    return [
+        sentence.replace(
+            meta={str(k): v if v is None else str(v) for k, v in sentence.meta.items()},
+            **{fact: str(value) for fact, value in _facts(sentence).items()},
+        )
+        for sentence in X
+    ]
+
+
+def _extra_names(X: list[Sentence]) -> list[str]:
+    return list(dict.fromkeys(flatten(sentence.extras for sentence in X)))
+
+
+def _check_names(names: list[str]) -> None:
+    for name in names:
+        if names.count(name) > 1 or name.split() != [name]:
+            raise ValueError(
+                f"Each column needs a one-word name of its own, but they would be "
+                f"{names}. Rename or drop the extra {name!r}."
+            )
+
+
+def _declare(names: list[str]) -> str:
+    return f"{DECLARATION} = {' '.join(names).upper()}\n"
+
+
+def _cells(X: list[Sentence], y: Any, index: int, extras: list[str]) -> list[list[str]]:
+    """Return the extras and the tags of a sentence as text."""
+    sentence = X[index]
+    columns = [sentence.extras.get(name, [None] * len(sentence)) for name in extras]
+    if y is not None:
+        columns.append(y[index])
+    return [[UNKNOWN if v is None else str(v) for v in column] for column in columns]
+
+
+def _render(X: list[Sentence], cells: Callable[[int], list[Sequence[str]]]) -> str:
+    lines: list[str] = []
+    document: str | None = None
+    for index, sentence in enumerate(X):
+        if not sentence:
+            raise ValueError(f"Sentence {index} is empty. Only {_USE_JSONL}")
+        notes = {**sentence.meta, **_facts(sentence)}
+        previous, document = document, notes.pop("document", None)
+        if document != previous:
+            lines.append(f"# newdoc id = {document or ''}")
+        for key, value in notes.items():
+            if value is None:
+                lines.append(f"# {key}")
+            else:
+                lines += [f"# {key} = {part}" for part in value.split("\n")]
+        columns = cells(index)
+        if _breaks_rows("".join(map("".join, columns))):
+            cell = next(filter(_breaks_rows, flatten(columns)))
+            raise ValueError(
+                f"Sentence {index} has {cell!r:.50}, and a column cannot hold a tab, "
+                f"a line break or a zero byte. {_USE_JSONL}"
+            )
+        lines += [*map("\t".join, zip(*columns, strict=True)), ""]
+    return "\n".join([*lines, ""])
+
+
+def _breaks_rows(text: str) -> bool:
+    return "\t" in text or "\n" in text or "\r" in text or "\0" in text
+
+
+def _first_change(
+    text: str, parse: Callable[..., Corpus], X: list[Sentence], y: Any
+) -> str | None:
+    """Describe the first thing that reading `text` would change, if any."""
+    file = io.StringIO(text.removeprefix("\ufeff"), newline=None)
+    try:
+        new_X, new_y = parse(file, Collector("the text", (None, None, None)))
+    except FormatError as error:
+        return f"It would not be readable ({error})"
+    for index, sentence in enumerate(X):
+        new = new_X[index] if index < len(new_X) else Sentence()
+        parts = list(_parts(sentence, new))
+        if y is not None:
+            parts.append(("tag", y[index], new_y[index] if new else []))
+        for what, before, after in parts:
+            if list(before) != list(after):
+                old, read = next(p for p in zip_longest(before, after) if p[0] != p[1])
+                return (
+                    f"Sentence {index} has the {what} {old!r:.50}, which would be read "
+                    f"back as {read!r:.50}"
+                )
+    return None
+
+
+def _parts(old: Sentence, new: Sentence) -> Iterator[tuple[str, Iterable, Iterable]]:
+    yield "token", old, new
+    for name, values in old.extras.items():
+        yield name, values, new.extras.get(name, [])
+    for fact in FACTS:
+        yield fact, [getattr(old, fact)], [getattr(new, fact)]
+    for key, value in old.meta.items():
+        yield f"comment {key!r} =", [value], [new.meta.get(key, "nothing")]
+
+
+def _save(path: FilePath, text: str, change: str | None) -> None:
+    if change:
+        advice = "Change it, or use write_jsonl for what columns cannot hold."
+        raise ValueError(f"{path} was not written. {change}. {advice}")
+    with write_atomically(path) as file:
+        file.write(text)
