@@ -1,5 +1,7 @@
 """Compare estimators with baselines across domains, in one call."""
 
+from skfort.benchmark._benchmark import benchmark
 from skfort.benchmark._reference import ReferenceCRF, reference_features
+from skfort.benchmark._table import BenchmarkTable
 
-__all__ = ["ReferenceCRF", "reference_features"]
+__all__ = ["BenchmarkTable", "ReferenceCRF", "benchmark", "reference_features"]

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_crfsuite import CRF
 
 from skfort.corpus import Labels, check_sentences, object_array, offsets_of
-from skfort.taggers._base import TaggerMixin
+from skfort.taggers import TaggerMixin
 
 Features = list[dict[str, Any]]
 
@@ -32,7 +32,8 @@ def reference_features(tokens: list[str]) -> Features:
     >>> first["word"], first["is_title"], first["+1:suffix3"]
     ('dogs', True, 'ark')
     """
-    words = ["<s>", "<s>", *(token.lower() for token in tokens), "</s>", "</s>"]
+    padded = ["<s>", "<s>", *tokens, "</s>", "</s>"]
+    words = [token.lower() for token in padded]
     return [
         {
             "bias": 1.0,
@@ -48,8 +49,8 @@ def reference_features(tokens: list[str]) -> Features:
             "-1:word": words[i - 1],
             "+1:word": words[i + 1],
             "+2:word": words[i + 2],
-            "-1:suffix3": words[i - 1][-3:],
-            "+1:suffix3": words[i + 1][-3:],
+            "-1:suffix3": padded[i - 1][-3:],
+            "+1:suffix3": padded[i + 1][-3:],
         }
         for i, token in enumerate(tokens, start=2)
     ]

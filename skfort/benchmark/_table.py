@@ -1,0 +1,48 @@
+"""The table that `benchmark` returns."""
+
+import pandas as pd
+
+_FORMATS = {
+    "score": "{:.4f}",
+    "low": "{:.4f}",
+    "high": "{:.4f}",
+    "p_value": "{:.4f}",
+    "unseen_rate": "{:.3f}",
+    "fit_time": "{:.2f}",
+    "predict_time": "{:.3f}",
+}
+
+
+class BenchmarkTable(pd.DataFrame):
+    """A DataFrame of scores that prints whole, and that can summarise itself.
+
+    Its index has the levels ``source``, ``target`` and ``estimator``. Whatever is
+    selected or computed from it is a plain DataFrame.
+
+    ================ ===========================================================
+    ``score``        token accuracy or span F1, as ``attrs["metric"]`` says
+    ``low``,         the ends of its bootstrap interval
+    ``high``
+    ``p_value``      of the gap to the estimator ``attrs["against"]``, two-sided
+    ``unseen_rate``  the share of test tokens that the training text lacks
+    ``fit_time``,    seconds
+    ``predict_time``
+    ================ ===========================================================
+    """
+
+    def summary(self) -> pd.DataFrame:
+        """Return each estimator's mean and worst score, and its mean times.
+
+        Every split counts alike, whatever its size.
+        """
+        means = self.groupby("estimator", sort=False).agg(
+            score=("score", "mean"),
+            worst=("score", "min"),
+            fit_time=("fit_time", "mean"),
+            predict_time=("predict_time", "mean"),
+        )
+        return means.round(4)
+
+    def __repr__(self) -> str:
+        formatters = {name: text.format for name, text in _FORMATS.items()}
+        return self.to_string(formatters=formatters, na_rep="-")
