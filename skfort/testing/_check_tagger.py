@@ -1,0 +1,108 @@
+"""Run every check, and report all that fail."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from textwrap import shorten
+from typing import Any
+
+from sklearn import config_context
+from sklearn.utils import estimator_checks
+
+from skfort.datasets import load_sample
+from skfort.model_selection import address_fit_params
+from skfort.taggers import last_step
+from skfort.testing._case import Case
+from skfort.testing._composition import COMPOSITION_CHECKS
+from skfort.testing._contract import CONTRACT_CHECKS
+
+# Those of scikit-learn's checks that do not fit on a numeric matrix.
+_SKLEARN_CHECKS = (
+    "check_estimator_cloneable",
+    "check_estimator_tags_renamed",
+    "check_valid_tag_types",
+    "check_estimator_repr",
+    "check_no_attributes_set_in_init",
+    "check_do_not_raise_errors_in_init_or_set_params",
+    "check_mixin_order",
+    "check_parameters_default_constructible",
+    "check_get_params_invariance",
+    "check_set_params",
+    "check_estimators_unfitted",
+)
+_N_SENTENCES = 40
+
+
+def check_tagger(
+    tagger: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    params: Mapping[str, Any] | None = None,
+) -> None:
+    """Check that a tagger keeps skfort's contract and works with scikit-learn.
+
+    scikit-learn's ``check_estimator`` skips nearly everything for an estimator that
+    takes no numeric matrix. This runs the eleven of its checks that apply, and then
+    fits copies of the tagger about 70 times on a small corpus: with ragged, equally
+    long, empty and one-token sentences, partial tags and weights; through pickling
+    and cloning; and inside pipelines, searches and cross-validation, with metadata
+    routing off and on.
+
+    Parameters
+    ----------
+    tagger : estimator or Pipeline
+        It is not changed. If it learns without tags, its estimator tags must say so,
+        with ``target_tags.required = False``.
+    X, y : sentences and their tags, default=None
+        A few dozen sentences that suit the tagger. None means 40 of those of
+        `skfort.datasets.load_sample`, with parts of speech.
+    params : mapping, default=None
+        Side data for every fit, such as ``{"target": SideData(...)}``.
+
+    Raises
+    ------
+    AssertionError
+        Listing each check that failed, and why.
+
+    Examples
+    --------
+    >>> from skfort.taggers import MostFrequentTagger
+    >>> check_tagger(MostFrequentTagger())
+    """
+    if (X is None) != (y is None):
+        raise ValueError("Give both X and y, or neither: scoring needs the tags.")
+    if X is None:
+        X, y = load_sample()
+        step = max(1, len(X) // _N_SENTENCES)
+        X, y = X[::step][:_N_SENTENCES], y[::step][:_N_SENTENCES]
+    params = params or {}
+    for name, value in params.items():
+        if not address_fit_params(tagger, {name: value}):
+            raise ValueError(f"The tagger's fit does not take {name!r}.")
+    failures = {}
+    for name, routing, check in _checks(Case(tagger, X, y, params)):
+        try:
+            with config_context(enable_metadata_routing=routing):
+                check()
+        except Exception as error:
+            failures[f"{name} (routing on)" if routing else name] = error
+    if failures:
+        reasons = "".join(
+            f"\n- {name}: {type(error).__name__}: {shorten(str(error), 300)}"
+            for name, error in failures.items()
+        )
+        raise AssertionError(
+            f"{type(tagger).__name__} failed {len(failures)} of the checks:{reasons}"
+        ) from next(iter(failures.values()))
+
+
+def _checks(case: Case) -> Iterator[tuple[str, bool, Callable[[], None]]]:
+    """Yield each check's name, its routing mode, and the call that runs it."""
+    _, final = last_step(case.tagger)
+    for name in _SKLEARN_CHECKS:
+        check = getattr(estimator_checks, name)
+        yield name, False, partial(check, type(final).__name__, final)
+    for check in (*CONTRACT_CHECKS, *COMPOSITION_CHECKS):
+        yield check.__name__, False, partial(check, case)
+    for check in COMPOSITION_CHECKS:
+        yield check.__name__, True, partial(check, case)
