@@ -113,12 +113,18 @@ class _Reading:
         )
 
     def letters_in(self, scheme: str) -> np.ndarray:
-        """Return the letter that each token of a span has in `scheme`."""
+        """Return the letter that each token of a span has in `scheme`.
+
+        A span may run on under a partial tag, so its neighbours are believed.
+        """
+        follows, precedes = self.beside_partial()
+        continues = self.joined[:-1] | (follows & self.has("IMEL"))
+        goes_on = self.joined[1:] | (precedes & self.has("BIM"))
         places = np.array([[_LONE, _FIRST], [_LAST, _MIDDLE]])
-        place = places[self.joined[:-1].view(np.int8), self.joined[1:].view(np.int8)]
+        place = places[continues.view(np.int8), goes_on.view(np.int8)]
         letters = np.array([_LETTERS.index(c) for c in SCHEMES[scheme]], np.int8)[place]
         if scheme == "IOB1":
-            letters[self.same_type[:-1] & ~self.joined[:-1]] = _LETTERS.index("B")
+            letters[(self.same_type[:-1] | follows) & ~continues] = _LETTERS.index("B")
         return np.where(self.types < 0, self.letters, letters)
 
 
@@ -206,10 +212,6 @@ def rewrite_spans(labels: Labels, scheme: str) -> Labels:
     word: ``I-`` after None does not open a span.
     """
     reading = _Reading(labels)
-    follows, precedes = reading.beside_partial()
-    reading.same_type[:-1] |= follows
-    reading.joined[:-1] |= follows & reading.has("IMEL")
-    reading.joined[1:] |= precedes & reading.has("BIM")
     letters = reading.letters_in(scheme)
     # Give each pair of an old code and a new letter its new spelling.
     pairs = labels.codes * len(_LETTERS) + letters
