@@ -71,7 +71,7 @@ def randomization_test(
     (0.25, True)
     """
     _check_resamples(n_resamples)
-    counts = _sentence_counts(y_true, y_pred, y_baseline, metric, sample_weight)
+    counts = _sentence_counts(y_true, [y_pred, y_baseline], metric, sample_weight)
     totals = counts.sum(axis=0)
     observed = _statistic(totals)
     shifts, copies = _distinct(counts[:, 3:] - counts[:, :3])
@@ -125,7 +125,8 @@ def bootstrap_interval(
         raise ValueError(
             f"confidence must lie between 0 and 1, like 0.95, but is {confidence!r}."
         )
-    counts = _sentence_counts(y_true, y_pred, y_baseline, metric, sample_weight)
+    predictions = [y_pred] if y_baseline is None else [y_pred, y_baseline]
+    counts = _sentence_counts(y_true, predictions, metric, sample_weight)
     observed = float(_statistic(counts.sum(axis=0)))
     rows, copies = _distinct(counts)
     if not len(rows):
@@ -148,13 +149,14 @@ def _check_resamples(n_resamples: Any) -> None:
 
 
 def _sentence_counts(
-    y_true: Any, y_pred: Any, y_baseline: Any, metric: str, sample_weight: Any
+    y_true: Any, predictions: list[Any], metric: str, sample_weight: Any
 ) -> np.ndarray:
     """Return one row a sentence: its three counts, then the baseline's if any."""
     gold = Labels.from_tags(y_true, name="y_true")
-    systems = [Labels.from_tags(y_pred, gold.offsets, "y_pred", "y_true")]
-    if y_baseline is not None:
-        systems += [Labels.from_tags(y_baseline, gold.offsets, "y_baseline", "y_true")]
+    systems = [
+        Labels.from_tags(tags, gold.offsets, name, to="y_true")
+        for tags, name in zip(predictions, ("y_pred", "y_baseline"), strict=False)
+    ]
     metric = choose_metric(metric, gold, *systems)
     return np.hstack(
         [tally(gold, tags, sample_weight, metric).by_sentence() for tags in systems]

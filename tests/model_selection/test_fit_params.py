@@ -1,0 +1,42 @@
+import pytest
+from sklearn import config_context
+from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+
+from skfort.model_selection import address_fit_params
+
+PARAMS = {"sample_weight": 1, "groups": 2, "target": 3}
+PIPELINE = Pipeline([("skip", "passthrough"), ("nb", GaussianNB())])
+
+
+@pytest.mark.parametrize(
+    ("estimator", "off", "on"),
+    [
+        (KNeighborsClassifier(), {}, {}),
+        (GaussianNB(), {"sample_weight": 1}, {"sample_weight": 1}),
+        (
+            Pipeline([("scale", StandardScaler()), ("inner", PIPELINE)]),
+            {"scale__sample_weight": 1, "inner__nb__sample_weight": 1},
+            {"sample_weight": 1},
+        ),
+        (GridSearchCV(PIPELINE, {}), {"nb__sample_weight": 1}, {"sample_weight": 1}),
+        (
+            GridSearchCV(KNeighborsClassifier(), {}, cv=GroupKFold()),
+            {"groups": 2},
+            {"groups": 2},
+        ),
+    ],
+)
+def test_names_are_spelt_for_the_routing_mode(estimator, off, on):
+    assert address_fit_params(estimator, PARAMS) == off
+    with config_context(enable_metadata_routing=True):
+        assert address_fit_params(estimator, PARAMS) == on
+
+
+def test_an_alias_is_delivered_with_routing_on():
+    with config_context(enable_metadata_routing=True):
+        pipeline = Pipeline([("nb", GaussianNB().set_fit_request(sample_weight="w"))])
+        assert address_fit_params(pipeline, {"w": 1, "v": 2}) == {"w": 1}
