@@ -30,7 +30,7 @@ _LEVELS = {None: FREE, "sprawl": SPRAWL, "loose": LOOSE, "strict": STRICT}
 # Time is cubic in a sentence's length, and the weights are quadratic in the tags.
 _LONGEST_PARSED = 1000
 _LONGEST_SUMMED = 100
-_MOST_TAGS = 1000
+_MOST_TAGS = 500
 
 
 class ContrastiveParser(BaseParser):
@@ -233,8 +233,8 @@ class ContrastiveParser(BaseParser):
 
         The label-free score is the log probability, per word, of each sentence among
         all strings of its length. That is one scale for every setting, but a better
-        model of tags need not be a better parser. It ignores brackets, and
-        sentences of over 100 words.
+        model of tags need not be a better parser: do not let it choose `leaf_bias`.
+        It ignores brackets, and sentences of over 100 words.
 
         Parameters
         ----------

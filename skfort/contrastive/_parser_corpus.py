@@ -37,7 +37,8 @@ def parser_input(
     X : sentences of words
     tags : one list of part-of-speech tags a sentence
     heads : one list of heads a sentence, default=None
-        Positions counted from 1, with 0 for the root.
+        Positions counted from 1, with 0 for the root. By default each sentence's
+        ``extras["head"]``, where the readers put them.
     punctuation : collection of str
         The tags to drop: ``{"PUNCT"}`` for Universal Dependencies.
     max_length : int or None, default=10
@@ -47,7 +48,7 @@ def parser_input(
     Returns
     -------
     X : list of Sentence
-    heads : object ndarray of lists, or None if none were given
+    heads : object ndarray of lists, or None if there are none
 
     Examples
     --------
@@ -60,6 +61,9 @@ def parser_input(
     offsets = offsets_of(sentences)
     tags = check_aligned(tags, offsets, "tags")
     dropped = {punctuation} if isinstance(punctuation, str) else set(punctuation)
+    if heads is None:
+        found = [getattr(s, "extras", {}).get("head") for s in sentences]
+        heads = found if found and all(row is not None for row in found) else None
     if heads is not None:
         heads = unflatten(check_heads(heads, offsets, "heads", "X").tolist(), offsets)
     short, trees = [], []

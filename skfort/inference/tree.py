@@ -46,6 +46,8 @@ from skfort.inference.jit import allocating_kernel, kernel
 
 FREE, SPRAWL, LOOSE, STRICT = range(4)
 
+Arrays = tuple[np.ndarray, ...]
+
 _LANES = 32
 _SMALLEST_LOG_SUM = -500.0
 _MAX_RESCALINGS = 20
@@ -187,11 +189,12 @@ def _sweep(
     half, link = np.empty(shape), np.empty(shape)
     nearest, later = np.empty(shape), np.empty(shape)
     d_half, d_link = np.empty(shape), np.empty(shape)
+    chart = (nearest, later, half, link)
     for start in range(0, n_strings, _LANES):
         tags = strings[start : start + _LANES]
         lanes = len(tags)
         _weigh_arcs(tags, factors[start:], arcs, distance, nearest, later)
-        _inside(lanes, nearest, later, level, reach, half, link)
+        _inside(lanes, chart, level, reach)
         for b in range(lanes):
             total = 0.0
             for h in range(n):
@@ -208,8 +211,8 @@ def _sweep(
                 d_half[h, 0, b] += top * half[h, n - 1, b]
                 d_half[h, n - 1, b] += top * half[h, 0, b]
                 root_counts[tags[b, h]] += top * half[h, 0, b] * half[h, n - 1, b]
-        _outside(lanes, nearest, later, level, reach, half, link, d_half, d_link)
-        _count_arcs(tags, nearest, level, reach, half, link, d_link, arc_counts)
+        _outside(lanes, chart, (d_half, d_link), level, reach)
+        _count_arcs(tags, chart, d_link, level, reach, arc_counts)
     return sums
 
 
@@ -237,15 +240,8 @@ def _weigh_arcs(
 
 
 @kernel
-def _inside(
-    lanes: int,
-    nearest: np.ndarray,
-    later: np.ndarray,
-    level: int,
-    reach: np.ndarray,
-    half: np.ndarray,
-    link: np.ndarray,
-) -> None:
+def _inside(lanes: int, chart: Arrays, level: int, reach: np.ndarray) -> None:
+    nearest, later, half, link = chart
     n = len(half)
     for h in range(n):
         for b in range(lanes):
@@ -270,16 +266,9 @@ def _inside(
 
 @kernel
 def _outside(
-    lanes: int,
-    nearest: np.ndarray,
-    later: np.ndarray,
-    level: int,
-    reach: np.ndarray,
-    half: np.ndarray,
-    link: np.ndarray,
-    d_half: np.ndarray,
-    d_link: np.ndarray,
+    lanes: int, chart: Arrays, slopes: Arrays, level: int, reach: np.ndarray
 ) -> None:
+    (nearest, later, half, link), (d_half, d_link) = chart, slopes
     n = len(half)
     for width in range(n - 1, 0, -1):
         for item in range(2 * (n - width)):
@@ -304,14 +293,13 @@ def _outside(
 @kernel
 def _count_arcs(
     tags: np.ndarray,
-    nearest: np.ndarray,
+    chart: Arrays,
+    d_link: np.ndarray,
     level: int,
     reach: np.ndarray,
-    half: np.ndarray,
-    link: np.ndarray,
-    d_link: np.ndarray,
     counts: np.ndarray,
 ) -> None:
+    nearest, _, half, link = chart
     lanes, n = tags.shape
     for width in range(1, n):
         for item in range(2 * (n - width)):

@@ -12,7 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from skfort import Sentence
-from skfort.contrastive import AdjacentParser, ContrastiveParser
+from skfort.contrastive import AdjacentParser, ContrastiveParser, parser_input
+from skfort.datasets import fetch_ewt
 
 
 def toy_treebank(size=200):
@@ -70,6 +71,14 @@ def test_without_words_tags_that_never_end_a_sentence_are_leaves():
     assert parser.function_word_degrees_.tolist() == [1, 1, 0, 0]
 
 
+def test_without_words_a_verb_that_always_comes_first_is_no_leaf():
+    verb_first = [
+        ["V", *(tag for tag in sentence if tag != "V"), "N"] for sentence in X
+    ]
+    parser = ContrastiveParser(max_iter=1).fit(verb_first)
+    assert parser.function_word_degrees_.tolist() == [1, 1, 0, 0]
+
+
 @pytest.mark.parametrize("init", ["zero", "short", "harmonic"])
 @pytest.mark.parametrize("neighborhood", ["DELORTRANS1", "trans1", "Length", None])
 def test_every_method_learns_word_order(neighborhood, init):
@@ -124,7 +133,7 @@ def test_input_past_the_limits_is_refused(parser):
     with pytest.raises(ValueError, match="Sentence 1 has 1001 words"):
         parser.predict([["V"], ["N"] * 1001])
     with pytest.raises(ValueError, match="tags, not words"):
-        ContrastiveParser().fit([[f"word{i}"] for i in range(1001)])
+        ContrastiveParser().fit([[f"word{i}"] for i in range(501)])
     with pytest.raises(ValueError, match="no sentence of 1 to 15 words"):
         ContrastiveParser().fit([[], ["N"] * 16])
     with pytest.raises(TypeError, match="not a list of tokens"):
@@ -221,3 +230,11 @@ def test_adjacent_parser_on_short_sentences_and_a_bad_side():
     assert AdjacentParser().predict([[], ["a"]]).tolist() == [[], [0]]
     with pytest.raises(ValueError, match="'next' or 'previous'"):
         AdjacentParser("left").fit(X)
+
+
+@pytest.mark.usefixtures("data_dir")
+def test_defaults_beat_em_and_adjacency_on_real_text():
+    X, y = parser_input(*fetch_ewt("dev", extras="head"), punctuation={"PUNCT"})
+    em = ContrastiveParser(None, init="harmonic", leaf_bias=0, locality=0)
+    rivals = [rival.fit(X).score(X, y) for rival in (em, AdjacentParser())]
+    assert ContrastiveParser().fit(X).score(X, y) > max(rivals) + 0.1

@@ -31,7 +31,8 @@ def test_facts_follow_the_words_and_the_original_is_untouched():
         extras={"lemma": ["«", "go", "home", "»"], "head": [2, 0, 2, 2]},
         meta={"brackets": spans},
     )
-    (short,), _ = parser_input([sentence], [[".", "V", "N", "."]], punctuation={"."})
+    (short,), y = parser_input([sentence], [[".", "V", "N", "."]], punctuation={"."})
+    assert y.tolist() == [[0, 1]]
     assert short.domain == "web"
     assert short.extras == {"lemma": ["go", "home"], "form": ["Go", "home"]}
     assert short.meta["brackets"] == [(0, 2), (1, 2)]
