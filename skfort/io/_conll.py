@@ -10,7 +10,14 @@ from sys import intern
 from skfort.corpus import flatten, split_tag
 from skfort.io._files import FilePath, FormatError, open_text
 from skfort.io._records import NOT_A_WORD, Collector, Corpus, Fact, as_names
-from skfort.io._table import TAG_NAMES, TOKEN_NAMES, Block, Table, column_name
+from skfort.io._table import (
+    KIND_OF_NAME,
+    TAG_NAMES,
+    TOKEN_NAMES,
+    Block,
+    Table,
+    column_name,
+)
 
 Column = int | str
 
@@ -129,20 +136,21 @@ class _Columns:
         self.numbered = table.width > 1 and _counts_tokens(self.cells[0], table.width)
         if token_column is not None:
             self.tokens = self.find(token_column)
-        elif named:
-            self.tokens = named[0]
         else:
-            self.tokens = int(self.numbered)
+            self.tokens = named[0] if named else int(self.numbered)
             self._check_tokens()
         self.numbered &= self.tokens > 0 and table.sentence_column != 0
 
     def _check_tokens(self) -> None:
         cells = self.cells[self.tokens]
         repeats = sum(a == b for a, b in pairwise(cells))
-        if self.table.width > 2 and len(cells) > 5 and repeats > 0.6 * len(cells):
+        is_id = self.table.width > 2 and repeats > max(3, 0.6 * len(cells))
+        names = self.table.names
+        kind = KIND_OF_NAME.get(names[self.tokens]) if names else None
+        if not any(cells) or (kind != "form" and (kind or is_id)):
             raise self._error(
-                f"column {self.tokens} repeats itself like an id, not like tokens. "
-                "Choose the tokens with token_column="
+                f"column {self.tokens} does not seem to hold tokens. Choose their "
+                "column with token_column="
             )
 
     def _error(self, problem: str) -> FormatError:
@@ -167,8 +175,8 @@ class _Columns:
         if column != -1:
             return self.find(column)
         names, width = self.table.names, self.table.width
-        named = [index for index, name in enumerate(names) if name in TAG_NAMES]
-        candidates = named or [
+        named = [names.index(name) for name in TAG_NAMES if name in names]
+        candidates = named[:1] or [
             index
             for index in range(self.tokens + 1, width)
             if index != self.table.sentence_column and any(self.cells[index])

@@ -21,7 +21,12 @@ _OTHER_NAMES = (
     *("pos", "upos", "xpos", "pos_tag", "pos_tags", "chunk", "lemma"),
     *("ner", "ner_tag", "ner_tags", "entity", "bio", "iob"),
 )
-_BESIDE_TOKENS = {*TAG_NAMES, *SENTENCE_NAMES, *_OTHER_NAMES}
+# A header has names of two kinds: "words word NNS" is a token with its lemma.
+KIND_OF_NAME = {
+    name: names[0]
+    for names in (TOKEN_NAMES, TAG_NAMES, SENTENCE_NAMES, *zip(_OTHER_NAMES))
+    for name in names
+}
 
 _N_SAMPLED = 2000
 _N_TITLE_LINES = 3
@@ -39,7 +44,7 @@ _QUOTED = re.compile(r'"(?:[^"]|"")+"')
 _SURE_COMMENT = re.compile(
     r"#(?:\s?[^\s=][^\t=]* =(?: |$)| new(?:doc|par)$|(?:begin|end) document)"
 )
-_LIKELY_COMMENT = re.compile(r"#+ |#[^\t]*=[^\t]*$")
+_LIKELY_COMMENT = re.compile(r"#+ |#[^\t=]*=[^\t]*$")
 
 
 class Block(NamedTuple):
@@ -79,8 +84,9 @@ class Table:
         ]
         self._separator = _find_separator(sample)
         self._quoted = False
-        widths = Counter(len(self._split(line)) for line in sample)
-        self.width = max(widths, key=lambda n: (widths[n], n), default=1)
+        rows = list(map(self._split, sample))
+        self.width = _find_width(rows)
+        self._last_cells = {row[-1] for row in rows if len(row) == self.width}
         self.names: list[str] = []
         self._header: str | None = None
         self._n_skipped = 0
@@ -96,7 +102,7 @@ class Table:
         for line in sample[: _N_TITLE_LINES + 1]:
             cells = self._split(line)
             names = [column_name(cell.strip('"')) for cell in cells]
-            if {*names} & {*TOKEN_NAMES} and {*names} & _BESIDE_TOKENS:
+            if len({KIND_OF_NAME[name] for name in names if name in KIND_OF_NAME}) > 1:
                 self.names, self.width, self._header = names, len(names), line
                 self._quoted = True
                 if line is not sample[0]:
@@ -128,7 +134,9 @@ class Table:
             return cells[:width]
         if self._separator == " " and line[0] == " " and len(cells) == width - 1:
             return ["", *cells]
-        if "\t" not in line and len(spaced := _split_at_spaces(line)) == width:
+        # Spaces typed for tabs. A familiar tag tells such a row from a title.
+        spaced = _split_at_spaces(line)
+        if len(spaced) == width and spaced[-1] in self._last_cells:
             return spaced
         problem = (
             f"{line!r:.60} has {len(cells)} column(s), but the file has {width}. Give "
@@ -174,6 +182,11 @@ class Table:
 
     def blocks(self) -> Iterator[Block]:
         """Yield the sentences."""
+        if self.sentence_column is None:
+            return self._paragraphs()
+        return _regroup(self._paragraphs(), self.sentence_column)
+
+    def _paragraphs(self) -> Iterator[Block]:
         comments: list[str] = []
         for start, lines in self._runs():
             n_comments = self._count_comments(lines)
@@ -185,20 +198,24 @@ class Table:
                     row if len(row) == self.width else self._fit(line, start + index)
                     for index, (row, line) in enumerate(zip(rows, lines, strict=True))
                 ]
-            for first, last in self._sentence_bounds(rows):
-                yield Block(start + first, comments, rows[first:last])
+            if rows:
+                yield Block(start, comments, rows)
                 comments = []
 
-    def _sentence_bounds(self, rows: list[list[str]]) -> Iterator[tuple[int, int]]:
-        first = 0
-        if (column := self.sentence_column) is not None:
-            for index, row in enumerate(rows):
-                # Some tables give the id on a sentence's first row only.
-                if row[column] not in ("", rows[first][column]):
-                    yield first, index
-                    first = index
-        if rows:
-            yield first, len(rows)
+
+def _regroup(paragraphs: Iterator[Block], column: int) -> Iterator[Block]:
+    """Yield runs of rows with one sentence id, whatever blank lines lie between."""
+    block = None
+    for start, comments, rows in paragraphs:
+        for line, row in enumerate(rows, start):
+            # Some tables give the id on a sentence's first row only.
+            if not block or comments or row[column] not in ("", block.rows[0][column]):
+                if block:
+                    yield block
+                block, comments = Block(line, comments, []), []
+            block.rows.append(row)
+    if block:
+        yield block
 
 
 def column_name(name: str) -> str:
@@ -207,11 +224,25 @@ def column_name(name: str) -> str:
 
 
 def _find_separator(sample: list[str]) -> str:
-    """Return the first separator that most lines have, or "" for a single column."""
-    for separator, pattern in _SEPARATORS.items():
-        if 2 * sum(1 for line in sample if pattern.search(line)) > len(sample):
-            return separator
-    return "\t" if any("\t" in line for line in sample) else ""
+    """Return the separator that most lines have, or "" for a single column."""
+    counts = {
+        separator: sum(1 for line in sample if pattern.search(line))
+        for separator, pattern in _SEPARATORS.items()
+    }
+    best = (
+        "\t" if 2 * counts["\t"] > len(sample) else max(counts, key=counts.__getitem__)
+    )
+    if 2 * counts[best] > len(sample):
+        return best
+    return "\t" if counts["\t"] else ""
+
+
+def _find_width(rows: list[list[str]]) -> int:
+    """Return the usual number of cells, without the empty ones that end every row."""
+    counts = Counter(map(len, rows))
+    usual = max(counts, key=lambda n: (counts[n], n), default=1)
+    filled = (index for row in rows for index, cell in enumerate(row, 1) if cell)
+    return min(usual, max(filled, default=1))
 
 
 def _split_at_spaces(line: str) -> list[str]:

@@ -1,0 +1,159 @@
+import gzip
+
+import pytest
+
+from skfort.io import FormatError, read_conll
+
+X = [["#rain", "in", "Oslo"], ["#", "1", ",", "café"]]
+Y = [["O", "O", "B-LOC"], ["O", "B-NUM", "O", "O"]]
+CLEAN = "#rain\tO\nin\tO\nOslo\tB-LOC\n\n#\tO\n1\tB-NUM\n,\tO\ncafé\tO\n\n"
+CSV = CLEAN.replace(",", '","').replace("\t", ",")
+BY_ID = (
+    "words\tlabels\tsentence_id\n#rain\tO\t1.0\nin\tO\t1.0\nOslo\tB-LOC\t1.0\n"
+    "#\tO\t2.0\n1\tB-NUM\t2.0\n,\tO\t2.0\ncafé\tO\t2.0\n"
+)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **options):
+        path = tmp_path / "a.conll"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read_conll(path, **options)
+
+    return read
+
+
+SPELLINGS = {
+    "clean": CLEAN,
+    "spaces": CLEAN.replace("\t", " "),
+    "aligned": CLEAN.replace("\t", "    "),
+    "padded": CLEAN.replace("\t", " \t "),
+    "one row with spaces": CLEAN.replace("in\t", "in "),
+    "commas": CSV,
+    "semicolons": CLEAN.replace("\t", ";"),
+    "empty cells between sentences": CSV.replace("\n\n", "\n,\n"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "BOM": "\ufeff" + CLEAN,
+    "no final newline": CLEAN.rstrip(),
+    "many blank lines": "\n\n" + CLEAN.replace("\n\n", "\n \t\n\n"),
+    "trailing tabs": CLEAN.replace("O\n", "O\t\n"),
+    "DOCSTART with spaces": "-DOCSTART- -X- -X- O\n\n" + CLEAN,
+    "comments": "### made today\n# a\tb\n# text = x\n" + CLEAN,
+    "header": "Word\tTag\n" + CLEAN,
+    "title above the header": "My own corpus\n\nWord\tTag\n" + CLEAN,
+    "sentence ids": BY_ID,
+    "sentence ids and an empty row": BY_ID.replace("Oslo", "\t\t\nOslo"),
+}
+
+
+@pytest.mark.parametrize("text", SPELLINGS.values(), ids=SPELLINGS)
+def test_spellings_of_a_file_read_alike(read, text):
+    assert read(text) == (X, Y)
+
+
+def test_gzip_reads_like_plain_text(tmp_path):
+    path = tmp_path / "a.conll.gz"
+    path.write_bytes(gzip.compress(CLEAN.encode()))
+    assert read_conll(path) == (X, Y)
+    path.write_bytes(path.read_bytes()[:-12])
+    with pytest.raises(FormatError, match="not a whole gzip"):
+        read_conll(path)
+
+
+def test_other_bytes_name_the_file_and_the_option(read):
+    with pytest.raises(FormatError, match=r"a\.conll is not utf-8.*encoding="):
+        read(CLEAN.encode("cp1252"))
+    assert read(CLEAN.encode("cp1252"), encoding="cp1252") == (X, Y)
+    with pytest.raises(FormatError, match="utf-16-le"):
+        read("a\tO\n".encode("utf-16-le"))
+
+
+def test_tokens_may_be_empty_or_hold_any_space(read):
+    assert read("New York\tN\n\xa0\tG\n")[0] == [["New York", "\xa0"]]
+    assert read("a O\n O\n5\xa0km O\n\u2028 O\n")[0] == [["a", "", "5\xa0km", "\u2028"]]
+
+
+def test_an_empty_cell_or_underscore_is_an_unknown_tag(read):
+    assert read("a\tN\nb\t_\nc\t\n")[1] == [["N", None, None]]
+
+
+def test_untagged_text_needs_column_none(read):
+    text = "#\nNew York\nis\nbig\n"
+    assert read(text, column=None) == ([["#", "New York", "is", "big"]], None)
+    with pytest.raises(FormatError, match="column=None"):
+        read(text)
+
+
+def test_docstart_numbers_the_documents(read):
+    sentences, _ = read("-DOCSTART- O\n\na O\n\nb O\n-DOCSTART- O\nc O\n")
+    assert [s.meta["document"] for s in sentences] == ["1", "1", "2"]
+
+
+def test_a_comment_as_wide_as_a_row_is_a_comment(read):
+    sentences, y = read(
+        "# genre = news\nEU N B-NP B-ORG\n", domain=lambda c: c["genre"]
+    )
+    assert (sentences, y, sentences[0].domain) == ([["EU"]], [["B-ORG"]], "news")
+
+
+def test_a_table_with_the_id_on_first_rows_only(read):
+    text = 'Sentence #,Word,Tag,POS\nS: 1,He,O,PRP\n,"""",O,Q\nS: 2,Go,O,VB\n'
+    sentences, y = read(text, extras="POS")
+    assert (sentences, y) == ([["He", '"'], ["Go"]], [["O", "O"], ["O"]])
+    assert sentences[0].extras == {"POS": ["PRP", "Q"]}
+
+
+def test_a_first_token_with_its_lemma_is_not_a_header(read):
+    assert read("Words word NNS\nfail fail VBP\n")[0] == [["Words", "fail"]]
+
+
+def test_universal_ner_gives_neither_numbers_nor_annotators(read):
+    text = "# sent_id = 1\n1\tin\tO\t-\t-\n2\tOslo\tB-LOC\t-\tfirst\n"
+    assert read(text) == ([["in", "Oslo"]], [["O", "B-LOC"]])
+    assert read(text, column=4)[1] == [["-", "first"]]
+
+
+def test_heads_are_not_taken_for_tags(read):
+    text = "Dogs\tNNS\t2\nbark\tVBP\t0\n"
+    with pytest.raises(FormatError, match=r"unclear(?s:.*)1: \['NNS', 'VBP'\]"):
+        read(text)
+    sentences, y = read(text, column=1, extras={"head": 2})
+    assert (sentences[0].extras, y) == ({"head": [2, 0]}, [["NNS", "VBP"]])
+
+
+def test_ids_are_not_taken_for_tokens(read):
+    text = "".join(f"doc1 {word} O\n" for word in "abcdef")
+    with pytest.raises(FormatError, match="token_column"):
+        read(text)
+    assert read(text, token_column=1)[0] == [list("abcdef")]
+
+
+def test_conllu_is_refused_or_read_rightly(read):
+    rows = [("1-2", "du", "_"), ("1", "de", "ADP"), ("2", "le", "DET")]
+    text = "".join(f"{i}\t{w}\t_\t{t}" + "\t_" * 6 + "\n" for i, w, t in rows)
+    with pytest.raises(FormatError, match="read_conllu"):
+        read(text)
+    assert read(text, column=3) == ([["de", "le"]], [["ADP", "DET"]])
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (CLEAN + "a\tO\nlonely\n", {}, r"a\.conll, line 11: 'lonely' has 1 column"),
+        (CLEAN + "#tag\n", {}, "line 10"),
+        ("My corpus\n" + CLEAN, {}, "line 1: 'My corpus'"),
+        ("a O\nb O\nNew York B-LOC\n", {}, "line 3.*tabs if tokens hold spaces"),
+        (CLEAN, {"column": 2}, "no column 2"),
+        (CLEAN, {"column": "upos"}, "no column 'upos'"),
+        (CLEAN, {"domain": lambda c: c["genre"]}, "line 1: the domain function"),
+        (CLEAN, {"extras": {"head": 1}}, "line 1: .* head that is not a number"),
+        ("tag\tsentence_id\nO\t1\n", {}, "token_column"),
+        ("word\ttag\n\tO\n", {}, "token_column"),
+        ('{"tokens": ["a"], "tags": ["O"]}', {}, "read_jsonl"),
+    ],
+)
+def test_errors_say_where_and_why(read, text, options, message):
+    with pytest.raises(FormatError, match=message):
+        read(text, **options)

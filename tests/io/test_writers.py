@@ -1,0 +1,157 @@
+import conllu
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skfort import io
+from skfort.corpus import Sentence
+
+COLUMN_FORMATS = ["conll", "conllu"]
+FORMATS = [*COLUMN_FORMATS, "jsonl"]
+
+AWKWARD = [
+    "#",
+    "#x",
+    "_",
+    "1",
+    "2",
+    "1-2",
+    "a b",
+    "\xa0",
+    '"',
+    ",",
+    "word",
+    "=",
+    "\x85",
+]
+words = st.sampled_from(AWKWARD) | st.text("aé語😀/|", min_size=1, max_size=3)
+tags = st.sampled_from([None, "O", "B-X", "#", "POS", "tag", "a b", "7"])
+anything = st.text(max_size=3) | st.sampled_from(
+    ["-DOCSTART-", "# a = b", "\ufeffa", " a", "", "_", '{"a":', "# global.columns"]
+)
+any_tags = tags | anything | st.integers(0, 3) | st.sets(anything, min_size=1)
+
+
+@st.composite
+def corpora(draw, words, tags, min_size=1):
+    X, y = [], []
+    with_heads = draw(st.booleans())
+    for tokens in draw(st.lists(st.lists(words, min_size=min_size), max_size=4)):
+        size = {"min_size": len(tokens), "max_size": len(tokens)}
+        heads = draw(st.lists(st.none() | st.integers(0, 9), **size))
+        keys = st.sampled_from(["document", "text", "sent_id"])
+        sentence = Sentence(
+            tokens,
+            domain=draw(st.sampled_from([None, "news", "a b"])),
+            extras={"head": heads} if with_heads else None,
+            meta=draw(st.dictionaries(keys, st.sampled_from(["x", "a = b", "y\tz"]))),
+        )
+        X.append(sentence)
+        y.append(draw(st.lists(tags, **size)))
+    return X, y
+
+
+def write(kind, path, *args, **options):
+    getattr(io, f"write_{kind}")(path, *args, **options)
+
+
+def assert_reads_back(kind, path, X, y):
+    extras = list(X[0].extras) if X else []
+    new_X, new_y = getattr(io, f"read_{kind}")(path, extras=extras)
+    assert (new_X, new_y) == (X, y)
+    for old, new in zip(X, new_X, strict=True):
+        assert (new.domain, new.extras, new.meta) == (old.domain, old.extras, old.meta)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("written")
+
+
+@pytest.mark.parametrize("kind", COLUMN_FORMATS)
+@given(corpus=corpora(words, tags), name=st.sampled_from(["a", "a.gz"]))
+def test_columns_read_back_unchanged(folder, kind, corpus, name):
+    write(kind, folder / name, *corpus)
+    assert_reads_back(kind, folder / name, *corpus)
+
+
+@given(corpus=corpora(anything, any_tags, min_size=0))
+def test_jsonl_reads_anything_back_unchanged(folder, corpus):
+    write("jsonl", folder / "a", *corpus)
+    assert_reads_back("jsonl", folder / "a", *corpus)
+
+
+@pytest.mark.parametrize("kind", COLUMN_FORMATS)
+@given(corpus=corpora(words | anything, tags | anything))
+def test_any_text_reads_back_or_is_refused(folder, kind, corpus):
+    (folder / "a").write_text("old")
+    try:
+        write(kind, folder / "a", *corpus)
+    except ValueError:
+        assert (folder / "a").read_text() == "old"
+    else:
+        assert_reads_back(kind, folder / "a", *corpus)
+
+
+@pytest.mark.parametrize("kind", COLUMN_FORMATS)
+@pytest.mark.parametrize(
+    ("tokens", "tags", "message"),
+    [
+        (["a"], [{"N", "V"}], "Sentence 1 has the tag .*write_jsonl"),
+        (["a"], [3], "Sentence 1 has the tag 3"),
+        (["a"], ["_"], "read back as None"),
+        (["a\tb"], ["N"], "Sentence 1 .* cannot hold a tab"),
+        ([], [], "Sentence 1 is empty"),
+        (["a"], [], "Sentence 1 has 1 tokens"),
+    ],
+)
+def test_what_columns_cannot_hold_is_named(tmp_path, kind, tokens, tags, message):
+    with pytest.raises(ValueError, match=message):
+        write(kind, tmp_path / "a", [["ok"], tokens], [["N"], tags])
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_untagged_text_reads_back(tmp_path, kind):
+    write(kind, tmp_path / "a", [["New York"]])
+    read = getattr(io, f"read_{kind}")
+    assert read(tmp_path / "a", None) == ([["New York"]], None)
+
+
+def test_comments_can_be_left_out(tmp_path):
+    X = [Sentence(["a"], domain="news", meta={"id": 1})]
+    io.write_conll(tmp_path / "a", X, [["O"]], comments=False)
+    assert (tmp_path / "a").read_text() == "a\tO\n\n"
+
+
+def test_the_conllu_package_reads_what_is_written(tmp_path):
+    X = [Sentence(["Go", "on"], extras={"head": np.array([0, 1])}, meta={"id": 4})]
+    io.write_conllu(tmp_path / "a", X, [["O", "B-X"]], column="ner")
+    (sentence,) = conllu.parse((tmp_path / "a").read_text())
+    words = [(word["form"], word["head"], word["ner"]) for word in sentence]
+    assert words == [("Go", 0, "O"), ("on", 1, "B-X")]
+    assert sentence.metadata["id"] == "4"
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [("conll", "tag"), ("conllu", "upos"), ("jsonl", "tags")]
+)
+def test_tags_never_overwrite_an_extra(tmp_path, kind, name):
+    with pytest.raises(ValueError, match=r"[Rr]ename"):
+        write(kind, tmp_path / "a", [Sentence(["a"], extras={name: ["N"]})], [["V"]])
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    (tmp_path / "a").write_text("old")
+    with pytest.raises(UnicodeError), io.write_atomically(tmp_path / "a") as file:
+        file.writelines(["new" * 10_000, "\ud800"])
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_replacing_keeps_links_and_permissions(tmp_path):
+    (tmp_path / "a").touch(mode=0o600)
+    (tmp_path / "link").symlink_to("a")
+    io.write_conll(tmp_path / "link", [["a"]], [["O"]])
+    assert (tmp_path / "a").read_text() == "a\tO\n\n"
+    assert (tmp_path / "a").stat().st_mode & 0o777 == 0o600
