@@ -4,13 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from skfort.contrastive import ContrastiveParser
     from skfort.corpus import Sentence, SideData
+    from skfort.taggers import CRFTagger
 
 __version__ = "0.1.0"
-__all__ = ["Sentence", "SideData"]
+__all__ = ["CRFTagger", "ContrastiveParser", "Sentence", "SideData"]
 
 # Names are imported on first use, so that `import skfort` costs nothing.
 _HOMES = {
+    "CRFTagger": "taggers",
+    "ContrastiveParser": "contrastive",
     "Sentence": "corpus",
     "SideData": "corpus",
 }

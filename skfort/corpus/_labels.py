@@ -95,7 +95,13 @@ class Labels:
             allowed[code, [index[t] for t in members_of(value) if t in index]] = True
         return allowed
 
-    def first_sentence(self, code: int) -> int:
+    def shares(self, classes: Sequence[Any] | np.ndarray) -> np.ndarray:
+        """Return `allowed` with rows that sum to 1, or to 0 for an unknown tag."""
+        allowed = self.allowed(classes)
+        allowed[[value is None for value in self.values]] = False
+        return allowed / allowed.sum(axis=1, keepdims=True).clip(1)
+
+    def first_sentence(self, code: int | np.integer) -> int:
         """Return the index of the first sentence in which `code` occurs."""
         return sentence_of(self.offsets, np.argmax(self.codes == code))
 

@@ -1,6 +1,7 @@
 """The container that feature transformers return."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,8 +62,8 @@ class TokenMatrix:
         The sentences that the rows describe, with their facts.
     sparse : sparse matrix of shape (n_tokens, n_sparse), default=None
     dense : array of shape (n_tokens, n_dense), default=None
-    names : sequence of str, or a function that returns one, default=None
-        Column names, sparse columns first. A function is called only on demand.
+    names : iterable of str, default=None
+        Column names, sparse columns first. They are read only on demand.
 
     Attributes
     ----------
@@ -86,12 +87,12 @@ class TokenMatrix:
         *,
         sparse: Any = None,
         dense: Any = None,
-        names: Sequence[str] | Callable[[], Sequence[str]] | None = None,
+        names: Iterable[str] | None = None,
     ) -> None:
         self.sentences = sentences
         self.offsets = offsets_of(sentences)
         self.n_tokens = n_tokens = int(self.offsets[-1])
-        self._names = names
+        self.names = names
         if sparse is None:
             starts = np.zeros(n_tokens + 1, np.int64)
             sparse = SparseRows(starts, np.empty(0, np.int32), NO_VALUES, 0)
@@ -143,12 +144,7 @@ class TokenMatrix:
     @property
     def feature_names(self) -> np.ndarray:
         """The names of the columns, sparse ones first."""
-        return name_columns(self._names, self.n_features)
-
-    @property
-    def namer(self) -> Sequence[str] | Callable[[], Sequence[str]] | None:
-        """The `names` argument, for keeping without spelling the names out."""
-        return self._names
+        return name_columns(self.names, self.n_features)
 
     def to_matrix(self) -> Any:
         """Return all columns as one matrix, dense only if no column is sparse."""
@@ -165,7 +161,7 @@ class TokenMatrix:
             flatten(part.sentences for part in parts),
             sparse=sp.vstack([part.sparse for part in parts], format="csr"),
             dense=np.vstack([part.dense for part in parts]),
-            names=parts[0].namer,
+            names=parts[0].names,
         )
 
     def __len__(self) -> int:
@@ -186,7 +182,7 @@ class TokenMatrix:
             [self.sentences[index] for index in chosen.tolist()],
             sparse=self.rows.take(tokens),
             dense=self.dense[tokens],
-            names=self._names,
+            names=self.names,
         )
 
     def __repr__(self) -> str:
@@ -196,11 +192,9 @@ class TokenMatrix:
         )
 
 
-def name_columns(
-    names: Sequence[str] | Callable[[], Sequence[str]] | None, n_columns: int
-) -> np.ndarray:
-    """Spell out the `names` argument of a `TokenMatrix`."""
+def name_columns(names: Iterable[str] | None, n_columns: int) -> np.ndarray:
+    """Spell out the `names` of a `TokenMatrix`."""
     if names is None:
-        names = [f"x{column}" for column in range(n_columns)]
+        names = (f"x{column}" for column in range(n_columns))
     # A vocabulary may have grown since the matrix was made.
-    return np.asarray(names() if callable(names) else names, object)[:n_columns]
+    return np.fromiter(islice(names, n_columns), object, n_columns)

@@ -55,6 +55,8 @@ def batches(offsets: np.ndarray, n_tokens: int) -> Iterator[slice]:
     """Yield runs of whole sentences of about `n_tokens` tokens each."""
     start, n_sentences = 0, len(offsets) - 1
     while start < n_sentences:
-        stop = max(start + 1, sentence_of(offsets, offsets[start] + n_tokens))
+        stop, limit = n_sentences, offsets[start] + n_tokens
+        if limit < offsets[-1]:
+            stop = max(start + 1, sentence_of(offsets, limit))
         yield slice(start, stop)
         start = stop

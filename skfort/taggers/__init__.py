@@ -1,5 +1,32 @@
-"""Supervised taggers, and the mixin that all taggers share."""
+"""Taggers that every method builds on, and what all taggers share."""
 
-from skfort.taggers._base import TaggerMixin, progress
+from skfort.taggers._base import (
+    TaggerMixin,
+    check_number,
+    check_option,
+    progress,
+    training_labels,
+)
+from skfort.taggers._crf import CRFTagger
+from skfort.taggers._featurized import FeaturesMixin
+from skfort.taggers._hmm import DictionaryTaggerMixin, HMMTagger, Text
+from skfort.taggers._most_frequent import MostFrequentTagger
+from skfort.taggers._token_classifier import TokenClassifier
+from skfort.taggers._weighted import fit_weighted, last_step
 
-__all__ = ["TaggerMixin", "progress"]
+__all__ = [
+    "CRFTagger",
+    "DictionaryTaggerMixin",
+    "FeaturesMixin",
+    "HMMTagger",
+    "MostFrequentTagger",
+    "TaggerMixin",
+    "Text",
+    "TokenClassifier",
+    "check_number",
+    "check_option",
+    "fit_weighted",
+    "last_step",
+    "progress",
+    "training_labels",
+]

@@ -1,17 +1,31 @@
 """What every tagger shares."""
 
+import math
 from collections.abc import Iterable
+from numbers import Real
 from typing import Any, TypeVar
 
+import numpy as np
 from sklearn.utils import Tags
 from tqdm import tqdm
 
+from skfort.corpus import (
+    Labels,
+    are_span_tags,
+    check_scheme,
+    complete_tag_set,
+    detect_scheme,
+    permitted_transitions,
+    rewrite_spans,
+    sorted_tags,
+)
 from skfort.metrics import tagging_score
 
 Step = TypeVar("Step")
 
 # A fit that ends sooner than this shows no progress bar.
 _QUIET_SECONDS = 2.0
+MAX_TAGS = 5000
 
 
 class TaggerMixin:
@@ -53,3 +67,65 @@ def progress(
     if verbose is None:
         return tqdm(steps, name, total, leave=False, disable=None, delay=_QUIET_SECONDS)
     return tqdm(steps, name, total) if verbose else steps
+
+
+def check_option(value: object, name: str, options: Iterable[Any]) -> None:
+    """Refuse a parameter that is not one of `options`."""
+    if value not in tuple(options):
+        raise ValueError(f"{name} must be one of {list(options)}, but is {value!r}.")
+
+
+def check_number(value: Any, name: str, below: float = math.inf) -> None:
+    """Refuse a parameter that is negative, NaN, or not a number under `below`."""
+    if not (isinstance(value, Real) and 0 <= float(value) < below):
+        raise ValueError(f"{name} must be a number in [0, {below}), but is {value!r}.")
+
+
+def training_labels(
+    y: Any,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    scheme: str | None = "auto",
+    earlier_classes: Iterable[Any] = (),
+) -> tuple[Labels, np.ndarray, str | None]:
+    """Check the tags given to ``fit``, and repair badly opened spans.
+
+    Returns
+    -------
+    labels : Labels
+    classes : ndarray
+        Enough of them to tag any sentence validly.
+    scheme : str or None
+        With "auto", the scheme that `y` follows.
+    """
+    if y is None:
+        raise ValueError(
+            "This tagger requires y to be passed, but the target y is None."
+        )
+    labels = Labels.from_tags(y, offsets)
+    if not weights[
+        np.array([v is not None for v in labels.values], bool)[labels.codes]
+    ].any():
+        raise ValueError(
+            "No token has both a tag and a weight above zero, so there is nothing to "
+            "learn from."
+        )
+    classes = sorted_tags([*labels.classes, *earlier_classes])
+    if len(classes) > MAX_TAGS:
+        raise ValueError(
+            f"y has {len(classes)} different tags, and the limit is {MAX_TAGS}. "
+            "Check that y holds the tag column, not words or lemmas."
+        )
+    if scheme == "auto":
+        scheme = detect_scheme(labels) if are_span_tags(classes) else None
+    if scheme is None:
+        return labels, classes, None
+    scheme = check_scheme(scheme)
+    labels = rewrite_spans(labels, scheme)
+    classes = sorted_tags([*labels.classes, *earlier_classes])
+    # Partial tags may need letters that nobody wrote, and so may a sentence of a
+    # new length when no tag can stand alone.
+    permitted = permitted_transitions(classes, scheme)
+    if not labels.known.all() or not (permitted[-1, :-1] & permitted[:-1, -1]).any():
+        classes = complete_tag_set(classes, scheme)
+    return labels, classes, scheme

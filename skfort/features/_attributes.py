@@ -1,0 +1,62 @@
+"""What a word looks like, in any script.
+
+Every attribute is a slice of one *view* of a word: the word as written, without
+case, or as character classes. A view of many words is one long string, so that Python
+makes it in a single call and a kernel cuts the slices.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+FORM, WORD, SHAPE, N_VIEWS = range(4)
+MAX_SHAPE = 6
+
+_AFFIX = re.compile(r"(prefix|suffix)([1-9]\d{0,5})")
+_WHOLE = {"form": (FORM, 0), "word": (WORD, 0), "shape": (SHAPE, MAX_SHAPE)}
+_CLASSES = {"Lu": "X", "Lt": "X", "Ll": "x", "Lo": "c", "Sc": "$", "So": "*", "Sk": "*"}
+
+
+class _CharacterClasses(dict[int, str | None]):
+    """A table for `str.translate` that fills itself from Unicode's categories."""
+
+    def __missing__(self, code: int) -> str | None:
+        category = unicodedata.category(chr(code))
+        symbol: str | None = _CLASSES.get(category, chr(code))
+        if category[0] == "M" or category in ("Lm", "Cf"):
+            symbol = None  # Accents, vowel signs and joiners belong to their letter.
+        elif category[0] == "N":
+            symbol = "d"
+        self[code] = symbol
+        return symbol
+
+
+_CHARACTER_CLASSES = _CharacterClasses()
+
+
+def find_attribute(name: str) -> tuple[int, int] | None:
+    """Return a built-in attribute's view and size: + a prefix, - a suffix, 0 all."""
+    if match := _AFFIX.fullmatch(name):
+        return WORD, int(match[2]) * (1 if match[1] == "prefix" else -1)
+    return _WHOLE.get(name)
+
+
+def _join(strings: Sequence[str]) -> str:
+    text = "\0".join(strings)
+    if text.count("\0") >= len(strings):
+        text = "\0".join([string.replace("\0", "\ufffd") for string in strings])
+    return text
+
+
+def views(tokens: Sequence[str], extras: Sequence[Sequence[str]]) -> np.ndarray:
+    """Return the code points of each view, then each extra, with 0 after each word."""
+    forms = unicodedata.normalize("NFC", _join(tokens))
+    words = forms.casefold()
+    if not words.isascii():
+        # Folding leaves a combining dot on the i of a Turkish dotted capital.
+        words = unicodedata.normalize("NFC", words.replace("i\u0307", "i"))
+    shapes = forms.translate(_CHARACTER_CLASSES)
+    text = "\0".join([forms, words, shapes, *map(_join, extras), ""])
+    return np.frombuffer(bytearray(text, "utf-32-le", "surrogatepass"), np.int32)

@@ -1,0 +1,34 @@
+"""What every feature transformer shares."""
+
+from typing import Any
+
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+
+from skfort.corpus import TokenMatrix
+
+
+class SentenceTransformer(TransformerMixin, BaseEstimator):
+    """The base of transformers that take sentences and return one item for each."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        # The output is no table, so scikit-learn's `set_output` wrapper stays off.
+        super().__init_subclass__(auto_wrap_output_keys=None, **kwargs)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.one_d_array = True
+        tags.input_tags.string = True
+        return tags
+
+
+def check_matrix(value: object, consumer: object) -> TokenMatrix:
+    """Return what a transformer gave `consumer`, if it is token features."""
+    if not isinstance(value, TokenMatrix):
+        raise TypeError(
+            f"{type(consumer).__name__} needs a TokenMatrix, but was given a "
+            f"{type(value).__name__}. End the steps that feed it with a feature "
+            "transformer, such as TokenFeatures."
+        )
+    return value

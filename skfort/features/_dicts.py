@@ -1,0 +1,190 @@
+"""To and from one dict a token, the form that sklearn-crfsuite uses."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from skfort.corpus import (
+    NO_VALUES,
+    SparseRows,
+    TokenMatrix,
+    Vocabulary,
+    as_sentences,
+    unflatten,
+)
+from skfort.features._base import SentenceTransformer, check_matrix
+
+_COLLECTIONS = (list, tuple, set, frozenset)
+
+
+class DictFeatures(SentenceTransformer):
+    """Features from your own function, or from dicts made for sklearn-crfsuite.
+
+    A token's dict is read as python-crfsuite reads it. A string value gives the
+    indicator ``"key:value"``, a number or a bool gives ``"key"`` that value, a list
+    of strings gives an indicator for each, and a nested dict adds to the name. A
+    NumPy vector gives ``"key:0"``, ``"key:1"`` and so on, and None gives nothing. A
+    list of strings may stand in place of the dict.
+
+    Parameters
+    ----------
+    function : callable, default=None
+        ``function(sentence, i)`` returns the dict of token `i`. Without a function,
+        X itself holds one list of dicts a sentence.
+
+    Attributes
+    ----------
+    vocabulary_ : Vocabulary
+        The features' names, in the order of their columns.
+
+    See Also
+    --------
+    TokenFeatures : Ready-made features, many times faster to build.
+    ToDicts : The opposite direction.
+
+    Examples
+    --------
+    >>> def describe(sentence, i):
+    ...     return {"word": sentence[i], "first": i == 0}
+    >>> DictFeatures(describe).fit([["Stir", "well"]]).get_feature_names_out()
+    array(['word:Stir', 'first', 'word:well'], dtype=object)
+    """
+
+    def __init__(self, function: Callable[[Any, int], Any] | None = None) -> None:
+        self.function = function
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn which features occur in X."""
+        self.fit_transform(X)
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add the features of X. Those learnt before keep their columns."""
+        if not hasattr(self, "vocabulary_"):
+            return self.fit(X)
+        self._vectorize(X, self.vocabulary_, grow=True)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> TokenMatrix:
+        """Learn the features of X and return them, in one pass."""
+        vocabulary = Vocabulary()
+        matrix = self._vectorize(X, vocabulary, grow=True)
+        self.vocabulary_ = vocabulary
+        return matrix
+
+    def transform(self, X: Any) -> TokenMatrix:
+        """Return the features of X, leaving out those not seen in `fit`."""
+        if not hasattr(self, "vocabulary_"):
+            check_is_fitted(self)
+        return self._vectorize(X, self.vocabulary_, grow=False)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the name of each column."""
+        check_is_fitted(self)
+        return np.array(list(self.vocabulary_), object)
+
+    def _vectorize(self, X: Any, vocabulary: Vocabulary, grow: bool) -> TokenMatrix:
+        sentences = as_sentences(X)
+        number = vocabulary.add if grow else vocabulary.lookup
+        columns, values, sizes = [np.empty(0, np.int32)], [NO_VALUES], [0]
+        for index, sentence in enumerate(sentences):
+            tokens = sentence
+            if self.function is not None:
+                tokens = [self.function(sentence, i) for i in range(len(sentence))]
+            try:
+                names, numbers = _read_tokens(tokens, sizes)
+            except TypeError as error:
+                raise TypeError(f"Sentence {index}: {error}") from None
+            columns.append(number(names))
+            values.append(np.array(numbers, np.float32))
+        all_columns, all_values = np.concatenate(columns), np.concatenate(values)
+        known = all_columns >= 0
+        starts = np.concatenate([[0], np.cumsum(known)])[np.cumsum(sizes)]
+        all_values = all_values[known]
+        if (all_values == 1).all():
+            all_values = NO_VALUES
+        rows = SparseRows(starts, all_columns[known], all_values, len(vocabulary))
+        return TokenMatrix(sentences, sparse=rows, names=vocabulary)
+
+
+def _read_tokens(tokens: list[Any], sizes: list[int]) -> tuple[list[str], list[float]]:
+    """Return a sentence's feature names and values, adding each token's count."""
+    names: list[str] = []
+    values: list[float] = []
+    for token in tokens:
+        before = len(names)
+        if isinstance(token, _COLLECTIONS):
+            token = Counter(sorted(map(str, token)))
+        elif not isinstance(token, (dict, Mapping)):
+            raise TypeError(
+                f"{token!r:.50} stands where a token's dict of features belongs. For "
+                "raw tokens use TokenFeatures, or give DictFeatures a function."
+            )
+        for key, value in token.items():
+            if type(value) is str:
+                names.append(f"{key}:{value}")
+                values.append(1.0)
+            elif type(value) in (bool, float, int):
+                if value:
+                    names.append(str(key))
+                    values.append(value)
+            else:
+                for name, number in _read_value(f"{key}:", value):
+                    names.append(name)
+                    values.append(number)
+        sizes.append(len(names) - before)
+    return names, values
+
+
+def _read_value(prefix: str, value: Any) -> Iterator[tuple[str, float]]:
+    if isinstance(value, str):
+        yield prefix + value, 1.0
+    elif isinstance(value, (Real, np.bool_)):
+        if value:
+            yield prefix[:-1], float(value)
+    elif isinstance(value, Mapping):
+        for key, inner in value.items():
+            yield from _read_value(f"{prefix}{key}:", inner)
+    elif isinstance(value, np.ndarray):
+        yield from _read_value(prefix, dict(enumerate(value.tolist())))
+    elif isinstance(value, _COLLECTIONS) and all(isinstance(v, str) for v in value):
+        yield from ((prefix + name, 1.0) for name in sorted(value))
+    elif value is not None:
+        raise TypeError(
+            f"the feature {prefix[:-1]!r} has the value {value!r:.50}. Give a string, "
+            "a number, a list of strings, a dict or a NumPy vector."
+        )
+
+
+class ToDicts(SentenceTransformer):
+    """Turn a `TokenMatrix` into dicts, for ``sklearn_crfsuite.CRF`` as a last step.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from skfort.features import TokenFeatures
+    >>> phi = TokenFeatures(prefixes=0, suffixes=0, window=0)
+    >>> make_pipeline(phi, ToDicts()).fit_transform([["Stir"]])[0]
+    [{'shape=Xx': 1.0, 'word=stir': 1.0, 'bias': 1.0}]
+    """
+
+    def fit(self, X: TokenMatrix, y: Any = None) -> Self:
+        """Spell out the features' names."""
+        self.names_ = check_matrix(X, self).feature_names
+        return self
+
+    def transform(self, X: TokenMatrix) -> np.ndarray:
+        """Return one list of ``{name: value}`` dicts a sentence."""
+        check_is_fitted(self)
+        rows = SparseRows.from_scipy(check_matrix(X, self).to_matrix())
+        names, values = self.names_[rows.columns].tolist(), rows.values.tolist()
+        dicts = [
+            dict(zip(names[start:stop], values[start:stop], strict=True))
+            for start, stop in pairwise(rows.starts.tolist())
+        ]
+        return unflatten(dicts, X.offsets)

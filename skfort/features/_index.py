@@ -1,0 +1,176 @@
+"""Feature templates, and the numbered features that they have produced."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from skfort.corpus import (
+    NO_VALUES,
+    SparseRows,
+    batches,
+    factorize,
+    flatten,
+    offsets_of,
+)
+from skfort.features._attributes import N_VIEWS, find_attribute, views
+from skfort.features._lookup import (
+    ABSENT,
+    MAX_PARTS,
+    conjunction_queries,
+    count_columns,
+    empty_slots,
+    find_columns,
+    renumber,
+    simple_queries,
+    write_rows,
+)
+from skfort.features._values import ValueTable
+
+Template = tuple[tuple[str, int], ...]
+
+_PART = re.compile(r"\s*([^\s\[\]|]+)\s*(?:\[\s*([+-]?\d{1,6})\s*\])?\s*")
+_BATCH_TOKENS = 4096  # Their keys stay in the processor's cache.
+_FEW_TOKENS = 64  # Too few for finding the repeated ones to pay.
+
+
+def parse_template(text: str) -> Template:
+    """Read ``"word[-1]|shape"`` as ``(("word", -1), ("shape", 0))``."""
+    matches = [_PART.fullmatch(part) for part in str(text).split("|")]
+    if not all(matches) or len(matches) > MAX_PARTS:
+        raise ValueError(
+            f"Cannot read the template {text!r}. Join up to {MAX_PARTS} attributes "
+            "with '|', each with an optional offset, as in 'word[-1]|suffix3'."
+        )
+    return tuple((match[1], int(match[2] or 0)) for match in matches if match)
+
+
+def _spell(template: Template) -> str:
+    return "|".join(f"{name}[{at:+}]" if at else name for name, at in template)
+
+
+class FeatureIndex:
+    """Gives each feature a column, which it keeps when more are added.
+
+    What depends on one word alone is looked up once for each distinct word.
+    Iterating over the index gives the features' names.
+    """
+
+    def __init__(self, templates: Iterable[Template]) -> None:
+        # Those with one part come first, then the bias, which has none.
+        ordered = sorted({*templates, ()}, key=lambda t: (len(t) != 1, len(t), t))
+        keys = np.empty((0, 1 + MAX_PARTS), np.int32)
+        self.__setstate__({"templates": ordered, "values": ValueTable(), "keys": keys})
+
+    def __getstate__(self) -> dict[str, Any]:
+        keys = self._keys[: len(self)]
+        return {"templates": self._templates, "values": self._values, "keys": keys}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._templates, self._values = state["templates"], state["values"]
+        self._n_simple = sum(len(template) == 1 for template in self._templates)
+        names = sorted({name for template in self._templates for name, _ in template})
+        self._extras = [name for name in names if not find_attribute(name)]
+        self._attributes = np.array(
+            [find_attribute(n) or (N_VIEWS + self._extras.index(n), 0) for n in names],
+            np.int32,
+        ).reshape(-1, 2)
+        self._parts = np.full((len(self._templates), 2 * MAX_PARTS), ABSENT, np.int32)
+        for row, template in zip(self._parts, self._templates, strict=True):
+            row[: 2 * len(template)] = flatten(
+                (names.index(n), at) for n, at in template
+            )
+        self._hold(np.array(state["keys"]), len(state["keys"]))
+
+    def __len__(self) -> int:
+        return self._n_keys
+
+    def __iter__(self) -> Iterator[str]:
+        values = self._values.strings()
+        heads = [(f"{_spell(t)}=" if t else "bias", len(t)) for t in self._templates]
+        for template, *parts in self._keys[: len(self)].tolist():
+            head, n_parts = heads[template]
+            yield head + "|".join([values[part] for part in parts[:n_parts]])
+
+    def _hold(self, keys: np.ndarray, room: int) -> None:
+        """Start a table that has `room` for that many features, with these."""
+        self._keys = np.empty((room, 1 + MAX_PARTS), np.int32)
+        self._slots, self._n_keys = empty_slots(room), 0
+        self._find(keys, grow=True)
+
+    def _find(self, queries: np.ndarray, grow: bool) -> np.ndarray:
+        if grow and (needed := len(self) + len(queries)) > len(self._keys):
+            self._hold(self._keys[: len(self)], 2 * needed)
+        found = np.empty(len(queries), np.int32)
+        self._n_keys = find_columns(
+            self._slots, self._keys, self._n_keys, grow, queries, found
+        )
+        return found
+
+    def _describe(
+        self, sentences: Sequence[Any], grow: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return each token's word, and the values of each word's attributes."""
+        tokens = flatten(sentences)
+        extras = [_extra_column(sentences, name) for name in self._extras]
+        if len(tokens) <= _FEW_TOKENS:
+            words = np.arange(len(tokens), dtype=np.int32)
+        elif extras:
+            words, distinct = factorize(list(zip(tokens, *extras, strict=True)))
+            tokens, *extras = map(list, zip(*distinct, strict=True))
+        else:
+            words, tokens = factorize(tokens)
+        text = views(tokens, extras)
+        return words, self._values.number(text, len(tokens), self._attributes, grow)
+
+    def rows(
+        self, sentences: Sequence[Any], min_count: int | None = None
+    ) -> SparseRows:
+        """Return the tokens' features, first adding new ones if `min_count` is given.
+
+        A new conjunction is added only if it occurs `min_count` times.
+        """
+        offsets, parts, n_simple = offsets_of(sentences), self._parts, self._n_simple
+        n_tokens, n_old, grow = int(offsets[-1]), len(self), min_count is not None
+        starts = np.zeros(n_tokens + 1, np.int64)
+        columns = np.empty(n_tokens * len(parts), np.int32)
+        if not n_tokens:
+            return SparseRows(starts, columns, NO_VALUES, n_old)
+        words, values = self._describe(sentences, grow)
+        queries = np.empty((len(values) * n_simple, 1 + MAX_PARTS), np.int32)
+        simple_queries(values, parts[:n_simple], queries)
+        by_word = self._find(queries, grow).reshape(len(values), n_simple)
+        for batch in batches(offsets, _BATCH_TOKENS):
+            bounds = offsets[batch.start : batch.stop + 1]
+            n_queries = int(bounds[-1] - bounds[0]) * (len(parts) - n_simple)
+            queries = np.empty((n_queries, 1 + MAX_PARTS), np.int32)
+            conjunction_queries(words, bounds, values, parts, n_simple, queries)
+            by_token = self._find(queries, grow)
+            write_rows(words, bounds, parts, by_word, by_token, starts, columns)
+        if min_count is not None:
+            self._drop_rare(n_old, min_count, starts, columns)
+        return SparseRows(starts, columns[: starts[-1]], NO_VALUES, len(self))
+
+    def _drop_rare(self, n_old: int, min_count: int, starts: Any, columns: Any) -> None:
+        keys, counts = self._keys[: len(self)], np.zeros(len(self), np.int32)
+        count_columns(columns[: starts[-1]], counts)
+        kept = counts >= np.where(keys[:, 0] <= self._n_simple, 1, min_count)
+        kept[:n_old] = True
+        renumber(starts, columns, np.cumsum(kept, dtype=np.int32) * kept - 1)
+        keys = keys.compress(kept, axis=0)
+        self._hold(keys, len(keys))
+
+
+def _extra_column(sentences: Sequence[Any], name: str) -> list[str]:
+    column: list[Any] = []
+    for index, sentence in enumerate(sentences):
+        values = getattr(sentence, "extras", {}).get(name, ())
+        if len(values) != len(sentence):
+            raise ValueError(
+                f"A template uses {name!r}, which is not word, form, shape, prefixN or "
+                f"suffixN, and sentence {index} has no extras[{name!r}] with one value "
+                "a token. Correct the template, or read that column into the extras."
+            )
+        column.extend(values)
+    return ["" if value is None else str(value) for value in column]

@@ -1,0 +1,172 @@
+"""The feature function."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from skfort.corpus import TokenMatrix, as_sentences, check_sentences, name_columns
+from skfort.features._base import SentenceTransformer
+from skfort.features._index import FeatureIndex, Template, parse_template
+
+NEIGHBORS = ("suffix3", "shape")
+CONJUNCTIONS = (
+    "word[-1]|word",
+    "word|word[+1]",
+    "word[-1]|word[+1]",
+    "word[-1]|shape",
+    "word|shape[+1]",
+    "suffix2[-1]|suffix2",
+    "shape[-1]|shape|shape[+1]",
+)
+
+
+class TokenFeatures(SentenceTransformer):
+    """Describe each token by its spelling and its neighbours: the feature function Φ.
+
+    Every feature is an instance of a *template*. The template ``"suffix3[+1]"`` is
+    the last three characters of the next word, and ``"word[-1]|shape"`` is the
+    conjunction of the previous word with this token's shape. The attributes are:
+
+    ``word``
+        The token without case.
+    ``form``
+        The token as it is written.
+    ``prefixN``, ``suffixN``
+        The first and last N characters of ``word``.
+    ``shape``
+        The runs of character classes: ``Xx`` for "Ωμέγα", ``d.d`` for "3.14", ``@x``
+        for "@jaxx", ``c`` for a script without case, ``*`` for a symbol or emoji.
+    any other name
+        That column of each `Sentence`'s ``extras``.
+
+    Text is composed (NFC) first, so it does not matter how an accent was typed.
+
+    Parameters
+    ----------
+    word : bool, default=True
+        Use whole words. False also drops the neighbours and conjunctions that do.
+    prefixes : int, default=4
+        Use the token's prefixes up to this length.
+    suffixes : int, default=5
+        Use the token's suffixes up to this length.
+    shape : bool, default=True
+        Use shapes. False also drops the neighbours and conjunctions that do.
+    window : int, default=2
+        Use the words up to this far away. 0 also drops the neighbours and the
+        conjunctions that reach beyond the token.
+    neighbors : tuple of str, default=("suffix3", "shape")
+        Further attributes of the two adjacent tokens.
+    conjunctions : tuple of str, default=CONJUNCTIONS
+        Templates of two or three parts. The default ones join the token's word,
+        shape or ending to those of the adjacent tokens.
+    templates : tuple of str, default=()
+        More templates, which are used whatever the other parameters say.
+    min_count : int, default=2
+        Keep a conjunction only if it occurs this often.
+
+    Attributes
+    ----------
+    index_ : FeatureIndex
+        The features that were found.
+
+    See Also
+    --------
+    DictFeatures : Features from your own function.
+    TokenUnion : Several transformers side by side.
+
+    Examples
+    --------
+    >>> phi = TokenFeatures(prefixes=0, suffixes=2, window=0, templates=["word[+1]"])
+    >>> phi.fit_transform([["Stir", "well"]])
+    <TokenMatrix: 1 sentences, 2 tokens, 11 sparse and 0 dense features>
+    >>> phi.get_feature_names_out()[:4].tolist()
+    ['shape=Xx', 'suffix1=r', 'suffix2=ir', 'word=stir']
+    """
+
+    def __init__(
+        self,
+        *,
+        word: bool = True,
+        prefixes: int = 4,
+        suffixes: int = 5,
+        shape: bool = True,
+        window: int = 2,
+        neighbors: Sequence[str] = NEIGHBORS,
+        conjunctions: Sequence[str] = CONJUNCTIONS,
+        templates: Sequence[str] = (),
+        min_count: int = 2,
+    ) -> None:
+        self.word = word
+        self.prefixes = prefixes
+        self.suffixes = suffixes
+        self.shape = shape
+        self.window = window
+        self.neighbors = neighbors
+        self.conjunctions = conjunctions
+        self.templates = templates
+        self.min_count = min_count
+
+    def _templates(self) -> list[Template]:
+        for name in ("prefixes", "suffixes", "window", "min_count"):
+            check_scalar(getattr(self, name), name, Integral, min_val=0)
+        for name in ("neighbors", "conjunctions", "templates"):
+            check_scalar(getattr(self, name), name, (list, tuple))
+        sides = [at for at in range(-self.window, self.window + 1) if at]
+        texts = [
+            *(f"prefix{size + 1}" for size in range(self.prefixes)),
+            *(f"suffix{size + 1}" for size in range(self.suffixes)),
+            *("word", "shape"),
+            *(f"word[{at}]" for at in sides),
+            *(f"{name}[{at}]" for name in self.neighbors for at in (-1, 1)),
+            *self.conjunctions,
+        ]
+        off = {name for name in ("word", "shape") if not getattr(self, name)}
+        return [
+            template
+            for template in map(parse_template, texts)
+            if not any(name in off or abs(at) > self.window for name, at in template)
+        ] + [parse_template(text) for text in self.templates]
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn which features occur in X."""
+        self.fit_transform(X)
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add the features of X. Those learnt before keep their columns."""
+        if not hasattr(self, "index_"):
+            return self.fit(X)
+        _describe(X, self.index_, self.min_count)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> TokenMatrix:
+        """Learn the features of X and return them, in one pass."""
+        index = FeatureIndex(self._templates())
+        matrix = _describe(X, index, self.min_count)
+        self.index_ = index
+        return matrix
+
+    def transform(self, X: Any) -> TokenMatrix:
+        """Return the features of X, leaving out those not seen in `fit`."""
+        if not hasattr(self, "index_"):
+            check_is_fitted(self)
+        return _describe(X, self.index_, None)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the name of each column, such as ``"suffix3[+1]=ing"``."""
+        check_is_fitted(self)
+        return name_columns(self.index_, len(self.index_))
+
+
+def _describe(X: Any, index: FeatureIndex, min_count: int | None) -> TokenMatrix:
+    sentences = as_sentences(X)
+    try:
+        rows = index.rows(sentences, min_count)
+    except TypeError:
+        check_sentences(sentences)  # Names the token that is not a string.
+        raise
+    return TokenMatrix(sentences, sparse=rows, names=index)

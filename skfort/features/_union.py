@@ -1,0 +1,134 @@
+"""Several feature transformers side by side."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from skfort.corpus import NO_VALUES, SparseRows, TokenMatrix, name_columns
+from skfort.features._base import SentenceTransformer, check_matrix
+from skfort.features._lookup import place_rows
+
+
+class TokenUnion(SentenceTransformer):
+    """Give each token the features of several transformers.
+
+    This is ``FeatureUnion`` for sentences, which that class would join along the
+    wrong axis. Sparse columns stay sparse and dense ones dense.
+
+    Parameters
+    ----------
+    transformer_list : list of (str, transformer or "drop")
+        Each returns a `TokenMatrix`. Its parameters are ``name__parameter`` in a
+        search, and its name prefixes its features' names.
+
+    Attributes
+    ----------
+    transformers_ : list of (str, transformer)
+        The fitted copies.
+
+    Examples
+    --------
+    >>> from skfort.features import DictFeatures, TokenFeatures
+    >>> length = DictFeatures(lambda sentence, i: {"length": len(sentence[i])})
+    >>> union = TokenUnion([("phi", TokenFeatures()), ("mine", length)])
+    >>> union.fit_transform([["Stir", "well"]]).feature_names[-1]
+    'mine__length'
+    """
+
+    def __init__(self, transformer_list: Sequence[tuple[str, Any]]) -> None:
+        self.transformer_list = transformer_list
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters, with those of each named transformer if `deep`."""
+        params = super().get_params(deep=False)
+        for name, transformer in self.transformer_list if deep else ():
+            params[name] = transformer
+            if transformer != "drop":
+                inner = transformer.get_params()
+                params.update({f"{name}__{key}": inner[key] for key in inner})
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. A transformer's name replaces that transformer."""
+        pairs = params.pop("transformer_list", self.transformer_list)
+        self.transformer_list = [(name, params.pop(name, old)) for name, old in pairs]
+        return super().set_params(**params)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit a copy of each transformer."""
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> TokenMatrix:
+        """Fit a copy of each transformer, and join their features."""
+        kept = [pair for pair in self.transformer_list if pair[1] != "drop"]
+        if not kept or len(dict(self.transformer_list)) < len(self.transformer_list):
+            raise ValueError(
+                "TokenUnion needs at least one transformer, each with its own name."
+            )
+        self.transformers_ = [(name, clone(transformer)) for name, transformer in kept]
+        parts = [part.fit_transform(X, y) for _, part in self.transformers_]
+        parts = [check_matrix(part, self) for part in parts]
+        self.names_ = _JoinedNames([name for name, _ in kept], parts)
+        return self._join(parts)
+
+    def transform(self, X: Any) -> TokenMatrix:
+        """Join the features that the transformers give."""
+        check_is_fitted(self)
+        return self._join([part.transform(X) for _, part in self.transformers_])
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the name of each column, sparse ones first."""
+        check_is_fitted(self)
+        return np.array(list(self.names_), object)
+
+    def _join(self, parts: list[TokenMatrix]) -> TokenMatrix:
+        for (name, _), part in zip(self.transformers_, parts, strict=True):
+            if not np.array_equal(part.offsets, parts[0].offsets):
+                raise ValueError(
+                    f"{name!r} and {self.transformers_[0][0]!r} disagree on the number "
+                    "of tokens in a sentence. Each must return one row a token."
+                )
+        return TokenMatrix(
+            parts[0].sentences,
+            sparse=_side_by_side([part.rows for part in parts]),
+            dense=np.hstack([part.dense for part in parts]),
+            names=self.names_,
+        )
+
+
+def _side_by_side(blocks: list[SparseRows]) -> SparseRows:
+    blocks = [block for block in blocks if block.n_columns] or blocks[:1]
+    if len(blocks) == 1:
+        return blocks[0]
+    starts = np.sum([block.starts for block in blocks], axis=0)
+    columns = np.empty(starts[-1], np.int32)
+    has_values = any(len(block.values) for block in blocks)
+    values = np.ones(starts[-1], np.float32) if has_values else NO_VALUES
+    cursors, n_columns = starts[:-1].copy(), 0
+    for block in blocks:
+        place_rows(*block[:3], n_columns, cursors, columns, values)
+        n_columns += block.n_columns
+    return SparseRows(starts, columns, values, n_columns)
+
+
+class _JoinedNames:
+    """The parts' names with their prefixes, spelt out only when they are read."""
+
+    def __init__(self, prefixes: list[str], parts: list[TokenMatrix]) -> None:
+        self.blocks: list[tuple[str, Iterable[str] | None, int, int]] = []
+        for prefix, part in zip(prefixes, parts, strict=True):
+            self.blocks.append((prefix, part.names, 0, part.rows.n_columns))
+        for prefix, part in zip(prefixes, parts, strict=True):
+            self.blocks.append(
+                (prefix, part.names, part.rows.n_columns, part.n_features)
+            )
+
+    def __iter__(self) -> Iterator[str]:
+        for prefix, names, start, stop in self.blocks:
+            if start < stop:
+                for name in name_columns(names, stop)[start:]:
+                    yield f"{prefix}__{name}"

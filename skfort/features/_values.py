@@ -1,0 +1,159 @@
+"""A numbered set of attribute values that kernels can search."""
+
+from typing import Any
+
+import numpy as np
+
+from skfort.corpus import unflatten
+from skfort.features._attributes import SHAPE
+from skfort.features._lookup import ABSENT, empty_slots, first_slot
+from skfort.inference.jit import kernel
+from skfort.inference.simd import item
+
+_EDGES = "<s>", "</s>"
+
+
+@kernel
+def _find_slot(
+    slots: np.ndarray,
+    characters: np.ndarray,
+    bounds: np.ndarray,
+    text: np.ndarray,
+    start: int,
+    stop: int,
+) -> np.uint64:
+    """Return the slot of ``text[start:stop]``, or the free one where it belongs."""
+    digest = 0
+    for position in range(start, stop):
+        digest = digest * 1000003 + text[np.uint64(position)]
+    slot = first_slot(slots, digest)
+    while True:
+        number = slots[0, slot]
+        if number == ABSENT:
+            return slot
+        shift = bounds[np.uint64(number)] - start
+        if bounds[np.uint64(number + 1)] - shift == stop:
+            position = start
+            while position < stop and (
+                text[np.uint64(position)] == characters[np.uint64(position + shift)]
+            ):
+                position += 1
+            if position == stop:
+                return slot
+        slot = (slot + np.uint64(1)) & np.uint64(slots.size - 1)
+
+
+@kernel
+def _fill_slots(slots: np.ndarray, characters: np.ndarray, bounds: np.ndarray) -> None:
+    for number in range(len(bounds) - 1):
+        start, stop = bounds[number], bounds[number + 1]
+        slots[0, _find_slot(slots, characters, bounds, characters, start, stop)] = (
+            number
+        )
+
+
+@kernel
+def _number_slices(
+    text: np.ndarray,
+    attributes: np.ndarray,
+    slots: np.ndarray,
+    characters: np.ndarray,
+    bounds: np.ndarray,
+    n_values: int,
+    grow: bool,
+    numbers: np.ndarray,
+) -> int:
+    n_words, view, word = len(numbers) - 2, 0, 0
+    start = stop = 0
+    for position in range(len(text)):
+        character = text[position]
+        if character:
+            # A shape keeps one character of each run.
+            if view != SHAPE or stop == start or text[np.uint64(stop - 1)] != character:
+                text[np.uint64(stop)] = character
+                stop += 1
+            continue
+        for attribute in range(len(attributes)):
+            if item(attributes, attribute, 0) != view:
+                continue
+            size, first, last = item(attributes, attribute, 1), start, stop
+            if 0 < size < stop - start:
+                last = start + size
+            elif 0 < -size < stop - start:
+                first = stop + size
+            slot = _find_slot(slots, characters, bounds, text, first, last)
+            if grow and slots[0, slot] == ABSENT:
+                slots[0, slot], shift = n_values, bounds[n_values] - first
+                for copied in range(first, last):
+                    characters[copied + shift] = text[copied]
+                n_values += 1
+                bounds[n_values] = last + shift
+            numbers[word, attribute] = slots[0, slot]
+        start = stop = position + 1
+        word += 1
+        if word == n_words:
+            view, word = view + 1, 0
+    for attribute in range(len(attributes)):
+        numbers[n_words, attribute], numbers[n_words + 1, attribute] = 0, 1
+    return n_values
+
+
+class ValueTable:
+    """Strings as code points end to end, found through a hash table of their numbers.
+
+    Values 0 and 1 are those of the positions before and after a sentence.
+    """
+
+    def __init__(self) -> None:
+        characters = np.array(list(map(ord, "".join(_EDGES))), np.int32)
+        self._hold(characters, np.cumsum([0, *map(len, _EDGES)]))
+
+    def _hold(self, characters: np.ndarray, bounds: np.ndarray, room: int = 0) -> None:
+        self._characters, self._bounds = characters, bounds
+        self._slots = empty_slots(len(bounds) + room)
+        _fill_slots(self._slots, characters, bounds)
+
+    def number(
+        self, text: np.ndarray, n_words: int, attributes: np.ndarray, grow: bool
+    ) -> np.ndarray:
+        """Return the number of each attribute (columns) of each word, or -1.
+
+        `text` comes from `views`, and is overwritten. `attributes` has a view and a
+        size in each row. Two more rows of the result stand for a sentence's edges.
+        """
+        numbers = np.empty((n_words + 2, len(attributes)), np.int32)
+        characters, bounds = self._characters, self._bounds
+        n_values = len(bounds) - 1
+        if grow:
+            self._hold(characters, bounds, numbers.size)
+            sizes = np.abs(attributes[:, 1]).astype(np.int64) * n_words
+            room = np.where(sizes, sizes.clip(max=len(text)), len(text)).sum()
+            characters = np.pad(characters, (0, room))
+            bounds = np.pad(bounds, (0, numbers.size))
+        n_values = _number_slices(
+            text, attributes, self._slots, characters, bounds, n_values, grow, numbers
+        )
+        if grow:
+            self._characters = characters[: bounds[n_values]].copy()
+            self._bounds = bounds[: n_values + 1].copy()
+        return numbers
+
+    def _text(self) -> str:
+        return (
+            self._characters.astype("<i4")
+            .tobytes()
+            .decode("utf-32-le", "surrogatepass")
+        )
+
+    def strings(self) -> list[str]:
+        """Return the values in the order of their numbers."""
+        return list(unflatten(self._text(), self._bounds))
+
+    def __getstate__(self) -> dict[str, Any]:
+        utf8 = np.frombuffer(self._text().encode("utf-8", "surrogatepass"), np.uint8)
+        return {"utf8": utf8, "offsets": self._bounds}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        text = state["utf8"].tobytes().decode("utf-8", "surrogatepass")
+        characters = bytearray(text, "utf-32-le", "surrogatepass")
+        self._hold(np.frombuffer(characters, np.int32), np.array(state["offsets"]))

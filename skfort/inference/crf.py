@@ -1,0 +1,209 @@
+"""A linear-chain CRF over a whole corpus: decoding, marginals and gradients.
+
+A sentence whose tags are known to lie in the set A has the loss::
+
+    log Z(all taggings) - log Z(A)
+
+With maxima in place of the sums, this is the perceptron's loss. Token weights w
+stack such losses: for every level u > 0, only the tags of tokens with w >= u count as
+known. So equal weights are a sentence weight, and weight 0 makes a tag unknown.
+"""
+
+import numpy as np
+
+from skfort.inference.chain import (
+    Chain,
+    add_marginals,
+    add_pair_marginals,
+    add_path,
+    refresh_potentials,
+    viterbi,
+)
+from skfort.inference.jit import kernel
+from skfort.inference.linear import Features, add_to_rows, token_scores
+from skfort.inference.simd import LANES, full_like, load, maximum, sqrt, store
+
+# Sentence offsets, and each token's code and weight.
+Targets = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+@kernel
+def decode(
+    features: Features,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    keep: np.ndarray,
+    transitions: np.ndarray,
+    n_tags: int,
+    masks: np.ndarray,
+    codes: np.ndarray,
+    scores: np.ndarray,
+) -> int:
+    """Replace the tokens' codes by their best tags, with `scores` as room to work.
+
+    Return the first sentence that has no permitted tagging, or -1.
+    """
+    for sentence in range(len(offsets) - 1):
+        first, stop = offsets[sentence], offsets[sentence + 1]
+        token_scores(features, first, stop - first, weights, keep, first, scores)
+        path = codes[first:stop]
+        if not viterbi(scores, transitions, n_tags, masks, path, scores, path):
+            return sentence
+    return -1
+
+
+@kernel
+def posteriors(
+    chain: Chain,
+    offsets: np.ndarray,
+    codes: np.ndarray,
+    scores: np.ndarray,
+    log_sums: np.ndarray,
+) -> None:
+    """Replace the tokens' scores by their marginals, and write each log Z."""
+    for sentence in range(len(offsets) - 1):
+        first, stop = offsets[sentence], offsets[sentence + 1]
+        if first == stop:
+            continue
+        for t in range(stop - first):
+            for lane in range(0, scores.shape[1], LANES):
+                store(chain.scores, t, lane, load(scores, first + t, lane))
+                store(chain.marginals, t, lane, full_like(scores, 0.0))
+        log_sums[sentence] = add_marginals(chain, codes[first:stop], 1.0)
+        for t in range(stop - first):
+            for lane in range(0, scores.shape[1], LANES):
+                store(scores, first + t, lane, load(chain.marginals, t, lane))
+
+
+@kernel
+def _sentence_loss(
+    chain: Chain,
+    codes: np.ndarray,
+    token_weights: np.ndarray,
+    perceptron: bool,
+    clamped: np.ndarray,
+) -> float:
+    """Return the loss, leaving its gradient in the chain's marginals and pairs."""
+    length, any_tag = len(codes), chain.n_tags
+    for t in range(length):
+        for lane in range(0, chain.marginals.shape[1], LANES):
+            store(chain.marginals, t, lane, full_like(chain.marginals, 0.0))
+    # Go down the levels. No tag is known above the highest: that term is log Z(all).
+    loss, level = 0.0, np.inf
+    while level > 0:
+        below, complete = 0.0, True
+        for t in range(length):
+            if token_weights[t] >= level:
+                clamped[t] = codes[t]
+            else:
+                clamped[t] = any_tag
+                if token_weights[t] > below and codes[t] != any_tag:
+                    below = token_weights[t]
+            complete &= clamped[t] < any_tag
+        weight = below if level == np.inf else below - level
+        if weight == 0:
+            break
+        if perceptron and not complete:
+            complete = viterbi(
+                chain.scores,
+                chain.transitions,
+                chain.n_tags,
+                chain.masks,
+                clamped,
+                chain.forward,
+                clamped,
+            )
+        if complete:
+            loss += weight * add_path(chain, clamped, weight)
+        else:
+            loss += weight * add_marginals(chain, clamped, weight)
+            add_pair_marginals(chain, length)
+        level = below
+    return loss
+
+
+@kernel
+def sweep(
+    features: Features,
+    targets: Targets,
+    order: np.ndarray,
+    chain: Chain,
+    weights: np.ndarray,
+    keep: np.ndarray,
+    phases: np.ndarray,
+    perceptron: bool,
+    clamped: np.ndarray,
+    negligible: float,
+    adagrad: np.ndarray | None,
+    transition_squares: np.ndarray | None,
+    rate: float,
+    target: np.ndarray,
+) -> float:
+    """Visit the sentences in `order`, and return their summed loss.
+
+    `rate` times each gradient is added to `target`. For a batch gradient, that is a
+    matrix of its own, and the chain collects the transitions' part. To learn as it
+    goes, pass the weights as `target`, a negative `rate` and AdaGrad's state.
+    """
+    offsets, codes, token_weights = targets
+    loss, pending = 0.0, 0
+    for visit in range(len(order)):
+        first, stop = offsets[order[visit]], offsets[order[visit] + 1]
+        length, phase = stop - first, phases[visit]
+        token_scores(features, first, length, weights, keep, phase, chain.scores)
+        loss += _sentence_loss(
+            chain,
+            codes[first:stop],
+            token_weights[first:stop],
+            perceptron,
+            clamped[:length],
+        )
+        add_to_rows(
+            features,
+            first,
+            length,
+            chain.marginals,
+            negligible,
+            keep,
+            phase,
+            adagrad,
+            rate,
+            target,
+        )
+        if transition_squares is not None:
+            # A step costs about as much as a token for every few tags, so gather some.
+            pending += length
+            if pending >= 2 * chain.n_tags or visit == len(order) - 1:
+                _step_transitions(chain, transition_squares, rate)
+                pending = 0
+    return loss
+
+
+@kernel
+def _step_transitions(chain: Chain, squares: np.ndarray, rate: float) -> None:
+    transitions, zero = chain.transitions, full_like(squares, 0.0)
+    for tag in range(chain.n_tags):
+        for lane in range(0, squares.shape[1], LANES):
+            gradient = load(chain.pair_sums, tag, lane) * load(
+                chain.potentials, tag, lane
+            )
+            gradient += load(chain.pair_counts, tag, lane)
+            store(chain.pair_sums, tag, lane, zero)
+            store(chain.pair_counts, tag, lane, zero)
+            summed = load(squares, tag, lane) + gradient * gradient
+            store(squares, tag, lane, summed)
+            step = gradient * rate / sqrt(summed)
+            store(transitions, tag, lane, load(transitions, tag, lane) + step)
+    refresh_potentials(chain)
+
+
+@kernel
+def shrink_rows(weights: np.ndarray, steps: np.ndarray, l1: float, l2: float) -> None:
+    """Take the proximal step of ``l1 |w| + l2 w ** 2``, of each row's own size."""
+    zero = full_like(weights, 0.0)
+    for row in range(len(steps)):
+        cut, factor = steps[row] * l1, 1 / (1 + 2 * steps[row] * l2)
+        for lane in range(0, weights.shape[1], LANES):
+            old = load(weights, row, lane)
+            new = maximum(old - cut, zero) - maximum(zero - old - cut, zero)
+            store(weights, row, lane, new * factor)

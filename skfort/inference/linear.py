@@ -1,0 +1,106 @@
+"""Token features times a weight matrix, and the way back.
+
+`weights` has one padded row a feature: the sparse features first, then the dense.
+Feature dropout multiplies each value by an entry of `keep`, a table whose length is
+a power of two, read from the position `phase` onwards.
+"""
+
+import math
+
+import numpy as np
+
+from skfort.inference.jit import kernel
+from skfort.inference.simd import LANES, full_like, item, load, prefetch, store, total
+
+# Row starts, columns and values (none if all are 1) of the sparse features, and the
+# dense features. A plain tuple, since numba is slow to recognise a named one.
+Features = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+KEEP_ALL = np.ones(1, np.float32)
+_LOOKAHEAD = 64  # Entries: far enough ahead for memory to answer.
+
+
+@kernel
+def token_scores(
+    features: Features,
+    first: int,
+    length: int,
+    weights: np.ndarray,
+    keep: np.ndarray,
+    phase: int,
+    scores: np.ndarray,
+) -> None:
+    """Write the tag scores of `length` tokens, from token `first`, to `scores`."""
+    starts, columns, values, dense = features
+    n_dense, wrap = dense.shape[1], np.uint64(len(keep) - 1)
+    first_dense, last_entry = len(weights) - n_dense, np.uint64(len(columns) - 1)
+    for t in range(length):
+        token = first + t
+        for lane in range(0, weights.shape[1], LANES):
+            score = other = full_like(weights, 0.0)
+            for entry in range(np.uint64(starts[token]), np.uint64(starts[token + 1])):
+                ahead = entry + np.uint64(_LOOKAHEAD)
+                prefetch(weights, columns[ahead if ahead < last_entry else entry], lane)
+                value = keep[(entry + np.uint64(phase)) & wrap]
+                if len(values):
+                    value *= values[entry]
+                # Taking turns halves the wait for the sum before.
+                score, other = (
+                    other + load(weights, columns[entry], lane) * value,
+                    score,
+                )
+            for column in range(n_dense):
+                value = keep[np.uint64(token * n_dense + column + phase) & wrap]
+                row = load(weights, first_dense + column, lane)
+                score, other = other + row * (value * item(dense, token, column)), score
+            store(scores, t, lane, score + other)
+
+
+@kernel
+def add_to_rows(
+    features: Features,
+    first: int,
+    length: int,
+    residuals: np.ndarray,
+    negligible: float,
+    keep: np.ndarray,
+    phase: int,
+    adagrad: np.ndarray | None,
+    rate: float,
+    target: np.ndarray,
+) -> None:
+    """Add `rate` times each feature's value times its token's residual to its row.
+
+    A token whose residual has a squared norm of at most `negligible` is skipped.
+    `adagrad`, if given, has a row for each feature: its sum of squared gradients,
+    which is updated and whose root divides the step, and its own factor for `rate`.
+    """
+    starts, columns, values, dense = features
+    n_dense, width, wrap = dense.shape[1], target.shape[1], len(keep) - 1
+    for t in range(length):
+        squares = full_like(residuals, 0.0)
+        for lane in range(0, width, LANES):
+            squares += load(residuals, t, lane) * load(residuals, t, lane)
+        norm = total(squares)
+        if norm <= negligible:
+            continue
+        token = first + t
+        stop = starts[token + 1]
+        for entry in range(starts[token], stop + n_dense):
+            if entry < stop:
+                row = np.uint64(columns[np.uint64(entry)])
+                value = keep[np.uint64((entry + phase) & wrap)]
+                if len(values):
+                    value *= values[np.uint64(entry)]
+            else:
+                column = entry - stop
+                row = np.uint64(len(target) - n_dense + column)
+                value = keep[np.uint64((token * n_dense + column + phase) & wrap)]
+                value *= item(dense, token, column)
+            if adagrad is not None:
+                adagrad[row, 0] += norm * value * value
+                value *= adagrad[row, 1] / math.sqrt(adagrad[row, 0])
+            step = rate * value
+            for lane in range(0, width, LANES):
+                moved = load(target, row, lane) + load(residuals, t, lane) * step
+                store(target, row, lane, moved)

@@ -1,0 +1,151 @@
+"""A CRF's weights, and what can be read off them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from skfort.corpus import (
+    Labels,
+    TokenMatrix,
+    batches,
+    decode_tags,
+    object_array,
+    permitted_transitions,
+)
+from skfort.inference.chain import Chain, tag_masks, transition_table
+from skfort.inference.chain_nbest import best_paths
+from skfort.inference.crf import decode, posteriors
+from skfort.inference.linear import KEEP_ALL, Features, token_scores
+from skfort.inference.simd import aligned_zeros, padded
+
+_BATCH_TOKENS = 1 << 14
+
+
+def kernel_features(matrix: TokenMatrix) -> Features:
+    """Return the arrays of `matrix` as the kernels take them."""
+    return (*matrix.rows[:3], matrix.dense)
+
+
+def longest(offsets: np.ndarray) -> int:
+    """Return the length of the longest sentence."""
+    if len(offsets) <= 2:  # Worth a short cut when tagging one sentence at a time.
+        return int(offsets[-1])
+    return int(np.diff(offsets).max())
+
+
+@dataclass
+class CRFModel:
+    """Weights in the padded layout of `skfort.inference.chain`."""
+
+    classes: np.ndarray
+    scheme: str | None
+    weights: np.ndarray
+    transitions: np.ndarray
+    plain_masks: np.ndarray
+
+    @classmethod
+    def zeros(
+        cls, classes: np.ndarray, scheme: str | None, n_features: int
+    ) -> "CRFModel":
+        """Return a model that knows only which transitions are forbidden."""
+        return cls(
+            classes,
+            scheme,
+            aligned_zeros(n_features, padded(len(classes)), np.float32),
+            transition_table(permitted_transitions(classes, scheme)),
+            tag_masks(np.empty((0, len(classes)), bool))[0],
+        )
+
+    def constraints(
+        self, known: Labels | None, n_tokens: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the masks and the tokens' codes that hold them to `known`."""
+        if known is None:
+            codes = np.empty(n_tokens, np.int32)
+            codes.fill(len(self.classes))
+            return self.plain_masks, codes
+        allowed = known.allowed(self.classes)
+        for code in np.flatnonzero(~allowed.any(axis=1)):
+            raise ValueError(
+                f"Sentence {known.first_sentence(code)} has the tag "
+                f"{known.values[code]!r}, which is not among the tagger's classes_."
+            )
+        masks, codes = tag_masks(allowed)
+        return masks, codes[known.codes]
+
+    def best_indices(self, matrix: TokenMatrix, known: Labels | None) -> np.ndarray:
+        """Return each token's index in `classes`, on its sentence's best tagging."""
+        masks, codes = self.constraints(known, matrix.n_tokens)
+        room = np.empty((longest(matrix.offsets), self.weights.shape[1]), np.float32)
+        impossible = decode(
+            kernel_features(matrix),
+            matrix.offsets,
+            self.weights,
+            KEEP_ALL,
+            self.transitions,
+            len(self.classes),
+            masks,
+            codes,
+            room,
+        )
+        if impossible >= 0:
+            raise ValueError(
+                f"No valid {self.scheme} tagging of sentence {impossible} agrees with "
+                "its given tags. Correct them, or set scheme=None to allow any order."
+            )
+        return codes
+
+    def predict(self, matrix: TokenMatrix, known: Labels | None = None) -> np.ndarray:
+        """Return the best tagging of each sentence."""
+        return decode_tags(
+            self.classes, self.best_indices(matrix, known), matrix.offsets
+        )
+
+    def _scores(self, matrix: TokenMatrix, first: int, stop: int) -> np.ndarray:
+        scores = np.empty((stop - first, self.weights.shape[1]), np.float32)
+        features = kernel_features(matrix)
+        token_scores(features, first, stop - first, self.weights, KEEP_ALL, 0, scores)
+        return scores.astype(np.float64)
+
+    def marginals(
+        self, matrix: TokenMatrix, known: Labels | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return each token's tag probabilities, and each sentence's log Z."""
+        if known is not None:
+            self.best_indices(matrix, known)  # Refuses what cannot be satisfied.
+        masks, codes = self.constraints(known, matrix.n_tokens)
+        n_tags, transitions = len(self.classes), self.transitions.astype(np.float64)
+        chain = Chain.allocate(n_tags, transitions, masks, longest(matrix.offsets))
+        marginals, log_sums = np.empty((matrix.n_tokens, n_tags)), np.zeros(len(matrix))
+        for batch in batches(matrix.offsets, _BATCH_TOKENS):
+            offsets = matrix.offsets[batch.start : batch.stop + 1]
+            first, stop = offsets[0], offsets[-1]
+            scores = self._scores(matrix, first, stop)
+            posteriors(
+                chain, offsets - first, codes[first:stop], scores, log_sums[batch]
+            )
+            marginals[first:stop] = scores[:, :n_tags]
+        return marginals, log_sums
+
+    def n_best(self, matrix: TokenMatrix, known: Labels | None, n: int) -> np.ndarray:
+        """Return each sentence's `n` best taggings with their probabilities."""
+        _, log_sums = self.marginals(matrix, known)
+        masks, codes = self.constraints(known, matrix.n_tokens)
+        n_tags, transitions = len(self.classes), self.transitions.astype(np.float64)
+        results: list[list[tuple[list[Any], float]]] = []
+        for first, stop, log_sum in zip(
+            matrix.offsets, matrix.offsets[1:], log_sums, strict=False
+        ):
+            if first == stop:
+                results.append([([], 1.0)])
+                continue
+            scores = self._scores(matrix, first, stop) + masks[codes[first:stop]]
+            possible = n_tags ** min(int(stop - first), 64)
+            paths, totals = best_paths(scores, transitions, n_tags, min(n, possible))
+            tags, chances = (
+                self.classes[paths].tolist(),
+                np.exp(totals - log_sum).tolist(),
+            )
+            results.append(list(zip(tags, chances, strict=True)))
+        return object_array(results)

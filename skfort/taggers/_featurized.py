@@ -1,0 +1,80 @@
+"""How a tagger gets token features out of any X."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from skfort.corpus import TokenMatrix, as_sentences, name_columns
+from skfort.features import DictFeatures, TokenFeatures, check_matrix
+
+
+def _ready_features(X: Any) -> TokenMatrix | None:
+    """Return X if it is features already, whole or as a list of its sentences."""
+    if isinstance(X, list) and X and isinstance(X[0], TokenMatrix):
+        return TokenMatrix.concatenate(X)
+    return X if isinstance(X, TokenMatrix) else None
+
+
+def _default_features(X: Any) -> Any:
+    token = next((sentence[0] for sentence in as_sentences(X) if sentence), "")
+    is_features = isinstance(token, (dict, list, set))
+    return DictFeatures() if is_features else TokenFeatures()
+
+
+class FeaturesMixin:
+    """The mixin of taggers with a `features` parameter.
+
+    X may be sentences, which go through that transformer, or what one returned.
+    """
+
+    features: Any
+    features_: Any
+
+    def _fit_features(self, X: Any, y: Any) -> TokenMatrix:
+        matrix = _ready_features(X) if self.features is None else None
+        self.features_ = None
+        if matrix is None:
+            own = self.features is not None
+            self.features_ = clone(self.features) if own else _default_features(X)
+            matrix = check_matrix(self.features_.fit_transform(X, y), self)
+        if not matrix.n_tokens:
+            raise ValueError("X has no tokens, so there is nothing to learn from.")
+        self._note_columns(matrix)
+        return matrix
+
+    def _extend_features(self, X: Any, y: Any) -> TokenMatrix:
+        """Return the features of X, after adding new ones if the transformer can."""
+        if not hasattr(self.features_, "partial_fit"):
+            return self._features(X)
+        matrix = self.features_.partial_fit(X, y).transform(X)
+        self._note_columns(matrix)
+        return matrix
+
+    def _note_columns(self, matrix: TokenMatrix) -> None:
+        self._names = matrix.names
+        self._n_columns = (matrix.rows.n_columns, matrix.dense.shape[1])
+
+    def _features(self, X: Any) -> TokenMatrix:
+        if not hasattr(self, "classes_"):
+            check_is_fitted(self, "classes_")
+        if self.features_ is not None:
+            matrix = self.features_.transform(X)
+        elif (matrix := _ready_features(X)) is None:
+            raise TypeError(
+                f"This {type(self).__name__} was fitted on a TokenMatrix. Pass X "
+                "through the same transformer first, or predict with the pipeline."
+            )
+        n_columns = (matrix.rows.n_columns, matrix.dense.shape[1])
+        if n_columns != self._n_columns:
+            raise ValueError(
+                f"X has {n_columns} sparse and dense features, but the tagger was "
+                f"fitted on {self._n_columns}. Use the transformer fitted with it."
+            )
+        return matrix
+
+    @property
+    def feature_names_(self) -> np.ndarray:
+        """The name of each feature, sparse ones first."""
+        return name_columns(self._names, sum(self._n_columns))

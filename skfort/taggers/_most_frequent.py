@@ -1,0 +1,82 @@
+"""The baseline that ignores context."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from skfort.corpus import (
+    Vocabulary,
+    check_sentences,
+    check_weights,
+    decode_tags,
+    flatten,
+    offsets_of,
+    unflatten,
+)
+from skfort.taggers._base import TaggerMixin, training_labels
+
+
+class MostFrequentTagger(TaggerMixin, BaseEstimator):
+    """Give each word the tag that it had most often.
+
+    An unseen word gets the commonest tag of the rarest words, which resemble it
+    most. A set of tags shares its token's count equally, and None counts for nothing.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    vocabulary_ : Vocabulary
+    frequencies_ : sparse array of shape (n_words + 1, n_classes)
+        The share of each tag for each word. The last row is for unseen words.
+
+    Examples
+    --------
+    >>> X = [["the", "cat"], ["the", "dog"]]
+    >>> y = [["DET", "NOUN"], ["DET", "NOUN"]]
+    >>> MostFrequentTagger().fit(X, y).predict([["the", "emu"]])[0]
+    ['DET', 'NOUN']
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Count the tags of each word."""
+        sentences = check_sentences(X)
+        offsets = offsets_of(sentences)
+        weights = check_weights(sample_weight, offsets)
+        labels, classes, _ = training_labels(y, offsets, weights)
+        tokens, shares = flatten(sentences), labels.shares(classes)
+        counted = np.flatnonzero(weights * shares.sum(axis=1)[labels.codes])
+        vocabulary = Vocabulary()
+        words = vocabulary.add([tokens[token] for token in counted.tolist()])
+        by_code = sparse.csr_array(
+            (weights[counted], (words, labels.codes[counted])),
+            shape=(len(vocabulary), len(shares)),
+        )
+        counts = by_code @ sparse.csr_array(shares)
+        totals = counts.sum(axis=1)
+        rare = totals <= np.quantile(totals, 0.25)
+        counts = sparse.vstack(
+            [counts, sparse.csr_array([rare @ counts])], format="csr"
+        )
+        self.frequencies_ = sparse.diags_array(1 / counts.sum(axis=1)) @ counts
+        self.frequencies_.sort_indices()
+        self._best = np.asarray(self.frequencies_.argmax(axis=1)).ravel()
+        self.vocabulary_, self.classes_ = vocabulary, classes
+        return self
+
+    def _rows(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        check_is_fitted(self)
+        sentences = check_sentences(X)
+        return self.vocabulary_.lookup(flatten(sentences)), offsets_of(sentences)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return one list of tags a sentence."""
+        rows, offsets = self._rows(X)
+        return decode_tags(self.classes_, self._best[rows], offsets)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return one matrix of tag frequencies a sentence, in `classes_` order."""
+        rows, offsets = self._rows(X)
+        return unflatten(self.frequencies_[rows].toarray(), offsets)
