@@ -1,7 +1,15 @@
 """Sentences, tags and token features: the data that every estimator shares."""
 
+from skfort.corpus._dictionary import (
+    UPOS_TO_UNIVERSAL,
+    TagDictionary,
+    build_dictionary,
+    dilute_dictionary,
+    to_universal_tags,
+)
 from skfort.corpus._labels import Labels, decode_tags, sorted_tags
 from skfort.corpus._matrix import NO_VALUES, SparseRows, TokenMatrix, name_columns
+from skfort.corpus._optional import require
 from skfort.corpus._ragged import (
     batches,
     flatten,
@@ -38,16 +46,19 @@ from skfort.corpus._vocabulary import Vocabulary, factorize
 __all__ = [
     "NO_VALUES",
     "SCHEMES",
+    "UPOS_TO_UNIVERSAL",
     "Labels",
     "Sentence",
     "SideData",
     "Spans",
     "SparseRows",
+    "TagDictionary",
     "TokenMatrix",
     "Vocabulary",
     "are_span_tags",
     "as_sentences",
     "batches",
+    "build_dictionary",
     "check_aligned",
     "check_rows",
     "check_scheme",
@@ -58,6 +69,7 @@ __all__ = [
     "convert_spans",
     "decode_tags",
     "detect_scheme",
+    "dilute_dictionary",
     "factorize",
     "find_spans",
     "flatten",
@@ -65,11 +77,13 @@ __all__ = [
     "object_array",
     "offsets_of",
     "permitted_transitions",
+    "require",
     "rewrite_spans",
     "select_rows",
     "sentence_facts",
     "sentence_of",
     "sorted_tags",
     "split_tag",
+    "to_universal_tags",
     "unflatten",
 ]

@@ -1,0 +1,234 @@
+"""Tag dictionaries, which say what tags each word may take."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from skfort.corpus._labels import Labels, members_of, sorted_tags
+from skfort.corpus._ragged import flatten, object_array, offsets_of
+from skfort.corpus._validation import check_sentences
+from skfort.corpus._vocabulary import Vocabulary
+
+UPOS_TO_UNIVERSAL = {
+    **{tag: tag for tag in ("ADJ", "ADP", "ADV", "DET", "NOUN", "NUM", "PRON", "VERB")},
+    "PROPN": "NOUN",
+    "AUX": "VERB",
+    "CCONJ": "CONJ",
+    "SCONJ": "CONJ",
+    "CONJ": "CONJ",  # What the first version of Universal Dependencies called CCONJ.
+    "PART": "PRT",
+    "PUNCT": ".",
+    "SYM": "X",
+    "INTJ": "X",
+    "X": "X",
+}
+_MOST_TAGS = 1000
+_ANY_NUMERAL = "<num>"
+_NUMERAL = re.compile(r"[-+.,]?\d[\d.,:/-]*")
+
+
+def to_universal_tags(y: Any) -> np.ndarray:
+    """Turn the 17 UPOS tags into the 12 universal ones, which Wiktionary's lists use.
+
+    Parameters
+    ----------
+    y : one list of UPOS tags a sentence
+        None stays None, and a set stays a set.
+
+    Returns
+    -------
+    object ndarray of lists
+
+    Examples
+    --------
+    >>> to_universal_tags([["PROPN", "AUX", None, "PUNCT"]])[0]
+    ['NOUN', 'VERB', None, '.']
+    """
+    labels = Labels.from_tags(y)
+    if others := [tag for tag in labels.classes if tag not in UPOS_TO_UNIVERSAL]:
+        raise ValueError(
+            f"y has tags that are not UPOS tags, such as {others[0]!r}. Read the "
+            "column 'upos' of a Universal Dependencies treebank."
+        )
+    values = [
+        frozenset(UPOS_TO_UNIVERSAL[tag] for tag in value)
+        if isinstance(value, frozenset)
+        else UPOS_TO_UNIVERSAL.get(value)
+        for value in labels.values
+    ]
+    return Labels(values, labels.codes, labels.offsets).to_tags()
+
+
+def build_dictionary(X: Any, y: Any) -> dict[str, set[Any]]:
+    """List the tags that each word has in a tagged corpus.
+
+    Parameters
+    ----------
+    X : sentences
+    y : one list of tags a sentence
+        Tokens whose tag is None or a set are skipped.
+
+    Returns
+    -------
+    dict of str to set of tags
+        Words keep their case.
+
+    Examples
+    --------
+    >>> X, y = [["leaves", "fall"], ["he", "leaves"]], [["N", "V"], [None, "V"]]
+    >>> build_dictionary(X, y) == {"leaves": {"N", "V"}, "fall": {"V"}}
+    True
+    """
+    sentences = check_sentences(X)
+    labels = Labels.from_tags(y, offsets_of(sentences))
+    dictionary: dict[str, set[Any]] = {}
+    for word, value in _pairs(flatten(sentences), labels):
+        if not isinstance(value, frozenset):
+            dictionary.setdefault(word, set()).add(value)
+    return dictionary
+
+
+def dilute_dictionary(
+    dictionary: Mapping[str, Any],
+    X: Any,
+    *,
+    min_count: int = 1,
+    n_sentences: int | None = None,
+) -> dict[str, set[Any]]:
+    """Keep only the common or the early words of a text, to mimic a poor dictionary.
+
+    Parameters
+    ----------
+    dictionary : mapping of str to tags
+    X : sentences
+    min_count : int, default=1
+        How often a word must occur. A word that is kept keeps all its tags.
+    n_sentences : int, default=None
+        Count in the first sentences only.
+
+    Returns
+    -------
+    dict of str to set of tags
+
+    Examples
+    --------
+    >>> dictionary, X = {"the": {"D"}, "cat": {"N"}}, [["the"], ["the", "cat"]]
+    >>> dilute_dictionary(dictionary, X, min_count=2)
+    {'the': {'D'}}
+    >>> dilute_dictionary(dictionary, X, n_sentences=1)
+    {'the': {'D'}}
+    """
+    for name, value in [("min_count", min_count), ("n_sentences", n_sentences or 0)]:
+        if not isinstance(value, Integral) or value < 0:
+            raise ValueError(f"{name} must be a count, but is {value!r}.")
+    counts = Counter(flatten(check_sentences(X)[:n_sentences]))
+    entries = _read_entries(dictionary)
+    return {word: tags for word, tags in entries.items() if counts[word] >= min_count}
+
+
+def _pairs(tokens: Sequence[str], labels: Labels) -> Iterable[tuple[str, Any]]:
+    """Return each distinct pair of a word and its tag, or set of tags."""
+    pairs = zip(tokens, object_array(labels.values)[labels.codes], strict=True)
+    return [pair for pair in dict.fromkeys(pairs) if pair[1] is not None]
+
+
+def _read_entries(dictionary: Any) -> dict[str, set[Any]]:
+    """Return a copy with a set for each word, and without the words that lack tags."""
+    if not hasattr(dictionary, "items"):
+        raise TypeError(
+            "dictionary must map each word to its tags, but is "
+            f"{dictionary!r:.50}. For a file, use skfort.io.read_dictionary."
+        )
+    entries = {}
+    for word, value in dictionary.items():
+        many = isinstance(value, Iterable) and not isinstance(value, str)
+        tags = list(value if many else members_of(value))
+        if not isinstance(word, str) or not all(
+            isinstance(tag, (str, int, np.integer)) for tag in tags
+        ):
+            raise TypeError(
+                f"The dictionary has the entry {word!r:.50}: {value!r:.50}. A word is "
+                "a string, and has one tag or a set of them: strings or integers."
+            )
+        if tags:
+            entries[word] = set(tags)
+    return entries
+
+
+@dataclass(frozen=True)
+class TagDictionary:
+    """A tag dictionary as arrays.
+
+    The entry ``"<num>"``, if there is one, serves every unlisted number in digits.
+
+    Attributes
+    ----------
+    words : Vocabulary
+    classes : ndarray of shape (n_classes,)
+    allowed : boolean ndarray of shape (n_words, n_classes)
+
+    Examples
+    --------
+    >>> dictionary = TagDictionary.from_mapping({"fall": {"N", "V"}, "<num>": "N"})
+    >>> dictionary.lookup(["fall", "1,200", "rise"]).tolist()
+    [[True, True], [True, False], [False, False]]
+    """
+
+    words: Vocabulary
+    classes: np.ndarray
+    allowed: np.ndarray
+
+    @classmethod
+    def from_mapping(
+        cls,
+        dictionary: Mapping[str, Any],
+        tokens: Sequence[str] = (),
+        labels: Labels | None = None,
+    ) -> "TagDictionary":
+        """Check a dictionary, and extend it so that it permits `labels` on `tokens`.
+
+        A token's tag joins its word's entry. A set of tags joins only an entry that
+        would otherwise contradict it.
+        """
+        entries = _read_entries(dictionary)
+        pairs = () if labels is None else _pairs(tokens, labels)
+        for word, value in sorted(pairs, key=lambda p: isinstance(p[1], frozenset)):
+            numeral = entries.get(_ANY_NUMERAL) if _NUMERAL.fullmatch(word) else None
+            tags = entries.get(word) or numeral or set()
+            if not isinstance(value, frozenset):
+                entries[word] = tags | {value}
+            elif tags and tags.isdisjoint(value):
+                entries[word] = tags | value
+        listed = flatten(entries.values())
+        classes = sorted_tags([*listed, *(() if labels is None else labels.classes)])
+        if len(classes) > _MOST_TAGS:
+            raise ValueError(
+                f"The dictionary has {len(classes)} different tags, and the limit is "
+                f"{_MOST_TAGS}. Check that it maps words to tags, not tags to words."
+            )
+        index = {tag: position for position, tag in enumerate(classes)}
+        allowed = np.zeros((len(entries), len(classes)), bool)
+        rows = np.repeat(np.arange(len(entries)), [*map(len, entries.values())])
+        allowed[rows, [index[tag] for tag in listed]] = True
+        return cls(Vocabulary(entries), classes, allowed)
+
+    def lookup(self, words: Sequence[str]) -> np.ndarray:
+        """Return which tags each word is listed with: none, if it is not listed."""
+        rows = self.words.lookup(words)
+        if _ANY_NUMERAL in self.words:
+            unlisted = np.flatnonzero(rows < 0).tolist()
+            numerals = [index for index in unlisted if _NUMERAL.fullmatch(words[index])]
+            rows[numerals] = self.words.lookup([_ANY_NUMERAL])
+        allowed = np.zeros((len(words), len(self.classes)), bool)
+        allowed[rows >= 0] = self.allowed[rows[rows >= 0]]
+        return allowed
+
+    def permitted(self, words: Sequence[str]) -> np.ndarray:
+        """Return which tags each word may take: all, if it is not listed."""
+        allowed = self.lookup(words)
+        return allowed | ~allowed.any(axis=1, keepdims=True)
