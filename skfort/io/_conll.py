@@ -7,7 +7,7 @@ from numbers import Integral
 from operator import itemgetter
 from sys import intern
 
-from skfort.corpus import flatten, split_tag
+from skfort.corpus import are_span_tags, flatten
 from skfort.io._files import FilePath, FormatError, open_text
 from skfort.io._records import NOT_A_WORD, Collector, Corpus, Fact, as_names
 from skfort.io._table import (
@@ -200,7 +200,8 @@ class _Columns:
         return last
 
     def _holds_spans(self, index: int) -> bool:
-        return all(map(split_tag, set(self.cells[index])))
+        values = set(self.cells[index])
+        return values == {"O"} or are_span_tags(values)
 
 
 def _counts_tokens(cells: tuple[str, ...], width: int) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import groupby, pairwise, repeat
 from sys import intern
 
 from skfort.io._files import FilePath, FormatError, error_at, open_text
@@ -109,19 +110,18 @@ def parse_conllu(
 
 def _blocks(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
     """Yield each run of lines that are not blank, with the number of its first."""
-    start, block = 1, list[str]()
-    for line in lines:
-        # Joined CoNLL-U Plus files may have no blank line between them.
-        if line.isspace() or (line[0] == "#" and line.startswith(DECLARATION)):
-            if block:
-                yield start, block
-            start, block = start + len(block), []
-            if line.isspace():
-                start += 1
-                continue
-        block.append(line)
-    if block:
-        yield start, block
+    start, declared = 1, False
+    for blank, run in groupby(lines, str.isspace):
+        block = list(run)
+        declared = declared or block[0].startswith(DECLARATION)
+        if declared and not blank:
+            # Joined CoNLL-U Plus files may have no blank line between them.
+            cuts = [i for i, line in enumerate(block) if line.startswith(DECLARATION)]
+            for first, last in pairwise([0, *cuts, len(block)]):
+                yield start + first, block[first:last]
+        elif not blank:
+            yield start, block
+        start += len(block)
 
 
 def _is_comment(line: str, names: Sequence[str]) -> bool:
@@ -137,48 +137,54 @@ def _word_ids(n_words: int) -> list[str]:
 
 
 class _Cells:
-    """The words of one sentence, column by column."""
+    """The words of one sentence, in one flat list from which columns are sliced."""
 
     def __init__(
         self, lines: list[str], names: Sequence[str], path: FilePath, start: int
     ) -> None:
         self.names, self.path, self.start = names, path, start
-        self.rows = [line.split("\t") for line in lines]
-        if set(map(len, self.rows)) != {len(names)}:
-            self._check_widths(lines)
-        if "id" in names and self["id"] != _word_ids(len(lines)):
-            self._keep_words()
+        self.width = len(names)
+        if set(map(str.count, lines, repeat("\t"))) != {self.width - 1}:
+            lines = [self._trim(line, index) for index, line in enumerate(lines)]
+        text = "".join(lines)
+        self.has_spaces = " " in text
+        self.cells = text.removesuffix("\n").replace("\n", "\t").split("\t")
+        if "id" in names and (ids := self["id"]) != _word_ids(len(lines)):
+            self._keep_words(ids)
 
     def __getitem__(self, name: str) -> list[str]:
         try:
-            index = self.names.index(str(name).lower())
+            cells = self.cells[self.names.index(str(name).lower()) :: self.width]
         except ValueError:
             raise FormatError(
                 f"{self.path} has no column {name!r}. Name one of {list(self.names)}."
             ) from None
-        return [row[index].strip(" \n") for row in self.rows]
+        return [cell.strip(" ") for cell in cells] if self.has_spaces else cells
 
-    def _check_widths(self, lines: list[str]) -> None:
-        width = len(self.names)
-        for index, row in enumerate(self.rows):
-            if len(row) < width or "".join(row[width:]).strip():
-                problem = (
-                    f"CoNLL-U has {width} columns separated by tabs, but "
-                    f"{lines[index].rstrip()!r:.60} has {len(row)}. Mend the line or, "
-                    "if the file has other columns, read it with read_conll."
-                )
-                raise error_at(self.path, self.start + index, problem)
+    def _trim(self, line: str, index: int) -> str:
+        """Return a line without its trailing empty cells, if those are all it adds."""
+        row = line.removesuffix("\n").split("\t")
+        if len(row) < self.width or "".join(row[self.width :]).strip():
+            problem = (
+                f"CoNLL-U has {self.width} columns separated by tabs, but "
+                f"{line.rstrip()!r:.60} has {len(row)}. Mend the line or, if the file "
+                "has other columns, read it with read_conll."
+            )
+            raise error_at(self.path, self.start + index, problem)
+        return "\t".join(row[: self.width]) + "\n"
 
-    def _keep_words(self) -> None:
-        words: list[list[str]] = []
-        for index, (row, id_) in enumerate(zip(self.rows, self["id"], strict=True)):
-            if id_ == str(len(words) + 1):
-                words.append(row)
+    def _keep_words(self, ids: list[str]) -> None:
+        expected, n_words = _word_ids(len(ids)), 0
+        cells, width = self.cells, self.width
+        self.cells = []
+        for index, id_ in enumerate(ids):
+            if id_ == expected[n_words]:
+                self.cells += cells[index * width : (index + 1) * width]
+                n_words += 1
             elif not NOT_A_WORD.fullmatch(id_):
                 problem = (
-                    f"the word ID is {id_!r:.30} where CoNLL-U has {len(words) + 1}. "
+                    f"the word ID is {id_!r:.30} where CoNLL-U has {n_words + 1}. "
                     "Put a blank line between sentences and none inside them or, if "
                     "the file has other columns, read it with read_conll."
                 )
                 raise error_at(self.path, self.start + index, problem)
-        self.rows = words

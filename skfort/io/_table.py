@@ -8,7 +8,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, repeat, zip_longest
 from typing import NamedTuple
 
 from skfort.io._files import FilePath, FormatError, error_at
@@ -40,6 +40,7 @@ _SEPARATORS = {
 }
 _JSON = re.compile(r'\[?\{ ?"\w+" ?:')
 _SPACES = re.compile("[ \t]+")
+_IRREGULAR = ("\t", "  ", "\n ", " \n")
 _QUOTED = re.compile(r'"(?:[^"]|"")+"')
 _SURE_COMMENT = re.compile(
     r"#(?:\s?[^\s=][^\t=]* =(?: |$)| new(?:doc|par)$|(?:begin|end) document)"
@@ -70,11 +71,11 @@ class Table:
 
     def __init__(self, text: str, path: FilePath) -> None:
         self.path = path
-        self._lines = lines = text.split("\n")
         if "\0" in text:
             line = text.count("\n", 0, text.index("\0")) + 1
             problem = "a zero byte is not text. For UTF-16, pass encoding='utf-16-le'."
             raise error_at(path, line, problem)
+        lines = (match[0] for match in re.finditer(".+", text))
         filled = (x for x in lines if x.strip() and not x.startswith(_DOCSTART))
         first = list(islice(filled, _N_SAMPLED))
         if first and _JSON.match(first[0]):
@@ -89,7 +90,6 @@ class Table:
         self._last_cells = {row[-1] for row in rows if len(row) == self.width}
         self.names: list[str] = []
         self._header: str | None = None
-        self._n_skipped = 0
         if first and first[0].startswith(DECLARATION):
             self.names = declared_columns(first[0])
             self.width = len(self.names)
@@ -97,6 +97,20 @@ class Table:
             self._find_header(sample)
         ids = [i for i, name in enumerate(self.names) if name in SENTENCE_NAMES]
         self.sentence_column = ids[0] if ids and self._header else None
+        text = f"\n{text}\n"
+        if self._header and self._header != sample[0]:
+            title, _, _ = text.partition(f"\n{self._header}\n")
+            text = "\n" * title.count("\n") + text[len(title) :]
+        self._parts = self._boundary().split(text)
+
+    def _boundary(self) -> re.Pattern[str]:
+        """Return the pattern of a line that ends a sentence."""
+        kinds = [
+            f"[ \t\f\v{self._separator[:1].strip()}]*",
+            f"(?:{_DOCSTART}|{DECLARATION}|#end document).*",
+            re.escape(self._header or ""),
+        ]
+        return re.compile(f"\n({'|'.join(kinds)})(?=\n)")
 
     def _find_header(self, sample: list[str]) -> None:
         for line in sample[: _N_TITLE_LINES + 1]:
@@ -105,8 +119,6 @@ class Table:
             if len({KIND_OF_NAME[name] for name in names if name in KIND_OF_NAME}) > 1:
                 self.names, self.width, self._header = names, len(names), line
                 self._quoted = True
-                if line is not sample[0]:
-                    self._n_skipped = self._lines.index(line)
                 return
             if len(cells) == self.width and all(cells):
                 return  # A full row is not a title.
@@ -158,27 +170,32 @@ class Table:
 
     def _runs(self) -> Iterator[tuple[int, list[str]]]:
         """Yield the runs of lines between boundaries, with their first line number."""
-        blank = " \t\f\v" + self._separator
-        run: list[str] = []
-        start = self._n_skipped + 1
-        for number, line in enumerate(self._lines[self._n_skipped :], start):
-            if (
-                line.strip(blank)
-                and line != self._header
-                and not line.startswith((_DOCSTART, DECLARATION, "#end document"))
-            ):
-                run.append(line)
-                continue
-            if run:
-                yield start, run
-            start, run = number + 1, []
-            if line.startswith(_DOCSTART):
+        number = 1
+        for run, boundary in zip_longest(self._parts[::2], self._parts[1::2]):
+            lines = run.rstrip("\n").split("\n")[1:]
+            if lines:
+                yield number, lines
+            number += len(lines)
+            if boundary and boundary.startswith(_DOCSTART):
                 yield number, ["# newdoc"]
-            elif line.startswith(DECLARATION) and declared_columns(line) != self.names:
-                problem = "the columns must be declared on the first line, and stay so."
-                raise error_at(self.path, number, problem)
-        if run:
-            yield start, run
+            elif boundary and boundary.startswith(DECLARATION):
+                self._check_declaration(boundary, number)
+            number += 1
+
+    def _check_declaration(self, line: str, number: int) -> None:
+        if declared_columns(line) != self.names:
+            problem = "the columns must be declared on the first line, and stay so."
+            raise error_at(self.path, number, problem)
+
+    def _split_all(self, lines: list[str]) -> list[list[str]]:
+        separator, text = self._separator, "\n".join(["", *lines, ""])
+        if separator == "\t":
+            plain = " " not in text and not self._quoted
+        else:
+            plain = separator == " " and not any(map(text.__contains__, _IRREGULAR))
+        if plain:  # The usual case, without a call a line.
+            return list(map(str.split, lines, repeat(separator)))
+        return list(map(self._split, lines))
 
     def blocks(self) -> Iterator[Block]:
         """Yield the sentences."""
@@ -192,7 +209,7 @@ class Table:
             n_comments = self._count_comments(lines)
             comments += lines[:n_comments]
             start, lines = start + n_comments, lines[n_comments:]
-            rows = list(map(self._split, lines))
+            rows = self._split_all(lines)
             if set(map(len, rows)) != {self.width}:
                 rows = [
                     row if len(row) == self.width else self._fit(line, start + index)

@@ -113,6 +113,7 @@ def test_universal_ner_gives_neither_numbers_nor_annotators(read):
     text = "# sent_id = 1\n1\tin\tO\t-\t-\n2\tOslo\tB-LOC\t-\tfirst\n"
     assert read(text) == ([["in", "Oslo"]], [["O", "B-LOC"]])
     assert read(text, column=4)[1] == [["-", "first"]]
+    assert read("1\tin\tO\t-\ts\n2\tOslo\tB-LOC\t-\ts\n")[1] == [["O", "B-LOC"]]
 
 
 def test_heads_are_not_taken_for_tags(read):
