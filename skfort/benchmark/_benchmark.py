@@ -118,6 +118,8 @@ def benchmark(
     splitter = LeaveOneDomainOut() if cv is None else check_cv(cv)
     splits = list(splitter.split(X, y, groups))
     places = _name_splits(splits, X, groups)
+    if tagging:
+        _check_scorable(y, splits, places)
     if groups is not None:
         params.setdefault("groups", groups)
 
@@ -247,6 +249,15 @@ def _join(domains: list[Any]) -> str:
     return "+".join(sorted(map(str, domains)))
 
 
+def _check_scorable(y: Any, splits: list[Any], places: list[tuple[Any, Any]]) -> None:
+    for (_, test), (_, target) in zip(splits, places, strict=True):
+        if not Labels.from_tags(_safe_indexing(y, test)).known.any():
+            raise ValueError(
+                f"{target!r} has no known tag to score. Name the labelled domains as "
+                "the splitter's targets."
+            )
+
+
 def _run(
     estimator: Any,
     X: Any,
@@ -275,9 +286,9 @@ def _run(
 
 def _cut(value: Any, y: Any, rows: np.ndarray) -> Any:
     """Return the chosen rows of a parameter with one item a sample, as sklearn does."""
-    if isinstance(value, str | Mapping) or not np.iterable(value):
-        return value
-    return _safe_indexing(value, rows) if len(value) == len(y) else value
+    is_list = isinstance(value, list | tuple)
+    shape = (len(value),) if is_list else getattr(value, "shape", ())
+    return _safe_indexing(value, rows) if shape[:1] == (len(y),) else value
 
 
 def _as_tags(

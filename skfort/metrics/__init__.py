@@ -1,5 +1,6 @@
 """Scores for taggers, and tests of whether one tagger really beats another."""
 
+from skfort.metrics._ambiguous import ambiguous_accuracy
 from skfort.metrics._attachment import (
     check_heads,
     directed_attachment,
@@ -35,6 +36,7 @@ __all__ = [
     "Comparison",
     "Interval",
     "SpanScores",
+    "ambiguous_accuracy",
     "bootstrap_interval",
     "check_heads",
     "directed_attachment",

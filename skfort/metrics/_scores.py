@@ -97,40 +97,26 @@ def span_scores(
     >>> span_scores(gold, predicted, mode="strict")
     SpanScores(precision=1.0, recall=0.5, f1=0.66...)
     """
-    return _span_scores(y_true, y_pred, mode, scheme, sample_weight)
+    spans = tally_spans(*read_pair(y_true, y_pred), sample_weight, mode, scheme)
+    return SpanScores(*map(float, precision_recall_f1(spans.total())))
 
 
 def span_precision(
-    y_true: Any,
-    y_pred: Any,
-    *,
-    mode: str = "conlleval",
-    scheme: str | None = None,
-    sample_weight: Any = None,
+    y_true: Any, y_pred: Any, *, sample_weight: Any = None, **options: Any
 ) -> float:
     """Return the share of predicted spans that are correct: see `span_scores`."""
-    return _span_scores(y_true, y_pred, mode, scheme, sample_weight).precision
+    return span_scores(y_true, y_pred, sample_weight=sample_weight, **options).precision
 
 
 def span_recall(
-    y_true: Any,
-    y_pred: Any,
-    *,
-    mode: str = "conlleval",
-    scheme: str | None = None,
-    sample_weight: Any = None,
+    y_true: Any, y_pred: Any, *, sample_weight: Any = None, **options: Any
 ) -> float:
     """Return the share of gold spans that are found: see `span_scores`."""
-    return _span_scores(y_true, y_pred, mode, scheme, sample_weight).recall
+    return span_scores(y_true, y_pred, sample_weight=sample_weight, **options).recall
 
 
 def span_f1(
-    y_true: Any,
-    y_pred: Any,
-    *,
-    mode: str = "conlleval",
-    scheme: str | None = None,
-    sample_weight: Any = None,
+    y_true: Any, y_pred: Any, *, sample_weight: Any = None, **options: Any
 ) -> float:
     """Return the harmonic mean of span precision and recall: see `span_scores`.
 
@@ -139,11 +125,4 @@ def span_f1(
     >>> span_f1([["B-NP", "I-NP", "B-VP"]], [["b-np", "e-np", "s-pp"]])
     0.5
     """
-    return _span_scores(y_true, y_pred, mode, scheme, sample_weight).f1
-
-
-def _span_scores(
-    y_true: Any, y_pred: Any, mode: str, scheme: str | None, sample_weight: Any
-) -> SpanScores:
-    spans = tally_spans(*read_pair(y_true, y_pred), sample_weight, mode, scheme)
-    return SpanScores(*map(float, precision_recall_f1(spans.total())))
+    return span_scores(y_true, y_pred, sample_weight=sample_weight, **options).f1

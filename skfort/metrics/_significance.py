@@ -1,9 +1,9 @@
 """How much of a score, or of a gap between two, could be the luck of the test set.
 
 Both methods resample whole sentences, since errors within one are not independent.
-A sentence matters only through its counts, and few sets of counts are distinct. So
-a resample is drawn as a number of copies of each distinct set, which has the same
-distribution as drawing sentences and costs far less on a large corpus.
+A sentence matters only through its counts, and in a large corpus few sets of counts
+are distinct. There a resample is drawn as a number of copies of each distinct set,
+which has the same distribution as drawing sentences and costs far less.
 """
 
 from collections.abc import Iterator
@@ -16,7 +16,9 @@ from skfort.corpus import Labels
 from skfort.metrics._tally import choose_metric, f1_of, tally
 
 # Resamples are drawn in blocks of about this many numbers, to bound the memory.
-_BLOCK_SIZE = 2**19
+_BLOCK_SIZE = 2**14
+# Drawing a number of copies costs about as much as drawing this many sentences.
+_COPIES_WORTH_GROUPING = 10
 # Gaps that are equal but for rounding count as equal.
 _TOLERANCE = 1e-12
 
@@ -128,14 +130,10 @@ def bootstrap_interval(
     predictions = [y_pred] if y_baseline is None else [y_pred, y_baseline]
     counts = _sentence_counts(y_true, predictions, metric, sample_weight)
     observed = float(_statistic(counts.sum(axis=0)))
-    rows, copies = _distinct(counts)
-    if not len(rows):
+    if not counts.any():
         return Interval(observed, observed, observed)
     random = np.random.default_rng(random_state)
-    scores = [
-        _statistic(random.multinomial(copies.sum(), copies / copies.sum(), size) @ rows)
-        for size in _block_sizes(n_resamples, len(rows))
-    ]
+    scores = [*map(_statistic, _resampled_totals(counts, n_resamples, random))]
     tail = (1 - confidence) / 2
     low, high = np.quantile(np.concatenate(scores), [tail, 1 - tail]).tolist()
     return Interval(observed, low, high)
@@ -170,7 +168,26 @@ def _statistic(totals: np.ndarray) -> np.ndarray:
 
 def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the distinct rows that count for anything, and how often each occurs."""
-    return np.unique(rows[rows.any(axis=1)], axis=0, return_counts=True)
+    rows = rows[rows.any(axis=1)]
+    rows = rows[np.lexsort(rows.T)]  # Several times quicker than np.unique by rows.
+    starts = np.flatnonzero(np.diff(rows, axis=0, prepend=np.inf).any(axis=1))
+    return rows[starts], np.diff(starts, append=len(rows))
+
+
+def _resampled_totals(
+    counts: np.ndarray, n_resamples: int, random: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Yield blocks of the summed counts of sentences drawn with replacement."""
+    rows, copies = _distinct(counts)
+    n = int(copies.sum())
+    if n > _COPIES_WORTH_GROUPING * len(rows):
+        for size in _block_sizes(n_resamples, len(rows)):
+            yield random.multinomial(n, copies / n, size) @ rows
+        return
+    rows = rows.repeat(copies, axis=0)
+    for size in _block_sizes(n_resamples, n):
+        drawn = random.integers(n, size=(size, n), dtype=np.int32)
+        yield np.ones(n) @ rows.take(drawn, axis=0)
 
 
 def _block_sizes(n_resamples: int, width: int) -> Iterator[int]:

@@ -147,8 +147,9 @@ def tally_spans(
     if not gold.known.all():
         both = [_settled(spans, gold) for spans in both]
     names, ids = _number([spans.type_names for spans in both], fold_case=True)
+    uneven = None if sample_weight is None else weights
     expected, found = (
-        Units(spans.starts, numbers[spans.types], _mean_weights(spans, weights))
+        Units(spans.starts, numbers[spans.types], _mean_weights(spans, uneven))
         for spans, numbers in zip(both, ids, strict=True)
     )
     # Spans do not overlap, so a start leads to one stop and one label.
@@ -215,7 +216,9 @@ def _settled(spans: Spans, gold: Labels) -> Spans:
     return Spans(starts[kept], stops[kept], types[kept], names)
 
 
-def _mean_weights(spans: Spans, weights: np.ndarray) -> np.ndarray:
+def _mean_weights(spans: Spans, weights: np.ndarray | None) -> np.ndarray:
+    if weights is None:
+        return np.ones(len(spans.starts))
     bounds = np.column_stack([spans.starts, spans.stops]).ravel()
     sums = np.add.reduceat(np.append(weights, 0.0), bounds)[::2]
     return sums / (spans.stops - spans.starts)

@@ -206,7 +206,7 @@ def _same_model(case: Case, tagger: Any, other: Any = None) -> bool:
     X += [s.replace(tokens=s[::-1]) if isinstance(s, Sentence) else s[::-1] for s in X]
     pairs = zip(*(_probabilities(one, X) for one in taggers), strict=True)
     return predict(taggers[0], X) == predict(taggers[1], X) and all(
-        np.allclose(*pair, atol=_ROUNDING) for pair in pairs
+        np.allclose(a, b, atol=_ROUNDING) for a, b in pairs
     )
 
 

@@ -54,8 +54,10 @@ def test_p_value_is_never_zero():
     assert randomization_test(gold, gold, predicted, n_resamples=99).p_value == 0.01
 
 
-def test_interval_agrees_with_scipys_bootstrap():
-    gold, predicted = corpus(60, 0.3)
+# Few sentences are drawn one by one, and many as copies of their distinct counts.
+@pytest.mark.parametrize(("n_sentences", "tolerance"), [(60, 0.002), (600, 0.0006)])
+def test_interval_agrees_with_scipys_bootstrap(n_sentences, tolerance):
+    gold, predicted = corpus(n_sentences, 0.3)
     lengths = np.array([len(tags) for tags in gold])
     right = np.array(
         [sum(map(str.__eq__, *p)) for p in zip(gold, predicted, strict=True)]
@@ -71,7 +73,7 @@ def test_interval_agrees_with_scipys_bootstrap():
     interval = bootstrap_interval(
         gold, predicted, metric="accuracy", confidence=0.8, n_resamples=20_000
     )
-    assert interval[1:] == pytest.approx(tuple(expected), abs=0.002)
+    assert interval[1:] == pytest.approx(tuple(expected), abs=tolerance)
 
 
 def test_errors_that_come_in_sentences_widen_the_interval():
