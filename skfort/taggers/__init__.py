@@ -11,6 +11,7 @@ from skfort.taggers._crf import CRFTagger
 from skfort.taggers._featurized import FeaturesMixin
 from skfort.taggers._hmm import DictionaryTaggerMixin, HMMTagger, Text
 from skfort.taggers._most_frequent import MostFrequentTagger
+from skfort.taggers._target import TargetMixin, count_samples, select_target
 from skfort.taggers._token_classifier import TokenClassifier
 from skfort.taggers._weighted import fit_weighted, last_step
 
@@ -21,12 +22,15 @@ __all__ = [
     "HMMTagger",
     "MostFrequentTagger",
     "TaggerMixin",
+    "TargetMixin",
     "Text",
     "TokenClassifier",
     "check_number",
     "check_option",
+    "count_samples",
     "fit_weighted",
     "last_step",
     "progress",
+    "select_target",
     "training_labels",
 ]
