@@ -1,0 +1,268 @@
+"""Noisy text respelt in the words of the training text."""
+
+import html
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from skfort.corpus import (
+    Sentence,
+    Vocabulary,
+    check_sentences,
+    factorize,
+    flatten,
+    object_array,
+    offsets_of,
+    unflatten,
+)
+from skfort.features._base import SentenceTransformer
+from skfort.features._chat import (
+    ADDRESS,
+    HASHTAG,
+    MENTION,
+    SHORT_FORMS,
+    markup_kind,
+)
+
+_PLAIN_MARKS = str.maketrans("‘’´“”–—", "'''\"\"--")
+_ENTITY = re.compile(r"&#?\w+;")
+_ACCENTS = re.compile("[\u0300-\u036f']")
+_RUN = re.compile(r"(.)\1+")
+_STRETCH = re.compile(r"(\D)\1\1+")
+# A short form counts as a word of its own unless the long one is this much commoner.
+_RARER = 50
+
+
+class SpellingNormalizer(SentenceTransformer):
+    """Respell noisy text in the words that a tagger was trained on.
+
+    `fit` takes the training text as the standard. `transform` leaves its words
+    alone, and replaces any other token with the standard word that it seems to be:
+    "soooo" with "so", "fRiDaY" with "Friday", "cafe" with "café", "!!!" with "!".
+    A token with no likely match stays as it is.
+
+    There is one output token for each input token, so tags still line up. The
+    result is meant for a tagger, not for a reader: if the training text splits
+    "do n't", then "dont" becomes "do".
+
+    Parameters
+    ----------
+    markup : bool, default=True
+        Replace links, mentions and emoticons with a training token of their kind.
+        Without one, they become the training text's commonest punctuation mark,
+        except that a mention inside a sentence becomes a name. A hashtag inside a
+        sentence loses its "#".
+    short_forms : bool, default=True
+        Expand English short forms such as "u" and "tmrw". This happens only where
+        the training text has the long form, so other languages are left alone.
+    lexicon : mapping of str to str, default=None
+        Your own replacements, which come before all others. Keys match in any case.
+
+    Attributes
+    ----------
+    words_ : Vocabulary
+        The standard words, commonest first.
+    counts_ : ndarray of shape (n_words,)
+
+    Examples
+    --------
+    >>> news = [["I", "do", "n't", "see", "you", "so", "often", "on", "Friday", "!"]]
+    >>> normalizer = SpellingNormalizer().fit(news)
+    >>> normalizer.transform([["i", "dont", "c", "u", "sooo", "OFTEN", "!!!"]])[0]
+    ['I', 'do', 'see', 'you', 'so', 'often', '!']
+    """
+
+    def __init__(
+        self,
+        *,
+        markup: bool = True,
+        short_forms: bool = True,
+        lexicon: Mapping[str, str] | None = None,
+    ) -> None:
+        self.markup = markup
+        self.short_forms = short_forms
+        self.lexicon = lexicon
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the standard spellings from X."""
+        self._folded_lexicon()
+        sentences = check_sentences(X)
+        tokens = flatten(sentences)
+        counts = dict(Counter(tokens).most_common())
+        self.words_ = Vocabulary(counts)
+        self.counts_ = np.fromiter(counts.values(), np.int64, len(counts))
+        # Each key leads to the commonest word that has it.
+        keys: dict[str, str] = {}
+        for word in counts:
+            for key in _keys(word):
+                keys.setdefault(key, word)
+        clitics = {word for word in counts if _is_clitic(word)}
+        pairs = Counter(pair for pair in pairwise(tokens) if pair[1] in clitics)
+        for (host, clitic), _ in pairs.most_common():
+            if host.isalpha():
+                keys.setdefault("bare:" + _bare(host + clitic), host)
+        if name := _typical_name(sentences, counts):
+            keys["kind:name"] = name
+        self._spellings = _Table(keys)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return the respelt sentences. A `Sentence` keeps its facts."""
+        check_is_fitted(self)
+        sentences = check_sentences(X)
+        offsets = offsets_of(sentences)
+        codes, tokens = factorize(flatten(sentences))
+        lexicon = self._folded_lexicon()
+        readings = [
+            self._read(token) if own is None else (own, None)
+            for token in tokens
+            for own in [lexicon.get(token.casefold())]
+        ]
+        inside = object_array([word for word, _ in readings])[codes]
+        outside = object_array([word for _, word in readings])[codes]
+        is_markup = np.array([word is not None for _, word in readings], bool)[codes]
+        respelt = np.where(_at_edge(is_markup, offsets), outside, inside).tolist()
+        return object_array(
+            [
+                old.replace(tokens=new) if isinstance(old, Sentence) else new
+                for old, new in zip(sentences, unflatten(respelt, offsets), strict=True)
+            ]
+        )
+
+    def _folded_lexicon(self) -> dict[str, str]:
+        lexicon = {} if self.lexicon is None else self.lexicon
+        if not isinstance(lexicon, Mapping) or not all(
+            isinstance(word, str) for pair in lexicon.items() for word in pair
+        ):
+            raise TypeError(
+                "lexicon must map each token to one replacement, as {'u': 'you'} "
+                f"does, but is {lexicon!r:.60}."
+            )
+        return {token.casefold(): word for token, word in lexicon.items()}
+
+    def _read(self, token: str) -> tuple[str, str | None]:
+        """Return a token's spelling and, for mark-up, that at a sentence's edge."""
+        plain, find = _plain(token), self._spellings.get
+        kind = markup_kind(plain) if self.markup else None
+        if kind is None:
+            return self._respell(token), None
+        like = find(f"kind:{kind}")
+        if kind == MENTION:
+            like = like or find(f"kind:{ADDRESS}")
+        aside = like or find("kind:mark") or token
+        if kind == HASHTAG:
+            return like or self._respell(plain[1:]), aside
+        if kind == MENTION:
+            return like or find("kind:name") or token, aside
+        return aside, aside
+
+    def _respell(self, token: str) -> str:
+        if self.short_forms and (long := SHORT_FORMS.get(token.casefold())):
+            long = self._spellings.get("case:" + long.casefold())
+            if long and self._count(long) > _RARER * self._count(token):
+                return long
+        if token in self.words_:
+            return token
+        return next(filter(None, map(self._spellings.get, _guesses(token))), token)
+
+    def _count(self, word: str) -> int:
+        number = self.words_.lookup([word])[0]
+        return 0 if number < 0 else int(self.counts_[number])
+
+
+class _Table:
+    """A mapping between strings that is stored as arrays."""
+
+    def __init__(self, pairs: dict[str, str]) -> None:
+        self.get = pairs.get
+        self._pairs = pairs
+
+    def __getstate__(self) -> dict[str, Any]:
+        codes, values = factorize(list(self._pairs.values()))
+        keys = Vocabulary(self._pairs)
+        return {"keys": keys, "values": Vocabulary(values), "codes": codes}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        values = object_array(list(state["values"]))[state["codes"]]
+        self._pairs = dict(zip(state["keys"], values, strict=True))
+        self.get = self._pairs.get
+
+
+def _plain(token: str) -> str:
+    """Undo HTML escapes, typographic marks and compatibility characters."""
+    token = _ENTITY.sub(lambda entity: html.unescape(entity[0]), token)
+    if token.isascii():
+        return token
+    return unicodedata.normalize("NFKC", token.translate(_PLAIN_MARKS))
+
+
+def _bare(word: str) -> str:
+    """Return a word without case, accents and apostrophes."""
+    return _ACCENTS.sub("", unicodedata.normalize("NFD", _plain(word).casefold()))
+
+
+def _is_clitic(word: str) -> bool:
+    return len(word) <= 3 and "'" in _plain(word) and _bare(word).isalpha()
+
+
+def _is_punctuation(token: str) -> bool:
+    return bool(token) and all(unicodedata.category(c)[0] == "P" for c in token)
+
+
+def _typical_name(sentences: list[list[str]], counts: dict[str, int]) -> str | None:
+    """Return the word never in lower case that most often opens a sentence alone."""
+    names = {w for w in counts if len(w) > 2 and w.istitle() and w.isalpha()}
+    names = {name for name in names if name.lower() not in counts}
+    alone = Counter(
+        word
+        for sentence in sentences
+        for word, after in pairwise(sentence[:2])
+        if word in names and after.islower()
+    )
+    return max(alone, key=alone.__getitem__, default=None)
+
+
+def _keys(word: str) -> Iterator[str]:
+    """Yield the keys under which a standard word is found."""
+    plain = _plain(word)
+    yield "case:" + plain.casefold()
+    if (bare := _bare(plain)).isalpha():
+        yield "bare:" + bare
+        yield "runs:" + _RUN.sub(r"\1", bare)
+    elif kind := markup_kind(plain):
+        yield f"kind:{kind}"
+    elif _is_punctuation(plain):
+        yield "kind:mark"
+
+
+def _guesses(token: str) -> Iterator[str]:
+    """Yield the keys of the words that an unknown token may be, likeliest first."""
+    plain = _plain(token)
+    word = plain.casefold()
+    yield "case:" + word
+    if _is_punctuation(word):
+        yield from ("case:" + word[0] * 3, "case:" + word[0], "kind:mark")
+        return
+    # A writer may leave accents out, but one that is there is meant.
+    yield "bare:" + word.replace("'", "")
+    if _STRETCH.search(word):
+        yield "bare:" + _STRETCH.sub(r"\1", word)
+        yield "bare:" + _STRETCH.sub(r"\1\1", word)
+        yield "runs:" + _RUN.sub(r"\1", word)
+    if not plain.istitle() and word.endswith(("in", "in'")):
+        yield "case:" + word.removesuffix("'") + "g"
+
+
+def _at_edge(is_markup: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Tell which tokens are mark-up with no word before them, or none after them."""
+    n_words = np.concatenate([[0], np.cumsum(~is_markup)])
+    lengths = np.diff(offsets)
+    first = n_words[1:] == np.repeat(n_words[offsets[:-1]], lengths)
+    last = n_words[:-1] == np.repeat(n_words[offsets[1:]], lengths)
+    return first | last
