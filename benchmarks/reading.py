@@ -1,6 +1,6 @@
 """Time the readers beside their peers, from a file on disk to tokens and tags.
 
-Run ``python benchmarks/reading.py``. Each figure is the best of three runs.
+Run ``python benchmarks/reading.py``. Each figure is the best of five runs.
 """
 
 import shutil
@@ -42,7 +42,7 @@ def with_pandas_json(path):
 
 def seconds(reader, path):
     times = []
-    for _ in range(3):
+    for _ in range(5):
         start = time.perf_counter()
         reader(path)
         times.append(time.perf_counter() - start)

@@ -110,8 +110,8 @@ def parse_conll(
     others = {name: itemgetter(columns.find(where)) for name, where in extras.items()}
     y = []
     for line, comments, rows in table.blocks():
-        for comment in comments:
-            collector.comment(comment)
+        if comments:
+            collector.add_comments(comments)
         if columns.numbered:
             rows = [row for row in rows if not NOT_A_WORD.fullmatch(row[0])]
         wanted = {

@@ -88,15 +88,11 @@ def parse_conllu(
     names: Sequence[str] = COLUMNS
     y = []
     for start, block in _blocks(lines):
-        n_comments = 0
-        for line in block:
-            if line.startswith(DECLARATION):
-                names = declared_columns(line)
-            elif _is_comment(line, names):
-                collector.comment(line)
-            else:
-                break
-            n_comments += 1
+        if block[0].startswith(DECLARATION):
+            names = declared_columns(block.pop(0))
+            start += 1
+        n_comments = _count_comments(block, names)
+        collector.add_comments(block[:n_comments])
         if n_comments == len(block):
             continue
         start += n_comments
@@ -117,18 +113,20 @@ def _blocks(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
         if declared and not blank:
             # Joined CoNLL-U Plus files may have no blank line between them.
             cuts = [i for i, line in enumerate(block) if line.startswith(DECLARATION)]
-            for first, last in pairwise([0, *cuts, len(block)]):
+            for first, last in pairwise(sorted({0, *cuts, len(block)})):
                 yield start + first, block[first:last]
         elif not blank:
             yield start, block
         start += len(block)
 
 
-def _is_comment(line: str, names: Sequence[str]) -> bool:
+def _count_comments(lines: list[str], names: Sequence[str]) -> int:
     # Where the first column is not the ID, a row can start with a hashtag.
-    return line[0] == "#" and (
-        line[1:2] == " " or "id" in names[:1] or line.count("\t") != len(names) - 1
-    )
+    tabs = None if "id" in names[:1] else len(names) - 1
+    for count, line in enumerate(lines):
+        if line[0] != "#" or (line[1:2] != " " and line.count("\t") == tabs):
+            return count
+    return len(lines)
 
 
 @lru_cache(maxsize=256)
@@ -175,13 +173,12 @@ class _Cells:
 
     def _keep_words(self, ids: list[str]) -> None:
         expected, n_words = _word_ids(len(ids)), 0
-        cells, width = self.cells, self.width
-        self.cells = []
         for index, id_ in enumerate(ids):
             if id_ == expected[n_words]:
-                self.cells += cells[index * width : (index + 1) * width]
                 n_words += 1
-            elif not NOT_A_WORD.fullmatch(id_):
+            elif NOT_A_WORD.fullmatch(id_):
+                del self.cells[n_words * self.width : (n_words + 1) * self.width]
+            else:
                 problem = (
                     f"the word ID is {id_!r:.30} where CoNLL-U has {n_words + 1}. "
                     "Put a blank line between sentences and none inside them or, if "

@@ -87,7 +87,8 @@ def parse_jsonl(
         meta = {k: v for k, v in record.items() if not isinstance(v, list)}
         if isinstance(meta.get("meta"), dict):
             meta.update(meta.pop("meta"))
-        collector.add(number, tokens, wanted, meta)
+        collector.meta = meta
+        collector.add(number, tokens, wanted)
     return collector.sentences, None if column is None else y
 
 

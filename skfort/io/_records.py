@@ -13,6 +13,8 @@ Corpus = tuple[list[Sentence], Any]
 
 FACTS = ("domain", "language", "task")
 UNKNOWN = "_"
+_MISSING = {UNKNOWN, ""}
+_NEW_DOCUMENT = {"newdoc", "newdoc id", "newdoc_id"}
 DECLARATION = "# global.columns"
 # The ID of a multiword range or an empty node, neither of which is a word.
 NOT_A_WORD = re.compile(r"\d+[-.]\d+")
@@ -33,51 +35,50 @@ class Collector:
 
     def __init__(self, path: FilePath, facts: Sequence[Fact]) -> None:
         self.path = path
-        self.facts = dict(zip(FACTS, facts, strict=True))
+        given = dict(zip(FACTS, facts, strict=True))
+        self._functions = {name: f for name, f in given.items() if callable(f)}
+        self._values = {
+            n: f for n, f in given.items() if not (f is None or callable(f))
+        }
         self.sentences: list[Sentence] = []
-        self._meta: dict[str, Any] = {}
+        self.meta: dict[str, Any] = {}
         self._document = ""
         self._n_documents = 0
 
-    def comment(self, line: str) -> None:
-        """Keep a comment for the next sentence."""
-        key, equals, value = line[1:].partition("=")
-        key, value = key.strip(), value.strip()
-        if key in ("newdoc", "newdoc id", "newdoc_id"):
-            self._n_documents += 1
-            self._document = value if equals else str(self._n_documents)
-        elif self._meta.get(key) is not None:
-            self._meta[key] += "\n" + value
-        elif key:
-            self._meta[intern(key)] = value if equals else None
+    def add_comments(self, lines: Iterable[str]) -> None:
+        """Keep comments for the next sentence."""
+        meta = self.meta
+        for line in lines:
+            key, equals, value = line[1:].partition("=")
+            key = key.strip()
+            if key in _NEW_DOCUMENT:
+                self._n_documents += 1
+                self._document = value.strip() if equals else str(self._n_documents)
+            elif key in meta and meta[key] is not None:
+                meta[key] += "\n" + value.strip()
+            elif key:
+                meta[intern(key)] = value.strip() if equals else None
 
-    def add(
-        self,
-        line: int,
-        tokens: Iterable[str],
-        extras: Mapping[str, Sequence[Any]],
-        meta: Mapping[str, Any] | None = None,
-    ) -> None:
-        """Add the sentence that starts on `line`."""
-        sentence = Sentence(tokens, extras=extras, meta=meta)
-        meta = sentence.meta
-        meta.update(self._meta)
-        self._meta.clear()
+    def add(self, line: int, tokens: Iterable[str], extras: dict[str, Any]) -> None:
+        """Add the sentence that starts on `line`, which takes over `meta`."""
+        sentence = Sentence(tokens)
+        sentence.extras = extras
+        sentence.meta = meta = self.meta
+        self.meta = {}
         if self._document:
             meta.setdefault("document", self._document)
-        for name, fact in self.facts.items():
-            if callable(fact):
-                fact = self._ask(fact, name, meta, line)
-            elif fact is None:
-                fact = meta.get(name)
-            setattr(sentence, name, fact)
-        for name in FACTS:
-            meta.pop(name, None)
+        facts = self._values
+        if self._functions:
+            facts = facts | {n: self._ask(n, meta, line) for n in self._functions}
+        if not meta.keys().isdisjoint(FACTS):
+            facts = {name: meta.pop(name) for name in FACTS if name in meta} | facts
+        for name in facts:
+            setattr(sentence, name, facts[name])
         self.sentences.append(sentence)
 
-    def _ask(self, function: Any, name: str, meta: Mapping[str, Any], line: int) -> Any:
+    def _ask(self, name: str, meta: Mapping[str, Any], line: int) -> Any:
         try:
-            return function(meta)
+            return self._functions[name](meta)
         except KeyError as error:
             problem = (
                 f"the {name} function asks for {error}, but this sentence has only "
@@ -88,8 +89,8 @@ class Collector:
     def values(self, cells: Sequence[str], name: object, line: int) -> list[Any]:
         """Return a column of a sentence: None for unknown, and heads as integers."""
         values: list[Any] = list(map(intern, cells))
-        if UNKNOWN in values or "" in values:
-            values = [None if cell in (UNKNOWN, "") else cell for cell in values]
+        if not _MISSING.isdisjoint(values):
+            values = [None if cell in _MISSING else cell for cell in values]
         if str(name).lower() != "head":
             return values
         try:
