@@ -1,8 +1,9 @@
 """Time the readers beside their peers, from a file on disk to tokens and tags.
 
-Run ``python benchmarks/reading.py``. Each figure is the best of five runs.
+Run ``python benchmarks/reading.py``. Each figure is the best CPU time of five runs.
 """
 
+import gc
 import shutil
 import tempfile
 import time
@@ -40,13 +41,16 @@ def with_pandas_json(path):
     return table["tokens"].tolist(), table["tags"].tolist()
 
 
-def seconds(reader, path):
-    times = []
+def seconds(*jobs):
+    """Time (reader, path) pairs in turns, so that all meet the same machine."""
+    best = [float("inf")] * len(jobs)
     for _ in range(5):
-        start = time.perf_counter()
-        reader(path)
-        times.append(time.perf_counter() - start)
-    return min(times)
+        for index, (reader, path) in enumerate(jobs):
+            gc.collect()
+            start = time.process_time()
+            reader(path)
+            best[index] = min(best[index], time.process_time() - start)
+    return best
 
 
 def compare(name, path, reader, peer):
@@ -55,12 +59,11 @@ def compare(name, path, reader, peer):
         raise RuntimeError(f"The two readers disagree on {name}.")
     n_tokens = sum(map(len, X))
     del X, y
-    ours, theirs = seconds(reader, path), seconds(peer, path)
+    ours, theirs = seconds((reader, path), (peer, path))
     print(
         f"{reader.__name__:12} {name:17} {n_tokens:9,} tokens {ours:6.3f} s   "
         f"{peer.__name__:19} {theirs:6.3f} s {theirs / ours:5.1f}x"
     )
-    return ours
 
 
 def main(folder):
@@ -69,10 +72,11 @@ def main(folder):
         source = fetch_file(f"ud/{treebank}", "train")
         with io.open_bytes(source) as file, path.open("wb") as copy:
             shutil.copyfileobj(file, copy)
-        once = compare(treebank, path, io.read_conllu, with_conllu)
-    path.write_bytes(path.read_bytes() * 10)
-    growth = seconds(io.read_conllu, path) / once
-    print(f"Ten copies of English-EWT take {growth:.1f} times as long as one.")
+        compare(treebank, path, io.read_conllu, with_conllu)
+    large = folder / "large"
+    large.write_bytes(path.read_bytes() * 10)
+    one, ten = seconds((io.read_conllu, path), (io.read_conllu, large))
+    print(f"Ten copies of English-EWT take {ten / one:.1f} times as long as one.")
 
     X, y = fetch_conll2000()
     X = [list(sentence) for sentence in X]
