@@ -1,0 +1,271 @@
+"""Samples of any form as rows of numbers, on which two domains can be compared."""
+
+import re
+from collections.abc import Mapping
+from numbers import Number
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse as sp
+from sklearn.preprocessing import normalize
+
+from skfort.corpus import (
+    TokenMatrix,
+    Vocabulary,
+    as_sentences,
+    flatten,
+    object_array,
+    offsets_of,
+)
+
+# Up to this many columns, a matrix is worth keeping dense.
+NARROW = 200
+# Scripts that are written without spaces are cut into characters.
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]|\w+|[^\w\s]")
+
+
+class Values(NamedTuple):
+    """What was measured on each sample. Either part may have no columns."""
+
+    numbers: Any  # Dense, with NaN where missing, or sparse.
+    counts: sp.csr_array | None  # Of words and categories, if there are any.
+
+
+def read_samples(X: Any, name: str) -> tuple[str, Any]:
+    """Return "sentences", "documents" or "rows", and X as a list, table or matrix."""
+    if isinstance(X, TokenMatrix):
+        return "sentences", list(X.sentences)
+    if sp.issparse(X):
+        return "rows", sp.csr_array(X, dtype=np.float64)
+    if isinstance(X, pd.DataFrame):
+        if any(map(_is_sentence, X.head(1).to_numpy().ravel())):
+            return "sentences", as_sentences(X)
+        # A column that names the domain would tell the domains apart on its own.
+        return "rows", X[[c for c in X.columns if str(c).lower() != "domain"]]
+    if hasattr(X, "__array__") and (array := np.asarray(X)).ndim == 2:
+        numeric = array.dtype.kind in "biuf"
+        return "rows", array if numeric else pd.DataFrame(array).infer_objects()
+    items = list(X)
+    first = next((x for x in items if not _is_sentence(x) or len(x)), [])
+    if isinstance(first, str):
+        return "documents", items
+    if isinstance(first, Mapping):
+        return "rows", pd.DataFrame(items)
+    if _is_sentence(first):
+        return "sentences", as_sentences(items)
+    if not np.iterable(first) or len(set(map(len, items))) > 1:
+        raise ValueError(
+            f"{name} must hold sentences, documents or rows of equal length, but "
+            f"starts with {first!r:.50}. Give a single feature as a column."
+        )
+    table = pd.DataFrame(items)
+    return "rows", table.to_numpy(float) if all(
+        map(_is_numeric, table.dtypes)
+    ) else table
+
+
+def _is_sentence(sample: Any) -> bool:
+    is_list = isinstance(sample, (list, tuple, np.ndarray))
+    return is_list and not any(isinstance(item, Number) for item in sample)
+
+
+def _is_numeric(dtype: Any) -> bool:
+    return dtype.kind in "biufmM"
+
+
+def words_of(sample: Any) -> list[str]:
+    """Return the tokens of a sentence or a document, as they are written."""
+    if isinstance(sample, (list, tuple)):
+        return list(sample)
+    return [] if pd.isna(sample) else _WORD.findall(str(sample))
+
+
+def _terms(sample: Any) -> list[str]:
+    """Return a sample's words without case, or the features of its token dicts."""
+    words: list[Any] = words_of(sample)
+    if not words or isinstance(words[0], str):
+        return list(map(str.lower, words))
+    if isinstance(words[0], Mapping):
+        return [f"{key}={value}" for token in words for key, value in token.items()]
+    return flatten(words)
+
+
+def join_samples(source: Any, target: Any) -> Any:
+    """Put two lists, tables or matrices end to end."""
+    if sp.issparse(source):
+        return sp.vstack([source, sp.csr_array(target)], format="csr")
+    if isinstance(source, pd.DataFrame):
+        return pd.concat([source, pd.DataFrame(target)], ignore_index=True)
+    if isinstance(source, np.ndarray) and source.ndim == 2:
+        return np.vstack([source, target])
+    return [*source, *target]
+
+
+class Describer:
+    """Turns samples into rows on a common scale, in the way that suits their form.
+
+    Text becomes a bag of words of unit length. Numbers are standardised, and a
+    missing one becomes the mean, with a column that marks it. A table's other
+    columns become bags of words, which for categories is one-hot encoding.
+    """
+
+    def __init__(self, source: Any) -> None:
+        self.kind, source = read_samples(source, "X")
+        self.sparse = sp.issparse(source)
+        self.width = source.shape[1] if self.kind == "rows" else 0
+        self.columns = self.numeric = None
+        if isinstance(source, pd.DataFrame):
+            self.columns = object_array(source.columns)
+            self.numeric = np.array(list(map(_is_numeric, source.dtypes)), bool)
+        self.vocabulary = Vocabulary()
+
+    def conform(self, X: Any, name: str) -> Any:
+        """Return X in the form of the source, or say how the two differ."""
+        kind, X = read_samples(X, name)
+        if kind != self.kind:
+            raise ValueError(
+                f"The source holds {self.kind}, but {name} holds {kind}. Give both in "
+                "the same form. In a pipeline, no step transforms the target, so wrap "
+                "the whole pipeline in the adapter."
+            )
+        if kind != "rows":
+            return X
+        if self.columns is not None and isinstance(X, pd.DataFrame):
+            return self._conform_table(X, name)
+        if X.shape[1] != self.width:
+            raise ValueError(
+                f"The source has {self.width} columns, but {name} has {X.shape[1]}. "
+                "Give both the same features, from the same fitted transformer."
+            )
+        if self.sparse:
+            return sp.csr_array(X, dtype=np.float64)
+        X = X.toarray() if sp.issparse(X) else X
+        if self.columns is None:
+            return np.asarray(X, np.float64)
+        return self._conform_table(pd.DataFrame(X, columns=self.columns), name)
+
+    def _conform_table(self, table: pd.DataFrame, name: str) -> pd.DataFrame:
+        columns = list(self.columns)
+        if set(table.columns) != set(columns):
+            raise ValueError(
+                f"The columns of {name} differ from the source's: it lacks "
+                f"{[c for c in columns if c not in table.columns]} and adds "
+                f"{[c for c in table.columns if c not in columns]}."
+            )
+        table = table[columns].infer_objects()
+        for (column, values), numeric in zip(table.items(), self.numeric, strict=True):
+            if numeric != _is_numeric(values.dtype) and values.notna().any():
+                raise ValueError(
+                    f"The column {column!r} holds numbers in only one of the source "
+                    f"and {name}. Give it the same type in both."
+                )
+        return table
+
+    def fit_values(self, *parts: Any) -> Values:
+        """Learn words and scales from the source and any target, and measure them."""
+        samples = self.conform(parts[0], "X")
+        if len(parts) > 1:
+            samples = join_samples(samples, self.conform(parts[1], "target"))
+        numbers, counts = values = self._measure(samples, grow=True)
+        if self.sparse:
+            self.kept = _shared_columns(numbers)
+            self.spread = np.zeros(numbers.shape[1])
+            np.maximum.at(self.spread, numbers.indices, np.abs(numbers.data))
+        else:
+            self.missing = np.flatnonzero(np.isnan(numbers.sum(axis=0)))
+            known = np.ma.masked_invalid(numbers) if len(self.missing) else numbers
+            self.centre = np.ma.filled(known.mean(axis=0), 0)
+            self.spread = np.ma.filled(known.std(axis=0), 0)
+            # What is left of a constant column after rounding is not a spread.
+            self.spread[self.spread < 1e-12 * np.abs(self.centre)] = 0
+        self.spread[self.spread == 0] = 1
+        if counts is not None:
+            self.kept = _shared_columns(counts)
+        return values
+
+    def transform(self, X: Any) -> Any:
+        """Return the scaled rows of new samples."""
+        return self.scale(self._measure(self.conform(X, "X"), grow=False))
+
+    def scale(self, values: Values) -> Any:
+        """Return one matrix, dense or sparse, whose columns are comparable."""
+        numbers, counts = values
+        if self.sparse:
+            rows = numbers[:, self.kept]
+            rows.data /= self.spread[self.kept][rows.indices]
+            return rows
+        rows = (numbers - self.centre) / self.spread
+        if numbers.size and np.isnan(rows.sum()):
+            rows = np.nan_to_num(rows)
+        if len(self.missing):
+            rows = np.hstack([rows, np.isnan(numbers[:, self.missing])])
+        if counts is None or not len(self.kept):
+            return rows
+        bags = counts[:, self.kept].sign()
+        if self.kind != "rows":
+            return normalize(bags)
+        if bags.shape[1] + rows.shape[1] <= NARROW:
+            return np.hstack([rows, bags.toarray()])
+        return sp.hstack([sp.csr_array(rows), normalize(bags)], format="csr")
+
+    def names(self) -> np.ndarray:
+        """Return the names of the numbers, then of the counts."""
+        if self.columns is None:
+            numbers = [f"x{column}" for column in range(self.width)]
+        else:
+            numbers = list(map(str, self.columns[self.numeric]))
+        return object_array([*numbers, *self.vocabulary])
+
+    def _measure(self, samples: Any, grow: bool) -> Values:
+        if self.kind != "rows":
+            counts = self._count(list(map(_terms, samples)), grow)
+            return Values(np.empty((len(samples), 0)), counts)
+        counts = None
+        if isinstance(samples, pd.DataFrame):
+            if not self.numeric.all():
+                counts = self._count(_cell_terms(samples.loc[:, ~self.numeric]), grow)
+            columns = [_floats(c) for _, c in samples.loc[:, self.numeric].items()]
+            samples = np.reshape(columns, (len(columns), len(samples))).T
+        if (
+            not np.isfinite(samples.data).all()
+            if self.sparse
+            else np.isinf(samples).any()
+        ):
+            raise ValueError(
+                "The samples hold an infinite value, or NaN in a sparse matrix. "
+                "Replace it with a finite one."
+            )
+        return Values(samples if self.sparse else np.asfortranarray(samples), counts)
+
+    def _count(self, bags: list[list[str]], grow: bool) -> sp.csr_array:
+        codes = (self.vocabulary.add if grow else self.vocabulary.lookup)(flatten(bags))
+        # Unknown words, whose code is -1, are counted in a column that is dropped.
+        shape = len(bags), len(self.vocabulary) + 1
+        counts = sp.csr_array((np.ones(len(codes)), codes + 1, offsets_of(bags)), shape)
+        counts.sum_duplicates()
+        return counts[:, 1:]
+
+
+def _shared_columns(matrix: sp.csr_array) -> np.ndarray:
+    """Return the columns in several samples: the rest say nothing of a held-out one."""
+    return np.flatnonzero(np.bincount(matrix.indices, minlength=matrix.shape[1]) > 1)
+
+
+def _floats(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind == "M":
+        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    return column.to_numpy(np.float64, na_value=np.nan)
+
+
+def _cell_terms(table: pd.DataFrame) -> list[list[str]]:
+    return [
+        [
+            f"{name}={term}"
+            for name, cell in zip(table.columns, row, strict=True)
+            for term in _terms(cell)
+        ]
+        for row in table.itertuples(index=False)
+    ]

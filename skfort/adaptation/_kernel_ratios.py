@@ -1,0 +1,355 @@
+"""Density ratios as sums of Gaussian kernels: KLIEP, RuLSIF and KMM."""
+
+from abc import abstractmethod
+from itertools import islice
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_scalar, gen_batches
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
+
+from skfort.adaptation._ratio import ClassifierRatio, DensityRatio
+from skfort.inference.optimize import lbfgs_steps
+from skfort.taggers import check_number
+
+# A few hundred coefficients gain nothing from more samples a domain than this.
+_MAX_FITTED = 20_000
+_MAX_SEARCHED = 2000
+_N_FOLDS = 5
+# Bandwidths to try, as multiples of the median distance between samples.
+_WIDTHS = 2.0 ** np.arange(1, -3.5, -0.5)
+_RIDGES = 10.0 ** np.arange(-6, 1)
+_EM_ROUNDS = 100
+
+
+def _kernels(squared_distances: np.ndarray, bandwidth: float) -> np.ndarray:
+    # The floor keeps products of kernels out of the slow, subnormal range.
+    return np.exp(np.maximum(squared_distances * (-0.5 / bandwidth**2), -30))
+
+
+class _KernelRatio(DensityRatio):
+    """A ratio of the form ``clip(kernels(x) @ coef_ + intercept_)``."""
+
+    bandwidth: float | None
+    n_centers: int
+    bandwidth_: float
+    coef_: np.ndarray
+
+    @abstractmethod
+    def _solve(self, source: np.ndarray, target: np.ndarray) -> None:
+        """Set `coef_`, given the kernels at the samples of each domain."""
+
+    @abstractmethod
+    def _choose(self, source: np.ndarray, target: np.ndarray, widths: Any) -> None:
+        """Set `bandwidth_`, given squared distances from samples to the centres."""
+
+    def _centres(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """Return the first target samples, leaving at least half to validate on."""
+        return target[: min(self.n_centers, len(target) // 2)]
+
+    def _fit(self, rows: Any, is_target: np.ndarray, random: Any) -> np.ndarray:
+        check_scalar(self.n_centers, "n_centers", Integral, min_val=1)
+        if self.bandwidth is not None:
+            _check_positive(self.bandwidth, "bandwidth")
+        source, target = (
+            random.permutation(np.flatnonzero(side))[:_MAX_FITTED]
+            for side in (~is_target, is_target)
+        )
+        some = np.append(source[:_MAX_SEARCHED], target[:_MAX_SEARCHED])
+        judge = ClassifierRatio()
+        judge._fit(rows[some], is_target[some], random)
+        self.overlap_ = judge.overlap_
+
+        centres = self._centres(source, target)
+        self.centers_ = rows[centres]
+        to_source, to_target = (self._distances(rows[s]) for s in (source, target))
+        # A centre would vouch for its own kernel, however narrow.
+        others = to_target[~np.isin(target, centres)][:_MAX_SEARCHED]
+        widths = [self.bandwidth]
+        if self.bandwidth is None:
+            apart = to_source[:200][to_source[:200] > 1e-12]
+            widths = list(_WIDTHS * (np.sqrt(np.median(apart)) if len(apart) else 1))
+        self._choose(to_source[:_MAX_SEARCHED], others, widths)
+        self._solve(*(_kernels(d, self.bandwidth_) for d in (to_source, to_target)))
+        return self._ratios(rows[: np.count_nonzero(~is_target)])
+
+    def _distances(self, rows: Any) -> np.ndarray:
+        squares = safe_sparse_dot(rows, -2 * self.centers_.T, dense_output=True)
+        squares += row_norms(rows, squared=True)[:, None]
+        squares += row_norms(self.centers_, squared=True)
+        return squares
+
+    def _ratios(self, rows: Any) -> np.ndarray:
+        sums = [
+            _kernels(self._distances(rows[batch]), self.bandwidth_) @ self.coef_
+            for batch in gen_batches(rows.shape[0], _MAX_SEARCHED)
+        ]
+        return self._bounded(np.concatenate(sums))
+
+    def _bounded(self, sums: np.ndarray) -> np.ndarray:
+        return sums.clip(0)
+
+
+def _check_positive(value: Any, name: str) -> None:
+    check_number(value, name)
+    if not value:
+        raise ValueError(f"{name} must be above 0.")
+
+
+class KLIEP(_KernelRatio):
+    """Density ratios that minimise the KL divergence from the target.
+
+    The ratio is a non-negative sum of Gaussian kernels on target samples. It is
+    fitted to make the target as likely as it can be under the reweighted source.
+    That is a mixture model, so EM solves it without a step size.
+
+    Parameters
+    ----------
+    bandwidth : float, default=None
+        The kernels' standard deviation, on standardised columns. None chooses it by
+        the likelihood of held-out target samples.
+    n_centers : int, default=100
+    random_state : int, Generator or None, default=0
+
+    Attributes
+    ----------
+    weights_, effective_sample_size_, overlap_, n_features_
+        As for `ClassifierRatio`.
+    bandwidth_ : float
+
+    Examples
+    --------
+    >>> from skfort import SideData
+    >>> random = np.random.default_rng(0)
+    >>> X, narrow = random.normal(0, 1, (2000, 1)), random.normal(0, 0.5, (2000, 1))
+    >>> KLIEP().fit(X, target=SideData(narrow)).predict([[0.0], [2.0]]).round()
+    array([2., 0.])
+    """
+
+    def __init__(
+        self,
+        *,
+        bandwidth: float | None = None,
+        n_centers: int = 100,
+        random_state: Any = 0,
+    ) -> None:
+        self.bandwidth = bandwidth
+        self.n_centers = n_centers
+        self.random_state = random_state
+
+    def _choose(self, source: np.ndarray, target: np.ndarray, widths: Any) -> None:
+        self.bandwidth_, best = widths[0], -np.inf
+        if len(widths) == 1 or len(target) < 2:
+            return
+        source, target = source.astype(np.float32), target.astype(np.float32)
+        for index, width in enumerate(widths):
+            at_source, at_target = (_kernels(d, float(width)) for d in (source, target))
+            score = 0.0
+            for fit, held_out in (np.s_[::2, 1::2], np.s_[1::2, ::2]):
+                coef = _mix(at_source[fit], at_target[fit])
+                score += np.log(at_target[held_out] @ coef).mean()
+                score -= np.log((at_source[held_out] @ coef).mean())
+            if score > best:
+                self.bandwidth_, best = width, score
+            elif self.bandwidth_ > widths[index - 1]:
+                break  # Two narrower ones in a row were worse.
+
+    def _solve(self, source: np.ndarray, target: np.ndarray) -> None:
+        self.coef_ = _mix(source, target.astype(np.float32)).astype(np.float64)
+
+
+def _mix(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Maximise ``mean(log(target @ coef))`` with ``mean(source @ coef) == 1``."""
+    mass = source.mean(axis=0).astype(np.float32)
+    parts = target / mass
+    shares = np.full(len(mass), 1 / len(mass), np.float32)
+    for _ in range(_EM_ROUNDS):
+        shares *= (1 / (parts @ shares)) @ parts / len(parts)
+        shares += 1e-15  # Out of the subnormal range.
+    return shares / mass
+
+
+class RuLSIF(_KernelRatio):
+    """Density ratios by least squares, in closed form: uLSIF and relative uLSIF.
+
+    The ratio is a sum of Gaussian kernels on target samples, cut off at 0. With
+    `alpha` above 0 it estimates ``p_t / (alpha * p_t + (1 - alpha) * p_s)``, which
+    never exceeds ``1 / alpha`` and so is steadier.
+
+    Parameters
+    ----------
+    alpha : float, default=0.0
+        In [0, 1). 0 is uLSIF, the plain ratio.
+    bandwidth : float, default=None
+        The kernels' standard deviation, on standardised columns.
+    ridge : float, default=None
+        The penalty on the coefficients. None, for either, chooses it by held-out
+        squared error.
+    n_centers : int, default=100
+    random_state : int, Generator or None, default=0
+
+    Attributes
+    ----------
+    weights_, effective_sample_size_, overlap_, n_features_
+        As for `ClassifierRatio`.
+    bandwidth_, ridge_ : float
+
+    Examples
+    --------
+    >>> from skfort import SideData
+    >>> random = np.random.default_rng(0)
+    >>> X, narrow = random.normal(0, 1, (2000, 1)), random.normal(0, 0.5, (2000, 1))
+    >>> RuLSIF().fit(X, target=SideData(narrow)).predict([[0.0], [2.0]]).round()
+    array([2., 0.])
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 0.0,
+        bandwidth: float | None = None,
+        ridge: float | None = None,
+        n_centers: int = 100,
+        random_state: Any = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.bandwidth = bandwidth
+        self.ridge = ridge
+        self.n_centers = n_centers
+        self.random_state = random_state
+
+    def _moments(self, source: np.ndarray, target: np.ndarray) -> tuple[Any, Any]:
+        second = (1 - self.alpha) / len(source) * (source.T @ source)
+        if self.alpha:
+            second += self.alpha / len(target) * (target.T @ target)
+        return second, target.mean(axis=0)
+
+    def _choose(self, source: np.ndarray, target: np.ndarray, widths: Any) -> None:
+        check_number(self.alpha, "alpha", below=1)
+        if self.ridge is not None:
+            _check_positive(self.ridge, "ridge")
+        ridges = _RIDGES[::-1] if self.ridge is None else np.array([self.ridge])
+        n_folds = min(_N_FOLDS, len(source), len(target))
+        errors = np.zeros((len(widths), len(ridges)))
+        if errors.size > 1 and n_folds > 1:
+            for row, width in zip(errors, widths, strict=True):
+                at = _kernels(source, width), _kernels(target, width)
+                row += self._held_out_errors(*at, ridges, n_folds)
+        width, ridge = np.unravel_index(errors.argmin(), errors.shape)
+        self.bandwidth_, self.ridge_ = widths[width], ridges[ridge]
+
+    def _held_out_errors(
+        self, source: np.ndarray, target: np.ndarray, ridges: np.ndarray, n_folds: int
+    ) -> np.ndarray:
+        """Return each ridge's mean error, plus a standard error for its unsteadiness."""
+        folds = [
+            self._moments(source[fold::n_folds], target[fold::n_folds])
+            for fold in range(n_folds)
+        ]
+        seconds, firsts = map(np.array, zip(*folds, strict=True))
+        errors = []
+        for second, first in folds:
+            values, vectors = np.linalg.eigh((seconds.sum(0) - second) / (n_folds - 1))
+            pull = (firsts.sum(0) - first) @ vectors / (n_folds - 1)
+            coefs = vectors @ (pull[:, None] / (values[:, None] + ridges))
+            errors.append((coefs * (second @ coefs)).sum(0) / 2 - first @ coefs)
+        return np.mean(errors, axis=0) + np.std(errors, axis=0) / np.sqrt(n_folds)
+
+    def _solve(self, source: np.ndarray, target: np.ndarray) -> None:
+        second, first = self._moments(source, target)
+        self.coef_ = np.linalg.solve(second + self.ridge_ * np.eye(len(first)), first)
+
+
+class KMM(_KernelRatio):
+    """Kernel mean matching: weights that give the source the target's mean embedding.
+
+    It minimises the squared distance between the two means in a Gaussian kernel's
+    space, plus ``ridge * sum((w - 1) ** 2) / n ** 2``, over weights of mean 1 in
+    [0, `max_weight`]. The kernel is approximated on `n_centers` samples and the
+    problem is solved in its dual, so time is linear in the number of samples, and
+    new samples get ratios too.
+
+    Parameters
+    ----------
+    bandwidth : float, default=None
+        The kernel's standard deviation, on standardised columns. None means 0.7
+        times the median distance between samples.
+    ridge : float, default=1.0
+        At 1, the penalty is about the sampling variance that uneven weights add to
+        the mean. Near 0 it is the classic method, whose weights are spiky.
+    max_weight : float, default=1000.0
+    n_centers : int, default=200
+    random_state : int, Generator or None, default=0
+
+    Attributes
+    ----------
+    weights_, effective_sample_size_, overlap_, n_features_
+        As for `ClassifierRatio`.
+    bandwidth_ : float
+
+    Examples
+    --------
+    >>> from skfort import SideData
+    >>> random = np.random.default_rng(0)
+    >>> X, shifted = random.normal(0, 1, (2000, 1)), random.normal(0.5, 1, (2000, 1))
+    >>> weights = KMM().fit(X, target=SideData(shifted)).weights_
+    >>> round(float(np.average(X[:, 0], weights=weights)), 1)
+    0.5
+    """
+
+    def __init__(
+        self,
+        *,
+        bandwidth: float | None = None,
+        ridge: float = 1.0,
+        max_weight: float = 1000.0,
+        n_centers: int = 200,
+        random_state: Any = 0,
+    ) -> None:
+        self.bandwidth = bandwidth
+        self.ridge = ridge
+        self.max_weight = max_weight
+        self.n_centers = n_centers
+        self.random_state = random_state
+
+    def _centres(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        from_target = target[: self.n_centers // 2]
+        return np.append(source[: self.n_centers - len(from_target)], from_target)
+
+    def _choose(self, source: np.ndarray, target: np.ndarray, widths: Any) -> None:
+        self.bandwidth_ = widths[len(widths) // 3]
+
+    def _solve(self, source: np.ndarray, target: np.ndarray) -> None:
+        _check_positive(self.ridge, "ridge")
+        check_scalar(self.max_weight, "max_weight", (int, float), min_val=1)
+        gram = _kernels(self._distances(self.centers_), self.bandwidth_)
+        values, vectors = np.linalg.eigh(gram)
+        kept = values > 1e-9 * values[-1]
+        embedding = vectors[:, kept] / np.sqrt(values[kept])
+        # Centred, the features leave the mean weight to the intercept.
+        mean = source.mean(axis=0)
+        features = np.column_stack([(source - mean) @ embedding, np.ones(len(source))])
+        goal = np.append((target.mean(axis=0) - mean) @ embedding, 1)
+        penalty = np.append(np.full(kept.sum(), self.ridge / len(source)), 0)
+
+        def dual(theta: np.ndarray) -> tuple[float, np.ndarray]:
+            sums = features @ theta
+            weights = sums.clip(0, self.max_weight)
+            value = weights @ (sums - weights / 2) / len(sums)
+            return (
+                value + theta @ (penalty * theta / 2 - goal),
+                weights @ features / len(sums) + penalty * theta - goal,
+            )
+
+        theta, last = np.append(np.zeros(kept.sum()), 1), np.inf
+        curvature = (features**2).mean(axis=0) + penalty
+        for theta, value in islice(lbfgs_steps(dual, theta, curvature=curvature), 200):  # noqa: B020, B007
+            if last - value < 1e-8:
+                break
+            last = value
+        self.coef_ = embedding @ theta[:-1]
+        self.intercept_ = theta[-1] - mean @ self.coef_
+
+    def _bounded(self, sums: np.ndarray) -> np.ndarray:
+        return (sums + self.intercept_).clip(0, self.max_weight)

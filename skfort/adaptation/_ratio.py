@@ -1,0 +1,198 @@
+"""What density-ratio estimators share, and the one that uses a classifier."""
+
+import warnings
+from abc import ABC, abstractmethod
+from functools import partial
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from skfort.adaptation._describe import Describer
+from skfort.adaptation._logistic import calibrate, fit_logistic
+from skfort.taggers import TargetMixin, count_samples, select_target
+
+# Below this overlap, hardly any source sample resembles the target.
+MIN_OVERLAP = 0.05
+_MAX_LOG_RATIO = 100.0
+
+
+def effective_sample_size(weights: Any) -> float:
+    """Return how many samples of equal weight would give as steady a mean.
+
+    Examples
+    --------
+    >>> effective_sample_size([1, 1, 1, 1]), effective_sample_size([2, 2, 0, 0])
+    (4.0, 2.0)
+    """
+    weights = np.asarray(weights, np.float64)
+    return float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
+
+
+def deal_folds(is_target: np.ndarray, n_folds: int, random: Any) -> np.ndarray:
+    """Give each sample a fold at random, with both domains spread evenly."""
+    sizes = np.bincount(is_target)  # The source comes first.
+    return np.concatenate([random.permutation(size) % n_folds for size in sizes])
+
+
+def overlap_of(log_ratios: np.ndarray, is_target: np.ndarray) -> float:
+    """Estimate the mass that two distributions share: twice the balanced error."""
+    sides = np.sign(log_ratios)
+    return float(min(1, 1 - (sides[is_target].mean() - sides[~is_target].mean()) / 2))
+
+
+class DensityRatio(TargetMixin, BaseEstimator, ABC):
+    """The base of estimators of ``p_target(x) / p_source(x)``."""
+
+    random_state: Any
+    overlap_: float
+
+    @abstractmethod
+    def _fit(self, rows: Any, is_target: np.ndarray, random: Any) -> np.ndarray:
+        """Set `overlap_`, and return the ratios of the source, which comes first."""
+
+    @abstractmethod
+    def _ratios(self, rows: Any) -> np.ndarray:
+        """Return the ratios of new rows."""
+
+    def fit(self, X: Any, y: Any = None, target: Any = None) -> Self:
+        """Estimate how much likelier each sample of X is in the target.
+
+        Parameters
+        ----------
+        X : sentences, documents, dense or sparse rows, or DataFrame
+            The source. A DataFrame's column ``domain`` is not a feature.
+        y : ignored
+        target : SideData, default=None
+            Samples in the form of X. Without them, every ratio is 1.
+        """
+        samples, n_source = select_target(X, target), count_samples(X)
+        ratios = np.ones(n_source)
+        self.describer_, self.overlap_, self.n_features_ = None, 1.0, 0
+        if samples is not None:
+            ratios = self._compare(X, samples)
+        self.weights_ = ratios / ratios.mean() if ratios.any() else np.ones(n_source)
+        self.effective_sample_size_ = effective_sample_size(self.weights_)
+        return self
+
+    def _compare(self, X: Any, samples: Any) -> np.ndarray:
+        sizes = count_samples(X), count_samples(samples)
+        if min(sizes) < 2:
+            raise ValueError(
+                f"X has {sizes[0]} sample(s) and target has {sizes[1]}. Comparing two "
+                "distributions takes at least two of each, and hundreds to do it well."
+            )
+        describer = Describer(X)
+        rows = describer.scale(describer.fit_values(X, samples))
+        random = np.random.default_rng(self.random_state)
+        ratios = self._fit(rows, np.repeat([False, True], sizes), random)
+        self.describer_, self.n_features_ = describer, rows.shape[1]
+        if self.overlap_ < MIN_OVERLAP:
+            warnings.warn(
+                "The source and the target hardly overlap: a classifier tells them "
+                f"apart with {1 - self.overlap_ / 2:.1%} accuracy, so no weights can "
+                "make one look like the other. shift_report names the features that "
+                "differ. Drop any that only marks the domain, such as an id or a date, "
+                "and prepare both in the same way. For text, use DomainRobustTagger "
+                "or self-training.",
+                stacklevel=3,
+            )
+        return ratios
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the ratio at new samples. For the training ones, use `weights_`."""
+        check_is_fitted(self, "weights_")
+        if self.describer_ is None or not count_samples(X):
+            return np.ones(count_samples(X))
+        return self._ratios(self.describer_.transform(X))
+
+
+class ClassifierRatio(DensityRatio):
+    """Density ratios from a classifier that tells the target from the source.
+
+    By Bayes' rule, the ratio is the odds that a sample is from the target, over the
+    prior odds. A classifier is too sure of the samples that it has seen, so each is
+    scored by a fit that left it out, and those scores are calibrated. Where the
+    domains do not differ, the weights then come out even.
+
+    Parameters
+    ----------
+    classifier : classifier, default=None
+        None means logistic regression, whose time is linear in the data. On up to
+        200 dense columns it chooses its own penalty, adds the columns' squares if
+        the domains differ in spread, and leaves out one sample at a time.
+    cv : int, default=5
+        The number of folds for any other data or classifier.
+    random_state : int, Generator or None, default=0
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_samples,)
+        The ratios of the source samples, scaled to a mean of 1.
+    effective_sample_size_ : float
+    overlap_ : float
+        The share of their mass that the domains have in common, from 0 to 1. Under
+        0.05, ``fit`` warns.
+    log_ratios_ : ndarray of shape (n_samples + n_target_samples,)
+        The held-out, calibrated log ratios of the source and then the target.
+    n_features_ : int
+        The number of columns, or words, on which the domains were compared.
+
+    See Also
+    --------
+    KLIEP, RuLSIF, KMM : Kernel methods, for a few dense columns.
+
+    Examples
+    --------
+    >>> from skfort import SideData
+    >>> random = np.random.default_rng(0)
+    >>> X, shifted = random.normal(0, 1, (2000, 1)), random.normal(0.5, 1, (2000, 1))
+    >>> ratio = ClassifierRatio().fit(X, target=SideData(shifted))
+    >>> round(float(np.average(X[:, 0], weights=ratio.weights_)), 1)
+    0.5
+    """
+
+    def __init__(
+        self, classifier: Any = None, *, cv: int = 5, random_state: Any = 0
+    ) -> None:
+        self.classifier = classifier
+        self.cv = cv
+        self.random_state = random_state
+
+    def _fit(self, rows: Any, is_target: np.ndarray, random: Any) -> np.ndarray:
+        check_scalar(self.cv, "cv", Integral, min_val=2)
+        n_folds = min(self.cv, np.bincount(is_target).min())
+        folds = partial(deal_folds, is_target, n_folds, random)
+        if self.classifier is None:
+            model, scores = fit_logistic(rows, is_target, folds)
+            self.models_: list[Any] = [model]
+        else:
+            self.models_, scores, fold_of = [], np.empty(len(is_target)), folds()
+            for held_out in (fold_of == fold for fold in range(n_folds)):
+                model = clone(self.classifier).fit(
+                    rows[~held_out], is_target[~held_out]
+                )
+                scores[held_out] = _log_odds(model, rows[held_out])
+                self.models_.append(model)
+        self.slope_, self.intercept_ = calibrate(scores, is_target)
+        self.log_ratios_ = self._calibrated(scores)
+        self.overlap_ = overlap_of(self.log_ratios_, is_target)
+        return np.exp(self.log_ratios_[~is_target])
+
+    def _calibrated(self, scores: np.ndarray) -> np.ndarray:
+        logs = self.slope_ * scores + self.intercept_
+        return logs.clip(-_MAX_LOG_RATIO, _MAX_LOG_RATIO)
+
+    def _ratios(self, rows: Any) -> np.ndarray:
+        scores = np.mean([_log_odds(model, rows) for model in self.models_], axis=0)
+        return np.exp(self._calibrated(scores))
+
+
+def _log_odds(model: Any, rows: Any) -> np.ndarray:
+    if hasattr(model, "decision_function"):
+        return model.decision_function(rows)
+    # A forest's unanimous vote is not certainty.
+    return np.diff(np.log(model.predict_proba(rows) + 1e-3)).ravel()

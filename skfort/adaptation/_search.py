@@ -1,0 +1,135 @@
+"""Choosing settings for a target that has no labels."""
+
+from copy import deepcopy
+from typing import Any, Self
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import is_classifier
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import GridSearchCV
+
+from skfort.adaptation._ratio import MIN_OVERLAP, effective_sample_size
+from skfort.adaptation._weighting import fit_ratio
+from skfort.adaptation._wrapper import Delegate, is_tagging
+from skfort.corpus import SideData
+from skfort.metrics import tagging_scorer
+from skfort.model_selection import address_fit_params
+from skfort.taggers import count_samples, select_target
+
+
+class ImportanceWeightedSearchCV(Delegate):
+    """A grid search that estimates each setting's score on an unlabelled target.
+
+    Plain cross-validation picks what is best for the source. Here each held-out
+    source sample counts by its density ratio, unflattened, so the mean estimates the
+    score on the target. That holds if only the inputs have shifted, and the source
+    covers the target. The estimate is as noisy as a test set of
+    `effective_sample_size_` samples.
+
+    Parameters
+    ----------
+    estimator : tagger, classifier, regressor or pipeline
+        Its training is weighted only if it is an `ImportanceWeightedAdapter`. A step
+        that takes ``target`` is given it.
+    param_grid : dict or list of dicts
+        As for ``GridSearchCV``. With ``{}``, `best_score_` is the estimate for the
+        estimator as it stands.
+    ratio : density-ratio estimator, default=None
+        None means `ClassifierRatio`.
+    scoring : str or scorer, default=None
+        It must take ``sample_weight``. None means span F1 or token accuracy for a
+        tagger, accuracy for a classifier, and negative squared error otherwise.
+    cv : int, splitter or iterable, default=5
+        How the source is split.
+    n_jobs : int, default=None
+
+    Attributes
+    ----------
+    best_params_, best_score_, best_estimator_, cv_results_
+        As for ``GridSearchCV``.
+    weights_ : ndarray of shape (n_samples,)
+        They are all 1 if there is no target, or if the domains do not overlap.
+    effective_sample_size_ : float
+
+    Examples
+    --------
+    The better guess is 0 for the source, and 1 for the target:
+
+    >>> from sklearn.dummy import DummyRegressor
+    >>> random = np.random.default_rng(0)
+    >>> X, new = random.normal(0, 1, (1000, 1)), random.normal(1, 0.5, (500, 1))
+    >>> guess = DummyRegressor(strategy="constant")
+    >>> search = ImportanceWeightedSearchCV(guess, {"constant": [0, 1]})
+    >>> search.fit(X, X[:, 0].clip(0), target=SideData(new)).best_params_
+    {'constant': 1}
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        param_grid: Any,
+        *,
+        ratio: Any = None,
+        scoring: Any = None,
+        cv: Any = 5,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.param_grid = param_grid
+        self.ratio = ratio
+        self.scoring = scoring
+        self.cv = cv
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, target: Any = None, groups: Any = None) -> Self:
+        """Score every setting, and refit the best on all of X.
+
+        Parameters
+        ----------
+        X, y, target
+            As for `ImportanceWeightedAdapter`.
+        groups : array-like of shape (n_samples,), default=None
+            For a splitter that needs them.
+        """
+        self.__dict__.pop("estimator_", None)
+        samples = select_target(X, target)
+        self.tagging_ = is_tagging(self.estimator, X)
+        self.weights_ = np.ones(count_samples(X))
+        params = {}
+        if samples is not None:
+            params["target"] = SideData(samples)
+            ratio = fit_ratio(self.ratio, X, samples, random_state=0)
+            if ratio.overlap_ >= MIN_OVERLAP:
+                self.weights_ = ratio.weights_
+        self.effective_sample_size_ = effective_sample_size(self.weights_)
+        # Only with routing can weights go to the scorer and not to the fit.
+        with config_context(enable_metadata_routing=True):
+            params = address_fit_params(self.estimator, params)
+            if groups is not None:
+                params["groups"] = groups
+            search = GridSearchCV(
+                self.estimator,
+                self.param_grid,
+                scoring=self._scorer().set_score_request(sample_weight="importance"),
+                cv=self.cv,
+                n_jobs=self.n_jobs,
+            ).fit(X, y, importance=self.weights_, **params)
+        self.cv_results_ = search.cv_results_
+        self.best_params_, self.best_score_ = search.best_params_, search.best_score_
+        self.best_estimator_ = self.estimator_ = search.best_estimator_
+        return self
+
+    def _scorer(self) -> Any:
+        scoring = self.scoring
+        if scoring is None and self.tagging_:
+            scoring = tagging_scorer
+        elif scoring is None:
+            scoring = "accuracy" if is_classifier(self) else "neg_mean_squared_error"
+        scorer = deepcopy(get_scorer(scoring))
+        if not hasattr(scorer, "set_score_request"):
+            raise TypeError(
+                "scoring must be a metric's name, or come from make_scorer with a "
+                f"metric that takes sample_weight, but is {scoring!r}."
+            )
+        return scorer

@@ -1,0 +1,180 @@
+"""Whether adapting made a model worse."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.stats import t as student
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import KFold
+from sklearn.utils import _safe_indexing, indexable
+
+from skfort.adaptation._ratio import MIN_OVERLAP, ClassifierRatio, effective_sample_size
+from skfort.adaptation._wrapper import is_tagging
+from skfort.corpus import SideData, check_side_data, object_array
+from skfort.metrics import bootstrap_interval
+from skfort.model_selection import address_fit_params
+from skfort.taggers import count_samples
+
+_N_FOLDS = 3
+# With fewer effective samples, an interval is itself too unsteady to trust.
+_FEWEST_SAMPLES = 20
+
+
+class Transfer(NamedTuple):
+    """The gain in score from adapting, with its 95% interval.
+
+    The score is span F1, accuracy or negative squared error. `basis` says what it
+    was measured on, or why it could not be, in which case the numbers are NaN.
+    """
+
+    gain: float
+    low: float
+    high: float
+    basis: str
+
+    @property
+    def verdict(self) -> str:
+        """Either "negative" or "positive" if the whole interval is, or "unclear"."""
+        if self.high < 0:
+            return "negative"
+        return "positive" if self.low > 0 else "unclear"
+
+    def __str__(self) -> str:
+        if np.isnan(self.gain):
+            return f"unclear: {self.basis}"
+        interval = f"{self.gain:+.4g} ({self.low:+.4g} to {self.high:+.4g})"
+        return f"{self.verdict}: {interval}, on {self.basis}"
+
+
+def check_transfer(
+    estimator: Any, X: Any, y: Any, target: Any, *, baseline: Any = None
+) -> Transfer:
+    """Check for negative transfer: does adapting to the target lower the score on it?
+
+    Any labels that the target has are used for scoring, and never for fitting. With
+    none, the gain is estimated on held-out source samples, weighted to look like the
+    target. That assumes that only the inputs have shifted, and cannot be done if the
+    domains do not overlap.
+
+    Parameters
+    ----------
+    estimator : estimator whose ``fit`` takes ``target``
+    X, y : the labelled source
+    target : SideData
+        Its `y` has None for each sample without a label.
+    baseline : estimator, default=None
+        What to compare with. None means `estimator`, fitted without the target.
+
+    Returns
+    -------
+    Transfer
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> from skfort.adaptation import ImportanceWeightedAdapter
+    >>> random = np.random.default_rng(0)
+    >>> X, new = random.normal(0, 1, (1000, 1)), random.normal(1, 0.5, (500, 1))
+    >>> adapter = ImportanceWeightedAdapter(LinearRegression())
+    >>> check_transfer(adapter, X, X[:, 0] ** 2, SideData(new)).verdict
+    'positive'
+    """
+    if baseline is None and not takes_target(estimator):
+        raise ValueError(
+            f"{type(estimator).__name__}'s fit takes no target, so it does not adapt. "
+            "Pass an adapter, or give a baseline to compare it with."
+        )
+    samples = check_side_data(target, "target").X
+    rivals = [(estimator, samples), (estimator if baseline is None else baseline, None)]
+    tagging = is_tagging(estimator, X)
+    X_known, gold = labelled_part(target)
+    if len(gold):
+        predictions = [fit_copy(e, X, y, to).predict(X_known) for e, to in rivals]
+        weights, basis = np.ones(len(gold)), f"{len(gold)} labelled target samples"
+    else:
+        ratio = ClassifierRatio().fit(X, target=SideData(samples))
+        if (
+            ratio.overlap_ < MIN_OVERLAP
+            or ratio.effective_sample_size_ < _FEWEST_SAMPLES
+        ):
+            reason = "too little of the source is like the target: label some of it"
+            return Transfer(np.nan, np.nan, np.nan, reason)
+        predictions = [held_out_predictions(e, X, y, to) for e, to in rivals]
+        gold, weights, basis = y, ratio.weights_, "the reweighted source"
+    if tagging:
+        gain = bootstrap_interval(gold, *predictions, sample_weight=weights)
+        return Transfer(*gain, basis)
+    adapted, plain = (sample_scores(estimator, gold, p) for p in predictions)
+    return Transfer(*_mean_interval(adapted - plain, weights), basis)
+
+
+def takes_target(estimator: Any) -> bool:
+    """Tell whether an estimator, or any step of it, adapts."""
+    return bool(address_fit_params(estimator, {"target": None}))
+
+
+def labelled_part(target: SideData) -> tuple[Any, list[Any]]:
+    """Return the samples of `target` that have a label, and those labels."""
+    if target.y is None:
+        return None, []
+    labels = list(target.y)
+    if len(labels) != count_samples(target.X):
+        raise ValueError(
+            f"target has {count_samples(target.X)} samples but {len(labels)} labels. "
+            "Give None for each sample that has no label."
+        )
+    known = np.flatnonzero(~pd.isna(object_array(labels)))
+    return _safe_indexing(indexable(target.X)[0], known), [labels[i] for i in known]
+
+
+@contextmanager
+def quietly_unadapted() -> Iterator[None]:
+    """Silence the warning of an adapter that is fitted without a target on purpose."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "No target was given")
+        yield
+
+
+def fit_copy(estimator: Any, X: Any, y: Any, samples: Any) -> Any:
+    """Fit a clone, adapted to `samples` unless they are None."""
+    estimator = clone(estimator)
+    params = {} if samples is None else {"target": SideData(samples)}
+    with quietly_unadapted():
+        estimator.fit(X, y, **address_fit_params(estimator, params))
+    return estimator
+
+
+def held_out_predictions(estimator: Any, X: Any, y: Any, samples: Any) -> list[Any]:
+    """Predict each sample of X with a copy that was not fitted on it."""
+    X, y = indexable(X, y)
+    predicted = {}
+    for train, test in KFold(_N_FOLDS, shuffle=True, random_state=0).split(X):
+        fitted = fit_copy(
+            estimator, *(_safe_indexing(a, train) for a in (X, y)), samples
+        )
+        predicted.update(
+            zip(test, fitted.predict(_safe_indexing(X, test)), strict=True)
+        )
+    return [predicted[index] for index in range(len(predicted))]
+
+
+def sample_scores(estimator: Any, gold: Any, predicted: Any) -> np.ndarray:
+    """Return whether each class is right, or each negative squared error."""
+    gold, predicted = (np.reshape(a, (len(gold), -1)) for a in (gold, predicted))
+    if is_classifier(estimator):
+        return (gold == predicted).all(axis=1).astype(float)
+    return -((gold - predicted) ** 2).mean(axis=1)
+
+
+def _mean_interval(values: np.ndarray, weights: np.ndarray) -> tuple[float, ...]:
+    shares, freedom = weights / weights.sum(), effective_sample_size(weights) - 1
+    mean = float(shares @ values)
+    if freedom < 1:
+        return mean, -np.inf, np.inf
+    error = np.linalg.norm(shares * (values - mean)) * np.sqrt(1 + 1 / freedom)
+    margin = float(student.ppf(0.975, freedom) * error)
+    return mean, mean - margin, mean + margin

@@ -1,0 +1,320 @@
+"""Training on the source samples that look most like the target."""
+
+from inspect import Parameter, signature
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse as sp
+from scipy.optimize import brentq
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils.validation import has_fit_parameter
+
+from skfort.adaptation._describe import Describer, join_samples
+from skfort.adaptation._ratio import MIN_OVERLAP, ClassifierRatio, effective_sample_size
+from skfort.adaptation._wrapper import Delegate, is_tagging
+from skfort.corpus import (
+    SideData,
+    TokenMatrix,
+    as_sentences,
+    check_weights,
+    offsets_of,
+    unflatten,
+)
+from skfort.features import TokenFeatures
+from skfort.model_selection import address_fit_params
+from skfort.taggers import (
+    check_number,
+    check_option,
+    count_samples,
+    last_step,
+    select_target,
+)
+
+# Automatic flattening keeps this many effective samples for each feature, but no
+# less and no more than these shares of the source.
+_SAMPLES_PER_FEATURE = 1.0
+_EFFECTIVE_SHARES = (0.05, 0.95)
+
+
+class ImportanceWeightedAdapter(Delegate):
+    """Train on the source, with most weight on the samples that are like the target.
+
+    Each sample is weighted by the density ratio ``p_target(x) / p_source(x)``, so
+    that the training loss estimates the loss on the target. That helps when the
+    target is a part of the source that training under-represents, and the learner is
+    too simple to fit every part at once. It cannot teach what the source lacks, such
+    as new words: for text from a new domain, use `DomainRobustTagger`.
+
+    Parameters
+    ----------
+    estimator : tagger, classifier, regressor or pipeline
+        The weights go to a pipeline's last step. If that takes no ``sample_weight``,
+        the samples are drawn in proportion to their weights. A step that takes
+        ``target`` is given it too.
+    ratio : density-ratio estimator, default=None
+        `KLIEP`, `RuLSIF`, `KMM`, or None for `ClassifierRatio`.
+    flattening : float or "auto", default="auto"
+        The power to which ratios are raised, from 0 (no weighting) to 1. "auto" is
+        the highest that leaves one effective sample for each feature, though never
+        asking for under 5% or over 95% of the source. So weights are nearly whole on
+        a narrow table and mild on text. It is 0 if the domains do not overlap.
+    clip : float, default=None
+        The highest weight allowed, as a multiple of the mean.
+    level : {"sample", "token"}, default="sample"
+        For a tagger, whether to weight whole sentences or each token.
+    features : transformer, default=None
+        What the domains are compared on. It is fitted on both, without labels. None
+        means words for text, a token's spelling with ``level="token"``, and the
+        columns of a table. Token features are averaged over each sentence.
+    random_state : int, Generator or None, default=0
+        Seeds the default ratio and the resampling.
+
+    Attributes
+    ----------
+    estimator_, ratio_ : estimator
+        The fitted copies. `ratio_` is None if there was no target.
+    weights_ : ndarray of shape (n_samples,)
+        The importance weights, with a mean of 1. With ``level="token"``, each item
+        is an array of one weight a token.
+    effective_sample_size_ : float
+        In samples, or in tokens.
+    flattening_ : float
+    resampled_ : bool
+
+    See Also
+    --------
+    ImportanceWeightedSearchCV : Choose `flattening` or any other setting.
+    shift_report : See what has shifted, and whether adapting does harm.
+
+    References
+    ----------
+    Shimodaira (2000). Improving predictive inference under covariate shift by
+    weighting the log-likelihood function.
+
+    Examples
+    --------
+    A line cannot follow a parabola, but it can follow the part that matters:
+
+    >>> from sklearn.linear_model import LinearRegression
+    >>> random = np.random.default_rng(0)
+    >>> X, new = random.normal(0, 1, (2000, 1)), random.normal(1, 0.3, (500, 1))
+    >>> adapter = ImportanceWeightedAdapter(LinearRegression())
+    >>> adapter = adapter.fit(X, X[:, 0] ** 2, target=SideData(new))
+    >>> round(adapter.score(new, new[:, 0] ** 2), 1)
+    1.0
+    >>> LinearRegression().fit(X, X[:, 0] ** 2).score(new, new[:, 0] ** 2) < 0.1
+    True
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        ratio: Any = None,
+        flattening: float | str = "auto",
+        clip: float | None = None,
+        level: str = "sample",
+        features: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.ratio = ratio
+        self.flattening = flattening
+        self.clip = clip
+        self.level = level
+        self.features = features
+        self.random_state = random_state
+
+    def _check_parameters(self) -> None:
+        check_option(self.level, "level", ("sample", "token"))
+        power: Any = self.flattening
+        if power != "auto" and not (isinstance(power, Real) and 0 <= float(power) <= 1):
+            raise ValueError(f"flattening must be 'auto' or in [0, 1], not {power!r}.")
+        if self.clip is not None:
+            check_number(self.clip, "clip")
+            if self.clip < 1:
+                raise ValueError(f"clip must be at least 1, but is {self.clip}.")
+
+    def fit(
+        self, X: Any, y: Any, target: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Estimate the weights, and fit a copy of the estimator with them.
+
+        Parameters
+        ----------
+        X : sentences, documents, dense or sparse rows, or DataFrame
+        y : whatever the estimator learns from
+        target : SideData, default=None
+            Unlabelled samples in the form of X. If they carry domains, only those of
+            the domains that X lacks are used, or all if it lacks none. Without a
+            target, the fit warns and is not adapted.
+        sample_weight : array-like, default=None
+            Your own weights, which multiply the importance weights.
+        """
+        self._check_parameters()
+        self.__dict__.pop("estimator_", None)
+        samples = select_target(X, target)
+        X = X if hasattr(X, "shape") or isinstance(X, list) else indexable(X)[0]
+        self.tagging_ = is_tagging(self.estimator, X)
+        keyword = _weight_keyword(self.estimator)
+        if self.level == "token" and not (self.tagging_ and keyword):
+            raise ValueError(
+                "level='token' needs sentences, and a tagger whose fit takes "
+                "sample_weight. Use level='sample'."
+            )
+        offsets = offsets_of(as_sentences(X)) if self.tagging_ else None
+        weights = self._fit_weights(X, samples, offsets)
+        if samples is None:
+            weights = sample_weight
+        elif sample_weight is not None:
+            weights = _multiply(weights, sample_weight, offsets)
+        self.resampled_ = weights is not None and keyword is None
+        if self.resampled_:
+            rows = _resample(weights, np.random.default_rng(self.random_state))
+            X, y = (_safe_indexing(part, rows) for part in indexable(X, y))
+        params = {} if weights is None or keyword is None else {keyword: weights}
+        self.estimator_ = _fit_copy(self.estimator, X, y, samples, params)
+        return self
+
+    def _fit_weights(self, X: Any, samples: Any, offsets: Any) -> np.ndarray:
+        weights = np.ones(offsets[-1] if self.level == "token" else count_samples(X))
+        self.ratio_, self.flattening_ = None, 0.0
+        if samples is not None:
+            source, target = self._compared(X, samples)
+            self.ratio_ = fit_ratio(self.ratio, source, target, self.random_state)
+            auto = self.flattening == "auto"
+            self.flattening_ = (
+                _safe_power(self.ratio_) if auto else float(self.flattening)
+            )
+            weights = _limit(self.ratio_.weights_**self.flattening_, self.clip)
+        self.effective_sample_size_ = effective_sample_size(weights)
+        self.weights_ = (
+            unflatten(weights, offsets) if self.level == "token" else weights
+        )
+        return self.weights_
+
+    def _compared(self, X: Any, samples: Any) -> tuple[Any, Any]:
+        """Return the source and the target as the density ratio should see them."""
+        if self.features is None and self.level == "sample":
+            return X, samples
+        describer, n_source = Describer(X), count_samples(X)
+        both = join_samples(
+            describer.conform(X, "X"), describer.conform(samples, "target")
+        )
+        features = TokenFeatures(window=0) if self.features is None else self.features
+        rows = clone(features).fit_transform(both)
+        if self.level == "token" and not isinstance(rows, TokenMatrix):
+            raise TypeError("With level='token', features must return a TokenMatrix.")
+        if self.level == "token":
+            rows, n_source = rows.to_matrix(), rows.offsets[n_source]
+        elif isinstance(rows, TokenMatrix):
+            rows = _sentence_means(rows)
+        return rows[:n_source], rows[n_source:]
+
+
+def fit_ratio(ratio: Any, X: Any, samples: Any, random_state: Any) -> Any:
+    """Fit a copy of `ratio`, or the default one, from X to the target's samples."""
+    ratio = (
+        ClassifierRatio(random_state=random_state) if ratio is None else clone(ratio)
+    )
+    return ratio.fit(X, target=SideData(samples))
+
+
+def _sentence_means(matrix: TokenMatrix) -> Any:
+    lengths = np.diff(matrix.offsets)
+    shares = (1 / lengths.clip(1)).repeat(lengths)
+    means = sp.csr_array((shares, np.arange(matrix.n_tokens), matrix.offsets))
+    return means @ matrix.to_matrix()
+
+
+def _safe_power(ratio: Any) -> float:
+    """Return the highest power of the weights that leaves enough effective samples."""
+    weights = ratio.weights_
+    if ratio.overlap_ < MIN_OVERLAP:
+        return 0.0
+    wanted = _SAMPLES_PER_FEATURE * ratio.n_features_ / len(weights)
+    needed = np.clip(wanted, *_EFFECTIVE_SHARES) * len(weights)
+    if ratio.effective_sample_size_ >= needed:
+        return 1.0
+    # The lower end stands for 0, at which even weights of 0 become 1.
+    if effective_sample_size(weights**1e-6) <= needed:
+        return 0.0
+    return brentq(lambda p: effective_sample_size(weights**p) - needed, 1e-6, 1)
+
+
+def _limit(weights: np.ndarray, clip: float | None) -> np.ndarray:
+    """Scale the weights to a mean of 1, with the highest held down to `clip`."""
+    weights = weights / weights.mean()
+    if clip is None or weights.max() <= clip:
+        return weights
+    # With the k highest at the limit, the others share what is left.
+    falling = np.sort(weights[weights > 0])[::-1]
+    left = len(weights) - clip * np.arange(len(falling))
+    scales = left / falling[::-1].cumsum()[::-1]
+    fits = scales * falling <= clip * (1 + 1e-9)
+    if not fits.any():
+        raise ValueError(
+            f"Only {len(falling)} of {len(weights)} weights are above 0, so they cannot "
+            f"have a mean of 1 with clip={clip}. Raise clip."
+        )
+    return np.minimum(weights * scales[fits.argmax()], clip)
+
+
+def _multiply(weights: np.ndarray, own: Any, offsets: np.ndarray | None) -> np.ndarray:
+    if offsets is not None:
+        product = check_weights(weights, offsets) * check_weights(own, offsets)
+        return unflatten(product, offsets)
+    return weights * check_weights(own, np.arange(len(weights) + 1))
+
+
+def _resample(weights: Any, random: np.random.Generator) -> np.ndarray:
+    """Draw each sample its weight's number of times, rounded up or down at random."""
+    weights = [np.mean(weight) if np.size(weight) else 1 for weight in weights]
+    ends = check_weights(weights, np.arange(len(weights) + 1)).cumsum()
+    if not ends[-1]:
+        raise ValueError("Every sample weight is zero, so there is nothing to fit.")
+    points = (random.random() + np.arange(len(ends))) * (ends[-1] / len(ends))
+    return np.searchsorted(ends, points)
+
+
+def _weight_keyword(estimator: Any) -> str | None:
+    """Return the keyword that takes weights to the last step, with routing off."""
+    prefix, last = last_step(estimator)
+    parameters = signature(last.fit).parameters
+    if "sample_weight" in parameters:
+        return f"{prefix}sample_weight"
+    if all(p.kind is not Parameter.VAR_KEYWORD for p in parameters.values()):
+        return None
+    # A search, a vote or another wrapper hands its keywords on.
+    inner = [getattr(last, name, None) for name in ("estimator", "regressor")]
+    inner += [member for _, member in getattr(last, "estimators", ())]
+    keywords = {_weight_keyword(one) for one in inner if hasattr(one, "fit")}
+    keyword = keywords.pop() if len(keywords) == 1 else None
+    return keyword and prefix + keyword
+
+
+def _fit_copy(estimator: Any, X: Any, y: Any, samples: Any, weights: Any) -> Any:
+    """Fit a clone with `weights`, a keyword and its value, and any target it takes."""
+    estimator = clone(estimator)
+    target = {} if samples is None else {"target": SideData(samples)}
+    try:
+        # Only without routing can a step be named, and so be the only one weighted.
+        with config_context(enable_metadata_routing=False):
+            estimator.fit(X, y, **weights, **address_fit_params(estimator, target))
+    except ValueError as error:
+        # Some wrappers, like OneVsRestClassifier, take keywords only with routing on.
+        if not (weights and "enable_metadata_routing" in str(error)):
+            raise
+        with config_context(enable_metadata_routing=True):
+            learner = last_step(last_step(estimator)[1].estimator)[1]
+            for part in estimator.get_params().values():
+                if hasattr(part, "fit") and has_fit_parameter(part, "sample_weight"):
+                    part.set_fit_request(sample_weight=part is learner)
+            (values,) = weights.values()
+            estimator.fit(
+                X, y, sample_weight=values, **address_fit_params(estimator, target)
+            )
+    return estimator

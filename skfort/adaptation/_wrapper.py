@@ -1,0 +1,97 @@
+"""What the estimators that wrap a user's learner share."""
+
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from skfort.adaptation._describe import read_samples
+from skfort.corpus import check_rows, object_array
+from skfort.metrics import tagging_score
+from skfort.taggers import TargetMixin, last_step
+
+
+def is_tagging(estimator: Any, X: Any) -> bool:
+    """Tell a tagger from a classifier or regressor, which may also read sentences."""
+    if estimator is not None and get_tags(last_step(estimator)[1]).estimator_type:
+        return False
+    return read_samples(X, "X")[0] == "sentences"
+
+
+def _inner_has(method: str) -> Any:
+    """Offer a method only if the wrapped estimator has it."""
+    return available_if(
+        lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
+    )
+
+
+class Wrapper(TargetMixin, MetaEstimatorMixin, BaseEstimator):
+    """An estimator that is of the same kind as the `estimator` that it fits."""
+
+    estimator: Any
+    estimator_: Any
+
+    def _fitted(self) -> Any:
+        check_is_fitted(self, "estimator_")
+        return self.estimator_
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The fitted estimator's classes or tags."""
+        return self._fitted().classes_
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns that the estimator was fitted on."""
+        return self._fitted().n_features_in_
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The names of those columns."""
+        return self._fitted().feature_names_in_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, inner = super().__sklearn_tags__(), deepcopy(get_tags(self.estimator))
+        tags.estimator_type = inner.estimator_type
+        tags.classifier_tags = inner.classifier_tags
+        tags.regressor_tags = inner.regressor_tags
+        tags.input_tags, tags.target_tags = inner.input_tags, inner.target_tags
+        return tags
+
+
+class Delegate(Wrapper):
+    """A wrapper that predicts just what its fitted estimator does."""
+
+    tagging_: bool
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the fitted estimator's predictions."""
+        predicted = self._fitted().predict(X)
+        if self.tagging_:  # sklearn-crfsuite makes a matrix of equally long lists.
+            return object_array(check_rows(predicted, "the prediction", "tags"))
+        return predicted
+
+    @_inner_has("predict_proba")
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the fitted estimator's probabilities, in `classes_` order."""
+        return self._fitted().predict_proba(X)
+
+    @_inner_has("decision_function")
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return the fitted estimator's decision function."""
+        return self._fitted().decision_function(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the estimator's score: for a tagger, span F1 or token accuracy."""
+        estimator = self._fitted()
+        if self.tagging_:
+            return tagging_score(y, self.predict(X), sample_weight=sample_weight)
+        if sample_weight is None:
+            return estimator.score(X, y)
+        with config_context(enable_metadata_routing=False):
+            return estimator.score(X, y, sample_weight=sample_weight)
