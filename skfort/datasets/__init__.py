@@ -7,6 +7,8 @@ it checks the file's SHA-256 sum.
 
 from skfort.datasets._other import fetch_amazon, fetch_wiktionary
 from skfort.datasets._sample import load_sample
+from skfort.datasets._signals import fetch_gaze, fetch_keystrokes
+from skfort.datasets._simulated import load_keystrokes
 from skfort.datasets._tagged import (
     fetch_ark_twpos,
     fetch_conll2000,
@@ -25,6 +27,8 @@ __all__ = [
     "fetch_ark_twpos",
     "fetch_conll2000",
     "fetch_ewt",
+    "fetch_gaze",
+    "fetch_keystrokes",
     "fetch_pmb_ccg",
     "fetch_ptb_sample",
     "fetch_ritter",
@@ -33,5 +37,6 @@ __all__ = [
     "fetch_wiktionary",
     "fetch_wnut17",
     "list_treebanks",
+    "load_keystrokes",
     "load_sample",
 ]

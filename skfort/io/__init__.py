@@ -3,16 +3,24 @@
 from skfort.io._conll import read_conll
 from skfort.io._conllu import read_conllu
 from skfort.io._files import FormatError, open_bytes, open_text, write_atomically
+from skfort.io._gaze import read_gaze
 from skfort.io._jsonl import read_jsonl
+from skfort.io._keylog import Key, KeystrokeLog, WordLog
+from skfort.io._keystrokes import read_keystrokes
 from skfort.io._writers import write_conll, write_conllu, write_jsonl
 
 __all__ = [
     "FormatError",
+    "Key",
+    "KeystrokeLog",
+    "WordLog",
     "open_bytes",
     "open_text",
     "read_conll",
     "read_conllu",
+    "read_gaze",
     "read_jsonl",
+    "read_keystrokes",
     "write_atomically",
     "write_conll",
     "write_conllu",

@@ -1,0 +1,248 @@
+"""Keystroke logs that are tables: a row for each key, each edit or each word."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from skfort.io._keyboard import apply_modifiers, key_of_code, key_of_name
+from skfort.io._keylog import LONGEST_TEXT, Key, KeystrokeLog, WordLog
+from skfort.io._members import Member
+from skfort.io._sheet import Header, Sheet, simplify, wrong_columns
+from skfort.io._times import MILLISECONDS, check_times, check_unit
+from skfort.io._windows import keep_task_window
+
+_NAMES = {
+    "press": "timepress presstime press pressed pressedat keypress downtime timedown "
+    "keydown keydowntime down pressms presstimems starttime start time timems "
+    "timestamp timestampms",
+    "release": "timerelease releasetime release released releasedat keyrelease uptime "
+    "timeup keyup keyuptime up releasems releasetimems endtime end",
+    "key": "keyname key letter char character keystroke downevent",
+    "code": "keycode code vk vkcode virtualkey",
+    "typist": "typist user userid username participant participantid subject "
+    "subjectid writer author part",
+    "session": "session sessionid testsectionid questionid sample trial essayid",
+    "event": "event eventtype type action direction",
+    "position": "cursor caret cursorposition caretposition position",
+    "window": "window windowtitle activewindow title application app process",
+    "word": "token word",
+    "revisions": "revisions reviscount",
+    "pos": "pos",
+}
+ROLES = {role: names.split() for role, names in _NAMES.items()}
+_TEXTS = ("key", "code", "typist", "session", "event", "window", "word", "pos")
+_EXPECTED = (
+    "a column of press times, such as 'timepress', and one of keys, such as 'keyname' "
+    "or 'keycode'. Name yours, as in columns={'press': 'onset', 'key': 'symbol'}"
+)
+_UNNAMED = np.iinfo(np.int32).min
+_PENN_SIGNS = {"-LRB-": "(", "-RRB-": ")", "``": '"', "''": '"'}
+_EDITS = ("mins", "mdel", "ains", "adel")
+
+
+def is_log(header: Header) -> bool:
+    """Return whether a table has the columns of a log."""
+    found = set(header.columns)
+    return "press" in found and bool(
+        found & {"key", "code"} or found >= {"word", "release"}
+    )
+
+
+def read_table(
+    member: Member, header: Header, time_unit: str | None, window: str | None
+) -> list[KeystrokeLog] | list[WordLog]:
+    """Return a log for each typist and session in a table."""
+    if not is_log(header):
+        raise wrong_columns(member.name, header, _EXPECTED)
+    sheet = Sheet(member.data, member.name, header, _TEXTS)
+    has_keys = "key" in sheet or "code" in sheet
+    if not len(sheet):
+        return []
+    sessions = _Sessions(sheet, member.stem, time_unit or ("ms" if has_keys else "s"))
+    if not has_keys:
+        return _word_logs(sheet, sessions)
+    if sheet.mapped("event", lambda text: simplify(text) in _EDITS, bool).any():
+        return _edit_logs(sheet, sessions)
+    return _key_logs(sheet, sessions, window)
+
+
+class _Sessions:
+    """Sorts a sheet by typist, session and time, and holds its checked times."""
+
+    def __init__(self, sheet: Sheet, stem: str, time_unit: str) -> None:
+        self.offsets, groups = sheet.group(["typist", "session"])
+        self.names = [(typist or stem, session) for typist, session in groups]
+        self.press = sheet.numbers("press") * MILLISECONDS[time_unit]
+        self.release = sheet.numbers("release") * MILLISECONDS[time_unit]
+        order = check_times(self.press, self.release, self.offsets, sheet.refuse)
+        if order is not None:
+            sheet.keep(order)
+            self.press, self.release = self.press[order], self.release[order]
+        check_unit(self.press, sheet.refuse)
+
+    def repeat(self, counts: np.ndarray) -> None:
+        """Drop or repeat rows."""
+        self.offsets = np.append(0, counts.cumsum())[self.offsets]
+        self.press = self.press.repeat(counts)
+        self.release = self.release.repeat(counts)
+
+    def __iter__(self) -> Iterator[tuple[str, str, slice]]:
+        bounds = pairwise(self.offsets.tolist())
+        for (typist, session), (start, stop) in zip(self.names, bounds, strict=True):
+            yield typist, session, slice(start, stop)
+
+    def logs(
+        self, key: np.ndarray, shift: np.ndarray, position: np.ndarray
+    ) -> list[KeystrokeLog]:
+        arrays = key, self.press, self.release, shift, position
+        return [
+            KeystrokeLog(typist, session, *[array[at] for array in arrays])
+            for typist, session, at in self
+        ]
+
+
+def _key_logs(
+    sheet: Sheet, sessions: _Sessions, window: str | None
+) -> list[KeystrokeLog]:
+    key, is_plain = _read_keys(sheet)
+    if "event" in sheet:
+        is_press = _pair_releases(sheet, sessions, key)
+        sheet.keep(is_press)
+        sessions.repeat(is_press)
+        key, is_plain = key[is_press], is_plain[is_press]
+    key, shift = apply_modifiers(
+        key, is_plain, sessions.press, sessions.release, sessions.offsets
+    )
+    logs = sessions.logs(key, shift, _positions(sheet))
+    if "position" in sheet:
+        logs = [_with_caret_before_key(log) for log in logs]
+    if "window" in sheet:
+        codes, titles = sheet.texts("window")
+        logs = [
+            keep_task_window(log, codes[at], titles, sheet.name, window)
+            for log, (_, _, at) in zip(logs, sessions, strict=True)
+        ]
+    return logs
+
+
+def _read_keys(sheet: Sheet) -> tuple[np.ndarray, np.ndarray]:
+    """Return the keys, and which of them are named regardless of shift."""
+
+    def read(role: str, parse: Callable[[str], int | None]) -> np.ndarray:
+        return sheet.mapped(
+            role, lambda text: _UNNAMED if (k := parse(text)) is None else k, np.int32
+        )
+
+    names = sheet.texts("key")[1]
+    has_codes = 2 * sum(len(name) > 1 and name.isdigit() for name in names) > len(names)
+    # Names in one letter case are what the keys have printed on them.
+    letters = {name.strip("' ") for name in names}
+    cases = {name.islower() for name in letters if len(name) == 1 and name.isalpha()}
+    if has_codes:
+        key = read("key", key_of_code)
+    else:
+        key = read("key", lambda n: key_of_name(n if len(cases) == 2 else n.lower()))
+    is_unnamed = key == _UNNAMED
+    is_plain = is_unnamed | (len(cases) < 2)
+    if is_unnamed.any():
+        key = np.where(is_unnamed, read("code", key_of_code), key)
+        if "event" in sheet:
+            is_click = sheet.mapped("event", key_of_name, object) == Key.CLICK
+            key[is_click] = Key.CLICK
+        is_unnamed = key == _UNNAMED
+        if is_unnamed.mean() > 0.5:
+            sheet.refuse(
+                is_unnamed,
+                "this key and most others are unknown. Expected characters, names "
+                "such as 'space' and 'backspace', or Windows virtual-key codes.",
+            )
+        key[is_unnamed] = Key.OTHER
+    return key, is_plain
+
+
+def _pair_releases(sheet: Sheet, sessions: _Sessions, key: np.ndarray) -> np.ndarray:
+    """Where releases have rows of their own, move them to their presses.
+
+    Returns which rows are presses.
+    """
+
+    def is_one_of(*endings: str) -> np.ndarray:
+        return sheet.mapped("event", lambda t: simplify(t).endswith(endings), bool)
+
+    is_release = is_one_of("up", "release", "released")
+    # A browser reports a key's character apart from its press.
+    is_echo = is_one_of("keypress", "input") & is_one_of("keydown").any()
+    if not is_release.any():
+        return ~is_echo
+    # Shift may be let go first, so that "A" is released as "a".
+    same_key = np.where((key >= ord("A")) & (key <= ord("Z")), key + 32, key)
+    session = np.repeat(sessions.offsets[:-1], np.diff(sessions.offsets))
+    order = np.lexsort([same_key, session])
+    order = order[~is_echo[order]]
+    first, second = order[:-1], order[1:]
+    is_pair = is_release[second] & (same_key[first] == same_key[second])
+    is_pair &= session[first] == session[second]
+    sessions.release[first[is_pair]] = sessions.press[second[is_pair]]
+    return ~(is_release | is_echo)
+
+
+def _positions(sheet: Sheet) -> np.ndarray:
+    if "position" not in sheet:
+        return np.full(len(sheet), -1, np.int32)
+    position = np.nan_to_num(sheet.numbers("position"), nan=-1)
+    problem = f"expected a caret position from 0 to {LONGEST_TEXT}."
+    sheet.refuse((position < -1) | (position > LONGEST_TEXT), problem)
+    return position.astype(np.int32)
+
+
+def _with_caret_before_key(log: KeystrokeLog) -> KeystrokeLog:
+    """Convert a log that has the caret as each key leaves it, not as it finds it."""
+    step = (log.key > 0).astype(np.int32) - (log.key == Key.BACKSPACE.value)
+    moves = np.diff(log.position)
+    lead = (moves == step[1:]).sum() - (moves == step[:-1]).sum()
+    if lead < 0 or (lead == 0 and log.position[:1].tolist() != [1]):
+        return log
+    is_known = (log.position >= 0) & ((step != 0) | (log.key == Key.DELETE.value))
+    return replace(log, position=np.where(is_known, log.position - step, np.int32(-1)))
+
+
+def _edit_logs(sheet: Sheet, sessions: _Sessions) -> list[KeystrokeLog]:
+    """Read a TPR-DB ``.kd`` table, whose rows insert or delete text at a position."""
+    kind = sheet.mapped("event", simplify, object)
+    problem = "expected the type Mins, Mdel, Ains or Adel."
+    sheet.refuse(~np.isin(kind, _EDITS), problem)
+    # The tables write a space as "_" and a quotation mark as nothing.
+    key = sheet.mapped("key", lambda t: ord(t.replace("_", " ")[:1] or '"'), np.int32)
+    size = sheet.mapped("key", lambda text: len(text) or 1, np.int32)
+    is_deletion = (kind == "mdel") | (kind == "adel")
+    key[(size > 1) | (kind == "ains")] = Key.PASTE
+    key[is_deletion] = Key.DELETE
+    # A deletion's position is that of its last character.
+    position = (_positions(sheet) - is_deletion * (size - 1)).clip(-1)
+    sessions.repeat(size)
+    key = key.repeat(size)
+    return sessions.logs(key, np.zeros(len(key), bool), position.repeat(size))
+
+
+def _word_logs(sheet: Sheet, sessions: _Sessions) -> list[WordLog]:
+    """Read a table such as TypeShift's, with the start and end of each word."""
+    words = sheet.mapped("word", lambda t: _PENN_SIGNS.get(t, t).strip(), object)
+    sheet.refuse(words == "", "expected a word, but its cell is empty.")
+    counts = sheet.numbers("revisions").tolist()
+    extras = {"revisions": [int(n) if 0 <= n < np.inf else None for n in counts]}
+    if "pos" in sheet:
+        tags = sheet.mapped("pos", lambda text: text.strip() or None, object)
+        extras["pos"] = tags.tolist()
+    return [
+        WordLog(
+            typist,
+            session,
+            words[at].tolist(),
+            sessions.press[at],
+            sessions.release[at],
+            {name: values[at] for name, values in extras.items()},
+        )
+        for typist, session, at in sessions
+    ]

@@ -1,0 +1,96 @@
+"""Reading keystroke logs."""
+
+from collections.abc import Mapping
+
+from skfort.io._files import FormatError
+from skfort.io._idfx import is_idfx, read_idfx
+from skfort.io._key_tables import ROLES, is_log, read_table
+from skfort.io._keylog import KeystrokeLog, WordLog
+from skfort.io._members import Source, read_members
+from skfort.io._sheet import find_header, with_columns
+from skfort.io._times import MILLISECONDS
+
+_LOG_SUFFIXES = (".csv", ".tsv", ".kd", ".idfx")
+# Essays and notes lie beside logs under these.
+_OTHER_SUFFIXES = (".txt", ".xml", ".log")
+
+
+def read_keystrokes(
+    path: Source,
+    *,
+    columns: Mapping[str, str] | None = None,
+    time_unit: str | None = None,
+    window: str | None = None,
+    encoding: str = "utf-8",
+) -> list[KeystrokeLog | WordLog]:
+    """Read what a keystroke logger wrote, and keep nothing but keys and times.
+
+    The format is told from the content: a table of presses and releases (Aalto's
+    included), IDFX from Inputlog or ScriptLog, a TPR-DB ``.kd`` table, or a table of
+    words with their start and end, such as TypeShift's.
+
+    Loggers see more than the writing task. Window titles, paths, pasted text and,
+    where the log names windows, all keys typed in other windows are left behind.
+
+    Parameters
+    ----------
+    path : str, path, list of paths or DataFrame
+        A file, which may be gzipped, a folder, or a tar or zip archive. In the last
+        two, every ``.csv``, ``.tsv``, ``.kd`` and ``.idfx`` file must be a log, and
+        ``.txt``, ``.xml`` and ``.log`` files are read if they are logs.
+    columns : mapping of str to str, default=None
+        Your table's names for any of ``press``, ``release``, ``key``, ``code``,
+        ``typist``, ``session``, ``event``, ``position``, ``window``, ``word``,
+        ``revisions`` and ``pos``. The usual names are known.
+    time_unit : {"s", "ms", "us", "ns"}, default=None
+        Of a table's times. None means milliseconds for keys and seconds for words.
+    window : str, default=None
+        A part of the title of the window to keep. None means the log's main document
+        or, if nothing was typed there, the window in which the log starts, provided
+        that most of the typing happened in it.
+    encoding : str, default="utf-8"
+
+    Returns
+    -------
+    list of KeystrokeLog or WordLog
+        One for each typist and session. A log that names no typist gets its file's
+        name, without the suffix.
+
+    Raises
+    ------
+    FormatError
+        With the file and the line, for unknown columns or impossible times.
+
+    See Also
+    --------
+    skfort.signals.KeystrokeReplay : Turns the logs into sentences.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "ann.csv"
+    >>> rows = "shift,0,150", "h,100,180", "i,260,330"
+    >>> _ = path.write_text("\\n".join(["keyname,timepress,timerelease", *rows]))
+    >>> logs = read_keystrokes(path)
+    >>> logs, logs[0].to_frame()["key"].tolist()
+    ([<KeystrokeLog of typist 'ann': 3 events>], ['SHIFT', 'H', 'i'])
+    """
+    if time_unit is not None and time_unit not in MILLISECONDS:
+        raise ValueError(
+            f"time_unit must be one of {list(MILLISECONDS)}, but is {time_unit!r}."
+        )
+    roles = with_columns(ROLES, columns)
+    logs: list[KeystrokeLog | WordLog] = []
+    for member in read_members(path, _LOG_SUFFIXES + _OTHER_SUFFIXES, encoding):
+        if member.suffix == ".idfx" or is_idfx(member.data):
+            logs.append(read_idfx(member, window))
+            continue
+        header = find_header(member.data, roles)
+        if member.is_named or member.suffix in _LOG_SUFFIXES or is_log(header):
+            header.check_given(member.name, columns)
+            logs += read_table(member, header, time_unit, window)
+    if not logs:
+        raise FormatError(
+            f"{path!s:.200} holds no keystrokes. Expected IDFX files, or tables with a "
+            "header and a row for each key."
+        )
+    return logs

@@ -1,0 +1,233 @@
+"""A table with named columns, whose errors name the file and the line."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from skfort.corpus import factorize
+from skfort.io._files import FormatError, error_at
+
+Roles = Mapping[str, Sequence[str]]
+
+_N_TITLE_LINES = 20
+_MISSING = ("", ".", "-", "--", "---", "na", "n/a", "#n/a", "nan", "null", "none")
+_THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+"
+
+
+class Header(NamedTuple):
+    """Where a table starts, and which column plays which role."""
+
+    line: int
+    separator: str
+    is_quoted: bool
+    names: list[str]
+    columns: dict[str, int]
+
+    def check_given(self, name: str, columns: Mapping[str, str] | None) -> None:
+        """Refuse a header that lacks a column which the user named."""
+        for role, column in (columns or {}).items():
+            if role not in self.columns:
+                raise wrong_columns(name, self, f"the {role} column {column!r}")
+
+
+def simplify(name: str) -> str:
+    """Return a column's name without case, punctuation or a unit in brackets."""
+    return re.sub(r"[(\[].*|[\W_]", "", name.lower())
+
+
+def with_columns(roles: Roles, columns: Mapping[str, str] | None) -> Roles:
+    """Return `roles` with the names that the user gave in place of the usual ones."""
+    if unknown := set(columns or ()) - set(roles):
+        raise ValueError(
+            f"columns maps roles to your column names, and the roles are "
+            f"{list(roles)}, not {sorted(unknown)}."
+        )
+    given = {role: [simplify(name)] for role, name in (columns or {}).items()}
+    return {**roles, **given}
+
+
+def find_header(data: bytes, roles: Roles) -> Header:
+    """Return the one among the first lines that names the most roles."""
+    best, best_score = Header(1, ",", False, [], {}), (0, 0)
+    lines = data[:65_536].splitlines()[:_N_TITLE_LINES]
+    for number, raw in enumerate(lines, 1):
+        line = raw.decode(errors="ignore")
+        separator = max("\t,;|", key=line.count)
+        names = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        simple = [simplify(name) for name in names]
+        columns = {
+            role: simple.index(found[0])
+            for role, spellings in roles.items()
+            if (found := [name for name in spellings if name in simple])
+        }
+        if (score := (len(columns), len(names) > 1)) > best_score:
+            is_quoted = separator in ",;" or line.startswith('"')
+            best = Header(number, separator, is_quoted, names, columns)
+            best_score = score
+        if len(columns) >= 3:
+            break
+    return best
+
+
+def wrong_columns(name: str, header: Header, expected: str) -> FormatError:
+    """Return the error for a header that lacks a column."""
+    # A first line that is no header may be what someone typed, so it is not shown.
+    is_header = header.columns or all(name[:1].isalpha() for name in header.names)
+    found = f"the columns are {header.names}" if is_header and header.names else None
+    problem = f"{found or 'there is no header'}, but expected {expected}."
+    return error_at(name, header.line, problem)
+
+
+class Sheet:
+    """The rows under a header, without the empty ones.
+
+    Columns in `texts` are read as written. The others are numbers, if they can be.
+    """
+
+    def __init__(
+        self, data: bytes, name: str, header: Header, texts: Sequence[str]
+    ) -> None:
+        self.name = name
+        self.header = header
+        self.columns = dict(header.columns)
+        text_columns = {self.columns[role] for role in texts if role in self}
+        frame = self._parse(data, text_columns)
+        self._cells = {at: frame[at].to_numpy() for at in self.columns.values()}
+        self._texts = {}
+        for at in text_columns:
+            self._cells[at], distinct = pd.factorize(self._cells[at])
+            self._texts[at] = [*distinct.tolist(), ""]  # An empty cell's code is -1.
+        self.lines = np.arange(len(frame)) + header.line + 1
+        is_empty = np.ones(len(frame), bool)
+        for column in self.columns.values():
+            if is_empty.any():
+                is_empty &= self._is_blank(column)
+        if is_empty.any():
+            self.keep(~is_empty)
+
+    def _parse(self, data: bytes, texts: set[int]) -> pd.DataFrame:
+        header = self.header
+        above = re.match(rb"(?:[^\r\n]*(?:\r\n?|\n|$)){%d}" % header.line, data)
+        stream = io.BytesIO(data)
+        stream.seek(above.end() if above else 0)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("error", pd.errors.ParserWarning)
+                warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+                return pd.read_csv(
+                    stream,
+                    sep=header.separator,
+                    names=range(len(header.names)),
+                    index_col=False,
+                    dtype=dict.fromkeys(texts, object),
+                    quoting=csv.QUOTE_MINIMAL if header.is_quoted else csv.QUOTE_NONE,
+                    keep_default_na=False,
+                    na_values=[""],
+                    skip_blank_lines=False,
+                )
+        except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+            # pandas counts lines from 1 and rows from 0.
+            place = re.search(r"(line|row) (\d+)", str(error))
+            line = int(place[2]) + (place[1] == "row") if place else 1
+            problem = (
+                f"expected {len(header.names)} cells, as in the header. Put a cell "
+                f'that holds {header.separator!r} in quotes, and write a quote as """".'
+            )
+            raise error_at(self.name, header.line + line, problem) from None
+
+    def _is_blank(self, column: int) -> np.ndarray:
+        cells = self._cells[column]
+        if column in self._texts:
+            return np.array([not text.strip() for text in self._texts[column]])[cells]
+        return np.asarray(pd.isna(cells))
+
+    def __contains__(self, role: str) -> bool:
+        return role in self.columns
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def keep(self, rows: np.ndarray) -> None:
+        """Keep the chosen rows, in that order."""
+        self.lines = self.lines[rows]
+        self._cells = {column: cells[rows] for column, cells in self._cells.items()}
+
+    def refuse(self, is_bad: np.ndarray, problem: str | Callable[[int], str]) -> None:
+        """Raise an error at the first bad row, if there is one."""
+        if is_bad.any():
+            row = int(np.argmax(is_bad))
+            text = problem if isinstance(problem, str) else problem(row)
+            raise error_at(self.name, self.lines[row], text)
+
+    def texts(self, role: str) -> tuple[np.ndarray, list[str]]:
+        """Return a code for each row, and the text of each code. The last is empty."""
+        if role not in self:
+            return np.zeros(len(self), np.int8), [""]
+        codes, texts = self._cells[self.columns[role]], self._texts[self.columns[role]]
+        if not self.header.is_quoted:
+            texts = [_unquote(text) for text in texts]
+        if any(runs_on := ["\n" in text.strip() for text in texts]):
+            problem = 'a quote is not closed on its line. Write a quote as """".'
+            self.refuse(np.array(runs_on)[codes], problem)
+        return codes, texts
+
+    def mapped(self, role: str, function: Callable[[str], Any], dtype: Any) -> Any:
+        """Return a function of each cell, computed once for each distinct text."""
+        codes, texts = self.texts(role)
+        return np.array([function(text) for text in texts], dtype).take(codes)
+
+    def numbers(self, role: str) -> np.ndarray:
+        """Return a column of numbers, with NaN for the missing ones."""
+        if role not in self:
+            return np.full(len(self), np.nan)
+        cells = self._cells[self.columns[role]]
+        if cells.dtype.kind in "iuf":
+            return cells.astype(np.float64)
+        name = self.header.names[self.columns[role]]
+        texts = pd.Series(cells, dtype=object).fillna("").astype(str).str.strip(' "')
+        grouped = texts.str.fullmatch(_THOUSANDS).to_numpy()
+        if grouped.sum() == texts.str.contains(",").sum():
+            self.refuse(
+                grouped,
+                lambda row: (
+                    f"the comma in {name} {texts[row]!r} may mark decimals or "
+                    "thousands. Save the numbers without thousands separators, and "
+                    "with a decimal point."
+                ),
+            )
+        values = pd.to_numeric(texts.str.replace(",", "."), errors="coerce")
+        self.refuse(
+            (values.isna() & ~texts.str.lower().isin(_MISSING)).to_numpy(),
+            lambda row: f"expected a number as {name}, but found {texts[row]!r:.30}.",
+        )
+        return values.to_numpy(np.float64, copy=True)
+
+    def group(self, roles: Sequence[str]) -> tuple[np.ndarray, list[tuple[str, ...]]]:
+        """Bring together the rows that agree in `roles`, and keep their order.
+
+        Returns the offsets of the groups, and each group's cells.
+        """
+        columns = [self.texts(role) for role in roles]
+        changes = np.zeros(len(self), bool)
+        changes[:1] = True
+        for codes, _ in columns:
+            changes[1:] |= codes[1:] != codes[:-1]
+        starts = np.flatnonzero(changes)
+        cells = [[texts[c].strip() for c in codes[starts]] for codes, texts in columns]
+        run_groups, groups = factorize(list(zip(*cells, strict=True)))
+        if len(groups) == len(starts):
+            return np.append(starts, len(self)), groups
+        group_of_row = np.repeat(run_groups, np.diff(starts, append=len(self)))
+        self.keep(np.argsort(group_of_row, kind="stable"))
+        return np.append(0, np.bincount(group_of_row).cumsum()), groups
+
+
+def _unquote(text: str) -> str:
+    is_quoted = len(text) >= 2 and text[0] == text[-1] == '"'
+    return text[1:-1].replace('""', '"') if is_quoted else text

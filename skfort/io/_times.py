@@ -1,0 +1,66 @@
+"""Checks that a log's times can be right."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+MILLISECONDS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
+
+Refuse = Callable[[np.ndarray, Callable[[int], str]], None]
+
+_JITTER = 1000
+_USUAL_GAPS = (3, 30_000)
+
+
+def check_times(
+    press: np.ndarray, release: np.ndarray, offsets: np.ndarray, refuse: Refuse
+) -> np.ndarray | None:
+    """Refuse impossible times, and turn the releases that stand for none into NaN.
+
+    Returns the order that sorts each session by press, or None if it is sorted.
+    """
+    refuse(
+        ~((press >= 0) & (press < np.inf)),
+        lambda row: f"expected a time of 0 or more, but found {_show(press[row])}.",
+    )
+    release[(release == 0) | (release == -1)] = np.nan
+    refuse(
+        (release < press) | (release == np.inf),
+        lambda row: (
+            f"the release at {_show(release[row])} does not follow the press at "
+            f"{_show(press[row])}. Expected both on one clock, or an empty release."
+        ),
+    )
+    gaps = np.diff(press, prepend=np.nan)
+    gaps[offsets[:-1]] = np.nan
+    if not (gaps < 0).any():
+        return None
+    # A logger that writes a row at each release puts a held key after later ones.
+    is_late = np.diff(release, prepend=np.nan) >= 0
+    refuse(
+        (gaps < -_JITTER) & ~is_late,
+        lambda row: (
+            f"the time goes back from {_show(press[row - 1])} to {_show(press[row])}. "
+            "Expected rising times: sort the rows or, if a new session starts here, "
+            "add a column 'session'."
+        ),
+    )
+    return np.lexsort([press, np.repeat(offsets[:-1], np.diff(offsets))])
+
+
+def check_unit(press: np.ndarray, refuse: Refuse) -> None:
+    """Refuse times at which nobody types, as come from another unit."""
+    gaps = np.abs(np.diff(press[:2000]))
+    if len(gaps) >= 4 and not _USUAL_GAPS[0] <= np.median(gaps) <= _USUAL_GAPS[1]:
+        refuse(
+            np.ones(1, bool),
+            lambda _: (
+                f"from here on, the median time between rows is {np.median(gaps):g} "
+                f"ms, but expected {_USUAL_GAPS[0]} to {_USUAL_GAPS[1]}. Pass time_unit"
+                f", one of {list(MILLISECONDS)}, or save the times with all digits."
+            ),
+        )
+
+
+def _show(time: float) -> str:
+    return "none" if np.isnan(time) else f"{time:.15g} ms"

@@ -1,0 +1,66 @@
+"""Telling the window of the writing task from the others that a logger saw."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from skfort.io._files import FormatError
+from skfort.io._keylog import Key, KeystrokeLog
+
+
+def is_document(title: str, document: str) -> bool:
+    """Return whether a window shows Inputlog's main document.
+
+    Events that precede the first change of window have no title, and belong to it.
+    """
+    file = re.split(r"[\\/]", re.sub(r" - (Microsoft )?Word$", "", document))[-1]
+    stem, suffix = re.fullmatch(r"(?s)(.*?)(\.\w+)?", file).groups()  # type: ignore[union-attr]
+    in_word = rf"{re.escape(stem)}(\.\w+)?( +\[.*\])?( +- .*)? +- +(Microsoft )?Word"
+    in_any_editor = rf"{re.escape(file)}( +- [^-]*)?"
+    pattern = f"{in_word}|{in_any_editor}" if suffix else in_word
+    return not title or bool(file and re.fullmatch(pattern, title))
+
+
+def keep_task_window(
+    log: KeystrokeLog,
+    codes: np.ndarray,
+    titles: Sequence[str],
+    name: str,
+    window: str | None,
+    document: str | None = None,
+) -> KeystrokeLog:
+    """Return the log with one `Key.AWAY` in place of each stay in another window.
+
+    `codes` gives each event's index in `titles`.
+    """
+    is_typed = log.key > 0
+    if not is_typed.any():
+        return log
+    if window is not None:
+        wanted = [window.lower() in title.lower() for title in titles]
+    else:
+        wanted = [document is not None and is_document(t, document) for t in titles]
+    inside = np.array(wanted)[codes]
+    if not (inside & is_typed).any():
+        # An editor puts a star in its title while the text is not saved.
+        plain = np.array([title.strip("*• ") for title in titles], object)
+        inside = (plain == plain[codes[0]])[codes]
+        if window is not None or 2 * (inside & is_typed).sum() <= is_typed.sum():
+            raise FormatError(
+                f"{name}: cannot tell which window holds the writing task, and keys "
+                "typed in others are private. Pass a part of its title, as in "
+                "window='Notepad'."
+            )
+    rows = np.flatnonzero(inside | np.append(False, inside[:-1]))
+    # A stay takes the times of the event before it, so nothing of it remains.
+    source = rows - ~inside[rows]
+    return KeystrokeLog(
+        log.typist,
+        log.session,
+        np.where(inside[rows], log.key[source], np.int32(Key.AWAY)),
+        log.press[source],
+        log.release[source],
+        log.shift[source],
+        np.where(inside[rows], log.position[source], np.int32(-1)),
+    )

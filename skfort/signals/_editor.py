@@ -1,0 +1,266 @@
+"""A text editor that is fed a log's keys.
+
+The text is a gap buffer of event numbers, so each character remembers the key that
+typed it. Where the log does not say where the caret went, as after a click, the text
+so far is set aside whole and a new *piece* starts. Unseen text surrounds a piece, so
+deleting or walking past its ends cannot harm what is known.
+"""
+
+import numpy as np
+
+from skfort.inference.jit import allocating_kernel, kernel
+from skfort.io import Key
+
+# What a character does in the text. Other events are of no kind.
+NO_KIND, SPACE, NEWLINE, LETTER, DIGIT, JOINER, STOP, CLOSER, SIGN = range(9)
+UNSEEN = -1  # In the text: a character that the log does not show.
+
+# The editor's state. `_LEFT` and `_RIGHT` bound the gap, and `_START` the piece.
+_START, _LEFT, _RIGHT, _ANCHOR, _FLOATING, _DELETED, _ATTEMPT = range(7)
+_NONE = -1
+# Lines wrap where the log cannot see it, but a paragraph this short is one line.
+_SHORT_LINE = 60
+
+
+@allocating_kernel
+def edit(key, kind, shift, position, is_held, offsets):  # type: ignore[no-untyped-def]
+    """Replay sessions, whose events `offsets` bound. `kind[UNSEEN]` is `NO_KIND`.
+
+    Returns
+    -------
+    text, text_offsets : the events that typed the final texts
+    onset : for each event, the first key of the attempt at its word
+    visit : for each event, how often the caret had been moved
+    revisions : for each event, how many characters were deleted at its place
+    adrift : for each event, whether the place of its sentence is unknown
+    """
+    n = len(key)
+    text = np.empty(2 * n + 1, np.int32)
+    text_offsets = np.zeros(len(offsets), np.int64)
+    onset, visit = np.zeros(n, np.int32), np.zeros(n, np.int32)
+    revisions, adrift = np.zeros(n + 1, np.int32), np.zeros(n, np.bool_)
+    state = np.zeros(7, np.int64)
+    for session in range(len(offsets) - 1):
+        first, stop = offsets[session], offsets[session + 1]
+        room = 2 * (stop - first) + 2
+        for event in range(first, stop):
+            room = max(room, 2 * (stop - first) + 2 + position[event])
+        buffer = np.empty(room, np.int32)
+        _clear(buffer, state)
+        _run(
+            buffer, state, key, kind, shift, position, is_held, first, stop,
+            onset, visit, revisions, adrift,
+        )  # fmt: skip
+        _move(buffer, state, _length(buffer, state))
+        size = text_offsets[session]
+        for index in range(state[_LEFT]):
+            if buffer[index] != UNSEEN or index == 0 or buffer[index - 1] != UNSEEN:
+                text[size] = buffer[index]
+                size += 1
+        text_offsets[session + 1] = size
+    return text, text_offsets, onset, visit, revisions, adrift
+
+
+@kernel
+def _run(  # type: ignore[no-untyped-def]
+    buffer, state, key, kind, shift, position, is_held, first, stop,
+    onset, visit, revisions, adrift,
+):  # fmt: skip
+    is_lost = is_adrift = False
+    n_moves = 0
+    for event in range(first, stop):
+        code = key[event]
+        if Key.ALT.value <= code <= 0 or code == Key.AWAY.value:
+            continue
+        if code == Key.CLICK.value or code == Key.UNDO.value:
+            is_lost = True
+            continue
+        caret = state[_LEFT]
+        if position[event] >= 0 and not state[_FLOATING]:
+            if position[event] != caret or is_lost:
+                state[_ANCHOR] = _NONE
+            _move(buffer, state, position[event])
+        elif is_lost and _length(buffer, state):
+            _start_piece(buffer, state)
+            is_adrift = True
+        is_lost = False
+        if state[_LEFT] != caret or Key.SELECT_ALL.value <= code <= Key.LEFT.value:
+            n_moves += 1
+            state[_DELETED], state[_ATTEMPT] = 0, _NONE
+        if code > 0 or code == Key.PASTE.value:
+            _erase_selection(buffer, state, kind, revisions)
+            before = kind[buffer[state[_LEFT] - 1]] if state[_LEFT] else NO_KIND
+            if kind[event] == NEWLINE or (kind[event] == SPACE and before == STOP):
+                is_adrift = False
+            visit[event], adrift[event] = n_moves, is_adrift
+            onset[event] = _onset(state, key, kind, event, first)
+            if kind[event] > NEWLINE:
+                revisions[event], state[_DELETED] = state[_DELETED], 0
+            buffer[state[_LEFT]] = event if code > 0 else UNSEEN
+            state[_LEFT] += 1
+        elif code == Key.CUT.value or code >= Key.DELETE_WORD.value:
+            if state[_ANCHOR] in (_NONE, state[_LEFT]) and code != Key.CUT.value:
+                target = _target(buffer, state, kind, code)
+                state[_ANCHOR] = min(max(target, state[_START]), _length(buffer, state))
+            _erase_selection(buffer, state, kind, revisions)
+        else:
+            is_lost = not _navigate(buffer, state, kind, code, shift[event])
+        # A key that was held down repeated, and the log does not say how often.
+        is_lost = is_lost or is_held[event]
+
+
+@kernel
+def _onset(state, key, kind, event, first):  # type: ignore[no-untyped-def]
+    """Return the key that began the word, be it shift or a letter since deleted."""
+    onset = event
+    while onset > first and Key.ALT.value <= key[onset - 1] < 0:
+        onset -= 1
+    if kind[event] != LETTER and kind[event] != DIGIT:
+        state[_ATTEMPT] = _NONE
+        return onset
+    if state[_ATTEMPT] == _NONE:
+        state[_ATTEMPT] = onset
+    return state[_ATTEMPT]
+
+
+@kernel
+def _clear(buffer, state):  # type: ignore[no-untyped-def]
+    state[_START] = state[_LEFT] = state[_FLOATING] = state[_DELETED] = 0
+    state[_ANCHOR] = state[_ATTEMPT] = _NONE
+    state[_RIGHT] = len(buffer)
+
+
+@kernel
+def _length(buffer, state):  # type: ignore[no-untyped-def]
+    return state[_LEFT] + len(buffer) - state[_RIGHT]
+
+
+@kernel
+def _at(buffer, state, index):  # type: ignore[no-untyped-def]
+    return buffer[index + (state[_RIGHT] - state[_LEFT]) * (index >= state[_LEFT])]
+
+
+@kernel
+def _move(buffer, state, target):  # type: ignore[no-untyped-def]
+    """Move the caret. What lies past the ends of the piece is unseen text."""
+    for _ in range(state[_LEFT] - target):
+        state[_RIGHT] -= 1
+        if state[_LEFT] > state[_START]:
+            state[_LEFT] -= 1
+            buffer[state[_RIGHT]] = buffer[state[_LEFT]]
+        else:
+            buffer[state[_RIGHT]] = UNSEEN
+    for _ in range(target - state[_LEFT]):
+        if state[_RIGHT] < len(buffer):
+            buffer[state[_LEFT]] = buffer[state[_RIGHT]]
+            state[_RIGHT] += 1
+        else:
+            buffer[state[_LEFT]] = UNSEEN
+        state[_LEFT] += 1
+
+
+@kernel
+def _start_piece(buffer, state):  # type: ignore[no-untyped-def]
+    _move(buffer, state, _length(buffer, state) + 1)
+    state[_START], state[_ANCHOR], state[_FLOATING] = state[_LEFT], _NONE, 1
+
+
+@kernel
+def _erase_selection(buffer, state, kind, revisions):  # type: ignore[no-untyped-def]
+    """Delete from the anchor to the caret, and count that towards the word there."""
+    anchor, state[_ANCHOR] = state[_ANCHOR], _NONE
+    if anchor == _NONE:
+        return
+    if anchor < state[_START]:  # Everything is selected.
+        _clear(buffer, state)
+        return
+    start = min(anchor, state[_LEFT])
+    _move(buffer, state, max(anchor, state[_LEFT]))
+    for index in range(start, state[_LEFT]):
+        state[_DELETED] += 1 + revisions[buffer[index]]
+        if kind[buffer[index]] <= NEWLINE:
+            state[_ATTEMPT] = _NONE
+    state[_LEFT] = start
+    if start and kind[buffer[start - 1]] > NEWLINE:
+        revisions[buffer[start - 1]] += state[_DELETED]
+        state[_DELETED] = 0
+
+
+@kernel
+def _target(buffer, state, kind, code):  # type: ignore[no-untyped-def]
+    """Return where a step of one character or one word ends."""
+    index, start, end = state[_LEFT], state[_START], _length(buffer, state)
+    if code == Key.BACKSPACE.value or code == Key.LEFT.value:
+        return index - 1
+    if code == Key.DELETE.value or code == Key.RIGHT.value:
+        return index + 1
+    if code == Key.BACKSPACE_WORD.value or code == Key.WORD_LEFT.value:
+        while index > start and kind[_at(buffer, state, index - 1)] == SPACE:
+            index -= 1
+        index -= 1
+        while index > start and _is_inside_word(buffer, state, kind, index):
+            index -= 1
+        return index
+    index += 1
+    while index < end and _is_inside_word(buffer, state, kind, index):
+        index += 1
+    while index < end and kind[_at(buffer, state, index)] == SPACE:
+        index += 1
+    return index
+
+
+@kernel
+def _is_inside_word(buffer, state, kind, index):  # type: ignore[no-untyped-def]
+    before, after = _at(buffer, state, index - 1), _at(buffer, state, index)
+    return LETTER <= kind[before] <= JOINER and LETTER <= kind[after] <= JOINER
+
+
+@kernel
+def _navigate(buffer, state, kind, code, is_selecting):  # type: ignore[no-untyped-def]
+    """Follow a key that moves the caret, and return whether its place is known."""
+    caret, anchor = state[_LEFT], state[_ANCHOR]
+    start, end = state[_START], _length(buffer, state)
+    if code == Key.SELECT_ALL.value:
+        _move(buffer, state, end)
+        state[_ANCHOR] = 0
+        return True
+    is_arrow = code == Key.LEFT.value or code == Key.RIGHT.value
+    if is_arrow and anchor != _NONE and not is_selecting:
+        target = min(anchor, caret) if code == Key.LEFT.value else max(anchor, caret)
+        if target < start:
+            return False
+    elif code >= Key.WORD_RIGHT.value:
+        target = _target(buffer, state, kind, code)
+        if not state[_FLOATING]:
+            target = min(max(target, start), end)
+        elif not start <= target <= end and (is_selecting or not is_arrow):
+            return False
+    else:
+        target = _far_target(buffer, state, kind, code)
+        if target == _NONE:
+            return False
+    state[_ANCHOR] = _NONE if not is_selecting else caret if anchor == _NONE else anchor
+    _move(buffer, state, target)
+    return True
+
+
+@kernel
+def _far_target(buffer, state, kind, code):  # type: ignore[no-untyped-def]
+    """Return where home, end, up or down leads, if that is certain."""
+    caret, end = state[_LEFT], _length(buffer, state)
+    if state[_FLOATING]:
+        return _NONE
+    if code == Key.TEXT_START.value or code == Key.TEXT_END.value:
+        return 0 if code == Key.TEXT_START.value else end
+    if code == Key.UP.value or code == Key.DOWN.value:
+        return caret if code == Key.DOWN.value and caret == end else _NONE
+    left = right = caret
+    while right < end and kind[_at(buffer, state, right)] != NEWLINE:
+        right += 1
+    if code == Key.END.value and right == caret:
+        return caret
+    while left > 0 and kind[_at(buffer, state, left - 1)] != NEWLINE:
+        left -= 1
+    if right - left > _SHORT_LINE:
+        return _NONE
+    return left if code == Key.HOME.value else right

@@ -1,0 +1,259 @@
+"""Labels from how long each word took to begin, or to read."""
+
+from collections.abc import Iterator
+from numbers import Integral, Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from skfort.corpus import (
+    Sentence,
+    Vocabulary,
+    check_sentences,
+    decode_tags,
+    factorize,
+    flatten,
+    object_array,
+    offsets_of,
+)
+from skfort.features import SentenceTransformer
+
+_SCHEMES = ("mad", "threshold", "quantile")
+# With fewer timed words than this, a person's own median says little.
+_FEWEST_WORDS = 20
+
+
+class TimedWords(NamedTuple):
+    """The tokens of a corpus, flat."""
+
+    sentences: list[Any]
+    offsets: np.ndarray
+    time: np.ndarray  # NaN where it is unknown or uncertain, and for punctuation.
+    length: np.ndarray
+    is_outside: np.ndarray  # Punctuation in a known place.
+    person: np.ndarray
+    people: list[str]
+
+    @classmethod
+    def gather(cls, X: Any, measure: str, person: str) -> "TimedWords":
+        """Take ``extras[measure]`` and ``meta[person]`` from sentences."""
+        sentences: list[Any] = check_sentences(X)
+        for index, sentence in enumerate(sentences):
+            if measure not in (extras := getattr(sentence, "extras", {})):
+                raise ValueError(
+                    f"Sentence {index} has no extras[{measure!r}], only {list(extras)}."
+                    " Pauses come from KeystrokeReplay, and gaze from read_gaze."
+                )
+        offsets = offsets_of(sentences)
+        codes, words = factorize(flatten(sentences))
+        is_word = np.array([any(map(str.isalnum, w)) for w in words], bool)[codes]
+        length = np.array([*map(len, words)], float)[codes]
+        doubts = (s.extras.get("uncertain", [False] * len(s)) for s in sentences)
+        is_sure = ~np.array(flatten(doubts), bool)
+        time = np.array(flatten(s.extras[measure] for s in sentences), float)
+        time[~(is_word & is_sure & np.isfinite(time))] = np.nan
+        owners, people = factorize([str(s.meta.get(person, "")) for s in sentences])
+        owners = owners.repeat(np.diff(offsets))
+        return cls(sentences, offsets, time, length, is_sure & ~is_word, owners, people)
+
+    def by_person(self) -> Iterator[tuple[str, np.ndarray]]:
+        """Yield each person, with the indices of their timed words."""
+        timed = np.flatnonzero(~np.isnan(self.time))
+        timed = timed[np.argsort(self.person[timed], kind="stable")]
+        stops = np.bincount(self.person[timed], minlength=len(self.people)).cumsum()
+        return zip(self.people, np.split(timed, stops[:-1]), strict=False)
+
+
+class _TimeLabeler(SentenceTransformer):
+    """Sorts a time of each word into bins, which differ from person to person."""
+
+    scheme: str
+    threshold: float
+    n_bins: int
+    correct_length: bool
+
+    def _gather(self, X: Any) -> TimedWords:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find each person's bins."""
+        bins = self._bin_names()
+        words = self._gather(X)
+        timed = np.flatnonzero(~np.isnan(words.time))
+        if not len(timed):
+            raise ValueError(f"{type(self).__name__} found no word with a known time.")
+        own = {p: at for p, at in words.by_person() if len(at) >= _FEWEST_WORDS}
+        profiles = [self._profile(words, at) for at in [*own.values(), timed]]
+        self.people_ = Vocabulary(own)
+        self.edges_, self.trends_ = map(np.array, zip(*profiles, strict=True))
+        self.classes_ = object_array([*(f"{p}-{b}" for p in "BI" for b in bins), "O"])
+        return self
+
+    def transform(self, X: Any) -> list[Sentence]:
+        """Return the sentences with ``extras["label"]`` added."""
+        check_is_fitted(self)
+        words = self._gather(X)
+        bins = np.full(len(words.time), -1)
+        rows = self.people_.lookup(words.people)
+        for row, (_, at) in zip(rows, words.by_person(), strict=True):
+            edges, (slope, usual_length) = self.edges_[row], self.trends_[row]
+            if row < 0 and len(at) >= _FEWEST_WORDS:
+                edges, (slope, usual_length) = self._profile(words, at)
+            time = words.time[at] - slope * (words.length[at] - usual_length)
+            bins[at] = np.searchsorted(edges, time, side="right")
+        goes_on = np.append((np.diff(bins, prepend=-1) == 0) & (bins >= 0), False)
+        goes_on[words.offsets] = False
+        codes = bins + goes_on[:-1] * (len(self.classes_) // 2)
+        codes[words.is_outside] = len(self.classes_) - 1
+        labels = decode_tags(object_array([*self.classes_, None]), codes, words.offsets)
+        return [
+            sentence.replace(extras={**sentence.extras, "label": row})
+            for sentence, row in zip(words.sentences, labels, strict=True)
+        ]
+
+    def _bin_names(self) -> list[str]:
+        if self.scheme not in _SCHEMES:
+            raise ValueError(f"scheme must be one of {_SCHEMES}, not {self.scheme!r}.")
+        if not (isinstance(self.threshold, Real) and 0 < self.threshold < np.inf):
+            raise ValueError(f"threshold must be above 0, but is {self.threshold!r}.")
+        if not (isinstance(self.n_bins, Integral) and 2 <= self.n_bins <= 100):
+            raise ValueError(f"n_bins must be from 2 to 100, but is {self.n_bins!r}.")
+        if self.scheme == "quantile":
+            return [f"q{number + 1}" for number in range(self.n_bins)]
+        if self.scheme == "threshold":
+            return ["short", "long"]
+        return ["short", "medium", "long", "longest"]
+
+    def _profile(self, words: TimedWords, at: np.ndarray) -> tuple[Any, Any]:
+        """Return the edges between bins, and the slope and mean of word length."""
+        time, length = words.time[at], words.length[at]
+        excess, slope = length - length.mean(), 0.0
+        if self.correct_length and excess.any():
+            # Clipped, or one coffee break would set the slope.
+            slope = (
+                excess @ time.clip(*np.quantile(time, [0.1, 0.9])) / (excess @ excess)
+            )
+            time = time - slope * excess
+        if self.scheme == "threshold":
+            edges = np.array([self.threshold], float)
+        elif self.scheme == "quantile":
+            edges = np.quantile(time, np.arange(1, self.n_bins) / self.n_bins)
+        else:
+            median = np.median(time)
+            deviations = np.abs(time - median)
+            # A coarse clock makes most times equal, and the median deviation 0.
+            spread = np.median(deviations) or deviations.mean() or 1.0
+            edges = median + spread * np.array([0, 0.5, 1])
+        return edges, (slope, length.mean())
+
+
+class PauseLabeler(_TimeLabeler):
+    """Label each word by the pause that came before it.
+
+    Typists pause longer between phrases than within them, so runs of words with like
+    pauses resemble chunks. Each pause falls into a bin. The label is the bin with
+    ``B-`` where it changes and ``I-`` while it repeats. Punctuation gets ``O``, and a
+    word whose pause is unknown or whose place is uncertain gets None.
+
+    A typist whom ``fit`` did not see gets bins from their own words in the call to
+    ``transform``. One with fewer than 20 timed words gets the bins of all typists.
+
+    Parameters
+    ----------
+    scheme : {"mad", "threshold", "quantile"}, default="mad"
+        "mad" is the published one [1]_: ``short`` below the typist's median,
+        ``medium`` up to half a median absolute deviation above it, ``long`` up to a
+        whole one, and ``longest``. Where that deviation is 0, the mean one serves.
+        "threshold" gives ``short`` and ``long``. "quantile" gives ``q1``, ``q2``...
+        with equal shares of each typist's words.
+    threshold : float, default=500
+        The milliseconds from which a pause is long, for "threshold".
+    n_bins : int, default=4
+        For "quantile".
+    correct_length : bool, default=False
+        First take out of each pause what the typist's linear trend in word length
+        explains.
+
+    Attributes
+    ----------
+    classes_ : ndarray of str
+    people_ : Vocabulary
+        The typists who have bins of their own.
+    edges_ : ndarray of shape (n_people + 1, n_bins - 1)
+        Between their bins, and last those of all typists together.
+    trends_ : ndarray of shape (n_people + 1, 2)
+        The time that a character adds, and the mean length of a word.
+
+    References
+    ----------
+    .. [1] Plank (2016). Keystroke dynamics as signal for shallow syntactic parsing.
+
+    Examples
+    --------
+    >>> extras = {"pause": [900, 120, 90, 700, 60]}
+    >>> X = [Sentence(["the", "old", "dog", "barked", "."], extras=extras)]
+    >>> PauseLabeler("threshold").fit_transform(X)[0].extras["label"]
+    ['B-long', 'B-short', 'I-short', 'B-long', 'O']
+    """
+
+    def __init__(
+        self,
+        scheme: str = "mad",
+        *,
+        threshold: float = 500,
+        n_bins: int = 4,
+        correct_length: bool = False,
+    ) -> None:
+        self.scheme = scheme
+        self.threshold = threshold
+        self.n_bins = n_bins
+        self.correct_length = correct_length
+
+    def _gather(self, X: Any) -> TimedWords:
+        return TimedWords.gather(X, "pause", "typist")
+
+
+class GazeLabeler(_TimeLabeler):
+    """Label each word by how long its readers looked at it.
+
+    The labels and fitted attributes are those of `PauseLabeler`, with bins for each
+    ``meta["reader"]``.
+
+    Parameters
+    ----------
+    scheme : {"mad", "threshold", "quantile"}, default="mad"
+    measure : str, default="total_time"
+        Which of the ``extras`` from `skfort.io.read_gaze` to use.
+    threshold : float, default=250
+        In the unit of the measure, for "threshold".
+    n_bins : int, default=4
+        For "quantile".
+    correct_length : bool, default=False
+        First take out what word length explains, which for gaze is much.
+
+    Examples
+    --------
+    >>> extras = {"total_time": [0, 310, 280, None]}
+    >>> X = [Sentence(["The", "heron", "waded", "."], extras=extras)]
+    >>> GazeLabeler("threshold").fit_transform(X)[0].extras["label"]
+    ['B-short', 'B-long', 'I-long', 'O']
+    """
+
+    def __init__(
+        self,
+        scheme: str = "mad",
+        *,
+        measure: str = "total_time",
+        threshold: float = 250,
+        n_bins: int = 4,
+        correct_length: bool = False,
+    ) -> None:
+        self.scheme = scheme
+        self.measure = measure
+        self.threshold = threshold
+        self.n_bins = n_bins
+        self.correct_length = correct_length
+
+    def _gather(self, X: Any) -> TimedWords:
+        return TimedWords.gather(X, self.measure, "reader")

@@ -1,0 +1,182 @@
+"""From keystroke logs to timed sentences."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby, pairwise
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import Tags
+
+from skfort.corpus import Sentence, flatten, offsets_of
+from skfort.features import SentenceTransformer
+from skfort.io import Key, KeystrokeLog, WordLog
+from skfort.signals._editor import edit
+from skfort.signals._words import CLOSERS, STOPS, cut_words, kinds_of
+
+# Milliseconds. Keyboards start to repeat a held key after about half a second.
+_REPEAT_DELAY = 600
+_LONGEST_HOLD = 2000
+
+
+class KeystrokeReplay(SentenceTransformer):
+    """Replay keystroke logs into sentences whose words know how they were typed.
+
+    The keys drive a small text editor, so deletions, arrows, selections and logged
+    caret positions shape the text as they did for the typist. After a click with no
+    logged position the caret may be anywhere. What is typed then is put after the
+    text so far and marked as uncertain up to the end of its sentence, and backspaces
+    that would reach older text are ignored.
+
+    Each sentence has ``meta["typist"]``, ``meta["session"]`` and these ``extras``:
+
+    ``pause``
+        Milliseconds from the release of the previous key to the press of the word's
+        first, which may be shift or a false start. It is negative where keys overlap,
+        and None at the start of a log and after a stay in another window.
+    ``duration``
+        Milliseconds from that press to the word's last release.
+    ``revisions``
+        The number of characters deleted at the word's place.
+    ``uncertain``
+        Whether the word's place in the text is unknown.
+
+    See Also
+    --------
+    skfort.io.read_keystrokes : Reads the logs.
+    PauseLabeler : The next step.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from skfort.io import read_keystrokes
+    >>> keys = ["g", "o", "space", "i", "backspace", "o", "n"]
+    >>> press = pd.Series([0, 100, 200, 900, 1000, 1100, 1200])
+    >>> table = pd.DataFrame({"key": keys, "press": press, "release": press + 50})
+    >>> [sentence] = KeystrokeReplay().transform(read_keystrokes(table))
+    >>> sentence, sentence.extras["pause"], sentence.extras["revisions"]
+    (Sentence(['go', 'on']), [None, 650.0], [0, 1])
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Do nothing: replay learns nothing."""
+        return self
+
+    def transform(self, X: Iterable[KeystrokeLog | WordLog]) -> list[Sentence]:
+        """Return the sentences of all logs, in order."""
+        sentences = []
+        for kind, group in groupby(X if isinstance(X, Iterable) else [X], type):
+            logs: list[Any] = list(group)
+            if kind is KeystrokeLog:
+                sentences += _replay(logs)
+            elif kind is WordLog:
+                sentences += flatten(map(_cut_sentences, logs))
+            else:
+                raise TypeError(
+                    f"KeystrokeReplay takes logs, but was given a {kind.__name__}. "
+                    "Read them with skfort.io.read_keystrokes."
+                )
+        return sentences
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+
+def _replay(logs: Sequence[KeystrokeLog]) -> list[Sentence]:
+    offsets = offsets_of([log.key for log in logs])
+
+    def joined(field: str, dtype: type) -> np.ndarray:
+        arrays = [getattr(log, field) for log in logs]
+        if not np.array_equal(offsets_of(arrays), offsets):
+            raise ValueError(f"A log's {field} is not as long as its key.")
+        return np.concatenate(arrays, dtype=dtype)
+
+    key, shift = joined("key", np.int32), joined("shift", bool)
+    press, release = joined("press", np.float64), joined("release", np.float64)
+    is_held = _repeats_unseen(key, press, release)
+    _fill_releases(press, release, offsets)
+    kind = kinds_of(key)
+    edited = edit(key, kind, shift, joined("position", np.int32), is_held, offsets)
+    spelling, pause, duration, revisions, uncertain, opens, token_offsets = cut_words(
+        key, kind, press, release, offsets, *edited
+    )
+    words = spelling.astype("<u4").tobytes().decode("utf-32-le").split(" ")
+    extras = {
+        "pause": _listed(pause),
+        "duration": _listed(duration),
+        "revisions": revisions.tolist(),
+        "uncertain": uncertain.tolist(),
+    }
+    starts = np.flatnonzero(opens)
+    owners = np.searchsorted(token_offsets, starts, side="right") - 1
+    bounds = pairwise([*starts.tolist(), len(opens)])
+    return [
+        _sentence(logs[owner], words, extras, slice(*bound))
+        for owner, bound in zip(owners.tolist(), bounds, strict=True)
+    ]
+
+
+def _repeats_unseen(
+    key: np.ndarray, press: np.ndarray, release: np.ndarray
+) -> np.ndarray:
+    """Return which deleting or moving keys were held down, yet logged only once."""
+    is_held = release - press > _REPEAT_DELAY
+    rows = np.flatnonzero(is_held)
+    is_held[rows] = (key[rows] <= Key.BACKSPACE) & (key[rows] >= Key.WORD_RIGHT)
+    for neighbour in (rows - 1, rows + 1):
+        near = neighbour.clip(0, len(key) - 1)
+        # A logger that sees repeats gives them times within the hold.
+        overlaps = (press[near] < release[rows]) & (press[rows] < release[near])
+        is_held[rows] &= ~((near != rows) & (key[near] == key[rows]) & overlaps)
+    return is_held
+
+
+def _fill_releases(press: np.ndarray, release: np.ndarray, offsets: np.ndarray) -> None:
+    """Give keys with a lost release the median hold of their session, in place."""
+    hold = release - press
+    is_known = hold <= _LONGEST_HOLD
+    sessions = np.searchsorted(offsets, np.flatnonzero(~is_known), side="right") - 1
+    for session in np.unique(sessions):
+        at = slice(offsets[session], offsets[session + 1])
+        known = hold[at][is_known[at]]
+        usual = np.median(known) if len(known) else 0
+        np.copyto(release[at], press[at] + usual, where=~is_known[at])
+
+
+def _cut_sentences(log: WordLog) -> list[Sentence]:
+    pause = log.press - np.append(np.nan, log.release[:-1])
+    extras = {
+        "pause": _listed(pause),
+        "duration": _listed(log.release - log.press),
+        **log.extras,
+        # A word that starts well before the last one ends was put in elsewhere.
+        "uncertain": (pause < -_LONGEST_HOLD).tolist(),
+    }
+    starts, has_stopped = [0], False
+    for index, word in enumerate(log.words):
+        if has_stopped and word.strip(STOPS + CLOSERS):
+            starts.append(index)
+        has_stopped = not word.strip(STOPS) or (has_stopped and word in CLOSERS)
+    bounds = pairwise([*starts, len(log.words)])
+    return [_sentence(log, log.words, extras, slice(*bound)) for bound in bounds]
+
+
+def _listed(times: np.ndarray) -> list[float | None]:
+    """Return times to the microsecond, with None for NaN."""
+    values = times.round(3).tolist()
+    for index in np.flatnonzero(np.isnan(times)).tolist():
+        values[index] = None
+    return values
+
+
+def _sentence(
+    log: KeystrokeLog | WordLog,
+    words: Sequence[str],
+    extras: Mapping[str, Sequence[Any]],
+    at: slice,
+) -> Sentence:
+    sentence = Sentence(words[at])
+    sentence.extras = {name: values[at] for name, values in extras.items()}
+    sentence.meta = {"typist": log.typist, "session": log.session}
+    return sentence

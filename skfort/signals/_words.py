@@ -1,0 +1,159 @@
+"""Cutting replayed text into words and sentences, and timing each word."""
+
+import unicodedata
+
+import numpy as np
+
+from skfort.inference.jit import allocating_kernel, kernel
+from skfort.io import Key
+from skfort.signals._editor import (
+    CLOSER,
+    DIGIT,
+    JOINER,
+    LETTER,
+    NEWLINE,
+    NO_KIND,
+    SIGN,
+    SPACE,
+    STOP,
+    UNSEEN,
+)
+
+STOPS = ".!?…。！？؟।"
+CLOSERS = '")]”»'
+_KINDS = {
+    "\n": NEWLINE,
+    **dict.fromkeys("'’-&_", JOINER),
+    **dict.fromkeys(STOPS, STOP),
+    **dict.fromkeys(CLOSERS, CLOSER),
+}
+_POINT, _COMMA, _COLON, _SPACE = b".,: "
+
+
+def kinds_of(key: np.ndarray) -> np.ndarray:
+    """Return the kind of each event's character, and last that of `UNSEEN`."""
+    points = np.append(key.clip(0), 0)
+    table = np.zeros(points.max() + 1, np.uint8)
+    table[points] = 1
+    present = np.flatnonzero(table)
+    table[present] = [_kind(chr(point)) if point else NO_KIND for point in present]
+    return table.take(points)
+
+
+def _kind(character: str) -> int:
+    if character in _KINDS:
+        return _KINDS[character]
+    if character.isspace():
+        return SPACE
+    category = unicodedata.category(character)[0]
+    return LETTER if category in "LM" else DIGIT if category == "N" else SIGN
+
+
+@allocating_kernel
+def cut_words(  # type: ignore[no-untyped-def]
+    key,
+    kind,
+    press,
+    release,
+    offsets,
+    text,
+    text_offsets,
+    onset,
+    visit,
+    deleted,
+    adrift,
+):
+    """Cut the result of `edit` into tokens.
+
+    Returns
+    -------
+    spelling : the code points of the tokens, with a space after each
+    pause, duration, revisions, uncertain, opens_sentence : one value a token
+    token_offsets : the tokens of each session
+    """
+    n = text_offsets[-1]
+    spelling = np.empty(2 * n, np.int32)
+    pause, duration, revisions = np.empty(n), np.empty(n), np.empty(n, np.int32)
+    uncertain, opens_sentence = np.empty(n, np.bool_), np.empty(n, np.bool_)
+    token_offsets = np.zeros(len(offsets), np.int64)
+    n_points = n_tokens = 0
+    for session in range(len(offsets) - 1):
+        line = text[text_offsets[session] : text_offsets[session + 1]]
+        start, is_open, has_stopped = 0, False, False
+        while start < len(line):
+            if kind[line[start]] <= NEWLINE:
+                is_open = is_open and not has_stopped and kind[line[start]] != NEWLINE
+                start += 1
+                continue
+            stop = _token_end(key, kind, line, start)
+            earliest, n_deleted = line[start], 0
+            is_unsure = start > 0 and line[start - 1] == UNSEEN
+            for index in range(start, stop):
+                event = line[index]
+                earliest = min(earliest, event)
+                n_deleted += deleted[event]
+                is_unsure = is_unsure or adrift[event]
+                spelling[n_points] = key[event]
+                n_points += 1
+            spelling[n_points] = _SPACE
+            n_points += 1
+            first = onset[earliest]
+            end = release[earliest]
+            for index in range(start, stop):
+                # A later return to the word is a revision, and no part of its duration.
+                if visit[line[index]] == visit[earliest]:
+                    end = max(end, release[line[index]])
+            pause[n_tokens] = np.nan
+            if _follows_a_key(key, first, offsets[session]):
+                pause[n_tokens] = press[first] - release[first - 1]
+            duration[n_tokens], revisions[n_tokens] = end - press[first], n_deleted
+            uncertain[n_tokens], opens_sentence[n_tokens] = is_unsure, not is_open
+            last = kind[line[start]]
+            has_stopped = last == STOP or (has_stopped and last in (CLOSER, JOINER))
+            n_tokens, start, is_open = n_tokens + 1, stop, True
+        token_offsets[session + 1] = n_tokens
+    return (
+        spelling[:n_points],
+        pause[:n_tokens],
+        duration[:n_tokens],
+        revisions[:n_tokens],
+        uncertain[:n_tokens],
+        opens_sentence[:n_tokens],
+        token_offsets,
+    )
+
+
+@kernel
+def _follows_a_key(key, event, first):  # type: ignore[no-untyped-def]
+    """Return whether the time before an event was spent in the midst of typing."""
+    event -= 1
+    while event >= first and key[event] in (Key.OTHER.value, Key.CLICK.value):
+        event -= 1
+    return event >= first and key[event] != Key.AWAY.value
+
+
+@kernel
+def _token_end(key, kind, line, start):  # type: ignore[no-untyped-def]
+    """Return where a token ends: "isn't", "3.5", "U.S." and "..." are one each."""
+    stop, n = start + 1, len(line)
+    if not LETTER <= kind[line[start]] <= DIGIT:
+        while stop < n and line[stop] != UNSEEN and key[line[stop]] == key[line[start]]:
+            stop += 1
+        return stop
+    while stop < n and kind[line[stop]] > NEWLINE:
+        here, point = kind[line[stop]], key[line[stop]]
+        after = kind[line[stop + 1]] if stop + 1 < n else NO_KIND
+        is_in_number = after == DIGIT and kind[line[stop - 1]] == DIGIT
+        is_in_initials = point == _POINT and (
+            (stop - start == 1 and after == LETTER)
+            or (stop - start > 2 and key[line[stop - 2]] == _POINT and here == STOP)
+        )
+        if not (
+            here <= DIGIT
+            or (here == JOINER and LETTER <= after <= DIGIT)
+            or (is_in_number and point in (_POINT, _COMMA, _COLON))
+            or (is_in_initials and kind[line[stop - 1]] == LETTER)
+        ):
+            break
+        stop += 1
+    return stop
