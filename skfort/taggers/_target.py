@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import _safe_indexing
 
-from skfort.corpus import check_side_data, sentence_facts
+from skfort.corpus import check_side_data, object_array, sentence_facts
 
 
 class TargetMixin:
@@ -73,10 +73,10 @@ def select_target(X: Any, target: Any) -> Any:
             "samples from the domain that the model will be used on."
         )
     domains = _domains(samples)
-    unnamed = domains.isna()
+    unnamed = pd.isna(domains)
     if unnamed.all():
         return samples
-    missing = ~unnamed & ~domains.isin(_domains(X).unique())
+    missing = ~unnamed & ~pd.Index(domains).isin(pd.unique(_domains(X)))
     chosen = missing | unnamed
     if chosen.all() or not missing.any():
         return samples
@@ -87,15 +87,13 @@ def _is_blank(sample: Any) -> bool:
     return hasattr(sample, "__len__") and not len(sample)
 
 
-def _domains(X: Any) -> pd.Series:
+def _domains(X: Any) -> np.ndarray:
     """Return the domain of each sample, or nothing if X cannot carry domains."""
-    named = [
-        name for name in getattr(X, "columns", ()) if str(name).lower() == "domain"
-    ]
-    if named:
-        return pd.Series(list(X[named[0]]), dtype=object)
+    for name in getattr(X, "columns", ()):
+        if str(name).lower() == "domain":
+            return X[name].to_numpy(object)
     is_matrix = getattr(X, "ndim", 1) == 2 and not hasattr(X, "columns")
     try:
-        return pd.Series([] if is_matrix else sentence_facts(X, "domain"), dtype=object)
+        return object_array([] if is_matrix else sentence_facts(X, "domain"))
     except (TypeError, ValueError):  # Documents or rows.
-        return pd.Series([], dtype=object)
+        return object_array([])
