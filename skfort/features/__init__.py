@@ -2,16 +2,22 @@
 
 from skfort.features._base import SentenceTransformer, check_matrix
 from skfort.features._dicts import DictFeatures, ToDicts
+from skfort.features._distributional import DistributionalFeatures
+from skfort.features._encoder import EncoderFeatures
 from skfort.features._spelling import SpellingNormalizer
 from skfort.features._token import TokenFeatures
 from skfort.features._union import TokenUnion
+from skfort.features._word_vectors import WordVectorFeatures
 
 __all__ = [
     "DictFeatures",
+    "DistributionalFeatures",
+    "EncoderFeatures",
     "SentenceTransformer",
     "SpellingNormalizer",
     "ToDicts",
     "TokenFeatures",
     "TokenUnion",
+    "WordVectorFeatures",
     "check_matrix",
 ]

@@ -169,7 +169,9 @@ class SpellingNormalizer(SentenceTransformer):
                 return long
         if token in self.words_:
             return token
-        return next(filter(None, map(self._spellings.get, _guesses(token))), token)
+        word = next(filter(None, map(self._spellings.get, _guesses(token))), token)
+        # One capital may mark a name, which the tagger should get to see.
+        return token if token == word.capitalize() else word
 
     def _count(self, word: str) -> int:
         number = self.words_.lookup([word])[0]

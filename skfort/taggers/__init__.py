@@ -8,29 +8,38 @@ from skfort.taggers._base import (
     training_labels,
 )
 from skfort.taggers._crf import CRFTagger
+from skfort.taggers._crf_model import CRFModel
+from skfort.taggers._crf_solvers import Problem
 from skfort.taggers._featurized import FeaturesMixin
 from skfort.taggers._hmm import DictionaryTaggerMixin, HMMTagger, Text
 from skfort.taggers._most_frequent import MostFrequentTagger
+from skfort.taggers._pool import select_labelled_target
+from skfort.taggers._self_training import SelfTrainingTagger, TriTrainingTagger
 from skfort.taggers._target import TargetMixin, count_samples, select_target
 from skfort.taggers._token_classifier import TokenClassifier
 from skfort.taggers._weighted import fit_weighted, last_step
 
 __all__ = [
+    "CRFModel",
     "CRFTagger",
     "DictionaryTaggerMixin",
     "FeaturesMixin",
     "HMMTagger",
     "MostFrequentTagger",
+    "Problem",
+    "SelfTrainingTagger",
     "TaggerMixin",
     "TargetMixin",
     "Text",
     "TokenClassifier",
+    "TriTrainingTagger",
     "check_number",
     "check_option",
     "count_samples",
     "fit_weighted",
     "last_step",
     "progress",
+    "select_labelled_target",
     "select_target",
     "training_labels",
 ]

@@ -1,0 +1,136 @@
+"""The combination that survives a change of domain best."""
+
+from itertools import compress
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from skfort.corpus import (
+    Labels,
+    SideData,
+    TokenMatrix,
+    check_sentences,
+    flatten,
+    offsets_of,
+)
+from skfort.features import (
+    DistributionalFeatures,
+    SpellingNormalizer,
+    TokenFeatures,
+    TokenUnion,
+)
+from skfort.taggers import (
+    CRFTagger,
+    SelfTrainingTagger,
+    TaggerMixin,
+    TargetMixin,
+    select_labelled_target,
+)
+
+
+class DomainRobustTagger(TargetMixin, TaggerMixin, BaseEstimator):
+    """Train on one kind of text and tag another, with no new labels.
+
+    A tagger fails in a new domain mostly on words that it has not seen. This one
+    attacks them in three ways:
+
+    1. `SpellingNormalizer` respells the target in the source's words.
+    2. `DistributionalFeatures` describes every word by its use in both texts.
+    3. `SelfTrainingTagger` lets a `CRFTagger` learn the target's words from its own
+       confident tags.
+
+    Parameters
+    ----------
+    encoder : transformer, default=None
+        Further token features, such as those of a pretrained encoder.
+    random_state : int, RandomState or None, default=0
+
+    Attributes
+    ----------
+    normalizer_ : SpellingNormalizer
+    features_ : transformer
+    tagger_ : tagger
+        It takes what `features_` returns.
+
+    Examples
+    --------
+    >>> from skfort.datasets import load_sample
+    >>> X, y = load_sample()
+    >>> news, tags, tweets = X[:50], y[:50], X[50:100]
+    >>> tagger = DomainRobustTagger().fit(news, tags, target=SideData(tweets))
+    >>> tagger.predict([["da", "bridge", "wuz", "sooo", "old", "..."]])[0]
+    ['DET', 'NOUN', 'AUX', ..., 'PUNCT']
+    """
+
+    def __init__(self, encoder: Any = None, *, random_state: Any = 0) -> None:
+        self.encoder = encoder
+        self.random_state = random_state
+
+    def _parts(self) -> tuple[Any, Any]:
+        """Return the unfitted features and tagger. Only here does `encoder` enter."""
+        features = [
+            ("token", TokenFeatures()),
+            ("usage", DistributionalFeatures(random_state=self.random_state)),
+        ]
+        if self.encoder is not None:
+            features.append(("encoder", self.encoder))
+        tagger = SelfTrainingTagger(CRFTagger(random_state=self.random_state))
+        return TokenUnion(features), tagger
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
+    ) -> Self:
+        """Learn from the tagged source and the target's text.
+
+        Parameters
+        ----------
+        X : sentences
+        y : one list of tags a sentence
+        sample_weight : one number, or one list of numbers, a sentence, default=None
+        target : SideData, default=None
+            Sentences like those to be tagged, which may be among them. Partial tags
+            in ``target.y`` are used too. Of sentences that carry a domain,
+            `select_target` chooses. None warns, and fits on the source alone.
+        """
+        source = check_sentences(X)
+        samples, known = select_labelled_target(source, target)
+        text = [] if samples is None else check_sentences(samples)
+        normalizer = SpellingNormalizer().fit(source + _tagged_words(text, known))
+        features, tagger = self._parts()
+        matrix = features.fit_transform(normalizer.transform(source + text))
+        if samples is None:
+            tagger = tagger.estimator.fit(matrix, y, sample_weight)
+        else:
+            matrix, rest = matrix[: len(source)], matrix[len(source) :]
+            tagger.fit(matrix, y, sample_weight, SideData(rest, known))
+        self.normalizer_, self.features_, self.tagger_ = normalizer, features, tagger
+        return self
+
+    def _describe(self, X: Any) -> TokenMatrix:
+        check_is_fitted(self)
+        return self.features_.transform(self.normalizer_.transform(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the tags of each sentence."""
+        matrix = self._describe(X)
+        return self.tagger_.predict(matrix)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return one matrix of probabilities a sentence, in `classes_` order."""
+        matrix = self._describe(X)
+        return self.tagger_.predict_proba(matrix)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The tags, sorted."""
+        return self.tagger_.classes_
+
+
+def _tagged_words(text: list[list[str]], known: Any) -> list[list[str]]:
+    """Return the target's tokens that have a tag, and so need no respelling."""
+    if known is None:
+        return []
+    labels = Labels.from_tags(known, offsets_of(text), "target.y", to="target.X")
+    return [[token] for token in compress(flatten(text), labels.known)]

@@ -1,0 +1,281 @@
+"""What unlabelled text says about a word."""
+
+import unicodedata
+from collections.abc import Sequence
+from itertools import product
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from skfort.corpus import (
+    NO_VALUES,
+    SparseRows,
+    TokenMatrix,
+    Vocabulary,
+    check_sentences,
+    check_side_data,
+    factorize,
+    flatten,
+    name_columns,
+    offsets_of,
+)
+from skfort.features._base import SentenceTransformer, check_matrix
+from skfort.features._contexts import cluster_words, context_vectors, neighbors
+from skfort.features._families import WordFamilies
+from skfort.features._union import _JoinedNames, _side_by_side
+
+_CASES = ("lower", "title", "upper", "none", "edge")
+_LOWER, _TITLE, _UPPER, _NO_CASE, _EDGE = range(len(_CASES))
+_SHARES = ("never", "seldom", "often", "always")
+_HABITS = ("unknown", *(f"{share}?" for share in _SHARES), *_SHARES)
+_ENOUGH_TO_TELL = 3
+
+
+class DistributionalFeatures(SentenceTransformer):
+    """Describe a word by how it is used in a large text, which needs no tags.
+
+    A tagger trained on news has no weight for "finna". But in tweets that word keeps
+    the company that "going" keeps, and so it can share that word's features:
+
+    context vectors (dense)
+        The words found on a word's left and right, reduced by an SVD.
+    clusters
+        Groups of words with similar vectors.
+    case habit
+        How often the word has a capital inside an ordinary sentence, alone and
+        joined with the case of this token and of the one before.
+    word family
+        Which other endings the word's stem takes. The endings are learnt.
+
+    Words are compared without case, and repeated sentences count once.
+
+    Parameters
+    ----------
+    features : transformer, default=None
+        Further features to put beside these, such as ``TokenFeatures()``.
+    n_components : int, default=48
+        The length of a vector.
+    vectors : bool, default=True
+        False leaves only the sparse features.
+    n_clusters : tuple of int, default=()
+        Add one clustering of each size.
+    window : int, default=1
+        Also give the vectors and clusters of the words up to this far away.
+    n_swaps : int, default=100
+        How many swaps of one ending for another describe a word's family.
+    min_count : int, default=2
+        Rarer words have no vector and no cluster.
+    random_state : int, RandomState or None, default=0
+
+    Attributes
+    ----------
+    words_ : Vocabulary
+        Without case, commonest first.
+    vectors_ : ndarray of shape (n_common_words, n_components)
+        The vectors of the first of `words_`.
+    clusters_ : ndarray of shape (len(n_clusters), n_common_words)
+    features_ : transformer or None
+
+    References
+    ----------
+    Yin et al. (2015), whose FLORS tagger counts neighbours over source and target.
+
+    Examples
+    --------
+    >>> from skfort import SideData
+    >>> news = [["a", "cat", "sat"], ["the", "cat", "ran"]]
+    >>> tweets = SideData([["a", "kitteh", "sat"], ["the", "kitteh", "ran"]])
+    >>> phi = DistributionalFeatures(window=0).fit(news, target=tweets)
+    >>> cat, kitteh, sat = phi.transform([["cat", "kitteh", "sat"]]).dense
+    >>> bool(cat @ kitteh > 0.99), bool(cat @ sat > 0.01)
+    (True, False)
+    """
+
+    __metadata_request__fit = {"target": True}  # noqa: RUF012
+
+    def __init__(
+        self,
+        features: Any = None,
+        *,
+        n_components: int = 48,
+        vectors: bool = True,
+        n_clusters: Sequence[int] = (),
+        window: int = 1,
+        n_swaps: int = 100,
+        min_count: int = 2,
+        random_state: Any = 0,
+    ) -> None:
+        self.features = features
+        self.n_components = n_components
+        self.vectors = vectors
+        self.n_clusters = n_clusters
+        self.window = window
+        self.n_swaps = n_swaps
+        self.min_count = min_count
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, target: Any = None) -> Self:
+        """Learn from the words of X and of ``target=SideData(sentences)``."""
+        self.fit_transform(X, y, target)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, target: Any = None) -> TokenMatrix:
+        """Learn from X and `target`, and return the features of X."""
+        for name in ("window", "n_swaps", "min_count"):
+            check_scalar(getattr(self, name), name, Integral, min_val=0)
+        check_scalar(self.n_clusters, "n_clusters", (list, tuple))
+        for size in (self.n_components, *self.n_clusters):
+            check_scalar(size, "n_components and n_clusters", Integral, min_val=1)
+        more = [] if target is None else check_side_data(target, "target").X
+        sentences = check_sentences(X)
+        self._learn(list(dict.fromkeys(map(tuple, sentences + check_sentences(more)))))
+        self.features_ = None if self.features is None else clone(self.features)
+        self.names_: Any = self._own_names()
+        parts = [self._describe(sentences)]
+        if self.features_ is not None:
+            parts.append(check_matrix(self.features_.fit_transform(X, y), self))
+            self.names_ = _JoinedNames(["usage", "features"], parts)
+        self._n_features = sum(part.n_features for part in parts)
+        return self._join(parts)
+
+    def transform(self, X: Any) -> TokenMatrix:
+        """Return the features of X."""
+        check_is_fitted(self)
+        parts = [self._describe(check_sentences(X))]
+        if self.features_ is not None:
+            parts.append(self.features_.transform(X))
+        return self._join(parts)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the name of each column, such as ``"family=ing>ed"``."""
+        check_is_fitted(self)
+        return name_columns(self.names_, self._n_features)
+
+    def _learn(self, sentences: Sequence[Sequence[str]]) -> None:
+        offsets, random = offsets_of(sentences), check_random_state(self.random_state)
+        codes, words, cases = _read(sentences)
+        counts = np.bincount(codes)
+        order = np.argsort(-counts, kind="stable")
+        codes, words = np.argsort(order)[codes], [words[index] for index in order]
+        n_common = int(np.count_nonzero(counts >= self.min_count))
+        self.words_ = Vocabulary(words)
+        self.vectors_ = context_vectors(
+            words, codes, offsets, n_common, self.n_components, random
+        )
+        self.clusters_ = np.array(
+            [cluster_words(self.vectors_, size, random) for size in self.n_clusters],
+            np.int32,
+        ).reshape(len(self.n_clusters), n_common)
+        self._habits = _case_habits(codes, cases, offsets, len(words))
+        self._families = WordFamilies(words, self.n_swaps)
+
+    def _steps(self) -> range:
+        return range(-self.window, self.window + 1)
+
+    def _own_names(self) -> list[str]:
+        steps = [f"[{step:+}]" if step else "" for step in self._steps()]
+        return [
+            *(f"habit={habit}" for habit in _HABITS),
+            *("habit|case=" + "|".join(parts) for parts in product(_HABITS, _CASES)),
+            *(
+                "habit|case|case[-1]=" + "|".join(parts)
+                for parts in product(_HABITS, _CASES, _CASES)
+            ),
+            *(
+                f"cluster{size}{step}={cluster}"
+                for size, step in product(self.n_clusters, steps)
+                for cluster in (*range(size), "none")
+            ),
+            *(f"family={swap}" for swap in self._families),
+            *(
+                f"vector{step}={axis}"
+                for step, axis in product(steps, range(self.n_components))
+                if self.vectors
+            ),
+        ]
+
+    def _describe(self, sentences: list[list[str]]) -> TokenMatrix:
+        offsets = offsets_of(sentences)
+        codes, words, cases = _read(sentences)
+        numbers = self.words_.lookup(words)[codes]
+        habits = np.where(numbers < 0, 0, self._habits[numbers])
+        with_case = habits * len(_CASES) + cases
+        with_both = with_case * len(_CASES) + neighbors(cases, offsets, -1, _EDGE)
+        columns = [habits, with_case, with_both]
+        sizes = [len(_HABITS) * len(_CASES) ** power for power in range(3)]
+        # Row -1 of a padded table stands for a rare word or a sentence's edge.
+        common = np.where(numbers < len(self.vectors_), numbers, -1)
+        window = np.column_stack(
+            [neighbors(common, offsets, step, -1) for step in self._steps()]
+        )
+        for size, clusters in zip(self.n_clusters, self.clusters_, strict=True):
+            columns += list(np.append(clusters, size)[window].T)
+            sizes += [size + 1] * window.shape[1]
+        families = SparseRows.from_scipy(self._families.describe(words)[codes])
+        blocks = [_one_hot(columns, sizes), families._replace(values=NO_VALUES)]
+        dense = None
+        if self.vectors:
+            dense = np.zeros((*window.shape, self.n_components), np.float32)
+            if len(self.vectors_):
+                self.vectors_.take(window, axis=0, out=dense, mode="clip")
+                dense[window < 0] = 0
+            dense = dense.reshape(len(codes), window.shape[1] * self.n_components)
+        sparse = _side_by_side(blocks)
+        return TokenMatrix(sentences, sparse=sparse, dense=dense, names=self.names_)
+
+    def _join(self, parts: list[TokenMatrix]) -> TokenMatrix:
+        if len(parts) == 1:
+            return parts[0]
+        return TokenMatrix(
+            parts[0].sentences,
+            sparse=_side_by_side([part.rows for part in parts]),
+            dense=np.hstack([part.dense for part in parts]),
+            names=self.names_,
+        )
+
+
+def _read(
+    sentences: Sequence[Sequence[str]],
+) -> tuple[np.ndarray, list[str], np.ndarray]:
+    """Return each token's word, the distinct words, and each token's case."""
+    codes, forms = factorize(flatten(sentences))
+    numbers, words = factorize(
+        [unicodedata.normalize("NFC", form).casefold() for form in forms]
+    )
+    cases = np.fromiter(map(_case, forms), np.int32, len(forms))
+    return numbers[codes], words, cases[codes]
+
+
+def _case(form: str) -> int:
+    if form.islower():
+        return _LOWER
+    if form.isupper() and len(form) > 1:
+        return _UPPER
+    return _NO_CASE if form == form.lower() else _TITLE
+
+
+def _case_habits(
+    codes: np.ndarray, cases: np.ndarray, offsets: np.ndarray, n_words: int
+) -> np.ndarray:
+    """Return each word's index in `_HABITS`."""
+    # A capital tells nothing at the start of a sentence, or in a headline.
+    lengths = np.diff(offsets)
+    n_lower = np.diff(np.concatenate([[0], np.cumsum(cases == _LOWER)])[offsets])
+    telling = np.repeat(2 * n_lower >= lengths, lengths) & (cases != _NO_CASE)
+    telling[offsets[:-1][lengths > 0]] = False
+    seen = np.bincount(codes[telling], minlength=n_words)
+    capitals = np.bincount(codes[telling & (cases != _LOWER)], minlength=n_words)
+    share = np.rint((len(_SHARES) - 1) * capitals / seen.clip(1))
+    habits = 1 + share + len(_SHARES) * (seen >= _ENOUGH_TO_TELL)
+    return np.where(seen, habits, 0).astype(np.int32)
+
+
+def _one_hot(columns: list[np.ndarray], sizes: list[int]) -> SparseRows:
+    """Return indicators for categories, each numbered from 0 to under its size."""
+    entries = np.column_stack(columns) + np.cumsum([0, *sizes[:-1]])
+    starts = np.arange(len(entries) + 1) * len(columns)
+    return SparseRows(starts, entries.astype(np.int32).ravel(), NO_VALUES, sum(sizes))

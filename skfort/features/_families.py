@@ -1,0 +1,69 @@
+"""Which other endings a word's stem takes: "grab" is a verb if "grabs" is about."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy import sparse as sp
+
+from skfort.corpus import Vocabulary, factorize
+
+_MAX_ENDING = 3
+_MIN_STEM = 3
+# A stem with more endings than this is the start of many unrelated words.
+_MAX_ENDINGS_A_STEM = 40
+
+
+def _splits(words: Sequence[str]) -> tuple[np.ndarray, list[str], list[str]]:
+    """Return every cut of the words: the word's index, the stem and the ending."""
+    owners: list[int] = []
+    stems: list[str] = []
+    endings: list[str] = []
+    for size in range(_MAX_ENDING + 1):
+        long = [i for i, word in enumerate(words) if len(word) >= _MIN_STEM + size]
+        owners += long
+        stems += [words[i][: -size or None] for i in long]
+        endings += [words[i][-size:] if size else "" for i in long]
+    return np.array(owners, np.intp), stems, endings
+
+
+class WordFamilies:
+    """The commonest swaps of one ending for another, and the stems that allow them.
+
+    A word has the feature ``"ing>ed"`` if it ends in "ing", and the text also has
+    its stem with "ed". The word itself need not be in the text.
+    """
+
+    def __init__(self, words: Sequence[str], n_swaps: int) -> None:
+        _, stems, endings = _splits([word for word in words if not word.isdigit()])
+        (rows, stems), (columns, endings) = factorize(stems), factorize(endings)
+        ones, shape = np.ones(len(rows), np.int32), (len(stems), len(endings))
+        takes = sp.csr_array((ones, (rows, columns)), shape=shape)
+        plain = takes[np.flatnonzero(np.diff(takes.indptr) < _MAX_ENDINGS_A_STEM)]
+        shared = (plain.T @ plain).tocoo()
+        # Two endings that start alike belong to a longer stem.
+        initials, _ = factorize([ending[:1] for ending in endings])
+        proper = initials[shared.row] != initials[shared.col]
+        swaps = np.column_stack([shared.row, shared.col])[proper]
+        swaps = swaps[np.lexsort((*swaps.T, -shared.data[proper]))[:n_swaps]]
+        used, numbers = np.unique(swaps, return_inverse=True)
+        takes = takes[:, used]
+        useful = np.flatnonzero(np.diff(takes.indptr))
+        self.swaps = numbers.reshape(-1, 2)
+        self.endings = Vocabulary(endings[column] for column in used)
+        self.stems = Vocabulary(stems[row] for row in useful)
+        self.takes = takes[useful].astype(bool).toarray()
+
+    def describe(self, words: Sequence[str]) -> sp.csr_array:
+        """Return which swaps (columns) each word allows."""
+        owners, stems, endings = _splits(words)
+        stem, ending = self.stems.lookup(stems), self.endings.lookup(endings)
+        known = (stem >= 0) & (ending >= 0)
+        old, new = self.swaps.T
+        allowed = (ending[known, None] == old) & self.takes[stem[known]][:, new]
+        cuts, swaps = np.nonzero(allowed)
+        pairs = (np.ones(len(cuts), np.float32), (owners[known][cuts], swaps))
+        return sp.csr_array(pairs, shape=(len(words), len(self.swaps)))
+
+    def __iter__(self) -> Iterator[str]:
+        endings = list(self.endings)
+        return (f"{endings[old]}>{endings[new]}" for old, new in self.swaps.tolist())

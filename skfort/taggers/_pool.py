@@ -1,0 +1,111 @@
+"""Labelled source samples together with target samples that a model labels."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse as sp
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing
+
+from skfort.corpus import SideData, TokenMatrix
+from skfort.model_selection import address_fit_params
+from skfort.taggers._target import _domains, count_samples, select_target
+from skfort.taggers._weighted import last_step
+
+
+def select_labelled_target(X: Any, target: Any) -> tuple[Any, list[Any] | None]:
+    """Return what `select_target` chooses, and those samples' labels, if any."""
+    samples = select_target(X, target)
+    if samples is None or target.y is None:
+        return samples, None
+    labels, domains = list(target.y), _domains(target.X)
+    n_given = max(len(domains), count_samples(samples))
+    if len(labels) != n_given:
+        raise ValueError(
+            f"target has {n_given} samples, but {len(labels)} labels. Give each "
+            "sample one, with None for whatever is not known."
+        )
+    if count_samples(samples) < n_given:
+        chosen = pd.Index(domains).isin(pd.unique(_domains(samples)))
+        labels = [labels[row] for row in np.flatnonzero(chosen)]
+    return samples, labels
+
+
+def join_samples(first: Any, second: Any) -> Any:
+    """Return two collections of samples end to end."""
+    if isinstance(first, TokenMatrix):
+        return TokenMatrix.concatenate([first, second])
+    if sp.issparse(first):
+        return sp.vstack([first, second], format="csr")
+    if isinstance(first, pd.DataFrame):
+        return pd.concat([first, second[first.columns]], ignore_index=True)
+    if getattr(first, "ndim", 1) == 2:
+        return np.vstack([first, second])
+    return [*first, *second]
+
+
+@dataclass
+class Pool:
+    """Fits copies of an estimator on the source and on labelled target samples.
+
+    Attributes
+    ----------
+    X, y, weights
+        The source. `weights` has one item a sample, or is None.
+    samples
+        The target, or None.
+    target_weight : float
+        The weight of each target sample.
+    """
+
+    estimator: Any
+    X: Any
+    y: Sequence[Any]
+    weights: Sequence[Any] | None
+    samples: Any
+    target_weight: float = 1.0
+
+    def fit(self, labels: dict[int, Any], rows: np.ndarray | None = None) -> Any:
+        """Fit on the source's `rows`, and the target samples that are in `labels`."""
+        X, y = self.X, list(self.y)
+        weights = [1.0] * len(y) if self.weights is None else list(self.weights)
+        if rows is not None:
+            X, y, weights = (_safe_indexing(part, rows) for part in (X, y, weights))
+        if labels:
+            chosen = self.samples
+            if list(labels) != list(range(count_samples(chosen))):
+                chosen = _safe_indexing(chosen, np.array(list(labels)))
+            X, y = join_samples(X, chosen), [*y, *labels.values()]
+            weights += [self.target_weight] * len(labels)
+        estimator = clone(self.estimator)
+        # Only without routing can a step be named, and so be the only one weighted.
+        with config_context(enable_metadata_routing=False):
+            side = {} if self.samples is None else {"target": SideData(self.samples)}
+            params = address_fit_params(estimator, side)
+            if self.weights is not None or (labels and self.target_weight != 1):
+                params[f"{last_step(estimator)[0]}sample_weight"] = weights
+            return estimator.fit(X, y, **params)
+
+
+def tri_train(
+    pool: Pool,
+    draw: Callable[[], np.ndarray],
+    known: dict[int, Any],
+    predict: Callable[[Any], Any],
+    agree: Callable[[Any, Any], dict[int, Any]],
+    rounds: Any,
+) -> list[Any]:
+    """Return three models, each taught the labels that the other two agree on.
+
+    They start from the source rows that `draw` gives, and go on with all of them.
+    """
+    models = [pool.fit(known, draw()) for _ in range(3)]
+    for _ in rounds if pool.samples is not None else ():
+        votes = [predict(model) for model in models]
+        lessons = [agree(votes[one - 1], votes[one - 2]) for one in range(3)]
+        models = [pool.fit(known | lesson) for lesson in lessons]
+    return models

@@ -1,0 +1,303 @@
+"""Taggers that teach themselves on the target's text."""
+
+from collections.abc import Iterable
+from inspect import signature
+from numbers import Integral
+from operator import eq
+from typing import Any, Self
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from skfort.corpus import (
+    Labels,
+    TokenMatrix,
+    as_sentences,
+    check_aligned,
+    check_weights,
+    convert_spans,
+    object_array,
+    offsets_of,
+    sorted_tags,
+    unflatten,
+)
+from skfort.taggers._base import TaggerMixin, check_number, progress
+from skfort.taggers._crf import CRFTagger
+from skfort.taggers._pool import Pool, select_labelled_target, tri_train
+from skfort.taggers._target import TargetMixin
+from skfort.taggers._weighted import last_step
+
+
+class _TeachingTagger(TargetMixin, TaggerMixin, BaseEstimator):
+    """What self-training and tri-training share."""
+
+    estimator: Any
+    n_rounds: int
+    verbose: bool | None
+
+    def _estimator(self) -> Any:
+        return CRFTagger() if self.estimator is None else self.estimator
+
+    def _pool(
+        self, X: Any, y: Any, sample_weight: Any, target: Any
+    ) -> tuple[Pool, list[Any] | None]:
+        """Return the checked data, and the target's partial tags if it has any."""
+        check_scalar(self.n_rounds, "n_rounds", Integral, min_val=0)
+        samples, known = select_labelled_target(X, target)
+        if not isinstance(X, TokenMatrix):
+            X = as_sentences(X)
+        if samples is not None and not isinstance(X, TokenMatrix):
+            samples = as_sentences(samples)
+        elif samples is not None and not isinstance(samples, TokenMatrix):
+            raise TypeError(
+                "X has been turned into features, but target has not. Put the "
+                f"pipeline inside {type(self).__name__}, so that both go through it."
+            )
+        offsets = offsets_of(as_sentences(X))
+        y = check_aligned(y, offsets)
+        check_weights(sample_weight, offsets)
+        if known is not None:
+            offsets = offsets_of(as_sentences(samples))
+            known = check_aligned(known, offsets, "target.y", to="target.X")
+        return Pool(self._estimator(), X, y, sample_weight, samples), known
+
+    def _rounds(self) -> Iterable[int]:
+        name = type(self).__name__
+        return progress(range(self.n_rounds), self.n_rounds, name, self.verbose)
+
+
+class SelfTrainingTagger(_TeachingTagger):
+    """Tag the target's text, keep the confident tags, and train again.
+
+    A new word that stands once in a telling context gets a weight of its own, which
+    then helps where the context does not. Doubtful tags are left unknown.
+
+    Tags in ``target.y``, however partial, are trained on from the start, are never
+    overruled, and guide the tagging of the tokens around them.
+
+    Parameters
+    ----------
+    estimator : tagger or Pipeline, default=None
+        It must have ``predict_proba`` and learn from partial tags. None means
+        `CRFTagger`. If it takes ``target``, it is given the target's words.
+    threshold : float, default=0.9
+        The probability from which a tag is kept.
+    n_rounds : int, default=1
+    verbose : bool, default=None
+        Show a progress bar. None shows one on a terminal after two seconds.
+
+    Attributes
+    ----------
+    estimator_ : tagger
+    labelled_share_ : float
+        The share of the target's tokens that had a tag in the last round.
+
+    See Also
+    --------
+    skfort.adaptation.DomainRobustTagger : This, with features that transfer.
+
+    Examples
+    --------
+    >>> from skfort import SideData
+    >>> X, y = [["we", "like", "tea"]] * 9, [["PRON", "VERB", "NOUN"]] * 9
+    >>> tweets = SideData([["we", "luv", "tea"], ["lol"]], [[None] * 3, ["INTJ"]])
+    >>> tagger = SelfTrainingTagger().fit(X, y, target=tweets)
+    >>> tagger.predict([["we", "luv", "tea"], ["lol"]]).tolist()
+    [['PRON', 'VERB', 'NOUN'], ['INTJ']]
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        threshold: float = 0.9,
+        n_rounds: int = 1,
+        verbose: bool | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.threshold = threshold
+        self.n_rounds = n_rounds
+        self.verbose = verbose
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
+    ) -> Self:
+        """Learn from X and y, and then from the target.
+
+        Parameters
+        ----------
+        X : sentences
+        y : one list of tags a sentence
+        sample_weight : one number, or one list of numbers, a sentence, default=None
+            The target's tokens have the weight 1.
+        target : SideData, default=None
+            Sentences, with or without partial tags. Of those that carry a domain,
+            `select_target` chooses.
+        """
+        check_number(self.threshold, "threshold", below=1)
+        if not hasattr(self._estimator(), "predict_proba"):
+            raise TypeError(
+                f"{self._estimator()!r:.60} has no predict_proba, so its confident "
+                "tags cannot be told. Use TriTrainingTagger, which needs none."
+            )
+        pool, known = self._pool(X, y, sample_weight, target)
+        lesson = _tagged(known)
+        model = pool.fit(lesson)
+        self.labelled_share_ = 0.0
+        for _ in self._rounds() if pool.samples is not None else ():
+            tags = self._confident_tags(model, pool.samples, known)
+            self.labelled_share_ = float(Labels.from_tags(tags).known.mean())
+            model = pool.fit(_tagged(tags))
+        self.estimator_ = model
+        return self
+
+    def _confident_tags(self, model: Any, samples: Any, known: Any) -> np.ndarray:
+        # Thinning out one valid tagging cannot leave tags that contradict each other.
+        best = Labels.from_tags(_call(model, "predict", samples, known))
+        chances = np.vstack(list(_call(model, "predict_proba", samples, known)))
+        confidence = chances[np.arange(len(chances)), best.indices(model.classes_)]
+        return _keep(best, confidence >= self.threshold, known)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the tags of each sentence."""
+        check_is_fitted(self, "estimator_")
+        return self.estimator_.predict(X)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return one matrix of probabilities a sentence, in `classes_` order."""
+        check_is_fitted(self, "estimator_")
+        return self.estimator_.predict_proba(X)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The tags, sorted."""
+        return self.estimator_.classes_
+
+
+class TriTrainingTagger(_TeachingTagger):
+    """Train three taggers, and teach each the sentences that the other two agree on.
+
+    The three start from bootstrap samples of the source. Only whole taggings are
+    passed on, so any tagger will do, ``sklearn_crfsuite.CRF`` included. Tags in
+    ``target.y`` are used as by `SelfTrainingTagger`.
+
+    Parameters
+    ----------
+    estimator : tagger or Pipeline, default=None
+        None means `CRFTagger`.
+    n_rounds : int, default=1
+    random_state : int, RandomState or None, default=0
+        Draws the bootstrap samples.
+    verbose : bool, default=None
+        Show a progress bar. None shows one on a terminal after two seconds.
+
+    Attributes
+    ----------
+    estimators_ : list of three taggers
+    classes_ : ndarray
+
+    References
+    ----------
+    Ruder and Plank (2018), on tri-training as a baseline under domain shift.
+
+    Examples
+    --------
+    >>> from skfort import SideData
+    >>> X, y = [["we", "like", "tea"]] * 9, [["PRON", "VERB", "NOUN"]] * 9
+    >>> tagger = TriTrainingTagger().fit(X, y, target=SideData([["we", "luv", "tea"]]))
+    >>> tagger.predict([["we", "luv", "tea"]])[0]
+    ['PRON', 'VERB', 'NOUN']
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        n_rounds: int = 1,
+        random_state: Any = 0,
+        verbose: bool | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_rounds = n_rounds
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
+    ) -> Self:
+        """Fit the three taggers. The parameters are those of `SelfTrainingTagger`."""
+        pool, known = self._pool(X, y, sample_weight, target)
+        random, size = check_random_state(self.random_state), len(pool.y)
+
+        def tag(model: Any) -> np.ndarray:
+            best = Labels.from_tags(_call(model, "predict", pool.samples, known))
+            return _keep(best, np.ones(len(best.codes), bool), known)
+
+        self.estimators_ = tri_train(
+            pool,
+            lambda: random.randint(size, size=size),
+            _tagged(known),
+            tag,
+            lambda a, b: _tagged(
+                [u if u == v else [] for u, v in zip(a, b, strict=True)]
+            ),
+            self._rounds(),
+        )
+        self.classes_ = sorted_tags(t for m in self.estimators_ for t in m.classes_)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return, of each sentence's three taggings, the closest to the others."""
+        check_is_fitted(self)
+        votes = zip(*(model.predict(X) for model in self.estimators_), strict=True)
+        return object_array([_most_central(taggings) for taggings in votes])
+
+    @available_if(lambda self: hasattr(self._estimator(), "predict_proba"))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the three taggers' mean probabilities, one matrix a sentence."""
+        check_is_fitted(self)
+        offsets, classes = offsets_of(as_sentences(X)), self.classes_.tolist()
+        mean = np.zeros((offsets[-1], len(classes)))
+        for model in self.estimators_ if len(mean) else ():
+            columns = [classes.index(tag) for tag in model.classes_]
+            mean[:, columns] += np.vstack(list(model.predict_proba(X))) / 3
+        return unflatten(mean, offsets)
+
+
+def _tagged(y: Any) -> dict[int, Any]:
+    """Return the sentences' tags by their index, leaving out those that have none."""
+    rows = enumerate(() if y is None else y)
+    return {row: tags for row, tags in rows if tags.count(None) < len(tags)}
+
+
+def _call(model: Any, method: str, samples: Any, known: Any) -> Any:
+    """Call a prediction method, under the `known` tags if it can take them."""
+    final = last_step(model)[1]
+    if known is None or "known" not in signature(getattr(final, method)).parameters:
+        return getattr(model, method)(samples)
+    if scheme := getattr(final, "scheme_", None):
+        known = convert_spans(known, scheme)
+    with config_context(enable_metadata_routing=False):
+        return getattr(model, method)(samples, known=known)
+
+
+def _keep(best: Labels, trusted: np.ndarray, known: Any) -> np.ndarray:
+    """Return the trusted tags that fit what is known, and what is known elsewhere."""
+    tags = object_array(best.values)[best.codes]
+    if known is None:
+        return unflatten(np.where(trusted, tags, np.array(None)).tolist(), best.offsets)
+    given = Labels.from_tags(known)
+    fits = given.allowed(best.values)[given.codes, best.codes]
+    others = object_array(given.values)[given.codes]
+    return unflatten(np.where(trusted & fits, tags, others).tolist(), best.offsets)
+
+
+def _most_central(taggings: tuple[Any, ...]) -> list[Any]:
+    """Choose a whole tagging, since a vote on each token could break a span."""
+    if taggings[0] in taggings[1:]:
+        return list(taggings[0])
+    return list(max(taggings, key=lambda a: sum(sum(map(eq, a, b)) for b in taggings)))
