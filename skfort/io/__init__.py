@@ -2,11 +2,13 @@
 
 from skfort.io._conll import read_conll
 from skfort.io._conllu import read_conllu
+from skfort.io._dictionary import read_dictionary
 from skfort.io._files import FormatError, open_bytes, open_text, write_atomically
 from skfort.io._gaze import read_gaze
 from skfort.io._jsonl import read_jsonl
 from skfort.io._keylog import Key, KeystrokeLog, WordLog
 from skfort.io._keystrokes import read_keystrokes
+from skfort.io._word_vectors import read_word_vectors
 from skfort.io._writers import write_conll, write_conllu, write_jsonl
 
 __all__ = [
@@ -18,9 +20,11 @@ __all__ = [
     "open_text",
     "read_conll",
     "read_conllu",
+    "read_dictionary",
     "read_gaze",
     "read_jsonl",
     "read_keystrokes",
+    "read_word_vectors",
     "write_atomically",
     "write_conll",
     "write_conllu",

@@ -1,0 +1,233 @@
+"""Daumé's feature augmentation."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skfort.corpus import TokenMatrix, name_columns, sentence_facts
+from skfort.features import SentenceTransformer, TokenFeatures, check_matrix
+
+
+class FeatureAugmenter(SentenceTransformer):
+    """Give each feature a shared copy, and one more for each domain.
+
+    Use this when the target domain has a few labels. A source sample becomes
+    ``[x, x, 0]`` and a target sample ``[x, 0, x]``. A regularised learner then puts
+    what the domains agree on in the shared copy, and what is special to one, such as
+    "monitor" being a noun in hardware reviews, in that domain's own copy.
+
+    Train on all domains together. A sample from a domain that `fit` did not see
+    gets the shared copy alone.
+
+    Parameters
+    ----------
+    features : transformer, default=None
+        Makes the features to copy. With None, sentences go through `TokenFeatures`,
+        and a `TokenMatrix` or rows are used as they are.
+    domain_column : str or int, default=None
+        For rows: the name (in a DataFrame) or position of the column with the domain.
+        It is not a feature itself. None means that X is sentences, each a `Sentence`
+        with its ``domain``.
+
+    Attributes
+    ----------
+    domains_ : list
+        The domains, in the order of their copies.
+    features_ : transformer or None
+        The fitted transformer.
+
+    References
+    ----------
+    Daumé III (2007). Frustratingly easy domain adaptation. ACL.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from skfort import CRFTagger, Sentence
+    >>> law = Sentence(["monitor"], domain="law")
+    >>> shop = Sentence(["monitor"], domain="shop")
+    >>> tagger = make_pipeline(FeatureAugmenter(), CRFTagger())
+    >>> tagger.fit([law, shop], [["VERB"], ["NOUN"]]).predict([law, shop]).tolist()
+    [['VERB'], ['NOUN']]
+
+    Rows, here with the domain in their last column:
+
+    >>> FeatureAugmenter(domain_column=-1).fit_transform([[5.0, 0], [7.0, 1]])
+    array([[5., 5., 0.],
+           [7., 0., 7.]])
+    """
+
+    def __init__(
+        self, features: Any = None, *, domain_column: str | int | None = None
+    ) -> None:
+        self.features = features
+        self.domain_column = domain_column
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the domains and the features."""
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and return the augmented features of X."""
+        self.__dict__.pop("names_", None)  # A failed fit must not mix two models.
+        X, domains = self._separate(X, reset=True)
+        self.domains_ = sorted(domains.unique().tolist(), key=str)
+        features = self.features
+        if features is None and self.domain_column is None:
+            features = None if isinstance(X, TokenMatrix) else TokenFeatures()
+        self.features_: Any = None if features is None else clone(features)
+        plain = X if self.features_ is None else self.features_.fit_transform(X, y)
+        return self._augment(plain, domains, fitting=True)
+
+    def transform(self, X: Any) -> Any:
+        """Return a `TokenMatrix` for sentences, and rows as sparse as they came."""
+        check_is_fitted(self, "names_")
+        X, domains = self._separate(X, reset=False)
+        plain = X if self.features_ is None else self.features_.transform(X)
+        return self._augment(plain, domains, fitting=False)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the name of each column: ``"word=lol"``, ``"tweets__word=lol"``."""
+        check_is_fitted(self, "names_")
+        return np.array(list(self.names_), object)
+
+    def _separate(self, X: Any, reset: bool) -> tuple[Any, pd.Series]:
+        """Return X without any domain column, and each sample's domain."""
+        if self.domain_column is None:
+            try:
+                domains = pd.Series(sentence_facts(X, "domain"), dtype=object)
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"{error} For rows, set domain_column.") from None
+        else:
+            if not hasattr(X, "columns"):
+                X = check_array(X, accept_sparse="csr", dtype=None, estimator=self)
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            X, domains = _take_column(X, self.domain_column)
+        if (unnamed := domains.isna()).any():
+            raise ValueError(
+                f"Sample {unnamed.argmax()} has no domain. Give a sentence one with "
+                "Sentence(tokens, domain=...), or name the rows' domain_column."
+            )
+        return X, domains
+
+    def _augment(self, plain: Any, domains: pd.Series, fitting: bool) -> Any:
+        codes = pd.Index(self.domains_, dtype=object).get_indexer(domains)
+        if self.domain_column is None:
+            return self._augment_tokens(check_matrix(plain, self), codes, fitting)
+        rows = check_array(plain, accept_sparse="csr", dtype=[np.float64, np.float32])
+        if fitting:
+            names = getattr(plain, "columns", None)
+            if hasattr(self.features_, "get_feature_names_out"):
+                names = self.features_.get_feature_names_out()
+            names = None if names is None else list(map(str, names))
+            self.names_ = _CopyNames(names, self.domains_, 0, rows.shape[1])
+        copy = _copy_sparse if sparse.issparse(rows) else _copy_dense
+        return copy(rows, codes, len(self.domains_))
+
+    def _augment_tokens(
+        self, plain: TokenMatrix, codes: np.ndarray, fitting: bool
+    ) -> TokenMatrix:
+        shape = (plain.rows.n_columns, plain.dense.shape[1])
+        if not fitting and shape != self.names_.shape:
+            raise ValueError(
+                f"X has {shape} sparse and dense features, but FeatureAugmenter was "
+                f"fitted on {self.names_.shape}. Use the transformer fitted with it."
+            )
+        codes = np.repeat(codes, np.diff(plain.offsets))
+        copies = _copy_sparse(plain.sparse, codes, len(self.domains_))
+        if fitting:
+            # Most words occur in few domains, and a CRF has weights for every column.
+            used = np.arange(copies.shape[1]) < shape[0]
+            used[copies.indices] = True
+            self.names_ = _CopyNames(
+                plain.names, self.domains_, *shape, used.nonzero()[0]
+            )
+        return TokenMatrix(
+            plain.sentences,
+            sparse=copies[:, self.names_.kept],
+            dense=_copy_dense(plain.dense, codes, len(self.domains_)),
+            names=self.names_,
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        rows = self.domain_column is not None
+        tags.input_tags.two_d_array = tags.input_tags.sparse = rows
+        tags.input_tags.one_d_array = tags.input_tags.string = not rows
+        return tags
+
+
+def _take_column(X: Any, column: Any) -> tuple[Any, pd.Series]:
+    """Return X without `column`, and that column."""
+    names, width = list(getattr(X, "columns", ())), X.shape[1]
+    place = names.index(column) if column in names else column
+    if not (isinstance(place, (int, np.integer)) and -width <= place < width):
+        raise ValueError(
+            f"domain_column is {column!r}, which is not among the {width} columns of "
+            "X. Give a DataFrame's column by name, and an array's by position."
+        )
+    others = np.delete(np.arange(width), place)
+    if names:
+        return X.iloc[:, others], X.iloc[:, place].astype(object)
+    values = X[:, [place]].toarray().ravel() if sparse.issparse(X) else X[:, place]
+    return X[:, others], pd.Series(values, dtype=object)
+
+
+def _copy_sparse(rows: Any, codes: np.ndarray, n_domains: int) -> Any:
+    height, width = rows.shape
+    code_of_entry = np.repeat(codes, np.diff(rows.indptr))
+    own = type(rows)(
+        (
+            rows.data * (code_of_entry >= 0),
+            rows.indices + code_of_entry.clip(0) * width,
+            rows.indptr.copy(),
+        ),
+        shape=(height, n_domains * width),
+    )
+    own.eliminate_zeros()
+    joined = sparse.hstack([rows, own], format="csr")
+    # Many scikit-learn estimators refuse 64-bit indices.
+    if max(joined.nnz, joined.shape[1]) < 2**31:
+        joined.indices = joined.indices.astype(np.int32, copy=False)
+        joined.indptr = joined.indptr.astype(np.int32, copy=False)
+    return joined
+
+
+def _copy_dense(rows: np.ndarray, codes: np.ndarray, n_domains: int) -> np.ndarray:
+    height, width = rows.shape
+    copies = np.zeros((height, 1 + n_domains, width), rows.dtype)
+    # An unknown domain has the code -1, so it only writes the shared copy again.
+    copies[:, 0] = copies[np.arange(height), 1 + codes] = rows
+    return copies.reshape(height, (1 + n_domains) * width)
+
+
+class _CopyNames:
+    """The columns that are kept, with names that are spelt out only when read."""
+
+    def __init__(
+        self,
+        names: Iterable[str] | None,
+        domains: list[Any],
+        n_sparse: int,
+        n_dense: int,
+        kept: Iterable[int] = (),
+    ) -> None:
+        self.names = names
+        self.prefixes = ["", *(f"{domain}__" for domain in domains)]
+        self.shape = (n_sparse, n_dense)
+        self.kept = kept
+
+    def __iter__(self) -> Iterator[str]:
+        n_sparse = self.shape[0]
+        plain = name_columns(self.names, sum(self.shape))
+        for column in self.kept:
+            yield self.prefixes[column // n_sparse] + plain[column % n_sparse]
+        for prefix in self.prefixes:
+            yield from (prefix + name for name in plain[n_sparse:])

@@ -1,0 +1,194 @@
+"""Word vectors from a frozen Hugging Face encoder."""
+
+import os
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from skfort.corpus import TokenMatrix, check_sentences
+from skfort.features._base import SentenceTransformer
+from skfort.features._encoder_cache import CachedEncoder, clear_cache, load_encoder
+
+# Its vectors tell, on any machine, whether a name still means the fitted model.
+_PROBE = ("Anna", "quietly", "sold", "her", "12", "unreadable", "books", ".")
+_PROBE_TOLERANCE = 0.05  # Another precision moves them by a hundredth or less.
+_OPTIONS = {"pooling": ["mean", "first"], "precision": ["auto", "float32", "bfloat16"]}
+_BLOCK = 4096  # Rows whose deviations are held in memory at once.
+
+
+class EncoderFeatures(SentenceTransformer):
+    """Describe each word by what a pretrained encoder makes of it in its sentence.
+
+    A model such as XLM-R has read far more text than any tagger has labels for, so
+    it places "tmrw" near "tomorrow", and a Danish noun near an English one. The
+    model stays frozen: its hidden states become dense features for any tagger.
+
+    Every word gets one vector, even one that the tokenizer drops. A sentence longer
+    than the model can read is read in overlapping windows. Vectors are remembered
+    by model and sentence, so a search encodes its corpus once.
+
+    This needs the ``[neural]`` extra. Code that comes with a model is never run.
+
+    Parameters
+    ----------
+    model : str or path, default="FacebookAI/xlm-roberta-base"
+        A name on the Hugging Face Hub, or a folder written by ``save_pretrained``.
+        The default knows 100 languages, and is a download of 1.1 GB.
+    layers : {"middle", "lower"}, int or list of int, default="middle"
+        The layers to average. 0 is the embeddings and -1 the last, and those above
+        the highest are not run. Of 12 layers, "middle" is 6 to 8, which carry over
+        best between languages, and "lower" is 1 to 8, best within a language.
+    pooling : {"mean", "first"}, default="mean"
+        How a word's vector is made from those of its subwords.
+    standardize : bool, default=True
+        Give each dimension mean 0 and variance 1 over the words seen in `fit`.
+    precision : {"auto", "float32", "bfloat16"}, default="auto"
+        That of the matrix products. "auto" means bfloat16 where the hardware has it.
+    device : str, default="auto"
+        A torch device. "auto" means CUDA if it is present, and else the CPU.
+    cache_size : float, default=2048
+        The most megabytes of vectors to remember, which is about 680,000 words of
+        the default model. One cache serves the whole process. 0 bypasses it.
+
+    Attributes
+    ----------
+    layers_ : list of int
+    mean_, scale_ : ndarray of shape (n_dimensions,)
+        What `transform` subtracts and divides by.
+
+    See Also
+    --------
+    WordVectorFeatures : One fixed vector a word, with no need of torch.
+    TokenUnion : These features beside those of `TokenFeatures`.
+
+    Examples
+    --------
+    Nothing is downloaded until `fit`:
+
+    >>> from skfort.features import TokenFeatures, TokenUnion
+    >>> from skfort.taggers import CRFTagger
+    >>> english = EncoderFeatures("FacebookAI/roberta-base", layers="lower")
+    >>> both = TokenUnion([("phi", TokenFeatures()), ("encoder", english)])
+    >>> CRFTagger(features=both).get_params()["features__encoder__layers"]
+    'lower'
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] = "FacebookAI/xlm-roberta-base",
+        *,
+        layers: str | int | Iterable[int] = "middle",
+        pooling: str = "mean",
+        standardize: bool = True,
+        precision: str = "auto",
+        device: str = "auto",
+        cache_size: float = 2048,
+    ) -> None:
+        self.model = model
+        self.layers = layers
+        self.pooling = pooling
+        self.standardize = standardize
+        self.precision = precision
+        self.device = device
+        self.cache_size = cache_size
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Load the model, and measure the mean and scale of the vectors of X."""
+        self.fit_transform(X if self.standardize else check_sentences(X)[:0])
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> TokenMatrix:
+        """Fit, and return the vectors of X."""
+        sentences = check_sentences(X)
+        if self.standardize and not any(sentences):
+            raise ValueError("X has no tokens, so there is nothing to standardize by.")
+        self.__dict__.pop("scale_", None)  # A failed fit must not mix two models.
+        loaded = self._load()
+        self.layers_ = _choose_layers(self.layers, loaded.encoder.n_layers)
+        self._probe = self._encode(loaded, [_PROBE])
+        vectors = self._encode(loaded, sentences)
+        if self.standardize:
+            self.mean_, self.scale_ = _moments(vectors)
+        else:
+            self.mean_ = np.zeros(vectors.shape[1], np.float32)
+            self.scale_ = np.ones(vectors.shape[1], np.float32)
+        return self._matrix(sentences, vectors)
+
+    def transform(self, X: Any) -> TokenMatrix:
+        """Return one dense vector for each word of X."""
+        check_is_fitted(self, "scale_")
+        sentences = check_sentences(X)
+        loaded = self._load()
+        if not self._was_fitted_with(loaded):
+            raise ValueError(
+                f"{os.fspath(self.model)!r} no longer gives the vectors that it gave "
+                "at fit: the model, its tokenizer or the pooling has changed. Put "
+                "the earlier one back, or fit again."
+            )
+        return self._matrix(sentences, self._encode(loaded, sentences))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return ``"encoder0"``, ``"encoder1"`` and so on."""
+        check_is_fitted(self, "scale_")
+        return np.array([f"encoder{i}" for i in range(len(self.scale_))], object)
+
+    @staticmethod
+    def clear_cache() -> None:
+        """Free the memory of every loaded model and remembered vector."""
+        clear_cache()
+
+    def _load(self) -> CachedEncoder:
+        check_scalar(self.model, "model", (str, os.PathLike))
+        check_scalar(self.cache_size, "cache_size", Real, min_val=0)
+        for name, options in _OPTIONS.items():
+            if (value := getattr(self, name)) not in options:
+                raise ValueError(f"{name} must be one of {options}, but is {value!r}.")
+        return load_encoder(self.model, self.precision, str(self.device))
+
+    def _encode(self, loaded: CachedEncoder, sentences: Any) -> np.ndarray:
+        limit = self.cache_size * 2**20
+        return loaded.encode(sentences, self.layers_, self.pooling, limit)
+
+    def _was_fitted_with(self, loaded: CachedEncoder) -> bool:
+        encoder, then = loaded.encoder, self._probe
+        if encoder.width != then.shape[1] or encoder.n_layers < max(self.layers_):
+            return False
+        # Medians, since a few dimensions of many models dwarf all the others.
+        change = np.median(np.abs(self._encode(loaded, [_PROBE]) - then), axis=1)
+        return bool(change.max() <= _PROBE_TOLERANCE * np.median(np.abs(then)))
+
+    def _matrix(self, sentences: list[list[str]], vectors: np.ndarray) -> TokenMatrix:
+        vectors -= self.mean_
+        vectors /= self.scale_
+        return TokenMatrix(sentences, dense=vectors, names=self.get_feature_names_out())
+
+
+def _choose_layers(layers: Any, depth: int) -> list[int]:
+    top = max(1, round(depth * 2 / 3))
+    if isinstance(layers, str) and layers in ("middle", "lower"):
+        return list(range(1 if layers == "lower" else max(1, depth // 2), top + 1))
+    chosen = list(layers) if isinstance(layers, Iterable) else [layers]
+    if not chosen or not all(
+        isinstance(layer, Integral) and -depth - 1 <= int(layer) <= depth
+        for layer in chosen
+    ):
+        raise ValueError(
+            f"layers must be 'middle', 'lower', or numbers from 0 to this model's "
+            f"{depth}, but is {layers!r}."
+        )
+    return sorted({int(layer) % (depth + 1) for layer in chosen})
+
+
+def _moments(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each column's mean, and its standard deviation or 1 if it is constant."""
+    mean = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+    squares = np.zeros(len(mean))
+    for start in range(0, len(vectors), _BLOCK):
+        deviations = vectors[start : start + _BLOCK] - mean
+        squares += np.einsum("ij,ij->j", deviations, deviations)
+    scale = np.sqrt(squares / len(vectors)).astype(np.float32)
+    return mean, np.where(scale > 1e-6 * np.abs(mean), scale, np.float32(1))

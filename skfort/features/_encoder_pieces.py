@@ -1,0 +1,126 @@
+"""From words to batches of subwords, and from the subwords' vectors back to words."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from skfort.corpus import factorize, flatten, offsets_of, select_rows, unflatten
+
+
+class WordSplitter:
+    """Cuts words into a tokenizer's subwords, once for each different word."""
+
+    def __init__(self, tokenizer: Any, max_length: int) -> None:
+        self.tokenizer = tokenizer
+        unknown = tokenizer.unk_token_id
+        self.unknown = tokenizer.all_special_ids[0] if unknown is None else unknown
+        self.sample = bare = self._split(["a few words"])[0]
+        framed = tokenizer(["a few words"], is_split_into_words=True)["input_ids"]
+        at = next(i for i in range(len(framed)) if framed[i : i + len(bare)] == bare)
+        self.before, self.after = framed[:at], framed[at + len(bare) :]
+        self.room = max_length - len(self.before) - len(self.after)
+
+    def _split(self, words: Sequence[str]) -> list[list[int]]:
+        pieces = self.tokenizer(
+            # A tokenizer refuses half of a surrogate pair, as in a cut-off emoji.
+            [[word.encode(errors="replace").decode()] for word in words],
+            is_split_into_words=True,
+            add_special_tokens=False,
+            split_special_tokens=True,  # A word such as "[SEP]" is only text.
+            return_attention_mask=False,
+            return_token_type_ids=False,
+            verbose=False,
+        )["input_ids"]
+        return [ids or [self.unknown] for ids in pieces]
+
+    def frame(self, ids: np.ndarray) -> np.ndarray:
+        """Put the model's special tokens around each row of `ids`."""
+        before, after = (
+            np.tile(np.array(side, np.int64), (len(ids), 1))
+            for side in (self.before, self.after)
+        )
+        return np.hstack([before, ids, after])
+
+    def batches(
+        self, sentences: Sequence[Sequence[str]], size: int
+    ) -> Iterator["Batch"]:
+        """Group sentences, none of them empty, into batches of about `size` subwords.
+
+        Those in a batch have equally many subwords, so that nothing is ever padded.
+        """
+        codes, words = factorize(flatten(sentences))
+        pieces = self._split(words)
+        entries, word_starts = select_rows(offsets_of(pieces), codes)
+        ids = np.array(flatten(pieces), np.int64)[entries]
+        word_sizes, offsets = np.diff(word_starts), offsets_of(sentences)
+        starts = word_starts[offsets]
+        lengths = np.diff(starts)
+        order = np.argsort(lengths, kind="stable")
+        for group in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
+            length = lengths[group[0]]
+            n_batches = min(len(group), -(-len(group) * length // size))
+            for chosen in np.array_split(group, n_batches):
+                tokens, token_offsets = select_rows(offsets, chosen)
+                rows = ids[starts[chosen, None] + np.arange(length)]
+                yield Batch(self, chosen, rows, word_sizes[tokens], token_offsets)
+
+
+def windows(length: int, room: int) -> tuple[np.ndarray, np.ndarray]:
+    """Cover `length` positions with windows of `room` that overlap by half or more.
+
+    Returns
+    -------
+    starts : ndarray of shape (n_windows,)
+    homes : ndarray of shape (length,)
+        The window in which each position is nearest to the middle.
+    """
+    excess = max(0, length - room)
+    n_windows = 1 + -(-excess // max(1, room // 2))
+    starts = np.linspace(0, excess, n_windows).round().astype(np.int64)
+    borders = (starts[:-1] + starts[1:] + room) // 2
+    return starts, np.searchsorted(borders, np.arange(length), side="right")
+
+
+@dataclass
+class Batch:
+    """Sentences that have equally many subwords."""
+
+    splitter: WordSplitter
+    sentences: np.ndarray  # Their indices.
+    ids: np.ndarray  # One row a sentence.
+    word_sizes: np.ndarray  # The number of subwords in each word.
+    offsets: np.ndarray  # Where each sentence's words start.
+
+    def __post_init__(self) -> None:
+        self.starts, self.homes = windows(self.ids.shape[1], self.splitter.room)
+
+    def inputs(self, size: int) -> Iterator[np.ndarray]:
+        """Yield the model's inputs, a row a window, about `size` subwords at a time."""
+        width = min(self.ids.shape[1], self.splitter.room)
+        rows = self.ids[:, self.starts[:, None] + np.arange(width)].reshape(-1, width)
+        step = -(-size // width)
+        for first in range(0, len(rows), step):
+            yield self.splitter.frame(rows[first : first + step])
+
+    def pool(
+        self, states: np.ndarray, pooling: str
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """Turn the model's outputs into each sentence's index and word vectors."""
+        n_windows, framed, width = states.shape
+        inside = np.arange(self.ids.shape[1]) - self.starts[self.homes]
+        places = self.homes * framed + len(self.splitter.before) + inside
+        sentence_starts = np.arange(0, n_windows, len(self.starts)) * framed
+        places = (sentence_starts[:, None] + places).ravel()
+        states = states.reshape(-1, width)
+        word_starts = np.r_[0, np.cumsum(self.word_sizes)]
+        if pooling == "first":
+            vectors = states[places[word_starts[:-1]]]
+        else:
+            shares = np.repeat(1 / self.word_sizes, self.word_sizes).astype(np.float32)
+            shape = (len(self.word_sizes), len(states))
+            vectors = sparse.csr_array((shares, places, word_starts), shape) @ states
+        pieces = unflatten(vectors, self.offsets)
+        return zip(self.sentences.tolist(), pieces, strict=True)
