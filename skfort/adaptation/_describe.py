@@ -21,6 +21,7 @@ from skfort.corpus import (
 
 # Up to this many columns, a matrix is worth keeping dense.
 NARROW = 200
+_WILD = 6.0  # Standard deviations.
 # Scripts that are written without spaces are cut into characters.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]|\w+|[^\w\s]")
 
@@ -43,11 +44,12 @@ def read_samples(X: Any, name: str) -> tuple[str, Any]:
             return "sentences", as_sentences(X)
         # A column that names the domain would tell the domains apart on its own.
         return "rows", X[[c for c in X.columns if str(c).lower() != "domain"]]
-    if hasattr(X, "__array__") and (array := np.asarray(X)).ndim == 2:
+    if hasattr(X, "__array__") and (array := np.asarray(X)).ndim >= 2:
+        array = array.reshape(len(array), np.prod(array.shape[1:]))
         numeric = array.dtype.kind in "biuf"
         return "rows", array if numeric else pd.DataFrame(array).infer_objects()
     items = list(X)
-    first = next((x for x in items if not _is_sentence(x) or len(x)), [])
+    first: Any = next((x for x in items if not _is_sentence(x) or len(x)), [])
     if isinstance(first, str):
         return "documents", items
     if isinstance(first, Mapping):
@@ -114,9 +116,10 @@ class Describer:
         self.kind, source = read_samples(source, "X")
         self.sparse = sp.issparse(source)
         self.width = source.shape[1] if self.kind == "rows" else 0
-        self.columns = self.numeric = None
+        self.columns: Any = None
+        self.numeric: Any = None
         if isinstance(source, pd.DataFrame):
-            self.columns = object_array(source.columns)
+            self.columns = object_array(list(source.columns))
             self.numeric = np.array(list(map(_is_numeric, source.dtypes)), bool)
         self.vocabulary = Vocabulary()
 
@@ -173,16 +176,34 @@ class Describer:
             self.spread = np.zeros(numbers.shape[1])
             np.maximum.at(self.spread, numbers.indices, np.abs(numbers.data))
         else:
-            self.missing = np.flatnonzero(np.isnan(numbers.sum(axis=0)))
-            known = np.ma.masked_invalid(numbers) if len(self.missing) else numbers
-            self.centre = np.ma.filled(known.mean(axis=0), 0)
-            self.spread = np.ma.filled(known.std(axis=0), 0)
-            # What is left of a constant column after rounding is not a spread.
-            self.spread[self.spread < 1e-12 * np.abs(self.centre)] = 0
+            self._fit_scales(numbers)
         self.spread[self.spread == 0] = 1
         if counts is not None:
             self.kept = _shared_columns(counts)
         return values
+
+    def _fit_scales(self, numbers: np.ndarray) -> None:
+        self.missing = np.flatnonzero(np.isnan(numbers.sum(axis=0)))
+        known = np.ma.masked_invalid(numbers) if len(self.missing) else numbers
+        self.centre = np.ma.filled(known.mean(axis=0), 0)
+        self.spread = np.ma.filled(known.std(axis=0), 0)
+        # One wild value would squeeze the rest of its column into a point.
+        reach = np.maximum(known.max(0) - self.centre, self.centre - known.min(0))
+        self.limits = []
+        for column in np.flatnonzero(np.ma.filled(reach, 0) > _WILD * self.spread):
+            low, high = np.nanquantile(numbers[:, column], [0.02, 0.98])
+            if low < high:
+                limits = low - 2 * (high - low), high + 2 * (high - low)
+                tamed = numbers[:, column].clip(*limits)
+                self.centre[column], self.spread[column] = (
+                    np.nanmean(tamed),
+                    np.nanstd(tamed),
+                )
+                self.limits.append(
+                    (column, *((limits - self.centre[column]) / self.spread[column]))
+                )
+        # What is left of a constant column after rounding is not a spread.
+        self.spread[self.spread < 1e-12 * np.abs(self.centre)] = 0
 
     def transform(self, X: Any) -> Any:
         """Return the scaled rows of new samples."""
@@ -196,6 +217,8 @@ class Describer:
             rows.data /= self.spread[self.kept][rows.indices]
             return rows
         rows = (numbers - self.centre) / self.spread
+        for column, low, high in self.limits:
+            rows[:, column] = rows[:, column].clip(low, high)
         if numbers.size and np.isnan(rows.sum()):
             rows = np.nan_to_num(rows)
         if len(self.missing):
@@ -222,7 +245,7 @@ class Describer:
             counts = self._count(list(map(_terms, samples)), grow)
             return Values(np.empty((len(samples), 0)), counts)
         counts = None
-        if isinstance(samples, pd.DataFrame):
+        if self.columns is not None:
             if not self.numeric.all():
                 counts = self._count(_cell_terms(samples.loc[:, ~self.numeric]), grow)
             columns = [_floats(c) for _, c in samples.loc[:, self.numeric].items()]

@@ -242,7 +242,7 @@ class RuLSIF(_KernelRatio):
     def _held_out_errors(
         self, source: np.ndarray, target: np.ndarray, ridges: np.ndarray, n_folds: int
     ) -> np.ndarray:
-        """Return each ridge's mean error, plus a standard error for its unsteadiness."""
+        """Return each ridge's mean error, plus a standard error across the folds."""
         folds = [
             self._moments(source[fold::n_folds], target[fold::n_folds])
             for fold in range(n_folds)

@@ -16,8 +16,14 @@ from skfort.adaptation._transfer import (
     quietly_unadapted,
     sample_scores,
 )
-from skfort.corpus import Labels, SideData, check_sentences, flatten, object_array
-from skfort.corpus import offsets_of
+from skfort.corpus import (
+    Labels,
+    SideData,
+    check_sentences,
+    flatten,
+    object_array,
+    offsets_of,
+)
 
 # A word must be this common in the source for its tags there to be known.
 _COMMON = 5
@@ -63,7 +69,7 @@ def _shares(labels: Any) -> pd.Series:
 
 
 def _label_shares(X: Any, y: Any, samples: Any, gold: Any, estimator: Any) -> list[Any]:
-    """Return the shares of the classes, or of the source's quartiles, in each domain."""
+    """Return each domain's shares of the classes, or of the source's quartiles."""
     y = np.asarray(y)
     if y.size != len(y):
         raise ValueError(f"y must hold one label a sample, but has shape {y.shape}.")
@@ -110,7 +116,7 @@ def _compare_tags(source: pd.DataFrame, target: pd.DataFrame) -> dict[str, Any]:
     by_word = by_word[by_word["sum"] > 0].sort_values("sum", ascending=False)
     words = pd.DataFrame({"source": _commonest(source), "target": _commonest(target)})
     words = words.loc[by_word.index].rename_axis(None)
-    words["count"], words["loss"] = by_word["size"], by_word["sum"] / len(target)
+    words["count"], words["loss"] = by_word["size"], by_word["sum"]
     return {"conditional_shift": float(losses.mean()), "changed_words": words}
 
 

@@ -12,6 +12,8 @@ from sklearn.utils import column_or_1d
 
 from skfort.adaptation._describe import Describer
 from skfort.adaptation._wrapper import Wrapper
+from skfort.corpus import SideData
+from skfort.model_selection import address_fit_params
 from skfort.taggers import check_option, select_target
 
 _MAX_ROUNDS = 1000
@@ -59,15 +61,14 @@ class LabelShiftAdapter(ClassifierMixin, Wrapper):
     Examples
     --------
     >>> from sklearn.svm import LinearSVC
-    >>> from skfort import SideData
     >>> random = np.random.default_rng(0)
     >>> y, new_y = random.random(2000) < 0.5, random.random(2000) < 0.1
     >>> X, new = (random.normal(1.5 * labels)[:, None] for labels in (y, new_y))
     >>> adapter = LabelShiftAdapter(LinearSVC()).fit(X, y, target=SideData(new))
     >>> adapter.target_prior_.round(1)
     array([0.9, 0.1])
-    >>> round(adapter.estimator_.score(new, new_y), 1), round(adapter.score(new, new_y), 1)
-    (0.8, 0.9)
+    >>> [round(model.score(new, new_y), 1) for model in (adapter.estimator_, adapter)]
+    [0.8, 0.9]
     """
 
     def __init__(
@@ -98,15 +99,22 @@ class LabelShiftAdapter(ClassifierMixin, Wrapper):
             )
         self.__dict__.pop("estimator_", None)
         samples = select_target(X, target)
-        estimator = clone(self.estimator).fit(X, y)
+        params = {} if samples is None else {"target": SideData(samples)}
+        params = address_fit_params(self.estimator, params)
+        estimator = clone(self.estimator).fit(X, y, **params)
         y = column_or_1d(y)
         _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
         self.source_prior_ = self.target_prior_ = counts / len(y)
-        self.slope_, self.bias_ = 1.0, np.zeros(len(counts))
+        self.slope_, self.bias_ = np.ones(1), np.zeros(len(counts))
         if samples is not None:
             Describer(X).conform(samples, "target")
             held_out = cross_val_predict(
-                self.estimator, X, y, cv=self._splitter(counts), method=self._output
+                self.estimator,
+                X,
+                y,
+                cv=self._splitter(counts),
+                params=params,
+                method=self._output,
             )
             self._adapt(held_out, codes, getattr(estimator, self._output)(samples))
         self.estimator_ = estimator
@@ -139,7 +147,9 @@ class LabelShiftAdapter(ClassifierMixin, Wrapper):
     def _adapt(
         self, held_out: np.ndarray, codes: np.ndarray, output: np.ndarray
     ) -> None:
-        self.slope_, self.bias_ = _calibrate(self._logits(held_out), codes)
+        # Log-probabilities share one scale. Margins each have their own.
+        n_slopes = 1 if self._output == "predict_proba" else len(self.bias_)
+        self.slope_, self.bias_ = _calibrate(self._logits(held_out), codes, n_slopes)
         source, target = self._calibrated(held_out), self._calibrated(output)
         self.source_prior_ = source.mean(axis=0)
         if self.method == "em":
@@ -167,7 +177,9 @@ class LabelShiftAdapter(ClassifierMixin, Wrapper):
         return tags
 
 
-def _calibrate(logits: np.ndarray, codes: np.ndarray) -> tuple[float, np.ndarray]:
+def _calibrate(
+    logits: np.ndarray, codes: np.ndarray, n_slopes: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Fit ``softmax(slope * logits + bias)``: temperature scaling with a bias."""
     n_samples, n_classes = logits.shape
     # One imagined mistake keeps the slope finite when the classifier makes none.
@@ -176,14 +188,16 @@ def _calibrate(logits: np.ndarray, codes: np.ndarray) -> tuple[float, np.ndarray
     logits = logits / spread
 
     def loss(theta: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(theta[0] * logits + theta[1:], axis=1)
+        logs = log_softmax(theta[:n_slopes] * logits + theta[n_slopes:], axis=1)
         errors = (np.exp(logs) - truth) / n_samples
-        gradient = np.append((errors * logits).sum(), errors.sum(axis=0))
+        by_slope = (errors * logits).reshape(-1, n_slopes).sum(axis=0)
+        gradient = np.append(by_slope, errors.sum(axis=0))
         return -(truth * logs).sum() / n_samples, gradient
 
-    bounds = [(0, None)] + [(None, None)] * n_classes
-    theta = minimize(loss, np.eye(n_classes + 1)[0], jac=True, bounds=bounds).x
-    return theta[0] / spread, theta[1:]
+    bounds = [(0, None)] * n_slopes + [(None, None)] * n_classes
+    start = np.append(np.ones(n_slopes), np.zeros(n_classes))
+    theta = minimize(loss, start, jac=True, bounds=bounds).x
+    return theta[:n_slopes] / spread, theta[n_slopes:]
 
 
 def _likeliest_prior(posteriors: np.ndarray, source_prior: np.ndarray) -> np.ndarray:

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse as sp
-from scipy.special import expit
+from scipy.special import ndtri
+from sklearn.utils import gen_batches
 
 from skfort.adaptation._describe import NARROW
 from skfort.inference.optimize import lbfgs_steps
@@ -20,39 +21,78 @@ _MAX_STEPS = 50
 _PENALTIES = (0.1, 1e6)
 # Newton's method stops when its last step was worth less than this, in nats.
 _SMALL_GAIN = 0.05
-# On rows of unit length, this is scikit-learn's default penalty.
-_WIDE_PENALTY = 1.0
+# On rows of unit length, this is scikit-learn's 1 / C.
+_WIDE_PENALTY = 2.0
 _WIDE_TOLERANCE = 1e-4
-# Squares stop growing at this many standard deviations, so that no outlier rules.
+# A few hundred coefficients gain little from more samples a domain than this.
+_MAX_FITTED = 50_000
+_N_AXES = 8
+_FALSE_ALARMS = 0.05
+# Second-order terms stop growing this many deviations out, so that no outlier rules.
 _REACH = 3.0
 
 
-class LinearScore(NamedTuple):
-    """Log-odds that are linear in the columns, and perhaps in their squares."""
+class Axes(NamedTuple):
+    """The leading principal axes, and the furthest that a sample counts along each."""
+
+    directions: np.ndarray
+    reach: np.ndarray
+
+    @classmethod
+    def of(cls, columns: np.ndarray) -> "Axes":
+        """Find them, scaled so that the first has a variance of 1."""
+        variances, vectors = np.linalg.eigh(columns @ columns.T / columns.shape[1])
+        variances = variances[::-1][:_N_AXES].clip(1e-12)
+        directions = vectors.T[::-1][:_N_AXES] / np.sqrt(variances[0])
+        return cls(directions, _REACH * np.sqrt(variances / variances[0])[:, None])
+
+    def project(self, columns: np.ndarray) -> np.ndarray:
+        """Return one row of coordinates for each axis."""
+        return np.clip(self.directions @ columns, -self.reach, self.reach)
+
+    def second_order(self, columns: np.ndarray) -> np.ndarray:
+        """Return the square of each column, then the products of the coordinates."""
+        along = self.project(columns)
+        first, second = np.triu_indices(len(along))
+        return np.vstack([_squares(columns), along[first] * along[second]])
+
+
+def _squares(columns: np.ndarray) -> np.ndarray:
+    return np.minimum(columns * columns, _REACH**2)
+
+
+class LogOdds(NamedTuple):
+    """A linear function of the columns and, given `axes`, of second-order terms."""
 
     coef: np.ndarray
     intercept: float
+    axes: Axes | None = None
 
     def decision_function(self, rows: Any) -> np.ndarray:
         """Return the log-odds that each row is from the target."""
-        width = rows.shape[1]
+        n_samples, width = rows.shape
         scores = rows @ self.coef[:width] + self.intercept
-        if len(self.coef) > width:
-            scores += _squares(rows) @ self.coef[width:]
+        if self.axes is not None:
+            for batch in gen_batches(n_samples, _MAX_FITTED):
+                terms = self.axes.second_order(rows[batch].T)
+                scores[batch] += self.coef[width:] @ terms
         return scores
-
-
-def _squares(values: np.ndarray) -> np.ndarray:
-    return np.minimum(values * values, _REACH**2)
 
 
 def fit_logistic(
     rows: Any, is_target: np.ndarray, folds: Any
-) -> tuple[LinearScore, np.ndarray]:
+) -> tuple[LogOdds, np.ndarray]:
     """Return a model and its held-out log-odds. `folds()` numbers the samples."""
     if sp.issparse(rows) or rows.shape[1] > NARROW:
         return _fit_wide(rows, is_target, folds())
-    return _fit_narrow(rows, is_target)
+    if len(rows) <= 2 * _MAX_FITTED:
+        return _fit_narrow(rows, is_target)
+    sides = np.flatnonzero(~is_target), np.flatnonzero(is_target)
+    fitted = np.concatenate([side[:: 1 + len(side) // _MAX_FITTED] for side in sides])
+    model, held_out = _fit_narrow(rows[fitted], is_target[fitted])
+    scores = model.decision_function(rows)
+    scores[fitted] = held_out
+    return model, scores
 
 
 def calibrate(scores: np.ndarray, is_target: np.ndarray) -> tuple[float, float]:
@@ -65,7 +105,9 @@ def calibrate(scores: np.ndarray, is_target: np.ndarray) -> tuple[float, float]:
     if spread < 1e-9 or scores[is_target].mean() <= centre:
         return 0.0, 0.0
     design = np.array([np.ones(len(scores)), (scores - centre) / spread])
-    (intercept, slope), _ = _newton(design, _soft_labels(is_target), [])
+    # Moderate scores are most likely log-odds already, which is a good place to start.
+    start = np.array([centre, spread]) if abs(centre) + spread < _REACH else None
+    (intercept, slope), _ = _newton(design, _soft_labels(is_target), [], start)
     slope /= spread
     return slope, intercept - slope * centre - _log_odds(is_target.mean())
 
@@ -82,13 +124,17 @@ def _soft_labels(is_target: np.ndarray) -> np.ndarray:
     )
 
 
+def _chances(scores: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * scores)  # Several times quicker than expit.
+
+
 def _loss(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     # Several times quicker than np.logaddexp.
     return np.log1p(np.exp(-np.abs(scores))) + np.maximum(scores, 0) - labels * scores
 
 
 def _newton(
-    design: np.ndarray, labels: np.ndarray, groups: list[slice]
+    design: np.ndarray, labels: np.ndarray, groups: list[slice], start: Any = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return coefficients and their penalties, one penalty for each of `groups`.
 
@@ -98,9 +144,11 @@ def _newton(
     for group in groups:
         penalty[group] = 1.0
     coef[0] = _log_odds(labels.mean())
-    scores = np.full(len(labels), coef[0])
+    if start is not None:
+        coef[: len(start)] = start
+    scores = coef @ design
     for _ in range(_MAX_STEPS):
-        chances = expit(scores)
+        chances = _chances(scores)
         hessian = (design * (chances * (1 - chances))) @ design.T
         gradient = design @ (labels - chances)
         _set_penalties(penalty, groups, hessian, gradient + hessian @ coef)
@@ -123,7 +171,7 @@ def _set_penalties(
     penalty: np.ndarray, groups: list[slice], hessian: np.ndarray, pull: np.ndarray
 ) -> None:
     """Move each group's penalty to its degrees of freedom over its squared norm."""
-    for group in groups * 2:
+    for group in groups:
         covariance = np.linalg.inv(hessian + np.diag(penalty))
         freedom = (1 - penalty * covariance.diagonal())[group].sum()
         coef = (covariance @ pull)[group]
@@ -131,43 +179,47 @@ def _set_penalties(
         penalty[group] = min(max(best, _PENALTIES[0]), _PENALTIES[1])
 
 
-def _fit_narrow(rows: np.ndarray, is_target: np.ndarray) -> tuple[LinearScore, Any]:
+def _fit_narrow(rows: np.ndarray, is_target: np.ndarray) -> tuple[LogOdds, Any]:
     width, labels = rows.shape[1], _soft_labels(is_target)
-    linear, squared = slice(1, 1 + width), slice(1 + width, None)
-    full = np.empty((1 + 2 * width, len(rows)))
-    full[0], full[linear] = 1, rows.T
-    full[squared] = _squares(full[linear])
-    design = full[: 1 + width]
-    coef, penalty = _newton(design, labels, [linear])
-    if _squares_help(full, labels, coef, penalty):
-        design = full
-        coef, penalty = _newton(design, labels, [linear, squared])
+    design = np.vstack([np.ones(len(rows)), rows.T])
+    groups = [slice(1, 1 + width)]
+    coef, penalty = _newton(design, labels, groups)
+    axes = _axes_if_curved(design[1:], labels - _chances(coef @ design))
+    if axes is not None:
+        design = np.vstack([design, axes.second_order(design[1:])])
+        groups += [slice(1 + width, 1 + 2 * width), slice(1 + 2 * width, None)]
+        coef, penalty = _newton(design, labels, groups, coef)
     scores = coef @ design
-    chances = expit(scores)
+    chances = _chances(scores)
     bends = chances * (1 - chances)
     covariance = np.linalg.inv((design * bends) @ design.T + np.diag(penalty))
     reach = np.einsum("ij,ij->j", covariance @ design, design)
     held_out = scores - reach * (labels - chances) / (1 - bends * reach).clip(1e-6)
-    return LinearScore(coef[1:], coef[0]), held_out
+    return LogOdds(coef[1:], coef[0], axes), held_out
 
 
-def _squares_help(
-    full: np.ndarray, labels: np.ndarray, coef: np.ndarray, penalty: np.ndarray
-) -> bool:
-    """Tell by a score test whether the domains also differ in spread."""
-    n_squares = len(full) - len(coef)
-    chances = expit(coef @ full[: len(coef)])
-    gradient = full @ (labels - chances)
-    gradient[: len(coef)] -= penalty * coef
-    hessian = (full * (chances * (1 - chances))) @ full.T
-    hessian += np.diag(np.append(penalty, np.ones(n_squares)))
-    statistic = gradient @ np.linalg.solve(hessian, gradient)
-    return bool(statistic > n_squares + 3 * np.sqrt(2 * n_squares))
+def _axes_if_curved(columns: np.ndarray, errors: np.ndarray) -> Axes | None:
+    """Return the axes if, by a score test, any second-order term explains `errors`."""
+    if not len(columns):
+        return None
+    axes, spreads = Axes.of(columns), errors * errors
+    along, squares = axes.project(columns), _squares(columns)
+    energies = along * along
+    pulls = np.append(squares @ errors, (along * errors) @ along.T)
+    # The errors sum to 0, so a term's mean adds nothing to the variance of its pull.
+    means = np.append(squares @ spreads, (along * spreads) @ along.T)
+    variances = np.append(
+        (squares * squares) @ spreads, (energies * spreads) @ energies.T
+    )
+    variances -= means**2 / spreads.sum()
+    n_terms = len(squares) + len(along) * (len(along) + 1) / 2
+    threshold = ndtri(_FALSE_ALARMS / 2 / n_terms) ** 2
+    return axes if (pulls**2 > threshold * variances.clip(1e-6)).any() else None
 
 
 def _fit_wide(
     rows: Any, is_target: np.ndarray, folds: np.ndarray
-) -> tuple[LinearScore, np.ndarray]:
+) -> tuple[LogOdds, np.ndarray]:
     rows = rows.astype(np.float32)
     (n_samples, width), n_folds = rows.shape, folds.max() + 1
     energy = np.asarray((rows * rows).sum(axis=0), np.float64)
@@ -181,7 +233,7 @@ def _fit_wide(
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         scores = scores_of(flat)
-        errors = (0.5 + np.tanh(scores / 2) / 2 - labels) * training
+        errors = (_chances(scores) - labels) * training
         shrink = (penalty[:, None] * flat.reshape(-1, n_folds)).ravel()
         gradient = np.append(rows.T @ errors, errors.sum(axis=0, dtype=np.float64))
         loss = (_loss(scores, labels) * training).sum(dtype=np.float64)
@@ -195,4 +247,4 @@ def _fit_wide(
         if before - after < _WIDE_TOLERANCE * after:
             break
     mean = flat.reshape(-1, n_folds).mean(axis=1)
-    return LinearScore(mean[:-1], mean[-1]), scores_of(flat)[~training].astype(float)
+    return LogOdds(mean[:-1], mean[-1]), scores_of(flat)[~training].astype(float)

@@ -49,6 +49,7 @@ class DensityRatio(TargetMixin, BaseEstimator, ABC):
 
     random_state: Any
     overlap_: float
+    describer_: Describer | None
 
     @abstractmethod
     def _fit(self, rows: Any, is_target: np.ndarray, random: Any) -> np.ndarray:
@@ -178,12 +179,14 @@ class ClassifierRatio(DensityRatio):
                 scores[held_out] = _log_odds(model, rows[held_out])
                 self.models_.append(model)
         self.slope_, self.intercept_ = calibrate(scores, is_target)
+        # Beyond the target's own highest score, the classifier is only extrapolating.
+        self.highest_score_ = scores[is_target].max()
         self.log_ratios_ = self._calibrated(scores)
         self.overlap_ = overlap_of(self.log_ratios_, is_target)
         return np.exp(self.log_ratios_[~is_target])
 
     def _calibrated(self, scores: np.ndarray) -> np.ndarray:
-        logs = self.slope_ * scores + self.intercept_
+        logs = self.slope_ * np.minimum(scores, self.highest_score_) + self.intercept_
         return logs.clip(-_MAX_LOG_RATIO, _MAX_LOG_RATIO)
 
     def _ratios(self, rows: Any) -> np.ndarray:

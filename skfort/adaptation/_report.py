@@ -64,7 +64,8 @@ class ShiftReport:
     conditional_shift : float or None
         The score lost on the target that the change of inputs does not explain.
     changed_words : DataFrame or None
-        For tags: the words behind that loss, with their commonest tag in each domain.
+        For tags: the words behind that loss, with their commonest tag in each domain,
+        their count in the target, and how many of those tokens are lost.
     transfer : Transfer or None
         The result of `check_transfer`, if the estimator adapts.
     """
@@ -218,16 +219,15 @@ def _compare_features(values: Values, names: np.ndarray, n_source: int) -> pd.Da
     )
     table = pd.DataFrame({"source": source, "target": target}, names)
     spread = np.sqrt((source_variance + target_variance) / 2)
-    gaps = (table["target"] - table["source"]).where(
-        ~np.isclose(source, target, 1e-12, 0), 0
-    )
-    table["gap"] = (gaps / spread).mask(gaps == 0, 0)
+    # Rounding must not make a constant column differ by infinitely many deviations.
+    same = np.isclose(source, target, rtol=1e-12, atol=0)
+    table["gap"] = np.where(same, 0, (table["target"] - source) / spread)
     return table.sort_values("gap", key=abs, ascending=False, kind="stable")
 
 
 def _moments(matrix: Any) -> np.ndarray:
     if sp.issparse(matrix):
-        means = matrix.mean(axis=0)
-        return np.array([means, ((matrix * matrix).mean(axis=0) - means**2).clip(0)])
+        means, squares = (m.sum(axis=0) / m.shape[0] for m in (matrix, matrix * matrix))
+        return np.array([means, (squares - means**2).clip(0)])
     table = pd.DataFrame(matrix)  # It skips what is missing.
     return np.array([table.mean(), table.var(ddof=0)])

@@ -114,6 +114,7 @@ class ImportanceWeightedSearchCV(Delegate):
                 scoring=self._scorer().set_score_request(sample_weight="importance"),
                 cv=self.cv,
                 n_jobs=self.n_jobs,
+                error_score="raise",
             ).fit(X, y, importance=self.weights_, **params)
         self.cv_results_ = search.cv_results_
         self.best_params_, self.best_score_ = search.best_params_, search.best_score_

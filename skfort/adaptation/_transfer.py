@@ -12,9 +12,10 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import KFold
 from sklearn.utils import _safe_indexing, indexable
 
+from skfort.adaptation._label_shift import LabelShiftAdapter
 from skfort.adaptation._ratio import MIN_OVERLAP, ClassifierRatio, effective_sample_size
 from skfort.adaptation._wrapper import is_tagging
-from skfort.corpus import SideData, check_side_data, object_array
+from skfort.corpus import SideData, check_side_data
 from skfort.metrics import bootstrap_interval
 from skfort.model_selection import address_fit_params
 from skfort.taggers import count_samples
@@ -57,8 +58,8 @@ def check_transfer(
 
     Any labels that the target has are used for scoring, and never for fitting. With
     none, the gain is estimated on held-out source samples, weighted to look like the
-    target. That assumes that only the inputs have shifted, and cannot be done if the
-    domains do not overlap.
+    target. That assumes that only the inputs have shifted, so it is not done for a
+    `LabelShiftAdapter`, nor if the domains do not overlap.
 
     Parameters
     ----------
@@ -95,6 +96,9 @@ def check_transfer(
     if len(gold):
         predictions = [fit_copy(e, X, y, to).predict(X_known) for e, to in rivals]
         weights, basis = np.ones(len(gold)), f"{len(gold)} labelled target samples"
+    elif _corrects_label_shift(estimator):
+        reason = "only target labels can test a correction for label shift"
+        return Transfer(np.nan, np.nan, np.nan, reason)
     else:
         ratio = ClassifierRatio().fit(X, target=SideData(samples))
         if (
@@ -109,7 +113,12 @@ def check_transfer(
         gain = bootstrap_interval(gold, *predictions, sample_weight=weights)
         return Transfer(*gain, basis)
     adapted, plain = (sample_scores(estimator, gold, p) for p in predictions)
-    return Transfer(*_mean_interval(adapted - plain, weights), basis)
+    return Transfer(*_mean_interval(adapted - plain, weights), basis=basis)
+
+
+def _corrects_label_shift(estimator: Any) -> bool:
+    parts = [estimator, *estimator.get_params().values()]
+    return any(isinstance(part, LabelShiftAdapter) for part in parts)
 
 
 def takes_target(estimator: Any) -> bool:
@@ -127,7 +136,7 @@ def labelled_part(target: SideData) -> tuple[Any, list[Any]]:
             f"target has {count_samples(target.X)} samples but {len(labels)} labels. "
             "Give None for each sample that has no label."
         )
-    known = np.flatnonzero(~pd.isna(object_array(labels)))
+    known = np.flatnonzero([not np.all(pd.isna(label)) for label in labels])
     return _safe_indexing(indexable(target.X)[0], known), [labels[i] for i in known]
 
 
@@ -151,11 +160,10 @@ def fit_copy(estimator: Any, X: Any, y: Any, samples: Any) -> Any:
 def held_out_predictions(estimator: Any, X: Any, y: Any, samples: Any) -> list[Any]:
     """Predict each sample of X with a copy that was not fitted on it."""
     X, y = indexable(X, y)
-    predicted = {}
+    predicted: dict[int, Any] = {}
     for train, test in KFold(_N_FOLDS, shuffle=True, random_state=0).split(X):
-        fitted = fit_copy(
-            estimator, *(_safe_indexing(a, train) for a in (X, y)), samples
-        )
+        X_train, y_train = _safe_indexing(X, train), _safe_indexing(y, train)
+        fitted = fit_copy(estimator, X_train, y_train, samples)
         predicted.update(
             zip(test, fitted.predict(_safe_indexing(X, test)), strict=True)
         )
@@ -170,7 +178,9 @@ def sample_scores(estimator: Any, gold: Any, predicted: Any) -> np.ndarray:
     return -((gold - predicted) ** 2).mean(axis=1)
 
 
-def _mean_interval(values: np.ndarray, weights: np.ndarray) -> tuple[float, ...]:
+def _mean_interval(
+    values: np.ndarray, weights: np.ndarray
+) -> tuple[float, float, float]:
     shares, freedom = weights / weights.sum(), effective_sample_size(weights) - 1
     mean = float(shares @ values)
     if freedom < 1:

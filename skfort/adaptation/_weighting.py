@@ -13,7 +13,12 @@ from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.validation import has_fit_parameter
 
 from skfort.adaptation._describe import Describer, join_samples
-from skfort.adaptation._ratio import MIN_OVERLAP, ClassifierRatio, effective_sample_size
+from skfort.adaptation._ratio import (
+    MIN_OVERLAP,
+    ClassifierRatio,
+    DensityRatio,
+    effective_sample_size,
+)
 from skfort.adaptation._wrapper import Delegate, is_tagging
 from skfort.corpus import (
     SideData,
@@ -26,17 +31,15 @@ from skfort.corpus import (
 from skfort.features import TokenFeatures
 from skfort.model_selection import address_fit_params
 from skfort.taggers import (
-    check_number,
     check_option,
     count_samples,
     last_step,
     select_target,
 )
 
-# Automatic flattening keeps this many effective samples for each feature, but no
-# less and no more than these shares of the source.
-_SAMPLES_PER_FEATURE = 1.0
+# Automatic flattening asks for no less and no more than these shares of the source.
 _EFFECTIVE_SHARES = (0.05, 0.95)
+_LEAST_POWER = 1e-4
 
 
 class ImportanceWeightedAdapter(Delegate):
@@ -61,8 +64,9 @@ class ImportanceWeightedAdapter(Delegate):
         the highest that leaves one effective sample for each feature, though never
         asking for under 5% or over 95% of the source. So weights are nearly whole on
         a narrow table and mild on text. It is 0 if the domains do not overlap.
-    clip : float, default=None
-        The highest weight allowed, as a multiple of the mean.
+    clip : float, "auto" or None, default="auto"
+        The highest weight allowed, as a multiple of the mean. "auto" is half the
+        square root of the number of samples, so that no outlier rules the fit.
     level : {"sample", "token"}, default="sample"
         For a tagger, whether to weight whole sentences or each token.
     features : transformer, default=None
@@ -115,7 +119,7 @@ class ImportanceWeightedAdapter(Delegate):
         *,
         ratio: Any = None,
         flattening: float | str = "auto",
-        clip: float | None = None,
+        clip: float | str | None = "auto",
         level: str = "sample",
         features: Any = None,
         random_state: Any = 0,
@@ -133,10 +137,11 @@ class ImportanceWeightedAdapter(Delegate):
         power: Any = self.flattening
         if power != "auto" and not (isinstance(power, Real) and 0 <= float(power) <= 1):
             raise ValueError(f"flattening must be 'auto' or in [0, 1], not {power!r}.")
-        if self.clip is not None:
-            check_number(self.clip, "clip")
-            if self.clip < 1:
-                raise ValueError(f"clip must be at least 1, but is {self.clip}.")
+        clip: Any = self.clip
+        if clip not in ("auto", None) and not (
+            isinstance(clip, Real) and float(clip) >= 1
+        ):
+            raise ValueError(f"clip must be 'auto', None or at least 1, not {clip!r}.")
 
     def fit(
         self, X: Any, y: Any, target: Any = None, sample_weight: Any = None
@@ -165,6 +170,8 @@ class ImportanceWeightedAdapter(Delegate):
                 "level='token' needs sentences, and a tagger whose fit takes "
                 "sample_weight. Use level='sample'."
             )
+        if self.tagging_ and isinstance(X, np.ndarray):
+            X = as_sentences(X)  # Equally long sentences are not a table.
         offsets = offsets_of(as_sentences(X)) if self.tagging_ else None
         weights = self._fit_weights(X, samples, offsets)
         if samples is None:
@@ -185,11 +192,14 @@ class ImportanceWeightedAdapter(Delegate):
         if samples is not None:
             source, target = self._compared(X, samples)
             self.ratio_ = fit_ratio(self.ratio, source, target, self.random_state)
-            auto = self.flattening == "auto"
+            power: Any = self.flattening
+            clip: Any = np.inf if self.clip is None else self.clip
+            if clip == "auto":
+                clip = max(2, np.sqrt(len(weights)) / 2)
             self.flattening_ = (
-                _safe_power(self.ratio_) if auto else float(self.flattening)
+                _safe_power(self.ratio_, clip) if power == "auto" else power
             )
-            weights = _limit(self.ratio_.weights_**self.flattening_, self.clip)
+            weights = _limit(self.ratio_.weights_**self.flattening_, clip)
         self.effective_sample_size_ = effective_sample_size(weights)
         self.weights_ = (
             unflatten(weights, offsets) if self.level == "token" else weights
@@ -217,6 +227,11 @@ class ImportanceWeightedAdapter(Delegate):
 
 def fit_ratio(ratio: Any, X: Any, samples: Any, random_state: Any) -> Any:
     """Fit a copy of `ratio`, or the default one, from X to the target's samples."""
+    if not isinstance(ratio, DensityRatio | None):
+        raise TypeError(
+            "ratio must be ClassifierRatio(classifier), KLIEP(), RuLSIF() or KMM(), "
+            f"but is {ratio!r}."
+        )
     ratio = (
         ClassifierRatio(random_state=random_state) if ratio is None else clone(ratio)
     )
@@ -230,37 +245,32 @@ def _sentence_means(matrix: TokenMatrix) -> Any:
     return means @ matrix.to_matrix()
 
 
-def _safe_power(ratio: Any) -> float:
+def _safe_power(ratio: Any, clip: float) -> float:
     """Return the highest power of the weights that leaves enough effective samples."""
-    weights = ratio.weights_
-    if ratio.overlap_ < MIN_OVERLAP:
+    n_samples = len(ratio.weights_)
+    needed = np.clip(ratio.n_features_ / n_samples, *_EFFECTIVE_SHARES) * n_samples
+
+    def spare(power: float) -> float:
+        return effective_sample_size(_limit(ratio.weights_**power, clip)) - needed
+
+    # A ratio of 0 stays 0 under any power but 0 itself.
+    if ratio.overlap_ < MIN_OVERLAP or spare(_LEAST_POWER) <= 0:
         return 0.0
-    wanted = _SAMPLES_PER_FEATURE * ratio.n_features_ / len(weights)
-    needed = np.clip(wanted, *_EFFECTIVE_SHARES) * len(weights)
-    if ratio.effective_sample_size_ >= needed:
-        return 1.0
-    # The lower end stands for 0, at which even weights of 0 become 1.
-    if effective_sample_size(weights**1e-6) <= needed:
-        return 0.0
-    return brentq(lambda p: effective_sample_size(weights**p) - needed, 1e-6, 1)
+    return 1.0 if spare(1) >= 0 else brentq(spare, _LEAST_POWER, 1, xtol=_LEAST_POWER)
 
 
-def _limit(weights: np.ndarray, clip: float | None) -> np.ndarray:
+def _limit(weights: np.ndarray, clip: float) -> np.ndarray:
     """Scale the weights to a mean of 1, with the highest held down to `clip`."""
     weights = weights / weights.mean()
-    if clip is None or weights.max() <= clip:
+    if weights.max() <= clip:
         return weights
-    # With the k highest at the limit, the others share what is left.
     falling = np.sort(weights[weights > 0])[::-1]
+    clip = max(clip, len(weights) / len(falling))  # Or the mean could not be 1.
+    # With the k highest at the limit, the others share what is left.
     left = len(weights) - clip * np.arange(len(falling))
     scales = left / falling[::-1].cumsum()[::-1]
-    fits = scales * falling <= clip * (1 + 1e-9)
-    if not fits.any():
-        raise ValueError(
-            f"Only {len(falling)} of {len(weights)} weights are above 0, so they cannot "
-            f"have a mean of 1 with clip={clip}. Raise clip."
-        )
-    return np.minimum(weights * scales[fits.argmax()], clip)
+    n_limited = np.argmax(scales * falling <= clip * (1 + 1e-6))
+    return np.minimum(weights * scales[n_limited], clip)
 
 
 def _multiply(weights: np.ndarray, own: Any, offsets: np.ndarray | None) -> np.ndarray:

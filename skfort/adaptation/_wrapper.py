@@ -13,14 +13,15 @@ from sklearn.utils.validation import check_is_fitted
 from skfort.adaptation._describe import read_samples
 from skfort.corpus import check_rows, object_array
 from skfort.metrics import tagging_score
-from skfort.taggers import TargetMixin, last_step
+from skfort.taggers import TaggerMixin, TargetMixin, last_step
 
 
 def is_tagging(estimator: Any, X: Any) -> bool:
     """Tell a tagger from a classifier or regressor, which may also read sentences."""
-    if estimator is not None and get_tags(last_step(estimator)[1]).estimator_type:
+    _, learner = last_step(estimator)
+    if get_tags(learner).estimator_type:
         return False
-    return read_samples(X, "X")[0] == "sentences"
+    return isinstance(learner, TaggerMixin) or read_samples(X, "X")[0] == "sentences"
 
 
 def _inner_has(method: str) -> Any:

@@ -1,0 +1,24 @@
+"""What the plots share."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from skfort.corpus import require
+
+# With colours alone, series are lost in print and to the colour-blind.
+MARKERS = "osD^vPX*"
+
+
+def new_axes(ax: Any) -> Any:
+    """Return `ax`, or the axes of a new figure if it is None."""
+    if ax is None:
+        _, ax = require("matplotlib.pyplot", "plot").subplots(layout="constrained")
+    return ax
+
+
+def add_legend(ax: Any, handles: Iterable[Any], names: Iterable[Any]) -> None:
+    """Add a legend in which names stay text, even with $ or a leading underscore."""
+    handles = list(handles)
+    legend = ax.legend(handles, [""] * len(handles))
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=str(name), parse_math=False)

@@ -1,0 +1,88 @@
+"""Plots of how domains differ, and of what that costs."""
+
+from itertools import cycle
+from typing import Any
+
+import pandas as pd
+
+from skfort.adaptation import variety_space
+from skfort.plot._axes import MARKERS, add_legend, new_axes
+
+
+def plot_score_by_unseen_rate(table: pd.DataFrame, *, ax: Any = None) -> Any:
+    """Plot each estimator's score on each domain against its unseen-word rate.
+
+    The flatter an estimator's line, the less it depends on having seen a word. The
+    bars are the table's confidence intervals.
+
+    Parameters
+    ----------
+    table : DataFrame
+        What `skfort.benchmark.benchmark` returned for taggers, or some of its rows.
+    ax : matplotlib Axes, default=None
+        None makes a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    rows = pd.DataFrame(table).reset_index()
+    needed = ["source", "target", "estimator", "unseen_rate", "score", "low", "high"]
+    if not set(needed) <= set(rows.columns) or rows["unseen_rate"].isna().all():
+        raise ValueError(
+            "table must be what benchmark returns for tagged sentences, with all its "
+            "columns and index levels. Documents and rows have no unseen-word rate."
+        )
+    ax, rows = new_axes(ax), rows.sort_values("unseen_rate")
+    names, lines = table.index.unique("estimator"), []
+    for name, marker in zip(names, cycle(MARKERS)):
+        own = 100 * rows.loc[rows["estimator"] == name, needed[3:]]
+        (line,) = ax.plot(
+            own["unseen_rate"], own["score"], marker=marker, mfc="none", lw=1
+        )
+        ax.vlines(own["unseen_rate"], own["low"], own["high"], line.get_color(), lw=1)
+        lines.append(line)
+    add_legend(ax, lines, names)
+
+    splits = rows.drop_duplicates(["source", "target"])
+    places = splits["target"].astype(str)
+    if not places.is_unique:
+        places = splits["source"].astype(str) + " to " + places
+    # Names too close to be read apart share a tick.
+    rates = 100 * splits["unseen_rate"]
+    ticks = (rates.diff() > (rates.max() - rates.min()) / 30).cumsum()
+    ax.secondary_xaxis("top").set_xticks(
+        rates.groupby(ticks).mean(),
+        places.groupby(ticks).agg(",\n".join),
+        rotation=90,
+        parse_math=False,
+    )
+    metric = "Span F1" if table.attrs.get("metric") == "f1" else "Accuracy"
+    ax.set(xlabel="Test words unseen in training, %", ylabel=f"{metric}, %")
+    return ax
+
+
+def plot_variety_space(
+    X: Any, groups: Any = None, *, n_points: int = 20, ax: Any = None
+) -> Any:
+    """Draw a map of the domains, with one point for each stretch of text or rows.
+
+    Parameters
+    ----------
+    X, groups, n_points
+        As for `skfort.adaptation.variety_space`, which computes the points.
+    ax : matplotlib Axes, default=None
+        None makes a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    domains = variety_space(X, groups, n_points=n_points).groupby("domain", sort=False)
+    ax, clouds = new_axes(ax), {}
+    for (name, points), marker in zip(domains, cycle(MARKERS)):
+        clouds[name] = ax.scatter(points["x"], points["y"], marker=marker, alpha=0.7)
+    add_legend(ax, clouds.values(), clouds)
+    ax.set(xlabel="First principal component", ylabel="Second principal component")
+    ax.set_aspect("equal", adjustable="datalim")  # Distances are what the map shows.
+    return ax
