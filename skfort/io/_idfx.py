@@ -76,7 +76,9 @@ def _parse(member: Member) -> Any:
         data = data.rpartition(b"</event>")[0] + b"</event></log>"
         problem = f"{member.name} is cut short, and is read up to its last whole event."
         warnings.warn(problem, stacklevel=4)
-    parser = etree.XMLParser(resolve_entities=False, no_network=True)
+    parser = etree.XMLParser(
+        resolve_entities=False, no_network=True, remove_blank_text=True
+    )
     try:
         return etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:
@@ -113,7 +115,7 @@ class _Events:
         kind, get = event.get("type"), fields.get
         key, shift, position = 0, False, _UNKNOWN
         if kind == "keyboard":
-            key, shift = _meaning(get("value"), *keys or [None])
+            key, shift = _meaning(get("value"), *keys or [""])
             if self._has_caret and "position" in fields:
                 position = fields["position"]
                 self._withheld = 0
@@ -125,7 +127,8 @@ class _Events:
         elif kind == "focus":
             self.titles.append(get("title") or "?")
             # Inputlog follows the caret in Word only, and counts keys elsewhere.
-            self._has_caret = is_document(self.titles[-1], self.document)
+            document = self.document
+            self._has_caret = not document or is_document(self.titles[-1], document)
             if self.rows:
                 return
         else:
@@ -152,7 +155,7 @@ class _Events:
         is_typed = self._withheld > 0 and text == chr(self._withheld)
         if len(text) == end - start and not is_typed:
             return  # Word reports a selection as its replacement by itself.
-        _, _, press, release, _, window, _ = self.rows[-1]
+        (press, release), window = self.rows[-1][2:4], len(self.titles) - 1
         new = [self._withheld] if is_typed else [Key.PASTE.value] * len(text)
         changes = [(Key.DELETE.value, start)] * (end - start)
         changes += [(key, start + offset) for offset, key in enumerate(new)]

@@ -219,8 +219,8 @@ def _edit_logs(sheet: Sheet, sessions: _Sessions) -> list[KeystrokeLog]:
     is_deletion = (kind == "mdel") | (kind == "adel")
     key[(size > 1) | (kind == "ains")] = Key.PASTE
     key[is_deletion] = Key.DELETE
-    # A deletion's position is that of its last character.
-    position = (_positions(sheet) - is_deletion * (size - 1)).clip(-1)
+    # An edit's position is that of its last character.
+    position = (_positions(sheet) - (size - 1)).clip(-1)
     sessions.repeat(size)
     key = key.repeat(size)
     return sessions.logs(key, np.zeros(len(key), bool), position.repeat(size))

@@ -1,6 +1,7 @@
 """From loggers' names and codes for keys to what the keys did, on a US keyboard."""
 
 import re
+from functools import lru_cache
 from string import ascii_lowercase, ascii_uppercase, digits
 
 import numpy as np
@@ -77,6 +78,7 @@ _WITH_CONTROL = {
 _LONGEST_HOLD = 20_000
 
 
+@lru_cache(maxsize=1024)
 def key_of_name(name: str) -> int | None:
     """Return the key that a name such as ``"a"`` or ``"VK_LSHIFT"`` stands for."""
     name = _CONTROL_CHARACTERS.get(name, name)
@@ -94,6 +96,7 @@ def key_of_name(name: str) -> int | None:
     return None if name.isdigit() else _KEYS.get(name)
 
 
+@lru_cache(maxsize=1024)
 def key_of_code(code: str) -> int | None:
     """Return the key of a virtual-key code, or of a code such as ``"KeyA"``."""
     code = code.strip().removesuffix(".0")
@@ -151,6 +154,8 @@ def _is_held(
     """Return whether a modifier is down: without a release, for the next key only."""
     held = np.zeros(len(key), bool)
     rows = np.flatnonzero(key == modifier.value)
+    if not len(rows):
+        return held
     stops = offsets[np.searchsorted(offsets, rows, side="right")]
     until = release[rows]
     until[until - press[rows] > _LONGEST_HOLD] = np.nan

@@ -16,6 +16,7 @@ from skfort.io._files import FilePath, FormatError, open_bytes
 
 Source = FilePath | Iterable[FilePath] | pd.DataFrame
 
+_BLOCK = 2**18
 _LARGEST_FILE = 2**31
 _TAR_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error)
@@ -65,7 +66,9 @@ def _read_archive(path: Path, suffixes: Collection[str], encoding: str) -> list[
         if _split(inner)[1] in suffixes and not _is_hidden(inner):
             name = f"{path}/{inner}"
             is_zipped = inner.lower().endswith(".gz")
-            data = _read(gzip.open(stream) if is_zipped else stream, name, encoding)
+            data = _read(
+                gzip.GzipFile(fileobj=stream) if is_zipped else stream, name, encoding
+            )
             members.append(Member(name, *_split(inner), False, data))
     return sorted(members)  # As in a folder, however the archive was packed.
 
@@ -85,16 +88,16 @@ def _open_members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
 
 def _read(stream: IO[bytes] | gzip.GzipFile, name: str, encoding: str) -> bytes:
     blocks: list[bytes] = []
-    while block := stream.read(2**26):
+    while block := stream.read(_BLOCK):
         blocks.append(block)
-        if sum(map(len, blocks)) > _LARGEST_FILE:
+        if len(blocks) * _BLOCK > _LARGEST_FILE:
             raise FormatError(f"{name} is past the limit of 2 GiB a file. Split it.")
     try:
         return b"".join(blocks).decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
     except UnicodeError as error:
-        problem = f"{name} is not {encoding} text ({error})"
         raise FormatError(
-            f"{problem}. Pass its own, as in encoding='cp1252'."
+            f"{name} is not {encoding} text ({error}). Pass the file's own encoding, "
+            "such as encoding='cp1252' or encoding='utf-16'."
         ) from None
 
 

@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,7 @@ class Header(NamedTuple):
                 raise wrong_columns(name, self, f"the {role} column {column!r}")
 
 
+@lru_cache(maxsize=1024)
 def simplify(name: str) -> str:
     """Return a column's name without case, punctuation or a unit in brackets."""
     return re.sub(r"[(\[].*|[\W_]", "", name.lower())
@@ -55,7 +57,7 @@ def with_columns(roles: Roles, columns: Mapping[str, str] | None) -> Roles:
 def find_header(data: bytes, roles: Roles) -> Header:
     """Return the one among the first lines that names the most roles."""
     best, best_score = Header(1, ",", False, [], {}), (0, 0)
-    lines = data[:65_536].splitlines()[:_N_TITLE_LINES]
+    lines = data[:16_384].splitlines()[:_N_TITLE_LINES]
     for number, raw in enumerate(lines, 1):
         line = raw.decode(errors="ignore")
         separator = max("\t,;|", key=line.count)
@@ -98,13 +100,15 @@ class Sheet:
         self.columns = dict(header.columns)
         text_columns = {self.columns[role] for role in texts if role in self}
         frame = self._parse(data, text_columns)
-        self._cells = {at: frame[at].to_numpy() for at in self.columns.values()}
+        self._cells: dict[int, Any] = {
+            at: frame[at].values[1:] for at in self.columns.values()
+        }
         self._texts = {}
         for at in text_columns:
             self._cells[at], distinct = pd.factorize(self._cells[at])
             self._texts[at] = [*distinct.tolist(), ""]  # An empty cell's code is -1.
-        self.lines = np.arange(len(frame)) + header.line + 1
-        is_empty = np.ones(len(frame), bool)
+        self.lines = np.arange(1, len(frame)) + header.line
+        is_empty = np.ones(len(self), bool)
         for column in self.columns.values():
             if is_empty.any():
                 is_empty &= self._is_blank(column)
@@ -114,27 +118,29 @@ class Sheet:
     def _parse(self, data: bytes, texts: set[int]) -> pd.DataFrame:
         header = self.header
         above = re.match(rb"(?:[^\r\n]*(?:\r\n?|\n|$)){%d}" % header.line, data)
-        stream = io.BytesIO(data)
-        stream.seek(above.end() if above else 0)
+        columns = range(len(header.names))
+        # A made-up first row fixes the width, and keeps "01" from turning into 1.
+        first = header.separator.join("?" if at in texts else "0" for at in columns)
+        rows = memoryview(data)[above.end() if above else 0 :]
+        # Categories save time on long tables, and cost time on short ones.
+        kind = "category" if len(data) > 2**20 else object
         try:
             with warnings.catch_warnings():
-                warnings.simplefilter("error", pd.errors.ParserWarning)
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
                 return pd.read_csv(
-                    stream,
+                    io.BytesIO(f"{first}\n".encode() + rows),
                     sep=header.separator,
-                    names=range(len(header.names)),
-                    index_col=False,
-                    dtype=dict.fromkeys(texts, object),
+                    header=None,
+                    dtype=dict.fromkeys(texts, kind),
                     quoting=csv.QUOTE_MINIMAL if header.is_quoted else csv.QUOTE_NONE,
                     keep_default_na=False,
                     na_values=[""],
                     skip_blank_lines=False,
                 )
-        except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-            # pandas counts lines from 1 and rows from 0.
+        except pd.errors.ParserError as error:
+            # pandas counts lines from 1 and rows from 0, the made-up one included.
             place = re.search(r"(line|row) (\d+)", str(error))
-            line = int(place[2]) + (place[1] == "row") if place else 1
+            line = int(place[2]) - (place[1] == "line") if place else 1
             problem = (
                 f"expected {len(header.names)} cells, as in the header. Put a cell "
                 f'that holds {header.separator!r} in quotes, and write a quote as """".'

@@ -50,16 +50,15 @@ def check_times(
 
 def check_unit(press: np.ndarray, refuse: Refuse) -> None:
     """Refuse times at which nobody types, as come from another unit."""
-    gaps = np.abs(np.diff(press[:2000]))
-    if len(gaps) >= 4 and not _USUAL_GAPS[0] <= np.median(gaps) <= _USUAL_GAPS[1]:
-        refuse(
-            np.ones(1, bool),
-            lambda _: (
-                f"from here on, the median time between rows is {np.median(gaps):g} "
-                f"ms, but expected {_USUAL_GAPS[0]} to {_USUAL_GAPS[1]}. Pass time_unit"
-                f", one of {list(MILLISECONDS)}, or save the times with all digits."
-            ),
+    gaps = np.sort(np.abs(np.diff(press[:2000])))
+    low, high = _USUAL_GAPS
+    if len(gaps) >= 4 and not low <= (median := gaps[len(gaps) // 2]) <= high:
+        problem = (
+            f"from here on, the median time between rows is {median:g} ms, but "
+            f"expected {low} to {high}. Pass time_unit, one of {list(MILLISECONDS)}, "
+            "or save the times with all their digits."
         )
+        refuse(np.ones(1, bool), lambda _: problem)
 
 
 def _show(time: float) -> str:

@@ -1,6 +1,8 @@
 """Telling the window of the writing task from the others that a logger saw."""
 
+import os
 import re
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +17,7 @@ def is_document(title: str, document: str) -> bool:
     Events that precede the first change of window have no title, and belong to it.
     """
     file = re.split(r"[\\/]", re.sub(r" - (Microsoft )?Word$", "", document))[-1]
-    stem, suffix = re.fullmatch(r"(?s)(.*?)(\.\w+)?", file).groups()  # type: ignore[union-attr]
+    stem, suffix = os.path.splitext(file)
     in_word = rf"{re.escape(stem)}(\.\w+)?( +\[.*\])?( +- .*)? +- +(Microsoft )?Word"
     in_any_editor = rf"{re.escape(file)}( +- [^-]*)?"
     pattern = f"{in_word}|{in_any_editor}" if suffix else in_word
@@ -35,7 +37,7 @@ def keep_task_window(
     `codes` gives each event's index in `titles`.
     """
     is_typed = log.key > 0
-    if not is_typed.any():
+    if not any(titles) or not is_typed.any():
         return log
     if window is not None:
         wanted = [window.lower() in title.lower() for title in titles]
@@ -52,6 +54,12 @@ def keep_task_window(
                 "typed in others are private. Pass a part of its title, as in "
                 "window='Notepad'."
             )
+    elif window is None and 2 * (inside & is_typed).sum() < is_typed.sum():
+        problem = (
+            f"{name}: most keys were typed outside the main document, and are left "
+            "out. If the task was done in another window, pass its title as window=."
+        )
+        warnings.warn(problem, stacklevel=4)
     rows = np.flatnonzero(inside | np.append(False, inside[:-1]))
     # A stay takes the times of the event before it, so nothing of it remains.
     source = rows - ~inside[rows]

@@ -6,6 +6,8 @@ so far is set aside whole and a new *piece* starts. Unseen text surrounds a piec
 deleting or walking past its ends cannot harm what is known.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from skfort.inference.jit import allocating_kernel, kernel
@@ -22,50 +24,72 @@ _NONE = -1
 _SHORT_LINE = 60
 
 
-@allocating_kernel
-def edit(key, kind, shift, position, is_held, offsets):  # type: ignore[no-untyped-def]
-    """Replay sessions, whose events `offsets` bound. `kind[UNSEEN]` is `NO_KIND`.
+class Events(NamedTuple):
+    """The logs of several sessions, end to end."""
 
-    Returns
-    -------
-    text, text_offsets : the events that typed the final texts
-    onset : for each event, the first key of the attempt at its word
-    visit : for each event, how often the caret had been moved
-    revisions : for each event, how many characters were deleted at its place
-    adrift : for each event, whether the place of its sentence is unknown
-    """
-    n = len(key)
-    text = np.empty(2 * n + 1, np.int32)
-    text_offsets = np.zeros(len(offsets), np.int64)
-    onset, visit = np.zeros(n, np.int32), np.zeros(n, np.int32)
-    revisions, adrift = np.zeros(n + 1, np.int32), np.zeros(n, np.bool_)
-    state = np.zeros(7, np.int64)
+    key: np.ndarray
+    kind: np.ndarray  # One longer, so that `kind[UNSEEN]` is `NO_KIND`.
+    shift: np.ndarray
+    position: np.ndarray
+    is_held: np.ndarray  # Whether the key repeated, and the log does not say how often.
+    press: np.ndarray
+    release: np.ndarray
+    offsets: np.ndarray
+
+
+class History(NamedTuple):
+    """What the editor notes about each event that types a character."""
+
+    onset: np.ndarray  # The first key of the attempt at its word.
+    visit: np.ndarray  # How often the caret had been moved.
+    revisions: np.ndarray  # How many characters were deleted at its place.
+    adrift: np.ndarray  # Whether the place of its sentence is unknown.
+
+    @classmethod
+    def blank(cls, n_events: int) -> "History":
+        """Return room for the notes."""
+        onset, visit, revisions = np.zeros((3, n_events + 1), np.int32)
+        return cls(onset, visit, revisions, np.zeros(n_events + 1, bool))
+
+
+@allocating_kernel
+def edit(events: Events, history: History) -> tuple[np.ndarray, np.ndarray]:
+    """Return the events that typed the final texts, and the offsets of the texts."""
+    offsets = events.offsets
+    text = np.empty(2 * offsets[-1] + len(offsets), np.int32)
+    text_offsets = np.empty(len(offsets), np.int64)
+    state = np.empty(7, np.int64)
+    size = text_offsets[0] = 0
     for session in range(len(offsets) - 1):
         first, stop = offsets[session], offsets[session + 1]
-        room = 2 * (stop - first) + 2
+        furthest = -1
         for event in range(first, stop):
-            room = max(room, 2 * (stop - first) + 2 + position[event])
-        buffer = np.empty(room, np.int32)
+            furthest = max(furthest, events.position[event])
+        # An event adds at most a character, and unseen text before it.
+        buffer = np.empty(2 * (stop - first) + furthest + 3, np.int32)
         _clear(buffer, state)
-        _run(
-            buffer, state, key, kind, shift, position, is_held, first, stop,
-            onset, visit, revisions, adrift,
-        )  # fmt: skip
+        _run(buffer, state, events, history, first, stop, furthest >= 0)
         _move(buffer, state, _length(buffer, state))
-        size = text_offsets[session]
         for index in range(state[_LEFT]):
             if buffer[index] != UNSEEN or index == 0 or buffer[index - 1] != UNSEEN:
                 text[size] = buffer[index]
                 size += 1
         text_offsets[session + 1] = size
-    return text, text_offsets, onset, visit, revisions, adrift
+    return text, text_offsets
 
 
 @kernel
-def _run(  # type: ignore[no-untyped-def]
-    buffer, state, key, kind, shift, position, is_held, first, stop,
-    onset, visit, revisions, adrift,
-):  # fmt: skip
+def _run(
+    buffer: np.ndarray,
+    state: np.ndarray,
+    events: Events,
+    history: History,
+    first: int,
+    stop: int,
+    has_positions: bool,
+) -> None:
+    key, kind, position = events.key, events.kind, events.position
+    onset, visit, revisions, adrift = history
     is_lost = is_adrift = False
     n_moves = 0
     for event in range(first, stop):
@@ -76,11 +100,11 @@ def _run(  # type: ignore[no-untyped-def]
             is_lost = True
             continue
         caret = state[_LEFT]
-        if position[event] >= 0 and not state[_FLOATING]:
+        if position[event] >= 0:
             if position[event] != caret or is_lost:
                 state[_ANCHOR] = _NONE
             _move(buffer, state, position[event])
-        elif is_lost and _length(buffer, state):
+        elif is_lost and not has_positions and _length(buffer, state):
             _start_piece(buffer, state)
             is_adrift = True
         is_lost = False
@@ -92,7 +116,7 @@ def _run(  # type: ignore[no-untyped-def]
             before = kind[buffer[state[_LEFT] - 1]] if state[_LEFT] else NO_KIND
             if kind[event] == NEWLINE or (kind[event] == SPACE and before == STOP):
                 is_adrift = False
-            visit[event], adrift[event] = n_moves, is_adrift
+            visit[event], adrift[event] = n_moves, is_adrift and state[_FLOATING] == 1
             onset[event] = _onset(state, key, kind, event, first)
             if kind[event] > NEWLINE:
                 revisions[event], state[_DELETED] = state[_DELETED], 0
@@ -104,13 +128,14 @@ def _run(  # type: ignore[no-untyped-def]
                 state[_ANCHOR] = min(max(target, state[_START]), _length(buffer, state))
             _erase_selection(buffer, state, kind, revisions)
         else:
-            is_lost = not _navigate(buffer, state, kind, code, shift[event])
-        # A key that was held down repeated, and the log does not say how often.
-        is_lost = is_lost or is_held[event]
+            is_lost = not _navigate(buffer, state, kind, code, events.shift[event])
+        is_lost = is_lost or events.is_held[event]
 
 
 @kernel
-def _onset(state, key, kind, event, first):  # type: ignore[no-untyped-def]
+def _onset(
+    state: np.ndarray, key: np.ndarray, kind: np.ndarray, event: int, first: int
+) -> int:
     """Return the key that began the word, be it shift or a letter since deleted."""
     onset = event
     while onset > first and Key.ALT.value <= key[onset - 1] < 0:
@@ -124,24 +149,24 @@ def _onset(state, key, kind, event, first):  # type: ignore[no-untyped-def]
 
 
 @kernel
-def _clear(buffer, state):  # type: ignore[no-untyped-def]
+def _clear(buffer: np.ndarray, state: np.ndarray) -> None:
     state[_START] = state[_LEFT] = state[_FLOATING] = state[_DELETED] = 0
     state[_ANCHOR] = state[_ATTEMPT] = _NONE
     state[_RIGHT] = len(buffer)
 
 
 @kernel
-def _length(buffer, state):  # type: ignore[no-untyped-def]
+def _length(buffer: np.ndarray, state: np.ndarray) -> int:
     return state[_LEFT] + len(buffer) - state[_RIGHT]
 
 
 @kernel
-def _at(buffer, state, index):  # type: ignore[no-untyped-def]
+def _at(buffer: np.ndarray, state: np.ndarray, index: int) -> int:
     return buffer[index + (state[_RIGHT] - state[_LEFT]) * (index >= state[_LEFT])]
 
 
 @kernel
-def _move(buffer, state, target):  # type: ignore[no-untyped-def]
+def _move(buffer: np.ndarray, state: np.ndarray, target: int) -> None:
     """Move the caret. What lies past the ends of the piece is unseen text."""
     for _ in range(state[_LEFT] - target):
         state[_RIGHT] -= 1
@@ -160,13 +185,15 @@ def _move(buffer, state, target):  # type: ignore[no-untyped-def]
 
 
 @kernel
-def _start_piece(buffer, state):  # type: ignore[no-untyped-def]
+def _start_piece(buffer: np.ndarray, state: np.ndarray) -> None:
     _move(buffer, state, _length(buffer, state) + 1)
     state[_START], state[_ANCHOR], state[_FLOATING] = state[_LEFT], _NONE, 1
 
 
 @kernel
-def _erase_selection(buffer, state, kind, revisions):  # type: ignore[no-untyped-def]
+def _erase_selection(
+    buffer: np.ndarray, state: np.ndarray, kind: np.ndarray, revisions: np.ndarray
+) -> None:
     """Delete from the anchor to the caret, and count that towards the word there."""
     anchor, state[_ANCHOR] = state[_ANCHOR], _NONE
     if anchor == _NONE:
@@ -187,7 +214,7 @@ def _erase_selection(buffer, state, kind, revisions):  # type: ignore[no-untyped
 
 
 @kernel
-def _target(buffer, state, kind, code):  # type: ignore[no-untyped-def]
+def _target(buffer: np.ndarray, state: np.ndarray, kind: np.ndarray, code: int) -> int:
     """Return where a step of one character or one word ends."""
     index, start, end = state[_LEFT], state[_START], _length(buffer, state)
     if code == Key.BACKSPACE.value or code == Key.LEFT.value:
@@ -210,13 +237,21 @@ def _target(buffer, state, kind, code):  # type: ignore[no-untyped-def]
 
 
 @kernel
-def _is_inside_word(buffer, state, kind, index):  # type: ignore[no-untyped-def]
+def _is_inside_word(
+    buffer: np.ndarray, state: np.ndarray, kind: np.ndarray, index: int
+) -> bool:
     before, after = _at(buffer, state, index - 1), _at(buffer, state, index)
     return LETTER <= kind[before] <= JOINER and LETTER <= kind[after] <= JOINER
 
 
 @kernel
-def _navigate(buffer, state, kind, code, is_selecting):  # type: ignore[no-untyped-def]
+def _navigate(
+    buffer: np.ndarray,
+    state: np.ndarray,
+    kind: np.ndarray,
+    code: int,
+    is_selecting: bool,
+) -> bool:
     """Follow a key that moves the caret, and return whether its place is known."""
     caret, anchor = state[_LEFT], state[_ANCHOR]
     start, end = state[_START], _length(buffer, state)
@@ -245,7 +280,9 @@ def _navigate(buffer, state, kind, code, is_selecting):  # type: ignore[no-untyp
 
 
 @kernel
-def _far_target(buffer, state, kind, code):  # type: ignore[no-untyped-def]
+def _far_target(
+    buffer: np.ndarray, state: np.ndarray, kind: np.ndarray, code: int
+) -> int:
     """Return where home, end, up or down leads, if that is certain."""
     caret, end = state[_LEFT], _length(buffer, state)
     if state[_FLOATING]:
@@ -255,11 +292,17 @@ def _far_target(buffer, state, kind, code):  # type: ignore[no-untyped-def]
     if code == Key.UP.value or code == Key.DOWN.value:
         return caret if code == Key.DOWN.value and caret == end else _NONE
     left = right = caret
-    while right < end and kind[_at(buffer, state, right)] != NEWLINE:
+    while (
+        right < min(end, caret + _SHORT_LINE + 1)
+        and kind[_at(buffer, state, right)] != NEWLINE
+    ):
         right += 1
     if code == Key.END.value and right == caret:
         return caret
-    while left > 0 and kind[_at(buffer, state, left - 1)] != NEWLINE:
+    while (
+        left > max(0, caret - _SHORT_LINE - 1)
+        and kind[_at(buffer, state, left - 1)] != NEWLINE
+    ):
         left -= 1
     if right - left > _SHORT_LINE:
         return _NONE

@@ -1,6 +1,8 @@
 """From keystroke logs to timed sentences."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import gc
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import groupby, pairwise
 from typing import Any, Self
 
@@ -10,7 +12,7 @@ from sklearn.utils import Tags
 from skfort.corpus import Sentence, flatten, offsets_of
 from skfort.features import SentenceTransformer
 from skfort.io import Key, KeystrokeLog, WordLog
-from skfort.signals._editor import edit
+from skfort.signals._editor import Events, History, edit
 from skfort.signals._words import CLOSERS, STOPS, cut_words, kinds_of
 
 # Milliseconds. Keyboards start to repeat a held key after about half a second.
@@ -25,7 +27,8 @@ class KeystrokeReplay(SentenceTransformer):
     caret positions shape the text as they did for the typist. After a click with no
     logged position the caret may be anywhere. What is typed then is put after the
     text so far and marked as uncertain up to the end of its sentence, and backspaces
-    that would reach older text are ignored.
+    that would reach older text are ignored. So is a repair of up to four characters
+    with no space, such as an "s", between two such jumps.
 
     Each sentence has ``meta["typist"]``, ``meta["session"]`` and these ``extras``:
 
@@ -67,7 +70,8 @@ class KeystrokeReplay(SentenceTransformer):
         for kind, group in groupby(X if isinstance(X, Iterable) else [X], type):
             logs: list[Any] = list(group)
             if kind is KeystrokeLog:
-                sentences += _replay(logs)
+                with _collector_paused():
+                    sentences += _replay(logs)
             elif kind is WordLog:
                 sentences += flatten(map(_cut_sentences, logs))
             else:
@@ -83,6 +87,18 @@ class KeystrokeReplay(SentenceTransformer):
         return tags
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Save the half of the time that goes to searching new sentences for cycles."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _replay(logs: Sequence[KeystrokeLog]) -> list[Sentence]:
     offsets = offsets_of([log.key for log in logs])
 
@@ -96,10 +112,13 @@ def _replay(logs: Sequence[KeystrokeLog]) -> list[Sentence]:
     press, release = joined("press", np.float64), joined("release", np.float64)
     is_held = _repeats_unseen(key, press, release)
     _fill_releases(press, release, offsets)
-    kind = kinds_of(key)
-    edited = edit(key, kind, shift, joined("position", np.int32), is_held, offsets)
+    position = joined("position", np.int32)
+    events = Events(
+        key, kinds_of(key), shift, position, is_held, press, release, offsets
+    )
+    history = History.blank(len(key))
     spelling, pause, duration, revisions, uncertain, opens, token_offsets = cut_words(
-        key, kind, press, release, offsets, *edited
+        events, history, *edit(events, history)
     )
     words = spelling.astype("<u4").tobytes().decode("utf-32-le").split(" ")
     extras = {
@@ -139,8 +158,8 @@ def _fill_releases(press: np.ndarray, release: np.ndarray, offsets: np.ndarray) 
     sessions = np.searchsorted(offsets, np.flatnonzero(~is_known), side="right") - 1
     for session in np.unique(sessions):
         at = slice(offsets[session], offsets[session + 1])
-        known = hold[at][is_known[at]]
-        usual = np.median(known) if len(known) else 0
+        known = np.sort(hold[at][is_known[at]])
+        usual = known[len(known) // 2] if len(known) else 0
         np.copyto(release[at], press[at] + usual, where=~is_known[at])
 
 

@@ -17,6 +17,8 @@ from skfort.signals._editor import (
     SPACE,
     STOP,
     UNSEEN,
+    Events,
+    History,
 )
 
 STOPS = ".!?…。！？؟।"
@@ -28,6 +30,7 @@ _KINDS = {
     **dict.fromkeys(CLOSERS, CLOSER),
 }
 _POINT, _COMMA, _COLON, _SPACE = b".,: "
+_LONGEST_REPAIR = 4
 
 
 def kinds_of(key: np.ndarray) -> np.ndarray:
@@ -50,19 +53,9 @@ def _kind(character: str) -> int:
 
 
 @allocating_kernel
-def cut_words(  # type: ignore[no-untyped-def]
-    key,
-    kind,
-    press,
-    release,
-    offsets,
-    text,
-    text_offsets,
-    onset,
-    visit,
-    deleted,
-    adrift,
-):
+def cut_words(
+    events: Events, history: History, text: np.ndarray, text_offsets: np.ndarray
+) -> tuple[np.ndarray, ...]:
     """Cut the result of `edit` into tokens.
 
     Returns
@@ -71,19 +64,21 @@ def cut_words(  # type: ignore[no-untyped-def]
     pause, duration, revisions, uncertain, opens_sentence : one value a token
     token_offsets : the tokens of each session
     """
+    key, kind, _, _, _, press, release, offsets = events
+    onset, visit, deleted, adrift = history
     n = text_offsets[-1]
     spelling = np.empty(2 * n, np.int32)
     pause, duration, revisions = np.empty(n), np.empty(n), np.empty(n, np.int32)
     uncertain, opens_sentence = np.empty(n, np.bool_), np.empty(n, np.bool_)
-    token_offsets = np.zeros(len(offsets), np.int64)
-    n_points = n_tokens = 0
+    token_offsets = np.empty(len(offsets), np.int64)
+    n_points = n_tokens = token_offsets[0] = 0
     for session in range(len(offsets) - 1):
         line = text[text_offsets[session] : text_offsets[session + 1]]
         start, is_open, has_stopped = 0, False, False
         while start < len(line):
             if kind[line[start]] <= NEWLINE:
                 is_open = is_open and not has_stopped and kind[line[start]] != NEWLINE
-                start += 1
+                start = _skip_repair(kind, adrift, line, start) + 1
                 continue
             stop = _token_end(key, kind, line, start)
             earliest, n_deleted = line[start], 0
@@ -124,7 +119,21 @@ def cut_words(  # type: ignore[no-untyped-def]
 
 
 @kernel
-def _follows_a_key(key, event, first):  # type: ignore[no-untyped-def]
+def _skip_repair(
+    kind: np.ndarray, adrift: np.ndarray, line: np.ndarray, index: int
+) -> int:
+    """Step over an "s" or a comma that was put into unseen text: it is no word."""
+    if line[index] == UNSEEN:
+        for stop in range(index + 1, min(index + _LONGEST_REPAIR + 2, len(line))):
+            if line[stop] == UNSEEN:
+                return stop - 1
+            if kind[line[stop]] <= NEWLINE or not adrift[line[stop]]:
+                break
+    return index
+
+
+@kernel
+def _follows_a_key(key: np.ndarray, event: int, first: int) -> bool:
     """Return whether the time before an event was spent in the midst of typing."""
     event -= 1
     while event >= first and key[event] in (Key.OTHER.value, Key.CLICK.value):
@@ -133,7 +142,7 @@ def _follows_a_key(key, event, first):  # type: ignore[no-untyped-def]
 
 
 @kernel
-def _token_end(key, kind, line, start):  # type: ignore[no-untyped-def]
+def _token_end(key: np.ndarray, kind: np.ndarray, line: np.ndarray, start: int) -> int:
     """Return where a token ends: "isn't", "3.5", "U.S." and "..." are one each."""
     stop, n = start + 1, len(line)
     if not LETTER <= kind[line[start]] <= DIGIT:
