@@ -1,5 +1,6 @@
 """Daumé's feature augmentation."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ from sklearn.base import clone
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skfort.corpus import TokenMatrix, name_columns, sentence_facts
+from skfort.corpus import TokenMatrix, name_columns, select_rows, sentence_facts
 from skfort.features import SentenceTransformer, TokenFeatures, check_matrix
 
 
@@ -21,6 +22,9 @@ class FeatureAugmenter(SentenceTransformer):
     ``[x, x, 0]`` and a target sample ``[x, 0, x]``. A regularised learner then puts
     what the domains agree on in the shared copy, and what is special to one, such as
     "monitor" being a noun in hardware reviews, in that domain's own copy.
+
+    By default the largest domain goes without a copy of its own, which leaves
+    ``[x, 0]`` and ``[x, x]``: all that the source teaches then reaches the target.
 
     Train on all domains together. A sample from a domain that `fit` did not see
     gets the shared copy alone.
@@ -34,11 +38,13 @@ class FeatureAugmenter(SentenceTransformer):
         For rows: the name (in a DataFrame) or position of the column with the domain.
         It is not a feature itself. None means that X is sentences, each a `Sentence`
         with its ``domain``.
+    copy_largest : bool, default=False
+        Give the domain with the most samples its own copy too, as published.
 
     Attributes
     ----------
     domains_ : list
-        The domains, in the order of their copies.
+        The domains that have their own copies, in the order of those.
     features_ : transformer or None
         The fitted transformer.
 
@@ -58,16 +64,22 @@ class FeatureAugmenter(SentenceTransformer):
 
     Rows, here with the domain in their last column:
 
-    >>> FeatureAugmenter(domain_column=-1).fit_transform([[5.0, 0], [7.0, 1]])
+    >>> augmenter = FeatureAugmenter(domain_column=-1, copy_largest=True)
+    >>> augmenter.fit_transform([[5.0, 0], [7.0, 1]])
     array([[5., 5., 0.],
            [7., 0., 7.]])
     """
 
     def __init__(
-        self, features: Any = None, *, domain_column: str | int | None = None
+        self,
+        features: Any = None,
+        *,
+        domain_column: str | int | None = None,
+        copy_largest: bool = False,
     ) -> None:
         self.features = features
         self.domain_column = domain_column
+        self.copy_largest = copy_largest
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the domains and the features."""
@@ -78,7 +90,10 @@ class FeatureAugmenter(SentenceTransformer):
         """Fit, and return the augmented features of X."""
         self.__dict__.pop("names_", None)  # A failed fit must not mix two models.
         X, domains = self._separate(X, reset=True)
-        self.domains_ = sorted(domains.unique().tolist(), key=str)
+        sizes = Counter(domains)
+        self.domains_ = sorted(sizes, key=str)
+        if sizes and not self.copy_largest:
+            self.domains_.remove(max(self.domains_, key=sizes.__getitem__))
         features = self.features
         if features is None and self.domain_column is None:
             features = None if isinstance(X, TokenMatrix) else TokenFeatures()
@@ -182,16 +197,11 @@ def _take_column(X: Any, column: Any) -> tuple[Any, pd.Series]:
 
 def _copy_sparse(rows: Any, codes: np.ndarray, n_domains: int) -> Any:
     height, width = rows.shape
-    code_of_entry = np.repeat(codes, np.diff(rows.indptr))
-    own = type(rows)(
-        (
-            rows.data * (code_of_entry >= 0),
-            rows.indices + code_of_entry.clip(0) * width,
-            rows.indptr.copy(),
-        ),
-        shape=(height, n_domains * width),
-    )
-    own.eliminate_zeros()
+    entries, _ = select_rows(rows.indptr, np.flatnonzero(codes >= 0))
+    lengths = np.diff(rows.indptr) * (codes >= 0)
+    columns = rows.indices[entries] + np.repeat(codes * width, lengths)
+    arrays = (rows.data[entries], columns, np.r_[0, np.cumsum(lengths)])
+    own = type(rows)(arrays, shape=(height, n_domains * width))
     joined = sparse.hstack([rows, own], format="csr")
     # Many scikit-learn estimators refuse 64-bit indices.
     if max(joined.nnz, joined.shape[1]) < 2**31:
@@ -203,7 +213,7 @@ def _copy_sparse(rows: Any, codes: np.ndarray, n_domains: int) -> Any:
 def _copy_dense(rows: np.ndarray, codes: np.ndarray, n_domains: int) -> np.ndarray:
     height, width = rows.shape
     copies = np.zeros((height, 1 + n_domains, width), rows.dtype)
-    # An unknown domain has the code -1, so it only writes the shared copy again.
+    # A domain with no copy has the code -1, and only writes the shared one again.
     copies[:, 0] = copies[np.arange(height), 1 + codes] = rows
     return copies.reshape(height, (1 + n_domains) * width)
 

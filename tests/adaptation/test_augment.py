@@ -22,12 +22,21 @@ COPIES = [[1, 2, 1, 2, 0, 0], [0, 4, 0, 0, 0, 4], [5, 6, 5, 6, 0, 0]]
     "container", [np.array, pd.DataFrame, sparse.csr_array, sparse.coo_matrix]
 )
 def test_rows_get_a_shared_copy_and_their_own(container):
-    augmenter = FeatureAugmenter(domain_column=2)
+    augmenter = FeatureAugmenter(domain_column=2, copy_largest=True)
     copies = augmenter.fit_transform(container(ROWS))
     unseen = augmenter.transform(container(np.array([[1.0, 2, 8]])))
     assert sparse.issparse(copies) == sparse.issparse(container(ROWS))
     assert_array_equal(sparse.csr_array(copies).toarray(), COPIES)
     assert_array_equal(sparse.csr_array(unseen).toarray(), [[1, 2, 0, 0, 0, 0]])
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+def test_the_largest_domain_has_only_the_shared_copy(container):
+    augmenter = FeatureAugmenter(domain_column=2)
+    copies = sparse.csr_array(augmenter.fit_transform(container(ROWS))).toarray()
+    assert augmenter.domains_ == [9]
+    assert_array_equal(copies, [[1, 2, 0, 0], [0, 4, 0, 4], [5, 6, 0, 0]])
+    assert augmenter.fit_transform(container(ROWS[:1])).shape == (1, 2)
 
 
 def test_token_products_double_within_a_domain():
@@ -36,7 +45,7 @@ def test_token_products_double_within_a_domain():
     vectors = WordVectorFeatures({"the": [1, 2], ".": [3, -1]})
     features = TokenUnion([("phi", TokenFeatures()), ("vectors", vectors)])
     plain = features.fit_transform(X).to_matrix()
-    matrix = FeatureAugmenter(features).fit_transform(X)
+    matrix = FeatureAugmenter(features, copy_largest=True).fit_transform(X)
     copies = matrix.to_matrix()
     domains = np.array([sentence.domain for sentence in X for _ in sentence])
     factor = 1 + (domains[:, None] == domains)
@@ -47,7 +56,7 @@ def test_token_products_double_within_a_domain():
 def test_token_columns_are_named_and_only_used_copies_are_kept():
     words = DictFeatures(lambda sentence, i: {"word": sentence[i]})
     X = [Sentence(["up"], domain="news"), Sentence(["lol"], domain="chat")]
-    augmenter = FeatureAugmenter(words).fit(X)
+    augmenter = FeatureAugmenter(words, copy_largest=True).fit(X)
     names = augmenter.get_feature_names_out()
     assert sorted(names) == ["chat__word:lol", "news__word:up", "word:lol", "word:up"]
     later = [Sentence(["up"], domain=domain) for domain in ("news", "chat", "law")]
