@@ -4,6 +4,7 @@ from skfort.corpus._dictionary import (
     UPOS_TO_UNIVERSAL,
     TagDictionary,
     build_dictionary,
+    compose_accents,
     dilute_dictionary,
     to_universal_tags,
 )
@@ -66,6 +67,7 @@ __all__ = [
     "check_side_data",
     "check_weights",
     "complete_tag_set",
+    "compose_accents",
     "convert_spans",
     "decode_tags",
     "detect_scheme",

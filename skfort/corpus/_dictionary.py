@@ -1,6 +1,7 @@
 """Tag dictionaries, which say what tags each word may take."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -131,6 +132,19 @@ def dilute_dictionary(
     return {word: tags for word, tags in entries.items() if counts[word] >= min_count}
 
 
+def compose_accents(words: list[str]) -> list[str]:
+    """Return the words in Unicode's composed form, in which dictionaries are looked up.
+
+    Examples
+    --------
+    >>> [len(word) for word in compose_accents(["cafe\\u0301"])]
+    [4]
+    """
+    if unicodedata.is_normalized("NFC", " ".join(words)):
+        return words
+    return [unicodedata.normalize("NFC", word) for word in words]
+
+
 def _pairs(tokens: Sequence[str], labels: Labels) -> Iterable[tuple[str, Any]]:
     """Return each distinct pair of a word and its tag, or set of tags."""
     pairs = zip(tokens, object_array(labels.values)[labels.codes], strict=True)
@@ -195,8 +209,13 @@ class TagDictionary:
         A token's tag joins its word's entry. A set of tags joins only an entry that
         would otherwise contradict it.
         """
-        entries = _read_entries(dictionary)
-        pairs = () if labels is None else _pairs(tokens, labels)
+        written = _read_entries(dictionary)
+        entries: dict[str, set[Any]] = {}
+        for word, tags in zip(
+            compose_accents([*written]), written.values(), strict=True
+        ):
+            entries[word] = tags | entries[word] if word in entries else tags
+        pairs = () if labels is None else _pairs(compose_accents([*tokens]), labels)
         for word, value in sorted(pairs, key=lambda p: isinstance(p[1], frozenset)):
             numeral = entries.get(_ANY_NUMERAL) if _NUMERAL.fullmatch(word) else None
             tags = entries.get(word) or numeral or set()
@@ -217,9 +236,9 @@ class TagDictionary:
         allowed[rows, [index[tag] for tag in listed]] = True
         return cls(Vocabulary(entries), classes, allowed)
 
-    def lookup(self, words: Sequence[str]) -> np.ndarray:
+    def lookup(self, words: list[str]) -> np.ndarray:
         """Return which tags each word is listed with: none, if it is not listed."""
-        rows = self.words.lookup(words)
+        rows = self.words.lookup(compose_accents(words))
         if _ANY_NUMERAL in self.words:
             unlisted = np.flatnonzero(rows < 0).tolist()
             numerals = [index for index in unlisted if _NUMERAL.fullmatch(words[index])]
@@ -228,7 +247,7 @@ class TagDictionary:
         allowed[rows >= 0] = self.allowed[rows[rows >= 0]]
         return allowed
 
-    def permitted(self, words: Sequence[str]) -> np.ndarray:
+    def permitted(self, words: list[str]) -> np.ndarray:
         """Return which tags each word may take: all, if it is not listed."""
         allowed = self.lookup(words)
         return allowed | ~allowed.any(axis=1, keepdims=True)

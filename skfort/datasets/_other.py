@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from skfort.datasets._registry import check_choice, fetch_file, registry
-from skfort.io import open_text
+from skfort.io import open_text, read_dictionary
 
 
 def fetch_amazon(domain: str) -> tuple[list[str], np.ndarray]:
@@ -58,9 +58,4 @@ def fetch_wiktionary(language: str) -> dict[str, set[str]]:
     dict of str to set of str
     """
     check_choice("language", language, registry()["wiktionary-dicts"]["files"])
-    dictionary: dict[str, set[str]] = {}
-    with open_text(fetch_file("wiktionary-dicts", language)) as file:
-        for line in file:
-            word, tag = line.rstrip("\n").split("\t")
-            dictionary.setdefault(word, set()).add(tag)
-    return dictionary
+    return read_dictionary(fetch_file("wiktionary-dicts", language))
