@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -88,18 +88,17 @@ class _Sessions:
         self.press = self.press.repeat(counts)
         self.release = self.release.repeat(counts)
 
-    def __iter__(self) -> Iterator[tuple[str, str, slice]]:
-        bounds = pairwise(self.offsets.tolist())
-        for (typist, session), (start, stop) in zip(self.names, bounds, strict=True):
-            yield typist, session, slice(start, stop)
+    def __iter__(self) -> Iterator[tuple[tuple[str, str], slice]]:
+        rows = starmap(slice, pairwise(self.offsets.tolist()))
+        return zip(self.names, rows, strict=True)
 
     def logs(
-        self, key: np.ndarray, shift: np.ndarray, position: np.ndarray
+        self, key: np.ndarray, shift: np.ndarray, caret: np.ndarray
     ) -> list[KeystrokeLog]:
-        arrays = key, self.press, self.release, shift, position
+        press, release = self.press, self.release
         return [
-            KeystrokeLog(typist, session, *[array[at] for array in arrays])
-            for typist, session, at in self
+            KeystrokeLog(*names, key[at], press[at], release[at], shift[at], caret[at])
+            for names, at in self
         ]
 
 
@@ -122,7 +121,7 @@ def _key_logs(
         codes, titles = sheet.texts("window")
         logs = [
             keep_task_window(log, codes[at], titles, sheet.name, window)
-            for log, (_, _, at) in zip(logs, sessions, strict=True)
+            for log, (_, at) in zip(logs, sessions, strict=True)
         ]
     return logs
 
@@ -244,5 +243,5 @@ def _word_logs(sheet: Sheet, sessions: _Sessions) -> list[WordLog]:
             sessions.release[at],
             {name: values[at] for name, values in extras.items()},
         )
-        for typist, session, at in sessions
+        for (typist, session), at in sessions
     ]

@@ -1,6 +1,7 @@
 """From loggers' names and codes for keys to what the keys did, on a US keyboard."""
 
 import re
+import unicodedata
 from functools import lru_cache
 from string import ascii_lowercase, ascii_uppercase, digits
 
@@ -88,7 +89,8 @@ def key_of_name(name: str) -> int | None:
         return ord(name) if name >= " " or name in "\t\n" else None
     if len(name.strip()) <= 1:
         return key_of_name(name.strip() or " ") if name else None
-    name = _PREFIX.sub("", re.sub(r"[\W_]", "", name.lower()))
+    name = unicodedata.normalize("NFKC", name).lower()
+    name = _PREFIX.sub("", re.sub(r"[\W_]", "", name))
     if sided := _SIDED.fullmatch(name):
         name = sided[1]
     if len(name) == 1:
@@ -159,14 +161,14 @@ def _is_held(
     stops = offsets[np.searchsorted(offsets, rows, side="right")]
     until = release[rows]
     until[until - press[rows] > _LONGEST_HOLD] = np.nan
+    is_modifier = (key < 0) & (key >= Key.ALT.value) & (key != modifier.value)
     # All presses of the modifier move on together, one key a round.
     while len(rows):
         within = rows + 1 < stops
         rows, stops, until = rows[within] + 1, stops[within], until[within]
-        is_down = press[rows] < until
-        held[rows[is_down | np.isnan(until)]] = True
-        is_modifier = (key[rows] < 0) & (key[rows] >= Key.ALT.value)
-        go_on = is_down | np.isnan(until) & is_modifier & (key[rows] != modifier.value)
+        is_down, is_open = press[rows] < until, np.isnan(until)
+        held[rows[is_down | is_open]] = True
+        go_on = is_down | is_open & is_modifier[rows]
         rows, stops, until = rows[go_on], stops[go_on], until[go_on]
     return held
 

@@ -100,14 +100,12 @@ class Sheet:
         self.columns = dict(header.columns)
         text_columns = {self.columns[role] for role in texts if role in self}
         frame = self._parse(data, text_columns)
-        self._cells: dict[int, Any] = {
-            at: frame[at].values[1:] for at in self.columns.values()
-        }
-        self._texts = {}
-        for at in text_columns:
-            self._cells[at], distinct = pd.factorize(self._cells[at])
-            self._texts[at] = [*distinct.tolist(), ""]  # An empty cell's code is -1.
         self.lines = np.arange(1, len(frame)) + header.line
+        self._cells: dict[int, Any] = {
+            at: frame[at].values for at in self.columns.values()
+        }
+        self._texts = {at: self._encode(at) for at in text_columns}
+        self._cells = {at: cells[1:] for at, cells in self._cells.items()}
         is_empty = np.ones(len(self), bool)
         for column in self.columns.values():
             if is_empty.any():
@@ -122,8 +120,8 @@ class Sheet:
         # A made-up first row fixes the width, and keeps "01" from turning into 1.
         first = header.separator.join("?" if at in texts else "0" for at in columns)
         rows = memoryview(data)[above.end() if above else 0 :]
-        # Categories save time on long tables, and cost time on short ones.
-        kind = "category" if len(data) > 2**20 else object
+        # Categories and blocks save time on long tables, and cost time on short ones.
+        is_long = len(data) > 2**20
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -131,7 +129,8 @@ class Sheet:
                     io.BytesIO(f"{first}\n".encode() + rows),
                     sep=header.separator,
                     header=None,
-                    dtype=dict.fromkeys(texts, kind),
+                    dtype=dict.fromkeys(texts, "category") if is_long else None,
+                    low_memory=is_long,
                     quoting=csv.QUOTE_MINIMAL if header.is_quoted else csv.QUOTE_NONE,
                     keep_default_na=False,
                     na_values=[""],
@@ -146,6 +145,21 @@ class Sheet:
                 f'that holds {header.separator!r} in quotes, and write a quote as """".'
             )
             raise error_at(self.name, header.line + line, problem) from None
+
+    def _encode(self, column: int) -> list[str]:
+        """Replace a column's cells by codes, and return the text of each code."""
+        cells = self._cells[column]
+        is_coded = isinstance(cells, pd.Categorical)
+        codes, distinct = pd.factorize(cells if is_coded else np.asarray(cells))
+        self._cells[column] = codes
+        texts = [*distinct.tolist(), ""]  # An empty cell's code is -1.
+        if not self.header.is_quoted:
+            return [_unquote(text) if '"' in text else text for text in texts]
+        runs_on = np.array(["\n" in text.strip() for text in texts])
+        if runs_on.any():
+            problem = 'a quote is not closed on its line. Write a quote as """".'
+            self.refuse(runs_on[codes[1:]], problem)
+        return texts
 
     def _is_blank(self, column: int) -> np.ndarray:
         cells = self._cells[column]
@@ -175,13 +189,7 @@ class Sheet:
         """Return a code for each row, and the text of each code. The last is empty."""
         if role not in self:
             return np.zeros(len(self), np.int8), [""]
-        codes, texts = self._cells[self.columns[role]], self._texts[self.columns[role]]
-        if not self.header.is_quoted:
-            texts = [_unquote(text) for text in texts]
-        if any(runs_on := ["\n" in text.strip() for text in texts]):
-            problem = 'a quote is not closed on its line. Write a quote as """".'
-            self.refuse(np.array(runs_on)[codes], problem)
-        return codes, texts
+        return self._cells[self.columns[role]], self._texts[self.columns[role]]
 
     def mapped(self, role: str, function: Callable[[str], Any], dtype: Any) -> Any:
         """Return a function of each cell, computed once for each distinct text."""
@@ -225,7 +233,10 @@ class Sheet:
         for codes, _ in columns:
             changes[1:] |= codes[1:] != codes[:-1]
         starts = np.flatnonzero(changes)
-        cells = [[texts[c].strip() for c in codes[starts]] for codes, texts in columns]
+        cells = [
+            [texts[code].strip() for code in codes[starts].tolist()]
+            for codes, texts in columns
+        ]
         run_groups, groups = factorize(list(zip(*cells, strict=True)))
         if len(groups) == len(starts):
             return np.append(starts, len(self)), groups

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import Tags
 
-from skfort.corpus import Sentence, flatten, offsets_of
+from skfort.corpus import Sentence, flatten
 from skfort.features import SentenceTransformer
 from skfort.io import Key, KeystrokeLog, WordLog
 from skfort.signals._editor import Events, History, edit
@@ -100,11 +100,12 @@ def _collector_paused() -> Iterator[None]:
 
 
 def _replay(logs: Sequence[KeystrokeLog]) -> list[Sentence]:
-    offsets = offsets_of([log.key for log in logs])
+    lengths = [len(log.key) for log in logs]
+    offsets = np.cumsum([0, *lengths], dtype=np.int64)
 
     def joined(field: str, dtype: type) -> np.ndarray:
         arrays = [getattr(log, field) for log in logs]
-        if not np.array_equal(offsets_of(arrays), offsets):
+        if [*map(len, arrays)] != lengths:
             raise ValueError(f"A log's {field} is not as long as its key.")
         return np.concatenate(arrays, dtype=dtype)
 
