@@ -10,6 +10,10 @@ from skfort.taggers._base import (
 from skfort.taggers._crf import CRFTagger
 from skfort.taggers._crf_model import CRFModel
 from skfort.taggers._crf_solvers import Problem
+from skfort.taggers._documents import (
+    BalancedSelfTrainingClassifier,
+    TriTrainingClassifier,
+)
 from skfort.taggers._featurized import FeaturesMixin
 from skfort.taggers._hmm import DictionaryTaggerMixin, HMMTagger, Text
 from skfort.taggers._most_frequent import MostFrequentTagger
@@ -20,6 +24,7 @@ from skfort.taggers._token_classifier import TokenClassifier
 from skfort.taggers._weighted import fit_weighted, last_step
 
 __all__ = [
+    "BalancedSelfTrainingClassifier",
     "CRFModel",
     "CRFTagger",
     "DictionaryTaggerMixin",
@@ -32,6 +37,7 @@ __all__ = [
     "TargetMixin",
     "Text",
     "TokenClassifier",
+    "TriTrainingClassifier",
     "TriTrainingTagger",
     "check_number",
     "check_option",

@@ -1,0 +1,105 @@
+"""The recurrent network of the taggers."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from skfort.corpus import TokenMatrix
+from skfort.neural._architecture import Architecture
+from skfort.neural._batches import Batch, Text
+from skfort.neural._batching import batches_by_length
+from skfort.neural._outputs import Output
+from skfort.neural.layers import Recurrent, drop, jitter
+
+_PREDICTION_TOKENS = 2048
+_SPARSE_SIZE = 32
+
+
+def _look_up(table: Tensor, rows: Tensor) -> Tensor:
+    # The gradient of `index_select` is several times quicker than an Embedding's.
+    return table.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+
+
+class TaggerModule(nn.Module):
+    """Token vectors, recurrent layers over them, and an output for each task."""
+
+    dense_mean: Tensor
+    dense_scale: Tensor
+    outputs: Any  # A ModuleList of Output, which cannot say so in its type.
+
+    def __init__(self, plan: Architecture) -> None:
+        super().__init__()
+        self.plan, lexicon = plan, plan.lexicon
+        # Starting at 0, a rare word's embedding holds what it taught, and no noise.
+        self.words = nn.Parameter(torch.zeros(len(lexicon.words) + 1, plan.word_size))
+        width = plan.word_size + len(plan.dense_mean)
+        for name in ("dense_mean", "dense_scale"):
+            values = torch.tensor(getattr(plan, name))
+            self.register_buffer(name, values, persistent=False)
+        if plan.n_sparse:
+            self.sparse = nn.Parameter(torch.zeros(plan.n_sparse, _SPARSE_SIZE))
+            width += _SPARSE_SIZE
+        if plan.char_size:
+            table = torch.randn(len(lexicon.characters) + 1, plan.char_size)
+            table[0] = 0
+            self.characters = nn.Parameter(table)
+            self.speller = Recurrent(plan.cell, plan.char_size, plan.char_size, True)
+            width += self.speller.n_outputs
+        self.layers = nn.ModuleList()
+        widths = []
+        for _ in range(plan.n_layers):
+            layer = Recurrent(plan.cell, width, plan.hidden_size, plan.bidirectional)
+            self.layers.append(layer)
+            widths.append(width := layer.n_outputs)
+        self.outputs = nn.ModuleList(
+            Output(widths[head.layer], head.tags, head.crf) for head in plan.heads
+        )
+
+    def embed(self, batch: Batch) -> Tensor:
+        """Return a vector for each token."""
+        parts = [_look_up(self.words, batch.words)]
+        if self.plan.char_size:
+            steps = [_look_up(self.characters, one) for one in batch.characters]
+            states = self.speller.final_states(steps, batch.n_characters)
+            parts.append(_look_up(states.float(), batch.spellings))
+        if self.plan.n_sparse:
+            columns, starts, values = batch.sparse
+            parts.append(
+                nn.functional.embedding_bag(
+                    columns, self.sparse, starts, mode="sum", per_sample_weights=values
+                )
+            )
+        parts.append((batch.dense - self.dense_mean) * self.dense_scale)
+        return torch.cat(parts, dim=1)
+
+    def forward(self, batch: Batch) -> Tensor:
+        """Return each token's score for each tag of the batch's task."""
+        plan, random = self.plan, None
+        if self.training:
+            random = torch.Generator(self.words.device).manual_seed(batch.seed)
+        states = jitter(self.embed(batch), plan.noise, random)
+        for layer in self.layers[: plan.heads[batch.task].layer % plan.n_layers + 1]:
+            states = layer(drop(states, plan.dropout, random), batch.layout)
+        output = self.outputs[batch.task]
+        return output.linear(drop(states, plan.dropout, random)).float()
+
+    def loss(self, scores: Tensor, batch: Batch, codes: Tensor) -> Tensor:
+        """Return the batch's weighted loss, divided by its number of tokens."""
+        return self.outputs[batch.task].loss(scores, batch, codes) / len(batch)
+
+    @torch.inference_mode()
+    def tag(
+        self, matrix: TokenMatrix, task: int = 0, marginals: bool = False
+    ) -> np.ndarray:
+        """Return each token's best tag as an index, or its tags' probabilities."""
+        text, output = Text(matrix, self.plan.lexicon), self.outputs[task]
+        shape = (matrix.n_tokens, len(output.tags.classes))
+        result = np.empty(shape) if marginals else np.empty(matrix.n_tokens, np.intp)
+        for chosen in batches_by_length(np.diff(matrix.offsets), _PREDICTION_TOKENS):
+            batch, tokens = text.batch(chosen, task)
+            scores = self(batch.to(self.words.device)).numpy(force=True)
+            sentences = [matrix.sentences[index] for index in chosen]
+            result[tokens] = output.decode(scores, sentences, marginals)
+        return result

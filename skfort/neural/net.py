@@ -1,0 +1,241 @@
+"""The one skorch net that every neural estimator trains with.
+
+It asks three things of what it is given:
+
+- the data is a sized collection of batches, and each pass over it is an epoch;
+- a batch is a pair ``(inputs, targets)``, where `inputs` has ``to(device)`` and a
+  length by which the batch counts in the epoch's loss, and `targets` is a tensor;
+- the module has ``forward(inputs)`` and ``loss(outputs, inputs, targets)``.
+"""
+
+import math
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from copy import deepcopy
+from typing import Any
+
+import torch
+from llvmlite.binding import get_host_cpu_features
+from skorch import NeuralNet
+from skorch.callbacks import Callback
+from skorch.utils import to_device
+
+_WARM_UP = 0.03  # The share of all steps over which the rate rises.
+_GLOBAL_RANDOMNESS = threading.RLock()
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed PyTorch's global CPU generator for a block, and then put it back.
+
+    Layers draw their first weights from it. Threads take turns, so keep it short.
+    """
+    with _GLOBAL_RANDOMNESS, torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+def check_device(device: Any) -> torch.device:
+    """Return the device that a parameter names, if this machine has it."""
+    if device == "auto":
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        return torch.empty(0, device=device).device
+    except (RuntimeError, AssertionError, TypeError) as error:
+        raise ValueError(
+            f"PyTorch cannot use device={device!r} here. Set device='cpu', or 'auto' "
+            "to use a GPU where there is one."
+        ) from error
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Tell whether `device` is a CPU that multiplies bfloat16 numbers natively."""
+    return device.type == "cpu" and get_host_cpu_features().get("avx512bf16", False)
+
+
+class _Stopped(Exception):
+    """A callback has ended the fit."""
+
+
+class Net(NeuralNet):
+    """A skorch net for ready-made batches, trained by Adam at a falling rate.
+
+    The rate is scaled only for the moment of each step, so a skorch ``LRScheduler``
+    multiplies with this schedule and is not overwritten by it.
+
+    Parameters
+    ----------
+    module : torch.nn.Module
+    l1, l2 : float, default=0.0
+        Penalties on the weight matrices. They are not part of the recorded loss.
+    bfloat16 : bool, default=False
+        Multiply matrices in bfloat16 while training. The weights stay in float32.
+    **options
+        Those of `skorch.NeuralNet`.
+    """
+
+    def __init__(
+        self,
+        module: torch.nn.Module,
+        l1: float = 0.0,
+        l2: float = 0.0,
+        bfloat16: bool = False,
+        **options: Any,
+    ) -> None:
+        fixed = {
+            "criterion": torch.nn.Identity,  # The module brings its own loss.
+            "optimizer": torch.optim.Adam,
+            "optimizer__fused": True,
+            "optimizer__betas": (0.9, 0.99),
+        }
+        super().__init__(module, **{**fixed, **options})
+        self.l1 = l1
+        self.l2 = l2
+        self.bfloat16 = bfloat16
+
+    def train_on(self, batches: Any, held_out: Any = None) -> "Net":
+        """Train from the start. Unlike in ``fit``, Ctrl-C is not taken for success."""
+        self.initialize()
+        self.held_out_ = held_out
+        self.n_steps_, self.n_planned_steps_ = 0, len(batches) * self.max_epochs
+        self.notify("on_train_begin", X=batches, y=None)
+        with suppress(_Stopped):
+            self.fit_loop(batches)
+        self.notify("on_train_end", X=batches, y=None)
+        return self
+
+    def notify(self, method_name: str, **arguments: Any) -> None:
+        """Call the callbacks, which between epochs may stop the fit."""
+        try:
+            super().notify(method_name, **arguments)
+        except KeyboardInterrupt:  # This is how skorch's callbacks ask for that.
+            if method_name.startswith("on_epoch"):
+                raise _Stopped from None
+            raise
+
+    def get_split_datasets(self, X: Any, y: Any = None, **_: Any) -> tuple[Any, Any]:
+        """Return the training batches and the held-out ones."""
+        return X, self.held_out_
+
+    def get_dataset(self, X: Any, y: Any = None) -> Any:
+        """Return X, which is batched already."""
+        return X
+
+    def get_iterator(self, dataset: Any, training: bool = False) -> Any:
+        """Return `dataset`, which is batched already."""
+        return dataset
+
+    def infer(self, x: Any, **_: Any) -> Any:
+        """Return the module's outputs for the inputs of a batch."""
+        lower = self.bfloat16 and self.module_.training
+        with torch.autocast(torch.device(self.device).type, torch.bfloat16, lower):
+            return self.module_(to_device(x, self.device))
+
+    def get_loss(
+        self, y_pred: Any, y_true: Any, X: Any = None, training: bool = False
+    ) -> torch.Tensor:
+        """Return the module's loss."""
+        return self.module_.loss(y_pred, X, y_true)
+
+    def train_step(self, batch: Any, **_: Any) -> dict[str, Any]:
+        """Take one step of Adam."""
+        self.optimizer_.zero_grad()
+        step = self.train_step_single(batch)
+        if self.l1 or self.l2:
+            self._penalise()
+        parameters = list(self.get_all_learnable_params())
+        self.notify(
+            "on_grad_computed", named_parameters=parameters, batch=batch, training=True
+        )
+        with self._scheduled_rate():
+            self.optimizer_.step()
+        return step
+
+    def _set_training(self, training: bool = True) -> None:
+        # skorch would walk through every layer again at every step.
+        if self.module_.training != training:
+            self.module_.train(training)
+
+    @torch.no_grad()
+    def _penalise(self) -> None:
+        for weights in self.module_.parameters():
+            if weights.grad is not None and weights.ndim > 1:
+                weights.grad.add_(weights, alpha=2 * self.l2)
+                weights.grad.add_(weights.sign(), alpha=self.l1)
+
+    @contextmanager
+    def _scheduled_rate(self) -> Iterator[None]:
+        done = (self.n_steps_ + 0.5) / self.n_planned_steps_
+        self.n_steps_ += 1
+        groups = self.optimizer_.param_groups
+        rates = [group["lr"] for group in groups]
+        for group in groups:
+            group["lr"] *= min(done / _WARM_UP, 1 - done)
+        yield
+        for group, rate in zip(groups, rates, strict=True):
+            group["lr"] = rate
+
+
+class Progress(Callback):
+    """Move a progress bar on at the start of each epoch."""
+
+    def __init__(self, epochs: Iterable[int]) -> None:
+        self.epochs = iter(epochs)
+
+    def on_epoch_begin(self, net: Net, **_: Any) -> None:
+        """Count the epoch before."""
+        next(self.epochs)
+
+    def on_train_end(self, net: Net, **_: Any) -> None:
+        """Close the bar."""
+        next(self.epochs, None)
+
+
+class RefuseDivergence(Callback):
+    """End a fit whose loss is no longer a number."""
+
+    def on_batch_end(self, net: Net, loss: Any = None, **_: Any) -> None:
+        """Check the batch's loss."""
+        if not math.isfinite(loss.item()):
+            raise ValueError(
+                f"The loss became {loss.item()} in epoch {len(net.history)}. "
+                "Lower learning_rate."
+            )
+
+
+class KeepBest(Callback):
+    """Record ``valid_score``, stop when it stalls, and restore the best weights.
+
+    The lower ``valid_loss`` breaks a tie, so that a score which stays at 0 or at 1
+    for a while does not end the fit.
+    """
+
+    def __init__(self, score: Callable[[Any], float], patience: int) -> None:
+        self.score = score
+        self.patience = patience
+
+    def on_train_begin(self, net: Net, **_: Any) -> None:
+        """Forget any earlier fit."""
+        self.best_, self.best_epoch_ = (-math.inf, 0.0), 0
+        self.weights_ = deepcopy(net.module_.state_dict())
+
+    def on_epoch_begin(self, net: Net, **_: Any) -> None:
+        """Stop here, after every other callback has seen the last epoch end."""
+        if len(net.history) - 1 - self.best_epoch_ >= self.patience:
+            net.history.pop()
+            raise KeyboardInterrupt
+
+    def on_epoch_end(self, net: Net, **_: Any) -> None:
+        """Score the held-out data."""
+        score = self.score(net.module_.eval())
+        merit = (score, -net.history[-1, "valid_loss"])
+        net.history.record("valid_score", score)
+        net.history.record("valid_score_best", merit > self.best_)
+        if merit > self.best_:
+            self.best_, self.best_epoch_ = merit, len(net.history)
+            self.weights_ = deepcopy(net.module_.state_dict())
+
+    def on_train_end(self, net: Net, **_: Any) -> None:
+        """Restore the best weights."""
+        net.module_.load_state_dict(self.weights_)
