@@ -1,0 +1,157 @@
+"""A chunker that also learns where typists pause."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+
+from skfort.corpus import check_side_data
+from skfort.multitask._tagger import Corpora, MultiTaskTagger, named_corpora, warn_alone
+from skfort.signals import KeystrokeReplay, PauseLabeler
+from skfort.taggers import last_step
+
+_PREFIX = "labeler__"
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class KeystrokeMTLChunker(MultiTaskTagger):
+    """A chunker that learns, as a second task, where typists pause.
+
+    People pause longer between phrases than within them, so a keystroke log is weakly
+    chunked text that nobody had to label. The logs are replayed into sentences, each
+    word is labelled by the pause before it, and one network learns both those labels
+    and the chunks [1]_. Logs are needed only for ``fit``. Any tags will do in place of
+    chunks, such as CCG supertags.
+
+    Expect little: ``doc/pauses.md`` has the measurements. With the same `random_state`,
+    the first weights, the chunk batches and their dropout are those of `BiLSTMTagger`,
+    which is therefore the baseline to test your own logs against.
+
+    Only words of X get embeddings, so the model keeps no list of what was typed.
+
+    Parameters
+    ----------
+    labeler : transformer, default=None
+        Turns the logs into sentences with ``extras["label"]``. None means
+        ``make_pipeline(KeystrokeReplay(), PauseLabeler())``. The parameters of a
+        pipeline's last step can be set without its name, as in ``labeler__scheme``.
+    auxiliary_weight : float or dict, default=0.2
+    auxiliary_share : float, None or dict, default=0.25
+        Both are low, so that noisy pauses do no harm. The paper's are 1 and None.
+    **parameters
+        Those of `MultiTaskTagger`, in which the task is named ``"pauses"``, and of
+        `BiLSTMTagger`.
+
+    Attributes
+    ----------
+    labeler_ : transformer or None
+        The fitted labeller, if there were logs.
+
+    See Also
+    --------
+    skfort.io.read_keystrokes : Reads the logs.
+    skfort.signals.GazeLabeler : A `labeler` for eye-tracking tables.
+
+    References
+    ----------
+    .. [1] Plank (2016). Keystroke dynamics as signal for shallow syntactic parsing.
+
+    Examples
+    --------
+    >>> from skfort import SideData
+    >>> from skfort.datasets import load_keystrokes, load_sample
+    >>> X, y = load_sample("chunk")
+    >>> chunker = KeystrokeMTLChunker(n_layers=1, max_epochs=4, batch_tokens=128)
+    >>> chunker = chunker.set_params(labeler__scheme="threshold")
+    >>> chunker = chunker.fit(X, y, keystrokes=SideData(load_keystrokes()))
+    >>> chunker.predict([["in", "the", "morning"]])[0]
+    ['B-PP', 'B-NP', 'I-NP']
+    >>> chunker.tasks_["pauses"].tolist()
+    ['B-long', 'B-short', 'I-long', 'I-short', 'O']
+    """
+
+    __metadata_request__fit = {"keystrokes": True}  # noqa: RUF012
+
+    labeler: Any = None
+    auxiliary_weight: float | Mapping[str, float] = 0.2
+    auxiliary_share: float | Mapping[str, float | None] | None = 0.25
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        keystrokes: Any = None,
+        auxiliary: Any = None,
+    ) -> Self:
+        """Label the logs, and train the network on the chunks and the pauses.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The main task, as for `BiLSTMTagger`.
+        keystrokes : SideData, default=None
+            What `labeler` takes: by default, logs from `skfort.io.read_keystrokes`.
+        auxiliary : SideData, default=None
+            Further tasks, as for `MultiTaskTagger`.
+        """
+        random = self._begin_fit()
+        corpora = named_corpora(auxiliary)
+        self.labeler_ = None
+        if keystrokes is None:
+            warn_alone("keystrokes=SideData(logs)")
+        elif "pauses" in corpora:
+            raise ValueError("The name 'pauses' is the keystrokes'. Rename that task.")
+        else:
+            logs = check_side_data(keystrokes, "keystrokes").X
+            self.labeler_ = clone(self._labeler())
+            sentences = self.labeler_.fit_transform(logs)
+            corpora = {"pauses": (sentences, _labels_of(sentences)), **corpora}
+        return self._fit_corpora(X, y, sample_weight, corpora, random)
+
+    def _part(self, task: str, corpora: Corpora) -> dict[str, Any]:
+        # What people type can be private, and embeddings for it gain nothing.
+        return super()._part(task, corpora) | {"adds_words": task != "pauses"}
+
+    def _labeler(self) -> Any:
+        if self.labeler is None:
+            return make_pipeline(KeystrokeReplay(), PauseLabeler())
+        return self.labeler
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters, with those of the default labeller if it is used."""
+        params = super().get_params(deep)
+        if deep and hasattr(labeler := self._labeler(), "get_params"):
+            nested = {**last_step(labeler)[1].get_params(), **labeler.get_params()}
+            params.update({_PREFIX + name: value for name, value in nested.items()})
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. One of the labeller's spells out a `labeler` of None."""
+        nested = {
+            name.removeprefix(_PREFIX): params.pop(name)
+            for name in list(params)
+            if name.startswith(_PREFIX)
+        }
+        super().set_params(**params)
+        if nested:
+            labeler = self._labeler()
+            prefix, last = last_step(labeler)
+            own = last.get_params().keys() - labeler.get_params().keys()
+            self.labeler = labeler.set_params(
+                **{prefix * (name in own) + name: new for name, new in nested.items()}
+            )
+        return self
+
+
+def _labels_of(sentences: Any) -> list[Any]:
+    try:
+        return [sentence.extras["label"] for sentence in sentences]
+    except (AttributeError, KeyError):
+        raise TypeError(
+            "labeler must return sentences with extras['label']. End it with a "
+            "labeller, such as PauseLabeler or GazeLabeler."
+        ) from None

@@ -1,0 +1,180 @@
+"""One network for a main task and any number of auxiliary ones."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_scalar
+from sklearn.utils.metadata_routing import UNUSED
+from sklearn.utils.validation import check_is_fitted
+
+from skfort.corpus import check_side_data
+from skfort.neural import BiLSTMTagger, Task
+from skfort.taggers import check_number, check_option
+
+Corpora = dict[str, tuple[Any, Any]]
+
+# skorch records losses under the last two names.
+_TAKEN_NAMES = ("main", "train", "valid")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class MultiTaskTagger(BiLSTMTagger):
+    """A recurrent tagger whose layers also learn other tasks, from other corpora.
+
+    Each task has its own output, and all share the encoders and recurrent layers.
+    Every step trains on a batch of one task, so the corpora need have no sentence in
+    common. What the auxiliary tasks teach the shared layers may help the main one.
+
+    Parameters
+    ----------
+    auxiliary_weight : float or dict, default=1.0
+        Multiplies an auxiliary task's loss. A task of weight 0 is left out.
+    auxiliary_share : float, None or dict, default=None
+        An auxiliary task's number of batches, as a share of the main task's. None
+        means one pass over its corpus in each epoch.
+    auxiliary_layer : int or dict, default=-1
+        The recurrent layer that an auxiliary output reads: 0 is the lowest, and -1
+        the top one, which the main output reads.
+    **parameters
+        Those of `BiLSTMTagger`. `features` is fitted on X, and transforms every
+        corpus. An auxiliary output is always a softmax.
+
+    Attributes
+    ----------
+    tasks_ : dict of str to ndarray
+        The tags of each task that was trained, starting with ``"main"``.
+    history_ : skorch.history.History
+        Each task's own loss is in the column ``"<name>_loss"``.
+
+    Notes
+    -----
+    Each of the three settings is one value for all auxiliary tasks, or a dict by task
+    name. A task that the dict omits gets the default.
+
+    Examples
+    --------
+    >>> from skfort import SideData
+    >>> from skfort.datasets import load_sample
+    >>> (X, chunks), (_, pos) = load_sample("chunk"), load_sample("pos")
+    >>> tagger = MultiTaskTagger(n_layers=1, max_epochs=8, batch_tokens=128)
+    >>> side = SideData({"pos": (X[1::2], pos[1::2])})
+    >>> tagger = tagger.fit(X[::2], chunks[::2], auxiliary=side)
+    >>> tagger.predict([["in", "the", "morning"]])[0]
+    ['B-PP', 'B-NP', 'I-NP']
+    >>> tagger.predict([["in", "the", "morning"]], task="pos")[0]
+    ['ADP', 'DET', 'NOUN']
+    """
+
+    __metadata_request__fit = {"auxiliary": True}  # noqa: RUF012
+    __metadata_request__predict = {"task": UNUSED}  # noqa: RUF012
+
+    auxiliary_weight: float | Mapping[str, float] = 1.0
+    auxiliary_share: float | Mapping[str, float | None] | None = None
+    auxiliary_layer: int | Mapping[str, int] = -1
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, auxiliary: Any = None
+    ) -> Self:
+        """Train the network on all tasks.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The main task, as for `BiLSTMTagger`.
+        auxiliary : SideData, default=None
+            ``SideData(X, y)`` for one task, which is named ``"auxiliary"``, or
+            ``SideData({name: (X, y), ...})`` for any number. Tags may be partial.
+        """
+        random = self._begin_fit()
+        corpora = named_corpora(auxiliary)
+        if not corpora:
+            warn_alone("auxiliary=SideData(X, y)")
+        return self._fit_corpora(X, y, sample_weight, corpora, random)
+
+    def _fit_corpora(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        corpora: Corpora,
+        random: np.random.Generator,
+    ) -> Self:
+        parts = {name: self._part(name, corpora) for name in corpora}
+        tasks = [self._main_task(X, y, sample_weight)]
+        for name, (sentences, tags) in corpora.items():
+            try:
+                task = Task.pose(name, self._matrix(sentences), tags, **parts[name])
+            except (TypeError, ValueError) as error:
+                kind = TypeError if isinstance(error, TypeError) else ValueError
+                raise kind(f"In the auxiliary task {name!r}: {error}") from error
+            if task.weight and task.share != 0:
+                tasks.append(task)
+        return self._fit_tasks(tasks, random)
+
+    def _part(self, task: str, corpora: Corpora) -> dict[str, Any]:
+        """Return the checked weight, share and layer of one task."""
+        part = {}
+        for key in ("weight", "share", "layer"):
+            name = f"auxiliary_{key}"
+            value = getattr(self, name)
+            if isinstance(value, Mapping):
+                for named in value:
+                    check_option(named, f"A key of {name}", corpora)
+                value = value.get(task, getattr(type(self), name))
+            part[key] = value
+        check_number(part["weight"], "auxiliary_weight")
+        if part["share"] is not None:
+            check_number(part["share"], "auxiliary_share")
+        bounds = {"min_val": -self.n_layers, "max_val": self.n_layers - 1}
+        check_scalar(part["layer"], "auxiliary_layer", Integral, **bounds)
+        return part
+
+    def predict(self, X: Any, task: str = "main") -> np.ndarray:
+        """Return the best tagging of each sentence, for one of `tasks_`.
+
+        Returns
+        -------
+        object ndarray of shape (n_sentences,), of lists of tags
+        """
+        check_is_fitted(self)
+        check_option(task, "task", self.tasks_)
+        return self._predict(X, list(self.tasks_).index(task))
+
+    @property
+    def tasks_(self) -> dict[str, np.ndarray]:
+        """The tags of each task that was trained."""
+        return {head.name: head.tags.classes for head in self._architecture.heads}
+
+
+def named_corpora(auxiliary: Any) -> Corpora:
+    """Return the sentences and tags of each task in the fit parameter `auxiliary`."""
+    if auxiliary is None:
+        return {}
+    side = check_side_data(auxiliary, "auxiliary")
+    if not isinstance(side.X, Mapping):
+        return {"auxiliary": (side.X, side.y)}
+    for name, corpus in side.X.items():
+        if not isinstance(name, str) or name in _TAKEN_NAMES:
+            raise ValueError(
+                f"An auxiliary task cannot be named {name!r}. Name it with a string "
+                f"other than {_TAKEN_NAMES}."
+            )
+        if not (isinstance(corpus, tuple) and len(corpus) == 2):
+            raise TypeError(
+                f"The auxiliary task {name!r} must be a tuple (X, y) of sentences and "
+                f"their tags, but is a {type(corpus).__name__}."
+            )
+    return dict(side.X)
+
+
+def warn_alone(argument: str) -> None:
+    """Tell the caller of ``fit`` that there is only the main task."""
+    warnings.warn(
+        "No side data was given, so only the main task is learnt. Call "
+        f"fit(X, y, {argument}).",
+        stacklevel=3,
+    )
