@@ -37,13 +37,15 @@ _RUN = re.compile(r"(.)\1+")
 _STRETCH = re.compile(r"(\D)\1\1+")
 # A short form counts as a word of its own unless the long one is this much commoner.
 _RARER = 50
+# A tagger learns a kind of mark-up by itself from this many different examples.
+_FAMILIAR = 20
 
 
 class SpellingNormalizer(SentenceTransformer):
     """Respell noisy text in the words that a tagger was trained on.
 
-    `fit` takes the training text as the standard. `transform` leaves its words
-    alone, and replaces any other token with the standard word that it seems to be:
+    `fit` takes the training text as the standard. `transform` replaces each token
+    that this text lacks with the standard word that it seems to be:
     "soooo" with "so", "fRiDaY" with "Friday", "cafe" with "café", "!!!" with "!".
     A token with no likely match stays as it is.
 
@@ -54,10 +56,10 @@ class SpellingNormalizer(SentenceTransformer):
     Parameters
     ----------
     markup : bool, default=True
-        Replace links, mentions and emoticons with a training token of their kind.
-        Without one, they become the training text's commonest punctuation mark,
-        except that a mention inside a sentence becomes a name. A hashtag inside a
-        sentence loses its "#".
+        Replace links, mentions, hashtags, emoticons and "RT" with a training token
+        of their kind. Without one, they become the commonest punctuation mark, but
+        inside a sentence a mention becomes a name and a hashtag loses its "#".
+        Links, mentions or hashtags stay if the training text has 20 different ones.
     short_forms : bool, default=True
         Expand English short forms such as "u" and "tmrw". This happens only where
         the training text has the long form, so other languages are left alone.
@@ -110,6 +112,11 @@ class SpellingNormalizer(SentenceTransformer):
         if name := _typical_name(sentences, counts):
             keys["kind:name"] = name
         self._spellings = _Table(keys)
+        # Other kinds have a telling shape, but no emoticon looks like the next.
+        kinds = Counter(map(markup_kind, counts))
+        self._familiar_kinds = [
+            kind for kind in (ADDRESS, MENTION, HASHTAG) if kinds[kind] >= _FAMILIAR
+        ]
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -152,6 +159,8 @@ class SpellingNormalizer(SentenceTransformer):
         kind = markup_kind(plain) if self.markup else None
         if kind is None:
             return self._respell(token), None
+        if token in self.words_ or kind in self._familiar_kinds:
+            return token, token
         like = find(f"kind:{kind}")
         if kind == MENTION:
             like = like or find(f"kind:{ADDRESS}")

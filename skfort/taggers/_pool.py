@@ -1,6 +1,6 @@
 """Labelled source samples together with target samples that a model labels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,7 +59,7 @@ class Pool:
     samples
         The target, or None.
     target_weight : float
-        The weight of each target sample.
+        The weight of each target sample but the `trusted` ones, which have 1.
     """
 
     estimator: Any
@@ -68,6 +68,7 @@ class Pool:
     weights: Sequence[Any] | None
     samples: Any
     target_weight: float = 1.0
+    trusted: Container[int] = ()
 
     def fit(self, labels: dict[int, Any], rows: np.ndarray | None = None) -> Any:
         """Fit on the source's `rows`, and the target samples that are in `labels`."""
@@ -80,14 +81,22 @@ class Pool:
             if list(labels) != list(range(count_samples(chosen))):
                 chosen = _safe_indexing(chosen, np.array(list(labels)))
             X, y = join_samples(X, chosen), [*y, *labels.values()]
-            weights += [self.target_weight] * len(labels)
+            weights += [
+                1.0 if row in self.trusted else self.target_weight for row in labels
+            ]
         estimator = clone(self.estimator)
         # Only without routing can a step be named, and so be the only one weighted.
         with config_context(enable_metadata_routing=False):
             side = {} if self.samples is None else {"target": SideData(self.samples)}
             params = address_fit_params(estimator, side)
             if self.weights is not None or (labels and self.target_weight != 1):
-                params[f"{last_step(estimator)[0]}sample_weight"] = weights
+                prefix, final = last_step(estimator)
+                if not address_fit_params(final, {"sample_weight": weights}):
+                    raise TypeError(
+                        f"{type(final).__name__} takes no sample_weight. Give no "
+                        "weights and, for a classifier, set target_weight=1."
+                    )
+                params[f"{prefix}sample_weight"] = weights
             return estimator.fit(X, y, **params)
 
 

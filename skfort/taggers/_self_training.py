@@ -84,7 +84,7 @@ class SelfTrainingTagger(_TeachingTagger):
     estimator : tagger or Pipeline, default=None
         It must have ``predict_proba`` and learn from partial tags. None means
         `CRFTagger`. If it takes ``target``, it is given the target's words.
-    threshold : float, default=0.9
+    threshold : float, default=0.8
         The probability from which a tag is kept.
     n_rounds : int, default=1
     verbose : bool, default=None
@@ -114,7 +114,7 @@ class SelfTrainingTagger(_TeachingTagger):
         self,
         estimator: Any = None,
         *,
-        threshold: float = 0.9,
+        threshold: float = 0.8,
         n_rounds: int = 1,
         verbose: bool | None = None,
     ) -> None:
