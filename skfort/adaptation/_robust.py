@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from skfort.adaptation._robust_encoder import HiddenLayerCRF, encoder_features
 from skfort.corpus import (
     Labels,
     SideData,
@@ -43,8 +44,10 @@ class DomainRobustTagger(TargetMixin, TaggerMixin, BaseEstimator):
 
     Parameters
     ----------
-    encoder : transformer, default=None
-        Further token features, such as those of a pretrained encoder.
+    encoder : str, path or transformer, default=None
+        A Hugging Face model's name or folder, such as ``"FacebookAI/roberta-base"``
+        for English, or a transformer such as `EncoderFeatures`. Its vectors reach
+        the CRF through a trained hidden layer. This needs the ``[neural]`` extra.
     random_state : int, RandomState or None, default=0
 
     Attributes
@@ -74,10 +77,11 @@ class DomainRobustTagger(TargetMixin, TaggerMixin, BaseEstimator):
             ("token", TokenFeatures()),
             ("usage", DistributionalFeatures(random_state=self.random_state)),
         ]
+        tagger: Any = CRFTagger(l2=0, max_iter=6, random_state=self.random_state)
         if self.encoder is not None:
-            features.append(("encoder", self.encoder))
-        tagger = SelfTrainingTagger(CRFTagger(random_state=self.random_state))
-        return TokenUnion(features), tagger
+            features.append(("encoder", encoder_features(self.encoder)))
+            tagger = HiddenLayerCRF(random_state=self.random_state)
+        return TokenUnion(features), SelfTrainingTagger(tagger)
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
