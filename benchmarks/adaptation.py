@@ -1,6 +1,8 @@
 """Accuracy and speed of adaptation without target labels, and without an encoder.
 
-    python benchmarks/adaptation.py [tagging] [reference] [documents] [skew] [speed]
+    python benchmarks/adaptation.py [PART...]
+
+The parts are tagging, reference, languages, documents, skew and speed.
 
 Add ``development`` to score on the data that the defaults were chosen on. Adapters
 read the words of the text that they are scored on, and never its labels.
@@ -132,6 +134,16 @@ def reference():
     report("sklearn-crfsuite", [score_tagger(method, None)])
 
 
+def languages():
+    """With no change of domain, in other languages, adapting should do no harm."""
+    for treebank in ("Hungarian-Szeged", "Turkish-IMST"):
+        source = datasets.fetch_ud(treebank)
+        test, gold = datasets.fetch_ud(treebank, "dev" if DEVELOPMENT else "test")
+        for name, method in [("DomainRobustTagger", robust), ("CRF alone", from_parts)]:
+            runs = (method(*source, test, [], seed) for seed in SEEDS)
+            report(name, [{treebank: tagging_score(gold, tags)} for tags in runs])
+
+
 def score_classifier(model, pairs, rows=slice(None)):
     scores = {}
     for source, target in pairs:
@@ -213,6 +225,6 @@ def speed():
 
 
 if __name__ == "__main__":
-    parts = [tagging, reference, documents, skew, speed]
+    parts = [tagging, reference, languages, documents, skew, speed]
     for part in [part for part in parts if part.__name__ in sys.argv] or parts:
         part()

@@ -170,7 +170,8 @@ class DistributionalFeatures(SentenceTransformer):
             [cluster_words(self.vectors_, size, random) for size in self.n_clusters],
             np.int32,
         ).reshape(len(self.n_clusters), n_common)
-        self._habits = _case_habits(codes, cases, offsets, len(words))
+        # The extra last entry, "unknown", is that of word -1.
+        self._habits = _case_habits(codes, cases, offsets, len(words) + 1)
         self._families = WordFamilies(words, self.n_swaps)
 
     def _steps(self) -> range:
@@ -202,7 +203,7 @@ class DistributionalFeatures(SentenceTransformer):
         offsets = offsets_of(sentences)
         codes, words, cases = _read(sentences)
         numbers = self.words_.lookup(words)[codes]
-        habits = np.where(numbers < 0, 0, self._habits[numbers])
+        habits = self._habits[numbers]
         with_case = habits * len(_CASES) + cases
         with_both = with_case * len(_CASES) + neighbors(cases, offsets, -1, _EDGE)
         columns = [habits, with_case, with_both]

@@ -279,7 +279,7 @@ class TriTrainingClassifier(_TeachingClassifier):
             lambda: np.concatenate([random.choice(m, len(m)) for m in members]),
             known,
             lambda model: model.predict(pool.samples),
-            lambda a, b: {row: a[row] for row in np.flatnonzero(a == b)} | known,
+            lambda a, b: {int(i): a[i] for i in np.flatnonzero(a == b)} | known,
             self._rounds(),
         )
         return self

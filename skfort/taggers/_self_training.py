@@ -242,9 +242,7 @@ class TriTrainingTagger(_TeachingTagger):
             lambda: random.randint(size, size=size),
             _tagged(known),
             tag,
-            lambda a, b: _tagged(
-                [u if u == v else [] for u, v in zip(a, b, strict=True)]
-            ),
+            _agreed,
             self._rounds(),
         )
         self.classes_ = sorted_tags(t for m in self.estimators_ for t in m.classes_)
@@ -253,7 +251,7 @@ class TriTrainingTagger(_TeachingTagger):
     def predict(self, X: Any) -> np.ndarray:
         """Return, of each sentence's three taggings, the closest to the others."""
         check_is_fitted(self)
-        votes = zip(*(model.predict(X) for model in self.estimators_), strict=True)
+        votes = zip(*(map(list, m.predict(X)) for m in self.estimators_), strict=True)
         return object_array([_most_central(taggings) for taggings in votes])
 
     @available_if(lambda self: hasattr(self._estimator(), "predict_proba"))
@@ -272,6 +270,11 @@ def _tagged(y: Any) -> dict[int, Any]:
     """Return the sentences' tags by their index, leaving out those that have none."""
     rows = enumerate(() if y is None else y)
     return {row: tags for row, tags in rows if tags.count(None) < len(tags)}
+
+
+def _agreed(first: Any, second: Any) -> dict[int, Any]:
+    """Return the taggings that are the same in both, by their index."""
+    return {row: tags for row, tags in _tagged(first).items() if tags == second[row]}
 
 
 def _call(model: Any, method: str, samples: Any, known: Any) -> Any:
@@ -299,5 +302,5 @@ def _keep(best: Labels, trusted: np.ndarray, known: Any) -> np.ndarray:
 def _most_central(taggings: tuple[Any, ...]) -> list[Any]:
     """Choose a whole tagging, since a vote on each token could break a span."""
     if taggings[0] in taggings[1:]:
-        return list(taggings[0])
-    return list(max(taggings, key=lambda a: sum(sum(map(eq, a, b)) for b in taggings)))
+        return taggings[0]
+    return max(taggings, key=lambda a: sum(sum(map(eq, a, b)) for b in taggings))
