@@ -2,13 +2,13 @@
 
 Run it with ``python benchmarks/density_ratios.py [peers] [sparse]``. The error is the
 root mean squared difference between the estimated and the true weights, both scaled
-to a mean of 1. Times and errors are means over the seeds.
+to a mean of 1. Errors are means over the seeds, and times are medians of CPU time.
 """
 
 import sys
 import warnings
 from functools import partial
-from time import perf_counter
+from time import process_time
 
 import densratio
 import numpy as np
@@ -28,8 +28,7 @@ PROBLEMS = {
     "narrowed": (500, 2, 0.5, 0.6),
 }
 ALPHA = 0.1
-N_SEEDS = 3
-N_QUICK_SEEDS = 30  # For the classifiers, which take milliseconds.
+N_SEEDS = {"classifier": 30, "KLIEP": 20}  # Others get 3: their peers take seconds.
 
 
 def gaussians(n_samples, n_features, mean, deviation, seed):
@@ -102,9 +101,9 @@ METHODS = {
 
 
 def measure(estimate, source, target, truth):
-    start = perf_counter()
+    start = process_time()
     weights = np.ravel(estimate(source, target))
-    seconds = perf_counter() - start
+    seconds = process_time() - start
     error = np.sqrt(np.mean((weights / weights.mean() - truth / truth.mean()) ** 2))
     return {"ms": 1000 * seconds, "error": error}
 
@@ -113,7 +112,7 @@ def peers():
     rows = []
     for problem, shape in PROBLEMS.items():
         for method, libraries in METHODS.items():
-            for seed in range(N_QUICK_SEEDS if method == "classifier" else N_SEEDS):
+            for seed in range(N_SEEDS.get(method, 3)):
                 source, target, truth = gaussians(*shape, seed)
                 if method == "RuLSIF":
                     truth = truth / (ALPHA * truth + 1 - ALPHA)

@@ -125,10 +125,10 @@ def covariate(n_seeds=20):
     table, errors = by_case.mean(), by_case.sem()
     table = table.assign(true_se=errors["true"], default_se=errors["default"])
     print("Gains over the plain fit, in points", table.round(2).to_string(), sep="\n")
-    clear = table["true"] > 2 * table["true_se"]
-    for name, cases in {"all cases": table, "clear gains": table[clear]}.items():
-        shares = cases[list(RATIOS)].sum() / cases["true"].sum()
-        print(f"Share of the true weights' gain, {name}:", shares.round(2).to_dict())
+    print("Mean:", table[["true", *RATIOS]].mean().round(2).to_dict())
+    clear = table[table["true"] > 2 * table["true_se"]]
+    shares = clear[list(RATIOS)].sum() / clear["true"].sum()
+    print("Share recovered where true weights clearly gain:", shares.round(2).to_dict())
 
 
 def take(items, rows):
@@ -140,6 +140,8 @@ def text_tasks():
     chunks = datasets.fetch_conll2000()
     tweets = [part[:200] if DEV else part for part in datasets.fetch_ritter()]
     yield "CoNLL-2000 to Ritter", CRFTagger(), chunks, tweets
+    if not DEV:
+        yield "the last 588", CRFTagger(), chunks, [part[200:] for part in tweets]
     X, y = datasets.fetch_ewt("dev" if DEV else "train")
     for split in LeaveOneDomainOut().split(X):
         yield "EWT by genre", CRFTagger(), *((take(X, r), take(y, r)) for r in split)

@@ -3,8 +3,8 @@ What shifts between domains, and what it costs
 ==============================================
 
 A tagger is trained on four genres of web text and tested on the fifth, and on tweets.
-The more of a domain's words are new, the worse it does, and weighting the training
-sentences changes next to nothing: no weight can teach a word that is not there.
+It copes with the genres, but not with the tweets, where a quarter of the words are new.
+Weighting changes next to nothing: no weight can teach a word that is not there.
 """
 
 # %%

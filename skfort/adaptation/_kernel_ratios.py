@@ -20,21 +20,32 @@ _N_FOLDS = 5
 # Bandwidths to try, as multiples of the median distance between samples.
 _WIDTHS = 2.0 ** np.arange(1, -3.5, -0.5)
 _RIDGES = 10.0 ** np.arange(-6, 1)
-_EM_ROUNDS = 100
+# Stopping EM early is what keeps KLIEP's ratios smooth.
+_EM_ROUNDS = 30
 
 
 def _kernels(squared_distances: np.ndarray, bandwidth: float) -> np.ndarray:
     # The floor keeps products of kernels out of the slow, subnormal range.
-    return np.exp(np.maximum(squared_distances * (-0.5 / bandwidth**2), -30))
+    logs = squared_distances * (-0.5 / bandwidth**2)
+    return np.exp(np.maximum(logs, -30, out=logs), out=logs)
 
 
 class _KernelRatio(DensityRatio):
     """A ratio of the form ``clip(kernels(x) @ coef_ + intercept_)``."""
 
-    bandwidth: float | None
-    n_centers: int
     bandwidth_: float
     coef_: np.ndarray
+
+    def __init__(
+        self,
+        *,
+        bandwidth: float | None = None,
+        n_centers: int = 100,
+        random_state: Any = 0,
+    ) -> None:
+        self.bandwidth = bandwidth
+        self.n_centers = n_centers
+        self.random_state = random_state
 
     @abstractmethod
     def _solve(self, source: np.ndarray, target: np.ndarray) -> None:
@@ -114,9 +125,8 @@ class KLIEP(_KernelRatio):
 
     Attributes
     ----------
-    weights_, effective_sample_size_, overlap_, n_features_
-        As for `ClassifierRatio`.
     bandwidth_ : float
+        Also `weights_`, `effective_sample_size_` and `overlap_`: see `ClassifierRatio`.
 
     Examples
     --------
@@ -127,33 +137,23 @@ class KLIEP(_KernelRatio):
     array([2., 0.])
     """
 
-    def __init__(
-        self,
-        *,
-        bandwidth: float | None = None,
-        n_centers: int = 100,
-        random_state: Any = 0,
-    ) -> None:
-        self.bandwidth = bandwidth
-        self.n_centers = n_centers
-        self.random_state = random_state
-
     def _choose(self, source: np.ndarray, target: np.ndarray, widths: Any) -> None:
         self.bandwidth_, best = widths[0], -np.inf
         if len(widths) == 1 or len(target) < 2:
             return
-        source, target = source.astype(np.float32), target.astype(np.float32)
-        for index, width in enumerate(widths):
+        source, target = (
+            d[: _MAX_SEARCHED // 2].astype(np.float32) for d in (source, target)
+        )
+        for width in widths:
             at_source, at_target = (_kernels(d, float(width)) for d in (source, target))
             score = 0.0
             for fit, held_out in (np.s_[::2, 1::2], np.s_[1::2, ::2]):
                 coef = _mix(at_source[fit], at_target[fit])
                 score += np.log(at_target[held_out] @ coef).mean()
                 score -= np.log((at_source[held_out] @ coef).mean())
-            if score > best:
-                self.bandwidth_, best = width, score
-            elif self.bandwidth_ > widths[index - 1]:
-                break  # Two narrower ones in a row were worse.
+            if score <= best:
+                break
+            self.bandwidth_, best = width, score
 
     def _solve(self, source: np.ndarray, target: np.ndarray) -> None:
         self.coef_ = _mix(source, target.astype(np.float32)).astype(np.float64)
@@ -191,17 +191,15 @@ class RuLSIF(_KernelRatio):
 
     Attributes
     ----------
-    weights_, effective_sample_size_, overlap_, n_features_
-        As for `ClassifierRatio`.
     bandwidth_, ridge_ : float
+        Also `weights_`, `effective_sample_size_` and `overlap_`: see `ClassifierRatio`.
 
     Examples
     --------
     >>> from skfort import SideData
-    >>> random = np.random.default_rng(0)
-    >>> X, narrow = random.normal(0, 1, (2000, 1)), random.normal(0, 0.5, (2000, 1))
-    >>> RuLSIF().fit(X, target=SideData(narrow)).predict([[0.0], [2.0]]).round()
-    array([2., 0.])
+    >>> X = np.linspace(0, 1, 1000)[:, None]
+    >>> RuLSIF().fit(X, target=SideData(X / 4)).predict([[0.1], [0.8]]).round()
+    array([4., 0.])
     """
 
     def __init__(
@@ -214,10 +212,10 @@ class RuLSIF(_KernelRatio):
         random_state: Any = 0,
     ) -> None:
         self.alpha = alpha
-        self.bandwidth = bandwidth
         self.ridge = ridge
-        self.n_centers = n_centers
-        self.random_state = random_state
+        super().__init__(
+            bandwidth=bandwidth, n_centers=n_centers, random_state=random_state
+        )
 
     def _moments(self, source: np.ndarray, target: np.ndarray) -> tuple[Any, Any]:
         second = (1 - self.alpha) / len(source) * (source.T @ source)
@@ -284,18 +282,15 @@ class KMM(_KernelRatio):
 
     Attributes
     ----------
-    weights_, effective_sample_size_, overlap_, n_features_
-        As for `ClassifierRatio`.
     bandwidth_ : float
+        Also `weights_`, `effective_sample_size_` and `overlap_`: see `ClassifierRatio`.
 
     Examples
     --------
     >>> from skfort import SideData
-    >>> random = np.random.default_rng(0)
-    >>> X, shifted = random.normal(0, 1, (2000, 1)), random.normal(0.5, 1, (2000, 1))
-    >>> weights = KMM().fit(X, target=SideData(shifted)).weights_
-    >>> round(float(np.average(X[:, 0], weights=weights)), 1)
-    0.5
+    >>> X, even = [[0]] * 90 + [[1]] * 10, [[0], [1]] * 50
+    >>> KMM(ridge=0.01).fit(X, target=SideData(even)).weights_[[0, -1]].round(1)
+    array([0.6, 5. ])
     """
 
     def __init__(
@@ -307,11 +302,11 @@ class KMM(_KernelRatio):
         n_centers: int = 200,
         random_state: Any = 0,
     ) -> None:
-        self.bandwidth = bandwidth
         self.ridge = ridge
         self.max_weight = max_weight
-        self.n_centers = n_centers
-        self.random_state = random_state
+        super().__init__(
+            bandwidth=bandwidth, n_centers=n_centers, random_state=random_state
+        )
 
     def _centres(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         from_target = target[: self.n_centers // 2]
