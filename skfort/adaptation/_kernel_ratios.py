@@ -278,12 +278,14 @@ class KMM(_KernelRatio):
         the mean. Near 0 it is the classic method, whose weights are spiky.
     max_weight : float, default=1000.0
     n_centers : int, default=200
+        Half are drawn from each domain.
     random_state : int, Generator or None, default=0
+        Seeds that draw.
 
     Attributes
     ----------
-    bandwidth_ : float
-        Also `weights_`, `effective_sample_size_` and `overlap_`: see `ClassifierRatio`.
+    weights_ : ndarray of shape (n_samples,)
+        The solution. The other attributes are those of `KLIEP`.
 
     Examples
     --------

@@ -9,7 +9,12 @@ from scipy import sparse as sp
 from scipy.optimize import brentq
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils import (
+    _safe_indexing,
+    check_consistent_length,
+    column_or_1d,
+    indexable,
+)
 from sklearn.utils.validation import has_fit_parameter
 
 from skfort.adaptation._describe import Describer, join_samples
@@ -277,7 +282,9 @@ def _multiply(weights: np.ndarray, own: Any, offsets: np.ndarray | None) -> np.n
     if offsets is not None:
         product = check_weights(weights, offsets) * check_weights(own, offsets)
         return unflatten(product, offsets)
-    return weights * check_weights(own, np.arange(len(weights) + 1))
+    own = column_or_1d(own, dtype=np.float64)
+    check_consistent_length(weights, own)
+    return weights * own
 
 
 def _resample(weights: Any, random: np.random.Generator) -> np.ndarray:

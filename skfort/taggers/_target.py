@@ -58,6 +58,8 @@ def select_target(X: Any, target: Any) -> Any:
         )
         return None
     samples = check_side_data(target, "target").X
+    if hasattr(samples, "__array__") and not hasattr(samples, "shape"):
+        samples = np.asarray(samples)
     if isinstance(samples, (str, bytes)) or not np.iterable(samples):
         raise TypeError(
             f"target holds {samples!r:.50}, not a collection of sentences, documents "

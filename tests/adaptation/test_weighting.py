@@ -186,11 +186,19 @@ def test_it_keeps_the_tagger_contract():
     check_tagger(ImportanceWeightedAdapter(CRFTagger()), params={"target": target})
 
 
+class SelfTargeted(ImportanceWeightedAdapter):
+    """scikit-learn's checks pass no target, so this one supplies its own."""
+
+    def fit(self, X, y, sample_weight=None):
+        return super().fit(X, y, SideData(X), sample_weight)
+
+
 @pytest.mark.filterwarnings("ignore:No target was given")
 @parametrize_with_checks(
     [
         ImportanceWeightedAdapter(LogisticRegression(tol=1e-9)),
         ImportanceWeightedAdapter(LinearRegression()),
+        SelfTargeted(LogisticRegression(tol=1e-9)),
         LabelShiftAdapter(LogisticRegression()),
     ]
 )
