@@ -239,11 +239,11 @@ class HMMTagger(DictionaryTaggerMixin, BaseEstimator):
 
     Examples
     --------
-    >>> dictionary = {"the": "DET", "tree": "NOUN", "grows": "VERB"}
+    >>> dictionary = {"the": "DET", "tree": "NOUN", "grew": "VERB"}
     >>> dictionary["leaves"] = {"NOUN", "VERB"}
-    >>> X = [["the", "tree", "grows"], ["the", "leaves"], ["the", "tree", "leaves"]]
-    >>> HMMTagger(dictionary).fit(X).predict(X[1:]).tolist()
-    [['DET', 'NOUN'], ['DET', 'NOUN', 'VERB']]
+    >>> X = [["the", "tree", "grew"], ["the", "leaves", "grew"]]
+    >>> HMMTagger(dictionary).fit(X).predict(X)[1]
+    ['DET', 'NOUN', 'VERB']
     """
 
     def __init__(

@@ -1,0 +1,196 @@
+"""A first, soft tagging of the text, which no common word can bend to itself.
+
+Both EM and contrastive estimation explain text best by giving a common word a tag of
+its own, so a stray entry ("a" as a list marker) captures all its tokens. The guide
+asks instead which *other* words stand in the same contexts. It runs EM on::
+
+    p(tag | token) ~ share[word, tag] * hint[word, tag]
+                     * prod_k p(context_k | tag) ** strength_k
+
+in which a word of n tokens counts as ``sqrt(n)`` towards ``p(context | tag)``, and
+for less again when its own tokens are judged. The hints apply to every token, or a
+common word's contexts would outweigh them.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from skfort.contrastive._guesser import Guesser
+from skfort.corpus import factorize
+from skfort.inference.jit import kernel
+from skfort.inference.lattice import Lexicon
+from skfort.taggers import Text
+
+N_ROUNDS = 15
+_DAMPING = 0.5
+# The part of its own counts that is taken out when a word is judged. Were it all, the
+# only word of a tag ("to" in the Penn Treebank) would lose that tag.
+_LEFT_OUT = 0.6
+# The prior of a word's shares, and that of a tag's contexts, counts as so many tokens.
+_PRIOR_TOKENS, _CONTEXT_TOKENS = 15.0, 5.0
+# Most words have one main tag, so shares are raised to a power above 1.
+_SHARPNESS = 1.15
+# A neighbour seen this often is a context itself. A rarer one is known by its tag.
+_COMMON = 20
+# The contexts overlap, so none counts in full.
+_NEIGHBOR_STRENGTH, _TAG_PAIR_STRENGTH, _CAPITAL_STRENGTH = 0.55, 0.35, 0.2
+_CASE_POWER, _NO_VOTE, _SPELLING_POWER, _SHARED_TAG_BONUS = 0.5, 0.1, 0.1, 3.0
+
+
+def guide_rounds(
+    text: Text,
+    lexicon: Lexicon,
+    prior: np.ndarray,
+    guesser: Guesser,
+    given: np.ndarray | None,
+) -> Iterator[np.ndarray]:
+    """Yield, after each round, the probability of each tag of each token.
+
+    Parameters
+    ----------
+    text : Text
+    lexicon : Lexicon
+    prior : ndarray of shape (n_entries,)
+        Each word's tag probabilities.
+    guesser : Guesser
+    given : ndarray or None
+        1 for each entry of ``lexicon.take(text.codes)`` that y permits, else 0.
+    """
+    tokens, entries = lexicon.take(text.codes)
+    owners, firsts = tokens.words, tokens.starts[:-1]
+    by_word = np.argsort(text.codes, kind="stable")
+    word_starts = np.append(0, np.cumsum(text.counts))
+    weights = text.counts ** (_DAMPING - 1)
+    contexts = _Contexts(text, lexicon.n_tags)
+
+    def normalised(scores: np.ndarray) -> np.ndarray:
+        scores = scores if given is None else scores * given
+        return scores / np.add.reduceat(scores, firsts)[owners]
+
+    tagged = np.zeros(len(prior))
+    if given is not None:
+        tagged += np.bincount(entries, normalised(given) == 1)
+    hints = _hints(text.words, lexicon, guesser, tagged)
+    # Small tags start ahead: one that loses its few words never wins them back.
+    beliefs, shares = (
+        normalised((prior / _sizes(guesser)[lexicon.tags])[entries]),
+        prior,
+    )
+    for _ in range(N_ROUNDS):
+        is_best = beliefs == np.maximum.reduceat(beliefs, firsts)[owners]
+        best = np.maximum.reduceat(tokens.tags * is_best, firsts)
+        scores = np.zeros(len(entries))
+        for values, strength in contexts.given_tags(best):
+            table = np.zeros((values.max() + 2, lexicon.n_tags + 1))
+            view = (tokens.starts, tokens.tags, beliefs, values, table)
+            _weigh_context(
+                word_starts, by_word, weights, _LEFT_OUT, view, strength, scores
+            )
+        beliefs = normalised(np.exp(scores) * (shares**_SHARPNESS * hints)[entries])
+        shares = np.bincount(entries, beliefs) + _PRIOR_TOKENS * prior
+        yield beliefs
+
+
+def _sizes(guesser: Guesser) -> np.ndarray:
+    """Return how many words the dictionary lists with each tag, or else 1."""
+    return np.maximum(guesser.dictionary.allowed.sum(axis=0), 1)
+
+
+def _hints(
+    words: list[str], lexicon: Lexicon, guesser: Guesser, tagged: np.ndarray
+) -> np.ndarray:
+    """Return a factor for each entry, from evidence other than the word's contexts."""
+    entries = (lexicon.words, lexicon.tags)
+    # If "The" is only ever a determiner, "the" is probably one too. Each token that
+    # was given a tag votes as well.
+    votes = guesser.by_case(words)[entries] + tagged
+    # An unlisted word has its spelling in its prior already.
+    spelling = (guesser.by_spelling(words) / guesser.base_rates)[entries]
+    spelling **= guesser.dictionary.lookup(words)[entries]
+    # A tag that no word has to itself exists for some of the words that share it.
+    allowed = guesser.dictionary.allowed
+    has_own_word = allowed.sum(axis=1) == 1
+    only_shared = ~(has_own_word @ allowed)
+    bonus = (1 + _SHARED_TAG_BONUS * only_shared / _sizes(guesser))[lexicon.tags]
+    return (votes + _NO_VOTE) ** _CASE_POWER * spelling**_SPELLING_POWER * bonus
+
+
+class _Contexts:
+    """The kinds of context that a token has, each as one number a token."""
+
+    def __init__(self, text: Text, n_tags: int) -> None:
+        self._boundary = n_tags
+        # Two boundaries stand before each sentence, and after the last.
+        lengths = np.diff(text.offsets)
+        sentence = np.repeat(np.arange(len(lengths)), lengths)
+        self._places = np.arange(len(text.codes)) + 2 * (sentence + 1)
+        lower = factorize([word.lower() for word in text.words])[0][text.codes]
+        is_common = np.bincount(lower) >= _COMMON
+        self._common_word = (np.cumsum(is_common) * is_common)[lower]
+        is_capital = np.array([word[:1].isupper() for word in text.words])[text.codes]
+        is_first = np.diff(sentence, prepend=-1) > 0
+        self._capitals = 2 * is_capital + is_first
+
+    def _around(self, values: np.ndarray, *distances: int) -> list[np.ndarray]:
+        padded = np.full(self._places[-1] + 3, self._boundary)
+        padded[self._places] = values
+        return [padded[self._places + distance] for distance in distances]
+
+    def given_tags(self, tags: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
+        """Yield each kind of context with its strength, if the tokens have `tags`."""
+        yield self._capitals, _CAPITAL_STRENGTH
+        symbols = np.where(self._common_word, self._boundary + self._common_word, tags)
+        for neighbors in self._around(symbols, -1, 1):
+            yield neighbors, _NEIGHBOR_STRENGTH
+        # The other two tags of each trigram that holds the token.
+        for first, second in pairwise(self._around(tags, -2, -1, 1, 2)):
+            yield _renumber(first * (self._boundary + 1) + second), _TAG_PAIR_STRENGTH
+
+
+def _renumber(values: np.ndarray) -> np.ndarray:
+    """Close the gaps between the values, of which many tags would leave millions."""
+    return (np.cumsum(np.bincount(values) > 0) - 1)[values]
+
+
+@kernel
+def _weigh_context(
+    word_starts: np.ndarray,
+    by_word: np.ndarray,
+    weights: np.ndarray,
+    left_out: float,
+    view: tuple[np.ndarray, ...],
+    strength: float,
+    scores: np.ndarray,
+) -> None:
+    """Add ``strength * log p(context | tag)`` to the score of each tag of each token.
+
+    The table counts contexts (rows) by tags. Its last row and column hold the totals.
+    """
+    starts, tags, _, values, table = view
+    for word, weight in enumerate(weights):
+        _count(by_word[word_starts[word] : word_starts[word + 1]], weight, view)
+    for row in table:
+        row[-1] = row.sum()
+    for word, weight in enumerate(weights):
+        own = by_word[word_starts[word] : word_starts[word + 1]]
+        if starts[own[0] + 1] - starts[own[0]] == 1:
+            continue
+        _count(own, -left_out * weight, view)
+        for token in own:
+            added = _CONTEXT_TOKENS * table[values[token], -1] / table[-1, -1]
+            for cell in range(starts[token], starts[token + 1]):
+                together = table[values[token], tags[cell]] + added
+                total = table[-1, tags[cell]] + _CONTEXT_TOKENS
+                scores[cell] += strength * np.log(together / total)
+        _count(own, left_out * weight, view)
+
+
+@kernel
+def _count(tokens: np.ndarray, weight: float, view: tuple[np.ndarray, ...]) -> None:
+    starts, tags, beliefs, values, table = view
+    for token in tokens:
+        for cell in range(starts[token], starts[token + 1]):
+            table[values[token], tags[cell]] += weight * beliefs[cell]
+            table[-1, tags[cell]] += weight * beliefs[cell]
