@@ -22,11 +22,14 @@ _MARKUP = re.compile(
     """,
     re.VERBOSE,
 )
+_LETTER_MARKUP = ("RT", "xD", "XD")  # Other words can skip the pattern.
 _FIRST_EMOJI = "\u2600"  # Earlier symbols are signs such as ° and ©.
 
 
 def markup_kind(token: str) -> str | None:
     """Name the kind of mark-up that a token is, or return None for a word."""
+    if token.isalpha() and not token.startswith(_LETTER_MARKUP):
+        return None
     if match := _MARKUP.fullmatch(token):
         return match.lastgroup
     if token >= _FIRST_EMOJI and unicodedata.category(token[0]) == "So":

@@ -125,11 +125,12 @@ class SpellingNormalizer(SentenceTransformer):
         sentences = check_sentences(X)
         offsets = offsets_of(sentences)
         codes, tokens = factorize(flatten(sentences))
-        lexicon = self._folded_lexicon()
+        lexicon, numbers = self._folded_lexicon(), self.words_.lookup(tokens).tolist()
         readings = [
-            self._read(token) if own is None else (own, None)
-            for token in tokens
-            for own in [lexicon.get(token.casefold())]
+            (lexicon[token.casefold()], None)
+            if lexicon and token.casefold() in lexicon
+            else self._read(token, number >= 0)
+            for token, number in zip(tokens, numbers, strict=True)
         ]
         inside = object_array([word for word, _ in readings])[codes]
         outside = object_array([word for _, word in readings])[codes]
@@ -153,34 +154,35 @@ class SpellingNormalizer(SentenceTransformer):
             )
         return {token.casefold(): word for token, word in lexicon.items()}
 
-    def _read(self, token: str) -> tuple[str, str | None]:
+    def _read(self, token: str, known: bool) -> tuple[str, str | None]:
         """Return a token's spelling and, for mark-up, that at a sentence's edge."""
         plain, find = _plain(token), self._spellings.get
         kind = markup_kind(plain) if self.markup else None
         if kind is None:
-            return self._respell(token), None
-        if token in self.words_ or kind in self._familiar_kinds:
+            return self._respell(token, plain, known), None
+        if known or kind in self._familiar_kinds:
             return token, token
         like = find(f"kind:{kind}")
         if kind == MENTION:
             like = like or find(f"kind:{ADDRESS}")
         aside = like or find("kind:mark") or token
         if kind == HASHTAG:
-            return like or self._respell(plain[1:]), aside
+            word = plain[1:]
+            return like or self._respell(word, word, word in self.words_), aside
         if kind == MENTION:
             return like or find("kind:name") or token, aside
         return aside, aside
 
-    def _respell(self, token: str) -> str:
+    def _respell(self, token: str, plain: str, known: bool) -> str:
         if self.short_forms and (long := SHORT_FORMS.get(token.casefold())):
             long = self._spellings.get("case:" + long.casefold())
             if long and self._count(long) > _RARER * self._count(token):
                 return long
-        if token in self.words_:
-            return token
-        word = next(filter(None, map(self._spellings.get, _guesses(token))), token)
-        # One capital may mark a name, which the tagger should get to see.
-        return token if token == word.capitalize() else word
+        for key in () if known else _guesses(plain):
+            if word := self._spellings.get(key):
+                # One capital may mark a name, which the tagger should get to see.
+                return token if token == word.capitalize() else word
+        return token
 
     def _count(self, word: str) -> int:
         number = self.words_.lookup([word])[0]
@@ -207,7 +209,8 @@ class _Table:
 
 def _plain(token: str) -> str:
     """Undo HTML escapes, typographic marks and compatibility characters."""
-    token = _ENTITY.sub(lambda entity: html.unescape(entity[0]), token)
+    if "&" in token:
+        token = _ENTITY.sub(lambda entity: html.unescape(entity[0]), token)
     if token.isascii():
         return token
     return unicodedata.normalize("NFKC", token.translate(_PLAIN_MARKS))
@@ -252,21 +255,20 @@ def _keys(word: str) -> Iterator[str]:
         yield "kind:mark"
 
 
-def _guesses(token: str) -> Iterator[str]:
+def _guesses(plain: str) -> Iterator[str]:
     """Yield the keys of the words that an unknown token may be, likeliest first."""
-    plain = _plain(token)
     word = plain.casefold()
     yield "case:" + word
-    if _is_punctuation(word):
+    if not word[:1].isalnum() and _is_punctuation(word):
         yield from ("case:" + word[0] * 3, "case:" + word[0], "kind:mark")
         return
     # A writer may leave accents out, but one that is there is meant.
     yield "bare:" + word.replace("'", "")
     if _STRETCH.search(word):
-        yield "bare:" + _STRETCH.sub(r"\1", word)
         yield "bare:" + _STRETCH.sub(r"\1\1", word)
+        yield "bare:" + _STRETCH.sub(r"\1", word)
         yield "runs:" + _RUN.sub(r"\1", word)
-    if not plain.istitle() and word.endswith(("in", "in'")):
+    if word.endswith(("in", "in'")) and not plain.istitle():
         yield "case:" + word.removesuffix("'") + "g"
 
 

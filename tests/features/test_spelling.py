@@ -12,7 +12,7 @@ NEWS = [
     text.split()
     for text in [
         "Smith said , you know , that they do n't go on Friday !",
-        "the café is so good , and we are going too .",
+        "the café is so good , and we are going to god too .",
         "U.S. firms & banks fell 100 points",
     ]
 ]
@@ -56,7 +56,7 @@ def test_markup_is_a_word_inside_a_sentence_and_an_aside_at_its_edges():
 
 def test_markup_takes_after_its_kind_in_the_training_text():
     training = [*NEWS, [":)", "www.example.org"]]
-    assert respell("so 😍 http://t.co/x", training) == "so :) www.example.org"
+    assert respell("so 😍 XD http://t.co/x", training) == "so :) :) www.example.org"
 
 
 def test_familiar_markup_is_left_to_the_tagger():
