@@ -18,7 +18,7 @@ from itertools import pairwise
 import numpy as np
 
 from skfort.contrastive._guesser import Guesser
-from skfort.corpus import factorize
+from skfort.corpus import factorize, select_rows
 from skfort.inference.jit import kernel
 from skfort.inference.lattice import Lexicon
 from skfort.taggers import Text
@@ -58,9 +58,13 @@ def guide_rounds(
     given : ndarray or None
         1 for each entry of ``lexicon.take(text.codes)`` that y permits, else 0.
     """
-    tokens, entries = lexicon.take(text.codes)
-    owners, firsts = tokens.words, tokens.starts[:-1]
+    # The tokens of a word are kept together here: the kernel then reads them in order.
     by_word = np.argsort(text.codes, kind="stable")
+    tokens, entries = lexicon.take(text.codes[by_word])
+    owners, firsts = tokens.words, tokens.starts[:-1]
+    cells, _ = select_rows(lexicon.take(text.codes)[0].starts, by_word)
+    given = None if given is None else given[cells]
+    token_order, cell_order = np.argsort(by_word), np.argsort(cells)
     word_starts = np.append(0, np.cumsum(text.counts))
     weights = text.counts ** (_DAMPING - 1)
     contexts = _Contexts(text, lexicon.n_tags)
@@ -82,15 +86,13 @@ def guide_rounds(
         is_best = beliefs == np.maximum.reduceat(beliefs, firsts)[owners]
         best = np.maximum.reduceat(tokens.tags * is_best, firsts)
         scores = np.zeros(len(entries))
-        for values, strength in contexts.given_tags(best):
+        for values, strength in contexts.given_tags(best[token_order]):
             table = np.zeros((values.max() + 2, lexicon.n_tags + 1))
-            view = (tokens.starts, tokens.tags, beliefs, values, table)
-            _weigh_context(
-                word_starts, by_word, weights, _LEFT_OUT, view, strength, scores
-            )
+            view = (tokens.starts, tokens.tags, beliefs, values[by_word], table)
+            _weigh_context(word_starts, weights, _LEFT_OUT, view, strength, scores)
         beliefs = normalised(np.exp(scores) * (shares**_SHARPNESS * hints)[entries])
         shares = np.bincount(entries, beliefs) + _PRIOR_TOKENS * prior
-        yield beliefs
+        yield beliefs[cell_order]
 
 
 def _sizes(guesser: Guesser) -> np.ndarray:
@@ -157,7 +159,6 @@ def _renumber(values: np.ndarray) -> np.ndarray:
 @kernel
 def _weigh_context(
     word_starts: np.ndarray,
-    by_word: np.ndarray,
     weights: np.ndarray,
     left_out: float,
     view: tuple[np.ndarray, ...],
@@ -170,27 +171,27 @@ def _weigh_context(
     """
     starts, tags, _, values, table = view
     for word, weight in enumerate(weights):
-        _count(by_word[word_starts[word] : word_starts[word + 1]], weight, view)
+        _count(word_starts[word], word_starts[word + 1], weight, view)
     for row in table:
         row[-1] = row.sum()
     for word, weight in enumerate(weights):
-        own = by_word[word_starts[word] : word_starts[word + 1]]
-        if starts[own[0] + 1] - starts[own[0]] == 1:
+        first, stop = word_starts[word], word_starts[word + 1]
+        if starts[first + 1] - starts[first] == 1:
             continue
-        _count(own, -left_out * weight, view)
-        for token in own:
+        _count(first, stop, -left_out * weight, view)
+        for token in range(first, stop):
             added = _CONTEXT_TOKENS * table[values[token], -1] / table[-1, -1]
             for cell in range(starts[token], starts[token + 1]):
                 together = table[values[token], tags[cell]] + added
                 total = table[-1, tags[cell]] + _CONTEXT_TOKENS
                 scores[cell] += strength * np.log(together / total)
-        _count(own, left_out * weight, view)
+        _count(first, stop, left_out * weight, view)
 
 
 @kernel
-def _count(tokens: np.ndarray, weight: float, view: tuple[np.ndarray, ...]) -> None:
+def _count(first: int, stop: int, weight: float, view: tuple[np.ndarray, ...]) -> None:
     starts, tags, beliefs, values, table = view
-    for token in tokens:
+    for token in range(first, stop):
         for cell in range(starts[token], starts[token + 1]):
             table[values[token], tags[cell]] += weight * beliefs[cell]
             table[-1, tags[cell]] += weight * beliefs[cell]
