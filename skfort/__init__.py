@@ -4,17 +4,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from skfort.contrastive import ContrastiveParser
+    from skfort.adaptation import DomainRobustTagger, ImportanceWeightedAdapter
+    from skfort.contrastive import ContrastiveParser, ContrastiveTagger
     from skfort.corpus import Sentence, SideData
-    from skfort.taggers import CRFTagger
+    from skfort.multitask import KeystrokeMTLChunker, MultiTaskTagger
+    from skfort.neural import BiLSTMTagger
+    from skfort.taggers import CRFTagger, HMMTagger
 
 __version__ = "0.1.0"
-__all__ = ["CRFTagger", "ContrastiveParser", "Sentence", "SideData"]
+__all__ = [
+    "BiLSTMTagger",
+    "CRFTagger",
+    "ContrastiveParser",
+    "ContrastiveTagger",
+    "DomainRobustTagger",
+    "HMMTagger",
+    "ImportanceWeightedAdapter",
+    "KeystrokeMTLChunker",
+    "MultiTaskTagger",
+    "Sentence",
+    "SideData",
+]
 
 # Names are imported on first use, so that `import skfort` costs nothing.
 _HOMES = {
+    "BiLSTMTagger": "neural",
     "CRFTagger": "taggers",
     "ContrastiveParser": "contrastive",
+    "ContrastiveTagger": "contrastive",
+    "DomainRobustTagger": "adaptation",
+    "HMMTagger": "taggers",
+    "ImportanceWeightedAdapter": "adaptation",
+    "KeystrokeMTLChunker": "multitask",
+    "MultiTaskTagger": "multitask",
     "Sentence": "corpus",
     "SideData": "corpus",
 }

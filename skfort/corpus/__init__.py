@@ -35,7 +35,9 @@ from skfort.corpus._spans import (
     split_tag,
 )
 from skfort.corpus._validation import (
+    FACTS,
     as_sentences,
+    carried_domains,
     check_aligned,
     check_rows,
     check_sentences,
@@ -45,6 +47,7 @@ from skfort.corpus._validation import (
 from skfort.corpus._vocabulary import Vocabulary, factorize
 
 __all__ = [
+    "FACTS",
     "NO_VALUES",
     "SCHEMES",
     "UPOS_TO_UNIVERSAL",
@@ -60,6 +63,7 @@ __all__ = [
     "as_sentences",
     "batches",
     "build_dictionary",
+    "carried_domains",
     "check_aligned",
     "check_rows",
     "check_scheme",

@@ -4,9 +4,7 @@ Sentence ``i`` owns positions ``offsets[i]:offsets[i + 1]`` of the flat array.
 """
 
 from collections.abc import Iterable, Iterator, Sequence, Sized
-from functools import reduce
 from itertools import accumulate, pairwise
-from operator import iadd
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,7 +14,10 @@ Item = TypeVar("Item")
 
 def flatten(rows: Iterable[Iterable[Item]]) -> list[Item]:
     """Join lists end to end."""
-    return reduce(iadd, rows, [])
+    flat: list[Item] = []
+    for row in rows:
+        flat.extend(row)
+    return flat
 
 
 def offsets_of(rows: Sequence[Sized]) -> np.ndarray:

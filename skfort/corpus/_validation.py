@@ -125,6 +125,19 @@ def sentence_facts(X: Any, fact: str) -> list[Any]:
     return [getattr(sentence, fact, None) for sentence in as_sentences(X)]
 
 
+def carried_domains(X: Any) -> list[Any]:
+    """Return each sample's domain, or an empty list if X cannot carry domains."""
+    for column in getattr(X, "columns", ()):
+        if str(column).lower() == "domain":
+            return list(X[column])
+    if getattr(X, "ndim", 1) == 2 and not hasattr(X, "columns"):
+        return []
+    try:
+        return sentence_facts(X, "domain")
+    except (TypeError, ValueError):  # Documents or rows.
+        return []
+
+
 def check_aligned(
     rows: Any, offsets: np.ndarray, name: str = "y", item: str = "tags", to: str = "X"
 ) -> list[list[Any]]:

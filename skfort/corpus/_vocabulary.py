@@ -1,5 +1,6 @@
 """Strings numbered in order of arrival."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import count, pairwise, repeat
 from typing import Any, TypeVar
@@ -19,9 +20,8 @@ def factorize(items: Sequence[Key]) -> tuple[np.ndarray, list[Key]]:
     >>> factorize(["to", "be", "to"])
     (array([0, 1, 0], dtype=int32), ['to', 'be'])
     """
-    codes: dict[Key, int] = {}
-    # `len(codes)` is read just before each insertion, so it is the next free code.
-    arrivals = map(codes.setdefault, items, map(len, repeat(codes)))
+    codes: dict[Key, int] = defaultdict(count().__next__)
+    arrivals = map(codes.__getitem__, items)
     return np.fromiter(arrivals, np.int32, len(items)), list(codes)
 
 
@@ -43,6 +43,7 @@ class Vocabulary:
     def add(self, strings: Sequence[str]) -> np.ndarray:
         """Return the strings' numbers, giving new strings the next free ones."""
         numbers = self._numbers
+        # `len(numbers)` is read just before each insertion: it is the next free one.
         arrivals = map(numbers.setdefault, strings, map(len, repeat(numbers)))
         return np.fromiter(arrivals, np.int32, len(strings))
 

@@ -130,9 +130,8 @@ def _read_tokens(tokens: list[Any], sizes: list[int]) -> tuple[list[str], list[f
                 names.append(f"{key}:{value}")
                 values.append(1.0)
             elif type(value) in (bool, float, int):
-                if value:
-                    names.append(str(key))
-                    values.append(value)
+                names.append(str(key))
+                values.append(value)
             else:
                 for name, number in _read_value(f"{key}:", value):
                     names.append(name)
@@ -145,8 +144,7 @@ def _read_value(prefix: str, value: Any) -> Iterator[tuple[str, float]]:
     if isinstance(value, str):
         yield prefix + value, 1.0
     elif isinstance(value, (Real, np.bool_)):
-        if value:
-            yield prefix[:-1], float(value)
+        yield prefix[:-1], float(value)
     elif isinstance(value, Mapping):
         for key, inner in value.items():
             yield from _read_value(f"{prefix}{key}:", inner)

@@ -95,7 +95,7 @@ class FeatureIndex:
 
     def _hold(self, keys: np.ndarray, room: int) -> None:
         """Start a table that has `room` for that many features, with these."""
-        self._keys = np.empty((room, 1 + MAX_PARTS), np.int32)
+        self._keys = np.empty((room + 1, 1 + MAX_PARTS), np.int32)
         self._slots, self._n_keys = empty_slots(room), 0
         self._find(keys, grow=True)
 

@@ -2,7 +2,7 @@
 
 A feature is a row of `keys`: its template's number, then the value of each of the
 template's parts. Its column is that row's index. `slots` is an open-addressing hash
-table of those indices, at most half full.
+table of those indices, at most a third full.
 """
 
 import numpy as np
@@ -17,7 +17,7 @@ _LOOKAHEAD = 12
 
 def empty_slots(n_entries: int) -> np.ndarray:
     """Return a hash table with room for `n_entries`, as a matrix of one row."""
-    return np.full((1, 1 << (2 * n_entries).bit_length()), ABSENT, np.int32)
+    return np.full((1, 1 << (3 * n_entries).bit_length()), ABSENT, np.int32)
 
 
 @kernel
@@ -38,7 +38,8 @@ def find_columns(
 ) -> int:
     """Write the column of each row of `queries` to `found`, or -1 if it has none.
 
-    With `grow`, new features are added to `keys`. Return how many it then holds.
+    `keys` has at least one row. With `grow`, new features are added to it. Return
+    how many it then holds.
     """
     # Each look-up waits for memory twice, so later ones are started early.
     for query in range(len(queries)):
@@ -53,11 +54,11 @@ def find_columns(
         slot = found[query]
         while True:
             column, difference = item(slots, 0, slot), 0
-            if column == ABSENT:
-                break
+            row = column + (column == ABSENT)
             for part in range(1 + MAX_PARTS):
-                difference |= item(keys, column, part) ^ item(queries, query, part)
-            if not difference:
+                difference |= item(keys, row, part) ^ item(queries, query, part)
+            # Found or absent is a coin toss, so one predictable test covers both.
+            if not difference & ~(column >> 31):
                 break
             slot = (slot + 1) & (slots.size - 1)
         if grow and column == ABSENT:

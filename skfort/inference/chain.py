@@ -285,12 +285,12 @@ def viterbi(
             store(best, t, lane, load(best, t, lane) - top)
     # Finding one predecessor again is cheaper than having recorded them all.
     for t in range(length - 1, -1, -1):
-        chosen, top = 0, -math.inf
+        chosen, top = 0, np.float32(-math.inf)
         for tag in range(n_tags):
             value = item(best, t, tag)
             if t < length - 1:
                 value += item(transitions, tag, path[t + 1])
-            if value > top:
-                chosen, top = tag, value
+            chosen += (tag - chosen) * (value > top)
+            top = value if value > top else top
         path[t] = chosen
     return True

@@ -199,11 +199,16 @@ def _step_transitions(chain: Chain, squares: np.ndarray, rate: float) -> None:
 
 @kernel
 def shrink_rows(weights: np.ndarray, steps: np.ndarray, l1: float, l2: float) -> None:
-    """Take the proximal step of ``l1 |w| + l2 w ** 2``, of each row's own size."""
+    """Take the proximal step of ``l1 |w| + l2 w ** 2``.
+
+    `steps` has a size for each weight, or in a single column one for each row.
+    """
     zero = full_like(weights, 0.0)
     for row in range(len(steps)):
-        cut, factor = steps[row] * l1, 1 / (1 + 2 * steps[row] * l2)
+        step = full_like(steps, steps[row, 0])
         for lane in range(0, weights.shape[1], LANES):
-            old = load(weights, row, lane)
+            if steps.shape[1] > 1:
+                step = load(steps, row, lane)
+            old, cut = load(weights, row, lane), step * l1
             new = maximum(old - cut, zero) - maximum(zero - old - cut, zero)
-            store(weights, row, lane, new * factor)
+            store(weights, row, lane, new / (step * (2 * l2) + 1))

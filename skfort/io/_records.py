@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from sys import intern
 from typing import Any
 
-from skfort.corpus import Sentence
+from skfort.corpus import FACTS, Sentence
 from skfort.io._files import FilePath, error_at
 
 Fact = str | Callable[[Mapping[str, Any]], str | None] | None
 Corpus = tuple[list[Sentence], Any]
 
-FACTS = ("domain", "language", "task")
 UNKNOWN = "_"
 _MISSING = {UNKNOWN, ""}
 _NEW_DOCUMENT = {"newdoc", "newdoc id", "newdoc_id"}

@@ -12,6 +12,7 @@ from itertools import zip_longest
 from typing import Any
 
 from skfort.corpus import (
+    FACTS,
     Labels,
     Sentence,
     check_sentences,
@@ -23,7 +24,7 @@ from skfort.io._conll import parse_conll
 from skfort.io._conllu import COLUMNS, parse_conllu
 from skfort.io._files import FilePath, FormatError, write_atomically
 from skfort.io._jsonl import parse_jsonl
-from skfort.io._records import DECLARATION, FACTS, UNKNOWN, Collector, Corpus
+from skfort.io._records import DECLARATION, UNKNOWN, Collector, Corpus
 
 _USE_JSONL = "write_jsonl can store it."
 

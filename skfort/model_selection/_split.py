@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length
 
-from skfort.corpus import factorize, object_array, sentence_facts
+from skfort.corpus import carried_domains, factorize, object_array
 
 _HOW_TO_GIVE = (
     "Give each sentence one with Sentence(tokens, domain=...) or a reader's domain= "
@@ -35,7 +35,7 @@ def domains_of(X: Any, groups: Any = None) -> np.ndarray:
     ['tweets']
     """
     if groups is None:
-        domains = object_array(_carried_domains(X))
+        domains = object_array(carried_domains(X))
     else:
         domains = np.asarray(groups, object)
         if domains.ndim != 1:
@@ -53,16 +53,6 @@ def domains_of(X: Any, groups: Any = None) -> np.ndarray:
             f"{len(domains)} have none). {_HOW_TO_GIVE}"
         )
     return domains
-
-
-def _carried_domains(X: Any) -> list[Any]:
-    for column in getattr(X, "columns", ()):
-        if str(column).lower() == "domain":
-            return list(X[column])
-    try:
-        return sentence_facts(X, "domain")
-    except (TypeError, ValueError):  # Documents or rows, which carry no facts.
-        return []
 
 
 class _DomainSplitter(BaseCrossValidator):

@@ -50,8 +50,8 @@ class TimedWords(NamedTuple):
         is_word = np.array([any(map(str.isalnum, w)) for w in words], bool)[codes]
         length = np.array([*map(len, words)], float)[codes]
         doubts = (s.extras.get("uncertain", [False] * len(s)) for s in sentences)
-        is_sure = ~np.array(flatten(map(list, doubts)), bool)
-        time = np.array(flatten(list(s.extras[measure]) for s in sentences), float)
+        is_sure = ~np.array(flatten(doubts), bool)
+        time = np.array(flatten(s.extras[measure] for s in sentences), float)
         time[~(is_word & is_sure & np.isfinite(time))] = np.nan
         owners, people = factorize([str(s.meta.get(person, "")) for s in sentences])
         owners = owners.repeat(np.diff(offsets))

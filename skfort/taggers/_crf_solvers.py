@@ -80,7 +80,7 @@ def _feature_scales(matrix: TokenMatrix) -> np.ndarray:
         sums = np.bincount(
             rows.columns, np.square(rows.values, dtype=float), rows.n_columns
         )
-        counts = np.bincount(rows.columns, minlength=rows.n_columns)
+        counts = np.bincount(rows.columns, rows.values != 0, rows.n_columns)
         squares[: rows.n_columns] = sums / counts.clip(1)
     if dense.size:
         sums = np.einsum("ij,ij->j", dense, dense, dtype=float)
@@ -190,9 +190,9 @@ class AdaGrad:
                 )
             if l1 or l2:
                 rate = float(first_rate + last_rate) / 2
-                steps = rate * self.state[:, 1] / np.sqrt(self.state[:, 0])
+                steps = rate * self.state[:, 1:] / np.sqrt(self.state[:, :1])
                 shrink_rows(model.weights, steps, l1, l2)
-                steps = rate / np.sqrt(self.transition_squares[:n_tags].mean(axis=1))
+                steps = rate / np.sqrt(self.transition_squares[:n_tags])
                 shrink_rows(model.transitions, steps, l1, l2)
                 refresh_potentials(chain)
             yield loss * self.unit
@@ -207,7 +207,8 @@ def _support(
     shares = sparse.csr_array(labels.shares(model.classes))[labels.codes]
     evidence = sparse.diags_array(problem.token_weights) @ shares
     features = matrix.sparse
-    features.data **= 2
+    # As in CRFsuite, a feature that is given with the value 0 still meets its tag.
+    features.data = np.maximum(np.square(features.data, dtype=float), 1e-30)
     counts = np.zeros((matrix.n_features, n_tags))
     counts[: features.shape[1]] = (evidence.T.tocsr() @ features).toarray().T
     counts[features.shape[1] :] = (evidence.T @ np.square(matrix.dense)).T

@@ -11,9 +11,9 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
-from skfort.corpus import SideData, TokenMatrix
+from skfort.corpus import SideData, TokenMatrix, carried_domains
 from skfort.model_selection import address_fit_params
-from skfort.taggers._target import _domains, count_samples, select_target
+from skfort.taggers._target import count_samples, select_target
 from skfort.taggers._weighted import last_step
 
 
@@ -22,7 +22,7 @@ def select_labelled_target(X: Any, target: Any) -> tuple[Any, list[Any] | None]:
     samples = select_target(X, target)
     if samples is None or target.y is None:
         return samples, None
-    labels, domains = list(target.y), _domains(target.X)
+    labels, domains = list(target.y), carried_domains(target.X)
     n_given = max(len(domains), count_samples(samples))
     if len(labels) != n_given:
         raise ValueError(
@@ -30,7 +30,7 @@ def select_labelled_target(X: Any, target: Any) -> tuple[Any, list[Any] | None]:
             "sample one, with None for whatever is not known."
         )
     if count_samples(samples) < n_given:
-        chosen = pd.Index(domains).isin(pd.unique(_domains(samples)))
+        chosen = pd.Index(domains).isin(carried_domains(samples))
         labels = [labels[row] for row in np.flatnonzero(chosen)]
     return samples, labels
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import _safe_indexing
 
-from skfort.corpus import check_side_data, object_array, sentence_facts
+from skfort.corpus import carried_domains, check_side_data, object_array
 
 
 class TargetMixin:
@@ -74,11 +74,11 @@ def select_target(X: Any, target: Any) -> Any:
             "target is empty, so there is nothing to adapt to. Give it unlabelled "
             "samples from the domain that the model will be used on."
         )
-    domains = _domains(samples)
+    domains = object_array(carried_domains(samples))
     unnamed = pd.isna(domains)
     if unnamed.all():
         return samples
-    missing = ~unnamed & ~pd.Index(domains).isin(pd.unique(_domains(X)))
+    missing = ~unnamed & ~pd.Index(domains).isin(carried_domains(X))
     chosen = missing | unnamed
     if chosen.all() or not missing.any():
         return samples
@@ -87,15 +87,3 @@ def select_target(X: Any, target: Any) -> Any:
 
 def _is_blank(sample: Any) -> bool:
     return hasattr(sample, "__len__") and not len(sample)
-
-
-def _domains(X: Any) -> np.ndarray:
-    """Return the domain of each sample, or nothing if X cannot carry domains."""
-    for name in getattr(X, "columns", ()):
-        if str(name).lower() == "domain":
-            return X[name].to_numpy(object)
-    is_matrix = getattr(X, "ndim", 1) == 2 and not hasattr(X, "columns")
-    try:
-        return object_array([] if is_matrix else sentence_facts(X, "domain"))
-    except (TypeError, ValueError):  # Documents or rows.
-        return object_array([])

@@ -1,0 +1,82 @@
+import numpy as np
+import pycrfsuite
+import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn_crfsuite import CRF
+
+from skfort import CRFTagger
+from skfort.corpus import TokenMatrix
+from skfort.datasets import load_sample
+from skfort.features import (
+    DictFeatures,
+    SentenceTransformer,
+    ToDicts,
+    TokenFeatures,
+    TokenUnion,
+)
+from skfort.metrics import token_accuracy
+
+
+class Lengths(SentenceTransformer):
+    def fit(self, X, y=None):
+        return self
+
+    def transform(self, X):
+        lengths = [[len(token)] for sentence in X for token in sentence]
+        return TokenMatrix(X, dense=lengths, names=["length"])
+
+
+def position(sentence, i):
+    return {"position": i + 1}
+
+
+def test_dicts_are_read_as_crfsuite_reads_them():
+    sentence = [
+        {"word": "a", "title": True, "upper": False, "size": 2.5, "tags": ["x", "y"]},
+        {"nested": {"word": "b", "size": -1, "deeper": {"set": {"z"}}}},
+        ["plain", "names"],
+        {},
+    ]
+    expected = pycrfsuite.ItemSequence(sentence).items()
+    pipeline = make_pipeline(DictFeatures(), ToDicts())
+    assert pipeline.fit_transform([sentence])[0] == expected
+
+
+def test_unseen_dict_features_are_left_out():
+    pipeline = make_pipeline(DictFeatures(), ToDicts()).fit([[{"a": 1, "w": "x"}]])
+    result = pipeline.transform([[], [{"b": 1}, {"w": "y", "a": 3}]])
+    assert list(result) == [[], [{}, {"a": 3.0}]]
+
+
+@pytest.mark.parametrize(
+    ("token", "error"),
+    [({"a": np.nan}, ValueError), ({"a": object()}, TypeError), ("raw", TypeError)],
+)
+def test_a_bad_dict_names_its_sentence(token, error):
+    with pytest.raises(error, match="Sentence 1"):
+        DictFeatures().fit([[{"a": 1}], [token]])
+
+
+def test_the_union_joins_tokens_even_in_equally_long_sentences():
+    X = [["a", "bb"], ["ccc", "a"]]
+    words = TokenFeatures(prefixes=0, suffixes=0, window=0, shape=False)
+    union = TokenUnion([("n", Lengths()), ("w", words), ("p", DictFeatures(position))])
+    dicts = make_pipeline(union, ToDicts()).fit(X).transform(X)
+    assert dicts[1] == [
+        {"w__word=ccc": 1, "w__bias": 1, "p__position": 1, "n__length": 3},
+        {"w__word=a": 1, "w__bias": 1, "p__position": 2, "n__length": 1},
+    ]
+
+
+def test_the_parts_of_a_union_can_be_searched_and_dropped():
+    union = TokenUnion([("phi", TokenFeatures()), ("n", Lengths())])
+    grid = [{"features__phi": ["drop"]}, {"features__phi__window": [1]}]
+    search = GridSearchCV(CRFTagger(features=union), grid, cv=2).fit(*load_sample())
+    assert search.best_params_ == {"features__phi__window": 1}
+
+
+def test_features_feed_sklearn_crfsuite():
+    X, y = load_sample()
+    pipeline = make_pipeline(TokenFeatures(), ToDicts(), CRF(max_iterations=30))
+    assert token_accuracy(y[1::2], pipeline.fit(X[::2], y[::2]).predict(X[1::2])) > 0.65
