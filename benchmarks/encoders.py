@@ -4,8 +4,8 @@ Run ``python benchmarks/encoders.py PART``, where PART is one of:
 
 speed         EncoderFeatures beside plain loops over transformers (two minutes)
 precision     scores from float32 and from bfloat16 vectors (two minutes)
-languages     models and layers, from English to ten other languages (five minutes)
-robust        DomainRobustTagger with an encoder, across domains (ten minutes)
+languages     models and layers, from English to ten other languages (two minutes)
+robust        DomainRobustTagger with an encoder, across domains (twelve minutes)
 vectors       read_word_vectors beside gensim, which must be installed
 augmentation  FeatureAugmenter with a few target labels; add --dev for the
               development sets
@@ -31,7 +31,7 @@ from transformers import AutoModel, AutoTokenizer
 from skfort import CRFTagger, SideData, datasets
 from skfort.adaptation import DomainRobustTagger, FeatureAugmenter
 from skfort.corpus import object_array, offsets_of
-from skfort.features import EncoderFeatures, TokenFeatures
+from skfort.features import EncoderFeatures, TokenFeatures, TokenUnion
 from skfort.io import read_word_vectors
 from skfort.model_selection import LeaveOneDomainOut
 
@@ -130,11 +130,19 @@ def languages(_):
             print(name, layers, spread(means))
 
 
-def robust(_):
-    def fit(X, y, target, seed):
-        tagger = DomainRobustTagger(ENGLISH, random_state=seed)
-        return tagger.fit(X, y, target=SideData(target))
+def fit_plain(X, y, target, seed):
+    encoder = EncoderFeatures(ENGLISH, layers="lower")
+    both = TokenUnion([("phi", TokenFeatures()), ("encoder", encoder)])
+    return CRFTagger(features=both, random_state=seed).fit(X, y)
 
+
+def fit_robust(X, y, target, seed):
+    tagger = DomainRobustTagger(ENGLISH, random_state=seed)
+    return tagger.fit(X, y, target=SideData(target))
+
+
+def across_domains(fit):
+    print(fit.__name__)
     X, y = datasets.fetch_ritter()
     taggers = [fit(*datasets.fetch_conll2000(), X, seed) for seed in SEEDS]
     print("Ritter, all", spread([tagger.score(X, y) for tagger in taggers]))
@@ -146,6 +154,11 @@ def robust(_):
         genres.append([tagger.score(X[test], y[test]) for tagger in taggers])
         print("EWT,", X[test[0]].domain, spread(genres[-1]), flush=True)
     print("EWT, mean", spread(np.mean(genres, axis=0)))
+
+
+def robust(_):
+    across_domains(fit_plain)
+    across_domains(fit_robust)
 
 
 def vectors(_):

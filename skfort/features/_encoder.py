@@ -15,7 +15,7 @@ from skfort.features._encoder_cache import CachedEncoder, clear_cache, load_enco
 
 # Its vectors tell, on any machine, whether a name still means the fitted model.
 _PROBE = ("Anna", "quietly", "sold", "her", "12", "unreadable", "books", ".")
-_PROBE_TOLERANCE = 0.05  # Another precision moves them by a hundredth or less.
+_PROBE_TOLERANCE = 0.1  # Another precision moves them by about 0.02.
 _OPTIONS = {"pooling": ["mean", "first"], "precision": ["auto", "float32", "bfloat16"]}
 _BLOCK = 4096  # Rows whose deviations are held in memory at once.
 
@@ -51,7 +51,7 @@ class EncoderFeatures(SentenceTransformer):
     device : str, default="auto"
         A torch device. "auto" means CUDA if it is present, and else the CPU.
     cache_size : float, default=2048
-        The most megabytes of vectors to remember, which is about 680,000 words of
+        The most megabytes of vectors to remember, which is about 650,000 words of
         the default model. One cache serves the whole process. 0 bypasses it.
 
     Attributes

@@ -17,6 +17,7 @@ class WordSplitter:
         self.tokenizer = tokenizer
         unknown = tokenizer.unk_token_id
         self.unknown = tokenizer.all_special_ids[0] if unknown is None else unknown
+        self.controls = set(tokenizer.all_special_ids) - {self.unknown}
         self.sample = bare = self._split(["a few words"])[0]
         framed = tokenizer(["a few words"], is_split_into_words=True)["input_ids"]
         at = next(i for i in range(len(framed)) if framed[i : i + len(bare)] == bare)
@@ -24,7 +25,15 @@ class WordSplitter:
         self.room = max_length - len(self.before) - len(self.after)
 
     def _split(self, words: Sequence[str]) -> list[list[int]]:
-        pieces = self.tokenizer(
+        pieces = self._tokenize(words)
+        for index, word in enumerate(words):
+            # SentencePiece finds "<s>" in its vocabulary even when told not to.
+            if not self.controls.isdisjoint(pieces[index]):
+                pieces[index] = self._tokenize([" ".join(word)])[0]
+        return [ids or [self.unknown] for ids in pieces]
+
+    def _tokenize(self, words: Sequence[str]) -> list[list[int]]:
+        return self.tokenizer(
             # A tokenizer refuses half of a surrogate pair, as in a cut-off emoji.
             [[word.encode(errors="replace").decode()] for word in words],
             is_split_into_words=True,
@@ -34,7 +43,6 @@ class WordSplitter:
             return_token_type_ids=False,
             verbose=False,
         )["input_ids"]
-        return [ids or [self.unknown] for ids in pieces]
 
     def frame(self, ids: np.ndarray) -> np.ndarray:
         """Put the model's special tokens around each row of `ids`."""

@@ -15,7 +15,7 @@ T5_SIZES = {"d_model": 32, "d_kv": 16, "d_ff": 48, "num_layers": 3, "num_heads":
 
 
 def _tokenizer(family):
-    """WordPiece as BERT has it, or bytes as RoBERTa and GPT-2 have them."""
+    """The kind of tokenizer that the family has: bytes, unigrams or WordPiece."""
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
     from transformers import PreTrainedTokenizerFast
 
@@ -27,6 +27,10 @@ def _tokenizer(family):
         numbers = {piece: number for number, piece in enumerate(pieces)}
         core = Tokenizer(models.BPE(numbers, [("Ġ", "t")]))
         core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    elif family == "xlm-roberta":
+        pieces = [*specials, "▁", *ascii_letters, *punctuation]
+        core = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], 3))
+        core.pre_tokenizer = pre_tokenizers.Metaspace()
     else:
         letters = sorted(set(ascii_letters + digits + punctuation) - set(WORDS))
         pieces = [*specials, *WORDS, *letters, *("##" + c for c in [*letters, "a"])]

@@ -133,9 +133,14 @@ def test_a_dropped_word_reads_as_an_unknown_one(tiny_encoder, dropped):
     )
 
 
-def test_a_word_that_spells_a_special_token_is_text(tiny_encoder):
-    features = raw(tiny_encoder).fit(TEXT)
-    as_written, spaced = features.transform([["[SEP]"], ["[ SEP ]"]]).dense
+@pytest.mark.parametrize(
+    ("family", "text"), [("bert", "[ SEP ]"), ("xlm-roberta", "[ S E P ]")]
+)
+def test_a_word_that_spells_a_special_token_is_text(
+    save_encoder, tmp_path, family, text
+):
+    features = raw(save_encoder(tmp_path, family)).fit(TEXT)
+    as_written, spaced = features.transform([["[SEP]"], [text]]).dense
     assert_allclose(as_written, spaced, atol=1e-5)
 
 
