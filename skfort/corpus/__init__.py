@@ -20,7 +20,12 @@ from skfort.corpus._ragged import (
     sentence_of,
     unflatten,
 )
-from skfort.corpus._sentence import Sentence, SideData, check_side_data
+from skfort.corpus._sentence import (
+    Sentence,
+    SideData,
+    check_side_data,
+    collector_paused,
+)
 from skfort.corpus._spans import (
     SCHEMES,
     Spans,
@@ -70,6 +75,7 @@ __all__ = [
     "check_sentences",
     "check_side_data",
     "check_weights",
+    "collector_paused",
     "complete_tag_set",
     "compose_accents",
     "convert_spans",

@@ -1,6 +1,8 @@
 """A sentence with its facts, and a corpus that travels beside X."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import gc
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -73,6 +75,18 @@ class Sentence(list[str]):
             if (value := getattr(self, name)) is not None
         )
         return f"Sentence({list(self)!r}{facts})"
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Make many sentences without searching them for cycles again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class SideData:

@@ -7,7 +7,7 @@ from numbers import Integral
 from operator import itemgetter
 from sys import intern
 
-from skfort.corpus import are_span_tags, flatten
+from skfort.corpus import are_span_tags, collector_paused, flatten
 from skfort.io._files import FilePath, FormatError, open_text
 from skfort.io._records import NOT_A_WORD, Collector, Corpus, Fact, as_names
 from skfort.io._table import (
@@ -92,6 +92,7 @@ def read_conll(
     return parse_conll(text, collector, column, token_column, extras)
 
 
+@collector_paused()
 def parse_conll(
     text: str,
     collector: Collector,

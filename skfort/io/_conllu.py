@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import groupby, pairwise, repeat
 from sys import intern
 
+from skfort.corpus import collector_paused
 from skfort.io._files import FilePath, FormatError, error_at, open_text
 from skfort.io._records import (
     DECLARATION,
@@ -80,6 +81,7 @@ def read_conllu(
         return parse_conllu(file, collector, column, as_names(extras))
 
 
+@collector_paused()
 def parse_conllu(
     lines: Iterable[str], collector: Collector, column: str | None, extras: list[str]
 ) -> Corpus:

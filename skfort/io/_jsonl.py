@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from sys import intern
 from typing import Any
 
+from skfort.corpus import collector_paused
 from skfort.io._files import FilePath, error_at, open_text
 from skfort.io._records import Collector, Corpus, Fact, as_names
 
@@ -63,6 +64,7 @@ def read_jsonl(
         return parse_jsonl(file, collector, column, token_column, as_names(extras))
 
 
+@collector_paused()
 def parse_jsonl(
     lines: Iterable[str],
     collector: Collector,

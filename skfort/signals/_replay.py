@@ -1,15 +1,13 @@
 """From keystroke logs to timed sentences."""
 
-import gc
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby, pairwise
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags
 
-from skfort.corpus import Sentence, flatten
+from skfort.corpus import Sentence, collector_paused, flatten
 from skfort.features import SentenceTransformer
 from skfort.io import Key, KeystrokeLog, WordLog
 from skfort.signals._editor import Events, History, edit
@@ -70,7 +68,7 @@ class KeystrokeReplay(SentenceTransformer):
         for kind, group in groupby(X if isinstance(X, Iterable) else [X], type):
             logs: list[Any] = list(group)
             if kind is KeystrokeLog:
-                with _collector_paused():
+                with collector_paused():
                     sentences += _replay(logs)
             elif kind is WordLog:
                 sentences += flatten(map(_cut_sentences, logs))
@@ -85,18 +83,6 @@ class KeystrokeReplay(SentenceTransformer):
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
         return tags
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Save the half of the time that goes to searching new sentences for cycles."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _replay(logs: Sequence[KeystrokeLog]) -> list[Sentence]:
