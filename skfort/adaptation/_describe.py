@@ -18,12 +18,12 @@ from skfort.corpus import (
     object_array,
     offsets_of,
 )
+from skfort.taggers import WORD_PATTERN, join_samples, without_domains
 
 # Up to this many columns, a matrix is worth keeping dense.
 NARROW = 200
 _WILD = 6.0  # Standard deviations.
-# Scripts that are written without spaces are cut into characters.
-_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]|\w+|[^\w\s]")
+_WORD = re.compile(rf"{WORD_PATTERN}|[^\w\s]")
 
 
 class Values(NamedTuple):
@@ -43,7 +43,7 @@ def read_samples(X: Any, name: str) -> tuple[str, Any]:
         if any(map(_is_sentence, X.head(1).to_numpy().ravel())):
             return "sentences", as_sentences(X)
         # A column that names the domain would tell the domains apart on its own.
-        return "rows", X[[c for c in X.columns if str(c).lower() != "domain"]]
+        return "rows", without_domains(X)
     if hasattr(X, "__array__") and (array := np.asarray(X)).ndim >= 2:
         array = array.reshape(len(array), np.prod(array.shape[1:]))
         numeric = array.dtype.kind in "biuf"
@@ -83,6 +83,11 @@ def words_of(sample: Any) -> list[str]:
     return [] if pd.isna(sample) else _WORD.findall(str(sample))
 
 
+def has_words(samples: list[Any]) -> bool:
+    """Tell documents and sentences of words from sentences of feature dicts."""
+    return isinstance(next(filter(None, map(words_of, samples)), [""])[0], str)
+
+
 def _terms(sample: Any) -> list[str]:
     """Return a sample's words without case, or the features of its token dicts."""
     words: list[Any] = words_of(sample)
@@ -91,17 +96,6 @@ def _terms(sample: Any) -> list[str]:
     if isinstance(words[0], Mapping):
         return [f"{key}={value}" for token in words for key, value in token.items()]
     return flatten(words)
-
-
-def join_samples(source: Any, target: Any) -> Any:
-    """Put two lists, tables or matrices end to end."""
-    if sp.issparse(source):
-        return sp.vstack([source, sp.csr_array(target)], format="csr")
-    if isinstance(source, pd.DataFrame):
-        return pd.concat([source, pd.DataFrame(target)], ignore_index=True)
-    if isinstance(source, np.ndarray) and source.ndim == 2:
-        return np.vstack([source, target])
-    return [*source, *target]
 
 
 class Describer:

@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.multiclass import type_of_target
 
+from skfort.adaptation._describe import has_words
 from skfort.adaptation._label_shift import LabelShiftAdapter
 from skfort.adaptation._ratio import MIN_OVERLAP
 from skfort.adaptation._transfer import (
@@ -19,7 +20,7 @@ from skfort.adaptation._transfer import (
 from skfort.corpus import (
     Labels,
     SideData,
-    check_sentences,
+    as_sentences,
     flatten,
     object_array,
     offsets_of,
@@ -45,7 +46,7 @@ def compare_labels(
             _tagged_words(X_known, gold) if gold else _tagged_words(target.X, predicted)
         )
         shares = [_shares(words["tag"]) for words in (before, after)]
-        if gold:
+        if gold and has_words(as_sentences(X)):
             fields |= _compare_tags(before, after)
     else:
         shares = _label_shares(X, y, target.X, gold, estimator)
@@ -92,9 +93,9 @@ def _label_shares(X: Any, y: Any, samples: Any, gold: Any, estimator: Any) -> li
 
 def _tagged_words(X: Any, y: Any) -> pd.DataFrame:
     """Return one row for each token that has a single tag."""
-    sentences = check_sentences(X)
+    sentences = as_sentences(X)
     labels = Labels.from_tags(y, offsets_of(sentences))
-    words = object_array(list(map(str.lower, flatten(sentences))))
+    words = object_array([str(token).lower() for token in flatten(sentences)])
     tags = object_array(labels.values)[labels.codes]
     return pd.DataFrame({"word": words, "tag": tags}, dtype=object)[labels.known]
 

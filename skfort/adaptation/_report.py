@@ -10,7 +10,7 @@ from scipy import sparse as sp
 from scipy.spatial.distance import jensenshannon
 from sklearn.metrics import roc_auc_score
 
-from skfort.adaptation._describe import Describer, Values, words_of
+from skfort.adaptation._describe import Describer, Values, has_words, words_of
 from skfort.adaptation._label_report import compare_labels
 from skfort.adaptation._ratio import MIN_OVERLAP, ClassifierRatio
 from skfort.adaptation._transfer import Transfer, check_transfer, takes_target
@@ -174,7 +174,7 @@ def shift_report(
     values = describer.fit_values(X, samples)
     logs = ratio.log_ratios_
     unseen = divergence = None
-    if describer.kind != "rows":
+    if describer.kind != "rows" and has_words(describer.conform(X, "X")):
         unseen, divergence = _compare_words(describer, X, samples, values.counts)
     # Under the true ratio, the balanced log loss is one bit less the divergence.
     loss = (

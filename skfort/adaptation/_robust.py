@@ -28,6 +28,7 @@ from skfort.taggers import (
     TaggerMixin,
     TargetMixin,
     select_labelled_target,
+    target_sentences,
 )
 
 
@@ -99,8 +100,8 @@ class DomainRobustTagger(TargetMixin, TaggerMixin, BaseEstimator):
             `select_target` chooses. None warns, and fits on the source alone.
         """
         source = check_sentences(X)
-        samples, known = select_labelled_target(source, target)
-        text = [] if samples is None else check_sentences(samples)
+        samples, known = select_labelled_target(X, y, target)
+        text = [] if samples is None else check_sentences(target_sentences(samples))
         normalizer = SpellingNormalizer().fit(source + _tagged_words(text, known))
         features, tagger = self._parts()
         matrix = features.fit_transform(normalizer.transform(source + text))

@@ -17,7 +17,7 @@ from sklearn.utils import (
 )
 from sklearn.utils.validation import has_fit_parameter
 
-from skfort.adaptation._describe import Describer, join_samples
+from skfort.adaptation._describe import Describer
 from skfort.adaptation._ratio import (
     MIN_OVERLAP,
     ClassifierRatio,
@@ -38,8 +38,10 @@ from skfort.model_selection import address_fit_params
 from skfort.taggers import (
     check_option,
     count_samples,
+    join_samples,
     last_step,
     select_target,
+    target_sentences,
 )
 
 # Automatic flattening asks for no less and no more than these shares of the source.
@@ -175,8 +177,11 @@ class ImportanceWeightedAdapter(Delegate):
                 "level='token' needs sentences, and a tagger whose fit takes "
                 "sample_weight. Use level='sample'."
             )
+        # Equally long sentences are not a table.
         if self.tagging_ and isinstance(X, np.ndarray):
-            X = as_sentences(X)  # Equally long sentences are not a table.
+            X = as_sentences(X)
+        if self.tagging_ and isinstance(samples, np.ndarray):
+            samples = target_sentences(samples)
         offsets = offsets_of(as_sentences(X)) if self.tagging_ else None
         weights = self._fit_weights(X, samples, offsets)
         if samples is None:

@@ -17,13 +17,22 @@ from skfort.taggers._documents import (
 from skfort.taggers._featurized import FeaturesMixin
 from skfort.taggers._hmm import DictionaryTaggerMixin, HMMTagger, Text
 from skfort.taggers._most_frequent import MostFrequentTagger
-from skfort.taggers._pool import select_labelled_target
 from skfort.taggers._self_training import SelfTrainingTagger, TriTrainingTagger
-from skfort.taggers._target import TargetMixin, count_samples, select_target
+from skfort.taggers._target import (
+    TargetMixin,
+    count_samples,
+    join_samples,
+    select_labelled_target,
+    select_target,
+    target_sentences,
+    without_domains,
+)
+from skfort.taggers._text_classifier import WORD_PATTERN
 from skfort.taggers._token_classifier import TokenClassifier
 from skfort.taggers._weighted import fit_weighted, last_step
 
 __all__ = [
+    "WORD_PATTERN",
     "BalancedSelfTrainingClassifier",
     "CRFModel",
     "CRFTagger",
@@ -43,9 +52,12 @@ __all__ = [
     "check_option",
     "count_samples",
     "fit_weighted",
+    "join_samples",
     "last_step",
     "progress",
     "select_labelled_target",
     "select_target",
+    "target_sentences",
     "training_labels",
+    "without_domains",
 ]

@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils import (
     Tags,
     check_random_state,
@@ -18,9 +17,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from skfort.taggers._base import check_number, check_option, progress
-from skfort.taggers._pool import Pool, join_samples, select_labelled_target, tri_train
-from skfort.taggers._target import TargetMixin
-from skfort.taggers._text_classifier import default_classifier, default_vectorizer
+from skfort.taggers._pool import Pool, tri_train
+from skfort.taggers._target import TargetMixin, join_samples, select_labelled_target
+from skfort.taggers._text_classifier import (
+    default_classifier,
+    default_vectorizer,
+    first_step,
+    is_text,
+    readable_by,
+)
 
 _BALANCING_STEPS = 10
 # A change of topic alone moves the predicted shares of the classes by about this much.
@@ -45,30 +50,30 @@ class _TeachingClassifier(TargetMixin, ClassifierMixin, BaseEstimator):
         y = column_or_1d(y, warn=True)
         check_classification_targets(y)
         X, y, sample_weight = indexable(X, y, sample_weight)
-        samples, labels = select_labelled_target(X, target)
+        samples, labels = select_labelled_target(X, y, target)
         known = {row: c for row, c in enumerate(labels or ()) if not pd.isna(c)}
         if strange := set(known.values()) - set(y.tolist()):
             raise ValueError(
                 f"target has the label {strange.pop()!r}, which y lacks. Mark an "
                 "unknown label with None."
             )
-        (samples,), is_text = indexable(samples), _is_text(X)
-        if samples is not None and is_text != _is_text(samples):
+        X, samples = map(self._readable, (X, *indexable(samples)))
+        if samples is not None and is_text(X) != is_text(samples):
             raise ValueError(
                 "Only one of X and target is raw text. Give both in the same form, "
                 f"and put any vectoriser inside {type(self).__name__}."
             )
         self.vectorizer_ = None if self.vectorizer is None else clone(self.vectorizer)
-        if self.vectorizer is None and is_text:
-            own = isinstance(self.estimator, Pipeline)
-            self.vectorizer_ = None if own else default_vectorizer(len(y))
+        for_words = self._reader() is None and is_text(X)
+        if for_words:
+            self.vectorizer_ = default_vectorizer(len(y))
         if self.vectorizer_ is not None:
             both = X if samples is None else join_samples(X, samples)
             rows = self.vectorizer_.fit_transform(both)
             X, samples = rows[: len(y)], None if samples is None else rows[len(y) :]
         estimator = self.estimator
         if estimator is None:
-            estimator = default_classifier(is_text and self.vectorizer is None)
+            estimator = default_classifier(for_words)
         self.classes_ = np.unique(y)
         pool = Pool(
             estimator,
@@ -85,8 +90,18 @@ class _TeachingClassifier(TargetMixin, ClassifierMixin, BaseEstimator):
         rounds = range(1, self.n_rounds + 1)
         return progress(rounds, self.n_rounds, type(self).__name__, self.verbose)
 
+    def _reader(self) -> Any:
+        """Return the user's transformer that X reaches first, if there is one."""
+        if self.vectorizer is None:
+            return first_step(self.estimator)
+        return first_step(self.vectorizer) or self.vectorizer
+
+    def _readable(self, X: Any) -> Any:
+        return None if X is None else readable_by(self._reader(), X)
+
     def _vectors(self, X: Any) -> Any:
         check_is_fitted(self)
+        X = self._readable(X)
         return X if self.vectorizer_ is None else self.vectorizer_.transform(X)
 
     def _has_probabilities(self) -> bool:
@@ -167,7 +182,9 @@ class BalancedSelfTrainingClassifier(_TeachingClassifier):
 
         Parameters
         ----------
-        X : documents, or rows of features
+        X : documents, sentences, rows of features, or DataFrame
+            A DataFrame's column ``domain`` is not a feature, unless your own
+            transformer reads the table.
         y : array-like of shape (n_samples,)
         sample_weight : array-like of shape (n_samples,), default=None
         target : SideData, default=None
@@ -299,10 +316,6 @@ class TriTrainingClassifier(_TeachingClassifier):
 
     def _mean_probabilities(self, rows: Any) -> np.ndarray:
         return np.mean([m.predict_proba(rows) for m in self.estimators_], axis=0)
-
-
-def _is_text(X: Any) -> bool:
-    return getattr(X, "ndim", 1) == 1 and isinstance(next(iter(X), None), str)
 
 
 def _class_scores(model: Any, rows: Any) -> np.ndarray:

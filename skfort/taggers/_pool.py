@@ -5,47 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy import sparse as sp
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
-from skfort.corpus import SideData, TokenMatrix, carried_domains
+from skfort.corpus import SideData
 from skfort.model_selection import address_fit_params
-from skfort.taggers._target import count_samples, select_target
+from skfort.taggers._target import count_samples, join_samples
 from skfort.taggers._weighted import last_step
-
-
-def select_labelled_target(X: Any, target: Any) -> tuple[Any, list[Any] | None]:
-    """Return what `select_target` chooses, and those samples' labels, if any."""
-    samples = select_target(X, target)
-    if samples is None or target.y is None:
-        return samples, None
-    labels, domains = list(target.y), carried_domains(target.X)
-    n_given = max(len(domains), count_samples(samples))
-    if len(labels) != n_given:
-        raise ValueError(
-            f"target has {n_given} samples, but {len(labels)} labels. Give each "
-            "sample one, with None for whatever is not known."
-        )
-    if count_samples(samples) < n_given:
-        chosen = pd.Index(domains).isin(carried_domains(samples))
-        labels = [labels[row] for row in np.flatnonzero(chosen)]
-    return samples, labels
-
-
-def join_samples(first: Any, second: Any) -> Any:
-    """Return two collections of samples end to end."""
-    if isinstance(first, TokenMatrix):
-        return TokenMatrix.concatenate([first, second])
-    if sp.issparse(first):
-        return sp.vstack([first, second], format="csr")
-    if isinstance(first, pd.DataFrame):
-        return pd.concat([first, second[first.columns]], ignore_index=True)
-    if getattr(first, "ndim", 1) == 2:
-        return np.vstack([first, second])
-    return [*first, *second]
 
 
 @dataclass

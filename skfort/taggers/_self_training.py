@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
+from sklearn_crfsuite import CRF
 
 from skfort.corpus import (
     Labels,
@@ -27,8 +28,8 @@ from skfort.corpus import (
 )
 from skfort.taggers._base import TaggerMixin, check_number, progress
 from skfort.taggers._crf import CRFTagger
-from skfort.taggers._pool import Pool, select_labelled_target, tri_train
-from skfort.taggers._target import TargetMixin
+from skfort.taggers._pool import Pool, tri_train
+from skfort.taggers._target import TargetMixin, select_labelled_target, target_sentences
 from skfort.taggers._weighted import last_step
 
 
@@ -47,11 +48,11 @@ class _TeachingTagger(TargetMixin, TaggerMixin, BaseEstimator):
     ) -> tuple[Pool, list[Any] | None]:
         """Return the checked data, and the target's partial tags if it has any."""
         check_scalar(self.n_rounds, "n_rounds", Integral, min_val=0)
-        samples, known = select_labelled_target(X, target)
+        samples, known = select_labelled_target(X, y, target)
         if not isinstance(X, TokenMatrix):
             X = as_sentences(X)
         if samples is not None and not isinstance(X, TokenMatrix):
-            samples = as_sentences(samples)
+            samples = target_sentences(samples)
         elif samples is not None and not isinstance(samples, TokenMatrix):
             raise TypeError(
                 "X has been turned into features, but target has not. Put the "
@@ -231,6 +232,13 @@ class TriTrainingTagger(_TeachingTagger):
     ) -> Self:
         """Fit the three taggers. The parameters are those of `SelfTrainingTagger`."""
         pool, known = self._pool(X, y, sample_weight, target)
+        given = list(_tagged(known).values())
+        is_crfsuite = isinstance(last_step(pool.estimator)[1], CRF)
+        if is_crfsuite and not Labels.from_tags(given).known.all():
+            raise ValueError(
+                "sklearn_crfsuite.CRF cannot learn from partial tags. Tag each "
+                "sentence of the target wholly or not at all, or use CRFTagger."
+            )
         random, size = check_random_state(self.random_state), len(pool.y)
 
         def tag(model: Any) -> np.ndarray:

@@ -1,13 +1,23 @@
 """The unlabelled samples that an estimator adapts to."""
 
 import warnings
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse as sp
 from sklearn.utils import _safe_indexing
 
-from skfort.corpus import carried_domains, check_side_data, object_array
+from skfort.corpus import (
+    TokenMatrix,
+    as_sentences,
+    carried_domains,
+    check_rows,
+    check_side_data,
+    object_array,
+)
 
 
 class TargetMixin:
@@ -22,6 +32,33 @@ class TargetMixin:
 def count_samples(X: Any) -> int:
     """Return the number of sentences, documents or rows, which may be sparse."""
     return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+def join_samples(first: Any, second: Any) -> Any:
+    """Return two collections of sentences, documents or rows end to end."""
+    if isinstance(first, TokenMatrix):
+        return TokenMatrix.concatenate([first, second])
+    if sp.issparse(first) or sp.issparse(second):
+        return sp.vstack([first, second], format="csr")
+    if isinstance(first, pd.DataFrame):
+        if not isinstance(second, pd.DataFrame):
+            second = pd.DataFrame(second, columns=first.columns)
+        return pd.concat([first, second[first.columns]], ignore_index=True)
+    if getattr(first, "ndim", 1) == 2:
+        return np.vstack([first, second])
+    return [*first, *second]
+
+
+def without_domains(table: Any) -> pd.DataFrame:
+    """Return a DataFrame without its column ``domain``."""
+    return table[[name for name in table.columns if str(name).lower() != "domain"]]
+
+
+def target_sentences(samples: Any) -> list[Any]:
+    """Return the target's samples as sentences, with errors that blame the target."""
+    if isinstance(samples, TokenMatrix | pd.DataFrame):
+        return as_sentences(samples)
+    return check_rows(samples, "target", "tokens")
 
 
 def select_target(X: Any, target: Any) -> Any:
@@ -87,3 +124,60 @@ def select_target(X: Any, target: Any) -> Any:
 
 def _is_blank(sample: Any) -> bool:
     return hasattr(sample, "__len__") and not len(sample)
+
+
+def select_labelled_target(X: Any, y: Any, target: Any) -> tuple[Any, list[Any] | None]:
+    """Return what `select_target` chooses, and those samples' labels, if any."""
+    samples = select_target(X, target)
+    if samples is None or target.y is None:
+        return samples, None
+    labels, domains = list(target.y), carried_domains(target.X)
+    n_given = max(len(domains), count_samples(samples))
+    if len(labels) != n_given:
+        raise ValueError(
+            f"target has {n_given} samples, but {len(labels)} labels. Give each "
+            "sample one, with None for whatever is not known."
+        )
+    if count_samples(samples) == n_given:
+        _refuse_held_out_labels(X, y, samples, labels)
+        return samples, labels
+    _refuse_held_out_labels(X, y, target.X, labels)
+    chosen = pd.Index(domains).isin(carried_domains(samples))
+    return samples, [labels[row] for row in np.flatnonzero(chosen)]
+
+
+def _refuse_held_out_labels(X: Any, y: Any, samples: Any, labels: list[Any]) -> None:
+    """Refuse a target that is the labelled corpus of which X is a training fold."""
+    if y is None or not len(labels) > count_samples(X) > 0:
+        return
+    trained, given = (_labelled_pairs(*pair) for pair in ((X, y), (samples, labels)))
+    if trained and trained < given:
+        raise ValueError(
+            "target repeats all of X with its labels, and has more labels besides. In "
+            "cross-validation those are the held-out ones, and fit would train on "
+            "them. Pass target=SideData(X) without labels, or give a labelled target "
+            "only samples that are not in X."
+        )
+
+
+def _labelled_pairs(X: Any, y: Any) -> Counter[tuple[str, str]]:
+    """Count the samples that have a label, by their content and that label."""
+    rows: Iterable[Any] = X
+    if sp.issparse(X):
+        table = X.tolil()
+        rows = zip(table.rows, table.data, strict=True)
+    elif isinstance(X, TokenMatrix | pd.DataFrame):
+        try:
+            rows = as_sentences(X)
+        except (TypeError, ValueError):  # Documents or rows.
+            rows = without_domains(X).itertuples(index=False)
+    return Counter(
+        (_spelt_out(row), _spelt_out(label))
+        for row, label in zip(rows, y, strict=False)
+        if not np.all(pd.isna(label))
+    )
+
+
+def _spelt_out(value: Any) -> str:
+    is_row = np.iterable(value) and not isinstance(value, str)
+    return "\t".join(map(_spelt_out, value)) if is_row else str(value)

@@ -188,3 +188,15 @@ def test_the_map_separates_rows_of_two_domains():
     space = variety_space(np.vstack([X, TARGET]), np.repeat([0, 1], 3000))
     assert len(space) == 40
     assert abs(np.corrcoef(space["domain"], space["x"])[0, 1]) > 0.95
+
+
+def test_words_keep_their_vowel_signs():
+    report = shift_report(["दिल", "दिल"], target=SideData(["दाल", "दिल"]))
+    assert report.unseen_word_rate == 0.5
+
+
+def test_sentences_of_feature_dicts_have_features_but_no_words():
+    X, new = ([[{"word": word}]] * 9 for word in "ab")
+    report = shift_report(X, [["A"]] * 9, target=SideData(new, [["B"]] * 9))
+    assert (report.unseen_word_rate, report.label_shift) == (None, 1)
+    assert set(report.features.index) == {"word=a", "word=b"}

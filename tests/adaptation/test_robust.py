@@ -46,6 +46,12 @@ def test_each_fold_adapts_to_its_own_held_out_domain():
     )
 
 
+def test_held_out_tags_in_the_target_are_refused():
+    options = {"cv": LeaveOneDomainOut(), "params": {"target": SideData(X, Y)}}
+    with pytest.raises(ValueError, match="held-out"):
+        cross_validate(DomainRobustTagger(), X, Y, error_score="raise", **options)
+
+
 def test_tagged_markup_in_the_target_is_learnt_and_not_respelt_away():
     tweets = [[f"@user{number}", *NEWS[number]] for number in range(10)]
     known = [["USER"] + [None] * (len(tweet) - 1) for tweet in tweets]
@@ -62,7 +68,7 @@ def test_no_target_warns_and_still_tags():
 
 @pytest.mark.parametrize(
     ("target", "message"),
-    [(TWEETS, "SideData"), (SideData([]), "empty"), (SideData(["a b"]), "split text")],
+    [(TWEETS, "SideData"), (SideData([]), "empty"), (SideData(["a b"]), "0 of target")],
 )
 def test_bad_targets_are_explained(target, message):
     with pytest.raises((TypeError, ValueError), match=message):

@@ -265,3 +265,10 @@ def test_documents_in_a_frame_are_searched_by_domain(routing):
     search = GridSearchCV(adapter, {"flattening": [0, 1]}, cv=LeaveOneDomainOut())
     search.fit(X, X["text"].map(kinds), target=SideData(X))
     assert search.cv_results_["mean_test_score"] == pytest.approx([0.15, 0.85])
+
+
+def test_equally_long_target_sentences_are_not_a_table():
+    X, y = np.array([["a", "b"], ["c", "d"]] * 20), [["A", "B"], ["C", "D"]] * 20
+    new = np.array([["a", "b"]] * 36 + [["c", "d"]] * 4)
+    adapter = ImportanceWeightedAdapter(CRFTagger()).fit(X, y, target=SideData(new))
+    assert adapter.weights_[::2].mean() > adapter.weights_[1::2].mean()

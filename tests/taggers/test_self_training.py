@@ -96,6 +96,8 @@ def test_tri_training_takes_a_tagger_without_probabilities():
     target = SideData([["the", "wug"]])
     tagger = TriTrainingTagger(crfsuite).fit(X, Y, target=target)
     assert tagger.predict(target.X)[0] == ["DET", "N"]
+    with pytest.raises(ValueError, match="partial tags"):
+        tagger.fit(X, Y, target=SideData(target.X, [[None, "N"]]))
     with pytest.raises(TypeError, match="TriTrainingTagger"):
         SelfTrainingTagger(crfsuite).fit(X, Y, target=target)
 
@@ -112,5 +114,9 @@ def test_bad_targets_are_explained(teacher):
         teacher().fit(X, Y, target=SideData([["a"]], [["N"], ["N"]]))
     with pytest.raises(ValueError, match=r"Sentence 0 has 1 tokens in target\.X"):
         teacher().fit(X, Y, target=SideData([["a"]], [["N", "N"]]))
+    with pytest.raises(TypeError, match="Sentence 0 of target"):
+        teacher().fit(X, Y, target=SideData(["not split"]))
+    with pytest.raises(ValueError, match="held-out"):
+        teacher().fit(X[:9], Y[:9], target=SideData(X, Y))
     with pytest.raises(TypeError, match="Put the pipeline inside"):
         teacher().fit(TokenFeatures().fit_transform(X), Y, target=SideData(X))

@@ -6,7 +6,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from skfort import Sentence, SideData
-from skfort.taggers import TargetMixin, select_target
+from skfort.taggers import TargetMixin, select_labelled_target, select_target
 
 NEWS, CHAT, LAW = (Sentence([name], domain=name) for name in ("news", "chat", "law"))
 ANYWHERE = Sentence(["anywhere"])
@@ -65,3 +65,31 @@ def test_the_mixin_requests_the_target():
         def fit(self, X, y, target=None): ...
 
     assert get_routing_for_object(Adapter()).consumes("fit", ["target"])
+
+
+@pytest.mark.parametrize(
+    "corpus",
+    [
+        [NEWS, LAW, CHAT],
+        ["a", "b", "c"],
+        np.eye(3),
+        sparse.csr_array(np.eye(3)),
+        pd.DataFrame(np.eye(3)),
+    ],
+)
+def test_the_labelled_corpus_of_a_training_fold_is_refused(corpus):
+    with pytest.raises(ValueError, match="held-out"):
+        select_labelled_target(corpus[:2], np.arange(2), SideData(corpus, [0, 1, 0]))
+
+
+@pytest.mark.parametrize("labels", [[0, 1, None], [None, None, 0], [1, 1, 0]])
+def test_a_target_may_repeat_the_source_if_no_label_can_leak(labels):
+    target = SideData(["a", "b", "c"], labels)
+    assert select_labelled_target(["a", "b"], [0, 1], target)[1] == labels
+
+
+@pytest.mark.parametrize("samples", [[["a"], ["b"], ["c"]], ["a", "b", "c"]])
+def test_the_labelled_corpus_is_refused_as_a_frame_too(samples):
+    frame = pd.DataFrame({"tokens": samples, "domain": [1, 1, 2]})
+    with pytest.raises(ValueError, match="held-out"):
+        select_labelled_target(samples[:2], [0, 1], SideData(frame, [0, 1, 0]))
