@@ -123,10 +123,9 @@ def with_constants(name, **constants):
 
 
 def ablation():
-    names = ["ptb-sample", "EWT", "EWT, 3 in train", "Irish-IDT", "Danish-DDT"]
+    names = ["ptb-sample", "EWT, 3 in train", "Irish-IDT", "Danish-DDT"]
     variants = {
         "defaults": evaluate,
-        "guide=False": partial(evaluate, guide=False),
         "spelling=False": partial(evaluate, spelling=False),
         "the guide alone": guide_alone,
         "no damping": partial(with_constants, _DAMPING=1.0),
@@ -144,7 +143,7 @@ def selection():
     """Does the label-free score pick a good tagger?"""
     X, y = fetch_ewt("dev")
     dictionary = load("EWT, 3 in train")[2]
-    unguided = ContrastiveTagger(dictionary, guide=False, max_iter=50)
+    unguided = ContrastiveTagger(dictionary, guide=False, max_iter=30)
     print_row("tagger", "grid", "chosen", "accuracy", "worst", "best")
     for name, tagger, grid in [
         ("EM", HMMTagger(dictionary), {"smoothing": [0.01, 0.1, 1, 10]}),
