@@ -24,7 +24,7 @@ _MEASURES = {
 _TEXTS = {
     "word": "word token ialabel",
     "sentence": "sentenceid sentid sentence trialindex trial itemid item textid",
-    "reader": "reader participant participantid subject subjectid ppnr "
+    "reader": "reader participant participantid subject subjectid subj ppnr "
     "recordingsessionlabel",
 }
 _PLACE = {"position": "wordid wordindex wordnumber iaid"}
@@ -89,6 +89,20 @@ def read_gaze(
     return sentences
 
 
+def _refuse_scattered(sheet: Sheet, offsets: np.ndarray, readers: list[str]) -> None:
+    """Refuse an id that comes back after another: its rows may be a second reading."""
+    last_lines: dict[str, int] = {}
+    for reader, (start, stop) in zip(readers, pairwise(offsets), strict=True):
+        if sheet.lines[start] < last_lines.get(reader, 0):
+            sheet.refuse(
+                sheet.lines == last_lines[reader],
+                "this row's sentence id was used before another sentence. Expected an "
+                "id for each sentence, and a row for each reader and word: name the "
+                "readers, as in columns={'reader': 'who'}.",
+            )
+        last_lines[reader] = sheet.lines[stop - 1]
+
+
 def _read_table(member: Member, header: Header) -> list[Sentence]:
     sheet = Sheet(member.data, member.name, header, list(_TEXTS))
     sheet.refuse(sheet.mapped("sentence", str.strip, object) == "", "expected an id.")
@@ -102,6 +116,8 @@ def _read_table(member: Member, header: Header) -> list[Sentence]:
             "this word's position occurs twice in its sentence. Expected a row for "
             "each reader and word: name the readers, as in columns={'reader': 'who'}.",
         )
+    else:
+        _refuse_scattered(sheet, offsets, [reader for reader, _ in groups])
     words = sheet.mapped("word", lambda t: t.strip().removesuffix("<EOS>"), object)
     sheet.refuse(words == "", "expected a word, but its cell is empty.")
     measures = {}

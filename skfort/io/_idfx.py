@@ -14,7 +14,7 @@ from skfort.io._keyboard import chord, key_of_name
 from skfort.io._keylog import LONGEST_TEXT, Key, KeystrokeLog
 from skfort.io._members import Member
 from skfort.io._times import check_times
-from skfort.io._windows import is_document, keep_task_window
+from skfort.io._windows import in_task_window, is_document, keep_inside
 
 _ROOT = re.compile(rb"<log[\s>]")
 # XML forbids control characters, yet loggers write backspace as one.
@@ -61,7 +61,10 @@ def read_idfx(member: Member, window: str | None) -> KeystrokeLog:
         events.add(event, fields, keys)
     typist = facts.get("Participant") or member.stem
     log, windows = events.to_log(typist, facts.get("Session", ""))
-    return keep_task_window(log, windows, events.titles, member.name, window, document)
+    inside = in_task_window(
+        log.key > 0, windows, events.titles, member.name, window, document
+    )
+    return keep_inside(log, inside)
 
 
 def _parse(member: Member) -> Any:

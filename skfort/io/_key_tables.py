@@ -11,7 +11,7 @@ from skfort.io._keylog import LONGEST_TEXT, Key, KeystrokeLog, WordLog
 from skfort.io._members import Member
 from skfort.io._sheet import Header, Sheet, simplify, wrong_columns
 from skfort.io._times import MILLISECONDS, check_times, check_unit
-from skfort.io._windows import keep_task_window
+from skfort.io._windows import in_task_window, keep_inside
 
 _NAMES = {
     "press": "timepress presstime press pressed pressedat keypress downtime timedown "
@@ -24,9 +24,11 @@ _NAMES = {
     "typist": "typist user userid username participant participantid subject "
     "subjectid writer author part",
     "session": "session sessionid testsectionid questionid sample trial essayid",
-    "event": "event eventtype type action direction",
+    "event": "event eventtype type action direction state keystate",
     "position": "cursor caret cursorposition caretposition position",
-    "window": "window windowtitle activewindow title application app process",
+    "window": "window windowtitle windowname activewindow activewindowtitle "
+    "foregroundwindow title application applicationname activeapplication app appname "
+    "activeapp process processname",
     "word": "token word",
     "revisions": "revisions reviscount",
     "pos": "pos",
@@ -40,6 +42,7 @@ _EXPECTED = (
 _UNNAMED = np.iinfo(np.int32).min
 _PENN_SIGNS = {"-LRB-": "(", "-RRB-": ")", "``": '"', "''": '"'}
 _EDITS = ("mins", "mdel", "ains", "adel")
+_POINTER_EVENTS = ("mouse", "click", "scroll", "wheel")
 
 
 def is_log(header: Header) -> bool:
@@ -56,15 +59,21 @@ def read_table(
     """Return a log for each typist and session in a table."""
     if not is_log(header):
         raise wrong_columns(member.name, header, _EXPECTED)
+    if window is not None and "window" not in header.columns:
+        expected = (
+            f"a column of window titles, to find {window!r} in. Name yours, as in "
+            "columns={'window': 'focus'}"
+        )
+        raise wrong_columns(member.name, header, expected)
     sheet = Sheet(member.data, member.name, header, _TEXTS)
     has_keys = "key" in sheet or "code" in sheet
     if not len(sheet):
         return []
     sessions = _Sessions(sheet, member.stem, time_unit or ("ms" if has_keys else "s"))
     if not has_keys:
-        return _word_logs(sheet, sessions)
+        return _word_logs(sheet, sessions, window)
     if sheet.mapped("event", lambda text: simplify(text) in _EDITS, bool).any():
-        return _edit_logs(sheet, sessions)
+        return _edit_logs(sheet, sessions, window)
     return _key_logs(sheet, sessions, window)
 
 
@@ -72,6 +81,8 @@ class _Sessions:
     """Sorts a sheet by typist, session and time, and holds its checked times."""
 
     def __init__(self, sheet: Sheet, stem: str, time_unit: str) -> None:
+        if "typist" in sheet:
+            _refuse_gaps(sheet, "typist", share=0)
         self.offsets, groups = sheet.group(["typist", "session"])
         self.names = [(typist or stem, session) for typist, session in groups]
         self.press = sheet.numbers("press") * MILLISECONDS[time_unit]
@@ -101,6 +112,39 @@ class _Sessions:
             for names, at in self
         ]
 
+    def keep_inside(
+        self, logs: list[KeystrokeLog], inside: np.ndarray
+    ) -> list[KeystrokeLog]:
+        if inside.all():
+            return logs
+        pairs = zip(logs, self, strict=True)
+        return [keep_inside(log, inside[at]) for log, (_, at) in pairs]
+
+
+def _refuse_gaps(sheet: Sheet, role: str, share: float) -> None:
+    """Refuse a column in use that is empty in more than a share of the rows."""
+    is_empty = sheet.mapped(role, lambda text: not text.strip(), bool)
+    if share * len(sheet) < np.count_nonzero(is_empty) < len(sheet):
+        problem = f"expected the {role} on every row. Fill in the empty cells."
+        sheet.refuse(is_empty, problem)
+
+
+def _task_rows(
+    sheet: Sheet, sessions: _Sessions, is_typed: np.ndarray, window: str | None
+) -> np.ndarray:
+    """Return which rows come from the window of their session's writing task."""
+    if "window" not in sheet:
+        return np.ones(len(sheet), bool)
+    # Where only changes of window are noted, the empty cells are no one window.
+    _refuse_gaps(sheet, "window", share=0.5)
+    codes, titles = sheet.texts("window")
+    return np.concatenate(
+        [
+            in_task_window(is_typed[at], codes[at], titles, sheet.name, window)
+            for _, at in sessions
+        ]
+    )
+
 
 def _key_logs(
     sheet: Sheet, sessions: _Sessions, window: str | None
@@ -111,19 +155,29 @@ def _key_logs(
         sheet.keep(is_press)
         sessions.repeat(is_press)
         key, is_plain = key[is_press], is_plain[is_press]
+    if np.isnan(sessions.release).all():
+        _refuse_doubled_keys(sheet, key)
     key, shift = apply_modifiers(
         key, is_plain, sessions.press, sessions.release, sessions.offsets
     )
     logs = sessions.logs(key, shift, _positions(sheet))
     if "position" in sheet:
         logs = [_with_caret_before_key(log) for log in logs]
-    if "window" in sheet:
-        codes, titles = sheet.texts("window")
-        logs = [
-            keep_task_window(log, codes[at], titles, sheet.name, window)
-            for log, (_, at) in zip(logs, sessions, strict=True)
-        ]
-    return logs
+    return sessions.keep_inside(logs, _task_rows(sheet, sessions, key > 0, window))
+
+
+def _refuse_doubled_keys(sheet: Sheet, key: np.ndarray) -> None:
+    """Refuse releases that pass for presses. No language doubles so many letters."""
+    typed = np.flatnonzero(key > 0)
+    starts = np.flatnonzero(np.diff(key[typed], prepend=0))
+    pairs = starts[np.diff(starts, append=len(typed)) == 2]
+    if len(pairs) >= 20 and 5 * len(pairs) > len(typed):
+        sheet.refuse(
+            np.arange(len(key)) == typed[pairs[0] + 1],
+            "this key and many others come twice running, as if releases had rows of "
+            "their own. Expected a column that holds 'down' or 'up'. Name it, as in "
+            "columns={'event': 'phase'}.",
+        )
 
 
 def _read_keys(sheet: Sheet) -> tuple[np.ndarray, np.ndarray]:
@@ -147,18 +201,35 @@ def _read_keys(sheet: Sheet) -> tuple[np.ndarray, np.ndarray]:
     is_plain = is_unnamed | (len(cases) < 2)
     if is_unnamed.any():
         key = np.where(is_unnamed, read("code", key_of_code), key)
-        if "event" in sheet:
-            is_click = sheet.mapped("event", key_of_name, object) == Key.CLICK
-            key[is_click] = Key.CLICK
-        is_unnamed = key == _UNNAMED
-        if is_unnamed.mean() > 0.5:
-            sheet.refuse(
-                is_unnamed,
-                "this key and most others are unknown. Expected characters, names "
-                "such as 'space' and 'backspace', or Windows virtual-key codes.",
-            )
-        key[is_unnamed] = Key.OTHER
+    if "event" in sheet:
+        # A button may be called "left" or "0", which is not that key.
+        pointer = read("event", _key_of_pointer)
+        key = np.where(pointer == _UNNAMED, key, pointer)
+    if (is_unknown := key == _UNNAMED).any():
+        _refuse_unknown_keys(sheet, key, has_codes or "key" not in sheet)
+        key[is_unknown] = Key.OTHER
     return key, is_plain
+
+
+def _key_of_pointer(event: str) -> int | None:
+    if not any(word in event.lower() for word in _POINTER_EVENTS):
+        return None
+    is_click = key_of_name(event) == Key.CLICK or "click" in event.lower()
+    return Key.CLICK if is_click else Key.OTHER
+
+
+def _refuse_unknown_keys(sheet: Sheet, key: np.ndarray, is_coded: bool) -> None:
+    is_unknown = key == _UNNAMED
+    expected = (
+        "Expected characters, names such as 'space' and 'backspace', or Windows "
+        "virtual-key codes."
+    )
+    if is_unknown.mean() > 0.5:
+        sheet.refuse(is_unknown, f"this key and most others are unknown. {expected}")
+    # Other systems' codes overlap with Windows', though hardly with its letters.
+    if is_coded and is_unknown.mean() > max(0.1, np.mean(key >= ord("a"))):
+        problem = "the key codes look like ASCII, scan codes, or those of macOS or X11."
+        sheet.refuse(is_unknown, f"{problem} {expected}")
 
 
 def _pair_releases(sheet: Sheet, sessions: _Sessions, key: np.ndarray) -> np.ndarray:
@@ -171,6 +242,7 @@ def _pair_releases(sheet: Sheet, sessions: _Sessions, key: np.ndarray) -> np.nda
         return sheet.mapped("event", lambda t: simplify(t).endswith(endings), bool)
 
     is_release = is_one_of("up", "release", "released")
+    is_release |= sheet.mapped("event", lambda t: simplify(t) in ("u", "ku"), bool)
     # A browser reports a key's character apart from its press.
     is_echo = is_one_of("keypress", "input") & is_one_of("keydown").any()
     if not is_release.any():
@@ -207,7 +279,9 @@ def _with_caret_before_key(log: KeystrokeLog) -> KeystrokeLog:
     return replace(log, position=np.where(is_known, log.position - step, np.int32(-1)))
 
 
-def _edit_logs(sheet: Sheet, sessions: _Sessions) -> list[KeystrokeLog]:
+def _edit_logs(
+    sheet: Sheet, sessions: _Sessions, window: str | None
+) -> list[KeystrokeLog]:
     """Read a TPR-DB ``.kd`` table, whose rows insert or delete text at a position."""
     kind = sheet.mapped("event", simplify, object)
     problem = "expected the type Mins, Mdel, Ains or Adel."
@@ -220,13 +294,22 @@ def _edit_logs(sheet: Sheet, sessions: _Sessions) -> list[KeystrokeLog]:
     key[is_deletion] = Key.DELETE
     # An edit's position is that of its last character.
     position = (_positions(sheet) - (size - 1)).clip(-1)
+    inside = _task_rows(sheet, sessions, key > 0, window).repeat(size)
     sessions.repeat(size)
     key = key.repeat(size)
-    return sessions.logs(key, np.zeros(len(key), bool), position.repeat(size))
+    logs = sessions.logs(key, np.zeros(len(key), bool), position.repeat(size))
+    return sessions.keep_inside(logs, inside)
 
 
-def _word_logs(sheet: Sheet, sessions: _Sessions) -> list[WordLog]:
+def _word_logs(sheet: Sheet, sessions: _Sessions, window: str | None) -> list[WordLog]:
     """Read a table such as TypeShift's, with the start and end of each word."""
+    inside = _task_rows(sheet, sessions, np.ones(len(sheet), bool), window)
+    # With no end to the word before it, a stay in another window is no pause.
+    is_last = np.append(~inside[1:], False)
+    is_last[sessions.offsets[1:] - 1] = False
+    sessions.release[is_last] = np.nan
+    sheet.keep(inside)
+    sessions.repeat(inside)
     words = sheet.mapped("word", lambda t: _PENN_SIGNS.get(t, t).strip(), object)
     sheet.refuse(words == "", "expected a word, but its cell is empty.")
     counts = sheet.numbers("revisions").tolist()

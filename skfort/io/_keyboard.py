@@ -30,15 +30,15 @@ _SPELLINGS: dict[Key | str, str] = {
     "\t": "9 tab",
     ".": "190 110 period dot fullstop decimal oemperiod",
     ",": "188 comma oemcomma",
-    "'": "222 quote apostrophe singlequote oem7",
-    "/": "191 111 slash forwardslash divide oem2",
+    "'": "222 quote apostrophe singlequote oem7 oemquotes",
+    "/": "191 111 slash forwardslash divide oem2 oemquestion",
     "-": "189 173 109 dash minus hyphen subtract oemminus",
-    ";": "186 59 semicolon oem1",
+    ";": "186 59 semicolon oem1 oemsemicolon",
     "=": "187 61 equals equal oemplus",
-    "\\": "220 backslash oem5",
-    "[": "219 openbracket bracketleft leftbracket oem4",
-    "]": "221 closebracket bracketright rightbracket oem6",
-    "`": "192 backquote grave oem3",
+    "\\": "220 backslash oem5 oempipe",
+    "[": "219 openbracket bracketleft leftbracket oem4 oemopenbrackets",
+    "]": "221 closebracket bracketright rightbracket oem6 oemclosebrackets",
+    "`": "192 backquote grave oem3 oemtilde",
     "*": "106 multiply asterisk",
     "+": "107 add plus",
     "?": "question questionmark",
@@ -46,7 +46,7 @@ _SPELLINGS: dict[Key | str, str] = {
     ":": "colon",
     '"': "quotedbl doublequote",
     **{letter: f"{ord(letter.upper())}" for letter in ascii_lowercase},
-    **{digit: f"{ord(digit)} {96 + int(digit)}" for digit in digits},
+    **{digit: f"{ord(digit)} {96 + int(digit)} d{digit}" for digit in digits},
 }
 _KEYS = {
     spelling: ord(key) if isinstance(key, str) else int(key)
@@ -56,7 +56,8 @@ _KEYS = {
 _CONTROL_CHARACTERS = {"\b": "back", "\x7f": "delete", "\r": "enter", "\r\n": "enter"}
 _PREFIX = re.compile(r"^(?:vk|key|digit|numpad|arrow|arw)(?=.)|(?<=.)arrow$")
 _SIDED = re.compile(
-    r"(?:l|r|left|right)?(shift|control|ctrl|alt|menu|win|meta|cmd)(?:l|r|left|right)?"
+    r"(?:l|r|left|right)?(shift|control|ctrl|alt|menu|win|meta|cmd)"
+    r"(?:l|r|left|right|key)?"
 )
 _SHIFTED = np.arange(128, dtype=np.int32)
 _SHIFTED[list(f"{ascii_lowercase}`1234567890-=[]\\;',./".encode())] = list(
@@ -83,7 +84,7 @@ _LONGEST_HOLD = 20_000
 def key_of_name(name: str) -> int | None:
     """Return the key that a name such as ``"a"`` or ``"VK_LSHIFT"`` stands for."""
     name = _CONTROL_CHARACTERS.get(name, name)
-    if len(name) == 3 and name[0] == name[2] == "'":
+    if len(name) == 3 and name[0] == name[2] and name[0] in "'\"":
         name = name[1]
     if len(name) == 1:
         return ord(name) if name >= " " or name in "\t\n" else None

@@ -10,6 +10,8 @@ Refuse = Callable[[np.ndarray, Callable[[int], str]], None]
 
 _JITTER = 1000
 _USUAL_GAPS = (3, 30_000)
+_LONGEST_USUAL_HOLD = 60_000
+_SAMPLE = 2000
 
 
 def check_times(
@@ -31,6 +33,16 @@ def check_times(
             f"{_show(press[row])}. Expected both on one clock, or an empty release."
         ),
     )
+    is_stuck = release[:_SAMPLE] - press[:_SAMPLE] > _LONGEST_USUAL_HOLD
+    if is_stuck.sum() > max(len(is_stuck) / 2, 1):
+        refuse(
+            is_stuck,
+            lambda row: (
+                f"the press at {_show(press[row])} is released at "
+                f"{_show(release[row])}, and most others also take over a minute. "
+                "Expected both on one clock, and in the unit of time_unit."
+            ),
+        )
     gaps = np.diff(press, prepend=np.nan)
     gaps[offsets[:-1]] = np.nan
     if not (gaps < 0).any():
@@ -50,7 +62,7 @@ def check_times(
 
 def check_unit(press: np.ndarray, refuse: Refuse) -> None:
     """Refuse times at which nobody types, as come from another unit."""
-    gaps = np.sort(np.abs(np.diff(press[:2000])))
+    gaps = np.sort(np.abs(np.diff(press[:_SAMPLE])))
     low, high = _USUAL_GAPS
     if len(gaps) >= 4 and not low <= (median := gaps[len(gaps) // 2]) <= high:
         problem = (

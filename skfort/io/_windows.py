@@ -24,21 +24,20 @@ def is_document(title: str, document: str) -> bool:
     return not title or bool(file and re.fullmatch(pattern, title))
 
 
-def keep_task_window(
-    log: KeystrokeLog,
+def in_task_window(
+    is_typed: np.ndarray,
     codes: np.ndarray,
     titles: Sequence[str],
     name: str,
     window: str | None,
     document: str | None = None,
-) -> KeystrokeLog:
-    """Return the log with one `Key.AWAY` in place of each stay in another window.
+) -> np.ndarray:
+    """Return which events happened in the window of the writing task.
 
     `codes` gives each event's index in `titles`.
     """
-    is_typed = log.key > 0
     if not any(titles) or not is_typed.any():
-        return log
+        return np.ones(len(codes), bool)
     if window is not None:
         wanted = [window.lower() in title.lower() for title in titles]
     else:
@@ -60,6 +59,13 @@ def keep_task_window(
             "out. If the task was done in another window, pass its title as window=."
         )
         warnings.warn(problem, stacklevel=4)
+    return inside
+
+
+def keep_inside(log: KeystrokeLog, inside: np.ndarray) -> KeystrokeLog:
+    """Return the log with one `Key.AWAY` in place of each stay in another window."""
+    if inside.all():
+        return log
     rows = np.flatnonzero(inside | np.append(False, inside[:-1]))
     # A stay takes the times of the event before it, so nothing of it remains.
     source = rows - ~inside[rows]

@@ -18,6 +18,7 @@ from skfort.corpus import (
     offsets_of,
 )
 from skfort.features import SentenceTransformer
+from skfort.io import KeystrokeLog, WordLog
 
 _SCHEMES = ("mad", "threshold", "quantile")
 # With fewer timed words than this, a person's own median says little.
@@ -38,6 +39,11 @@ class TimedWords(NamedTuple):
     @classmethod
     def gather(cls, X: Any, measure: str, person: str) -> "TimedWords":
         """Take ``extras[measure]`` and ``meta[person]`` from sentences."""
+        if isinstance(X, list) and X and isinstance(X[0], KeystrokeLog | WordLog):
+            raise TypeError(
+                "Expected sentences, but was given logs. Replay them first, as in "
+                "make_pipeline(KeystrokeReplay(), PauseLabeler())."
+            )
         sentences: list[Any] = check_sentences(X)
         for index, sentence in enumerate(sentences):
             if measure not in (extras := getattr(sentence, "extras", {})):

@@ -41,6 +41,7 @@ def test_columns_can_be_named(read):
         (HEADER + "0,0,a,1\n0,1,b,-4\n", "line 3: expected total_time of 0 or more"),
         (HEADER + "0,0,a,long\n", "line 2: expected a number as TRT"),
         (HEADER + "0,0,a,1\n0,0,a,2\n", "line 3: .*occurs twice"),
+        ("who,item,word,TRT\nA,1,a,1\nA,2,b,1\nB,1,a,1\n", "line 4: .*used before"),
         (HEADER + "0,0,,1\n", "line 2: expected a word"),
     ],
 )

@@ -8,6 +8,7 @@ import pytest
 from skfort.io import FormatError, Key, read_keystrokes
 
 HEADER = "keyname,timepress,timerelease\n"
+PANGRAM = "the-quick-brown-fox-jumps-over-the-lazy-dog"
 CLEAN = HEADER + "shift,0,150\nh,100,180\ni,260,330\nspace,400,450\n1,500,550\n"
 
 
@@ -129,6 +130,58 @@ def test_keys_in_other_windows_are_dropped(read):
     assert log.press.tolist() == [0, 100, 100, 300]
 
 
+@pytest.mark.parametrize("column", ["window_name", "App name", "ForegroundWindow"])
+def test_the_usual_columns_of_windows_are_known(read, column):
+    [log] = read(f"{column}," + HEADER + rows("Ed,a", "Ed,b", "Bank,z"))
+    assert typed(log) == "ab"
+
+
+def test_a_window_cannot_be_chosen_without_its_column(read):
+    with pytest.raises(FormatError, match=r"line 1: .*a column of window titles"):
+        read("where," + HEADER + rows("Ed,a", "Bank,z"), window="Ed")
+
+
+def test_words_and_edits_in_other_windows_are_dropped(read):
+    [log] = read("window,word,start,end\nEd,a,1,2\nBank,pin,3,4\nEd,b,5,6\n")
+    assert (log.words, log.press.tolist()) == (["a", "b"], [1000, 5000])
+    np.testing.assert_equal(log.release, [np.nan, 6000])
+    edits = "Ed,0,Mins,0,a\nBank,100,Mins,0,z\nEd,200,Mins,1,b\n"
+    [log] = read("window,Time,Type,Cursor,Char\n" + edits)
+    assert log.key.tolist() == [97, Key.AWAY, 98]
+
+
+def presses_and_releases(down, up):
+    events = [f"{key},{event}" for key in PANGRAM for event in (down, up)]
+    return "key,direction,time\n" + "".join(
+        f"{event},{n * 100}\n" for n, event in enumerate(events)
+    )
+
+
+@pytest.mark.parametrize("names", [("KD", "KU"), ("D", "U")])
+def test_short_names_for_press_and_release_are_known(read, names):
+    [log] = read(presses_and_releases(*names))
+    assert (typed(log), set(log.release - log.press)) == (PANGRAM, {100})
+
+
+def test_releases_are_not_taken_for_presses(read):
+    with pytest.raises(FormatError, match=r"line 3: .*twice running"):
+        read(presses_and_releases(0, 1))
+
+
+@pytest.mark.parametrize("button", ["left", "0", ""])
+def test_a_mouse_button_is_no_key(read, button):
+    events = ["keydown,a", *["mousemove,"] * 4, f"mousedown,{button}", "keydown,b"]
+    [log] = read("event," + HEADER + rows(*events))
+    assert log.key[log.key != Key.OTHER].tolist() == [97, Key.CLICK, 98]
+
+
+def test_the_key_names_of_dot_net_and_pynput_are_known(read):
+    [log] = read("key,time\nLShiftKey,0\nOemQuestion,100\nD1,200\n")
+    assert typed(log) == "?1"
+    table = pd.DataFrame({"key": [repr(key) for key in "I'm"], "time": [0, 100, 200]})
+    assert typed(read_keystrokes(table)[0]) == "I'm"
+
+
 def test_columns_and_units_can_be_named(read):
     options = {"columns": {"press": "Onset", "key": "sym"}, "time_unit": "s"}
     [log] = read("sym,onset\na,0.5\nb,0.75\n", **options)
@@ -169,6 +222,10 @@ def test_folders_and_archives_give_their_logs_only(tmp_path, packing):
         (CLEAN + 'b,"1,700",\n', "line 7: the comma .* decimals or thousands"),
         (HEADER + "".join(f"a,0.{n},\n" for n in range(9)), "line 2: .*time_unit"),
         (HEADER + rows("k17", "k4"), "line 2: this key and most others are unknown"),
+        ("code,down,up\n" + rows(*PANGRAM.encode()), "line 2: .*look like ASCII"),
+        (HEADER + "a,0,1e12\nb,100,1e12\n", "line 2: .*over a minute"),
+        ("user," + HEADER + rows("ann,a", ",b"), "line 3: expected the typist"),
+        ("app," + HEADER + rows(",a", "Bank,p", ",w"), "line 2: expected the window"),
         ("key,time,caret\na,0,1e12\n", "line 2: expected a caret position"),
     ],
 )

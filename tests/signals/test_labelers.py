@@ -124,6 +124,11 @@ def test_bad_input_is_explained(parameters, X, message):
         PauseLabeler(**parameters).fit(X)
 
 
+def test_logs_that_were_not_replayed_are_explained():
+    with pytest.raises(TypeError, match="Replay them first"):
+        PauseLabeler().fit(load_keystrokes())
+
+
 def test_transform_needs_fit():
     with pytest.raises(NotFittedError):
         PauseLabeler().transform([typed([1])])
