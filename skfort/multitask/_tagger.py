@@ -140,13 +140,13 @@ class MultiTaskTagger(BiLSTMTagger):
         -------
         object ndarray of shape (n_sentences,), of lists of tags
         """
-        check_is_fitted(self)
         check_option(task, "task", self.tasks_)
         return self._predict(X, list(self.tasks_).index(task))
 
     @property
     def tasks_(self) -> dict[str, np.ndarray]:
         """The tags of each task that was trained."""
+        check_is_fitted(self)
         return {head.name: head.tags.classes for head in self._architecture.heads}
 
 

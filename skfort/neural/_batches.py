@@ -18,6 +18,8 @@ from skfort.neural.layers import Layout
 
 # Rounding up the number of spellings leaves few shapes, each of which is compiled.
 _SPELLING_STEP = 32
+# Longer words are padded in a group of their own, since most words are short.
+_SHORT_WORD = 8
 
 
 @dataclass
@@ -28,9 +30,9 @@ class Batch:
     offsets: np.ndarray
     layout: Layout
     words: Tensor
-    spellings: Tensor  # Each token's column of `characters`.
-    characters: Tensor
-    n_characters: Tensor
+    spellings: Tensor  # Each token's column, counting through all of `characters`.
+    characters: tuple[Tensor, ...]  # Groups of shape (2, n_steps, n_spellings).
+    n_characters: tuple[Tensor, ...]
     dense: Tensor
     sparse: tuple[Tensor, ...]  # Columns, row starts and values.
     seed: int = 0  # Of dropout and noise.
@@ -47,15 +49,13 @@ class Batch:
             return self
         moved: dict[str, Any] = {
             name: value.to(device)
-            for name, value in vars(self).items()
             if isinstance(value, Tensor)
+            else tuple(part.to(device) for part in value)
+            for name, value in vars(self).items()
+            if isinstance(value, Tensor | tuple)
         }
-        return replace(
-            self,
-            layout=Layout(*(part.to(device) for part in self.layout)),
-            sparse=tuple(part.to(device) for part in self.sparse),
-            **moved,
-        )
+        moved["layout"] = Layout(*moved["layout"])
+        return replace(self, **moved)
 
 
 class Text:
@@ -76,26 +76,38 @@ class Text:
             codes = np.where(
                 np.repeat(lowered, lengths), spellings.lowered[codes], codes
             )
-        distinct, columns = np.unique(codes, return_inverse=True)
-        distinct = np.resize(distinct, len(distinct) + -len(distinct) % _SPELLING_STEP)
-        n_characters = spellings.lengths[distinct]
+        columns, characters, n_characters = self._spell(codes)
         sparse: tuple[np.ndarray, ...] = ()
         if matrix.rows.n_columns:
             rows = matrix.rows.take(tokens).to_scipy()
             sparse = (rows.indices, rows.indptr[:-1], rows.data)
-        characters = spellings.characters[:, : n_characters.max(), distinct]
         batch = Batch(
             task,
             offsets,
             Layout.of(lengths),
             words=torch.from_numpy(spellings.words[codes]),
             spellings=torch.from_numpy(columns),
-            characters=torch.from_numpy(characters),
-            n_characters=torch.from_numpy(n_characters),
+            characters=tuple(map(torch.from_numpy, characters)),
+            n_characters=tuple(map(torch.from_numpy, n_characters)),
             dense=torch.from_numpy(matrix.dense[tokens]),
             sparse=tuple(map(torch.from_numpy, sparse)),
         )
         return batch, tokens
+
+    def _spell(self, codes: np.ndarray) -> tuple[np.ndarray, list[Any], list[Any]]:
+        """Return each token's column, and groups that hold each spelling once."""
+        columns, characters, lengths = np.empty(len(codes), np.int64), [], []
+        is_long, first = self.spellings.lengths[codes] > _SHORT_WORD, 0
+        for chosen in filter(np.any, (~is_long, is_long)):
+            distinct, inverse = np.unique(codes[chosen], return_inverse=True)
+            columns[chosen] = first + inverse
+            size = len(distinct) + -len(distinct) % _SPELLING_STEP
+            distinct, first = np.resize(distinct, size), first + size
+            lengths.append(self.spellings.lengths[distinct])
+            characters.append(
+                self.spellings.characters[:, : lengths[-1].max(), distinct]
+            )
+        return columns, characters, lengths
 
 
 class Lessons:

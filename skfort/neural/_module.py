@@ -61,9 +61,15 @@ class TaggerModule(nn.Module):
         """Return a vector for each token."""
         parts = [_look_up(self.words, batch.words)]
         if self.plan.char_size:
-            steps = [_look_up(self.characters, one) for one in batch.characters]
-            states = self.speller.final_states(steps, batch.n_characters)
-            parts.append(_look_up(states.float(), batch.spellings))
+            states = [
+                self.speller.final_states(
+                    [_look_up(self.characters, steps) for steps in group], lengths
+                )
+                for group, lengths in zip(
+                    batch.characters, batch.n_characters, strict=True
+                )
+            ]
+            parts.append(_look_up(torch.cat(states).float(), batch.spellings))
         if self.plan.n_sparse:
             columns, starts, values = batch.sparse
             parts.append(

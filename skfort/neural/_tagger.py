@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
 
 from skfort.corpus import (
     TokenMatrix,
@@ -229,7 +230,7 @@ class BiLSTMTagger(TaggerMixin, NeuralEstimator):
         if held_out is not None:
             task = replace(main, problem=held_out)
             validation = Lessons(task, 0, lexicon, size, splitting)
-            score = partial(_held_out_score, held_out, self.classes_)
+            score = partial(_held_out_score, held_out, main.tags.classes)
             callbacks.append(KeepBest(score, self.n_iter_no_change))
         batches = Curriculum(lessons, mixing)
         self._train(
@@ -303,11 +304,13 @@ class BiLSTMTagger(TaggerMixin, NeuralEstimator):
     @property
     def classes_(self) -> np.ndarray:
         """The tags, sorted."""
+        check_is_fitted(self)
         return self._architecture.heads[0].tags.classes
 
     @property
     def scheme_(self) -> str | None:
         """The span scheme that predictions follow, if any."""
+        check_is_fitted(self)
         return self._architecture.heads[0].tags.scheme
 
 

@@ -53,8 +53,9 @@ class Recurrent(nn.Module):
 
     def __init__(self, cell: str, n_inputs: int, size: int, bidirectional: bool):
         super().__init__()
+        # A parameter search may hand over NumPy integers, which PyTorch refuses.
         self.directions = nn.ModuleList(
-            CELLS[cell](n_inputs, size) for _ in range(1 + bidirectional)
+            CELLS[cell](int(n_inputs), int(size)) for _ in range(1 + bidirectional)
         )
         self.n_outputs = size * len(self.directions)
 

@@ -13,17 +13,9 @@ from skfort.neural import BiLSTMTagger
 from skfort.signals import GazeLabeler, KeystrokeReplay, PauseLabeler
 from skfort.testing import check_tagger
 
-Tiny = partial(
-    KeystrokeMTLChunker,
-    word_size=8,
-    char_size=0,
-    hidden_size=8,
-    n_layers=1,
-    max_epochs=3,
-    learning_rate=0.1,
-    batch_tokens=256,
-    precision="float32",
-)
+SIZES = {"word_size": 8, "char_size": 0, "hidden_size": 8, "n_layers": 1}
+TRAINING = {"max_epochs": 3, "learning_rate": 0.1, "batch_tokens": 256}
+Tiny = partial(KeystrokeMTLChunker, precision="float32", **SIZES, **TRAINING)
 X, y = (part[::5] for part in load_sample("chunk"))
 LOGS = SideData(load_keystrokes()[:1])
 

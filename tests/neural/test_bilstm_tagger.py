@@ -8,7 +8,7 @@ from skorch.callbacks import Callback
 
 from skfort.corpus import TokenMatrix, convert_spans, flatten
 from skfort.datasets import load_sample
-from skfort.features import SpellingNormalizer, TokenFeatures
+from skfort.features import SpellingNormalizer, TokenFeatures, WordVectorFeatures
 from skfort.neural import BiLSTMTagger
 from skfort.neural._batches import Text
 from skfort.testing import check_tagger
@@ -47,6 +47,11 @@ def test_keeps_the_contract():
         {"char_size": 0},
         {"word_size": 0, "char_size": 16},
         {"precision": "bfloat16"},
+        {
+            "hidden_size": np.int64(12),
+            "char_size": np.int64(4),
+            "n_layers": np.int64(1),
+        },
     ],
     ids=str,
 )
@@ -64,9 +69,10 @@ def test_even_an_untrained_net_gives_valid_spans(output, scheme):
     assert list(predicted) == list(convert_spans(predicted, scheme))
 
 
-def test_padding_never_changes_a_result():
-    tagger = Tiny(n_layers=2).fit(X, CHUNKS)
-    sentences = [["a"], ["x" * 5000, "", "猫"], flatten(X), X[0]]
+@pytest.mark.parametrize("max_chars", [8, 30])
+def test_padding_never_changes_a_result(max_chars):
+    tagger = Tiny(n_layers=2, max_chars=max_chars).fit(X, CHUNKS)
+    sentences = [["a"], ["extraordinary"], ["x" * 5000, "", "猫"], flatten(X), X[0]]
     together = tagger.predict_proba(sentences)
     for sentence, expected in zip(sentences, together, strict=True):
         np.testing.assert_allclose(
@@ -139,6 +145,13 @@ def test_a_token_of_weight_zero_is_not_learnt():
         probabilities(Tiny().fit(X, POS, weights)),
         probabilities(Tiny().fit(X, spoilt, weights)),
     )
+
+
+def test_pretrained_vectors_tag_words_that_training_lacks():
+    vectors = {"cat": [1, 0], "dog": [0.9, 0.1], "eats": [0, 1], "naps": [0.1, 0.9]}
+    tagger = Tiny(features=WordVectorFeatures(vectors), word_size=0, char_size=0)
+    tagger.fit([["cat"], ["eats"]] * 20, [["N"], ["V"]] * 20)
+    assert list(tagger.predict([["dog"], ["naps"]])) == [["N"], ["V"]]
 
 
 def test_tags_that_no_tagging_satisfies_are_refused():
