@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from itertools import islice, pairwise
+from itertools import chain, groupby, islice, pairwise
 from numbers import Integral
 from operator import itemgetter
 from sys import intern
@@ -17,6 +17,7 @@ from skfort.io._table import (
     Block,
     Table,
     column_name,
+    holds_spans,
 )
 
 Column = int | str
@@ -53,7 +54,7 @@ def read_conll(
         text. ``_`` is an unknown tag, and is read as None. With -1, a column named
         ``tag`` or ``label`` goes before the last one, and so does the tag column of
         Universal NER. Where the last column may well hold something else, such as
-        heads or lemmas, an error lists the columns to choose from.
+        heads or nested spans, an error lists the columns to choose from.
     token_column : int or str, default=None
         By default the column named ``form``, ``token`` or ``word``, or else the
         first that does not number the tokens.
@@ -102,7 +103,8 @@ def parse_conll(
 ) -> Corpus:
     """Read the text of a file of columns."""
     table = Table(text, collector.path)
-    sample = list(islice(table.blocks(), _N_SAMPLED))
+    blocks = table.blocks()
+    sample = list(islice(blocks, _N_SAMPLED))
     if not sample:
         return [], None if column is None else []
     columns = _Columns(table, sample, token_column)
@@ -110,7 +112,7 @@ def parse_conll(
     tags = None if column is None else itemgetter(columns.find_tags(column))
     others = {name: itemgetter(columns.find(where)) for name, where in extras.items()}
     y = []
-    for line, comments, rows in table.blocks():
+    for line, comments, rows in chain(sample, blocks):
         if comments:
             collector.add_comments(comments)
         if columns.numbered:
@@ -141,18 +143,38 @@ class _Columns:
             self.tokens = named[0] if named else int(self.numbered)
             self._check_tokens()
         self.numbered &= self.tokens > 0 and table.sentence_column != 0
+        if len(sample) == 1 and table.sentence_column is None:
+            self._check_one_sentence()
 
     def _check_tokens(self) -> None:
-        cells = self.cells[self.tokens]
+        cells, last = self.cells[self.tokens], self.cells[-1]
         repeats = sum(a == b for a, b in pairwise(cells))
-        is_id = self.table.width > 2 and repeats > max(3, 0.6 * len(cells))
+        n_numbers = sum(cell[-1:].isdecimal() for cell in cells)
+        is_id = self.table.width > 2 and (
+            repeats > max(3, 0.6 * len(cells)) or n_numbers > 0.8 * len(cells)
+        )
+        is_tag = not holds_spans(last) and (
+            holds_spans(cells) or len(set(last)) > max(20, 3 * len(set(cells)))
+        )
         names = self.table.names
         kind = KIND_OF_NAME.get(names[self.tokens]) if names else None
-        if not any(cells) or (kind != "form" and (kind or is_id)):
+        if not any(cells) or (kind != "form" and (kind or is_id or is_tag)):
             raise self._error(
-                f"column {self.tokens} does not seem to hold tokens. Choose their "
-                "column with token_column="
+                f"column {self.tokens} seems to hold ids, tags or nothing. Choose "
+                "the columns with token_column= and column="
             )
+
+    def _check_one_sentence(self) -> None:
+        """Refuse to join rows that a column with an unfamiliar name groups."""
+        for name, cells in zip(
+            self.table.names[: self.tokens], self.cells, strict=False
+        ):
+            n_runs = len(list(groupby(cells)))
+            if name not in KIND_OF_NAME and 1 < n_runs == len(set(cells)) < len(cells):
+                raise self._error(
+                    f"no blank line ends a sentence. If the column {name!r} tells the "
+                    "sentences apart, rename it to 'sentence_id'"
+                )
 
     def _error(self, problem: str) -> FormatError:
         names = self.table.names or [""] * self.table.width
@@ -188,21 +210,27 @@ class _Columns:
                 "text, or choose the columns with token_column= and column="
             )
         last = candidates[-1]
-        if len(candidates) == 1 or self._holds_spans(last):
+        if len(candidates) == 1 or self._alone_holds_spans(last):
             return last
         if self.numbered and width == 10:
             raise self._error("this looks like CoNLL-U. Read it with read_conllu")
-        if self.numbered and width == 5 and self._holds_spans(2):
+        if self.numbered and width == 5 and holds_spans(self.cells[2]):
             return 2  # Universal NER: number, token, tag, older tag, annotator.
-        if self.numbered or names or all(map(_NO_TAG.fullmatch, self.cells[last])):
+        cells = self.cells[last]
+        no_tags = all(map(_NO_TAG.fullmatch, cells))
+        if self.numbered or names or no_tags or holds_spans(cells):
             raise self._error(
                 "it is unclear which column holds the tags. Choose one with column="
             )
         return last
 
-    def _holds_spans(self, index: int) -> bool:
-        values = set(self.cells[index])
-        return values == {"O"} or are_span_tags(values)
+    def _alone_holds_spans(self, last: int) -> bool:
+        """Tell whether a column has spans, and no other may be their outer layer."""
+        tags = set(self.cells[last]) - {"O"}
+        return holds_spans(self.cells[last]) and not any(
+            are_span_tags(other) and (self.numbered or tags <= other)
+            for other in map(set, self.cells[self.tokens + 1 : last])
+        )
 
 
 def _counts_tokens(cells: tuple[str, ...], width: int) -> bool:

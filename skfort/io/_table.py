@@ -7,16 +7,25 @@ columns and their names are learnt from the file's first lines.
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice, repeat, zip_longest
+from collections.abc import Iterable, Iterator
+from itertools import islice, product, repeat, zip_longest
 from typing import NamedTuple
 
+from skfort.corpus import are_span_tags, split_tag
 from skfort.io._files import FilePath, FormatError, error_at
-from skfort.io._records import DECLARATION, declared_columns
+from skfort.io._records import DECLARATION, UNKNOWN, declared_columns
 
 TOKEN_NAMES = ("form", "token", "tokens", "word", "words", "text")
 TAG_NAMES = ("tag", "tags", "label", "labels")
-SENTENCE_NAMES = ("sentence_id", "sent_id", "sentence", "sent", "sentence_#", "sid")
+_ID_ENDINGS = [
+    gap + word
+    for gap in ("", "_", "-", ".")
+    for word in ("", "id", "idx", "index", "no", "nr", "num", "number", "#", "name")
+]
+SENTENCE_NAMES = ("sid", *map("".join, product(("sentence", "sent"), _ID_ENDINGS)))
+# The units within which sentence ids may start again.
+_UNITS = ("doc", "document", "file", "article", "chapter", "paragraph", "par", "para")
+_DOCUMENT_NAMES = {"text_id", *map("".join, product(_UNITS, _ID_ENDINGS))}
 _OTHER_NAMES = (
     *("pos", "upos", "xpos", "pos_tag", "pos_tags", "chunk", "lemma"),
     *("ner", "ner_tag", "ner_tags", "entity", "bio", "iob"),
@@ -33,7 +42,7 @@ _N_TITLE_LINES = 3
 _DOCSTART = "-DOCSTART-"
 _SEPARATORS = {
     "\t": re.compile("\t"),
-    ", ": re.compile(r"\w, \w"),
+    ", ": re.compile(r"\S, \S"),
     " ": re.compile("[^ ] +[^ ]"),
     ";": re.compile(".;."),
     ",": re.compile(".,."),
@@ -42,6 +51,7 @@ _JSON = re.compile(r'\[?\{ ?"\w+" ?:')
 _SPACES = re.compile("[ \t]+")
 _IRREGULAR = ("\t", "  ", "\n ", " \n")
 _QUOTED = re.compile(r'"(?:[^"]|"")+"')
+_QUOTED_CELL = re.compile(r'(?:^|\s)"(?:[^"\t]|"")+"(?:\s|$)')
 _SURE_COMMENT = re.compile(
     r"#(?:\s?[^\s=][^\t=]* =(?: |$)| new(?:doc|par)$|(?:begin|end) document)"
 )
@@ -84,17 +94,19 @@ class Table:
             line for line in first if not _SURE_COMMENT.match(line)
         ]
         self._separator = _find_separator(sample)
-        self._quoted = False
+        declared = bool(first) and first[0].startswith(DECLARATION)
+        self._quoted = not declared and _is_quoted(sample, text)
         rows = list(map(self._split, sample))
         self.width = _find_width(rows)
-        self._last_cells = {row[-1] for row in rows if len(row) == self.width}
         self.names: list[str] = []
         self._header: str | None = None
-        if first and first[0].startswith(DECLARATION):
+        if declared:
             self.names = declared_columns(first[0])
             self.width = len(self.names)
         else:
-            self._find_header(sample)
+            self._find_header(sample, rows, text)
+        self._last_cells = self._last_column(sample, rows, [self._header])
+        self._tag_shapes = _tag_shapes(self._last_cells)
         ids = [i for i, name in enumerate(self.names) if name in SENTENCE_NAMES]
         self.sentence_column = ids[0] if ids and self._header else None
         text = f"\n{text}\n"
@@ -112,31 +124,62 @@ class Table:
         ]
         return re.compile(f"\n({'|'.join(kinds)})(?=\n)")
 
-    def _find_header(self, sample: list[str]) -> None:
-        for line in sample[: _N_TITLE_LINES + 1]:
-            cells = self._split(line)
-            names = [column_name(cell.strip('"')) for cell in cells]
-            if len({KIND_OF_NAME[name] for name in names if name in KIND_OF_NAME}) > 1:
-                self.names, self.width, self._header = names, len(names), line
-                self._quoted = True
-                return
-            if len(cells) == self.width and all(cells):
-                return  # A full row is not a title.
+    def _last_column(
+        self, sample: list[str], rows: list[list[str]], skipped: list[str | None]
+    ) -> set[str]:
+        return {
+            row[self.width - 1]
+            for line, row in zip(sample, rows, strict=True)
+            if len(row) >= self.width and line not in skipped
+        }
+
+    def _find_header(self, sample: list[str], rows: list[list[str]], text: str) -> None:
+        """Look for a header among the first lines that do not end in a tag."""
+        top = sample[: _N_TITLE_LINES + 1]
+        headers = [line for line in top if len(_kinds(self._split(line))) > 1]
+        title = None
+        for line, cells in zip(top, rows, strict=False):
+            if line not in headers:
+                if len(cells) < self.width or not all(cells[: self.width]):
+                    continue
+                tags = self._last_column(sample, rows, [line, *headers])
+                last = cells[self.width - 1]
+                if self.width == 1 or not tags or _shape(last) in _tag_shapes(tags):
+                    break
+                spans, named = holds_spans(tags), "form" in _kinds(cells)
+                if not (spans or named):
+                    break
+                if not (spans and named):
+                    title = title or line
+                    continue
+            self.names = [column_name(cell.strip('"')) for cell in cells]
+            self.width, self._header, self._quoted = len(cells), line, True
+            return
+        if title:
+            problem = (
+                f"{title!r:.60} looks like a title or a header, as it does not end in "
+                "a tag like those below. Delete it, mend its tag, or put a header with "
+                "the names 'word' and 'tag' right above the first token."
+            )
+            raise error_at(self.path, text.split("\n").index(title) + 1, problem)
 
     def _split(self, line: str) -> list[str]:
         separator = self._separator
         if separator == "\t":
             cells = line.split("\t")
-            if self._quoted and '"' in line:
-                cells = [_unquote(cell) for cell in cells]
         elif separator == " ":
             cells = line.split(" ")
-            return _split_at_spaces(line) if "" in cells or "\t" in line else cells
+            if "" in cells or "\t" in line:
+                cells = _split_at_spaces(line)
+            if not self._quoted:
+                return cells
         elif separator:
             reader = csv.reader([line], delimiter=separator[0], skipinitialspace=True)
             cells = next(reader)
         else:
             cells = [line]
+        if self._quoted and '"' in line and not separator.strip():
+            cells = [_unquote(cell) for cell in cells]
         return [cell.strip(" ") for cell in cells] if " " in line else cells
 
     def _fit(self, line: str, number: int) -> list[str]:
@@ -163,10 +206,15 @@ class Table:
         for index, line in enumerate(lines):
             if line[0] != "#":
                 break
-            fits = self.width > 1 and len(self._split(line.rstrip())) == self.width
-            if _SURE_COMMENT.match(line) or (_LIKELY_COMMENT.match(line) and not fits):
+            if _SURE_COMMENT.match(line) or (
+                _LIKELY_COMMENT.match(line) and not self._is_row(line)
+            ):
                 count = index + 1
         return count
+
+    def _is_row(self, line: str) -> bool:
+        cells = self._split(line.rstrip())
+        return len(cells) == self.width > 1 and _shape(cells[-1]) in self._tag_shapes
 
     def _runs(self) -> Iterator[tuple[int, list[str]]]:
         """Yield the runs of lines between boundaries, with their first line number."""
@@ -190,10 +238,11 @@ class Table:
     def _split_all(self, lines: list[str]) -> list[list[str]]:
         separator, text = self._separator, "\n".join(["", *lines, ""])
         if separator == "\t":
-            plain = " " not in text and not self._quoted
+            plain = " " not in text
         else:
             plain = separator == " " and not any(map(text.__contains__, _IRREGULAR))
-        if plain:  # The usual case, without a call a line.
+        # The usual case, without a call a line.
+        if plain and not (self._quoted and '"' in text):
             return list(map(str.split, lines, repeat(separator)))
         return list(map(self._split, lines))
 
@@ -201,7 +250,8 @@ class Table:
         """Yield the sentences."""
         if self.sentence_column is None:
             return self._paragraphs()
-        return _regroup(self._paragraphs(), self.sentence_column)
+        units = [i for i, name in enumerate(self.names) if name in _DOCUMENT_NAMES]
+        return _regroup(self._paragraphs(), [self.sentence_column, *units])
 
     def _paragraphs(self) -> Iterator[Block]:
         comments: list[str] = []
@@ -220,13 +270,18 @@ class Table:
                 comments = []
 
 
-def _regroup(paragraphs: Iterator[Block], column: int) -> Iterator[Block]:
-    """Yield runs of rows with one sentence id, whatever blank lines lie between."""
+def _regroup(paragraphs: Iterator[Block], columns: list[int]) -> Iterator[Block]:
+    """Yield runs of rows with the same ids, whatever blank lines lie between."""
     block = None
+    current = dict.fromkeys(columns, "")
     for start, comments, rows in paragraphs:
         for line, row in enumerate(rows, start):
-            # Some tables give the id on a sentence's first row only.
-            if not block or comments or row[column] not in ("", block.rows[0][column]):
+            changed = False
+            for column in columns:
+                # Some tables give an id only on the first row that has it.
+                if row[column] and row[column] != current[column]:
+                    current[column], changed = row[column], True
+            if changed or comments or not block:
                 if block:
                     yield block
                 block, comments = Block(line, comments, []), []
@@ -240,15 +295,48 @@ def column_name(name: str) -> str:
     return name.lower().replace(" ", "_")
 
 
+def _kinds(cells: list[str]) -> set[str]:
+    """Return the kinds of column that the cells would name as a header."""
+    names = (column_name(cell.strip('"')) for cell in cells)
+    return {KIND_OF_NAME[name] for name in names if name in KIND_OF_NAME}
+
+
+def holds_spans(cells: Iterable[str]) -> bool:
+    """Tell whether all the known tags of a column mark spans."""
+    tags = set(cells) - {"", UNKNOWN}
+    return tags == {"O"} or are_span_tags(tags)
+
+
+def _shape(cell: str) -> tuple[bool, ...]:
+    """Return the look of a cell, by which a tag differs from a word or an id."""
+    if cell in ("", UNKNOWN) or split_tag(cell):
+        return ()
+    return cell.isupper(), cell.islower(), cell.isdecimal(), "=" in cell
+
+
+def _tag_shapes(tags: set[str]) -> set[tuple[bool, ...]]:
+    """Return the shapes that a further tag may have, beside these."""
+    usual = ["O"] if are_span_tags(tags - {"", UNKNOWN}) else ["O", "SYM", "#"]
+    return set(map(_shape, [*tags, *usual]))
+
+
+def _is_quoted(sample: list[str], text: str) -> bool:
+    """Tell whether every row has a quoted cell, or the token `"` is always quoted."""
+    if all(map(_QUOTED_CELL.search, sample)):
+        return True
+    return '\n""""\t' in text and '\n"\t' not in text
+
+
 def _find_separator(sample: list[str]) -> str:
     """Return the separator that most lines have, or "" for a single column."""
-    counts = {
-        separator: sum(1 for line in sample if pattern.search(line))
-        for separator, pattern in _SEPARATORS.items()
-    }
-    best = (
-        "\t" if 2 * counts["\t"] > len(sample) else max(counts, key=counts.__getitem__)
-    )
+    counts = {}
+    for separator, pattern in _SEPARATORS.items():
+        counts[separator] = count = sum(map(bool, map(pattern.search, sample)))
+        # Lines cut by the first two may well hold the others too.
+        enough = len(sample) // 2 + 1 if separator in ("\t", ", ") else len(sample)
+        if count >= max(enough, 1):
+            return separator
+    best = max(counts, key=counts.__getitem__)
     if 2 * counts[best] > len(sample):
         return best
     return "\t" if counts["\t"] else ""

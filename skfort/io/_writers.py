@@ -161,6 +161,12 @@ def write_jsonl(path: FilePath, X: Any, y: Any = None) -> None:
     for index, sentence in enumerate(X):
         if taken := sentence.extras.keys() & {"tokens", "tags", "meta", *FACTS}:
             raise ValueError(f"Sentence {index}: rename the extras {sorted(taken)}.")
+        if taken := sentence.meta.keys() & set(FACTS):
+            raise ValueError(
+                f"Sentence {index}: {sorted(taken)} in meta would be read back as the "
+                "sentence's own. Pass it as in Sentence(tokens, language=...), or "
+                "rename the key."
+            )
         record: dict[str, Any] = {"tokens": sentence}
         if y is not None:
             record["tags"] = y[index]
@@ -175,7 +181,7 @@ def write_jsonl(path: FilePath, X: Any, y: Any = None) -> None:
     column = None if y is None else "tags"
     parse = partial(parse_jsonl, column=column, token_column="tokens", extras=[])
     bare = [sentence.replace(extras=None, meta=None) for sentence in X]
-    _save(path, text, _first_change(text, parse, bare, y))
+    _save(path, text, _first_change(text, parse, bare, y), "Change it.")
 
 
 def _plain(value: Any) -> Any:
@@ -298,9 +304,13 @@ def _parts(old: Sentence, new: Sentence) -> Iterator[tuple[str, Iterable, Iterab
         yield f"comment {key!r} =", [value], [new.meta.get(key, "nothing")]
 
 
-def _save(path: FilePath, text: str, change: str | None) -> None:
+def _save(
+    path: FilePath,
+    text: str,
+    change: str | None,
+    advice: str = "Change it, or use write_jsonl for what columns cannot hold.",
+) -> None:
     if change:
-        advice = "Change it, or use write_jsonl for what columns cannot hold."
         raise ValueError(f"{path} was not written. {change}. {advice}")
     with write_atomically(path) as file:
         file.write(text)

@@ -1,4 +1,6 @@
 import gzip
+import re
+from string import ascii_letters
 
 import pytest
 
@@ -8,6 +10,7 @@ X = [["#rain", "in", "Oslo"], ["#", "1", ",", "café"]]
 Y = [["O", "O", "B-LOC"], ["O", "B-NUM", "O", "O"]]
 CLEAN = "#rain\tO\nin\tO\nOslo\tB-LOC\n\n#\tO\n1\tB-NUM\n,\tO\ncafé\tO\n\n"
 CSV = CLEAN.replace(",", '","').replace("\t", ",")
+QUOTED = re.sub(r"\S+", r'"\g<0>"', CLEAN)
 BY_ID = (
     "words\tlabels\tsentence_id\n#rain\tO\t1.0\nin\tO\t1.0\nOslo\tB-LOC\t1.0\n"
     "#\tO\t2.0\n1\tB-NUM\t2.0\n,\tO\t2.0\ncafé\tO\t2.0\n"
@@ -31,6 +34,7 @@ SPELLINGS = {
     "padded": CLEAN.replace("\t", " \t "),
     "one row with spaces": CLEAN.replace("in\t", "in "),
     "commas": CSV,
+    "commas and spaces": CLEAN.replace(",", '","').replace("\t", ", "),
     "semicolons": CLEAN.replace("\t", ";"),
     "empty cells between sentences": CSV.replace("\n\n", "\n,\n"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
@@ -43,6 +47,15 @@ SPELLINGS = {
     "comments": "### made today\n# a\tb\n# text = x\n" + CLEAN,
     "header": "Word\tTag\n" + CLEAN,
     "title above the header": "My own corpus\n\nWord\tTag\n" + CLEAN,
+    "title as wide as a row": "My corpus\nWord Tag\n" + CLEAN.replace("\t", " "),
+    **{
+        header: f"{header}\n{CLEAN}"
+        for header in ("Token\tNE", "word\tclass", "Word\tNER-Tag", "word\tgold_label")
+    },
+    "quoted": QUOTED,
+    "quoted with spaces": QUOTED.replace("\t", " "),
+    "sentence_idx": BY_ID.replace("sentence_id", "sentence_idx").replace("\t", ";"),
+    "SentenceID": BY_ID.replace("sentence_id", "SentenceID"),
     "sentence ids": BY_ID,
     "sentence ids and an empty row": BY_ID.replace("Oslo", "\t\t\nOslo"),
 }
@@ -98,6 +111,55 @@ def test_a_comment_as_wide_as_a_row_is_a_comment(read):
     assert (sentences, y, sentences[0].domain) == ([["EU"]], [["B-ORG"]], "news")
 
 
+@pytest.mark.parametrize(
+    ("comment", "middle"),
+    [("# id=1", ""), ("# tweet 1", "_ "), ("# id 0a1\tdomain=en", "_ _ ")],
+)
+@pytest.mark.parametrize("tags", [["B-PER", "O"], ["PROPN", "AUX"]])
+def test_a_comment_does_not_end_in_a_tag(read, comment, middle, tags):
+    text = f"{comment}\nAnn {middle}{tags[0]}\nis {middle}{tags[1]}\n\n"
+    assert read(text * 2) == ([["Ann", "is"]] * 2, [tags] * 2)
+
+
+@pytest.mark.parametrize(
+    ("tag", "other"),
+    [("B-X", "O"), ("SYM", "NUM"), ("#", "CD"), ("sym", "num")],
+)
+def test_a_hash_with_a_new_tag_is_a_token(read, tag, other):
+    assert read(f"# {tag}\n1 {other}\n") == ([["#", "1"]], [[tag, other]])
+
+
+def test_quotes_stay_unless_the_file_quotes_its_cells(read):
+    assert read('"hi"\tO\n"\tO\nAnn\tB-PER\n')[0] == [['"hi"', '"', "Ann"]]
+    assert read('Ann\tB-PER\n""""\tO\n')[0] == [["Ann", '"']]
+
+
+def test_a_new_document_starts_a_sentence(read):
+    text = "doc_id,sentence_id,word,tag\na,0,Hi,O\n,,you,O\nb,0,Go,O\nb,0,on,O\n"
+    assert read(text)[0] == [["Hi", "you"], ["Go", "on"]]
+
+
+def test_chunks_before_entities_are_no_outer_layer(read):
+    assert read("Ann B-NP B-PER\nis B-VP O\n")[1] == [["B-PER", "O"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("1\tAnn\tB-PER\tO\n2\tis\tO\tO\n", {"column": 2}),
+        ("1\tAnn\tB-PER\tB-LOC\n2\tis\tO\tO\n", {"column": 2}),
+        ("Ann\tB-PER\tO\nis\tO\tO\n", {"column": 1}),
+        ("1-1\t0-3\tAnn\tB-PER\n1-2\t4-6\tis\tO\n", {"token_column": 2}),
+        ("1.1\tAnn\tB-PER\n1.2\tis\tO\n", {"token_column": 1}),
+        ("B-PER\tAnn\nO\tis\n", {"token_column": 1, "column": 0}),
+    ],
+)
+def test_unclear_columns_must_be_chosen(read, text, options):
+    with pytest.raises(FormatError, match=f"with {next(iter(options))}="):
+        read(text)
+    assert read(text, **options) == ([["Ann", "is"]], [["B-PER", "O"]])
+
+
 def test_a_table_with_the_id_on_first_rows_only(read):
     text = 'Sentence #,Word,Tag,POS\nS: 1,He,O,PRP\n,"""",O,Q\nS: 2,Go,O,VB\n'
     sentences, y = read(text, extras="POS")
@@ -145,6 +207,15 @@ def test_conllu_is_refused_or_read_rightly(read):
         (CLEAN + "a\tO\nlonely\n", {}, r"a\.conll, line 11: 'lonely' has 1 column"),
         (CLEAN + "#tag\n", {}, "line 10"),
         ("My corpus\n" + CLEAN, {}, "line 1: 'My corpus'"),
+        (
+            "\nMy corpus\nAnn B-PER\nis O\n",
+            {},
+            "line 2: 'My corpus' looks like a title",
+        ),
+        ("word\tclass\nAnn\tPROPN\n", {}, "line 1: .* or a header"),
+        ("tweet,word,tag\n7,a,O\n7,b,O\n8,c,O\n", {}, "'tweet' .* 'sentence_id'"),
+        ("".join(f"NOUN\t{c}\n" for c in ascii_letters), {}, "seems to hold ids, tags"),
+        ("1-1\t0-3\tAnn\tB-PER\n", {}, "seems to hold ids, tags"),
         ("a O\nb O\nNew York B-LOC\n", {}, "line 3.*tabs if tokens hold spaces"),
         (CLEAN, {"column": 2}, "no column 2"),
         (CLEAN, {"column": "upos"}, "no column 'upos'"),

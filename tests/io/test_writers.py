@@ -142,6 +142,11 @@ def test_tags_never_overwrite_an_extra(tmp_path, kind, name):
         write(kind, tmp_path / "a", [Sentence(["a"], extras={name: ["N"]})], [["V"]])
 
 
+def test_jsonl_says_what_to_do_with_a_fact_in_meta(tmp_path):
+    with pytest.raises(ValueError, match=r"'language'.* in meta.*rename the key"):
+        io.write_jsonl(tmp_path / "a", [Sentence(["a"], meta={"language": "x"})])
+
+
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     (tmp_path / "a").write_text("old")
     with pytest.raises(UnicodeError), io.write_atomically(tmp_path / "a") as file:
