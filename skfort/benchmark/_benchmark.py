@@ -18,9 +18,9 @@ from skfort.benchmark._table import BenchmarkTable
 from skfort.corpus import (
     Labels,
     SideData,
-    are_span_tags,
     as_sentences,
     factorize,
+    marks_spans,
     offsets_of,
 )
 from skfort.metrics import bootstrap_interval, randomization_test, unseen_word_rate
@@ -171,9 +171,8 @@ def _holds_tags(y: Any) -> bool:
 
 def _choose_metric(metric: str, X: Any, y: Any, tagging: bool) -> str:
     """Choose once for the whole corpus, so that all splits can be averaged."""
-    spans = tagging and are_span_tags(
-        Labels.from_tags(y, offsets_of(as_sentences(X))).classes
-    )
+    labels = Labels.from_tags(y, offsets_of(as_sentences(X))) if tagging else None
+    spans = labels is not None and metric != "accuracy" and marks_spans(labels)
     if metric == "f1" and not spans:
         raise ValueError("metric='f1' is span F1, but y holds no span tags.")
     return {"auto": "f1" if spans else "accuracy"}.get(metric, metric)

@@ -27,6 +27,7 @@ class SparseRows(NamedTuple):
     def from_scipy(cls, matrix: Any) -> "SparseRows":
         """Take the arrays of any SciPy sparse matrix."""
         matrix = sp.csr_array(matrix)
+        matrix.check_format(full_check=True)  # The kernels check no index.
         return cls(
             np.ascontiguousarray(matrix.indptr, np.int64),
             np.ascontiguousarray(matrix.indices, np.int32),
@@ -89,7 +90,7 @@ class TokenMatrix:
         dense: Any = None,
         names: Iterable[str] | None = None,
     ) -> None:
-        self.sentences = sentences
+        self.sentences = list(sentences)  # The caller's list may change later.
         self.offsets = offsets_of(sentences)
         self.n_tokens = n_tokens = int(self.offsets[-1])
         self.names = names

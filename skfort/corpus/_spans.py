@@ -24,6 +24,7 @@ SCHEMES = {
 }
 _LETTERS = "OBIMELSU?"  # The last stands for a partial tag.
 _FIRST, _MIDDLE, _LAST, _LONE = range(4)
+_MAX_STRAYS = 0.1  # What is rarer than this among the rest is a slip.
 
 
 class Spans(NamedTuple):
@@ -57,7 +58,7 @@ def split_tag(tag: Any) -> tuple[str, str] | None:
 def are_span_tags(tags: Iterable[Any]) -> bool:
     """Tell whether a tag set marks spans.
 
-    Bare letters could be parts of speech, so they count only if B and I both occur.
+    Bare letters could be parts of speech, so they count only if B occurs with I or E.
 
     Examples
     --------
@@ -67,7 +68,29 @@ def are_span_tags(tags: Iterable[Any]) -> bool:
     parts = [split_tag(tag) for tag in tags]
     if None in parts:
         return False
-    return any(part and part[1] for part in parts) or {("B", ""), ("I", "")} <= {*parts}
+    typed = any(part and part[1] for part in parts)
+    return typed or (("B", "") in parts and (("I", "") in parts or ("E", "") in parts))
+
+
+def marks_spans(labels: Labels) -> bool:
+    """Tell whether a corpus's tags mark spans, and refuse strays among span tags.
+
+    Otherwise one mistyped tag would quietly turn span F1 into token accuracy.
+    """
+    classes = labels.classes
+    if are_span_tags(classes):
+        return True
+    if are_span_tags(filter(split_tag, classes)):
+        foreign = [not all(map(split_tag, members_of(v))) for v in labels.values]
+        if np.array(foreign)[labels.codes].mean() < _MAX_STRAYS:
+            code = foreign.index(True)
+            raise ValueError(
+                f"Sentence {labels.first_sentence(code)} has the tag "
+                f"{labels.values[code]!r}, but nearly all others are span tags like "
+                "'B-NP' or 'O'. Correct it or, to treat all tags as plain labels, fit "
+                "with scheme=None and score by token accuracy."
+            )
+    return False
 
 
 def check_scheme(scheme: str) -> str:
@@ -179,21 +202,29 @@ def detect_scheme(y: Any) -> str | None:
     ('IOB1', 'IOB2')
     """
     labels = _as_labels(y)
-    classes = labels.classes
-    if not are_span_tags(classes):
+    if not marks_spans(labels):
         return None
-    used = {tag[0].upper() for tag in classes}
-    if used & {"L", "U"}:
-        return "BILOU"
-    if "M" in used:
-        return "BMES"
-    if used & {"E", "S"}:
-        return "BIOES" if used & {"B", "S"} else "IOE2"
     reading = _Reading(labels)
+    counts = dict(
+        zip(
+            _LETTERS, np.bincount(reading.letters, minlength=len(_LETTERS)), strict=True
+        )
+    )
+    for value in labels.values:
+        for tag in value if isinstance(value, frozenset) else ():
+            counts[tag[0].upper()] += 1
+    closing = {name: sum(counts[c] for c in name) for name in ("LU", "ES")}
+    if max(closing.values()) > _MAX_STRAYS * counts["B"]:
+        if closing["LU"] > closing["ES"]:
+            return "BILOU"
+        if counts["M"] > counts["I"]:
+            return "BMES"
+        opening = counts["B"] + counts["S"]
+        return "BIOES" if opening > _MAX_STRAYS * counts["E"] else "IOE2"
     opens = ~reading.same_type[:-1] & ~reading.beside_partial()[0]
     with_b, with_i = (np.count_nonzero(opens & reading.has(c)) for c in "BI")
     # Real data in either scheme has a few slips, and IOB2 can express them all.
-    return "IOB1" if with_i > 10 * with_b else "IOB2"
+    return "IOB1" if with_b < _MAX_STRAYS * with_i else "IOB2"
 
 
 def _spell(letter: str, kind: str, lower: bool) -> str:
@@ -209,22 +240,35 @@ def rewrite_spans(labels: Labels, scheme: str) -> Labels:
     """Return the same spans, validly written in `scheme`.
 
     A span may run on under a partial tag, so the tag next to one is taken at its
-    word: ``I-`` after None does not open a span.
+    word: ``I-`` after None does not open a span. If the tags mark no ends and
+    `scheme` does, a tag that may or may not end its span becomes a set of both.
     """
     reading = _Reading(labels)
     letters = reading.letters_in(scheme)
-    # Give each pair of an old code and a new letter its new spelling.
-    pairs = labels.codes * len(_LETTERS) + letters
-    lower = _is_lower(labels.classes)
-    recode = np.zeros(len(labels.values) * len(_LETTERS), np.int32)
+    classes = labels.classes
+    first, middle, last, lone = list(SCHEMES[scheme])
+    adds_ends = middle != last and all(tag[0] in "BIObio" for tag in classes)
+    either = {"B": first + lone, "I": middle + last, "M": middle + last}
+    unsure = (reading.beside_partial()[1] | reading.has("?")) & adds_ends
+    # Spell each combination of an old code, a new letter and a doubtful end once.
+    combinations = (labels.codes * len(_LETTERS) + letters) * 2 + unsure
+    lower = _is_lower(classes)
+    recode = np.zeros(len(labels.values) * len(_LETTERS) * 2, np.int32)
     values: dict[Any, int] = {}
-    for pair in np.flatnonzero(np.bincount(pairs)).tolist():
-        code, letter = divmod(pair, len(_LETTERS))
+    for combination in np.flatnonzero(np.bincount(combinations)).tolist():
+        code, letter = divmod(combination // 2, len(_LETTERS))
         value = labels.values[code]
         if parts := split_tag(value):
             value = _spell(_LETTERS[letter], parts[1], lower)
-        recode[pair] = values.setdefault(value, len(values))
-    return Labels(list(values), recode[pairs], labels.offsets)
+        if combination % 2 and value not in (None, "O", "o"):
+            tags = map(split_tag, members_of(value))
+            value = frozenset(
+                _spell(new, kind, lower)
+                for old, kind in filter(None, tags)
+                for new in either.get(old, old)
+            )
+        recode[combination] = values.setdefault(value, len(values))
+    return Labels(list(values), recode[combinations], labels.offsets)
 
 
 def convert_spans(y: Any, scheme: str) -> np.ndarray:
@@ -233,7 +277,7 @@ def convert_spans(y: Any, scheme: str) -> np.ndarray:
     Parameters
     ----------
     y : one list of tags a sentence
-        In any scheme. None and sets of tags are left as they are.
+        In any scheme. None stays unknown, and so does whether a span ends before it.
     scheme : {"IOB1", "IOB2", "IOE2", "BIOES", "BILOU", "BMES"}
 
     Returns
@@ -255,7 +299,10 @@ def complete_tag_set(tags: Sequence[str] | np.ndarray, scheme: str) -> np.ndarra
     spelt = [
         _spell(letter, kind, lower) for letter in SCHEMES[scheme] for kind in kinds
     ]
-    return sorted_tags([*tags, *spelt, _spell("O", "", lower)])
+    # Bare letters that mark ends segment a text, and leave nothing outside.
+    if kinds != {""} or scheme in ("IOB1", "IOB2"):
+        spelt.append(_spell("O", "", lower))
+    return sorted_tags([*tags, *spelt])
 
 
 def permitted_transitions(

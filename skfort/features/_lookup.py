@@ -171,16 +171,16 @@ def place_rows(
     starts: np.ndarray,
     columns: np.ndarray,
     values: np.ndarray,
-    first_column: int,
+    numbers: np.ndarray,
     cursors: np.ndarray,
     all_columns: np.ndarray,
     all_values: np.ndarray,
 ) -> None:
-    """Append sparse rows to wider ones, each at its cursor, and advance the cursors."""
+    """Append renumbered sparse rows to wider ones, and advance the rows' cursors."""
     for token in range(len(cursors)):
         shift = cursors[token] - starts[token]
         for entry in range(starts[token], starts[token + 1]):
-            all_columns[entry + shift] = columns[entry] + first_column
+            all_columns[entry + shift] = numbers[columns[entry]]
             if len(values):
                 all_values[entry + shift] = values[entry]
         cursors[token] = starts[token + 1] + shift

@@ -1,6 +1,6 @@
 """Several feature transformers side by side."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -72,8 +72,18 @@ class TokenUnion(SentenceTransformer):
         self.transformers_ = [(name, clone(transformer)) for name, transformer in kept]
         parts = [part.fit_transform(X, y) for _, part in self.transformers_]
         parts = [check_matrix(part, self) for part in parts]
-        self.names_ = _JoinedNames([name for name, _ in kept], parts)
+        self.columns_ = _JoinedColumns([name for name, _ in kept], parts)
         return self._join(parts)
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add the sparse features of X to those transformers that can grow."""
+        if not hasattr(self, "columns_"):
+            return self.fit(X, y)
+        for _, part in self.transformers_:
+            if hasattr(part, "partial_fit"):
+                part.partial_fit(X, y)
+        self.columns_.extend([part.transform(X) for _, part in self.transformers_])
+        return self
 
     def transform(self, X: Any) -> TokenMatrix:
         """Join the features that the transformers give."""
@@ -83,7 +93,7 @@ class TokenUnion(SentenceTransformer):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the name of each column, sparse ones first."""
         check_is_fitted(self)
-        return np.array(list(self.names_), object)
+        return np.array(list(self.columns_), object)
 
     def _join(self, parts: list[TokenMatrix]) -> TokenMatrix:
         for (name, _), part in zip(self.transformers_, parts, strict=True):
@@ -94,41 +104,51 @@ class TokenUnion(SentenceTransformer):
                 )
         return TokenMatrix(
             parts[0].sentences,
-            sparse=_side_by_side([part.rows for part in parts]),
+            sparse=self.columns_.join([part.rows for part in parts]),
             dense=np.hstack([part.dense for part in parts]),
-            names=self.names_,
+            names=self.columns_,
         )
 
 
-def _side_by_side(blocks: list[SparseRows]) -> SparseRows:
-    blocks = [block for block in blocks if block.n_columns] or blocks[:1]
-    if len(blocks) == 1:
-        return blocks[0]
-    starts = np.sum([block.starts for block in blocks], axis=0)
-    columns = np.empty(starts[-1], np.int32)
-    has_values = any(len(block.values) for block in blocks)
-    values = np.ones(starts[-1], np.float32) if has_values else NO_VALUES
-    cursors, n_columns = starts[:-1].copy(), 0
-    for block in blocks:
-        place_rows(*block[:3], n_columns, cursors, columns, values)
-        n_columns += block.n_columns
-    return SparseRows(starts, columns, values, n_columns)
-
-
-class _JoinedNames:
-    """The parts' names with their prefixes, spelt out only when they are read."""
+class _JoinedColumns:
+    """Where each part's columns stand in the union. Iterating gives their names."""
 
     def __init__(self, prefixes: list[str], parts: list[TokenMatrix]) -> None:
-        self.blocks: list[tuple[str, Iterable[str] | None, int, int]] = []
-        for prefix, part in zip(prefixes, parts, strict=True):
-            self.blocks.append((prefix, part.names, 0, part.rows.n_columns))
-        for prefix, part in zip(prefixes, parts, strict=True):
-            self.blocks.append(
-                (prefix, part.names, part.rows.n_columns, part.n_features)
-            )
+        self.prefixes = prefixes
+        self.names = [part.names for part in parts]
+        self.n_dense = [part.dense.shape[1] for part in parts]
+        self.numbers = [np.empty(0, np.int32) for _ in parts]
+        self.extend(parts)
+
+    def extend(self, parts: list[TokenMatrix]) -> None:
+        """Number the parts' new sparse columns after all that are there."""
+        for index, part in enumerate(parts):
+            first, old = sum(map(len, self.numbers)), self.numbers[index]
+            new = first + np.arange(part.rows.n_columns - len(old), dtype=np.int32)
+            self.numbers[index] = np.concatenate([old, new])
+
+    def join(self, blocks: list[SparseRows]) -> SparseRows:
+        """Put the parts' sparse rows side by side."""
+        if [block.n_columns for block in blocks] != list(map(len, self.numbers)):
+            raise ValueError("A transformer's number of columns has changed since fit.")
+        filled = [block for block in blocks if block.n_columns] or blocks[:1]
+        if len(filled) == 1:
+            return filled[0]
+        starts = np.sum([block.starts for block in blocks], axis=0)
+        columns = np.empty(starts[-1], np.int32)
+        has_values = any(len(block.values) for block in blocks)
+        values = np.ones(starts[-1], np.float32) if has_values else NO_VALUES
+        cursors = starts[:-1].copy()
+        for block, numbers in zip(blocks, self.numbers, strict=True):
+            place_rows(*block[:3], numbers, cursors, columns, values)
+        return SparseRows(starts, columns, values, sum(map(len, self.numbers)))
 
     def __iter__(self) -> Iterator[str]:
-        for prefix, names, start, stop in self.blocks:
-            if start < stop:
-                for name in name_columns(names, stop)[start:]:
-                    yield f"{prefix}__{name}"
+        sparse, dense = np.empty(sum(map(len, self.numbers)), object), []
+        for prefix, names, numbers, n_dense in zip(
+            self.prefixes, self.names, self.numbers, self.n_dense, strict=True
+        ):
+            spelt = f"{prefix}__" + name_columns(names, len(numbers) + n_dense)
+            sparse[numbers] = spelt[: len(numbers)]
+            dense.extend(spelt[len(numbers) :])
+        return iter([*sparse, *dense])

@@ -92,6 +92,10 @@ def add_to_rows(
                 value = keep[np.uint64((entry + phase) & wrap)]
                 if len(values):
                     value *= values[np.uint64(entry)]
+                # Unlike the weights, a separate target has not just been read.
+                if adagrad is None and entry + _LOOKAHEAD < len(columns):
+                    for lane in range(0, width, LANES):
+                        prefetch(target, columns[np.uint64(entry + _LOOKAHEAD)], lane)
             else:
                 column = entry - stop
                 row = np.uint64(len(target) - n_dense + column)

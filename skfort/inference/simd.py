@@ -131,14 +131,16 @@ def item(typing: Any, array: Any, row: Any, column: Any) -> Any:
 
 @intrinsic
 def prefetch(typing: Any, array: Any, row: Any, column: Any) -> Any:
-    """Start to bring ``array[row, column]`` into the cache."""
+    """Start to bring the vector at ``array[row, column]`` into the cache."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = _address(context, builder, signature, args)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[_INT32] * 3])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         address = builder.bitcast(address, cgutils.voidptr_t)
-        builder.call(hint, [address, _INT32(0), _INT32(3), _INT32(1)])
+        for shift in range(0, LANES * array.dtype.bitwidth // 8, _CACHE_LINE):
+            line = builder.gep(address, [_INT32(shift)])
+            builder.call(hint, [line, _INT32(0), _INT32(3), _INT32(1)])
 
     return types.void(array, row, column), generate
 

@@ -17,6 +17,7 @@ from skfort.corpus import (
     check_weights,
     detect_scheme,
     find_spans,
+    marks_spans,
     split_tag,
 )
 
@@ -97,7 +98,7 @@ def choose_metric(metric: str, gold: Labels, *predictions: Labels) -> str:
         return metric
     # Gold tags that are all O do not show what they are, but predictions may.
     tags = [tag for labels in (gold, *predictions) for tag in labels.classes]
-    return "f1" if are_span_tags(gold.classes) or are_span_tags(tags) else "accuracy"
+    return "f1" if marks_spans(gold) or are_span_tags(tags) else "accuracy"
 
 
 def tally(
@@ -122,7 +123,7 @@ def tally(
 def tally_tokens(gold: Labels, predicted: Labels, sample_weight: Any) -> Tally:
     """Tally the tokens that have one gold tag."""
     weights = _scored_weights(gold, sample_weight)
-    fold_case = choose_metric("auto", gold, predicted) == "f1"
+    fold_case = any(are_span_tags(y.classes) for y in (gold, predicted))
     names, (gold_ids, predicted_ids) = _number(
         [gold.values, predicted.values], fold_case
     )
@@ -145,7 +146,13 @@ def tally_spans(
     both = [find_spans(y, strict_scheme=strict_scheme) for y in (gold, predicted)]
     weights = _scored_weights(gold, sample_weight)
     if not gold.known.all():
+        had_spans = len(both[0].starts)
         both = [_settled(spans, gold) for spans in both]
+        if had_spans and not len(both[0].starts):
+            raise ValueError(
+                "There is nothing to score: every span of y_true touches an unknown "
+                "tag, so its extent is unknown. Score by token accuracy."
+            )
     names, ids = _number([spans.type_names for spans in both], fold_case=True)
     uneven = None if sample_weight is None else weights
     expected, found = (

@@ -117,7 +117,8 @@ def training_labels(
             "Check that y holds the tag column, not words or lemmas."
         )
     if scheme == "auto":
-        scheme = detect_scheme(labels) if are_span_tags(classes) else None
+        scheme = detect_scheme(labels)
+        scheme = scheme if are_span_tags(classes) else None
     if scheme is None:
         return labels, classes, None
     scheme = check_scheme(scheme)

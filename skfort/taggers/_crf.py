@@ -143,6 +143,8 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         check_option(self.loss, "loss", ("likelihood", "perceptron"))
         for name in ("l1", "l2", "tol", "learning_rate"):
             check_number(getattr(self, name), name)
+        if not self.learning_rate:
+            raise ValueError("learning_rate must be above 0.")
         check_number(self.dropout or 0, "dropout", below=1)
         check_number(self.validation_fraction, "validation_fraction", below=1)
         check_scalar(self.n_iter_no_change, "n_iter_no_change", Integral, min_val=1)
@@ -200,7 +202,7 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         self._check_parameters()
         if hasattr(self, "_model"):
             # A bad batch is refused here, before anything has grown.
-            old = self._model
+            old, X = self._model, list(X) if isinstance(X, Iterator) else X
             blank, problem = self._pose(self._features(X), y, sample_weight, old)
             adagrad = self._adagrad or AdaGrad(old, problem)
             problem.matrix = self._extend_features(X, y)

@@ -13,14 +13,16 @@ from skfort.inference.crf import shrink_rows, sweep
 from skfort.inference.linear import KEEP_ALL
 from skfort.inference.optimize import lbfgs_steps
 from skfort.inference.simd import aligned_zeros
-from skfort.metrics import tagging_score
+from skfort.metrics import tagging_score, token_accuracy
 from skfort.taggers._crf_model import CRFModel, kernel_features, longest
 
 _NEGLIGIBLE = 1e-4  # A token whose squared error is below this teaches nothing.
 _INITIAL_SQUARES = 0.1  # Keeps a first step small if its error is small.
 _FULL_STEP_DIMENSIONS = 32
+_MAX_VALUE = 1e12
 _DROPOUT_TABLE = 1 << 12
 _WEIGHT_LEVELS = 16
+_MAX_WEIGHT = 1e6  # In units, so that squared gradients fit in float32.
 _CALL_SENTENCES = 2048  # Between calls to a kernel, Python can answer Ctrl-C.
 
 
@@ -69,7 +71,9 @@ class Problem:
         """Return the span F1 or token accuracy of `model` on these sentences."""
         weights = unflatten(self.token_weights, self.matrix.offsets)
         predicted = model.predict(self.matrix)
-        return tagging_score(self.labels.to_tags(), predicted, sample_weight=weights)
+        # Partial tags may leave no span's extent known.
+        score = tagging_score if self.labels.known.all() else token_accuracy
+        return score(self.labels.to_tags(), predicted, sample_weight=weights)
 
 
 def _feature_scales(matrix: TokenMatrix) -> np.ndarray:
@@ -85,6 +89,11 @@ def _feature_scales(matrix: TokenMatrix) -> np.ndarray:
     if dense.size:
         sums = np.einsum("ij,ij->j", dense, dense, dtype=float)
         squares[rows.n_columns :] = sums / len(dense)
+    if squares.max(initial=0) > _MAX_VALUE**2:
+        raise ValueError(
+            f"The feature {matrix.feature_names[squares.argmax()]!r} has values above "
+            f"{_MAX_VALUE:g}. Rescale it or, if it names a category, make it a string."
+        )
     return np.sqrt(np.where(squares > 1e-30, squares, 1))
 
 
@@ -108,7 +117,9 @@ class AdaGrad:
 
     def __init__(self, model: CRFModel, problem: Problem) -> None:
         # The unit of weight, so that scaling all weights scales only the penalties.
-        self.unit = float(problem.token_weights[problem.token_weights > 0].mean())
+        # It is the median, lest a few heavy tokens make all others negligible.
+        weights = problem.token_weights[problem.token_weights > 0]
+        self.unit = float(max(np.median(weights), weights.max() / _MAX_WEIGHT))
         self.state = self._initial_state(problem.matrix)
         self.transition_squares = np.full_like(model.transitions, _INITIAL_SQUARES)
         self.n_tokens_seen = 0
@@ -263,7 +274,8 @@ def lbfgs_passes(
 
     pair_count = problem.token_weights.sum() / len(pairs)
     counts = np.concatenate([counts, np.full(len(pairs), pair_count)])
-    curvature = np.sqrt(counts + 2)  # The root halves the steps that are needed.
+    # Damping only the common features speeds the first steps without slowing the last.
+    curvature = np.sqrt(counts + 300)
     start = np.zeros(len(counts))
     for x, loss in lbfgs_steps(objective, start, l1=problem.l1, curvature=curvature):
         model.weights.ravel()[places] = x[: len(places)]

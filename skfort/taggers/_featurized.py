@@ -1,5 +1,6 @@
 """How a tagger gets token features out of any X."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ class FeaturesMixin:
     features_: Any
 
     def _fit_features(self, X: Any, y: Any) -> TokenMatrix:
+        X = list(X) if isinstance(X, Iterator) else X
         matrix = _ready_features(X) if self.features is None else None
         self.features_ = None
         if matrix is None:

@@ -156,7 +156,7 @@ def test_a_partial_tag_ends_a_span():
 def test_conversion_lets_a_span_run_on_under_a_partial_tag():
     y = [["B-x", None, "I-x", "O"], ["B-x", {"I-x", "O"}]]
     assert list(convert_spans(y, "IOB2")) == y
-    assert convert_spans(y, "BIOES")[0] == ["B-x", None, "E-x", "O"]
+    assert convert_spans(y, "BIOES")[0] == [{"B-x", "S-x"}, None, "E-x", "O"]
 
 
 def test_a_partial_tag_does_not_reach_into_the_next_sentence():
@@ -165,11 +165,12 @@ def test_a_partial_tag_does_not_reach_into_the_next_sentence():
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_hiding_a_tag_leaves_its_neighbours_valid(scheme):
+    shows_scheme = convert_spans([["B-x"]], scheme)[0]
     for spans, hidden in product(layouts(3), range(3)):
         tags = write(spans, 3, scheme)
         tags[hidden] = None
         assert spans_of([tags], strict_scheme=scheme) == spans_of([tags]), tags
-        assert convert_spans([tags], scheme)[0] == tags
+        assert convert_spans([tags, shows_scheme], scheme)[0] == tags
 
 
 def test_parts_of_speech_are_refused_with_their_sentence():

@@ -133,7 +133,8 @@ def test_hiding_gold_tags_never_makes_a_right_answer_wrong(scheme, mode):
     for shown in list(product([False, True], repeat=3))[1:]:
         gold = [np.where(shown, tags, None) for tags in truths]
         options = {"mode": mode, "scheme": scheme if mode == "strict" else None}
-        assert span_scores(gold, truths, **options) == (1, 1, 1)
+        # The whole tags stand beside them, so that some span is settled.
+        assert span_scores(gold + truths, truths * 2, **options) == (1, 1, 1)
 
 
 @pytest.mark.parametrize(
@@ -148,7 +149,8 @@ def test_hiding_gold_tags_never_makes_a_right_answer_wrong(scheme, mode):
     ],
 )
 def test_spans_count_only_where_gold_settles_them(gold, predicted, counts):
-    total = tagging_report([gold], [predicted], metric="f1").loc["micro avg"]
+    report = tagging_report([gold, ["B-Y"]], [predicted, ["B-Y"]], metric="f1")
+    total = report.loc["micro avg"] - report.loc["Y"]
     assert (total["support"], total["predicted"]) == counts
 
 

@@ -3,12 +3,13 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.pipeline import make_pipeline
 
 from skfort import CRFTagger
 from skfort.corpus import SCHEMES, TokenMatrix, convert_spans, flatten
 from skfort.datasets import fetch_conll2000, fetch_pmb_ccg, load_sample
-from skfort.features import TokenFeatures
+from skfort.features import DictFeatures, TokenFeatures, TokenUnion
 from skfort.testing import check_tagger
 
 X, POS = load_sample("pos")
@@ -105,13 +106,13 @@ def test_tags_that_no_tagging_satisfies_name_their_sentence(chunker):
 def test_dense_features_help_beside_sparse_ones_in_any_unit(solver, unit):
     classes, gold = np.unique(flatten(POS), return_inverse=True)
     noise = np.random.default_rng(0).normal(0, 0.2, (len(gold), len(classes)))
-    sparse = TokenFeatures().fit_transform(X)
+    plain = TokenFeatures().fit_transform(X)
     dense = unit * (np.eye(len(classes))[gold] + noise)
-    both = TokenMatrix(X, sparse=sparse.rows, dense=dense)
+    both = TokenMatrix(X, sparse=plain.rows, dense=dense)
     tagger = CRFTagger(solver=solver, l2=0.1 * min(unit, 1) ** 2)
     without, with_dense = (
         tagger.fit(matrix[::2], POS[::2]).score(matrix[1::2], POS[1::2])
-        for matrix in (sparse, both)
+        for matrix in (plain, both)
     )
     assert with_dense > without + 0.1
 
@@ -175,6 +176,7 @@ def test_the_progress_bar_shows_on_request(verbose, capsys):
     [
         {"solver": "sgd"},
         {"l2": -1},
+        {"learning_rate": 0},
         {"l1": np.nan},
         {"dropout": 1},
         {"max_iter": 0},
@@ -200,3 +202,75 @@ def test_features_of_another_transformer_are_refused():
 )
 def test_scores_on_real_corpora(data_dir, fetch, floor):
     assert CRFTagger().fit(*fetch("train")).score(*fetch("test")) > floor
+
+
+def test_changing_the_list_after_transform_changes_nothing():
+    sentences = list(X)
+    matrix = TokenFeatures().fit_transform(sentences)
+    sentences += X
+    assert CRFTagger().fit(matrix, POS).score(matrix, POS) > 0.99
+
+
+def test_a_column_beyond_the_matrix_is_refused():
+    broken = sparse.csr_array((np.ones(2), [0, 3], [0, 1, 2]), shape=(2, 3))
+    with pytest.raises(ValueError, match="indices"):
+        TokenMatrix([["a", "b"]], sparse=broken)
+
+
+def test_a_huge_feature_is_named():
+    with pytest.raises(ValueError, match="'id' has values above"):
+        CRFTagger().fit([[{"id": 1e19}]], [["X"]])
+
+
+def test_a_few_heavy_sentences_do_not_silence_the_others():
+    weights = [1000 if index % 10 == 0 else 1 for index in range(len(X))]
+    assert CRFTagger().fit(iter(X), POS, weights).score(X, POS) > 0.95
+
+
+def test_partial_fit_grows_every_part_of_a_union():
+    def size(sentence, i):
+        return {"size": str(len(sentence[i]))}
+
+    union = TokenUnion([("phi", TokenFeatures()), ("mine", DictFeatures(size))])
+    tagger = CRFTagger(features=union, l2=0).partial_fit([["a"], ["e"]], [["A"], ["E"]])
+    before = tagger.state_features_["mine__size:1", "A"]
+    for _ in range(5):
+        tagger.partial_fit([["bb"], ["cc"]], [["B"], ["C"]])
+    assert list(tagger.predict([["bb"], ["cc"]])) == [["B"], ["C"]]
+    assert tagger.state_features_["mine__size:1", "A"] == before
+    assert tagger.state_features_["mine__size:2", "B"] > 0
+
+
+def test_a_stray_tag_among_span_tags_is_named(chunker):
+    y = [*CHUNKS[:-1], ["0", *CHUNKS[-1][1:]]]
+    for method in (CRFTagger().fit, chunker.score):
+        with pytest.raises(ValueError, match="Sentence 199 has the tag '0'"):
+            method(X, y)
+    assert "0" in CRFTagger(scheme=None).fit(X, y).classes_
+
+
+def test_a_stray_letter_does_not_change_the_scheme():
+    tagger = CRFTagger().fit([*X, ["Oslo"]], [*CHUNKS, ["S-NP"]])
+    assert tagger.scheme_ == "IOB2"
+    assert "S-NP" not in tagger.classes_
+
+
+def test_a_new_scheme_leaves_doubtful_ends_open():
+    y = [["B-X", None, "O"], [{"B-X", "B-Y"}, "O"], ["I-X", "I-X", None]]
+    assert list(convert_spans(y, "BIOES")) == [
+        [{"B-X", "S-X"}, None, "O"],
+        [{"B-X", "S-X", "B-Y", "S-Y"}, "O"],
+        ["B-X", {"I-X", "E-X"}, None],
+    ]
+
+
+def test_bare_letters_segment_a_text():
+    tagger = CRFTagger().fit([list("abc")], [list("BME")])
+    assert tagger.predict([["a"]])[0] == ["S"]
+
+
+def test_spans_of_unknown_extent_are_not_a_perfect_score(chunker):
+    y = [[tag if tag == "B-NP" else None for tag in tags] for tags in CHUNKS]
+    with pytest.raises(ValueError, match="nothing to score"):
+        chunker.score([["the", "end"]], [["B-NP", None]])
+    assert CRFTagger(early_stopping=True).fit(X, y).validation_scores_
