@@ -16,6 +16,7 @@ from skfort.corpus import (
     SparseRows,
     TokenMatrix,
     Vocabulary,
+    check_rows,
     check_sentences,
     check_side_data,
     factorize,
@@ -26,7 +27,7 @@ from skfort.corpus import (
 from skfort.features._base import SentenceTransformer, check_matrix
 from skfort.features._contexts import cluster_words, context_vectors, neighbors
 from skfort.features._families import WordFamilies
-from skfort.features._union import _JoinedNames, _side_by_side
+from skfort.features._union import _JoinedColumns
 
 _CASES = ("lower", "title", "upper", "none", "edge")
 _LOWER, _TITLE, _UPPER, _NO_CASE, _EDGE = range(len(_CASES))
@@ -130,15 +131,15 @@ class DistributionalFeatures(SentenceTransformer):
         check_scalar(self.n_clusters, "n_clusters", (list, tuple))
         for size in (self.n_components, *self.n_clusters):
             check_scalar(size, "n_components and n_clusters", Integral, min_val=1)
-        more = [] if target is None else check_side_data(target, "target").X
+        more = [] if target is None else _target_text(target)
         sentences = check_sentences(X)
-        self._learn(list(dict.fromkeys(map(tuple, sentences + check_sentences(more)))))
+        self._learn(list(dict.fromkeys(map(tuple, sentences + more))))
         self.features_ = None if self.features is None else clone(self.features)
         self.names_: Any = self._own_names()
         parts = [self._describe(sentences)]
         if self.features_ is not None:
             parts.append(check_matrix(self.features_.fit_transform(X, y), self))
-            self.names_ = _JoinedNames(["usage", "features"], parts)
+            self.names_ = _JoinedColumns(["usage", "features"], parts)
         self._n_features = sum(part.n_features for part in parts)
         return self._join(parts)
 
@@ -225,7 +226,8 @@ class DistributionalFeatures(SentenceTransformer):
                 self.vectors_.take(window, axis=0, out=dense, mode="clip")
                 dense[window < 0] = 0
             dense = dense.reshape(len(codes), window.shape[1] * self.n_components)
-        sparse = _side_by_side(blocks)
+        parts = [TokenMatrix(sentences, sparse=block) for block in blocks]
+        sparse = _JoinedColumns(["cases", "families"], parts).join(blocks)
         return TokenMatrix(sentences, sparse=sparse, dense=dense, names=self.names_)
 
     def _join(self, parts: list[TokenMatrix]) -> TokenMatrix:
@@ -233,10 +235,22 @@ class DistributionalFeatures(SentenceTransformer):
             return parts[0]
         return TokenMatrix(
             parts[0].sentences,
-            sparse=_side_by_side([part.rows for part in parts]),
+            sparse=self.names_.join([part.rows for part in parts]),
             dense=np.hstack([part.dense for part in parts]),
             names=self.names_,
         )
+
+
+def _target_text(target: Any) -> list[list[str]]:
+    text = check_side_data(target, "target").X
+    if not hasattr(text, "columns"):
+        text = check_rows(text, "target", "tokens")
+    if not any(text := check_sentences(text)):
+        raise ValueError(
+            "target is empty, so there is nothing to learn from it. Give it "
+            "unlabelled sentences, or leave it out."
+        )
+    return text
 
 
 def _read(

@@ -95,6 +95,10 @@ def test_tiny_corpora_give_every_column_a_name(X):
 def test_bad_input_is_explained():
     with pytest.raises(TypeError, match="SideData"):
         DistributionalFeatures().fit([["a"]], target=[["b"]])
+    with pytest.raises(ValueError, match="target is empty"):
+        DistributionalFeatures().fit([["a"]], target=SideData([]))
+    with pytest.raises(TypeError, match="Sentence 0 of target"):
+        DistributionalFeatures().fit([["a"]], target=SideData(["not split"]))
     with pytest.raises(ValueError, match="n_clusters"):
         DistributionalFeatures(n_clusters=(0,)).fit([["a"]])
 
