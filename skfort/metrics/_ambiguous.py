@@ -3,16 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from skfort.corpus import (
-    TagDictionary,
-    check_aligned,
-    check_sentences,
-    factorize,
-    flatten,
-)
-from skfort.metrics._tally import read_pair, tally_tokens
+from skfort.corpus import TagDictionary
+from skfort.metrics._subset import accuracy_where
 
 
 def ambiguous_accuracy(
@@ -48,12 +40,7 @@ def ambiguous_accuracy(
     >>> ambiguous_accuracy(gold, predicted, X=X, dictionary=dictionary)
     0.5
     """
-    tokens = tally_tokens(*read_pair(y_true, y_pred), sample_weight)
-    sentences = check_aligned(
-        check_sentences(X), tokens.offsets, "X", "tokens", "y_true"
+    lookup = TagDictionary.from_mapping(dictionary).lookup
+    return accuracy_where(
+        lambda words: lookup(words).sum(axis=1) != 1, y_true, y_pred, X, sample_weight
     )
-    codes, words = factorize(flatten(sentences))
-    n_tags = TagDictionary.from_mapping(dictionary).lookup(words).sum(axis=1)
-    chosen = (n_tags != 1)[codes]
-    correct, total, _ = (u.weights[chosen[u.starts]].sum() for u in tokens.units)
-    return float(correct / total) if total else np.nan

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from skfort.corpus import check_aligned, check_sentences, flatten
-from skfort.metrics._tally import read_pair, tally_tokens
+from skfort.corpus import check_sentences, flatten
+from skfort.metrics._subset import accuracy_where
 
 
 def unseen_word_rate(X: Any, *, X_train: Any) -> float:
@@ -23,7 +23,7 @@ def unseen_word_rate(X: Any, *, X_train: Any) -> float:
     >>> unseen_word_rate([["gr8", "game"]], X_train=[["a", "great", "game"]])
     0.5
     """
-    seen = _are_seen(check_sentences(X), X_train)
+    seen = _are_seen(flatten(check_sentences(X)), X_train)
     if not len(seen):
         raise ValueError("X has no tokens, so it has no unseen-word rate.")
     return float(np.mean(~seen))
@@ -33,7 +33,9 @@ def seen_accuracy(
     y_true: Any, y_pred: Any, *, X: Any, X_train: Any, sample_weight: Any = None
 ) -> float:
     """Return the accuracy on tokens that occur in `X_train`: see `unseen_accuracy`."""
-    return _accuracy_where(True, y_true, y_pred, X, X_train, sample_weight)
+    return accuracy_where(
+        lambda words: _are_seen(words, X_train), y_true, y_pred, X, sample_weight
+    )
 
 
 def unseen_accuracy(
@@ -66,21 +68,11 @@ def unseen_accuracy(
     >>> seen_accuracy(gold, predicted, **words)
     1.0
     """
-    return _accuracy_where(False, y_true, y_pred, X, X_train, sample_weight)
+    return accuracy_where(
+        lambda words: ~_are_seen(words, X_train), y_true, y_pred, X, sample_weight
+    )
 
 
-def _are_seen(sentences: list[list[str]], X_train: Any) -> np.ndarray:
+def _are_seen(words: list[str], X_train: Any) -> np.ndarray:
     known = set(flatten(check_sentences(X_train)))
-    tokens = flatten(sentences)
-    return np.fromiter(map(known.__contains__, tokens), bool, len(tokens))
-
-
-def _accuracy_where(
-    seen: bool, y_true: Any, y_pred: Any, X: Any, X_train: Any, sample_weight: Any
-) -> float:
-    tokens = tally_tokens(*read_pair(y_true, y_pred), sample_weight)
-    sentences = check_sentences(X)
-    check_aligned(sentences, tokens.offsets, "X", "tokens", to="y_true")
-    chosen = _are_seen(sentences, X_train) == seen
-    correct, total, _ = (u.weights[chosen[u.starts]].sum() for u in tokens.units)
-    return float(correct / total) if total else np.nan
+    return np.fromiter(map(known.__contains__, words), bool, len(words))
