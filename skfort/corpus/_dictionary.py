@@ -108,7 +108,8 @@ def dilute_dictionary(
     dictionary : mapping of str to tags
     X : sentences
     min_count : int, default=1
-        How often a word must occur. A word that is kept keeps all its tags.
+        How often a word must occur. A word that is kept keeps all its tags. The
+        entry ``"<num>"`` occurs with each unlisted number.
     n_sentences : int, default=None
         Count in the first sentences only.
 
@@ -127,9 +128,15 @@ def dilute_dictionary(
     for name, value in [("min_count", min_count), ("n_sentences", n_sentences or 0)]:
         if not isinstance(value, Integral) or value < 0:
             raise ValueError(f"{name} must be a count, but is {value!r}.")
-    counts = Counter(flatten(check_sentences(X)[:n_sentences]))
     entries = _read_entries(dictionary)
-    return {word: tags for word, tags in entries.items() if counts[word] >= min_count}
+    counts = Counter(compose_accents(flatten(check_sentences(X)[:n_sentences])))
+    counts[_ANY_NUMERAL] += sum(
+        count
+        for word, count in counts.items()
+        if word not in entries and _NUMERAL.fullmatch(word)
+    )
+    pairs = zip(entries.items(), compose_accents([*entries]), strict=True)
+    return dict(entry for entry, word in pairs if counts[word] >= min_count)
 
 
 def compose_accents(words: list[str]) -> list[str]:
@@ -153,12 +160,17 @@ def _pairs(tokens: Sequence[str], labels: Labels) -> Iterable[tuple[str, Any]]:
 
 def _read_entries(dictionary: Any) -> dict[str, set[Any]]:
     """Return a copy with a set for each word, and without the words that lack tags."""
+    if hasattr(dictionary, "columns"):
+        raise TypeError(
+            "dictionary must map each word to its tags, but is a DataFrame. Give its "
+            "tag column, indexed by word: frame.set_index('word')['tag']."
+        )
     if not hasattr(dictionary, "items"):
         raise TypeError(
             "dictionary must map each word to its tags, but is "
             f"{dictionary!r:.50}. For a file, use skfort.io.read_dictionary."
         )
-    entries = {}
+    entries: dict[str, set[Any]] = {}
     for word, value in dictionary.items():
         many = isinstance(value, Iterable) and not isinstance(value, str)
         tags = list(value if many else members_of(value))
@@ -169,8 +181,8 @@ def _read_entries(dictionary: Any) -> dict[str, set[Any]]:
                 f"The dictionary has the entry {word!r:.50}: {value!r:.50}. A word is "
                 "a string, and has one tag or a set of them: strings or integers."
             )
-        if tags:
-            entries[word] = set(tags)
+        if tags:  # A Series may list a word once for each of its tags.
+            entries.setdefault(word, set()).update(tags)
     return entries
 
 

@@ -5,8 +5,9 @@ import re
 from skfort.io._files import FilePath, FormatError, error_at, open_text
 from skfort.io._table import TAG_NAMES, TOKEN_NAMES, Table
 
-# A lone comma is a tag of the Penn Treebank, and separates nothing.
-_BETWEEN_TAGS = re.compile(r"(?<=\w)[,;]\s*(?=\w)|\s+")
+# The comma in a tag, as in Penn's "," and German's "$,", separates nothing.
+_BETWEEN_TAGS = re.compile(r"(?<=\w)[,;]|(?<=\w\$)[,;]|(?<=\S)[,;](?=\w)|\s+")
+_TAG_COLUMNS = (*TAG_NAMES, "pos", "upos", "xpos", "pos_tag")
 
 
 def read_dictionary(path: FilePath, *, encoding: str = "utf-8") -> dict[str, set[str]]:
@@ -41,25 +42,36 @@ def read_dictionary(path: FilePath, *, encoding: str = "utf-8") -> dict[str, set
     if not blocks:
         return {}
     word_column = _named(table, TOKEN_NAMES)
-    tag_column = _named(table, (*TAG_NAMES, "pos", "upos", "xpos", "pos_tag"))
+    tag_column = _named(table, _TAG_COLUMNS)
     if word_column is None or tag_column is None:
         if table.width != 2:
             raise FormatError(
                 f"{path} has {table.width} column(s), but a dictionary has two: a word "
                 "and its tag. Drop any others, or add a header with 'word' and 'tag'."
             )
-        word_column = word_column or 0
+        word_column = int(word_column == 1 or tag_column == 0)
         tag_column = 1 - word_column
+    pairs = [
+        (line, row[word_column], row[tag_column])
+        for first_line, _, rows in blocks
+        for line, row in enumerate(rows, first_line)
+    ]
+    if not table.names and _heads_column([tags for _, _, tags in pairs]):
+        del pairs[0]
     dictionary: dict[str, set[str]] = {}
-    for first_line, _, rows in blocks:
-        for line, row in enumerate(rows, first_line):
-            word, tags = row[word_column], row[tag_column]
-            if not word:
-                raise error_at(path, line, f"the tag {tags!r:.50} has no word.")
-            dictionary.setdefault(word, set()).update(
-                filter(None, _BETWEEN_TAGS.split(tags))
-            )
+    for line, word, tags in pairs:
+        if not word:
+            raise error_at(path, line, f"the tag {tags!r:.50} has no word.")
+        dictionary.setdefault(word, set()).update(
+            filter(None, _BETWEEN_TAGS.split(tags))
+        )
     return dictionary
+
+
+def _heads_column(cells: list[str]) -> bool:
+    """Tell whether the first cell names the tags. "POS" is Penn's possessive."""
+    first = cells[0]
+    return first.lower() in _TAG_COLUMNS and first != "POS" and cells.count(first) == 1
 
 
 def _named(table: Table, names: tuple[str, ...]) -> int | None:

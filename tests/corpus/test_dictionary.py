@@ -88,3 +88,18 @@ def test_accents_match_however_they_are_encoded():
     assert (
         entry(dictionary, "caf\u00e9") == entry(dictionary, "cafe\u0301") == {"N", "A"}
     )
+
+
+def test_a_series_keeps_every_tag_of_a_repeated_word_and_a_frame_is_refused():
+    frame = pd.DataFrame({"word": ["fall", "fall"], "tag": ["N", "V"]})
+    dictionary = TagDictionary.from_mapping(frame.set_index("word")["tag"])
+    assert entry(dictionary, "fall") == {"N", "V"}
+    with pytest.raises(TypeError, match="set_index"):
+        TagDictionary.from_mapping(frame)
+
+
+def test_dilution_counts_words_as_taggers_look_them_up():
+    dictionary = {"cafe\u0301": {"N"}, "<num>": {"NUM"}, "1": {"PRON"}}
+    X = [["café", "cafe\u0301", "1", "12"], ["3.5"]]
+    assert set(dilute_dictionary(dictionary, X, min_count=2)) == {"cafe\u0301", "<num>"}
+    assert not dilute_dictionary(dictionary, X, min_count=3)

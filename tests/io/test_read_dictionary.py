@@ -22,6 +22,8 @@ def read(tmp_path, text):
         "\ufeff" + PAIRS.replace("\n", "\r\n\r\n"),
         PAIRS.replace("\t", "  "),
         PAIRS.replace("\t", ";"),
+        "Entry\tTag\n" + PAIRS,
+        "pos,lemma\nDET,the\nNOUN,leaves\nVERB,leaves\nADJ,naïve\n",
         "My words\nWord,POS\n" + PAIRS.replace("\t", ","),
         "the\tDET\nleaves\tNOUN VERB\nnaïve\tADJ\n",
         'count,tag,word\n9,DET,the\n2,"NOUN, VERB",leaves\n1,ADJ,naïve\n',
@@ -62,3 +64,20 @@ def test_every_line_of_a_wiktionary_file_is_read(data_dir):
     with gzip.open(data_dir / "wiktionary-dicts/da-wik-20120320.dic.gz", "rt") as file:
         pairs = {tuple(line.rstrip("\n").split("\t")) for line in file}
     assert {(w, tag) for w, tags in dictionary.items() for tag in tags} == pairs
+
+
+@pytest.mark.parametrize(
+    ("cell", "tags"),
+    [
+        ("PRP$,PRP", {"PRP$", "PRP"}),
+        ("PRP$, PRP", {"PRP$", "PRP"}),
+        ("'',POS", {"''", "POS"}),
+        ("NN,-LRB-", {"NN", "-LRB-"}),
+        ("DT,", {"DT"}),
+        ("$,", {"$,"}),
+        (", :", {",", ":"}),
+        ("POS", {"POS"}),
+    ],
+)
+def test_tags_with_punctuation_are_told_apart(tmp_path, cell, tags):
+    assert read(tmp_path, f"x\t{cell}\n{PAIRS}") == {"x": tags, **EXPECTED}
