@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse as sp
 from scipy.special import softmax
 
-from skfort.corpus import TagDictionary, Vocabulary
+from skfort.corpus import TagDictionary, Vocabulary, sentence_of
 from skfort.inference.optimize import lbfgs_steps
 
 _L2 = 0.3
@@ -26,7 +26,13 @@ def spell(features: Any, words: list[str]) -> sp.csr_array:
     found = features.transform([[word] for word in words]).to_matrix()
     lengths = np.minimum(np.fromiter(map(len, words), np.int64, len(words)), _LONGEST)
     by_length = sp.eye_array(_LONGEST + 1, format="csr")[lengths]
-    return sp.hstack([sp.csr_array(found), by_length], "csr", np.float32)
+    rows = sp.hstack([sp.csr_array(found), by_length], "csr", np.float32)
+    if len(bad := np.flatnonzero(~np.isfinite(rows.data))):
+        raise ValueError(
+            f"features gave the word {words[sentence_of(rows.indptr, bad[0])]!r:.50} a "
+            "NaN or infinite value. Give every word finite features."
+        )
+    return rows
 
 
 def normalise(matrix: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from skfort.contrastive._options import read_option
 from skfort.contrastive._parser_baseline import BaseParser
 from skfort.contrastive._parser_leaves import function_word_degrees
 from skfort.contrastive._parser_likelihood import NEIGHBORHOODS, mean_log_probability
@@ -42,8 +43,9 @@ class ContrastiveParser(BaseParser):
     the model with valence, and its trees are projective, with one root.
 
     By default, tags that look like those of function words are discouraged from
-    being heads, and EM refines the result. ``leaf_bias=0, refine=False`` gives the
-    published method, and ``neighborhood=None, leaf_bias=0, locality=0`` plain EM.
+    being heads, and EM refines the result. With ``leaf_bias=0, locality=0``,
+    ``refine=False`` gives plain contrastive estimation and ``neighborhood=None``
+    plain EM.
 
     The tokens of X are tags, without punctuation. A `Sentence` may carry its words
     in ``extras["form"]``, which shows function words far more surely, and spans in
@@ -154,8 +156,10 @@ class ContrastiveParser(BaseParser):
             Trees may be passed, so that a search can score with them.
         """
         self._check_numbers()
-        neighborhood = _choice("neighborhood", self.neighborhood, *NEIGHBORHOODS, None)
-        init = _choice("init", self.init, *INITS)
+        neighborhood = read_option(
+            self.neighborhood, "neighborhood", (*NEIGHBORHOODS, None)
+        )
+        init = read_option(self.init, "init", INITS)
         sentences = check_sentences(X)
         short = [s for s in sentences if 0 < len(s) <= self.max_length]
         if not short:
@@ -250,6 +254,11 @@ class ContrastiveParser(BaseParser):
         if not groups:
             raise ValueError(f"X has no sentence of 1 to {_LONGEST_SUMMED} words.")
         weights = check_weights(sample_weight, offsets_of(sentences))
+        if not any(weights[group.positions].any() for group in groups):
+            raise ValueError(
+                f"sample_weight is 0 for every sentence of 1 to {_LONGEST_SUMMED} "
+                "words, so there is nothing to score."
+            )
         return mean_log_probability(groups, weights, *self._model())
 
     def _model(self) -> tuple[TreeScores, np.ndarray]:
@@ -257,7 +266,7 @@ class ContrastiveParser(BaseParser):
         return TreeScores(self.arc_scores_, self.root_scores_), distance
 
     def _group(self, sentences: Any, tags: Vocabulary, longest: int) -> list[Group]:
-        level = _LEVELS[_choice("brackets", self.brackets, *_LEVELS)]
+        level = _LEVELS[read_option(self.brackets, "brackets", _LEVELS)]
         return list(group_sentences(sentences, tags, level, longest))
 
     def _check_numbers(self) -> None:
@@ -279,12 +288,3 @@ class ContrastiveParser(BaseParser):
                 raise ValueError(
                     f"{name} must be a number from {low:g} to {high:g}, not {value!r}."
                 )
-
-
-def _choice(name: str, value: Any, *options: str | None) -> Any:
-    """Return the option that `value` spells, in any letter case."""
-    for option in options:
-        if value is option or (option and str(value).lower() == option.lower()):
-            return option
-    listed = ", ".join(map(repr, options))
-    raise ValueError(f"{name} must be one of {listed}, not {value!r}.")

@@ -6,11 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse as sp
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, clone
 
 from skfort.contrastive._guesser import Guesser, spell
 from skfort.contrastive._guide import N_ROUNDS, guide_rounds
 from skfort.contrastive._objective import Objective
+from skfort.contrastive._options import read_option
 from skfort.corpus import Labels, Vocabulary, flatten
 from skfort.features import TokenFeatures
 from skfort.inference.lattice import Lexicon
@@ -139,8 +141,7 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         y : one list of tags a sentence, default=None
             Whatever is known. A tag may be None (unknown) or a set (any of these).
         """
-        neighborhood = str(self.neighborhood).upper()
-        check_option(neighborhood, "neighborhood", NEIGHBORHOODS)
+        neighborhood = read_option(self.neighborhood, "neighborhood", NEIGHBORHOODS)
         check_option(self.guide, "guide", (True, False))
         check_option(self.spelling, "spelling", (True, False))
         check_number(self.l2, "l2")
@@ -241,8 +242,10 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         if unseen := [word for word, row in zip(words, rows, strict=True) if row < 0]:
             guesser, dictionary = self._guesser, self.dictionary_
             prior = guesser.prior(unseen) if guesser else dictionary.permitted(unseen)
-            weights[rows < 0] = prior * np.exp(
-                self._spell(unseen) @ self._spelling_weights
+            scores = self._spell(unseen) @ self._spelling_weights
+            # A word's scale changes no result, and its best tag must not underflow.
+            weights[rows < 0] = prior * softmax(
+                np.where(prior, scores, -np.inf), axis=1
             )
         return weights
 

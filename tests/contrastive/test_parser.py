@@ -238,3 +238,8 @@ def test_defaults_beat_em_and_adjacency_on_real_text():
     em = ContrastiveParser(None, init="harmonic", leaf_bias=0, locality=0)
     rivals = [rival.fit(X).score(X, y) for rival in (em, AdjacentParser())]
     assert ContrastiveParser().fit(X).score(X, y) > max(rivals) + 0.1
+
+
+def test_weights_that_are_all_zero_are_refused(parser):
+    with pytest.raises(ValueError, match="nothing to score"):
+        parser.score(X[:2], sample_weight=[0, 0])

@@ -1,6 +1,9 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import sparse as sp
+from sklearn.base import BaseEstimator
 from sklearn.model_selection import GridSearchCV
 
 from skfort.contrastive import ContrastiveTagger, contrastive_scorer
@@ -194,3 +197,43 @@ def test_it_makes_a_quarter_fewer_errors_than_em_on_real_text(data_dir):
         for make in (HMMTagger, ContrastiveTagger)
     )
     assert ours < 0.75 * em
+
+
+class Lengths(BaseEstimator):
+    """Describes a word by its length, and "odd" by `odd`."""
+
+    def __init__(self, odd):
+        self.odd = odd
+
+    def fit(self, X):
+        return self
+
+    def transform(self, X):
+        rows = np.array([[self.odd if word == "odd" else len(word)] for (word,) in X])
+        return SimpleNamespace(to_matrix=lambda: rows)
+
+
+@guided_or_not
+@pytest.mark.parametrize("odd", [1e6, -1e6])
+def test_an_unseen_word_with_huge_features_still_has_posteriors(guide, odd):
+    tagger = ContrastiveTagger(TOY, guide=guide, features=Lengths(odd)).fit(TOY_X)
+    assert tagger.predict_proba([["the", "odd"]])[0].sum(axis=1) == pytest.approx(1)
+
+
+@guided_or_not
+def test_a_nan_feature_is_refused_with_its_word(guide):
+    tagger = ContrastiveTagger(TOY, guide=guide, features=Lengths(np.nan))
+    with pytest.raises(ValueError, match="'odd' a NaN"):
+        tagger.fit([*TOY_X, ["odd"]])
+    with pytest.raises(ValueError, match="'odd' a NaN"):
+        tagger.fit(TOY_X).predict([["the", "new", "odd"]])
+
+
+def test_a_neighborhood_is_read_in_any_case_and_quoted_as_given():
+    lower, upper = (
+        ContrastiveTagger(TOY, neighborhood=name).fit(TOY_X).loss_curve_
+        for name in ("trans1", "TRANS1")
+    )
+    assert lower == upper
+    with pytest.raises(ValueError, match="but is 'swap'"):
+        ContrastiveTagger(TOY, neighborhood="swap").fit(TOY_X)
