@@ -26,6 +26,7 @@ from skfort.datasets import fetch_amazon, fetch_ewt, fetch_ptb_sample, load_samp
 from skfort.taggers import HMMTagger, Text
 
 PEER_ROUNDS = 10
+INTERFACE_SENTENCES = 300
 
 
 def seconds(function, *arguments, times=3):
@@ -70,17 +71,18 @@ def peer():
 
 
 def interfaces():
-    X, y = fetch_ptb_sample()
+    X, y = (part[:INTERFACE_SENTENCES] for part in fetch_ptb_sample())
     dictionary, n_tokens = build_dictionary(X, y), offsets_of(X)[-1]
+    print(f"{len(X)} sentences of the Penn sample, {n_tokens:,} tokens")
     tagger = ContrastiveTagger(dictionary)
     print(f"fit, 100 sentences: {seconds(tagger.fit, X[:100]):.2f} s")
+    print(f"fit: {seconds(tagger.fit, X, times=1):.2f} s")
     print(f"fit in a pipeline: {seconds(make_pipeline(tagger).fit, X, times=1):.2f} s")
     for method in (tagger.predict, tagger.predict_proba):
         print(f"{method.__name__}: {n_tokens / seconds(method, X):,.0f} tokens/s")
     print(f"predict, one sentence: {1000 * seconds(tagger.predict, X[:1]):.1f} ms")
-    print(
-        f"predict, all as one sentence: {seconds(tagger.predict, [flatten(X)]):.2f} s"
-    )
+    took = seconds(tagger.predict, [flatten(X)])
+    print(f"predict, all as one sentence: {1000 * took:.1f} ms")
     search = GridSearchCV(tagger, {"l2": [1, 10]}, cv=2)
     print(f"search, 5 fits: {seconds(search.fit, X, times=1):.1f} s")
     for name in ("DEL1WORD", "TRANS1", "DELORTRANS1", "DEL1SUBSEQUENCE", "LENGTH"):
