@@ -10,8 +10,8 @@ from sklearn.utils import check_scalar, gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from skfort.adaptation._ratio import ClassifierRatio, DensityRatio
+from skfort.corpus import check_number
 from skfort.inference.optimize import lbfgs_steps
-from skfort.taggers import check_number
 
 # A few hundred coefficients gain nothing from more samples a domain than this.
 _MAX_FITTED = 20_000

@@ -12,9 +12,9 @@ from sklearn.utils import column_or_1d
 
 from skfort.adaptation._describe import Describer
 from skfort.adaptation._wrapper import Wrapper
-from skfort.corpus import SideData
+from skfort.corpus import SideData, check_option
 from skfort.model_selection import address_fit_params
-from skfort.taggers import check_option, select_target
+from skfort.taggers import select_target
 
 _MAX_ROUNDS = 1000
 _TOLERANCE = 1e-6

@@ -29,6 +29,7 @@ from skfort.corpus import (
     SideData,
     TokenMatrix,
     as_sentences,
+    check_option,
     check_weights,
     offsets_of,
     unflatten,
@@ -36,7 +37,6 @@ from skfort.corpus import (
 from skfort.features import TokenFeatures
 from skfort.model_selection import address_fit_params
 from skfort.taggers import (
-    check_option,
     count_samples,
     join_samples,
     last_step,

@@ -13,19 +13,13 @@ from skfort.contrastive._guesser import Guesser, spell
 from skfort.contrastive._guide import N_ROUNDS, guide_rounds
 from skfort.contrastive._objective import Objective
 from skfort.contrastive._options import read_option
-from skfort.corpus import Labels, Vocabulary, flatten
+from skfort.corpus import Labels, Vocabulary, check_number, check_option, flatten
 from skfort.features import TokenFeatures
 from skfort.inference.lattice import Lexicon
 from skfort.inference.lattice_chain import Chains
 from skfort.inference.lattice_neighborhoods import NEIGHBORHOODS, Neighborhoods
 from skfort.inference.optimize import lbfgs_steps
-from skfort.taggers import (
-    DictionaryTaggerMixin,
-    Text,
-    check_number,
-    check_option,
-    progress,
-)
+from skfort.taggers import DictionaryTaggerMixin, Text, progress
 
 
 class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):

@@ -11,6 +11,7 @@ from skfort.corpus._dictionary import (
 from skfort.corpus._labels import Labels, decode_tags, sorted_tags
 from skfort.corpus._matrix import NO_VALUES, SparseRows, TokenMatrix, name_columns
 from skfort.corpus._optional import require
+from skfort.corpus._parameters import check_number, check_option
 from skfort.corpus._ragged import (
     batches,
     flatten,
@@ -71,6 +72,8 @@ __all__ = [
     "build_dictionary",
     "carried_domains",
     "check_aligned",
+    "check_number",
+    "check_option",
     "check_rows",
     "check_scheme",
     "check_sentences",

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from skfort.corpus._sentence import collector_paused
+
 Item = TypeVar("Item")
 
 
@@ -31,7 +33,8 @@ def unflatten(flat: Any, offsets: np.ndarray) -> np.ndarray:
     The result is 1-D even when all sentences are equally long.
     """
     pieces = (flat[start:stop] for start, stop in pairwise(offsets.tolist()))
-    return np.fromiter(pieces, object, len(offsets) - 1)
+    with collector_paused():
+        return np.fromiter(pieces, object, len(offsets) - 1)
 
 
 def object_array(items: Sequence[Any]) -> np.ndarray:

@@ -4,7 +4,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from skfort.datasets._registry import check_choice, fetch_file, registry
+from skfort.corpus import check_option
+from skfort.datasets._registry import fetch_file, registry
 from skfort.io import open_text, read_dictionary
 
 
@@ -28,7 +29,7 @@ def fetch_amazon(domain: str) -> tuple[list[str], np.ndarray]:
     y : ndarray of shape (2000,)
         0 for a negative review and 1 for a positive one.
     """
-    check_choice("domain", domain, ("books", "dvd", "electronics", "kitchen"))
+    check_option(domain, "domain", ("books", "dvd", "electronics", "kitchen"))
     documents: list[str] = []
     labels: list[int] = []
     for label, polarity in enumerate(("negative", "positive")):
@@ -57,5 +58,5 @@ def fetch_wiktionary(language: str) -> dict[str, set[str]]:
     -------
     dict of str to set of str
     """
-    check_choice("language", language, registry()["wiktionary-dicts"]["files"])
+    check_option(language, "language", registry()["wiktionary-dicts"]["files"])
     return read_dictionary(fetch_file("wiktionary-dicts", language))

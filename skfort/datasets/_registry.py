@@ -4,13 +4,13 @@ import hashlib
 import io
 import os
 import tomllib
-from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
+from skfort.corpus import check_option
 from skfort.io import open_bytes
 
 DATA = Path(__file__).parent / "data"
@@ -23,17 +23,10 @@ def registry() -> dict[str, Any]:
     return tomllib.loads((DATA / "registry.toml").read_text("utf-8"))
 
 
-def check_choice(name: str, value: Any, choices: Iterable[str]) -> None:
-    """Refuse a `value` that is not among `choices`."""
-    choices = list(choices)
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {choices}, not {value!r}.")
-
-
 def fetch_subset(corpus: str, subset: str) -> list[Path]:
     """Return the file of one subset of a corpus, or the files of ``"all"``."""
     subsets = list(registry()[corpus]["files"])
-    check_choice(f"The subset of {corpus}", subset, dict.fromkeys([*subsets, "all"]))
+    check_option(subset, f"The subset of {corpus}", dict.fromkeys([*subsets, "all"]))
     return [fetch_file(corpus, key) for key in subsets if subset in (key, "all")]
 
 

@@ -1,7 +1,7 @@
 """The bundled sample."""
 
-from skfort.corpus import Sentence
-from skfort.datasets._registry import DATA, check_choice
+from skfort.corpus import Sentence, check_option
+from skfort.datasets._registry import DATA
 
 
 def load_sample(task: str = "pos") -> tuple[list[Sentence], list[list[str]]]:
@@ -29,7 +29,7 @@ def load_sample(task: str = "pos") -> tuple[list[Sentence], list[list[str]]]:
     >>> y[-1][:3], load_sample("chunk")[1][-1][:3]
     (['VERB', 'DET', 'NOUN'], ['B-VP', 'B-NP', 'I-NP'])
     """
-    check_choice("task", task, ("pos", "chunk"))
+    check_option(task, "task", ("pos", "chunk"))
     _, *sections = (DATA / "sample.txt").read_text("utf-8").split("\n= ")
     X, y = [], []
     for domain, *lines in map(str.splitlines, sections):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from skfort.corpus import Sentence
+from skfort.corpus import Sentence, check_option
 from skfort.datasets import _registry
 from skfort.io import KeystrokeLog, WordLog, read_gaze, read_keystrokes
 
@@ -46,7 +46,7 @@ def fetch_keystrokes(source: str = "argumentation") -> list[KeystrokeLog | WordL
     -------
     list of KeystrokeLog, or of WordLog for "typeshift"
     """
-    _registry.check_choice("source", source, _SOURCES)
+    check_option(source, "source", _SOURCES)
     logs = read_keystrokes(_fetch_files(f"keystrokes-{source}"))
     return [replace(log, typist=f"{source}-{log.typist}") for log in logs]
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from skfort.corpus import Sentence, flatten
-from skfort.datasets._registry import check_choice, fetch_file, fetch_subset, registry
+from skfort.corpus import Sentence, check_option, flatten
+from skfort.datasets._registry import fetch_file, fetch_subset, registry
 from skfort.io import read_conll, read_conllu
 
 Tagged = tuple[list[Sentence], list[list[Any]]]
@@ -80,7 +80,7 @@ def fetch_ud(
         The domain is the treebank's name, and the language its ISO 639-3 code.
     y : list of lists of tags
     """
-    check_choice("treebank", treebank, list_treebanks())
+    check_option(treebank, "treebank", list_treebanks())
     corpus = f"ud/{treebank}"
     language = registry()[corpus]["language"]
     return _read_treebank(
@@ -226,7 +226,7 @@ def fetch_ritter(task: str = "chunk") -> Tagged:
     X : list of Sentence
     y : list of lists of tags
     """
-    check_choice("task", task, registry()["ritter-twitter"]["files"])
+    check_option(task, "task", registry()["ritter-twitter"]["files"])
     path = fetch_file("ritter-twitter", task)
     X, y = _read(read_conll, [path], domain="tweets", task=task)
     if task == "chunk":

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skfort.corpus import TokenMatrix, check_sentences
+from skfort.corpus import TokenMatrix, check_option, check_sentences
 from skfort.features._base import SentenceTransformer
 from skfort.features._encoder_cache import CachedEncoder, clear_cache, load_encoder
 
@@ -145,8 +145,7 @@ class EncoderFeatures(SentenceTransformer):
         check_scalar(self.model, "model", (str, os.PathLike))
         check_scalar(self.cache_size, "cache_size", Real, min_val=0)
         for name, options in _OPTIONS.items():
-            if (value := getattr(self, name)) not in options:
-                raise ValueError(f"{name} must be one of {options}, but is {value!r}.")
+            check_option(getattr(self, name), name, options)
         return load_encoder(self.model, self.precision, str(self.device))
 
     def _encode(self, loaded: CachedEncoder, sentences: Any) -> np.ndarray:

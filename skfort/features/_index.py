@@ -69,7 +69,7 @@ class FeatureIndex:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._templates, self._values = state["templates"], state["values"]
-        self._n_simple = sum(len(template) == 1 for template in self._templates)
+        self._n_simple = sum(len(template) <= 1 for template in self._templates)
         names = sorted({name for template in self._templates for name, _ in template})
         self._extras = [name for name in names if not find_attribute(name)]
         self._attributes = np.array(
@@ -103,9 +103,8 @@ class FeatureIndex:
         if grow and (needed := len(self) + len(queries)) > len(self._keys):
             self._hold(self._keys[: len(self)], 2 * needed)
         found = np.empty(len(queries), np.int32)
-        self._n_keys = find_columns(
-            self._slots, self._keys, self._n_keys, grow, queries, found
-        )
+        keys, queries = self._keys.view(np.int64), queries.view(np.int64)
+        self._n_keys = find_columns(self._slots, keys, len(self), grow, queries, found)
         return found
 
     def _describe(
@@ -155,7 +154,7 @@ class FeatureIndex:
     def _drop_rare(self, n_old: int, min_count: int, starts: Any, columns: Any) -> None:
         keys, counts = self._keys[: len(self)], np.zeros(len(self), np.int32)
         count_columns(columns[: starts[-1]], counts)
-        kept = counts >= np.where(keys[:, 0] <= self._n_simple, 1, min_count)
+        kept = counts >= np.where(keys[:, 0] < self._n_simple, 1, min_count)
         kept[:n_old] = True
         renumber(starts, columns, np.cumsum(kept, dtype=np.int32) * kept - 1)
         keys = keys.compress(kept, axis=0)

@@ -12,7 +12,7 @@ from skfort.inference.simd import item, prefetch
 
 MAX_PARTS = 3
 ABSENT = -1
-_LOOKAHEAD = 12
+_LOOKAHEAD = 24
 
 
 def empty_slots(n_entries: int) -> np.ndarray:
@@ -38,33 +38,30 @@ def find_columns(
 ) -> int:
     """Write the column of each row of `queries` to `found`, or -1 if it has none.
 
-    `keys` has at least one row. With `grow`, new features are added to it. Return
-    how many it then holds.
+    Both come as pairs of 64-bit numbers, and `keys` has at least one row. With `grow`,
+    new features are added to it. Return how many it then holds.
     """
     # Each look-up waits for memory twice, so later ones are started early.
     for query in range(len(queries)):
-        digest = 0
-        for part in range(1 + MAX_PARTS):
-            digest = digest * 998244353 + item(queries, query, part)
+        digest = item(queries, query, 0) * 0x2545F4914F6CDD1D + item(queries, query, 1)
+        digest ^= digest >> 32
         found[query] = first_slot(slots, digest)
     for query in range(len(queries)):
         if query + 2 * _LOOKAHEAD < len(queries):
             prefetch(slots, 0, found[query + 2 * _LOOKAHEAD])
             prefetch(keys, item(slots, 0, found[query + _LOOKAHEAD]), 0)
-        slot = found[query]
+        slot, low, high = found[query], item(queries, query, 0), item(queries, query, 1)
         while True:
-            column, difference = item(slots, 0, slot), 0
+            column = item(slots, 0, slot)
             row = column + (column == ABSENT)
-            for part in range(1 + MAX_PARTS):
-                difference |= item(keys, row, part) ^ item(queries, query, part)
+            difference = (item(keys, row, 0) ^ low) | (item(keys, row, 1) ^ high)
             # Found or absent is a coin toss, so one predictable test covers both.
             if not difference & ~(column >> 31):
                 break
             slot = (slot + 1) & (slots.size - 1)
         if grow and column == ABSENT:
             slots[0, slot] = column = n_keys
-            for part in range(1 + MAX_PARTS):
-                keys[n_keys, part] = item(queries, query, part)
+            keys[n_keys, 0], keys[n_keys, 1] = low, high
             n_keys += 1
         found[query] = column
     return n_keys
@@ -72,7 +69,7 @@ def find_columns(
 
 @kernel
 def simple_queries(values: np.ndarray, parts: np.ndarray, queries: np.ndarray) -> None:
-    """Write the key of each word under each of the templates that have one part.
+    """Write the key of each word under each template that has at most one part.
 
     `values` has a row a word and a column an attribute. `parts` has a row a template,
     which holds the attribute and the offset of each part.
@@ -81,8 +78,10 @@ def simple_queries(values: np.ndarray, parts: np.ndarray, queries: np.ndarray) -
         for template in range(len(parts)):
             query = np.uint64(word * len(parts) + template)
             queries[query, 0] = template
-            queries[query, 1] = item(values, word, item(parts, template, 0))
-            queries[query, 2] = queries[query, 3] = 0
+            queries[query, 1] = queries[query, 2] = queries[query, 3] = 0
+            attribute = item(parts, template, 0)
+            if attribute != ABSENT:
+                queries[query, 1] = item(values, word, attribute)
 
 
 @kernel

@@ -34,26 +34,31 @@ def token_scores(
     starts, columns, values, dense = features
     n_dense, wrap = dense.shape[1], np.uint64(len(keep) - 1)
     first_dense, last_entry = len(weights) - n_dense, np.uint64(len(columns) - 1)
+    width = weights.shape[1]
     for t in range(length):
         token = first + t
-        for lane in range(0, weights.shape[1], LANES):
-            score = other = full_like(weights, 0.0)
+        # Two vectors a pass, which are the same one at the end of an odd row.
+        for low in range(0, width, 2 * LANES):
+            high = low + LANES * (low + LANES < width)
+            a = b = c = d = full_like(weights, 0.0)
             for entry in range(np.uint64(starts[token]), np.uint64(starts[token + 1])):
                 ahead = entry + np.uint64(_LOOKAHEAD)
-                prefetch(weights, columns[ahead if ahead < last_entry else entry], lane)
-                value = keep[(entry + np.uint64(phase)) & wrap]
+                row = columns[ahead if ahead < last_entry else entry]
+                prefetch(weights, row, low)
+                prefetch(weights, row, high)
+                row, value = columns[entry], keep[(entry + np.uint64(phase)) & wrap]
                 if len(values):
                     value *= values[entry]
                 # Taking turns halves the wait for the sum before.
-                score, other = (
-                    other + load(weights, columns[entry], lane) * value,
-                    score,
-                )
+                a, b = b + load(weights, row, low) * value, a
+                c, d = d + load(weights, row, high) * value, c
             for column in range(n_dense):
                 value = keep[np.uint64(token * n_dense + column + phase) & wrap]
-                row = load(weights, first_dense + column, lane)
-                score, other = other + row * (value * item(dense, token, column)), score
-            store(scores, t, lane, score + other)
+                value *= item(dense, token, column)
+                a, b = b + load(weights, first_dense + column, low) * value, a
+                c, d = d + load(weights, first_dense + column, high) * value, c
+            store(scores, t, low, a + b)
+            store(scores, t, high, c + d)
 
 
 @kernel

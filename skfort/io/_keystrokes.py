@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from skfort.corpus import check_option
 from skfort.io._files import FormatError
 from skfort.io._idfx import is_idfx, read_idfx
 from skfort.io._key_tables import ROLES, is_log, read_table
@@ -74,10 +75,7 @@ def read_keystrokes(
     >>> logs, logs[0].to_frame()["key"].tolist()
     ([<KeystrokeLog of typist 'ann': 3 events>], ['SHIFT', 'H', 'i'])
     """
-    if time_unit is not None and time_unit not in MILLISECONDS:
-        raise ValueError(
-            f"time_unit must be one of {list(MILLISECONDS)}, but is {time_unit!r}."
-        )
+    check_option(time_unit, "time_unit", [*MILLISECONDS, None])
     roles = with_columns(ROLES, columns)
     logs: list[KeystrokeLog | WordLog] = []
     for member in read_members(path, _LOG_SUFFIXES + _OTHER_SUFFIXES, encoding):

@@ -14,6 +14,7 @@ from skfort.corpus import (
     Labels,
     Spans,
     are_span_tags,
+    check_option,
     check_weights,
     detect_scheme,
     find_spans,
@@ -92,8 +93,7 @@ def read_pair(y_true: Any, y_pred: Any) -> tuple[Labels, Labels]:
 
 def choose_metric(metric: str, gold: Labels, *predictions: Labels) -> str:
     """Resolve "auto" to "f1" for span tags and to "accuracy" for others."""
-    if metric not in METRICS:
-        raise ValueError(f"metric must be one of {METRICS}, not {metric!r}.")
+    check_option(metric, "metric", METRICS)
     if metric != "auto":
         return metric
     # Gold tags that are all O do not show what they are, but predictions may.
@@ -167,8 +167,7 @@ def tally_spans(
 
 
 def _strict_scheme(gold: Labels, mode: str, scheme: str | None) -> str | None:
-    if mode not in MODES:
-        raise ValueError(f"mode must be one of {MODES}, not {mode!r}.")
+    check_option(mode, "mode", MODES)
     if mode == "strict":
         return scheme or detect_scheme(gold) or "IOB2"
     if scheme is not None:

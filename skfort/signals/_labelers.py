@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from skfort.corpus import (
     Sentence,
     Vocabulary,
+    check_option,
     check_sentences,
     decode_tags,
     factorize,
@@ -119,8 +120,7 @@ class _TimeLabeler(SentenceTransformer):
         ]
 
     def _bin_names(self) -> list[str]:
-        if self.scheme not in _SCHEMES:
-            raise ValueError(f"scheme must be one of {_SCHEMES}, not {self.scheme!r}.")
+        check_option(self.scheme, "scheme", _SCHEMES)
         if not (isinstance(self.threshold, Real) and 0 < self.threshold < np.inf):
             raise ValueError(f"threshold must be above 0, but is {self.threshold!r}.")
         if not (isinstance(self.n_bins, Integral) and 2 <= self.n_bins <= 100):

@@ -1,9 +1,8 @@
 """Taggers that every method builds on, and what all taggers share."""
 
+from skfort.corpus import check_number, check_option
 from skfort.taggers._base import (
     TaggerMixin,
-    check_number,
-    check_option,
     progress,
     training_labels,
 )

@@ -1,8 +1,6 @@
 """What every tagger shares."""
 
-import math
 from collections.abc import Iterable
-from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -67,18 +65,6 @@ def progress(
     if verbose is None:
         return tqdm(steps, name, total, leave=False, disable=None, delay=_QUIET_SECONDS)
     return tqdm(steps, name, total) if verbose else steps
-
-
-def check_option(value: object, name: str, options: Iterable[Any]) -> None:
-    """Refuse a parameter that is not one of `options`."""
-    if value not in tuple(options):
-        raise ValueError(f"{name} must be one of {list(options)}, but is {value!r}.")
-
-
-def check_number(value: Any, name: str, below: float = math.inf) -> None:
-    """Refuse a parameter that is negative, NaN, or not a number under `below`."""
-    if not (isinstance(value, Real) and 0 <= float(value) < below):
-        raise ValueError(f"{name} must be a number in [0, {below}), but is {value!r}.")
 
 
 def training_labels(

@@ -10,14 +10,15 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.metaestimators import available_if
 
-from skfort.corpus import Labels, TokenMatrix, check_weights, unflatten
-from skfort.taggers._base import (
-    TaggerMixin,
+from skfort.corpus import (
+    Labels,
+    TokenMatrix,
     check_number,
     check_option,
-    progress,
-    training_labels,
+    check_weights,
+    unflatten,
 )
+from skfort.taggers._base import TaggerMixin, progress, training_labels
 from skfort.taggers._crf_model import CRFModel
 from skfort.taggers._crf_solvers import AdaGrad, Problem, lbfgs_passes
 from skfort.taggers._featurized import FeaturesMixin

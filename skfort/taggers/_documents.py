@@ -16,7 +16,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from skfort.taggers._base import check_number, check_option, progress
+from skfort.corpus import check_number, check_option
+from skfort.taggers._base import progress
 from skfort.taggers._pool import Pool, tri_train
 from skfort.taggers._target import TargetMixin, join_samples, select_labelled_target
 from skfort.taggers._text_classifier import (

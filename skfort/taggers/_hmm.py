@@ -13,6 +13,8 @@ from skfort.corpus import (
     Labels,
     TagDictionary,
     Vocabulary,
+    check_number,
+    check_option,
     check_sentences,
     compose_accents,
     decode_tags,
@@ -24,7 +26,7 @@ from skfort.corpus import (
 from skfort.inference.lattice import Expectations, Lexicon
 from skfort.inference.lattice_chain import Chains, posteriors, viterbi
 from skfort.inference.lattice_neighborhoods import Neighborhoods
-from skfort.taggers._base import TaggerMixin, check_number, check_option, progress
+from skfort.taggers._base import TaggerMixin, progress
 
 _MOST_TRIGRAM_TAGS = 200
 # Stands for a count of zero, so that no sentence is impossible.

@@ -19,6 +19,7 @@ from skfort.corpus import (
     TokenMatrix,
     as_sentences,
     check_aligned,
+    check_number,
     check_weights,
     convert_spans,
     object_array,
@@ -26,7 +27,7 @@ from skfort.corpus import (
     sorted_tags,
     unflatten,
 )
-from skfort.taggers._base import TaggerMixin, check_number, progress
+from skfort.taggers._base import TaggerMixin, progress
 from skfort.taggers._crf import CRFTagger
 from skfort.taggers._pool import Pool, tri_train
 from skfort.taggers._target import TargetMixin, select_labelled_target, target_sentences
