@@ -39,7 +39,8 @@ class KeystrokeMTLChunker(MultiTaskTagger):
         pipeline's last step can be set without its name, as in ``labeler__scheme``.
     auxiliary_weight : float or dict, default=0.2
     auxiliary_share : float, None or dict, default=0.25
-        Both are low, so that noisy pauses do no harm. The paper's are 1 and None.
+        Both are low, since pauses are noisy. The paper's are 1 and None. Whatever the
+        share, the logs are read at most once an epoch.
     **parameters
         Those of `MultiTaskTagger`, in which the task is named ``"pauses"``, and of
         `BiLSTMTagger`.
@@ -113,8 +114,11 @@ class KeystrokeMTLChunker(MultiTaskTagger):
         return self._fit_corpora(X, y, sample_weight, corpora, random)
 
     def _part(self, task: str, corpora: Corpora) -> dict[str, Any]:
-        # What people type can be private, and embeddings for it gain nothing.
-        return super()._part(task, corpora) | {"adds_words": task != "pauses"}
+        part = super()._part(task, corpora)
+        if task == "pauses":
+            # Typed words can be private, and a repeated short log is learnt by rote.
+            part.update(adds_words=False, repeats=False)
+        return part
 
     def _labeler(self) -> Any:
         if self.labeler is None:

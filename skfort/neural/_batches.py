@@ -139,6 +139,13 @@ class Lessons:
     def __len__(self) -> int:
         return self.n_batches
 
+    def n_turns(self, n_main: int) -> int:
+        """Return the batches in an epoch, in which the main task has `n_main`."""
+        if self.task.share is None:
+            return len(self)
+        wanted = max(1, round(self.task.share * n_main))
+        return wanted if self.task.repeats else min(wanted, len(self))
+
     def __iter__(self) -> Iterator[tuple[Batch, Tensor]]:
         random = self.random
         for sentences in batches_by_length(self.lengths, self.batch_tokens, random):
@@ -162,11 +169,7 @@ class Curriculum:
     def __init__(self, lessons: Sequence[Lessons], random: np.random.Generator) -> None:
         self.lessons, self.random = lessons, random
         self.streams = [chain.from_iterable(repeat(one)) for one in lessons]
-        counts = [
-            len(one) if share is None else max(1, round(share * len(lessons[0])))
-            for one in lessons
-            for share in [one.task.share]
-        ]
+        counts = [one.n_turns(len(lessons[0])) for one in lessons]
         self.turns = np.repeat(np.arange(len(lessons)), counts)
 
     def __len__(self) -> int:

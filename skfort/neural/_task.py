@@ -28,6 +28,8 @@ class Task:
         The index of the recurrent layer that its output reads.
     adds_words : bool
         Whether words and characters that only this corpus has get embeddings.
+    repeats : bool
+        Whether `share` may ask for more than one pass an epoch.
     """
 
     name: str
@@ -37,6 +39,7 @@ class Task:
     share: float | None = None
     layer: int = -1
     adds_words: bool = True
+    repeats: bool = True
 
     @classmethod
     def pose(

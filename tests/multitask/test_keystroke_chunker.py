@@ -76,6 +76,16 @@ def test_it_starts_as_the_single_task_tagger_and_keeps_no_typed_word():
         np.testing.assert_array_equal(chunker.weights_[name], weights)
 
 
+def test_short_logs_are_read_only_once_an_epoch():
+    counts = [
+        Tiny(auxiliary_share=share)
+        .fit(X, y, keystrokes=LOGS)
+        .history_[0, "train_batch_count"]
+        for share in (0.25, None, 50)
+    ]
+    assert counts[0] < counts[1] == counts[2]
+
+
 def test_no_logs_warns():
     with pytest.warns(UserWarning, match="keystrokes=SideData"):
         assert Tiny().fit(X, y).labeler_ is None
