@@ -60,7 +60,7 @@ def speed():
         ours.predict(X[:1])
         fits = seconds(ours.fit, X, y, repeats=5), seconds(reference.fit, X, y)
         pair = ours, reference
-        bulks = [seconds(t.predict, bulk, repeats=3) for t in pair]
+        bulks = [seconds(t.predict, bulk, repeats=5) for t in pair]
         ones = [seconds(one_by_one, t, X_test, repeats=3) / len(X_test) for t in pair]
         print(name)
         for task, (a, b), unit in [
