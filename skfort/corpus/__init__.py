@@ -9,8 +9,10 @@ from skfort.corpus._dictionary import (
     to_universal_tags,
 )
 from skfort.corpus._labels import Labels, decode_tags, sorted_tags
+from skfort.corpus._language import language_code
 from skfort.corpus._matrix import NO_VALUES, SparseRows, TokenMatrix, name_columns
 from skfort.corpus._optional import require
+from skfort.corpus._pairs import rows_by_pair
 from skfort.corpus._parameters import check_number, check_option
 from skfort.corpus._ragged import (
     batches,
@@ -89,6 +91,7 @@ __all__ = [
     "factorize",
     "find_spans",
     "flatten",
+    "language_code",
     "marks_spans",
     "name_columns",
     "object_array",
@@ -96,6 +99,7 @@ __all__ = [
     "permitted_transitions",
     "require",
     "rewrite_spans",
+    "rows_by_pair",
     "select_rows",
     "sentence_facts",
     "sentence_of",

@@ -5,6 +5,7 @@ once, at a pinned commit, to ``$SKFORT_CACHE`` or the user's cache folder. Eithe
 it checks the file's SHA-256 sum.
 """
 
+from skfort.datasets._grid import fetch_grid
 from skfort.datasets._other import fetch_amazon, fetch_wiktionary
 from skfort.datasets._sample import load_sample
 from skfort.datasets._signals import fetch_gaze, fetch_keystrokes
@@ -28,6 +29,7 @@ __all__ = [
     "fetch_conll2000",
     "fetch_ewt",
     "fetch_gaze",
+    "fetch_grid",
     "fetch_keystrokes",
     "fetch_pmb_ccg",
     "fetch_ptb_sample",

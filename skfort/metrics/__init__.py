@@ -6,6 +6,7 @@ from skfort.metrics._attachment import (
     directed_attachment,
     undirected_attachment,
 )
+from skfort.metrics._pairs import scores_by_pair
 from skfort.metrics._report import tagging_report
 from skfort.metrics._scorers import (
     span_f1_scorer,
@@ -41,6 +42,7 @@ __all__ = [
     "check_heads",
     "directed_attachment",
     "randomization_test",
+    "scores_by_pair",
     "seen_accuracy",
     "span_f1",
     "span_f1_scorer",

@@ -1,0 +1,41 @@
+"""The sentences of each task in each language."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from skfort.corpus._validation import as_sentences
+
+
+def rows_by_pair(X: Any) -> dict[tuple[Any, Any], np.ndarray]:
+    """Return the rows of X that have each task and language, with the pairs sorted.
+
+    A DataFrame may hold anything, so long as it has those two columns.
+
+    Examples
+    --------
+    >>> from skfort import Sentence
+    >>> rows_by_pair([Sentence(["Dakar"], task="ner", language="wol")])
+    {('ner', 'wol'): array([0])}
+    """
+    facts = ("task", "language")
+    columns = {str(name).lower(): name for name in getattr(X, "columns", ())}
+    if columns.keys() >= set(facts):
+        named = [X[columns[fact]] for fact in facts]
+        values = [column.astype(object).where(column.notna(), None) for column in named]
+    else:
+        sentences = as_sentences(X)
+        values = [[getattr(s, fact, None) for s in sentences] for fact in facts]
+    rows = defaultdict(list)
+    for row, pair in enumerate(zip(*values, strict=True)):
+        rows[pair].append(row)
+    for pair, own in rows.items():
+        for fact, value in zip(facts, pair, strict=True):
+            if value in (None, ""):
+                raise ValueError(
+                    f"Sample {own[0]} has no {fact}. Give each sentence one with "
+                    f"Sentence(tokens, {fact}=...) or a reader's {fact}= argument, or "
+                    "use a DataFrame with the columns 'task' and 'language'."
+                )
+    return {pair: np.array(rows[pair]) for pair in sorted(rows)}

@@ -1,0 +1,82 @@
+"""Scores for a corpus that mixes tasks and languages."""
+
+from typing import Any
+
+import pandas as pd
+
+from skfort.corpus import (
+    Labels,
+    as_sentences,
+    check_aligned,
+    check_weights,
+    offsets_of,
+    rows_by_pair,
+    unflatten,
+)
+from skfort.metrics._tally import choose_metric, f1_of, read_pair, tally
+
+
+def scores_by_pair(
+    X: Any, y_true: Any, y_pred: Any, *, sample_weight: Any = None
+) -> pd.DataFrame:
+    """Score each task in each language: by span F1 if it marks spans, else accuracy.
+
+    Parameters
+    ----------
+    X : sentences, TokenMatrix or DataFrame
+        Every sentence has a ``task`` and a ``language``.
+    y_true, y_pred : one list of tags a sentence
+    sample_weight : one number, or one list of numbers, a sentence, default=None
+
+    Returns
+    -------
+    DataFrame
+        A row for each task and a column for each language, both sorted. A pair with
+        no known tag of any weight is NaN. ``attrs["metrics"]`` maps each task to
+        ``"f1"`` or ``"accuracy"``.
+
+    Examples
+    --------
+    >>> from skfort import Sentence
+    >>> X = [
+    ...     Sentence(["Ama", "sings"], task="pos", language="eng"),
+    ...     Sentence(["Ama", "synger"], task="ner", language="dan"),
+    ... ]
+    >>> gold = [["PROPN", "VERB"], ["B-PER", "O"]]
+    >>> scores_by_pair(X, gold, [["NOUN", "VERB"], ["B-PER", "O"]])
+    language  dan  eng
+    task
+    ner       1.0  NaN
+    pos       NaN  0.5
+    """
+    offsets = offsets_of(as_sentences(X))
+    y_true = check_aligned(y_true, offsets, "y_true")
+    y_pred = check_aligned(y_pred, offsets, "y_pred")
+    weights = check_weights(sample_weight, offsets)
+    known = Labels.from_tags(y_true, name="y_true").known
+    scored = unflatten(known & (weights > 0), offsets)
+    token_weights = unflatten(weights, offsets)
+    pairs = rows_by_pair(X)
+    tasks, languages = (sorted({pair[axis] for pair in pairs}) for axis in (0, 1))
+    table = pd.DataFrame(
+        index=pd.Index(tasks, name="task"),
+        columns=pd.Index(languages, name="language"),
+        dtype=float,
+    )
+
+    def read(rows: Any) -> tuple[Labels, Labels]:
+        return read_pair([y_true[row] for row in rows], [y_pred[row] for row in rows])
+
+    metrics = {}
+    for task in tasks:
+        own = {pair[1]: rows for pair, rows in pairs.items() if pair[0] == task}
+        # One language's tags may all be O, so the whole task decides.
+        everywhere = [row for rows in own.values() for row in rows]
+        metrics[task] = choose_metric("auto", *read(everywhere))
+        for language, rows in own.items():
+            if any(scored[row].any() for row in rows):
+                cell = None if sample_weight is None else token_weights[rows]
+                total = tally(*read(rows), cell, metrics[task]).total()
+                table.loc[task, language] = float(f1_of(total))
+    table.attrs["metrics"] = metrics
+    return table
