@@ -22,6 +22,7 @@ from skfort.datasets._tagged import (
     fetch_wnut17,
     list_treebanks,
 )
+from skfort.datasets._uriel import fetch_uriel, language_distances
 
 __all__ = [
     "fetch_amazon",
@@ -36,8 +37,10 @@ __all__ = [
     "fetch_ritter",
     "fetch_tweebank",
     "fetch_ud",
+    "fetch_uriel",
     "fetch_wiktionary",
     "fetch_wnut17",
+    "language_distances",
     "list_treebanks",
     "load_keystrokes",
     "load_sample",

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import tarfile
 import tomllib
 from fnmatch import fnmatchcase
 from functools import cache, partial
@@ -15,6 +16,7 @@ from skfort.io import open_bytes
 
 DATA = Path(__file__).parent / "data"
 ORIGIN = "https://raw.githubusercontent.com"
+SNAPSHOTS = "https://codeload.github.com"
 
 
 @cache
@@ -35,13 +37,23 @@ def fetch_file(corpus: str, key: str) -> Path:
     entry = registry()[corpus]
     file = entry["files"][key]
     name = f"{corpus}/{file['name']}"
+    if path := find_local(name, file["sha256"]):
+        return path
+    origin, _, members = file.get("origin", file["name"]).partition("!")
+    url = f"{ORIGIN}/{entry['repository']}/{entry['commit']}/{origin}"
+    if "*" in origin:  # Many files, which only a snapshot of the repository lists.
+        url = f"{SNAPSHOTS}/{entry['repository']}/zip/{entry['commit']}"
+        members = f"*/{origin}"
+    return _download(url, members, name, file["sha256"])
+
+
+def find_local(name: str, sha256: str) -> Path | None:
+    """Return a checked file from ``$SKFORT_DATA``, or None if it is not there."""
     if folder := os.environ.get("SKFORT_DATA"):
         for path in (Path(folder, name), Path(folder, f"{name}.gz")):
             if path.expanduser().is_file():
-                return _checked(path, file["sha256"])
-    origin, _, members = file.get("origin", file["name"]).partition("!")
-    url = f"{ORIGIN}/{entry['repository']}/{entry['commit']}/{origin}"
-    return _download(url, members, name, file["sha256"])
+                return _checked(path, sha256)
+    return None
 
 
 def _checked(path: Path, sha256: str) -> Path:
@@ -64,7 +76,7 @@ def _download(url: str, members: str, name: str, sha256: str) -> Path:
     target.parent.mkdir(parents=True, exist_ok=True)
     downloader = pooch.HTTPDownloader()
     if members:
-        downloader = partial(_unzip, downloader, members)
+        downloader = partial(_unpack, downloader, members)
     try:
         pooch.retrieve(url, sha256, target.name, target.parent, downloader=downloader)
     except OSError as error:
@@ -75,13 +87,20 @@ def _download(url: str, members: str, name: str, sha256: str) -> Path:
     return target
 
 
-def _unzip(download: Any, members: str, url: str, output: str, owner: Any) -> None:
-    """Download a zip file, and keep the matching members with blank lines between."""
+def _unpack(download: Any, members: str, url: str, output: str, owner: Any) -> None:
+    """Download an archive, and keep the matching members, joined in name order."""
     buffer = io.BytesIO()
     download(url, buffer, owner)
+    if url.endswith(".tar.gz"):
+        buffer.seek(0)
+        with tarfile.open(fileobj=buffer) as tar:
+            member: Any = tar.extractfile(members)
+            Path(output).write_bytes(member.read())
+        return
     with ZipFile(buffer) as archive:
         names = sorted(n for n in archive.namelist() if fnmatchcase(n, members))
         texts = [archive.read(name) for name in names]
-    if len(texts) > 1:
+    # A pinned zip file holds bare documents, which need a blank line between them.
+    if len(texts) > 1 and url.endswith(".zip"):
         texts = [text.strip(b"\n") + b"\n\n" for text in texts]
     Path(output).write_bytes(b"".join(texts))
