@@ -39,15 +39,8 @@ def spy(seen):
 
 
 def test_every_task_is_learnt():
-    tagger = Tiny(
-        max_epochs=25,
-        auxiliary_weight=1,
-        dropout=0,
-        word_dropout=0,
-        char_size=12,
-        hidden_size=24,
-        learning_rate=0.03,
-    )
+    tagger = Tiny(char_size=12, hidden_size=24, dropout=0, word_dropout=0)
+    tagger.set_params(max_epochs=25, learning_rate=0.03)
     tagger.fit(X, y, auxiliary=BOTH)
     assert list(tagger.tasks_) == ["main", "pos", "length"]
     assert tagger.score(X, y) > 0.8
