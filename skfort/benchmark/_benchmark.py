@@ -14,17 +14,21 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.parallel import Parallel, delayed
 
 from skfort.benchmark._reference import ReferenceCRF
+from skfort.benchmark._scoring import choose_metrics, score_part, scored_parts
 from skfort.benchmark._table import BenchmarkTable
+from skfort.benchmark._tasks import OnePerTask
 from skfort.corpus import (
     Labels,
     SideData,
-    as_sentences,
     factorize,
-    marks_spans,
-    offsets_of,
 )
-from skfort.metrics import bootstrap_interval, randomization_test, unseen_word_rate
-from skfort.model_selection import LeaveOneDomainOut, address_fit_params, domains_of
+from skfort.metrics import bootstrap_interval, unseen_word_rate
+from skfort.model_selection import (
+    LeaveOneDomainOut,
+    LeavePairsOut,
+    address_fit_params,
+    domains_of,
+)
 from skfort.taggers import MostFrequentTagger, progress
 
 
@@ -57,6 +61,10 @@ def benchmark(
     A copy of each estimator is fitted and scored on each split. One whose ``fit``
     takes ``target``, even inside a pipeline or a search, is given that split's test
     samples as ``target=SideData(X_test)``: their words, and never their labels.
+
+    If the sentences have several tasks, each is scored apart by its own metric, and
+    the default baselines are fitted once a task. With `LeavePairsOut`, each held-out
+    pair has its own rows, with its language as the target.
 
     Parameters
     ----------
@@ -93,7 +101,8 @@ def benchmark(
     -------
     BenchmarkTable
         A DataFrame with one row for each split and estimator. Its ``summary()``
-        averages over the splits.
+        averages over the splits. With several tasks, ``task`` is the first level of
+        both.
 
     Examples
     --------
@@ -108,16 +117,25 @@ def benchmark(
     """
     X, y = indexable(X, y)
     tagging = _holds_tags(y)
-    metric = _choose_metric(metric, X, y, tagging)
+    metrics = choose_metrics(metric, X, y, tagging)
+    mixed = len(metrics) > 1
     X = _without_labels(X, y)
-    everyone, against = _line_up(estimators, baselines, against, tagging)
+    everyone, against = _line_up(estimators, baselines, against, tagging, mixed)
     params = _check_params(params, everyone)
-    options = {"metric": metric, "random_state": random_state}
     # A mistake in the options should show now, not after the last fit.
-    bootstrap_interval([["O"]], [["O"]], confidence=confidence, **options)
+    bootstrap_interval(
+        [["O"]],
+        [["O"]],
+        metric=metric,
+        confidence=confidence,
+        random_state=random_state,
+    )
     splitter = LeaveOneDomainOut() if cv is None else check_cv(cv)
     splits = list(splitter.split(X, y, groups))
     places = _name_splits(splits, X, groups)
+    by_pair = isinstance(splitter, LeavePairsOut)
+    if by_pair:
+        places = [("rest", f"split {number}") for number in range(len(splits))]
     if tagging:
         _check_scorable(y, splits, places)
     if groups is not None:
@@ -134,24 +152,31 @@ def benchmark(
     for number, (train, test) in enumerate(splits):
         results = dict(zip(everyone, finished[number * len(everyone) :], strict=False))
         gold, tags = _as_tags(_safe_indexing(y, test), results, tagging)
-        unseen_rate = _unseen_rate(_safe_indexing(X, test), _safe_indexing(X, train))
-        for name, run in results.items():
-            interval = bootstrap_interval(
-                gold, tags[name], confidence=confidence, **options
+        X_train, X_test = _safe_indexing(X, train), _safe_indexing(X, test)
+        for task, place, part in scored_parts(X_test, places[number], mixed, by_pair):
+            scores = score_part(
+                _safe_indexing(gold, part),
+                {name: _safe_indexing(tags[name], part) for name in tags},
+                against,
+                confidence,
+                metric=metrics[task],
+                random_state=random_state,
             )
-            gap = randomization_test(gold, tags[name], tags[against], **options)
-            rows[*places[number], name] = {
-                **interval._asdict(),
-                "p_value": np.nan if name == against else gap.p_value,
-                "unseen_rate": unseen_rate,
-                "fit_time": run.fit_time,
-                "predict_time": run.predict_time,
-            }
+            unseen_rate = _unseen_rate(_safe_indexing(X_test, part), X_train)
+            for name, run in results.items():
+                rows[*place, name] = {
+                    **scores[name],
+                    "unseen_rate": unseen_rate,
+                    "fit_time": run.fit_time,
+                    "predict_time": run.predict_time,
+                }
     # Levels in order of arrival keep that order when the table is unstacked.
     codes, levels = zip(*map(factorize, zip(*rows, strict=True)), strict=True)
-    index = pd.MultiIndex(levels, codes, names=["source", "target", "estimator"])
+    names = ["task", "source", "target", "estimator"][-len(levels) :]
+    index = pd.MultiIndex(levels, codes, names=names)
     table = BenchmarkTable(list(rows.values()), index)
-    table.attrs.update(metric=metric, against=against, confidence=confidence)
+    chosen = metrics if mixed else metrics[None]
+    table.attrs.update(metric=chosen, against=against, confidence=confidence)
     return table
 
 
@@ -169,15 +194,6 @@ def _holds_tags(y: Any) -> bool:
     return False
 
 
-def _choose_metric(metric: str, X: Any, y: Any, tagging: bool) -> str:
-    """Choose once for the whole corpus, so that all splits can be averaged."""
-    labels = Labels.from_tags(y, offsets_of(as_sentences(X))) if tagging else None
-    spans = labels is not None and metric != "accuracy" and marks_spans(labels)
-    if metric == "f1" and not spans:
-        raise ValueError("metric='f1' is span F1, but y holds no span tags.")
-    return {"auto": "f1" if spans else "accuracy"}.get(metric, metric)
-
-
 def _without_labels(X: Any, y: Any) -> Any:
     """Drop a DataFrame's copy of `y`, which would reach ``fit`` with the target."""
     if not isinstance(X, pd.DataFrame):
@@ -186,7 +202,7 @@ def _without_labels(X: Any, y: Any) -> Any:
 
 
 def _line_up(
-    estimators: Any, baselines: Any, against: str | None, tagging: bool
+    estimators: Any, baselines: Any, against: str | None, tagging: bool, mixed: bool
 ) -> tuple[dict[str, Any], str]:
     """Return the baselines and estimators by name, and whom to test against."""
     if baselines is None and tagging:
@@ -194,6 +210,8 @@ def _line_up(
             "most frequent tag": MostFrequentTagger(),
             "sklearn-crfsuite": ReferenceCRF(),
         }
+        if mixed:
+            baselines = {name: OnePerTask(e) for name, e in baselines.items()}
     elif baselines is None:
         baselines = {"most frequent class": DummyClassifier()}
     for parameter, value in (("estimators", estimators), ("baselines", baselines)):

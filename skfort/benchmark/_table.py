@@ -16,8 +16,9 @@ _FORMATS = {
 class BenchmarkTable(pd.DataFrame):
     """A DataFrame of scores that prints whole, and that can summarise itself.
 
-    Its index has the levels ``source``, ``target`` and ``estimator``. Whatever is
-    selected or computed from it is a plain DataFrame.
+    Its index has the levels ``source``, ``target`` and ``estimator``, after ``task``
+    if the corpus has several: ``attrs["metric"]`` then maps each task to its metric.
+    Whatever is selected or computed from it is a plain DataFrame.
 
     ================ ===========================================================
     ``score``        token accuracy or span F1, as ``attrs["metric"]`` says
@@ -33,9 +34,10 @@ class BenchmarkTable(pd.DataFrame):
     def summary(self) -> pd.DataFrame:
         """Return each estimator's mean and worst score, and its mean times.
 
-        Every split counts alike, whatever its size.
+        Every split counts alike, whatever its size. Tasks are kept apart.
         """
-        means = self.groupby("estimator", sort=False).agg(
+        levels = ["task", "estimator"] if "task" in self.index.names else "estimator"
+        means = self.groupby(levels, sort=False).agg(
             score=("score", "mean"),
             worst=("score", "min"),
             fit_time=("fit_time", "mean"),

@@ -57,7 +57,10 @@ def plot_score_by_unseen_rate(table: pd.DataFrame, *, ax: Any = None) -> Any:
         rotation=90,
         parse_math=False,
     )
-    metric = "Span F1" if table.attrs.get("metric") == "f1" else "Accuracy"
+    chosen = table.attrs.get("metric")
+    metric = "Span F1" if chosen == "f1" else "Accuracy"
+    if isinstance(chosen, dict):  # Each task has its own.
+        metric = "Score"
     ax.set(xlabel="Test words unseen in training, %", ylabel=f"{metric}, %")
     return ax
 
