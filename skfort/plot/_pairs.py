@@ -1,0 +1,130 @@
+"""Plots of how well, and how surely, tasks are done in each language."""
+
+from collections.abc import Mapping
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skfort.corpus import Labels, check_aligned, flatten, object_array
+from skfort.plot._axes import MARKERS, add_legend, new_axes
+
+_METRIC_NAMES = {"f1": "span F1", "accuracy": "accuracy"}
+
+
+def plot_scores_by_pair(table: pd.DataFrame, *, ax: Any = None) -> Any:
+    """Draw a heat map of scores, with a row a task and a column a language.
+
+    Parameters
+    ----------
+    table : DataFrame
+        Scores from 0 to 1, as `skfort.metrics.scores_by_pair` returns. NaN is left
+        blank. A table with negative values, such as the difference of two, is drawn
+        in two colours around 0.
+    ax : matplotlib Axes, default=None
+        None makes a new figure of a size that suits the table.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    numbers = table.select_dtypes("number") if isinstance(table, pd.DataFrame) else None
+    if (
+        numbers is None
+        or numbers.shape != table.shape
+        or not numbers.abs().max(axis=None) <= 1
+    ):
+        raise ValueError(
+            "table must be a DataFrame of scores from 0 to 1, or of their differences, "
+            "such as scores_by_pair returns."
+        )
+    values = 100 * numbers.to_numpy(float)
+    n_rows, n_columns = values.shape
+    if ax is None:
+        ax = new_axes(ax)
+        ax.figure.set_size_inches(2.6 + 0.42 * n_columns, 1.1 + 0.45 * n_rows)
+    if np.nanmin(values) < 0:
+        reach = np.nanmax(np.abs(values))
+        colours, form = {"cmap": "RdBu", "vmin": -reach, "vmax": reach}, "+.1f"
+    else:
+        colours, form = {"cmap": "viridis", "vmin": 0, "vmax": 100}, ".1f"
+    image = ax.imshow(values, aspect="auto", **colours)
+    for row, column in np.argwhere(~np.isnan(values)):
+        value = values[row, column]
+        is_dark = np.dot(image.to_rgba(value)[:3], [0.3, 0.59, 0.11]) < 0.5
+        ink = "white" if is_dark else "black"
+        ax.text(column, row, f"{value:{form}}", c=ink, ha="center", va="center", size=8)
+    metrics = table.attrs.get("metrics", {})
+    rows = [
+        f"{task} ({_METRIC_NAMES[metrics[task]]})" if task in metrics else str(task)
+        for task in table.index
+    ]
+    columns = list(map(str, table.columns))
+    rotation = 90 if max(map(len, columns)) > 4 else 0
+    ax.set_xticks(range(n_columns), columns, rotation=rotation, parse_math=False)
+    ax.set_yticks(range(n_rows), rows, parse_math=False)
+    ax.tick_params(length=0)
+    ax.figure.colorbar(image, ax=ax, label="%", aspect=4 + 3 * n_rows, pad=0.02)
+    return ax
+
+
+def plot_risk_coverage(
+    y_true: Any, y_pred: Any, entropy: Any, *, ax: Any = None
+) -> Any:
+    """Plot the error rate that is left when a tagger skips its least sure tokens.
+
+    Each point is a threshold on entropy: the share of tokens at or below it, and the
+    share of those that are wrong. Entropy that says nothing gives a flat line. Plot
+    one task at a time, since tokens outside any span are mostly easy.
+
+    Parameters
+    ----------
+    y_true : one list of tags a sentence
+        Tokens whose tag is None or a set are skipped.
+    y_pred : one list of tags a sentence, or a mapping of names to such
+        Predictions made without abstaining. A mapping draws a line for each name.
+    entropy : one list of numbers a sentence, or a mapping of the same names to such
+        Each token's entropy, or any other measure that grows with doubt.
+    ax : matplotlib Axes, default=None
+        None makes a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    predictions, entropies = (
+        value if isinstance(value, Mapping) else {None: value}
+        for value in (y_pred, entropy)
+    )
+    if predictions.keys() != entropies.keys():
+        raise ValueError("y_pred and entropy must map the same names, or neither any.")
+    gold = Labels.from_tags(y_true, name="y_true")
+    if not gold.known.any():
+        raise ValueError("There is nothing to plot: y_true has no known tag.")
+    curves = [_risks(gold, predictions[name], entropies[name]) for name in predictions]
+    ax, lines = new_axes(ax), []
+    for curve, marker in zip(curves, cycle(MARKERS)):
+        lines += ax.plot(*curve, marker=marker, markevery=0.15, mfc="none")
+    if isinstance(y_pred, Mapping):
+        add_legend(ax, lines, y_pred)
+    ax.set(xlabel="Tokens answered, %", ylabel="Errors among them, %", xlim=(0, 101))
+    ax.set_ylim(bottom=0, auto=None)
+    return ax
+
+
+def _risks(gold: Labels, y_pred: Any, entropy: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return the coverage and the risk at each threshold, in percent."""
+    tags = check_aligned(y_pred, gold.offsets, "y_pred", to="y_true")
+    rows = check_aligned(entropy, gold.offsets, "entropy", "numbers", to="y_true")
+    doubt = np.array(flatten(rows), float)[gold.known]
+    if np.isnan(doubt).any():
+        raise ValueError("entropy holds NaN. Give a number for every scored token.")
+    wrong = object_array(gold.values)[gold.codes] != object_array(flatten(tags))
+    # No threshold can part tokens of equal entropy.
+    levels = np.unique(doubt, return_inverse=True)[1]
+    answered = np.bincount(levels).cumsum()
+    errors = np.bincount(levels, wrong[gold.known]).cumsum()
+    # An error rate among the first few tokens is noise that would set the scale.
+    shown = answered >= 0.01 * len(doubt)
+    return 100 * answered[shown] / len(doubt), 100 * (errors / answered)[shown]
