@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skfort.corpus import Labels, TokenMatrix, check_weights, require
 from skfort.features import EncoderFeatures
+from skfort.inference.device import has_fast_bfloat16
 from skfort.taggers import CRFTagger, TaggerMixin, training_labels
 
 _UNITS = 256
@@ -100,7 +101,6 @@ def _train_layer(
     """Fit a net with one hidden layer, and return that layer's weights and bias."""
     torch = require("torch", "neural")
     from skfort.neural.layers import drop
-    from skfort.neural.net import has_fast_bfloat16
 
     tagged = np.array([value is not None for value in labels.values])[labels.codes]
     rows = np.flatnonzero(tagged & (token_weights > 0))

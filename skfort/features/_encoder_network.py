@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
 
 from skfort.corpus import require
 from skfort.features._encoder_pieces import WordSplitter
+from skfort.inference.device import check_device, has_fast_bfloat16
 
 # Subwords a batch. A CPU is fastest while the activations stay in its own cache.
 _CPU_BATCH = 384
@@ -28,9 +28,7 @@ class Encoder:
 
     def __init__(self, name: str, precision: str, device: str) -> None:
         self.torch = torch = require("torch", "neural")
-        if device == "auto":
-            device = "cuda" if torch.cuda.is_available() else "cpu"
-        self.device = _check_device(torch, device)
+        self.device = check_device(device)
         if precision == "auto":
             precision = "bfloat16" if _has_bfloat16(torch, self.device) else "float32"
         self.precision = precision
@@ -129,20 +127,11 @@ def _onednn_linear(forward: Any, inputs: Any) -> Any:
     return forward(inputs.to_mkldnn()).to_dense()
 
 
-def _check_device(torch: Any, name: str) -> Any:
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:  # The second: built without it.
-        raise ValueError(
-            f"torch cannot use device={name!r} here ({error}). Pass device='auto'."
-        ) from error
-
-
 def _has_bfloat16(torch: Any, device: Any) -> bool:
     """Whether the hardware itself multiplies in bfloat16: emulation is slower."""
     if device.type == "cuda":
         return bool(torch.cuda.get_device_capability(device)[0] >= 8)
-    return device.type == "cpu" and get_host_cpu_features().get("avx512bf16", False)
+    return has_fast_bfloat16(device)
 
 
 @contextmanager

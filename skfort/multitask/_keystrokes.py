@@ -1,6 +1,6 @@
 """A chunker that also learns where typists pause."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 from skfort.corpus import check_side_data
-from skfort.multitask._tagger import Corpora, MultiTaskTagger, named_corpora, warn_alone
+from skfort.multitask._tagger import MultiTaskTagger, named_corpora, warn_alone
 from skfort.signals import KeystrokeReplay, PauseLabeler
 from skfort.taggers import last_step
 
@@ -29,7 +29,8 @@ class KeystrokeMTLChunker(MultiTaskTagger):
     the first weights, the chunk batches and their dropout are those of `BiLSTMTagger`,
     which is therefore the baseline to test your own logs against.
 
-    Only words of X get embeddings, so the model keeps no list of what was typed.
+    Only words of X get embeddings, so the model keeps no list of what was typed, and
+    it keeps no typist's name.
 
     Parameters
     ----------
@@ -40,15 +41,11 @@ class KeystrokeMTLChunker(MultiTaskTagger):
     auxiliary_weight : float or dict, default=0.2
     auxiliary_share : float, None or dict, default=0.25
         Both are low, since pauses are noisy. The paper's are 1 and None. Whatever the
-        share, the logs are read at most once an epoch.
+        share, the logs are read at most once an epoch. Further tasks get these values
+        too, unless a dict names them.
     **parameters
         Those of `MultiTaskTagger`, in which the task is named ``"pauses"``, and of
         `BiLSTMTagger`.
-
-    Attributes
-    ----------
-    labeler_ : transformer or None
-        The fitted labeller, if there were logs.
 
     See Also
     --------
@@ -101,20 +98,19 @@ class KeystrokeMTLChunker(MultiTaskTagger):
         """
         random = self._begin_fit()
         corpora = named_corpora(auxiliary)
-        self.labeler_ = None
         if keystrokes is None:
             warn_alone("keystrokes=SideData(logs)")
         elif "pauses" in corpora:
             raise ValueError("The name 'pauses' is the keystrokes'. Rename that task.")
         else:
             logs = check_side_data(keystrokes, "keystrokes").X
-            self.labeler_ = clone(self._labeler())
-            sentences = self.labeler_.fit_transform(logs)
+            # The fitted labeller knows the typists' names, so it is not kept.
+            sentences = clone(self._labeler()).fit_transform(logs)
             corpora = {"pauses": (sentences, _labels_of(sentences)), **corpora}
         return self._fit_corpora(X, y, sample_weight, corpora, random)
 
-    def _part(self, task: str, corpora: Corpora) -> dict[str, Any]:
-        part = super()._part(task, corpora)
+    def _part(self, task: str, names: Iterable[str]) -> dict[str, Any]:
+        part = super()._part(task, dict.fromkeys([*names, "pauses"]))
         if task == "pauses":
             # Typed words can be private, and a repeated short log is learnt by rote.
             part.update(adds_words=False, repeats=False)
@@ -143,8 +139,8 @@ class KeystrokeMTLChunker(MultiTaskTagger):
         super().set_params(**params)
         if nested:
             labeler = self._labeler()
-            prefix, last = last_step(labeler)
-            own = last.get_params().keys() - labeler.get_params().keys()
+            prefix, _ = last_step(labeler)
+            own = nested.keys() - labeler.get_params().keys()
             self.labeler = labeler.set_params(
                 **{prefix * (name in own) + name: new for name, new in nested.items()}
             )

@@ -1,19 +1,17 @@
 """One network for a main task and any number of auxiliary ones."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_scalar
-from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
-from skfort.corpus import check_side_data
+from skfort.corpus import check_number, check_option, check_side_data
 from skfort.neural import BiLSTMTagger, Task
-from skfort.taggers import check_number, check_option
 
 Corpora = dict[str, tuple[Any, Any]]
 
@@ -70,7 +68,7 @@ class MultiTaskTagger(BiLSTMTagger):
     """
 
     __metadata_request__fit = {"auxiliary": True}  # noqa: RUF012
-    __metadata_request__predict = {"task": UNUSED}  # noqa: RUF012
+    __metadata_request__predict = {"task": True}  # noqa: RUF012
 
     auxiliary_weight: float | Mapping[str, float] = 1.0
     auxiliary_share: float | Mapping[str, float | None] | None = None
@@ -115,7 +113,7 @@ class MultiTaskTagger(BiLSTMTagger):
                 tasks.append(task)
         return self._fit_tasks(tasks, random)
 
-    def _part(self, task: str, corpora: Corpora) -> dict[str, Any]:
+    def _part(self, task: str, names: Iterable[str]) -> dict[str, Any]:
         """Return the checked weight, share and layer of one task."""
         part = {}
         for key in ("weight", "share", "layer"):
@@ -123,7 +121,7 @@ class MultiTaskTagger(BiLSTMTagger):
             value = getattr(self, name)
             if isinstance(value, Mapping):
                 for named in value:
-                    check_option(named, f"A key of {name}", corpora)
+                    check_option(named, f"A key of {name}", names)
                 value = value.get(task, getattr(type(self), name))
             part[key] = value
         check_number(part["weight"], "auxiliary_weight")
@@ -157,6 +155,8 @@ def named_corpora(auxiliary: Any) -> Corpora:
     side = check_side_data(auxiliary, "auxiliary")
     if not isinstance(side.X, Mapping):
         return {"auxiliary": (side.X, side.y)}
+    if side.y is not None:
+        raise ValueError("With a dict of tasks, each has its own tags: leave y out.")
     for name, corpus in side.X.items():
         if not isinstance(name, str) or name in _TAKEN_NAMES:
             raise ValueError(

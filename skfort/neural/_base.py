@@ -11,8 +11,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skfort.corpus import require
-from skfort.taggers import check_number, check_option, progress
+from skfort.corpus import check_number, check_option, require
+from skfort.inference.device import check_device, has_fast_bfloat16
+from skfort.taggers import progress
 
 
 # A dataclass writes `__init__`, so a subclass lists only the parameters that it adds.
@@ -53,7 +54,7 @@ class NeuralEstimator(BaseEstimator):
     def _begin_fit(self) -> np.random.Generator:
         """Check the parameters, forget an earlier fit, and return the fit's chance."""
         self._check_parameters()
-        _net().check_device(self.device)
+        check_device(self.device)
         for name in ("weights_", "_module"):
             self.__dict__.pop(name, None)
         if self.random_state is None:
@@ -76,13 +77,14 @@ class NeuralEstimator(BaseEstimator):
         the user's.
         """
         net = _net()
-        device = net.check_device(self.device)
+        device = check_device(self.device)
         with net.seeded(int(random.integers(2**63))):
             module = self._build_module()
         name, n_epochs = type(self).__name__, self.max_epochs or usual_epochs
         bar = net.Progress(progress(range(n_epochs), n_epochs, name, self.verbose))
         users = deepcopy(list(self.callbacks or ()))
-        automatic = self.precision == "auto" and net.has_fast_bfloat16(device)
+        net.check_callbacks(users, held_out is not None)
+        automatic = self.precision == "auto" and has_fast_bfloat16(device)
         trained = net.Net(
             module,
             l1=self.l1,
@@ -114,7 +116,7 @@ class NeuralEstimator(BaseEstimator):
             module.load_state_dict(
                 {name: torch.tensor(array) for name, array in self.weights_.items()}
             )
-            module.to(net.check_device(self.device)).eval()
+            module.to(check_device(self.device)).eval()
             self._module = (str(self.device), module)
         return self._module[1]
 
@@ -127,6 +129,7 @@ class NeuralEstimator(BaseEstimator):
     @property
     def n_iter_(self) -> int:
         """The number of epochs that were run."""
+        check_is_fitted(self)
         return len(self._history)
 
     def __getstate__(self) -> dict[str, Any]:

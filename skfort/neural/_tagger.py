@@ -14,17 +14,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from skfort.corpus import (
     TokenMatrix,
+    check_number,
+    check_option,
     check_sentences,
     decode_tags,
     flatten,
     unflatten,
 )
-from skfort.metrics import tagging_score
 from skfort.neural._architecture import Architecture, Head
 from skfort.neural._base import NeuralEstimator
 from skfort.neural._lexicon import Lexicon
 from skfort.neural._task import Task
-from skfort.taggers import Problem, TaggerMixin, check_number, check_option
+from skfort.taggers import Problem, TaggerMixin
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -154,7 +155,8 @@ class BiLSTMTagger(TaggerMixin, NeuralEstimator):
         if self.batch_tokens is not None:
             check_scalar(self.batch_tokens, "batch_tokens", Integral, min_val=1)
         check_option(self.cell, "cell", ("lstm", "gru", "rnn"))
-        check_option(self.bidirectional, "bidirectional", (True, False))
+        for name in ("bidirectional", "early_stopping"):
+            check_option(getattr(self, name), name, (True, False))
         check_option(self.output, "output", ("auto", "crf", "softmax"))
         for name in ("dropout", "case_dropout", "validation_fraction"):
             check_number(getattr(self, name), name, below=1)
@@ -328,9 +330,5 @@ def _as_matrix(X: Any) -> TokenMatrix:
 
 
 def _held_out_score(problem: Problem, classes: np.ndarray, module: Any) -> float:
-    offsets = problem.matrix.offsets
-    return tagging_score(
-        problem.labels.to_tags(),
-        decode_tags(classes, module.tag(problem.matrix), offsets),
-        sample_weight=unflatten(problem.token_weights, offsets),
-    )
+    indices = module.tag(problem.matrix)
+    return problem.score(decode_tags(classes, indices, problem.matrix.offsets))

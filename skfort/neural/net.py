@@ -16,9 +16,8 @@ from copy import deepcopy
 from typing import Any
 
 import torch
-from llvmlite.binding import get_host_cpu_features
 from skorch import NeuralNet
-from skorch.callbacks import Callback
+from skorch.callbacks import Callback, EarlyStopping, EpochScoring
 from skorch.utils import to_device
 
 _WARM_UP = 0.03  # The share of all steps over which the rate rises.
@@ -36,26 +35,25 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
-def check_device(device: Any) -> torch.device:
-    """Return the device that a parameter names, if this machine has it."""
-    if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        return torch.empty(0, device=device).device
-    except (RuntimeError, AssertionError, TypeError) as error:
-        raise ValueError(
-            f"PyTorch cannot use device={device!r} here. Set device='cpu', or 'auto' "
-            "to use a GPU where there is one."
-        ) from error
-
-
-def has_fast_bfloat16(device: torch.device) -> bool:
-    """Tell whether `device` is a CPU that multiplies bfloat16 numbers natively."""
-    return device.type == "cpu" and get_host_cpu_features().get("avx512bf16", False)
-
-
 class _Stopped(Exception):
     """A callback has ended the fit."""
+
+
+def check_callbacks(callbacks: Iterable[Any], has_held_out: bool) -> None:
+    """Refuse the skorch callbacks that would fail an epoch later, and say why."""
+    for callback in callbacks:
+        callback = callback[1] if isinstance(callback, tuple) else callback
+        if isinstance(callback, EpochScoring) and isinstance(callback.scoring, str):
+            raise ValueError(
+                f"EpochScoring cannot compute {callback.scoring!r} on these batches. "
+                "Set early_stopping=True, which records 'valid_score' in history_."
+            )
+        watched = callback.monitor if isinstance(callback, EarlyStopping) else ""
+        if watched.startswith("valid") and not has_held_out:
+            raise ValueError(
+                f"EarlyStopping watches {watched!r}, but nothing is held out. Set "
+                "early_stopping=True."
+            )
 
 
 class Net(NeuralNet):

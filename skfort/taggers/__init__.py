@@ -1,6 +1,5 @@
 """Taggers that every method builds on, and what all taggers share."""
 
-from skfort.corpus import check_number, check_option
 from skfort.taggers._base import (
     TaggerMixin,
     progress,
@@ -47,8 +46,6 @@ __all__ = [
     "TokenClassifier",
     "TriTrainingClassifier",
     "TriTrainingTagger",
-    "check_number",
-    "check_option",
     "count_samples",
     "fit_weighted",
     "join_samples",

@@ -265,7 +265,7 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         for loss in passes:
             losses.append(loss)
             if held_out is not None:
-                scores.append(held_out.score(model))
+                scores.append(held_out.score(model.predict(held_out.matrix)))
                 if scores[-1] >= max(scores):
                     best = model.weights.copy(), model.transitions.copy()
                 if len(scores) - 1 - np.argmax(scores) >= patience:

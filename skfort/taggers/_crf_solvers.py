@@ -67,10 +67,9 @@ class Problem:
             token_weights=self.token_weights[tokens],
         )
 
-    def score(self, model: CRFModel) -> float:
-        """Return the span F1 or token accuracy of `model` on these sentences."""
+    def score(self, predicted: np.ndarray) -> float:
+        """Return the span F1 or token accuracy of a tagging of these sentences."""
         weights = unflatten(self.token_weights, self.matrix.offsets)
-        predicted = model.predict(self.matrix)
         # Partial tags may leave no span's extent known.
         score = tagging_score if self.labels.known.all() else token_accuracy
         return score(self.labels.to_tags(), predicted, sample_weight=weights)

@@ -1,10 +1,13 @@
+import pickle
 from functools import partial
 
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from skorch.callbacks import EarlyStopping, EpochScoring
 
 from skfort import Sentence, SideData
 from skfort.datasets import load_keystrokes, load_sample
@@ -56,7 +59,7 @@ def test_labeler_parameters_are_listed_and_survive_cloning(labeler, name):
 
 
 def test_a_misspelt_labeler_parameter_is_refused():
-    with pytest.raises(ValueError, match="shceme"):
+    with pytest.raises(ValueError, match=r"shceme.*PauseLabeler"):
         Tiny().set_params(labeler__shceme="quantile")
 
 
@@ -88,7 +91,7 @@ def test_short_logs_are_read_only_once_an_epoch():
 
 def test_no_logs_warns():
     with pytest.warns(UserWarning, match="keystrokes=SideData"):
-        assert Tiny().fit(X, y).labeler_ is None
+        assert list(Tiny().fit(X, y).tasks_) == ["main"]
 
 
 def test_bare_logs_are_refused():
@@ -99,3 +102,28 @@ def test_bare_logs_are_refused():
 def test_a_labeler_that_does_not_label_is_refused():
     with pytest.raises(TypeError, match="PauseLabeler"):
         Tiny(labeler=KeystrokeReplay()).fit(X, y, keystrokes=LOGS)
+
+
+def test_a_saved_model_names_no_typist():
+    saved = pickle.dumps(Tiny().fit(X, y, keystrokes=LOGS))
+    assert LOGS.X[0].typist.encode() not in saved
+
+
+def test_a_pipeline_predicts_the_pauses_with_routing_on():
+    with config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(Tiny()).fit(X, y, keystrokes=LOGS)
+        (labels,) = pipeline.predict([["in", "the"]], task="pauses")
+    assert set(labels) <= set(pipeline[-1].tasks_["pauses"])
+
+
+def test_a_weight_for_absent_pauses_is_no_error():
+    chunker = Tiny(auxiliary_weight={"pauses": 0.5})
+    with pytest.warns(UserWarning, match="No side data"):
+        chunker.fit(X, y, auxiliary=SideData({"pos": load_sample("pos")}))
+    assert list(chunker.tasks_) == ["main", "pos"]
+
+
+@pytest.mark.parametrize("callback", [EarlyStopping(), EpochScoring("accuracy")])
+def test_callbacks_that_need_held_out_tags_say_so(callback):
+    with pytest.raises(ValueError, match="early_stopping=True"):
+        Tiny(callbacks=[callback]).fit(X, y, keystrokes=LOGS)
