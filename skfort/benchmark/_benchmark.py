@@ -123,13 +123,8 @@ def benchmark(
     everyone, against = _line_up(estimators, baselines, against, tagging, mixed)
     params = _check_params(params, everyone)
     # A mistake in the options should show now, not after the last fit.
-    bootstrap_interval(
-        [["O"]],
-        [["O"]],
-        metric=metric,
-        confidence=confidence,
-        random_state=random_state,
-    )
+    options = {"confidence": confidence, "random_state": random_state}
+    bootstrap_interval([["O"]], [["O"]], metric=metric, **options)
     splitter = LeaveOneDomainOut() if cv is None else check_cv(cv)
     splits = list(splitter.split(X, y, groups))
     places = _name_splits(splits, X, groups)
@@ -158,9 +153,8 @@ def benchmark(
                 _safe_indexing(gold, part),
                 {name: _safe_indexing(tags[name], part) for name in tags},
                 against,
-                confidence,
                 metric=metrics[task],
-                random_state=random_state,
+                **options,
             )
             unseen_rate = _unseen_rate(_safe_indexing(X_test, part), X_train)
             for name, run in results.items():

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -54,7 +53,7 @@ class LeavePairsOut(BaseCrossValidator):
         shuffle: bool = False,
         random_state: Any = 0,
     ) -> None:
-        if not isinstance(n_splits, Integral) or int(n_splits) < 2:
+        if not isinstance(n_splits, int | np.integer) or n_splits < 2:
             raise ValueError(f"n_splits must be an integer above 1, not {n_splits!r}.")
         self.n_splits = n_splits
         self.keep = keep

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from skfort.corpus import Labels, check_aligned, flatten, object_array
 from skfort.plot._axes import MARKERS, add_legend, new_axes
@@ -29,17 +30,7 @@ def plot_scores_by_pair(table: pd.DataFrame, *, ax: Any = None) -> Any:
     -------
     matplotlib Axes
     """
-    numbers = table.select_dtypes("number") if isinstance(table, pd.DataFrame) else None
-    if (
-        numbers is None
-        or numbers.shape != table.shape
-        or not numbers.abs().max(axis=None) <= 1
-    ):
-        raise ValueError(
-            "table must be a DataFrame of scores from 0 to 1, or of their differences, "
-            "such as scores_by_pair returns."
-        )
-    values = 100 * numbers.to_numpy(float)
+    values = _as_percent(table)
     n_rows, n_columns = values.shape
     if ax is None:
         ax = new_axes(ax)
@@ -69,14 +60,26 @@ def plot_scores_by_pair(table: pd.DataFrame, *, ax: Any = None) -> Any:
     return ax
 
 
+def _as_percent(table: Any) -> np.ndarray:
+    if isinstance(table, pd.DataFrame) and all(map(is_numeric_dtype, table.dtypes)):
+        values = table.to_numpy(float)
+        if not np.isnan(values).all() and np.nanmax(np.abs(values)) <= 1:
+            return 100 * values
+    raise ValueError(
+        "table must be a DataFrame of scores from 0 to 1, or of their differences, "
+        "such as scores_by_pair returns."
+    )
+
+
 def plot_risk_coverage(
     y_true: Any, y_pred: Any, entropy: Any, *, ax: Any = None
 ) -> Any:
     """Plot the error rate that is left when a tagger skips its least sure tokens.
 
     Each point is a threshold on entropy: the share of tokens at or below it, and the
-    share of those that are wrong. Entropy that says nothing gives a flat line. Plot
-    one task at a time, since tokens outside any span are mostly easy.
+    share of those that are wrong. Entropy that says nothing gives a flat line. The
+    line starts at 1% of the tokens. Plot one task at a time, since tokens outside any
+    span are mostly easy.
 
     Parameters
     ----------
