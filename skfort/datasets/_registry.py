@@ -50,8 +50,9 @@ def fetch_file(corpus: str, key: str) -> Path:
 def find_local(name: str, sha256: str) -> Path | None:
     """Return a checked file from ``$SKFORT_DATA``, or None if it is not there."""
     if folder := os.environ.get("SKFORT_DATA"):
-        for path in (Path(folder, name), Path(folder, f"{name}.gz")):
-            if path.expanduser().is_file():
+        root = Path(folder).expanduser()
+        for path in (root / name, root / f"{name}.gz"):
+            if path.is_file():
                 return _checked(path, sha256)
     return None
 

@@ -1,6 +1,5 @@
 """Keystroke logs and eye-tracking tables."""
 
-import os
 import tomllib
 from dataclasses import replace
 from functools import cache
@@ -89,8 +88,4 @@ def _fetch_files(corpus: str) -> list[Path]:
 
 
 def _find(corpus: str, name: str, sha256: str) -> Path | None:
-    if data := os.environ.get("SKFORT_DATA"):
-        for path in Path(data, corpus).expanduser().glob(f"{name}*"):
-            if path.name in (name, f"{name}.gz"):
-                return _registry._checked(path, sha256)
-    return None
+    return _registry.find_local(f"{corpus}/{name}", sha256)
