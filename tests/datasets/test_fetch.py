@@ -1,15 +1,17 @@
 import gzip
 import hashlib
+import tarfile
 import threading
 from collections import Counter
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from zipfile import ZipFile
 
+import numpy as np
 import pytest
 
 from skfort import datasets
-from skfort.datasets import _registry
+from skfort.datasets import _registry, _uriel
 
 TEXT = b"Dogs NNS B-NP\nbark VBP B-VP\n\n"
 CORPUS = ([["Dogs", "bark"]], [["B-NP", "B-VP"]])
@@ -22,9 +24,9 @@ def origin(tmp_path, monkeypatch):
     handler = partial(SimpleHTTPRequestHandler, directory=folder)
     with HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        monkeypatch.setattr(
-            _registry, "ORIGIN", f"http://127.0.0.1:{server.server_port}"
-        )
+        address = f"http://127.0.0.1:{server.server_port}"
+        for host in ("ORIGIN", "SNAPSHOTS"):
+            monkeypatch.setattr(_registry, host, address)
         monkeypatch.setenv("SKFORT_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield folder
@@ -81,6 +83,54 @@ def test_a_member_of_an_archive_is_fetched(served, origin):
         archive.writestr("conll2000/train.txt", TEXT)
         archive.writestr("conll2000/test.txt", "other")
     assert datasets.fetch_conll2000() == CORPUS
+
+
+def expect_text(corpus, monkeypatch):
+    file = _registry.registry()[corpus]["files"]["test"]
+    monkeypatch.setitem(file, "sha256", hashlib.sha256(TEXT).hexdigest())
+
+
+def test_a_member_of_a_tar_file_is_fetched(served, origin, monkeypatch):
+    expect_text("ner/greek-elner4", monkeypatch)
+    path = upstream(origin, "ner/greek-elner4", "dataset/elNER4/IOB2.tar.gz")
+    with tarfile.open(path, "w:gz") as archive:
+        archive.add(served, "IOB2/test_elNER4.iob2")
+    assert _registry.fetch_file("ner/greek-elner4", "test").read_bytes() == TEXT
+
+
+def test_many_files_are_joined_from_a_snapshot(served, origin, monkeypatch):
+    expect_text("ner/hungarian-nerkor", monkeypatch)
+    entry = _registry.registry()["ner/hungarian-nerkor"]
+    folder = origin / entry["repository"] / "zip"
+    folder.mkdir(parents=True)
+    with ZipFile(folder / entry["commit"], "w") as archive:
+        archive.writestr("top/data/test/news/a_3.conllup", TEXT[14:])
+        archive.writestr("top/data/test/news/a_10.conllup", TEXT[:14])
+        archive.writestr("top/data/test/web/b.conllup", "other")
+    assert _registry.fetch_file("ner/hungarian-nerkor", "test").read_bytes() == TEXT
+
+
+@pytest.fixture
+def serve_uriel(served, origin, monkeypatch):
+    def serve(langs):
+        path = origin / _uriel._UPSTREAM
+        path.parent.mkdir(parents=True)
+        np.savez(path, data=np.eye(2)[..., None], langs=langs, feats=["S_A", "P_B"])
+        sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+        monkeypatch.setattr(_uriel, "_ARRAYS", (_uriel._ARRAYS[0], sha256))
+
+    return serve
+
+
+def test_typology_is_read_from_the_upstream_arrays(serve_uriel):
+    serve_uriel(["eng", "nan"])
+    assert datasets.fetch_uriel().loc["nan"].to_dict() == {"S_A": 0, "P_B": 1}
+
+
+def test_typology_is_never_unpickled(serve_uriel):
+    serve_uriel(np.array(["eng", "nan"], object))
+    with pytest.raises(ValueError, match="allow_pickle"):
+        datasets.fetch_uriel()
 
 
 def test_the_local_folder_goes_first_and_is_checked(served, tmp_path, monkeypatch):
