@@ -1,0 +1,205 @@
+"""How well are unseen pairs of a task and a language tagged, and at what cost?
+
+    python benchmarks/zero_shot.py [--encoder xlmr] [--cache FOLDER] PART...
+
+The parts are "pairs", "variants", "published", "languages" and "speed". Each half of
+the grid is held out in turn. English is always seen, and is in no mean. Models learn
+from the training subset of the seen pairs, and tag the test subset of the others.
+"""
+
+import argparse
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from skfort.corpus import flatten, object_array, rows_by_pair
+from skfort.datasets import fetch_grid, fetch_uriel
+from skfort.features import EncoderFeatures
+from skfort.metrics import scores_by_pair
+from skfort.model_selection import LeavePairsOut
+from skfort.multilingual import (
+    FactorizedZeroShotClassifier,
+    LargestSourceClassifier,
+    NearestSourceClassifier,
+    SharedHeadClassifier,
+)
+
+LANGUAGES = "dan ell eng eus glg hun hye ind kaz swe tur wol yor zho".split()  # noqa: SIM905
+ENCODERS = {
+    "mbert": EncoderFeatures("google-bert/bert-base-multilingual-cased", layers=8),
+    "xlmr": EncoderFeatures(),
+}
+SEEDS = (0, 1, 2)
+N_BINS = 15
+N_SHOTS = 10
+
+
+def encode(name, cache):
+    """Return the features and tags of the training subset, and of the test subset."""
+    files = [cache and cache / f"{name}-{part}.joblib" for part in ("train", "test")]
+    if cache and all(file.exists() for file in files):
+        parts = list(map(joblib.load, files))
+    else:
+        encoder = ENCODERS[name].set_params(precision="bfloat16", cache_size=0)
+        X, y = fetch_grid(LANGUAGES, subset="train", max_sentences=400)
+        X_test, y_test = fetch_grid(LANGUAGES, subset="test", max_sentences=400)
+        parts = [(encoder.fit_transform(X), y), (encoder.transform(X_test), y_test)]
+        if cache:
+            cache.mkdir(parents=True, exist_ok=True)
+            for part, file in zip(parts, files, strict=True):
+                joblib.dump(part, file)
+    return [(X, object_array(y)) for X, y in parts]
+
+
+def take(part, pairs, limit=None):
+    X, y = part
+    rows = np.concatenate([r[:limit] for p, r in rows_by_pair(X).items() if p in pairs])
+    return X[rows], y[rows]
+
+
+def halves(train, test):
+    X = train[0]
+    for seen, _ in LeavePairsOut(keep="eng").split(X):
+        pairs = set(rows_by_pair([X.sentences[row] for row in seen]))
+        yield take(train, pairs), take(test, set(rows_by_pair(X)) - pairs)
+
+
+def calibration_error(model, X, y):
+    """Return the gap between confidence and accuracy, over bins of confidence."""
+    chances = np.vstack(model.predict_proba(X))
+    right = model.classes_[chances.argmax(axis=1)] == object_array(flatten(y))
+    confidence = chances.max(axis=1)
+    bins = (confidence * N_BINS).astype(int).clip(max=N_BINS - 1)
+    return np.abs(np.bincount(bins, right - confidence)).sum() / len(bins)
+
+
+def measure(model, X, y):
+    """Yield a record for each pair."""
+    scores = scores_by_pair(X, y, model.predict(X))
+    entropy = model.predict_entropy(X, by="pair")
+    for (task, language), rows in rows_by_pair(X).items():
+        yield {
+            "task": task,
+            "language": language,
+            "score": 100 * scores.loc[task, language],
+            "entropy": entropy.loc[task, language],
+            "calibration": 100 * calibration_error(model, X[rows], y[rows]),
+        }
+
+
+def summarise(table, column):
+    means = table.groupby(["model", "task", "seed"], sort=False)[column].mean()
+    print(column, means.groupby(["model", "task"]).agg(["mean", "std"]).unstack())
+
+
+def compare(models, train, test, seeds=SEEDS):
+    table = pd.DataFrame(
+        {"model": name, "seed": seed, **record}
+        for seen, unseen in halves(train, test)
+        for name, model in models.items()
+        for seed in seeds
+        for record in measure(
+            clone(model).set_params(random_state=seed).fit(*seen), *unseen
+        )
+    )
+    summarise(table, "score")
+    summarise(table, "calibration")
+    print(table.pivot_table("score", ["task", "model"], "language").round(1))
+    means = table.groupby(["model", "task", "language"])[["score", "entropy"]].mean()
+    for name in models:
+        own = means.loc[name]
+        parts = {"pos": own.loc["pos"], "ner": own.loc["ner"], "both": own}
+        found = {key: f"{p.score.corr(p.entropy):.2f}" for key, p in parts.items()}
+        print(f"{name}: correlation of entropy and score {found}")
+
+
+def pairs(train, test):
+    models = {
+        "nearest source": NearestSourceClassifier(typology=fetch_uriel()),
+        "largest source": LargestSourceClassifier(source="eng"),
+        "shared head": SharedHeadClassifier(),
+        "factorized": FactorizedZeroShotClassifier(),
+    }
+    compare(models, train, test)
+
+
+def variants(train, test):
+    models = {
+        "low-rank": FactorizedZeroShotClassifier(covariance="low-rank"),
+        "no guesses": FactorizedZeroShotClassifier(guess_missing=False),
+    }
+    compare(models, train, test)
+
+
+def published(train, test):
+    model = FactorizedZeroShotClassifier(form="published", latent_size=100)
+    compare({"published": model}, train, test, SEEDS[:1])
+
+
+def languages(train, test):
+    """Hold out every other language from both tasks."""
+    every, typology, records = set(rows_by_pair(train[0])), fetch_uriel(), []
+    others = [language for language in LANGUAGES if language != "eng"]
+    for unseen in (others[::2], others[1::2]):
+        new = {pair for pair in every if pair[1] in unseen}
+        seen, (X, y) = take(train, every - new), take(test, new)
+        for seed in SEEDS:
+            model = FactorizedZeroShotClassifier(random_state=seed).fit(*seen)
+            models = {
+                "shared head": SharedHeadClassifier(random_state=seed).fit(*seen),
+                "nothing": model,
+                "text": model.adapt(take(train, new)[0]),
+                "few tags": model.adapt(*take(train, new, N_SHOTS)),
+            }
+            tables = {
+                name: scores_by_pair(X, y, m.predict(X)) for name, m in models.items()
+            }
+            model.set_params(typology=typology)
+            tables["typology"] = scores_by_pair(X, y, model.predict(X))
+            records += [
+                {"model": name, "seed": seed, "task": task, "score": 100 * score}
+                for name, table in tables.items()
+                for (task, _), score in table.stack().items()
+            ]
+    summarise(pd.DataFrame(records), "score")
+
+
+def speed(train, test):
+    seen, (X, _) = next(halves(train, test))
+    shared, factorized = SharedHeadClassifier(), FactorizedZeroShotClassifier()
+    calls = {
+        "fit shared head": lambda: shared.fit(*seen),
+        "fit factorized": lambda: factorized.fit(*seen),
+        "predict shared head": lambda: shared.predict(X),
+        "predict factorized": lambda: factorized.predict(X),
+        "predict_proba factorized": lambda: factorized.predict_proba(X),
+    }
+    seconds = defaultdict(list)
+    for _ in range(4):
+        for name, call in calls.items():
+            start = time.perf_counter()
+            call()
+            seconds[name].append(time.perf_counter() - start)
+    print(f"{seen[0].n_tokens} tokens to fit, {X.n_tokens} to predict; best of four")
+    for name, times in seconds.items():
+        print(f"{name}: {min(times):.3f} s")
+
+
+if __name__ == "__main__":
+    parts = {f.__name__: f for f in (pairs, variants, published, languages, speed)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument("--encoder", choices=ENCODERS, default="mbert")
+    parser.add_argument("--cache", type=Path, help="a folder to keep the vectors in")
+    arguments = parser.parse_args()
+    pd.set_option(
+        "display.width", 200, "display.max_columns", 30, "display.precision", 2
+    )
+    corpus = encode(arguments.encoder, arguments.cache)
+    for part in arguments.parts:
+        parts[part](*corpus)

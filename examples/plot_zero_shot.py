@@ -1,0 +1,54 @@
+"""
+Names in a language that has no name tags
+=========================================
+
+Each language here has tags for one task, parts of speech or named entities, and is
+tagged for the other. Only English has both. The corpora and multilingual BERT
+(0.7 GB) are downloaded on the first run.
+"""
+
+# %%
+# Hold out one colour of the chessboard of tasks and languages.
+
+import matplotlib.pyplot as plt
+
+from skfort.corpus import object_array
+from skfort.datasets import fetch_grid
+from skfort.features import EncoderFeatures
+from skfort.metrics import scores_by_pair
+from skfort.model_selection import LeavePairsOut
+from skfort.multilingual import FactorizedZeroShotClassifier, SharedHeadClassifier
+from skfort.plot import plot_risk_coverage, plot_scores_by_pair
+
+sentences, tags = fetch_grid(
+    ["da", "en", "eu", "hu", "sv", "wo", "yo"], max_sentences=150
+)
+seen, unseen = next(LeavePairsOut(keep="en").split(sentences))
+sentences, tags = object_array(sentences), object_array(tags)
+
+encoder = EncoderFeatures("google-bert/bert-base-multilingual-cased", layers=8)
+X, y = encoder.fit_transform(sentences[seen]), tags[seen]
+X_new, y_new = encoder.transform(sentences[unseen]), tags[unseen]
+
+# %%
+# The baseline to beat is one head a task, shared by all languages.
+
+tagger = FactorizedZeroShotClassifier().fit(X, y)
+scores = scores_by_pair(X_new, y_new, tagger.predict(X_new))
+baseline = scores_by_pair(X_new, y_new, SharedHeadClassifier().fit(X, y).predict(X_new))
+print("Mean gain over the shared head:", (scores - baseline).mean(axis=1), sep="\n")
+plot_scores_by_pair(scores)
+
+# %%
+# Entropy needs no tags, so it can warn of a pair that is going badly.
+
+print(tagger.predict_entropy(X_new, by="pair").round(2))
+
+# %%
+# Abstaining on the least sure tokens leaves fewer errors among the rest.
+
+pos = [sentence.task == "pos" for sentence in X_new.sentences]
+X_pos = X_new[pos]
+plot_risk_coverage(y_new[pos], tagger.predict(X_pos), tagger.predict_entropy(X_pos))
+print(*zip(X_pos.sentences[0], tagger.predict(X_pos, max_entropy=1.0)[0], strict=True))
+plt.show()

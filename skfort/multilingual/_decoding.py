@@ -1,0 +1,62 @@
+"""From a linear head's scores to valid taggings and their probabilities."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import softmax
+
+from skfort.corpus import TokenMatrix
+from skfort.taggers import CRFModel
+
+# Scores are multiplied by this, so that one learning rate suits both a head, which must
+# move far, and the hypernetwork behind it.
+GAIN = 25.0
+
+
+def with_span_transitions(
+    tags: CRFModel, targets: np.ndarray, offsets: np.ndarray, strength: float
+) -> CRFModel:
+    """Penalise, where two span tags meet, those that rarely met in training.
+
+    A head scores each token alone, so it breaks one name into two as readily as not.
+    How spans run on differs little between languages, so all share one table.
+    """
+    if tags.scheme is None:
+        return tags
+    inside = np.flatnonzero([tag not in ("O", "o") for tag in tags.classes])
+    known = targets[:, inside] * (targets.sum(axis=1, keepdims=True) == 1)
+    follows = np.ones(len(known) + 1, np.float32)
+    follows[offsets] = 0
+    counts = known[:-1].T @ (known[1:] * follows[1:-1, None]) + 1.0
+    odds = counts / counts.max(axis=1, keepdims=True, initial=1)
+    table = tags.transitions.copy()
+    table[np.ix_(inside, inside)] += strength * np.log(odds)
+    return replace(tags, transitions=table)
+
+
+def _chain(
+    tags: CRFModel, scores: np.ndarray, sentences: list[list[str]]
+) -> tuple[CRFModel, TokenMatrix]:
+    """Return a CRF, and features, whose token scores are `scores`."""
+    identity = np.eye(scores.shape[1], tags.weights.shape[1], dtype=np.float32)
+    return replace(tags, weights=identity), TokenMatrix(sentences, dense=scores)
+
+
+def best_tags(
+    tags: CRFModel, scores: np.ndarray, sentences: list[list[str]]
+) -> np.ndarray:
+    """Return the index of each token's tag on its sentence's best valid tagging."""
+    if tags.scheme is None:
+        return scores.argmax(axis=1)
+    crf, matrix = _chain(tags, scores, sentences)
+    return crf.best_indices(matrix, None)
+
+
+def tag_probabilities(
+    tags: CRFModel, scores: np.ndarray, sentences: list[list[str]]
+) -> np.ndarray:
+    """Return each token's tag probabilities, summed over valid taggings."""
+    if tags.scheme is None:
+        return softmax(scores.astype(np.float64), axis=1)
+    crf, matrix = _chain(tags, scores, sentences)
+    return crf.marginals(matrix, None)[0]

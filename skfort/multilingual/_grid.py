@@ -1,0 +1,209 @@
+"""Which task and language each sample has, and what its tags teach."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from skfort.corpus import (
+    Sentence,
+    TokenMatrix,
+    factorize,
+    language_code,
+    select_rows,
+    sentence_facts,
+)
+from skfort.neural import Task
+from skfort.taggers import CRFModel
+
+
+@lru_cache(1024, typed=True)
+def language_name(language: Any) -> Any:
+    """Return a language's ISO 639-3 code, or what was given if that is no code."""
+    try:
+        return language_code(language)
+    except ValueError:
+        return language
+
+
+def is_table(X: Any) -> bool:
+    """Tell whether X is plain rows: a DataFrame with numbers, and no token lists."""
+    return isinstance(X, pd.DataFrame) and not any(
+        map(pd.api.types.is_list_like, X.head(1).to_numpy().flat)
+    )
+
+
+def table_matrix(X: Any, columns: Sequence[str] | None) -> TokenMatrix:
+    """Return each row as a sentence of one token, with the `columns` as features."""
+    X = X.rename(columns=str)
+    X = X.rename(columns={c: c.lower() for c in X if c.lower() in ("task", "language")})
+    facts = X.reindex(columns=["task", "language"]).astype(object)
+    numbers = X.drop(columns=list(facts), errors="ignore")
+    if columns is not None:
+        if set(columns) != set(numbers):
+            raise ValueError(
+                f"X has the feature columns {list(numbers)}, but had {columns} at fit."
+            )
+        numbers = numbers[columns]
+    if others := list(numbers.select_dtypes(exclude=["number", "bool"])):
+        raise ValueError(
+            f"The columns {others} of X are not numbers. Give rows of numbers beside "
+            "'task' and 'language', or lists of tokens in a column 'tokens'."
+        )
+    rows = facts.where(facts.notna(), None).to_numpy()
+    sentences = [Sentence([""], task=task, language=name) for task, name in rows]
+    return TokenMatrix(sentences, dense=numbers, names=list(numbers))
+
+
+def find_pairs(
+    sentences: Any, known: tuple[list[Any], list[Any]] | None = None
+) -> dict[tuple[Any, Any], np.ndarray]:
+    """Return the indices of the sentences of each task and language.
+
+    With the `known` tasks and languages, another task is refused.
+    """
+    tasks = sentence_facts(sentences, "task")
+    languages = list(map(language_name, sentence_facts(sentences, "language")))
+    codes, pairs = factorize(list(zip(tasks, languages, strict=True)))
+    groups = {pair: np.flatnonzero(codes == code) for code, pair in enumerate(pairs)}
+    listed = known or [_distinct(tasks), _distinct(languages)]
+    for (task, language), members in groups.items():
+        if task is None or language is None:
+            fact = "task" if task is None else "language"
+            problem = f"no {fact}. Give it one, as in Sentence(tokens, {fact}=...)"
+        elif task not in listed[0]:
+            problem = f"the task {task!r}, for which fit was given no tags"
+        else:
+            continue
+        raise ValueError(
+            f"Sentence {members[0]} has {problem}. The known tasks are {listed[0]}, "
+            f"and the known languages are {listed[1]}."
+        )
+    return dict(sorted(groups.items(), key=lambda item: tuple(map(str, item[0]))))
+
+
+def _distinct(values: Any) -> list[Any]:
+    return sorted(set(values) - {None}, key=str)
+
+
+def tag_columns(tag_sets: Sequence[CRFModel]) -> list[slice]:
+    """Return where each task's tags lie when those of all tasks stand side by side."""
+    stops = np.cumsum([0, *(len(tags.classes) for tags in tag_sets)]).tolist()
+    return list(map(slice, stops, stops[1:]))
+
+
+@dataclass
+class Grid:
+    """A training corpus, with what every token says about every task.
+
+    Attributes
+    ----------
+    matrix : TokenMatrix
+    tasks, languages : list
+    tag_sets : list of CRFModel
+        Each task's classes and transitions.
+    token_languages : ndarray of shape (n_tokens,)
+    targets : ndarray of shape (n_tokens, n_tags_of_all_tasks)
+        1 for each allowed tag, or probabilities where the tag is a guess.
+    weights : ndarray of shape (n_tokens, n_tasks)
+        0 where the token says nothing about the task.
+    """
+
+    matrix: TokenMatrix
+    tasks: list[Any]
+    languages: list[Any]
+    tag_sets: list[CRFModel]
+    token_languages: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def pose(
+        cls,
+        matrix: TokenMatrix,
+        y: list[list[Any]],
+        token_weights: np.ndarray,
+        fitted: Any = None,
+    ) -> Self:
+        """Check the tags, against those of a `fitted` tagger if there is one."""
+        known = None if fitted is None else (fitted.tasks_, fitted.languages_)
+        pairs = find_pairs(matrix.sentences, known)
+        tasks = known[0] if known else _distinct(task for task, _ in pairs)
+        languages = _distinct(language for _, language in pairs)
+        token_languages = np.zeros(matrix.n_tokens, np.int64)
+        for (_, language), members in pairs.items():
+            rows, _ = select_rows(matrix.offsets, members)
+            token_languages[rows] = languages.index(language)
+        tag_sets, targets = [], []
+        weights = np.zeros((matrix.n_tokens, len(tasks)), np.float32)
+        of_sentence = sentence_facts(matrix.sentences, "task")
+        for index, task in enumerate(tasks):
+            # Blanking the other tasks keeps the sentences' indices true in errors.
+            own = [
+                row if t == task else [] for row, t in zip(y, of_sentence, strict=True)
+            ]
+            rows = np.repeat([t == task for t in of_sentence], np.diff(matrix.offsets))
+            earlier = None if fitted is None else fitted._tag_sets[index]
+            tags, allowed, tagged = _read_tags(task, own, earlier)
+            targets.append(np.zeros((matrix.n_tokens, len(tags.classes)), np.float32))
+            targets[-1][rows] = allowed & tagged[:, None]
+            weights[rows, index] = token_weights[rows] * tagged
+            tag_sets.append(tags)
+            if fitted is None and not weights[:, index].any():
+                raise ValueError(f"Every tag of the task {task!r} has the weight 0.")
+        if weights.any():
+            weights /= weights[weights > 0].mean()
+        stacked = np.hstack(targets)
+        return cls(
+            matrix, tasks, languages, tag_sets, token_languages, stacked, weights
+        )
+
+    @classmethod
+    def untagged(cls, matrix: TokenMatrix, fitted: Any) -> Self:
+        """Return the grid of plain text, whose task does not matter."""
+        languages = sentence_facts(matrix.sentences, "language")
+        sentences = [
+            Sentence(tokens, task=fitted.tasks_[0], language=language)
+            for tokens, language in zip(matrix.sentences, languages, strict=True)
+        ]
+        matrix = TokenMatrix(sentences, dense=matrix.dense)
+        y = [[None] * len(sentence) for sentence in sentences]
+        return cls.pose(matrix, y, np.zeros(matrix.n_tokens), fitted)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of tagged tokens of each task (row) in each language."""
+        n_languages = len(self.languages)
+        return np.array(
+            [
+                np.bincount(self.token_languages[column > 0], minlength=n_languages)
+                for column in self.weights.T
+            ]
+        )
+
+    def by_language(self) -> Iterator[np.ndarray]:
+        """Yield the indices of each language's tokens."""
+        for index in range(len(self.languages)):
+            yield np.flatnonzero(self.token_languages == index)
+
+
+def _read_tags(
+    task: Any, y: list[list[Any]], earlier: CRFModel | None
+) -> tuple[CRFModel, np.ndarray, np.ndarray]:
+    """Return a task's tag set, each token's allowed tags, and whether it is tagged."""
+    blank = TokenMatrix(y)
+    if earlier is not None and all(tag is None for row in y for tag in row):
+        nothing = np.zeros((blank.n_tokens, len(earlier.classes)), bool)
+        return earlier, nothing, nothing[:, 0]
+    try:
+        scheme = "auto" if earlier is None else earlier.scheme
+        posed = Task.pose(task, blank, y, None, scheme)
+        labels, tags = posed.problem.labels, earlier or posed.tags
+        tags.constraints(labels, blank.n_tokens)  # Refuses a tag that is new.
+    except ValueError as error:
+        raise ValueError(f"In the task {task!r}: {error}") from None
+    tagged = np.array([value is not None for value in labels.values])[labels.codes]
+    return tags, labels.allowed(tags.classes)[labels.codes], tagged

@@ -1,0 +1,89 @@
+"""Training the encoder together with the heads."""
+
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+import torch
+from skorch.callbacks import Callback
+from torch import Tensor, nn
+
+from skfort.corpus import TokenMatrix, flatten, select_rows
+
+_BATCH_SUBWORDS = 384
+
+
+class TunedEncoder(nn.Module):
+    """A trainable copy of the model of a fitted `EncoderFeatures`."""
+
+    def __init__(self, features: Any) -> None:
+        super().__init__()
+        frozen = features._load().encoder
+        self.splitter = frozen.splitter
+        self.layers, self.pooling = features.layers_, features.pooling
+        self.network = deepcopy(frozen.network).float().requires_grad_(True)
+        for layer in self.network.modules():
+            vars(layer).pop("forward", None)  # The frozen model's quick products.
+        self.mean, self.scale = features.mean_, features.scale_
+
+    def train(self, mode: bool = True) -> "TunedEncoder":
+        """Stay in evaluation mode, as the model's dropout would draw global numbers."""
+        return super().train(False)
+
+    def encode(self, sentences: list[Any]) -> Tensor:
+        """Return one standardised vector a word."""
+        sentences = [sentence for sentence in sentences if sentence]
+        device, found = self.network.device, {}
+        for batch in self.splitter.batches(sentences, _BATCH_SUBWORDS):
+            parts: list[Any] = []
+            for ids in batch.inputs(_BATCH_SUBWORDS):
+                ids = torch.from_numpy(ids).to(device)
+                states = self.network(input_ids=ids, output_hidden_states=True)
+                parts.append(sum(states.hidden_states[i] for i in self.layers))
+            states = torch.cat(parts) / len(self.layers)
+            # Pooling is linear, so pooling the identity gives its matrix.
+            n_subwords = states.shape[0] * states.shape[1]
+            identity = np.eye(n_subwords, dtype=np.float32).reshape(
+                *states.shape[:2], -1
+            )
+            for index, shares in batch.pool(identity, self.pooling):
+                found[index] = states.new_tensor(shares) @ states.flatten(0, 1)
+        vectors = torch.cat([found[index] for index in range(len(sentences))])
+        return (vectors - vectors.new_tensor(self.mean)) / vectors.new_tensor(
+            self.scale
+        )
+
+    def forward(self, matrix: TokenMatrix, rows: np.ndarray) -> Tensor:
+        """Return the vectors of some tokens, reading the sentences that hold them."""
+        chosen = np.unique(np.searchsorted(matrix.offsets, rows, side="right") - 1)
+        vectors = self.encode([matrix.sentences[index] for index in chosen])
+        places = np.searchsorted(select_rows(matrix.offsets, chosen)[0], rows)
+        return vectors[torch.from_numpy(places)]
+
+    @torch.no_grad()
+    def transform(self, sentences: list[Any]) -> TokenMatrix:
+        """Return the features of the sentences."""
+        if not flatten(sentences):
+            return TokenMatrix(sentences, dense=np.empty((0, len(self.mean))))
+        return TokenMatrix(sentences, dense=self.encode(sentences).cpu().numpy())
+
+
+class Start(Callback):
+    """Load the shared head, and give the encoder its own learning rate."""
+
+    def __init__(self, shared: dict[str, np.ndarray], encoder_rate: float) -> None:
+        self.shared = shared
+        self.encoder_rate = encoder_rate
+
+    def on_train_begin(self, net: Any, **_: Any) -> None:
+        """Prepare the new module and its optimiser."""
+        shared = {name: torch.tensor(array) for name, array in self.shared.items()}
+        net.module_.load_state_dict(shared, strict=False)
+        if net.module_.encoder is not None:
+            own, group = (
+                list(net.module_.encoder.parameters()),
+                net.optimizer_.param_groups[0],
+            )
+            taken = set(own)
+            group["params"] = [p for p in group["params"] if p not in taken]
+            net.optimizer_.add_param_group({"params": own, "lr": self.encoder_rate})

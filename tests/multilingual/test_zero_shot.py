@@ -1,0 +1,309 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import entropy
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+from skfort import Sentence
+from skfort.corpus import TokenMatrix, convert_spans, flatten, object_array
+from skfort.datasets import load_sample
+from skfort.features import EncoderFeatures
+from skfort.metrics import scores_by_pair
+from skfort.model_selection import LeavePairsOut
+from skfort.multilingual import (
+    FactorizedZeroShotClassifier,
+    LargestSourceClassifier,
+    NearestSourceClassifier,
+    SharedHeadClassifier,
+)
+from skfort.testing import check_tagger
+
+pytest.importorskip("skorch")
+
+TYPOLOGY = pd.DataFrame(
+    [[1, 0], [1, 0.1], [0, 1], [0.1, 1], [0.2, 1]], ["eng", "dan", "wol", "yor", "ibo"]
+)
+KINDS = np.array(["NOUN", "VERB", "PROPN"])
+QUICK = {"max_epochs": 20, "learning_rate": 0.01, "dropout": 0.0}
+ESTIMATORS = [
+    FactorizedZeroShotClassifier(),
+    SharedHeadClassifier(),
+    LargestSourceClassifier(),
+    NearestSourceClassifier(typology=TYPOLOGY),
+]
+
+
+def corpus(pairs, n_sentences=60, seed=0):
+    """Features show a word's kind, but in Africa a name looks more like a noun."""
+    random, X, y, rows = np.random.default_rng(seed), [], [], []
+    for task, language in map(str.split, pairs):
+        looks = np.eye(3, 4)
+        if language in ("wol", "yor", "ibo"):
+            looks[2] = [0.62, 0, 0.38, 1]
+        for _ in range(n_sentences):
+            kinds = random.integers(3, size=random.integers(3, 9))
+            words = [f"w{number}" for number in random.integers(10**6, size=len(kinds))]
+            X.append(Sentence(words, task=task, language=language))
+            names = np.where(kinds == 2, "B-PER", "O")
+            y.append((names if task == "ner" else KINDS[kinds]).tolist())
+            rows.append(looks[kinds] + random.normal(0, 0.1, (len(kinds), 4)))
+    return TokenMatrix(X, dense=np.vstack(rows)), y
+
+
+SEEN = ["pos eng", "ner eng", "ner dan", "pos wol"]
+X, y = corpus(SEEN)
+X_new, y_new = corpus(["ner wol", "pos dan"], seed=1)
+
+
+@pytest.fixture(scope="module")
+def tagger():
+    return FactorizedZeroShotClassifier(**QUICK).fit(X, y)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda e: type(e).__name__)
+def test_the_contract_of_taggers(estimator):
+    X, y = load_sample()
+    X = [
+        s.replace(task="pos", language=("eng", "dan")[i % 3 == 0])
+        for i, s in enumerate(X)
+    ]
+    check_tagger(clone(estimator).set_params(max_epochs=3), X[:24], y[:24])
+
+
+def test_proper_nouns_in_a_language_teach_its_names(tagger):
+    def wolof_names(model):
+        return scores_by_pair(X_new, y_new, model.predict(X_new)).loc["ner", "wol"]
+
+    shared = SharedHeadClassifier(**QUICK).fit(X, y)
+    assert wolof_names(tagger) > wolof_names(shared) + 0.1
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"form": "published", "learning_rate": 0.002, "max_epochs": 8},
+        {"covariance": "low-rank", "rank": 2},
+        {"guess_missing": False},
+    ],
+)
+def test_every_form_learns_the_seen_pairs(settings):
+    model = FactorizedZeroShotClassifier(**{**QUICK, **settings}).fit(X, y)
+    assert model.score(X, y) > 0.8
+    assert model.adapt(X_new[:5], y_new[:5]).predict_proba(X_new)[0].shape[1] == 5
+
+
+def test_each_task_keeps_to_its_own_tags(tagger):
+    assert list(tagger.task_classes_["ner"]) == ["B-PER", "O"]
+    for sentence, tags, chances in zip(
+        X_new.sentences, tagger.predict(X_new), tagger.predict_proba(X_new), strict=True
+    ):
+        own = np.isin(tagger.classes_, tagger.task_classes_[sentence.task])
+        assert set(tags) <= set(tagger.classes_[own])
+        np.testing.assert_allclose(chances[:, own].sum(axis=1), 1)
+
+
+def test_the_order_of_pairs_in_x_does_not_matter(tagger):
+    order = np.random.default_rng(0).permutation(len(X_new))
+    assert list(tagger.predict(X_new[order])) == list(tagger.predict(X_new)[order])
+
+
+def test_spans_are_valid_even_on_noise():
+    X, y = load_sample("chunk")
+    X = [sentence.replace(task="chunk", language="eng") for sentence in X]
+    noise = np.random.default_rng(0).normal(size=(len(flatten(X)), 50))
+    X = TokenMatrix(X, dense=noise)
+    predicted = (
+        FactorizedZeroShotClassifier(transitions=0, **QUICK).fit(X, y).predict(X)
+    )
+    assert any(tag.startswith("I-") for tag in flatten(predicted))
+    assert list(predicted) == list(convert_spans(predicted, "IOB2"))
+
+
+def test_probabilities_average_draws_from_the_posterior(tagger):
+    def chances(n_samples):
+        copy = pickle.loads(pickle.dumps(tagger)).set_params(n_samples=n_samples)
+        return np.vstack(copy.predict_proba(X_new[:60:10]))
+
+    limit = chances(1000)
+    assert abs(chances(200) - limit).mean() < abs(chances(1) - limit).mean() / 2
+
+
+def test_entropy_by_token_sentence_and_pair(tagger):
+    expected = [entropy(chances, axis=1) for chances in tagger.predict_proba(X_new)]
+    tokens = np.concatenate(tagger.predict_entropy(X_new))
+    np.testing.assert_allclose(tokens, np.concatenate(expected), atol=1e-9)
+    means = [values.mean() for values in expected]
+    np.testing.assert_allclose(tagger.predict_entropy(X_new, "sentence"), means)
+    table = tagger.predict_entropy(X_new, by="pair")
+    assert table.loc["ner", "wol"] == pytest.approx(
+        np.concatenate(expected[:60]).mean()
+    )
+    assert np.isnan(table.loc["pos", "wol"])
+
+
+def test_it_abstains_on_the_tokens_above_the_threshold(tagger):
+    doubt = np.concatenate(tagger.predict_entropy(X_new))
+    limit = np.median(doubt)
+    expected = np.where(doubt > limit, None, flatten(tagger.predict(X_new)))
+    assert flatten(tagger.predict(X_new, max_entropy=limit)) == list(expected)
+
+
+@pytest.mark.parametrize(
+    ("facts", "problem"),
+    [
+        ({"task": "chunk", "language": "wol"}, "the task 'chunk'"),
+        ({"task": "ner"}, "no language"),
+        ({"language": "wol"}, "no task"),
+    ],
+)
+def test_an_error_lists_what_is_known(tagger, facts, problem):
+    bad = TokenMatrix([Sentence(["a"], **facts)], dense=np.zeros((1, 4)))
+    known = r"\['ner', 'pos'\].*\['dan', 'eng', 'wol'\]"
+    with pytest.raises(ValueError, match=f"Sentence 0 has {problem}.*{known}"):
+        tagger.predict(bad)
+
+
+def test_two_and_three_letter_codes_are_one_language(tagger):
+    wolof = X_new[:60]
+    short = [sentence.replace(language="WO") for sentence in wolof.sentences]
+    np.testing.assert_array_equal(
+        np.vstack(tagger.predict_proba(TokenMatrix(short, dense=wolof.dense))),
+        np.vstack(tagger.predict_proba(wolof)),
+    )
+
+
+def test_a_new_language_is_placed_by_typology_or_by_its_text(tagger):
+    yoruba, tags = corpus(["ner yor"], seed=2)
+    placed = FactorizedZeroShotClassifier(typology=TYPOLOGY, **QUICK).fit(X, y)
+    text = [sentence.replace(task=None) for sentence in yoruba.sentences]
+    read = tagger.adapt(TokenMatrix(text, dense=yoruba.dense))
+    for better in (placed, read):
+        assert better.score(yoruba, tags) > tagger.score(yoruba, tags)
+    assert "yor" in read.languages_
+    assert "yor" not in tagger.languages_
+
+
+def test_a_few_tagged_sentences_change_only_their_language(tagger):
+    few, test = corpus(["ner yor"], 10, seed=2), corpus(["ner yor"], seed=3)
+    adapted = tagger.adapt(*few)
+    assert adapted.score(*test) > tagger.score(*test) + 0.1
+    for before, after in zip(
+        *(m.predict_proba(X) for m in (tagger, adapted)), strict=True
+    ):
+        np.testing.assert_array_equal(before, after)
+    with pytest.raises(ValueError, match="B-LOC"):
+        tagger.adapt(few[0], [["B-LOC"] * len(tags) for tags in few[1]])
+
+
+def table(matrix):
+    facts = [(s.task, s.language) for s in matrix.sentences for _ in s]
+    rows = pd.DataFrame(matrix.dense, columns=list("abcd"))
+    return rows.join(pd.DataFrame(facts, columns=["task", "language"]))
+
+
+def test_plain_rows_get_one_label_each():
+    rows, labels = table(X), pd.factorize(np.array(flatten(y)))[0]
+    model = FactorizedZeroShotClassifier(**QUICK).fit(rows, labels)
+    predicted = model.predict(rows[rows.columns[::-1]])
+    assert predicted.dtype == np.int64
+    assert np.mean(predicted == labels) > 0.98
+    assert model.score(rows, labels) > 0.98
+    assert model.predict_proba(rows).shape == (len(rows), 5)
+    with pytest.raises(ValueError, match="feature columns"):
+        model.predict(rows.drop(columns="a"))
+
+
+def test_the_shared_head_is_logistic_regression():
+    matrix, tags = corpus(["pos eng", "pos wol"])
+    matrix.dense += np.random.default_rng(0).normal(0, 0.5, matrix.dense.shape)
+    model = SharedHeadClassifier(**{**QUICK, "max_epochs": 200}).fit(matrix, tags)
+    peer = LogisticRegression(C=1e6).fit(matrix.dense, flatten(tags))
+    chances = np.vstack(model.predict_proba(matrix))
+    np.testing.assert_allclose(chances, peer.predict_proba(matrix.dense), atol=0.02)
+
+
+def test_the_single_source_baselines_use_only_their_source():
+    X = [
+        Sentence(["x"] * size, task="pos", language=language)
+        for language, size in [("eng", 3), ("wol", 2), ("dan", 2)]
+    ]
+    y, yoruba = [["E"] * 3, ["W"] * 2, ["D"] * 2], [X[0].replace(language="yo")]
+    for estimator, tag in [
+        (LargestSourceClassifier(), "E"),
+        (LargestSourceClassifier(source="da"), "D"),
+        (NearestSourceClassifier(typology=TYPOLOGY), "W"),
+    ]:
+        assert estimator.set_params(**QUICK).fit(X, y).predict(yoruba)[0] == [tag] * 3
+    with pytest.raises(ValueError, match="no tags for the task 'pos'"):
+        LargestSourceClassifier(source="yor").fit(X, y)
+    with pytest.raises(ValueError, match="typology must be"):
+        NearestSourceClassifier().fit(X, y)
+
+
+def test_a_search_holds_out_pairs():
+    X, y = corpus([*SEEN, "ner wol", "pos dan"], 30)
+    search = GridSearchCV(
+        FactorizedZeroShotClassifier(**QUICK),
+        {"guess_missing": [False, True]},
+        cv=LeavePairsOut(keep="eng"),
+        error_score="raise",
+    )
+    assert search.fit(X, object_array(y)).best_score_ > 0.85
+
+
+WORDS = [
+    Sentence(text.split(), task=task, language=language)
+    for task, language in [("pos", "eng"), ("ner", "eng"), ("pos", "dan")]
+    for text in ("the cat sat", "a dog ran", "cat sat on the mat " * 6)
+]
+TAGS = [
+    [("B-X" if s.task == "ner" else "N") if w in ("cat", "dog") else "O" for w in s]
+    for s in WORDS
+]
+
+
+def test_it_is_the_last_step_after_an_encoder(tiny_encoder):
+    steps = EncoderFeatures(tiny_encoder), FactorizedZeroShotClassifier(**QUICK)
+    pipeline = make_pipeline(*steps).fit(WORDS, TAGS)
+    assert pipeline.score(WORDS, TAGS) > 0.9
+    assert pipeline.predict(WORDS, max_entropy=0)[0] == [None] * 3
+
+
+def test_fine_tuning_trains_a_copy_of_the_encoder(tiny_encoder):
+    features = EncoderFeatures(tiny_encoder, precision="float32", cache_size=0)
+    frozen = features.fit_transform(WORDS).dense
+
+    def tuned(rate):
+        model = FactorizedZeroShotClassifier(
+            features=features, encoder_learning_rate=rate, max_epochs=8
+        )
+        return model.fit(WORDS, TAGS)
+
+    still, moved = tuned(1e-12), tuned(1e-3)
+    np.testing.assert_allclose(still._features(WORDS).dense, frozen, atol=1e-3)
+    assert moved.history_[-1, "train_loss"] < still.history_[-1, "train_loss"] - 0.02
+    np.testing.assert_array_equal(features.transform(WORDS).dense, frozen)
+    loaded = pickle.loads(pickle.dumps(moved))
+    np.testing.assert_allclose(
+        np.vstack(loaded.predict_proba(WORDS)), np.vstack(moved.predict_proba(WORDS))
+    )
+    assert len(moved.adapt(WORDS[:1], TAGS[:1]).predict(WORDS)) == len(WORDS)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"form": "other"}, "form must be"),
+        ({"dropout": 1}, "dropout must be"),
+        ({"encoder_learning_rate": 0.1}, "must own it"),
+        ({"form": "published"}, "dense features only"),
+    ],
+)
+def test_bad_settings_are_explained(settings, message):
+    with pytest.raises(ValueError, match=message):
+        FactorizedZeroShotClassifier(**settings).fit(WORDS, TAGS)
