@@ -24,6 +24,7 @@ from skfort.metrics import tagging_score
 from skfort.multilingual._decoding import (
     GAIN,
     best_tags,
+    scored_tags,
     tag_probabilities,
     with_span_transitions,
 )
@@ -139,7 +140,7 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
 
     @property
     def pair_sizes_(self) -> pd.DataFrame:
-        """The number of tagged tokens of each task (row) in each language."""
+        """The number of tagged tokens that fit saw, by task (row) and language."""
         return pd.DataFrame(self._sizes, self.tasks_, self.languages_)
 
     def _matrix(self, X: Any) -> TokenMatrix:
@@ -184,6 +185,11 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
         for cell in self._cells(matrix):
             entropy[cell.rows] = entr(self._averaged(matrix, cell)).sum(axis=1)
         return entropy
+
+    def _pair_entropy(self, matrix: TokenMatrix, cell: Cell) -> float:
+        chances = self._averaged(matrix, cell)
+        scored = chances[:, scored_tags(self._tag_sets[cell.task])]
+        return float(entr(chances).sum() / max(scored.sum(), 1))
 
     def _best(self, matrix: TokenMatrix) -> np.ndarray:
         flat = np.empty(matrix.n_tokens, object)
@@ -231,18 +237,19 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
         X : sentences, TokenMatrix or DataFrame
         by : {"token", "sentence", "pair"}, default="token"
             One array a sentence, one mean a sentence, or a DataFrame of means with a
-            row for each task and a column for each language.
+            row for each task and a column for each language. Like F1, a pair's mean
+            for a span task is relative to the tokens that are expected inside spans.
         """
         check_option(by, "by", ("token", "sentence", "pair"))
         matrix = self._matrix(X)
-        entropy = self._token_entropy(matrix)
         if by == "pair":
             means: dict[Any, dict[Any, float]] = {}
             for cell in self._cells(matrix):
                 column = means.setdefault(cell.language, {})
-                column[self.tasks_[cell.task]] = entropy[cell.rows].mean()
+                column[self.tasks_[cell.task]] = self._pair_entropy(matrix, cell)
             table = pd.DataFrame(means).rename_axis(index="task", columns="language")
             return table.sort_index().sort_index(axis=1)
+        entropy = self._token_entropy(matrix)
         if self._takes_rows:
             return entropy
         if by == "token":

@@ -13,6 +13,12 @@ from skfort.taggers import CRFModel
 GAIN = 25.0
 
 
+def scored_tags(tags: CRFModel) -> np.ndarray:
+    """Return the indices of the tags that a score counts: all but a span task's O."""
+    outside = ("O", "o") if tags.scheme else ()
+    return np.flatnonzero([tag not in outside for tag in tags.classes])
+
+
 def with_span_transitions(
     tags: CRFModel, targets: np.ndarray, offsets: np.ndarray, strength: float
 ) -> CRFModel:
@@ -23,7 +29,7 @@ def with_span_transitions(
     """
     if tags.scheme is None:
         return tags
-    inside = np.flatnonzero([tag not in ("O", "o") for tag in tags.classes])
+    inside = scored_tags(tags)
     known = targets[:, inside] * (targets.sum(axis=1, keepdims=True) == 1)
     follows = np.ones(len(known) + 1, np.float32)
     follows[offsets] = 0

@@ -27,7 +27,7 @@ from skfort.multilingual._guesses import with_guesses
 
 _ADAPT_RATE = 0.05
 _CORRECTION_EPOCHS = 3
-# How much of its correction a pair with no tags gets.
+# How much of its correction a pair gets if it had no tags at fit.
 _TRUST = 0.5
 
 
@@ -222,17 +222,23 @@ class FactorizedZeroShotClassifier(GridTagger):
         shares = softmax(-distances / (distances.std() or 1))
         return np.pad(shares, (0, len(self.languages_) - len(fitted))).tolist()
 
+    def _trust(self, language: Any) -> list[float]:
+        """Return how much of its correction a language gets, for each task."""
+        if self._shape["published"]:
+            return [1.0] * len(self.tasks_)
+        if language not in self.languages_:
+            return [_TRUST] * len(self.tasks_)
+        sizes = self._sizes[:, self.languages_.index(language)]
+        return np.where(sizes > 0, 1.0, _TRUST).tolist()
+
     def _heads(self, task: int, language: Any, draw: bool) -> tuple[Any, Any]:
         n_draws = self.n_samples if draw else 0
         heads = self.module_.heads_for(
             task, self._shares(language), n_draws, self._seed
         )
         columns = tag_columns(self._tag_sets)[task]
-        is_seen = language in self.languages_ and bool(
-            self._sizes[task, self.languages_.index(language)]
-        )
-        if not (is_seen or self._shape["published"]):
-            heads = _TRUST * heads + (1 - _TRUST) * self.weights_["dense"][..., columns]
+        trust = self._trust(language)[task]
+        heads = trust * heads + (1 - trust) * self.weights_["dense"][..., columns]
         return heads, self.weights_["sparse"][0, :, columns]
 
     def adapt(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -265,7 +271,9 @@ class FactorizedZeroShotClassifier(GridTagger):
         posterior = self.module_.languages.blend(shares)
         if grid.weights.any():
             batches = Batches(grid, np.random.default_rng(self._seed))
-            module = self.module_.for_languages(posterior)
+            module = self.module_.for_languages(
+                posterior, list(map(self._trust, grid.languages))
+            )
             epochs, device = batches.epochs(USUAL_EPOCHS), str(module.mean.device)
             Net(
                 module,
@@ -283,7 +291,6 @@ class FactorizedZeroShotClassifier(GridTagger):
         n_new = len(adapted.languages_) - len(self.languages_)
         rows = [adapted.languages_.index(language) for language in grid.languages]
         adapted._sizes = np.pad(self._sizes, [(0, 0), (0, n_new)])
-        adapted._sizes[:, rows] += grid.sizes
         adapted.weights_ = dict(self.weights_)
         for name, values in posterior.items():
             old = self.weights_[f"languages.{name}"]

@@ -117,6 +117,7 @@ class GeneratedHeads(Heads):
         self.sparse.requires_grad_(False)
         self.published = published
         self.prior: Posterior | None = None
+        self.trust: Tensor | None = None
         self.tasks = Posterior(len(self.columns), latent_size, rank)
         self.languages = Posterior(n_languages, latent_size, rank)
         sizes = [4 * latent_size, *(_PUBLISHED_LAYERS if published else [hidden_size])]
@@ -157,6 +158,10 @@ class GeneratedHeads(Heads):
             self.generate(task, t, languages, batch.generator)
             for task, t in enumerate(tasks.split(len(languages)))
         ]
+        if self.trust is not None:
+            trust = self.trust[batch.languages, :, None, None].unbind(1)
+            shared = (self.dense[..., columns] for columns in self.columns)
+            heads = list(map(torch.lerp, shared, heads, trust))
         return torch.cat(heads, dim=2)
 
     def loss(self, scores: Tensor, batch: Batch, targets: Tensor) -> Tensor:
@@ -180,10 +185,15 @@ class GeneratedHeads(Heads):
             heads = self.generate(task, t, language.draw(first, generator), generator)
         return heads.cpu().numpy()
 
-    def for_languages(self, posterior: Posterior) -> "GeneratedHeads":
-        """Return a copy in which only `posterior` learns, with itself as the prior."""
+    def for_languages(
+        self, posterior: Posterior, trust: list[list[float]]
+    ) -> "GeneratedHeads":
+        """Return a copy in which only `posterior` learns, with itself as the prior.
+
+        `trust` is the share of its correction that each language gets for each task.
+        """
         module = deepcopy(self, {id(self.encoder): None}).requires_grad_(False)
-        module.languages = posterior
+        module.languages, module.trust = posterior, self.mean.new_tensor(trust)
         module.prior = deepcopy(posterior).requires_grad_(False)
         module.sources = np.zeros(len(posterior.mean), np.int64)
         return module
