@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from skfort.adaptation import DomainRobustTagger, ImportanceWeightedAdapter
     from skfort.contrastive import ContrastiveParser, ContrastiveTagger
     from skfort.corpus import Sentence, SideData
+    from skfort.multilingual import FactorizedZeroShotClassifier
     from skfort.multitask import KeystrokeMTLChunker, MultiTaskTagger
     from skfort.neural import BiLSTMTagger
     from skfort.taggers import CRFTagger, HMMTagger
@@ -18,6 +19,7 @@ __all__ = [
     "ContrastiveParser",
     "ContrastiveTagger",
     "DomainRobustTagger",
+    "FactorizedZeroShotClassifier",
     "HMMTagger",
     "ImportanceWeightedAdapter",
     "KeystrokeMTLChunker",
@@ -33,6 +35,7 @@ _HOMES = {
     "ContrastiveParser": "contrastive",
     "ContrastiveTagger": "contrastive",
     "DomainRobustTagger": "adaptation",
+    "FactorizedZeroShotClassifier": "multilingual",
     "HMMTagger": "taggers",
     "ImportanceWeightedAdapter": "adaptation",
     "KeystrokeMTLChunker": "multitask",
