@@ -177,6 +177,7 @@ def speed(train, test):
         "fit factorized": lambda: factorized.fit(*seen),
         "predict shared head": lambda: shared.predict(X),
         "predict factorized": lambda: factorized.predict(X),
+        "predict factorized again": lambda: factorized.predict(X),
         "predict_proba factorized": lambda: factorized.predict_proba(X),
     }
     seconds = defaultdict(list)

@@ -1,10 +1,11 @@
 """The simple ways to tag a language for a task that it has no labels for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from skfort.corpus import TokenMatrix
 from skfort.datasets import language_distances
 from skfort.multilingual._base import USUAL_EPOCHS, GridTagger
 from skfort.multilingual._grid import Grid, language_name, tag_columns
@@ -60,7 +61,28 @@ device, callbacks, random_state, verbose
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class LargestSourceClassifier(SharedHeadClassifier):
+class _OwnHeads(SharedHeadClassifier):
+    """The base of baselines whose heads each learn from a single language."""
+
+    def _sources(self) -> list[int]:
+        return list(range(len(self.languages_)))
+
+    def _fit_grid(self, grid: Grid, random: np.random.Generator) -> None:
+        # Uncentred, a head takes its language's mean for a bias, which others lack.
+        matrix, (mean, scale) = grid.matrix, self._moments
+        dense = matrix.dense.copy()
+        shifts = np.zeros((len(grid.languages), len(mean)), np.float32)
+        for shift, rows in zip(shifts, grid.by_language(), strict=True):
+            shift += (dense[rows] - mean).sum(axis=0) / max(1, len(rows))
+            dense[rows] -= shift
+        centred = TokenMatrix(matrix.sentences, sparse=matrix.rows, dense=dense)
+        super()._fit_grid(replace(grid, matrix=centred), random)
+        heads = self.weights_["dense"]
+        heads[:, -1] -= np.einsum("ld,ldt->lt", shifts / scale, heads[:, :-1])
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class LargestSourceClassifier(_OwnHeads):
     """Tag every language with the head of the one that has the most tags for the task.
 
     Parameters
@@ -89,6 +111,9 @@ device, callbacks, random_state, verbose
 
     source: str | None = None
 
+    def _source(self, task: int, language: Any) -> int:
+        return self.languages_.index(self.sources_[self.tasks_[task]])
+
     def _fit_grid(self, grid: Grid, random: np.random.Generator) -> None:
         self.sources_ = {}
         for index, (task, sizes) in enumerate(self.pair_sizes_.iterrows()):
@@ -105,7 +130,7 @@ device, callbacks, random_state, verbose
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class NearestSourceClassifier(SharedHeadClassifier):
+class NearestSourceClassifier(_OwnHeads):
     """Tag a language with the head of the most similar one that has tags for the task.
 
     Parameters
@@ -138,9 +163,6 @@ device, callbacks, random_state, verbose
             return language
         distances = language_distances(self.typology, [language, *sources])
         return distances.iloc[0, 1:].idxmin()
-
-    def _sources(self) -> list[int]:
-        return list(range(len(self.languages_)))
 
     def _source(self, task: int, language: Any) -> int:
         return self.languages_.index(self.nearest_source(self.tasks_[task], language))

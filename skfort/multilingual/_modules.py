@@ -118,6 +118,7 @@ class GeneratedHeads(Heads):
         self.published = published
         self.prior: Posterior | None = None
         self.trust: Tensor | None = None
+        self.mean_heads: dict[tuple[float, ...], np.ndarray] = {}
         self.tasks = Posterior(len(self.columns), latent_size, rank)
         self.languages = Posterior(n_languages, latent_size, rank)
         sizes = [4 * latent_size, *(_PUBLISHED_LAYERS if published else [hidden_size])]
@@ -174,16 +175,18 @@ class GeneratedHeads(Heads):
         self, task: int, shares: list[float], n_draws: int, seed: int
     ) -> np.ndarray:
         """Return draws of the head of a blend of languages, or with none its mean."""
-        language = self.languages.blend([shares])
         if not n_draws:
-            heads = self.generate(task, self.tasks.mean[[task]], language.mean)
-        else:
-            # The same draws at every call, so that a sentence's result is its own.
-            generator = torch.Generator().manual_seed(seed)
-            first = torch.zeros(n_draws, dtype=torch.int64)
-            t = self.tasks.draw(first + task, generator)
-            heads = self.generate(task, t, language.draw(first, generator), generator)
-        return heads.cpu().numpy()
+            if (key := (task, *shares)) not in self.mean_heads:
+                language = self.languages.blend([shares])
+                heads = self.generate(task, self.tasks.mean[[task]], language.mean)
+                self.mean_heads[key] = heads.cpu().numpy()
+            return self.mean_heads[key]
+        # The same draws at every call, so that a sentence's result is its own.
+        generator = torch.Generator().manual_seed(seed)
+        first = torch.zeros(n_draws, dtype=torch.int64)
+        t = self.tasks.draw(first + task, generator)
+        languages = self.languages.blend([shares]).draw(first, generator)
+        return self.generate(task, t, languages, generator).cpu().numpy()
 
     def for_languages(
         self, posterior: Posterior, trust: list[list[float]]
