@@ -9,7 +9,7 @@ from skfort.corpus._dictionary import (
     to_universal_tags,
 )
 from skfort.corpus._labels import Labels, decode_tags, sorted_tags
-from skfort.corpus._language import language_code
+from skfort.corpus._language import language_code, language_name
 from skfort.corpus._matrix import NO_VALUES, SparseRows, TokenMatrix, name_columns
 from skfort.corpus._optional import require
 from skfort.corpus._pairs import rows_by_pair
@@ -92,6 +92,7 @@ __all__ = [
     "find_spans",
     "flatten",
     "language_code",
+    "language_name",
     "marks_spans",
     "name_columns",
     "object_array",

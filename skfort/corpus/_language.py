@@ -1,6 +1,7 @@
 """One spelling for each language: its ISO 639-3 code."""
 
 import re
+from typing import Any
 
 # ISO 639-1, then the bibliographic codes of ISO 639-2.
 _OTHER_CODES = """
@@ -46,3 +47,11 @@ def language_code(code: str) -> str:
             "such as 'wo' or 'wol' for Wolof."
         )
     return found
+
+
+def language_name(language: Any) -> Any:
+    """Return a language's ISO 639-3 code, or what was given if that is no code."""
+    try:
+        return language_code(language)
+    except ValueError:
+        return language

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from skfort.corpus._language import language_name
 from skfort.corpus._validation import as_sentences
 
 
@@ -38,4 +39,12 @@ def rows_by_pair(X: Any) -> dict[tuple[Any, Any], np.ndarray]:
                     f"Sentence(tokens, {fact}=...) or a reader's {fact}= argument, or "
                     "use a DataFrame with the columns 'task' and 'language'."
                 )
+    spellings: dict[str, str] = {}
+    for _, language in rows:
+        first = spellings.setdefault(language_name(language), language)
+        if first != language:
+            raise ValueError(
+                f"{first!r} and {language!r} are one language, so a pair held out "
+                "under one would be trained on under the other. Use one spelling."
+            )
     return {pair: np.array(rows[pair]) for pair in sorted(rows)}

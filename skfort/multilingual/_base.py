@@ -212,9 +212,9 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
         if max_entropy is not None:
             check_number(max_entropy, "max_entropy")
             flat[self._token_entropy(matrix) > max_entropy] = None
-        if self._takes_rows:  # scikit-learn's metrics refuse integers held as objects.
-            is_numeric = pd.api.types.infer_dtype(flat, skipna=False) == "integer"
-            return flat.astype(np.int64) if is_numeric else flat
+        if self._takes_rows:  # scikit-learn's metrics refuse numbers held as objects.
+            kind = pd.api.types.infer_dtype(flat, skipna=False)
+            return flat.astype({"integer": np.int64, "boolean": bool}.get(kind, object))
         return unflatten(flat.tolist(), matrix.offsets)
 
     def predict_proba(self, X: Any) -> np.ndarray:

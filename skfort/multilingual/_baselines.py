@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from skfort.corpus import TokenMatrix
+from skfort.corpus import TokenMatrix, check_option, language_name
 from skfort.datasets import language_distances
 from skfort.multilingual._base import USUAL_EPOCHS, GridTagger
-from skfort.multilingual._grid import Grid, language_name, tag_columns
+from skfort.multilingual._grid import Grid, tag_columns
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -157,6 +157,7 @@ device, callbacks, random_state, verbose
 
     def nearest_source(self, task: Any, language: Any) -> Any:
         """Return the language whose head tags `language` for `task`."""
+        check_option(task, "task", self.tasks_)
         sizes, language = self.pair_sizes_.loc[task], language_name(language)
         sources = list(sizes.index[sizes > 0])
         if language in sources:

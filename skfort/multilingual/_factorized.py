@@ -1,5 +1,6 @@
 """Heads for unseen pairs of a task and a language, generated from latent vectors."""
 
+import warnings
 from copy import copy
 from dataclasses import dataclass, fields
 from numbers import Integral
@@ -232,6 +233,12 @@ class FactorizedZeroShotClassifier(GridTagger):
         return np.where(sizes > 0, 1.0, _TRUST).tolist()
 
     def _heads(self, task: int, language: Any, draw: bool) -> tuple[Any, Any]:
+        if language not in self.languages_ and self.typology is None:
+            warnings.warn(
+                f"{language!r} is none of {self.languages_}, so it is tagged as their "
+                "average. Correct it, set typology, or adapt to its text.",
+                stacklevel=2,
+            )
         n_draws = self.n_samples if draw else 0
         heads = self.module_.heads_for(
             task, self._shares(language), n_draws, self._seed

@@ -12,7 +12,7 @@ from skfort.corpus import (
     Sentence,
     TokenMatrix,
     factorize,
-    language_code,
+    language_name,
     select_rows,
     sentence_facts,
 )
@@ -21,14 +21,6 @@ from skfort.taggers import CRFModel
 
 
 @lru_cache(1024, typed=True)
-def language_name(language: Any) -> Any:
-    """Return a language's ISO 639-3 code, or what was given if that is no code."""
-    try:
-        return language_code(language)
-    except ValueError:
-        return language
-
-
 def is_table(X: Any) -> bool:
     """Tell whether X is plain rows: a DataFrame with numbers, and no token lists."""
     return isinstance(X, pd.DataFrame) and not any(
@@ -71,7 +63,7 @@ def find_pairs(
     groups = {pair: np.flatnonzero(codes == code) for code, pair in enumerate(pairs)}
     listed = known or [_distinct(tasks), _distinct(languages)]
     for (task, language), members in groups.items():
-        if task is None or language is None:
+        if task is None or language in (None, ""):
             fact = "task" if task is None else "language"
             problem = f"no {fact}. Give it one, as in Sentence(tokens, {fact}=...)"
         elif task not in listed[0]:
@@ -149,8 +141,8 @@ class Grid:
             earlier = None if fitted is None else fitted._tag_sets[index]
             tags, allowed, tagged = _read_tags(task, own, earlier)
             targets.append(np.zeros((matrix.n_tokens, len(tags.classes)), np.float32))
-            targets[-1][rows] = allowed & tagged[:, None]
             weights[rows, index] = token_weights[rows] * tagged
+            targets[-1][rows] = allowed & (weights[rows, index] > 0)[:, None]
             tag_sets.append(tags)
             if fitted is None and not weights[:, index].any():
                 raise ValueError(f"Every tag of the task {task!r} has the weight 0.")

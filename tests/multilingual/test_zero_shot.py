@@ -309,3 +309,30 @@ def test_fine_tuning_trains_a_copy_of_the_encoder(tiny_encoder):
 def test_bad_settings_are_explained(settings, message):
     with pytest.raises(ValueError, match=message):
         FactorizedZeroShotClassifier(**settings).fit(WORDS, TAGS)
+
+
+def test_tags_of_weight_zero_do_not_reach_the_model():
+    sentences, tags = corpus([*SEEN, "ner wol"])
+    weights = np.arange(len(tags)) < len(X)
+    wrong = tags[: len(X)] + [["B-PER"] * len(row) for row in tags[len(X) :]]
+    one, other = (
+        FactorizedZeroShotClassifier(max_epochs=2)
+        .fit(sentences, given, weights * 1.0)
+        .predict_proba(X_new)
+        for given in (tags, wrong)
+    )
+    np.testing.assert_allclose(np.vstack(one), np.vstack(other), atol=1e-6)
+
+
+def test_a_mistyped_or_empty_language_is_named(tagger):
+    with pytest.warns(UserWarning, match="'wlo' is none of"):
+        tagger.predict(corpus(["pos wlo"], 1)[0])
+    blank = X.sentences[0].replace(language="")
+    with pytest.raises(ValueError, match="no language"):
+        tagger.predict(TokenMatrix([blank], dense=X[0].dense))
+
+
+def test_two_spellings_of_a_language_are_not_split_apart():
+    sentences = [*X.sentences, X.sentences[0].replace(language="en")]
+    with pytest.raises(ValueError, match="one language"):
+        list(LeavePairsOut().split(sentences))
