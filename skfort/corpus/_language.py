@@ -1,6 +1,7 @@
 """One spelling for each language: its ISO 639-3 code."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 # ISO 639-1, then the bibliographic codes of ISO 639-2.
@@ -49,6 +50,7 @@ def language_code(code: str) -> str:
     return found
 
 
+@lru_cache(1024, typed=True)
 def language_name(language: Any) -> Any:
     """Return a language's ISO 639-3 code, or what was given if that is no code."""
     try:

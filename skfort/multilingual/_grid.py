@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +19,6 @@ from skfort.neural import Task
 from skfort.taggers import CRFModel
 
 
-@lru_cache(1024, typed=True)
 def is_table(X: Any) -> bool:
     """Tell whether X is plain rows: a DataFrame with numbers, and no token lists."""
     return isinstance(X, pd.DataFrame) and not any(
