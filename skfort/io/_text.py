@@ -1,0 +1,170 @@
+"""Splitting raw text into sentences and words.
+
+ICU finds the boundaries, with its dictionaries for scripts that have no spaces.
+The patterns here bring its words closer to those of tagged corpora.
+"""
+
+import re
+from itertools import accumulate, pairwise
+
+from skfort.corpus import Sentence, collector_paused, language_code, require
+from skfort.io._files import FilePath, open_text
+
+_BLANK_LINE = re.compile(r"\n\s*\n")
+# Soft hyphens, direction marks, word joiners and control codes are not seen.
+_UNSEEN = re.compile("[\0-\b\x0e-\x1b\x7f\xad\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+_UNSPACED = "[\u3001-\u30ff\u3400-\u9fff\uff01-\uff60]"
+_WRAP_IN_UNSPACED = re.compile(rf"\n(?<={_UNSPACED}\n)[ \t]*(?={_UNSPACED})")
+
+# \w leaves out the vowel signs of Indic scripts, and combining accents.
+_LETTER = r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u0e31-\u0e4e]"
+_URL_STOP = r"\s<>\"()“”«»\u3001-\u303f\uff01-\uff60"
+# Tokens whose punctuation ends no sentence: URLs, addresses, initials, titles.
+_UNBROKEN = rf"""
+    (?<![A-Za-z])(?ai:https?://|ftp://|www\.)
+        (?:[^{_URL_STOP}]|\([^{_URL_STOP}]*\))+(?<![.,;:!?'’\]])
+  | (?<![\w.+-])[\w.+-]{{1,64}}@[\w-]+(?:\.[\w-]+)+
+  | (?<![\w.'’°-])(?:[A-HJ-Z]\.(?=\ [A-Z])|(?:[^\W\d_]\.){{2,8}}(?!\w))
+  | \b(?:Mrs?|Ms|Dr|Prof|St|vs)\.
+"""
+_WHOLE = rf"""{_UNBROKEN}
+  | (?<!\w)(?:@|\#(?!\d+\b)){_LETTER}+
+  | (?<!\S)(?:[:;=]['-]?(?:[()]+|[DPp/])|<3+)(?!\w)
+  | (?<![\w.,])\d+(?:[:/]\d+)+(?!\w)
+  | \.{{2,}} | [!?]{{2,}} | -{{2,}}
+"""
+_HYPHENATED = rf"| (?<!{_LETTER}){_LETTER}+(?:-{_LETTER}+)+"
+_ELISION = r"| \b(?i:[cdjlmnst]|\w*qu|un|\w+ll|quest)['’](?=\w)"
+_CLITICS = {
+    "eng": r"| (?<=\w)(?i:n['’]t|['’](?:s|m|d|re|ve|ll))\b",
+    **dict.fromkeys(("cat", "fra", "ita"), _ELISION),
+}
+# Corpora of these languages cut words at hyphens.
+_CUT_AT_HYPHENS = {"eng", "jpn", "khm", "lao", "mya", "tha", "yue", "zho"}
+
+
+def visible(text: str) -> str:
+    """Return `text` without the characters that take no room on a page."""
+    return _WRAP_IN_UNSPACED.sub("", _UNSEEN.sub("", text)).replace("\u200b", " ")
+
+
+def _mask(found: re.Match[str]) -> str:
+    return found[0][0].ljust(len(found[0]), "x")
+
+
+class Splitter:
+    """Cuts paragraphs into sentences, and those into tokens, in one language."""
+
+    def __init__(self, language: str | None) -> None:
+        self._breakers = require("icu4py.breakers", "text")
+        try:
+            self._code = language_code(language or "eng")
+        except ValueError:  # a name of the user's own, as the other readers allow
+            self._code = "eng"
+        hyphenated = "" if self._code in _CUT_AT_HYPHENS else _HYPHENATED
+        self._unbroken = re.compile(_UNBROKEN, re.VERBOSE)
+        clitics = _CLITICS.get(self._code, "")
+        self._whole = re.compile(f"({_WHOLE}{clitics}{hyphenated})", re.VERBOSE)
+
+    def __call__(self, paragraph: str) -> list[list[str]]:
+        """Return sentences whose tokens hold every character but white space."""
+        text = " ".join(paragraph.split())
+        masked = self._unbroken.sub(_mask, text)
+        # "ss" turns on ICU's lists of abbreviations.
+        sentences = self._breakers.SentenceBreaker(masked, f"{self._code}@ss=standard")
+        # ICU's own offsets count UTF-16 units, not characters.
+        cuts = accumulate(map(len, sentences), initial=0)
+        return [self._tokens(text[start:stop]) for start, stop in pairwise(cuts)]
+
+    def _tokens(self, sentence: str) -> list[str]:
+        pieces = self._whole.split(sentence)
+        pieces[::2] = [
+            " ".join(self._breakers.WordBreaker(piece, self._code))
+            for piece in pieces[::2]
+        ]
+        return " ".join(pieces).split()
+
+
+@collector_paused()
+def split_text(
+    text: str,
+    *,
+    language: str | None = None,
+    domain: str | None = None,
+    task: str | None = None,
+) -> list[Sentence]:
+    """Split raw text into sentences of tokens, ready for a tagger.
+
+    A blank line always ends a sentence, and a single line end never does. URLs,
+    addresses, @mentions, hashtags and common emoticons stay whole. Chinese,
+    Japanese, Thai, Khmer, Lao and Burmese are cut by dictionary. Needs the
+    ``[text]`` extra.
+
+    Parameters
+    ----------
+    text : str
+    language : str, default=None
+        Kept on each sentence. An ISO 639 code also chooses the rules for
+        abbreviations, clitics and hyphens, which are otherwise those of English.
+    domain, task : str, default=None
+        Kept on each sentence.
+
+    Returns
+    -------
+    X : list of Sentence
+
+    See Also
+    --------
+    read_text : The same for a file.
+
+    Examples
+    --------
+    >>> split_text("Dr. Who isn't\\nhere. Ask @tardis!")
+    [Sentence(['Dr.', 'Who', 'is', "n't", 'here', '.']),
+     Sentence(['Ask', '@tardis', '!'])]
+    """
+    if not isinstance(text, str):
+        raise TypeError(
+            f"split_text takes one string, not a {type(text).__name__}. For a file, "
+            "use read_text."
+        )
+    split = Splitter(language)
+    lines = "\n".join(text.replace("\u2029", "\n\n").splitlines())
+    return [
+        Sentence(tokens, language=language, domain=domain, task=task)
+        for paragraph in _BLANK_LINE.split(visible(lines))
+        for tokens in split(paragraph)
+    ]
+
+
+def read_text(
+    path: FilePath,
+    *,
+    language: str | None = None,
+    domain: str | None = None,
+    task: str | None = None,
+    encoding: str = "utf-8",
+) -> list[Sentence]:
+    """Read a file of raw text, and split it as `split_text` does.
+
+    Parameters
+    ----------
+    path : str or path
+        Gzipped if it ends in ``.gz``.
+    language, domain, task : str, default=None
+        As in `split_text`.
+    encoding : str, default="utf-8"
+
+    Returns
+    -------
+    X : list of Sentence
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "note.txt"
+    >>> _ = path.write_text("A title\\n\\nIt rains.")
+    >>> read_text(path)
+    [Sentence(['A', 'title']), Sentence(['It', 'rains', '.'])]
+    """
+    with open_text(path, encoding) as file:
+        return split_text(file.read(), language=language, domain=domain, task=task)
