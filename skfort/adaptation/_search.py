@@ -15,6 +15,7 @@ from skfort.adaptation._wrapper import Delegate, is_tagging
 from skfort.corpus import SideData
 from skfort.metrics import tagging_scorer
 from skfort.model_selection import address_fit_params
+from skfort.parallel import count_jobs
 from skfort.taggers import count_samples, select_target
 
 
@@ -113,7 +114,7 @@ class ImportanceWeightedSearchCV(Delegate):
                 self.param_grid,
                 scoring=self._scorer().set_score_request(sample_weight="importance"),
                 cv=self.cv,
-                n_jobs=self.n_jobs,
+                n_jobs=count_jobs(self.n_jobs),
                 error_score="raise",
             ).fit(X, y, importance=self.weights_, **params)
         self.cv_results_ = search.cv_results_

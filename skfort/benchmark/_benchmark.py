@@ -11,7 +11,6 @@ from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.parallel import Parallel, delayed
 
 from skfort.benchmark._reference import ReferenceCRF
 from skfort.benchmark._scoring import choose_metrics, score_part, scored_parts
@@ -29,6 +28,7 @@ from skfort.model_selection import (
     address_fit_params,
     domains_of,
 )
+from skfort.parallel import run_jobs
 from skfort.taggers import MostFrequentTagger, progress
 
 
@@ -91,7 +91,8 @@ def benchmark(
     confidence : float, default=0.95
         The level of the intervals.
     n_jobs : int, default=None
-        How many fits run at once. None means one, and -1 one a core.
+        How many fits run at once. None means one, and -1 one a core. Within
+        `skfort.parallel.on_cluster`, all the workers are used.
     random_state : int, Generator or None, default=0
         Seeds the intervals and p-values.
     verbose : bool, default=None
@@ -107,7 +108,8 @@ def benchmark(
     Examples
     --------
     >>> from skfort.datasets import load_sample
-    >>> from skfort.taggers import CRFTagger
+    >>> from skfort.parallel import run_jobs
+from skfort.taggers import CRFTagger
     >>> table = benchmark({"CRF": CRFTagger()}, *load_sample())
     >>> list(table.columns)
     ['score', 'low', 'high', 'p_value', 'unseen_rate', 'fit_time', 'predict_time']
@@ -136,11 +138,12 @@ def benchmark(
     if groups is not None:
         params.setdefault("groups", groups)
 
-    runs = Parallel(n_jobs, return_as="generator")(
-        delayed(_run)(estimator, X, y, train, test, params, f"{name!r} on {place[1]!r}")
+    calls = (
+        (estimator, X, y, train, test, params, f"{name!r} on {place[1]!r}")
         for place, (train, test) in zip(places, splits, strict=True)
         for name, estimator in everyone.items()
     )
+    runs = run_jobs(_run, calls, n_jobs)
     finished = list(progress(runs, len(splits) * len(everyone), "benchmark", verbose))
 
     rows = {}

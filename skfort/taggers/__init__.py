@@ -16,6 +16,7 @@ from skfort.taggers._featurized import FeaturesMixin
 from skfort.taggers._hmm import DictionaryTaggerMixin, HMMTagger, Text
 from skfort.taggers._most_frequent import MostFrequentTagger
 from skfort.taggers._self_training import SelfTrainingTagger, TriTrainingTagger
+from skfort.taggers._stream import tag_stream
 from skfort.taggers._target import (
     TargetMixin,
     count_samples,
@@ -53,6 +54,7 @@ __all__ = [
     "progress",
     "select_labelled_target",
     "select_target",
+    "tag_stream",
     "target_sentences",
     "training_labels",
     "without_domains",

@@ -1,0 +1,6 @@
+"""Running jobs on several cores, or on a Dask cluster."""
+
+from skfort.parallel._cluster import on_cluster
+from skfort.parallel._jobs import count_jobs, run_jobs
+
+__all__ = ["count_jobs", "on_cluster", "run_jobs"]

@@ -1,0 +1,46 @@
+"""Tagging more text than fits in memory, or on more than one core."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from skfort.parallel import count_jobs, run_jobs
+
+_BATCHES_A_JOB = 4
+
+
+def tag_stream(
+    tagger: Any, batches: Iterable[Any], n_jobs: int | None = None
+) -> Iterator[Any]:
+    """Yield ``tagger.predict(batch)`` for each batch of sentences, in order.
+
+    Only a few batches a job are read ahead, so memory does not grow with the text.
+
+    Parameters
+    ----------
+    tagger : fitted tagger or pipeline
+    batches : iterable of lists of sentences
+        With several jobs, some thousands of sentences each are best.
+    n_jobs : int, default=None
+        How many batches are tagged at once. None means one, and -1 one a core. Within
+        `skfort.parallel.on_cluster`, all the workers are used.
+
+    Examples
+    --------
+    >>> from skfort import CRFTagger
+    >>> from skfort.datasets import load_sample
+    >>> tagger = CRFTagger().fit(*load_sample())
+    >>> for tags in tag_stream(tagger, [[["the", "soup"]], [["Stir", "slowly"]]]):
+    ...     print(tags[0])
+    ['DET', 'NOUN']
+    ['VERB', 'ADV']
+    """
+    n_jobs, batches = count_jobs(n_jobs), iter(batches)
+    # joblib alone would read on while results pile up before a slow consumer.
+    n_ahead = 1 if n_jobs == 1 else _BATCHES_A_JOB * n_jobs
+    while calls := [(tagger, batch) for batch in islice(batches, n_ahead)]:
+        yield from list(run_jobs(_predict, calls, n_jobs))
+
+
+def _predict(tagger: Any, batch: Any) -> Any:
+    return tagger.predict(batch)
