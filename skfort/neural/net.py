@@ -169,7 +169,7 @@ class Net(NeuralNet):
         groups = self.optimizer_.param_groups
         rates = [group["lr"] for group in groups]
         for group in groups:
-            group["lr"] *= min(done / _WARM_UP, 1 - done)
+            group["lr"] *= min(done / _WARM_UP, max(1 - done, 0))
         yield
         for group, rate in zip(groups, rates, strict=True):
             group["lr"] = rate
