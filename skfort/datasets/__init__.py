@@ -5,6 +5,7 @@ once, at a pinned commit, to ``$SKFORT_CACHE`` or the user's cache folder. Eithe
 it checks the file's SHA-256 sum.
 """
 
+from skfort.datasets._bible import fetch_bible, list_bibles
 from skfort.datasets._grid import fetch_grid
 from skfort.datasets._other import fetch_amazon, fetch_wiktionary
 from skfort.datasets._sample import load_sample
@@ -27,6 +28,7 @@ from skfort.datasets._uriel import fetch_uriel, language_distances
 __all__ = [
     "fetch_amazon",
     "fetch_ark_twpos",
+    "fetch_bible",
     "fetch_conll2000",
     "fetch_ewt",
     "fetch_gaze",
@@ -41,6 +43,7 @@ __all__ = [
     "fetch_wiktionary",
     "fetch_wnut17",
     "language_distances",
+    "list_bibles",
     "list_treebanks",
     "load_keystrokes",
     "load_sample",
