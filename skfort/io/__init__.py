@@ -8,6 +8,7 @@ from skfort.io._gaze import read_gaze
 from skfort.io._jsonl import read_jsonl
 from skfort.io._keylog import Key, KeystrokeLog, WordLog
 from skfort.io._keystrokes import read_keystrokes
+from skfort.io._pages import Markup, read_html, read_markdown
 from skfort.io._text import read_text, split_text
 from skfort.io._word_vectors import read_word_vectors
 from skfort.io._writers import write_conll, write_conllu, write_jsonl
@@ -16,6 +17,7 @@ __all__ = [
     "FormatError",
     "Key",
     "KeystrokeLog",
+    "Markup",
     "WordLog",
     "open_bytes",
     "open_text",
@@ -23,8 +25,10 @@ __all__ = [
     "read_conllu",
     "read_dictionary",
     "read_gaze",
+    "read_html",
     "read_jsonl",
     "read_keystrokes",
+    "read_markdown",
     "read_text",
     "read_word_vectors",
     "split_text",

@@ -5,9 +5,11 @@ The patterns here bring its words closer to those of tagged corpora.
 """
 
 import re
+from collections.abc import Iterable
+from functools import cache, partial
 from itertools import accumulate, pairwise
 
-from skfort.corpus import Sentence, collector_paused, language_code, require
+from skfort.corpus import Sentence, collector_paused, flatten, language_code, require
 from skfort.io._files import FilePath, open_text
 
 _BLANK_LINE = re.compile(r"\n\s*\n")
@@ -24,8 +26,8 @@ _UNBROKEN = rf"""
     (?<![A-Za-z])(?ai:https?://|ftp://|www\.)
         (?:[^{_URL_STOP}]|\([^{_URL_STOP}]*\))+(?<![.,;:!?'’\]])
   | (?<![\w.+-])[\w.+-]{{1,64}}@[\w-]+(?:\.[\w-]+)+
-  | (?<![\w.'’°-])(?:[A-HJ-Z]\.(?=\ [A-Z])|(?:[^\W\d_]\.){{2,8}}(?!\w))
-  | \b(?:Mrs?|Ms|Dr|Prof|St|vs)\.
+  | (?<![\w.'’°-])(?:[A-HJ-Z]\.\Z|(?:[^\W\d_]\.){{2,8}}(?!\w))
+  | \b(?:Mrs?|Ms|Dr|Prof|St|Mt|Sra?|Gen|Gov|Sen|Rep|Rev|Lt|Col|Capt|Sgt|vs)\.
 """
 _WHOLE = rf"""{_UNBROKEN}
   | (?<!\w)(?:@|\#(?!\d+\b)){_LETTER}+
@@ -45,7 +47,14 @@ _CUT_AT_HYPHENS = {"eng", "jpn", "khm", "lao", "mya", "tha", "yue", "zho"}
 
 def visible(text: str) -> str:
     """Return `text` without the characters that take no room on a page."""
-    return _WRAP_IN_UNSPACED.sub("", _UNSEEN.sub("", text)).replace("\u200b", " ")
+    return _UNSEEN.sub("", text).replace("\u200b", " ")
+
+
+def _stretches(paragraph: str) -> list[str]:
+    """Return what stands between white space."""
+    if not paragraph.isprintable():
+        paragraph = _WRAP_IN_UNSPACED.sub("", visible(paragraph))
+    return paragraph.split()
 
 
 def _mask(found: re.Match[str]) -> str:
@@ -62,22 +71,33 @@ class Splitter:
         except ValueError:  # a name of the user's own, as the other readers allow
             self._code = "eng"
         hyphenated = "" if self._code in _CUT_AT_HYPHENS else _HYPHENATED
-        self._unbroken = re.compile(_UNBROKEN, re.VERBOSE)
         clitics = _CLITICS.get(self._code, "")
         self._whole = re.compile(f"({_WHOLE}{clitics}{hyphenated})", re.VERBOSE)
+        # Most stretches between spaces have been seen before.
+        self._masked = cache(partial(re.compile(_UNBROKEN, re.VERBOSE).sub, _mask))
+        self._cut = cache(self._cut_stretch)
 
-    def __call__(self, paragraph: str) -> list[list[str]]:
-        """Return sentences whose tokens hold every character but white space."""
-        text = " ".join(paragraph.split())
-        masked = self._unbroken.sub(_mask, text)
+    def __call__(self, paragraphs: Iterable[str]) -> list[list[str]]:
+        """Return sentences whose tokens hold every character that shows."""
+        rows = [_stretches(paragraph) for paragraph in paragraphs]
+        # One breaker serves all, as it is slow to make. An abbreviation can keep it
+        # from stopping at one line end, but not at two.
+        text = "\n\n".join(map(" ".join, rows))
+        masked = "\n\n".join(" ".join(map(self._masked, row)) for row in rows)
         # "ss" turns on ICU's lists of abbreviations.
-        sentences = self._breakers.SentenceBreaker(masked, f"{self._code}@ss=standard")
+        found = self._breakers.SentenceBreaker(masked, f"{self._code}@ss=standard")
+        sentences = []
         # ICU's own offsets count UTF-16 units, not characters.
-        cuts = accumulate(map(len, sentences), initial=0)
-        return [self._tokens(text[start:stop]) for start, stop in pairwise(cuts)]
+        for start, stop in pairwise(accumulate(map(len, found), initial=0)):
+            if stretches := text[start:stop].split():
+                stretches[-1] += " "  # A letter and a full stop are no initial here.
+                sentences.append(flatten(map(self._cut, stretches)))
+        return sentences
 
-    def _tokens(self, sentence: str) -> list[str]:
-        pieces = self._whole.split(sentence)
+    def _cut_stretch(self, stretch: str) -> list[str]:
+        if stretch.isascii() and stretch.isalpha():
+            return [stretch]
+        pieces = self._whole.split(stretch)
         pieces[::2] = [
             " ".join(self._breakers.WordBreaker(piece, self._code))
             for piece in pieces[::2]
@@ -128,12 +148,10 @@ def split_text(
             f"split_text takes one string, not a {type(text).__name__}. For a file, "
             "use read_text."
         )
-    split = Splitter(language)
     lines = "\n".join(text.replace("\u2029", "\n\n").splitlines())
     return [
         Sentence(tokens, language=language, domain=domain, task=task)
-        for paragraph in _BLANK_LINE.split(visible(lines))
-        for tokens in split(paragraph)
+        for tokens in Splitter(language)(_BLANK_LINE.split(lines))
     ]
 
 
