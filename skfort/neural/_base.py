@@ -1,6 +1,6 @@
 """What every neural estimator shares: seeds, the device, training and storage."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from numbers import Integral
@@ -70,11 +70,12 @@ class NeuralEstimator(BaseEstimator):
         usual_epochs: int,
         held_out: Any = None,
         callbacks: Sequence[Any] = (),
+        rates: Mapping[str, float] | None = None,
     ) -> None:
         """Train a new module and keep it.
 
         `usual_epochs` stands in for a `max_epochs` of None, and `callbacks` run before
-        the user's.
+        the user's. `rates` gives the parameters that it names their own learning rates.
         """
         net = _net()
         device = check_device(self.device)
@@ -91,6 +92,9 @@ class NeuralEstimator(BaseEstimator):
             l2=self.l2,
             bfloat16=automatic or self.precision == "bfloat16",
             lr=self.learning_rate,
+            optimizer__param_groups=[
+                (pattern, {"lr": rate}) for pattern, rate in (rates or {}).items()
+            ],
             max_epochs=n_epochs,
             device=str(device),
             callbacks=[bar, net.RefuseDivergence(), *callbacks, *users],
