@@ -6,6 +6,7 @@ it checks the file's SHA-256 sum.
 """
 
 from skfort.datasets._bible import fetch_bible, list_bibles
+from skfort.datasets._few_shot import fetch_masakhapos, fetch_xquad
 from skfort.datasets._grid import fetch_grid
 from skfort.datasets._other import fetch_amazon, fetch_wiktionary
 from skfort.datasets._sample import load_sample
@@ -34,6 +35,7 @@ __all__ = [
     "fetch_gaze",
     "fetch_grid",
     "fetch_keystrokes",
+    "fetch_masakhapos",
     "fetch_pmb_ccg",
     "fetch_ptb_sample",
     "fetch_ritter",
@@ -42,6 +44,7 @@ __all__ = [
     "fetch_uriel",
     "fetch_wiktionary",
     "fetch_wnut17",
+    "fetch_xquad",
     "language_distances",
     "list_bibles",
     "list_treebanks",

@@ -1,6 +1,7 @@
 """Scores for taggers, and tests of whether one tagger really beats another."""
 
 from skfort.metrics._ambiguous import ambiguous_accuracy
+from skfort.metrics._answers import answer_f1, exact_match, true_answers
 from skfort.metrics._attachment import (
     check_heads,
     directed_attachment,
@@ -38,9 +39,11 @@ __all__ = [
     "Interval",
     "SpanScores",
     "ambiguous_accuracy",
+    "answer_f1",
     "bootstrap_interval",
     "check_heads",
     "directed_attachment",
+    "exact_match",
     "randomization_test",
     "scores_by_pair",
     "seen_accuracy",
@@ -57,6 +60,7 @@ __all__ = [
     "tagging_scorer",
     "token_accuracy",
     "token_accuracy_scorer",
+    "true_answers",
     "undirected_attachment",
     "unseen_accuracy",
     "unseen_word_rate",

@@ -1,13 +1,23 @@
 """Cross-validation that tests on a domain, or a task in a language, that is new."""
 
+from skfort.model_selection._few_shot import (
+    FewShotScores,
+    check_shots,
+    few_shot_groups,
+    few_shot_scores,
+)
 from skfort.model_selection._fit_params import address_fit_params
 from skfort.model_selection._pairs import LeavePairsOut
 from skfort.model_selection._split import DomainPairs, LeaveOneDomainOut, domains_of
 
 __all__ = [
     "DomainPairs",
+    "FewShotScores",
     "LeaveOneDomainOut",
     "LeavePairsOut",
     "address_fit_params",
+    "check_shots",
     "domains_of",
+    "few_shot_groups",
+    "few_shot_scores",
 ]

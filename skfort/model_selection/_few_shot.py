@@ -1,0 +1,227 @@
+"""The k-shot protocol: adapt to a few samples of each new language, and test on more."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+from sklearn.utils import check_consistent_length, check_scalar
+
+from skfort.corpus import (
+    SideData,
+    TokenMatrix,
+    check_option,
+    check_side_data,
+    factorize,
+    language_name,
+    sentence_facts,
+)
+
+
+def few_shot_groups(X: Any, group_by: str = "auto") -> dict[Any, np.ndarray]:
+    """Return the indices of the samples of each language or domain, in sorted order.
+
+    Parameters
+    ----------
+    X : sentences, TokenMatrix or DataFrame
+    group_by : {"auto", "language", "domain"}, default="auto"
+        "auto" means languages if there are several, or else domains if there are
+        several. Failing both, all samples form one group.
+
+    Examples
+    --------
+    >>> from skfort import Sentence
+    >>> few_shot_groups([Sentence(["ja"], language=name) for name in ("sv", "da", "swe")])
+    {'dan': array([1]), 'swe': array([0, 2])}
+    """
+    check_option(group_by, "group_by", ("auto", "language", "domain"))
+    facts = {fact: _facts(X, fact) for fact in ("language", "domain")}
+    fact = group_by
+    if group_by == "auto":
+        varied = (name for name, own in facts.items() if len(set(own) - {None}) > 1)
+        fact = next(varied, "language")
+    codes, names = factorize(facts[fact])
+    if None in names and (group_by != "auto" or len(names) > 1):
+        raise ValueError(
+            f"Sample {facts[fact].index(None)} has no {fact}. Give each one with "
+            f"Sentence(tokens, {fact}=...), a reader's {fact}= argument, or a "
+            f"DataFrame's column {fact!r}."
+        )
+    members = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum())
+    return dict(sorted(zip(names, members, strict=False), key=lambda item: str(item[0])))
+
+
+def _facts(X: Any, fact: str) -> list[Any]:
+    columns = {str(name).lower(): name for name in getattr(X, "columns", ())}
+    if fact in columns:
+        values = list(X[columns[fact]])
+    else:
+        values = [None] * len(X) if "question" in columns else sentence_facts(X, fact)
+    tidy = language_name if fact == "language" else lambda name: name
+    return [None if pd.isna(value) or value == "" else tidy(value) for value in values]
+
+
+@dataclass(frozen=True)
+class FewShotScores:
+    """What `few_shot_scores` measured.
+
+    Attributes
+    ----------
+    draws : DataFrame
+        A row for each adaptation, with its ``group``, ``shots``, ``draw`` and
+        ``score``.
+    """
+
+    draws: pd.DataFrame
+
+    def by_group(self) -> pd.DataFrame:
+        """Return the mean score of each group (row) at each number of shots."""
+        means = self.draws.groupby(["group", "shots"], dropna=False)["score"].mean()
+        return means.unstack()
+
+    def summary(self) -> pd.DataFrame:
+        """Return the mean and the worst group's score at each number of shots.
+
+        The worst group is that with the lowest mean over draws. The columns
+        ``mean_std`` and ``worst_std`` say how both scores vary from draw to draw.
+        """
+        rows = {}
+        for shots, own in self.draws.groupby("shots"):
+            table = own.pivot(index="draw", columns="group", values="score")
+            worst = table.iloc[:, int(table.mean().argmin())]
+            rows[shots] = {
+                "mean": table.mean(axis=1).mean(),
+                "mean_std": table.mean(axis=1).std(ddof=0),
+                "worst": worst.mean(),
+                "worst_std": worst.std(ddof=0),
+                "worst_group": worst.name,
+            }
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("shots")
+
+
+def few_shot_scores(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    shots: int | Iterable[int] = (0, 5, 10, 20),
+    n_draws: int = 20,
+    support: SideData | None = None,
+    group_by: str = "auto",
+    scoring: Callable[..., float] | None = None,
+    random_state: Any = 0,
+) -> FewShotScores:
+    """Score a fitted estimator on new languages, after adapting to a few samples.
+
+    Which five sentences one happens to get matters more than most settings do, so
+    each language is adapted to many draws. All draws are tested on the same samples,
+    which no draw contains, and a larger support set extends a smaller one. With the
+    same `random_state`, two estimators get the same draws, so their scores pair up.
+
+    Parameters
+    ----------
+    estimator : fitted estimator with ``adapt``, or a Pipeline that ends in one
+    X : sentences, TokenMatrix or DataFrame
+        Languages or domains that the estimator was not fitted on.
+    y : their labels, default=None
+    shots : int or list of int, default=(0, 5, 10, 20)
+        Sizes of support sets. 0 scores the estimator as it is.
+    n_draws : int, default=20
+    support : SideData, default=None
+        Samples of the same groups to draw from, so that all of X is tested. None sets
+        aside a third of each group for this, or the most shots if that is more.
+    group_by : {"auto", "language", "domain"}, default="auto"
+        See `few_shot_groups`.
+    scoring : callable, default=None
+        ``scoring(adapted, X, y)``, where higher is better. None calls ``score``.
+    random_state : int, Generator or None, default=0
+
+    Returns
+    -------
+    FewShotScores
+
+    See Also
+    --------
+    skfort.plot.plot_few_shot_curves : The learning curves.
+
+    Examples
+    --------
+    >>> from skfort import MetaLearningTagger
+    >>> from skfort.datasets import load_sample
+    >>> X, y = load_sample()
+    >>> tagger = MetaLearningTagger(max_epochs=2).fit(X[::2], y[::2])
+    >>> scores = few_shot_scores(tagger, X[1::2], y[1::2], shots=[0, 5], n_draws=2)
+    >>> scores.summary()[["mean", "worst"]].shape
+    (2, 2)
+    """
+    sizes = sorted(set(check_shots(shots)))
+    check_scalar(n_draws, "n_draws", Integral, min_val=1)
+    if scoring is not None and not callable(scoring):
+        raise TypeError(f"scoring must be None or a scorer, but is {scoring!r}.")
+    pool = SideData(X, y) if support is None else check_side_data(support, "support")
+    check_consistent_length(X, y)
+    check_consistent_length(pool.X, pool.y)
+    groups = few_shot_groups(X, group_by)
+    pools = groups if support is None else few_shot_groups(pool.X, group_by)
+    if not groups:
+        raise ValueError("X is empty, so there is nothing to score.")
+    X_pool = pool.X
+    while isinstance(estimator, Pipeline):  # It would not forward `adapt`.
+        if len(estimator) > 1:
+            X = estimator[:-1].transform(X)
+            X_pool = X if support is None else estimator[:-1].transform(X_pool)
+        estimator = estimator[-1]
+    if not hasattr(estimator, "adapt"):
+        raise TypeError(f"{type(estimator).__name__} has no adapt method.")
+    score = scoring or (lambda adapted, *tested: adapted.score(*tested))
+    seed = int(np.random.default_rng(random_state).integers(2**32))
+    records = []
+    for name, tested in groups.items():
+        # A group's draws do not depend on which others there are.
+        random = np.random.default_rng([seed, crc32(str(name).encode())])
+        drawable = pools.get(name, tested[:0])
+        if len(drawable) < sizes[-1] + (support is None):
+            raise ValueError(
+                f"{name!r} has {len(drawable)} samples to draw from, which is too few "
+                f"for {sizes[-1]} shots and a test. Lower shots, or leave it out."
+            )
+        if support is None:
+            aside = max(sizes[-1], len(tested) // 3)
+            drawable, tested = np.split(random.permutation(tested), [aside])
+        test = _take(X, y, tested)
+        unadapted = score(estimator, *test) if sizes[0] == 0 else None
+        for draw in range(n_draws):
+            order = random.permutation(drawable)
+            for size in sizes:
+                few = _take(X_pool, pool.y, order[:size])
+                value = score(estimator.adapt(*few), *test) if size else unadapted
+                records.append((name, size, draw, value))
+    columns = ["group", "shots", "draw", "score"]
+    return FewShotScores(pd.DataFrame(records, columns=columns))
+
+
+def check_shots(shots: Any) -> list[int]:
+    """Return one size of support set, or several, as a list."""
+    sizes = list(shots) if isinstance(shots, Iterable) else [shots]
+    if not sizes or not all(isinstance(k, int | np.integer) and k >= 0 for k in sizes):
+        raise ValueError(
+            f"shots must be one or more integers from 0 up, but is {shots!r}."
+        )
+    return sizes
+
+
+def _take(X: Any, y: Any, rows: np.ndarray) -> list[Any]:
+    """Return the chosen part of X, and that of y if there is one."""
+    return [
+        part[rows]
+        if isinstance(part, TokenMatrix)
+        else part.iloc[rows]
+        if hasattr(part, "iloc")
+        else [part[row] for row in rows]
+        for part in (X, y)
+        if part is not None
+    ]

@@ -1,0 +1,55 @@
+"""Learning curves of few-shot adaptation."""
+
+from collections.abc import Mapping
+from itertools import cycle
+from typing import Any
+
+from skfort.corpus import check_option
+from skfort.model_selection import FewShotScores
+from skfort.plot._axes import MARKERS, add_legend, new_axes
+
+_LABELS = {"mean": "Mean score", "worst": "Score of the worst group"}
+
+
+def plot_few_shot_curves(
+    scores: FewShotScores | Mapping[Any, FewShotScores],
+    statistic: str = "mean",
+    *,
+    ax: Any = None,
+) -> Any:
+    """Plot the score against the number of samples adapted to.
+
+    The band around a curve is one standard deviation over support sets: how much the
+    luck of the draw matters, and not the error of the mean.
+
+    Parameters
+    ----------
+    scores : FewShotScores, or a mapping of names to such
+        From `skfort.model_selection.few_shot_scores`. Each name gets a curve.
+    statistic : {"mean", "worst"}, default="mean"
+        The mean over languages or domains, or the worst of them.
+    ax : matplotlib Axes, default=None
+        None makes a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    check_option(statistic, "statistic", _LABELS)
+    named = scores if isinstance(scores, Mapping) else {None: scores}
+    if not named or not all(isinstance(own, FewShotScores) for own in named.values()):
+        raise TypeError(
+            "scores must be what few_shot_scores returned, or map names to such."
+        )
+    ax, lines, ticks = new_axes(ax), [], set()
+    for own, marker in zip(named.values(), cycle(MARKERS)):
+        table = own.summary()
+        middle, spread = table[statistic], table[f"{statistic}_std"]
+        lines += ax.plot(table.index, middle, marker=marker, mfc="none")
+        band = {"color": lines[-1].get_color(), "alpha": 0.15, "linewidth": 0}
+        ax.fill_between(table.index, middle - spread, middle + spread, **band)
+        ticks.update(table.index)
+    if isinstance(scores, Mapping):
+        add_legend(ax, lines, scores)
+    ax.set(xlabel="Shots", ylabel=_LABELS[statistic], xticks=sorted(ticks))
+    return ax
