@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from skfort.multilingual import FactorizedZeroShotClassifier
     from skfort.multitask import KeystrokeMTLChunker, MultiTaskTagger
     from skfort.neural import BiLSTMTagger
+    from skfort.persistence import load, save
     from skfort.taggers import CRFTagger, HMMTagger
 
 __version__ = "0.1.0"
@@ -26,6 +27,8 @@ __all__ = [
     "MultiTaskTagger",
     "Sentence",
     "SideData",
+    "load",
+    "save",
 ]
 
 # Names are imported on first use, so that `import skfort` costs nothing.
@@ -42,6 +45,8 @@ _HOMES = {
     "MultiTaskTagger": "multitask",
     "Sentence": "corpus",
     "SideData": "corpus",
+    "load": "persistence",
+    "save": "persistence",
 }
 
 

@@ -1,0 +1,201 @@
+"""What must hold in stored state, since compiled code takes it on trust.
+
+Kernels check no bounds, so an array of the wrong shape or an index that is too large
+would have them read or write other memory. State that only NumPy, SciPy or PyTorch
+indexes needs no check here. Each check sees an object's state before the object does.
+"""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from skfort.features._distributional import _HABITS
+from skfort.features._lookup import MAX_PARTS
+from skfort.inference.simd import padded
+from skfort.persistence._crfsuite import ModelFile, check_model
+from skfort.persistence._names import find, lineage
+
+_RESPONSES = {
+    *("auto", "decision_function", "drop"),
+    *("predict", "predict_log_proba", "predict_proba"),
+}
+
+
+def check_state(cls: type, state: dict[str, Any]) -> None:
+    """Raise ValueError if the state of a `cls` is not one that fitting can leave."""
+    try:
+        _no_other_methods(cls, state)
+        for name in lineage(cls):
+            if name in CHECKS:
+                CHECKS[name](SimpleNamespace(**state))
+    except _Misfit:
+        raise ValueError(
+            f"the parts of its {cls.__name__} do not fit together"
+        ) from None
+
+
+class _Misfit(Exception):
+    pass
+
+
+def _expect(condition: Any) -> None:
+    if not condition:
+        raise _Misfit
+
+
+def _is(value: Any, name: str) -> bool:
+    return isinstance(value, find(f"skfort.{name}"))
+
+
+def _array(array: Any, dtype: Any, *shape: int | None) -> None:
+    """Expect a C-ordered array of a shape, in which None stands for any length."""
+    _expect(type(array) is np.ndarray and array.dtype == dtype)
+    _expect(array.ndim == len(shape) and array.flags.c_contiguous)
+    _expect(all(n in (None, m) for n, m in zip(shape, array.shape, strict=True)))
+
+
+def _indices(array: np.ndarray, stop: int) -> None:
+    _expect(not array.size or (array.min() >= 0 and array.max() < stop))
+
+
+def _no_other_methods(cls: type, state: dict[str, Any]) -> None:
+    """Expect no attribute to hide a method, or to choose one that does not predict."""
+    for name, value in state.items():
+        _expect(not callable(getattr(cls, name, None)))
+        if name.endswith(("response_method", "stack_method_")) and value is not None:
+            _expect(set(np.atleast_1d(value)) <= _RESPONSES)
+
+
+def _strings(state: Any) -> None:
+    _array(state.utf8, np.uint8, None)
+    _array(state.offsets, np.int64, None)
+    n_characters = np.count_nonzero(state.utf8 & 0xC0 != 0x80)
+    _expect(state.offsets[0] == 0 and state.offsets[-1] == n_characters)
+    _expect((np.diff(state.offsets) >= 0).all())
+
+
+def _pipeline(state: Any) -> None:
+    # A table, too, has a `transform`, which calls the method that its input names.
+    for _, step in state.steps:
+        _expect(step is None or isinstance(step, str) or hasattr(step, "fit"))
+
+
+def _reference_crf(state: Any) -> None:
+    _expect(not hasattr(state, "_tagger"))
+    if hasattr(state, "model_"):
+        check_model(state.model_)
+
+
+def _crfsuite(state: Any) -> None:
+    _expect(type(state.modelfile) is ModelFile and state._tagger is None)
+
+
+def _feature_index(state: Any) -> None:
+    _expect(_is(state.values, "ValueTable"))
+    _array(state.keys, np.int32, None, 1 + MAX_PARTS)
+    sizes = [len(template) for template in state.templates]
+    _expect(sizes and sizes == sorted(sizes, key=lambda size: (size != 1, size)))
+    _indices(state.keys[:, 0], len(sizes))
+
+
+def _joined_columns(state: Any) -> None:
+    for numbers in state.numbers:
+        _array(numbers, np.int32, None)
+        _indices(numbers, sum(map(len, state.numbers)))
+
+
+def _dict_features(state: Any) -> None:
+    _expect(not hasattr(state, "vocabulary_") or _is(state.vocabulary_, "Vocabulary"))
+
+
+def _distributional_features(state: Any) -> None:
+    if not hasattr(state, "_habits"):
+        return
+    _array(state._habits, np.int32, None)
+    _indices(state._habits, len(_HABITS))
+    _array(state.clusters_, np.int32, None, None)
+    # The parameter may have been changed since the fit, and then `transform` refuses.
+    for size, clusters in zip(state.n_clusters, state.clusters_, strict=False):
+        _expect(size > 0)
+        _indices(clusters, size)
+
+
+def _crf_model(state: Any) -> None:
+    _array(state.classes, object, None)
+    n_tags, width = len(state.classes), padded(len(state.classes))
+    _expect(n_tags)
+    _array(state.weights, np.float32, None, width)
+    _array(state.transitions, np.float32, width + 2, width)
+    _array(state.plain_masks, np.float32, n_tags + 1, width)
+
+
+def _crf_tagger(state: Any) -> None:
+    if hasattr(state, "_model"):
+        _expect(_is(state._model, "CRFModel"))
+        _expect(len(state._model.weights) == sum(state._n_columns))
+
+
+def _neural_tagger(state: Any) -> None:
+    if hasattr(state, "_architecture"):
+        _expect(all(_is(head.tags, "CRFModel") for head in state._architecture.heads))
+
+
+def _grid_tagger(state: Any) -> None:
+    _expect(all(_is(tags, "CRFModel") for tags in getattr(state, "_tag_sets", ())))
+
+
+def _tag_dictionary(state: Any) -> None:
+    _array(state.allowed, bool, len(state.words), len(state.classes))
+
+
+def _dictionary_tagger(state: Any) -> None:
+    if not hasattr(state, "transitions_"):
+        return
+    _expect(_is(state.dictionary_, "TagDictionary") and _is(state.words_, "Vocabulary"))
+    n_tags = len(state.dictionary_.classes)
+    _array(state.transitions_, np.float64, None, n_tags + 1, n_tags + 1)
+    _expect(len(state.transitions_) in (1, n_tags + 1))
+    _array(state.emissions_, np.float64, None, n_tags)
+    # The lattice gives every word at least one tag.
+    _expect(np.isfinite(state.emissions_).all())
+    _expect((state.emissions_ > 0).any(axis=1).all())
+
+
+def _hmm_tagger(state: Any) -> None:
+    _dictionary_tagger(state)
+    if hasattr(state, "transitions_"):
+        emitted = state.emissions_ > 0
+        emitted[:-1] &= state.dictionary_.permitted(list(state.words_))
+        _expect(emitted[-1].all() and emitted.any(axis=1).all())
+
+
+def _parser(state: Any) -> None:
+    if hasattr(state, "tags_"):
+        _expect(_is(state.tags_, "Vocabulary") and len(state.tags_) < 2**15 - 1)
+        n_tags = len(state.tags_) + 1
+        _array(state.root_scores_, np.float64, n_tags)
+        _array(state.arc_scores_, np.float64, 2, 2, n_tags, n_tags)
+
+
+CHECKS: dict[str, Callable[[Any], None]] = {
+    "skfort.BiLSTMTagger": _neural_tagger,
+    "skfort.CRFModel": _crf_model,
+    "skfort.CRFTagger": _crf_tagger,
+    "skfort.ContrastiveParser": _parser,
+    "skfort.ContrastiveTagger": _dictionary_tagger,
+    "skfort.DictFeatures": _dict_features,
+    "skfort.DistributionalFeatures": _distributional_features,
+    "skfort.FactorizedZeroShotClassifier": _grid_tagger,
+    "skfort.FeatureIndex": _feature_index,
+    "skfort.HMMTagger": _hmm_tagger,
+    "skfort.JoinedColumns": _joined_columns,
+    "skfort.ReferenceCRF": _reference_crf,
+    "skfort.SharedHeadClassifier": _grid_tagger,
+    "skfort.TagDictionary": _tag_dictionary,
+    "skfort.ValueTable": _strings,
+    "skfort.Vocabulary": _strings,
+    "sklearn.pipeline.Pipeline": _pipeline,
+    "sklearn_crfsuite.estimator.CRF": _crfsuite,
+}

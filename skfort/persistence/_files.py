@@ -1,0 +1,178 @@
+"""`save` and `load`."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, Any
+from zipfile import ZipFile, is_zipfile
+
+from skfort import __version__
+from skfort.io import FormatError, write_atomically
+from skfort.persistence._archive import (
+    HEADER,
+    TREE,
+    add_member,
+    deflated_if_small,
+    import_skops,
+    inflated,
+    pack,
+    read_member,
+    read_values,
+)
+from skfort.persistence._reader import Reader
+from skfort.persistence._trust import Approve, UntrustedError, trusted_names
+from skfort.persistence._writer import Unstorable, Writer
+
+FORMAT = 1
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a model to a file that `load` opens without unpickling anything.
+
+    The model is read back before it is written, and then takes the place of any
+    earlier file in one step. So a failure leaves `path` as it was.
+
+    Parameters
+    ----------
+    model : estimator
+        Any estimator or transformer, fitted or not, a pipeline or a search.
+    path : str or path
+        By custom it ends in ``.skops``.
+
+    Raises
+    ------
+    TypeError
+        If a part of the model, such as a lambda, cannot be stored. The message
+        says which part, and what to do.
+
+    Examples
+    --------
+    >>> from skfort import CRFTagger
+    >>> path = getfixture("tmp_path") / "tagger.skops"
+    >>> save(CRFTagger().fit([["dogs", "bark"]], [["N", "V"]]), path)
+    >>> load(path).predict([["dogs", "bark"]])[0]
+    ['N', 'V']
+    """
+    if isinstance(model, str | os.PathLike):
+        raise TypeError("save takes the model first: save(model, path).")
+    if Path(path).suffix.lower() == ".gz":
+        raise ValueError(f"A saved model is a zip archive. Take '.gz' off {path}.")
+    writer, needs = Writer(), set[str]()
+    import_skops()
+    try:
+        tree = writer.node(model)
+    except Unstorable as error:
+        raise TypeError(f"Cannot save model{error.place}: {error}") from None
+    try:
+        archive = pack(tree, writer.values)
+        _rebuild(archive, needs.add)
+    except Exception as error:
+        raise TypeError(
+            f"Cannot save this model, because it would not load again: {error}. If you "
+            "have set its attributes by hand, fit it again. If not, use pickle."
+        ) from error
+    header = {"format": FORMAT, "skfort": __version__, "needs": sorted(needs)}
+    add_member(archive, HEADER, header)
+    with write_atomically(path) as file:
+        file.buffer.write(deflated_if_small(archive).getbuffer())
+
+
+def load(path: str | os.PathLike[str], trusted: Iterable[Any] | None = None) -> Any:
+    """Read a model that `save` wrote, running no code of its author's.
+
+    A file may hold skfort's estimators, scikit-learn's and plain data. Anything else
+    that it needs must be named in `trusted`.
+
+    Parameters
+    ----------
+    path : str or path
+    trusted : list, default=None
+        Further functions and classes, as themselves or by name, and the files,
+        folders and encoders that the model's parameters may point to.
+
+    Returns
+    -------
+    model : estimator
+        If its `device` is missing on this machine, it has ``device="auto"``.
+
+    Raises
+    ------
+    skfort.persistence.UntrustedError
+        If the file needs more than `trusted` names. The message lists it all.
+    skfort.io.FormatError
+        If the file is damaged, is no saved model, or is of a newer format.
+
+    Examples
+    --------
+    >>> from skfort.features import WordVectorFeatures
+    >>> path = getfixture("tmp_path") / "features.skops"
+    >>> save(WordVectorFeatures("glove.txt"), path)
+    >>> load(path, trusted=["glove.txt"])
+    WordVectorFeatures(vectors='glove.txt')
+    """
+    allowed = trusted_names(trusted)
+
+    def approve(*names: str) -> None:
+        if missing := sorted(set(names) - allowed):
+            needed = sorted({*names, *allowed})
+            raise UntrustedError(
+                f"{path} needs code or files that are not trusted: {missing}. If you "
+                f"know them to be safe, use load(path, trusted={needed}).",
+                needed,
+            )
+
+    with Path(path).expanduser().open("rb") as file:
+        try:
+            _refuse_foreign(file, path)
+            archive = inflated(file)
+            header = read_member(archive, HEADER)
+            _refuse_newer(header, path)
+            approve(*header["needs"])  # Only to list them at once: each is asked again.
+            model, reader = _rebuild(archive, approve)
+            reader.leave_missing_devices()
+        except (FormatError, UntrustedError, ImportError, Warning):
+            raise
+        except Exception as error:
+            cause = error if type(error) is ValueError else repr(error)
+            raise FormatError(
+                f"{path} is damaged or was altered: {cause!s:.300}. Copy it again, "
+                "save the model again or, if a later skfort wrote it, upgrade."
+            ) from error
+    return model
+
+
+def _rebuild(archive: IO[bytes], approve: Approve) -> tuple[Any, Reader]:
+    reader = Reader(read_values(archive, approve), approve)
+    return reader.value(read_member(archive, TREE)), reader
+
+
+def _refuse_foreign(file: IO[bytes], path: Any) -> None:
+    start = file.read(2)
+    if is_zipfile(file):
+        with ZipFile(file) as archive:
+            members = archive.namelist()
+        if HEADER in members:
+            return
+        problem = "is a zip archive, but not a model from skfort.save."
+        if "schema.json" in members:
+            problem = "is a plain skops file. Open it with skops.io.load."
+    elif start == b"PK":
+        problem = "is cut short. Copy it again."
+    elif start.startswith(b"\x80"):
+        problem = (
+            "looks like a pickle, which can run any code. If you trust its author, "
+            "open it with pickle or joblib, and then write it with skfort.save."
+        )
+    else:
+        problem = "is not a model from skfort.save." if start else "is empty."
+    raise FormatError(f"{path} {problem}")
+
+
+def _refuse_newer(header: dict[str, Any], path: Any) -> None:
+    if header["format"] > FORMAT:
+        raise FormatError(
+            f"{path} has format {header['format']}, from skfort {header['skfort']!r}. "
+            f"This is skfort {__version__}, which reads format {FORMAT}. Upgrade it."
+        )
+    if header["format"] != FORMAT:
+        raise ValueError(f"there is no format {header['format']!r}")

@@ -1,0 +1,160 @@
+"""The names under which classes and functions are stored, and which are trusted."""
+
+import sys
+from functools import cache
+from pkgutil import resolve_name
+from typing import Any
+
+from sklearn.base import BaseEstimator
+
+# All of skfort that a file may name, and where each is found today. The keys are
+# part of the file format: after a move or a rename, change only the value.
+OWN = {
+    "AdaGrad": "taggers._crf_solvers:AdaGrad",
+    "AdjacentParser": "contrastive:AdjacentParser",
+    "Architecture": "neural._architecture:Architecture",
+    "Axes": "adaptation._logistic:Axes",
+    "BalancedSelfTrainingClassifier": "taggers:BalancedSelfTrainingClassifier",
+    "BiLSTMTagger": "neural:BiLSTMTagger",
+    "CRFModel": "taggers:CRFModel",
+    "CRFTagger": "taggers:CRFTagger",
+    "ClassContrastScaler": "taggers._text_classifier:ClassContrastScaler",
+    "ClassifierRatio": "adaptation:ClassifierRatio",
+    "ContrastiveParser": "contrastive:ContrastiveParser",
+    "ContrastiveTagger": "contrastive:ContrastiveTagger",
+    "CopyNames": "adaptation._augment:_CopyNames",
+    "Describer": "adaptation._describe:Describer",
+    "DictFeatures": "features:DictFeatures",
+    "DistributionalFeatures": "features:DistributionalFeatures",
+    "DomainPairs": "model_selection:DomainPairs",
+    "DomainRobustTagger": "adaptation:DomainRobustTagger",
+    "EncoderFeatures": "features:EncoderFeatures",
+    "FactorizedZeroShotClassifier": "multilingual:FactorizedZeroShotClassifier",
+    "FeatureAugmenter": "adaptation:FeatureAugmenter",
+    "FeatureIndex": "features._index:FeatureIndex",
+    "GazeLabeler": "signals:GazeLabeler",
+    "Guesser": "contrastive._guesser:Guesser",
+    "HMMTagger": "taggers:HMMTagger",
+    "Head": "neural._architecture:Head",
+    "HiddenLayerCRF": "adaptation._robust_encoder:HiddenLayerCRF",
+    "ImportanceWeightedAdapter": "adaptation:ImportanceWeightedAdapter",
+    "ImportanceWeightedSearchCV": "adaptation:ImportanceWeightedSearchCV",
+    "JoinedColumns": "features._union:_JoinedColumns",
+    "KLIEP": "adaptation:KLIEP",
+    "KMM": "adaptation:KMM",
+    "KeystrokeMTLChunker": "multitask:KeystrokeMTLChunker",
+    "KeystrokeReplay": "signals:KeystrokeReplay",
+    "LabelShiftAdapter": "adaptation:LabelShiftAdapter",
+    "LargestSourceClassifier": "multilingual:LargestSourceClassifier",
+    "LeaveOneDomainOut": "model_selection:LeaveOneDomainOut",
+    "LeavePairsOut": "model_selection:LeavePairsOut",
+    "Lexicon": "neural._lexicon:Lexicon",
+    "LogOdds": "adaptation._logistic:LogOdds",
+    "MostFrequentTagger": "taggers:MostFrequentTagger",
+    "MultiTaskTagger": "multitask:MultiTaskTagger",
+    "NearestSourceClassifier": "multilingual:NearestSourceClassifier",
+    "PauseLabeler": "signals:PauseLabeler",
+    "ReferenceCRF": "benchmark:ReferenceCRF",
+    "RuLSIF": "adaptation:RuLSIF",
+    "SelfTrainingTagger": "taggers:SelfTrainingTagger",
+    "SharedHeadClassifier": "multilingual:SharedHeadClassifier",
+    "SideData": "corpus:SideData",
+    "SpellingNormalizer": "features:SpellingNormalizer",
+    "SpellingTable": "features._spelling:_Table",
+    "TagDictionary": "corpus:TagDictionary",
+    "ToDicts": "features:ToDicts",
+    "TokenClassifier": "taggers:TokenClassifier",
+    "TokenFeatures": "features:TokenFeatures",
+    "TokenUnion": "features:TokenUnion",
+    "TriTrainingClassifier": "taggers:TriTrainingClassifier",
+    "TriTrainingTagger": "taggers:TriTrainingTagger",
+    "ValueTable": "features._values:ValueTable",
+    "Vocabulary": "corpus:Vocabulary",
+    "WordFamilies": "features._families:WordFamilies",
+    "WordVectorFeatures": "features:WordVectorFeatures",
+    "ambiguous_accuracy": "metrics:ambiguous_accuracy",
+    "contrastive_scorer": "contrastive:contrastive_scorer",
+    "directed_attachment": "metrics:directed_attachment",
+    "reference_features": "benchmark:reference_features",
+    "span_f1": "metrics:span_f1",
+    "span_precision": "metrics:span_precision",
+    "span_recall": "metrics:span_recall",
+    "tagging_score": "metrics:tagging_score",
+    "token_accuracy": "metrics:token_accuracy",
+    "undirected_attachment": "metrics:undirected_attachment",
+}
+
+# What scikit-learn's estimators and CRFsuite's hold, besides other estimators.
+_PARTS = {
+    *(f"builtins.{name}" for name in ("bool", "float", "int", "list", "set")),
+    *(f"numpy.{kind}{bits}" for kind in ("float", "int") for bits in (32, 64)),
+    "pycrfsuite._logparser.TrainLogParser",
+    "sklearn.calibration._CalibratedClassifier",
+    "sklearn.calibration._SigmoidCalibration",
+    "sklearn.feature_selection.chi2",
+    "sklearn.feature_selection.f_classif",
+    "sklearn.metrics._scorer._MultimetricScorer",
+    "sklearn.metrics._scorer._PassthroughScorer",
+    "sklearn.metrics._scorer._Scorer",
+    "sklearn.multiclass._ConstantPredictor",
+    "sklearn.utils.Bunch",
+    "sklearn.utils._metadata_requests.MetadataRequest",
+    "sklearn.utils._metadata_requests.MethodMetadataRequest",
+    "sklearn_crfsuite.estimator.CRF",
+}
+# libsvm follows the sizes that it is given, and these are not checked.
+_UNCHECKED = {
+    f"sklearn.svm.{name}" for name in ("NuSVC", "NuSVR", "OneClassSVM", "SVC", "SVR")
+}
+
+
+def name_of(thing: Any) -> str:
+    """Return the name under which a class or a function is stored."""
+    module = getattr(thing, "__objclass__", thing).__module__ or ""
+    if module.partition(".")[0] == "skfort":
+        for key, place in OWN.items():
+            if place.endswith(f":{thing.__name__}") and find(f"skfort.{key}") is thing:
+                return f"skfort.{key}"
+    # A public name outlasts the private module behind it.
+    public = module.partition("._")[0]
+    if _sklearn_export(f"{public}.{thing.__qualname__}") is thing:
+        module = public
+    return f"{module}.{thing.__qualname__}"
+
+
+def find(name: str) -> Any:
+    """Import what is stored under `name`."""
+    package, _, key = name.partition(".")
+    return resolve_name(f"skfort.{OWN[key]}" if package == "skfort" else name)
+
+
+def _sklearn_export(name: str) -> Any:
+    """Return what a public module of scikit-learn, if imported, offers as `name`."""
+    module, _, attribute = name.rpartition(".")
+    if module.startswith("sklearn.") and "._" not in name:
+        return getattr(sys.modules.get(module), attribute, None)
+    return None
+
+
+def is_known(name: str) -> bool:
+    """Tell whether `name` is trusted without the caller's word."""
+    package, _, key = name.partition(".")
+    if package == "skfort":
+        return key in OWN
+    if name in _PARTS:
+        return True
+    # skops has imported all of scikit-learn, so no file chooses what is imported.
+    found = _sklearn_export(name)
+    if not hasattr(found, "__qualname__") or name_of(found) != name:
+        return False
+    if not isinstance(found, type):
+        is_score = name.endswith(("_score", "_error", "_loss", "_corrcoef"))
+        return is_score and name.startswith("sklearn.metrics.")
+    is_splitter = hasattr(found, "get_n_splits")
+    return (issubclass(found, BaseEstimator) or is_splitter) and name not in _UNCHECKED
+
+
+@cache
+def lineage(cls: type) -> list[str]:
+    """Return the stored names of a class and its bases."""
+    return [name_of(base) for base in cls.__mro__]

@@ -1,0 +1,140 @@
+"""A model from the tree that `_writer` describes, with every part checked."""
+
+import warnings
+from typing import Any
+
+from skfort.inference.device import check_device
+from skfort.persistence._checks import check_state
+from skfort.persistence._forms import FORMS
+from skfort.persistence._names import find, is_known, lineage
+from skfort.persistence._trust import Approve, is_torch, places_named
+
+
+class Reader:
+    """Rebuilds one model from its tree and the `values` that skops has loaded."""
+
+    def __init__(self, values: list[Any], approve: Approve) -> None:
+        self._values, self._approve = values, approve
+        self._shared: dict[int, Any] = {}
+        self._on_devices: list[Any] = []
+
+    def value(self, node: Any) -> Any:
+        """Return what `node` describes."""
+        if type(node) is not dict:
+            if type(node) is list:
+                raise ValueError("a list stands where a node belongs")
+            return node
+        kind, parts = node["kind"], node["parts"]
+        is_object = kind in ("object", "call")
+        value = (
+            self._create(kind, *parts[:2]) if is_object else self._build(kind, parts)
+        )
+        if "id" in node:
+            self._shared[node["id"]] = value
+        if is_object:  # Last, because its state may refer back to it.
+            self._fill(value, *map(self.value, parts[2:]))
+        return value
+
+    def _build(self, kind: str, parts: Any) -> Any:
+        match kind:
+            case "dict":
+                return {key: self.value(node) for key, node in parts.items()}
+            case "same":
+                return self._shared[parts[0]]
+            case "value":
+                return self._values[parts[0]]
+            case "name":
+                return self._find(*parts)
+            case "device":
+                return str(*parts)
+        return FORMS[kind].join(list(map(self.value, parts)))
+
+    def _find(self, name: str) -> Any:
+        if is_torch(name):
+            raise ValueError(
+                f"it holds {name}, and no PyTorch or skorch type is loaded"
+            )
+        if not is_known(name):
+            if name.startswith("skfort."):
+                raise ValueError(f"it holds {name}, which this release does not know")
+            self._approve(name)
+        try:
+            return find(name)
+        except (ImportError, AttributeError) as error:
+            raise ImportError(
+                f"The saved model needs {name}, which cannot be imported ({error}). "
+                "Install or define it first."
+            ) from error
+
+    def _create(self, kind: str, name: str, args: Any) -> Any:
+        cls = self._find(name)
+        if not isinstance(cls, type) or any(map(is_torch, lineage(cls))):
+            raise ValueError(f"{name} is not a class that can be loaded")
+        if kind == "object":
+            return cls.__new__(cls, *self.value(args))  # type: ignore[call-overload]
+        self._approve(name)  # No class is called with a file's arguments unasked.
+        return cls(*self.value(args))
+
+    def _fill(self, instance: Any, state: Any, items: Any, pairs: Any) -> None:
+        if _is_checked(type(instance)):
+            settings = _attributes(state)
+            check_state(type(instance), settings)
+            for place in places_named(settings):
+                self._approve(place)
+            if "device" in settings:
+                self._on_devices.append(instance)
+        if state is not None:
+            _set_state(instance, state)
+        for item in items:
+            instance.append(item)
+        for key, value in pairs.items():
+            instance[key] = value
+
+    def leave_missing_devices(self) -> None:
+        """Set ``device="auto"`` in the estimators whose device is not here."""
+        missing = set()
+        for estimator in self._on_devices:
+            if estimator.device not in ("cpu", "auto") and not _is_here(
+                estimator.device
+            ):
+                missing.add(estimator.device)
+                estimator.device = "auto"
+        for device in missing:
+            warnings.warn(
+                f"The model was saved with device={device!r}, which this machine "
+                "lacks. It now has device='auto'.",
+                stacklevel=3,
+            )
+
+
+def _is_checked(cls: type) -> bool:
+    """Tell whether a class is, or extends, one of skfort's or scikit-learn's."""
+    return any(
+        is_known(name) and not name.startswith(("sklearn.base.", "builtins."))
+        for name in lineage(cls)
+    )
+
+
+def _attributes(state: Any) -> dict[str, Any]:
+    if not isinstance(state, dict | None):
+        raise ValueError("an estimator's state is not a dict of attributes")
+    return state or {}
+
+
+def _set_state(instance: Any, state: Any) -> None:
+    if hasattr(instance, "__setstate__"):
+        instance.__setstate__(state)
+        return
+    attributes, slots = state if isinstance(state, tuple) else (state, {})
+    if attributes:
+        vars(instance).update(attributes)
+    for name, value in slots.items():
+        object.__setattr__(instance, name, value)
+
+
+def _is_here(device: Any) -> bool:
+    try:
+        check_device(device)
+    except (ValueError, ImportError):
+        return False
+    return True
