@@ -1,8 +1,9 @@
 """Time a grid search and bulk tagging with one worker and with two.
 
-python benchmarks/parallel.py
+python benchmarks/parallel.py [--peer]
 """
 
+import sys
 from collections.abc import Callable
 from contextlib import nullcontext
 from time import perf_counter
@@ -46,12 +47,15 @@ def main() -> None:
 
     with threadpool_limits(1):
         rows = {"one process": measure(1)}
+        rows["n_jobs=2, threads"] = measure(
+            2, lambda: joblib.parallel_config("threading")
+        )
     rows["n_jobs=2"] = measure(2)
     with Client(n_workers=2, threads_per_worker=1, dashboard_address=None):
         rows["on_cluster"] = measure(2, on_cluster)
-        rows["joblib's Dask backend"] = measure(
-            2, lambda: joblib.parallel_config("dask")
-        )
+        if "--peer" in sys.argv:
+            dask = measure(2, lambda: joblib.parallel_config("dask"))
+            rows["joblib's Dask backend"] = dask
     table = pd.DataFrame(rows).T
     print(f"{len(GRID['l2'])} settings by 5 genres; {sum(map(len, X)):,} tokens")
     print(table.round(1), (table.iloc[0] / table).round(2), sep="\n\n")

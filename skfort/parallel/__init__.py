@@ -1,6 +1,6 @@
 """Running jobs on several cores, or on a Dask cluster."""
 
 from skfort.parallel._cluster import on_cluster
-from skfort.parallel._jobs import count_jobs, run_jobs
+from skfort.parallel._jobs import count_jobs, run_jobs, run_threads, runs_here
 
-__all__ = ["count_jobs", "on_cluster", "run_jobs"]
+__all__ = ["count_jobs", "on_cluster", "run_jobs", "run_threads", "runs_here"]

@@ -1,12 +1,26 @@
 """What ``n_jobs`` means wherever skfort takes it."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from numbers import Integral
 from typing import Any
 
 import joblib
-from joblib.parallel import LokyBackend, ThreadingBackend, get_active_backend
+from joblib.parallel import (
+    LokyBackend,
+    SequentialBackend,
+    ThreadingBackend,
+    get_active_backend,
+)
 from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+
+def runs_here() -> bool:
+    """Tell whether jobs run on this machine, and not on a cluster."""
+    backend, _ = get_active_backend()
+    return isinstance(backend, LokyBackend | SequentialBackend | ThreadingBackend)
 
 
 def count_jobs(n_jobs: int | None) -> int:
@@ -21,8 +35,7 @@ def count_jobs(n_jobs: int | None) -> int:
         )
     backend, usual = get_active_backend()
     wanted = backend.effective_n_jobs(n_jobs or usual or backend.default_n_jobs)
-    is_local = isinstance(backend, LokyBackend | ThreadingBackend)
-    return int(min(wanted, joblib.cpu_count()) if is_local else wanted)
+    return int(min(wanted, joblib.cpu_count()) if runs_here() else wanted)
 
 
 def run_jobs(
@@ -38,6 +51,20 @@ def run_jobs(
     # Large arrays would arrive read-only, for which numba compiles every kernel again.
     parallel = Parallel(n_jobs, return_as="generator", mmap_mode="c")
     return iter(parallel(delayed(alone)(function, *arguments) for arguments in calls))
+
+
+def run_threads(
+    function: Callable[..., Any], calls: Iterable[tuple[Any, ...]], n_jobs: int
+) -> list[Any]:
+    """Return what `run_jobs` yields, from threads that share out the cores."""
+    share = max(1, joblib.cpu_count() // n_jobs)
+    with ExitStack() as stack:
+        stack.enter_context(joblib.parallel_config("threading"))
+        if torch := sys.modules.get("torch"):  # It sets up each new thread itself.
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(share)
+        stack.enter_context(threadpool_limits(share))
+        return list(run_jobs(function, calls, n_jobs))
 
 
 def alone(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from skfort.parallel import count_jobs, run_jobs
+from skfort.parallel import count_jobs, run_jobs, run_threads, runs_here
 
 _BATCHES_A_JOB = 4
 
@@ -22,8 +22,9 @@ def tag_stream(
     batches : iterable of lists of sentences
         With several jobs, some thousands of sentences each are best.
     n_jobs : int, default=None
-        How many batches are tagged at once. None means one, and -1 one a core. Within
-        `skfort.parallel.on_cluster`, all the workers are used.
+        How many batches are tagged at once. None means one, and -1 one a core. They
+        run in threads, as sending a sentence to a process costs more than tagging it
+        with a CRF. Within `skfort.parallel.on_cluster`, all the workers are used.
 
     Examples
     --------
@@ -36,10 +37,12 @@ def tag_stream(
     ['VERB', 'ADV']
     """
     n_jobs, batches = count_jobs(n_jobs), iter(batches)
+    if runs_here():  # The first batch loads whatever the threads will share.
+        yield from map(tagger.predict, islice(batches, 1 if n_jobs > 1 else None))
     # joblib alone would read on while results pile up before a slow consumer.
-    n_ahead = 1 if n_jobs == 1 else _BATCHES_A_JOB * n_jobs
-    while calls := [(tagger, batch) for batch in islice(batches, n_ahead)]:
-        yield from list(run_jobs(_predict, calls, n_jobs))
+    while calls := [(tagger, b) for b in islice(batches, _BATCHES_A_JOB * n_jobs)]:
+        run = run_threads if runs_here() else run_jobs
+        yield from list(run(_predict, calls, n_jobs))
 
 
 def _predict(tagger: Any, batch: Any) -> Any:

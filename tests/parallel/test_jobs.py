@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_info
 
 from skfort import CRFTagger
 from skfort.datasets import load_sample
-from skfort.parallel import count_jobs, run_jobs
+from skfort.parallel import count_jobs, run_jobs, run_threads
 from skfort.taggers import tag_stream
 
 needs_two_cores = pytest.mark.skipif(joblib.cpu_count() < 2, reason="one core")
@@ -48,6 +48,18 @@ def test_jobs_start_no_jobs_or_threads_beyond_their_share(monkeypatch):
         assert n_threads <= joblib.cpu_count() // 2
 
 
+@needs_two_cores
+def test_threads_share_the_cores_with_torch_and_give_them_back():
+    torch = pytest.importorskip("torch")
+    before, cores = torch.get_num_threads(), joblib.cpu_count()
+    torch.set_num_threads(cores)
+    try:
+        assert run_threads(torch.get_num_threads, [(), ()], 2) == [cores // 2] * 2
+        assert torch.get_num_threads() == cores
+    finally:
+        torch.set_num_threads(before)
+
+
 @pytest.mark.parametrize("n_jobs", [None, 2])
 def test_a_stream_is_tagged_in_order_and_read_only_a_little_ahead(n_jobs):
     X, y = load_sample()
@@ -56,4 +68,4 @@ def test_a_stream_is_tagged_in_order_and_read_only_a_little_ahead(n_jobs):
     stream = tag_stream(tagger, batches, n_jobs)
     first = [next(stream)[0] for _ in range(12)]
     assert first == list(tagger.predict(X[:12]))
-    assert len(list(batches)) >= len(X) - (16 if n_jobs else 12)
+    assert len(list(batches)) >= len(X) - (17 if n_jobs else 12)
