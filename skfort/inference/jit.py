@@ -7,11 +7,17 @@ import numba
 
 # Sums may be reordered, but infinities keep their meaning: they mark what is forbidden.
 _OPTIONS = {
-    "cache": True,
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "arcp", "nsz"},
 }
+
+
+def _compile(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    try:
+        return numba.njit(cache=True, **_OPTIONS, **options)(function)
+    except RuntimeError:  # Neither the install nor the user's cache can be written to.
+        return numba.njit(**_OPTIONS, **options)(function)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -19,9 +25,9 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     Without reference counts it compiles sooner, and passes arrays on for free.
     """
-    return numba.njit(**_OPTIONS, _nrt=False, no_cfunc_wrapper=True)(function)
+    return _compile(function, _nrt=False, no_cfunc_wrapper=True)
 
 
 def allocating_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that makes arrays of its own."""
-    return numba.njit(**_OPTIONS)(function)
+    return _compile(function)
