@@ -9,17 +9,27 @@ from skfort.io._jsonl import read_jsonl
 from skfort.io._keylog import Key, KeystrokeLog, WordLog
 from skfort.io._keystrokes import read_keystrokes
 from skfort.io._pages import Markup, read_html, read_markdown
+from skfort.io._stream import Batch, CorpusStream
+from skfort.io._stream_formats import open_corpus
+from skfort.io._stream_text import format_of
+from skfort.io._stream_writer import ADDED_COLUMN, TagWriter
 from skfort.io._text import read_text, split_text
 from skfort.io._word_vectors import read_word_vectors
 from skfort.io._writers import write_conll, write_conllu, write_jsonl
 
 __all__ = [
+    "ADDED_COLUMN",
+    "Batch",
+    "CorpusStream",
     "FormatError",
     "Key",
     "KeystrokeLog",
     "Markup",
+    "TagWriter",
     "WordLog",
+    "format_of",
     "open_bytes",
+    "open_corpus",
     "open_text",
     "read_conll",
     "read_conllu",

@@ -1,0 +1,143 @@
+"""Reading a corpus of any format and size, a batch at a time.
+
+Each piece of text goes through the parser of its format, after whatever lines from
+the top of the file that parser needs to read it as part of the whole.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from typing import Any, NamedTuple
+
+from skfort.corpus import Sentence, collector_paused
+from skfort.io import _stream_text as pieces
+from skfort.io._conll import Column
+from skfort.io._files import FormatError
+from skfort.io._records import (
+    Collector,
+    Corpus,
+)
+from skfort.io._stream_layout import Layout
+
+
+class Batch(NamedTuple):
+    """Some sentences of a `CorpusStream`, with the text that they were read from."""
+
+    X: list[Sentence]
+    y: Any
+    text: str
+    starts: list[int]  # The line of `text` on which each sentence starts, from 0.
+    first_line: int
+    stream: "CorpusStream"
+
+
+class _PieceCollector(Collector):
+    """Notes the line of each sentence, and skips those put before a piece."""
+
+    def begin(self, n_skipped: int) -> None:
+        self.sentences, self._n_skipped = [], n_skipped
+        self.lines: list[int] = []
+
+    def add_comments(self, lines: Iterable[str]) -> None:
+        if not self._n_skipped:
+            super().add_comments(lines)
+
+    def add(self, line: int, tokens: Iterable[str], extras: dict[str, Any]) -> None:
+        if self._n_skipped:
+            self._n_skipped -= 1
+        else:
+            self.lines.append(line)
+            super().add(line, tokens, extras)
+
+
+class CorpusStream:
+    """A corpus that is read once, from start to end. `open_corpus` makes one.
+
+    Attributes
+    ----------
+    name, format : str
+    columns : list
+        The names of the columns or keys, or the numbers of unnamed columns.
+    tag_column : str, int or None
+        The one from which tags are read, once reading has begun.
+    """
+
+    format = ""
+
+    def __init__(
+        self, name: str, chunks: Iterable[str], tokens: Column | None, facts: Any
+    ) -> None:
+        self.name, self.layout = name, Layout(self.format)
+        self.tag_column: Column | None = None
+        self._facts = facts
+        self._collector = _PieceCollector(name, list(facts.values()))
+        self._prefix, self._n_skipped = "", 0
+        rest, first = pieces.cut_pieces(chunks, self._cut, name), ""
+        for piece in rest:
+            if self._learn(first := first + piece, tokens):
+                break
+        self._pieces = chain([first] * bool(first), rest)
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        return self.layout.columns
+
+    def batches(self, column: Column | None = None) -> Iterator[Batch]:
+        """Yield the sentences, about a million characters at a time.
+
+        `column` holds the tags, and is named or counted from 0. -1 is the default
+        of the format's own reader, and None reads no tags.
+        """
+        self.tag_column = None if column is None else self._find_tags(column)
+        first_line = 1
+        for text in self._pieces:
+            n_before = self._prefix.count("\n")
+            self._collector.begin(self._n_skipped)
+            with _renumbered(self.name, first_line - 1 - n_before):
+                y = self._parse(self._prefix + text)
+            starts = [line - 1 - n_before for line in self._collector.lines]
+            y = y and y[self._n_skipped :]
+            batch = Batch(self._collector.sentences, y, text, starts, first_line, self)
+            self._remember(batch)
+            first_line += text.count("\n")
+            yield batch
+
+    @collector_paused()
+    def read(self, column: Column | None = None) -> Corpus:
+        """Return all the sentences and their tags, for which see `batches`."""
+        X, y = [], []
+        for batch in self.batches(column):
+            X += batch.X
+            y += batch.y or []
+        return X, None if column is None else y
+
+    def _cut(self, text: str, idle: bool) -> int:
+        return pieces.cut_at_line(text, idle)
+
+    def _learn(self, text: str, tokens: Column | None) -> bool:
+        """Learn the layout from the first text, and tell whether that sufficed."""
+        return True
+
+    def _find_tags(self, column: Column) -> Column:
+        raise FormatError(
+            f"{self.name} has no tags if read with format={self.format!r}."
+        )
+
+    def _parse(self, text: str) -> Any:
+        """Give the sentences to the collector, and return their tags."""
+        raise NotImplementedError
+
+    def _remember(self, batch: Batch) -> None:
+        """Keep what must go before the next piece."""
+
+
+@contextmanager
+def _renumbered(name: str, shift: int) -> Iterator[None]:
+    """Turn the line of a piece, in an error, into the line of the file."""
+    try:
+        yield
+    except FormatError as error:
+        place = rf"(?<=^{re.escape(name)}, line )\d+"
+        message = re.sub(place, lambda line: str(int(line[0]) + shift), str(error))
+        raise FormatError(message) from None

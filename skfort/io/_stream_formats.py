@@ -1,0 +1,285 @@
+"""How each format is cut into pieces and parsed, and the choice among them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import chain, islice
+from typing import Any
+
+from skfort.corpus import Sentence, check_option, collector_paused
+from skfort.io import _stream_text as pieces
+from skfort.io._conll import _N_SAMPLED as _N_SAMPLED_SENTENCES
+from skfort.io._conll import Column, _Columns, parse_conll
+from skfort.io._conllu import COLUMNS, parse_conllu
+from skfort.io._files import FormatError
+from skfort.io._jsonl import _decode, parse_jsonl
+from skfort.io._pages import read_html, read_markdown
+from skfort.io._records import (
+    DECLARATION,
+    NOT_A_WORD,
+    declared_columns,
+)
+from skfort.io._stream import Batch, CorpusStream
+from skfort.io._stream_layout import DECLARED, Layout, conllu_layout, token_lines
+from skfort.io._table import _N_SAMPLED as _N_SAMPLED_LINES
+from skfort.io._table import Table, column_name
+from skfort.io._text import split_text
+
+# A comment that keeps a piece's first sentence apart from the lines put before it.
+_SEAM = "skfort seam"
+
+
+class _Lines(CorpusStream):
+    format = "lines"
+
+    @collector_paused()
+    def _parse(self, text: str) -> None:
+        for number, line in enumerate(text.replace("\t", " ").split("\n"), 1):
+            if line.strip():  # A no-break space does not separate.
+                self._collector.add(number, filter(None, line.split(" ")), {})
+
+
+class _Text(CorpusStream):
+    format = "text"
+
+    def _cut(self, text: str, idle: bool) -> int:
+        return pieces.cut_prose(text, idle)
+
+    def _parse(self, text: str) -> None:
+        self._collector.sentences = split_text(text, **self._facts)
+
+
+class _Pages(CorpusStream):
+    """Pages, which can only be parsed whole."""
+
+    def __init__(self, name: str, format: str, sentences: list[Sentence]) -> None:
+        self.name, self.format, self.layout = name, format, Layout(format)
+        self.tag_column, self._sentences = None, sentences
+
+    def batches(self, column: Column | None = None) -> Iterator[Batch]:
+        if column is not None:
+            self._find_tags(column)
+        yield Batch(self._sentences, None, "", [], 1, self)
+
+
+class _JsonLines(CorpusStream):
+    format = "jsonl"
+
+    def _learn(self, text: str, tokens: Column | None) -> bool:
+        try:
+            record = _decode(text.lstrip().partition("\n")[0])
+        except ValueError:  # The parser will say where.
+            record = {}
+        keys = [key for key, value in record.items() if isinstance(value, list)]
+        self.layout = Layout(self.format, keys, "tokens" if tokens is None else tokens)
+        return not text.isspace()
+
+    def _find_tags(self, column: Column) -> Column:
+        return "tags" if column == -1 else str(column)
+
+    def _parse(self, text: str) -> Any:
+        column: Any = self.tag_column
+        tokens = str(self.layout.tokens)
+        return parse_jsonl(_lines(text), self._collector, column, tokens, [])[1]
+
+
+class _Conllu(CorpusStream):
+    format = "conllu"
+
+    def _cut(self, text: str, idle: bool) -> int:
+        return pieces.cut_at_blank_line(text, idle)
+
+    def _learn(self, text: str, tokens: Column | None) -> bool:
+        declared = text.lstrip().startswith(DECLARATION)
+        top = text.lstrip().partition("\n")[0]
+        self.layout = conllu_layout(declared_columns(top) if declared else COLUMNS)
+        if tokens is not None and self._name(tokens) != "form":
+            raise FormatError(
+                f"The tokens of CoNLL-U are its forms. To read another column of "
+                f"{self.name} as tokens, pass format='conll'."
+            )
+        return not text.isspace()
+
+    def _name(self, column: Column) -> str:
+        is_index = isinstance(column, int) and abs(column) < len(self.columns)
+        return str(self.columns[int(column)] if is_index else column).lower()
+
+    def _find_tags(self, column: Column) -> Column:
+        return "upos" if column == -1 else self._name(column)
+
+    def _parse(self, text: str) -> Any:
+        column: Any = self.tag_column
+        return parse_conllu(_lines(text), self._collector, column, [])[1]
+
+    def _remember(self, batch: Batch) -> None:
+        if DECLARATION in batch.text:
+            for declaration in DECLARED.findall("\n" + batch.text):
+                self._prefix = declaration + "\n"
+
+
+def _lines(text: str) -> list[str]:
+    """Return the lines with their ends, which are newlines and nothing else."""
+    lines = text.splitlines(keepends=True)
+    if len(lines) == text.count("\n"):
+        return lines
+    return [line + "\n" for line in text.split("\n")[:-1]]
+
+
+class _Conll(CorpusStream):
+    format = "conll"
+    _columns: _Columns | None = None
+    _head, _n_head_tokens = "", 0
+
+    def _cut(self, text: str, idle: bool) -> int:
+        is_plain = self._columns and not self.layout.boundary
+        end = pieces.cut_at_blank_line(text, idle) if is_plain else 0
+        return end or self._cut_table(text[: pieces.cut_at_line(text, idle)])
+
+    def _cut_table(self, text: str) -> int:
+        """Cut a table, whose sentences may end without a blank line."""
+        try:
+            table = Table(self._prefix + text, self.name)
+            end = pieces.cut_at_blank_line(text, False)
+            if end and table.sentence_column is None:
+                return end
+            last = max((block.line for block in table.blocks()), default=0)
+        except FormatError:  # The parser will say where.
+            return len(text)
+        lines = text.split("\n")[: max(0, last - 1 - self._prefix.count("\n"))]
+        while lines and lines[-1].startswith("# "):
+            lines.pop()
+        return sum(map(len, lines)) + len(lines)
+
+    def _learn(self, text: str, tokens: Column | None) -> bool:
+        table = Table(text, self.name)
+        sample = list(islice(table.blocks(), _N_SAMPLED_SENTENCES))
+        if not sample:
+            return False
+        self._columns = columns = _Columns(table, sample, tokens)
+        names: Sequence[Column] = table.names or [*range(table.width)]
+        separator = table._separator or "\t"
+        not_words = rf'\n *"?{NOT_A_WORD.pattern}"?(?=[ \t{separator[0]}])'
+        self.layout = Layout(
+            self.format,
+            names,
+            names[columns.tokens],
+            separator,
+            table._header,
+            not_words if columns.numbered else None,
+            None if table.sentence_column is None else table._boundary().pattern,
+        )
+        return True
+
+    def _find_tags(self, column: Column) -> Column:
+        if isinstance(column, str):
+            column = column_name(column)
+        return self._columns.find_tags(column) if self._columns else column
+
+    def _parse(self, text: str) -> Any:
+        tokens = self._columns and self._columns.tokens
+        y = parse_conll(text, self._collector, self.tag_column, tokens, {})[1]
+        for sentence in self._collector.sentences[:1]:
+            sentence.meta.pop(_SEAM, None)
+        return y
+
+    def _remember(self, batch: Batch) -> None:
+        """Keep the lines that teach the layout, and the comments that await a row."""
+        if not batch.X:
+            self._prefix += batch.text
+            return
+        rows = token_lines(batch.text, batch.starts, batch.X, self.layout)
+        if not _teaches(self._n_skipped, self._n_head_tokens):
+            n_tokens = 0
+            for sentence in batch.X:
+                self._n_skipped += 1
+                n_tokens += len(sentence)
+                if _teaches(self._n_skipped, self._n_head_tokens + n_tokens):
+                    break
+            self._n_head_tokens += n_tokens
+            kept = batch.text.split("\n", rows[n_tokens - 1] + 1)[:-1]
+            self._head = self._prefix + "\n".join([*kept, ""])
+        after = batch.text.rsplit("\n", batch.text.count("\n") - rows[-1])[1:]
+        marks = [line for line in after if line.startswith(("#", "-DOCSTART-"))]
+        self._prefix = "\n\n".join([self._head, f"# {_SEAM} =", *marks, ""])
+
+
+def _teaches(n_sentences: int, n_tokens: int) -> bool:
+    """Tell whether so much is all that `read_conll` learns a layout from."""
+    return n_sentences >= _N_SAMPLED_SENTENCES and n_tokens >= _N_SAMPLED_LINES
+
+
+_STREAMS = {kind.format: kind for kind in (_Conll, _Conllu, _JsonLines, _Lines, _Text)}
+_PAGE_READERS = {"html": read_html, "markdown": read_markdown}
+
+
+@contextmanager
+def open_corpus(
+    source: Any,
+    format: str | None = None,
+    *,
+    tagged: bool = False,
+    token_column: Column | None = None,
+    domain: str | None = None,
+    language: str | None = None,
+    task: str | None = None,
+    encoding: str = "utf-8",
+) -> Iterator[CorpusStream]:
+    """Open a corpus of any format, to read it in constant memory.
+
+    Sentences and errors are those of the format's own reader. From a pipe, sentences
+    are given as soon as they are whole, so the layout of CoNLL columns is learnt from
+    the lines that have come by then.
+
+    Parameters
+    ----------
+    source : str, path or binary stream
+        A path is gzipped if it ends in ``.gz``.
+    format : str, default=None
+        "conll", "conllu", "jsonl", "lines" (a sentence a line, with spaces between
+        its tokens), "text", "html" or "markdown". None goes by the file's name, or
+        else by its first lines, and raises `FormatError` if they leave a doubt.
+    tagged : bool, default=False
+        Whether the corpus is known to have tags, and so is no raw text.
+    token_column : int or str, default=None
+        As for `read_conll` and `read_jsonl`.
+    domain, language, task : str, default=None
+    encoding : str, default="utf-8"
+
+    See Also
+    --------
+    TagWriter : Puts new tags into the text of each batch.
+
+    Examples
+    --------
+    >>> from io import BytesIO
+    >>> with open_corpus(BytesIO(b"Dogs\\tNOUN\\nbark\\tVERB\\n")) as corpus:
+    ...     for batch in corpus.batches(column=1):
+    ...         print(corpus.format, batch.X, batch.y)
+    conll [Sentence(['Dogs', 'bark'])] [['NOUN', 'VERB']]
+    """
+    check_option(format, "format", [*_STREAMS, *_PAGE_READERS, None])
+    is_stream = hasattr(source, "read")
+    name = str(getattr(source, "name", "the input") if is_stream else source)
+    facts: dict[str, Any] = {"domain": domain, "language": language, "task": task}
+    format = format or pieces.format_of(name)
+    if format in _PAGE_READERS:
+        if is_stream:
+            raise ValueError(
+                f"format={format!r} reads only files. Save the page first."
+            )
+        # A page declares its own encoding.
+        facts |= {} if encoding == "utf-8" else {"encoding": encoding}
+        yield _Pages(name, format, _PAGE_READERS[format](source, **facts))
+        return
+    with closing(pieces.read_chunks(source, name, encoding)) as chunks:
+        start = lines = ""
+        if format is None:
+            for chunk in chunks:
+                start += chunk
+                lines = start[: start.rfind("\n") + 1]
+                if pieces.ROW.search(lines) or len(start) >= pieces.CHUNK_SIZE:
+                    break
+            # Half a line may mislead.
+            shown = lines if pieces.ROW.search(lines) else start
+            format = pieces.guess_format(shown, name, tagged)
+        text = chain([start] * bool(start), chunks)
+        yield _STREAMS[format](name, text, token_column, facts)

@@ -1,0 +1,158 @@
+"""Text in pieces of whole sentences, from a file or as soon as a pipe has them."""
+
+import codecs
+import io
+import re
+import select
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from skfort.io._files import FilePath, FormatError, open_bytes, open_text
+
+CHUNK_SIZE = 2**20
+_MAX_UNCUT = 2**23
+# Seconds for which a pipe may add to a chunk, and after which it counts as idle.
+_LINGER, _IDLE = 0.1, 1.0
+
+_SUFFIXES = {
+    "conll": (".conll", ".tsv", ".csv", ".iob", ".iob2", ".bio"),
+    "conllu": (".conllu", ".conllup"),
+    "jsonl": (".jsonl", ".ndjson", ".json"),
+    "html": (".html", ".htm", ".xhtml"),
+    "markdown": (".md", ".markdown"),
+}
+_N_GUESSED, _N_CONVINCING = 200, 20
+ROW = re.compile(r"^(?!# |-DOCSTART-).*\S.*", re.MULTILINE)
+_PROSE_END = re.compile(r"\w\w[.!?][\"'”’)]?\s*$|[。！？।]")
+
+# Each of these matches up to the last place at which a text may be cut.
+_LAST_BLANK_LINE = re.compile(r"(?s:.*)\n[ \t]*\n")
+_LAST_STOP = re.compile(r"(?s:.*)[.!?。！？।][\"'”’)]? *\n")
+_LAST_GAP = re.compile(r"(?s:.*)(?:[.!?] |。)|(?s:.*)\s")
+
+Cut = Callable[[str, bool], int]
+
+
+def format_of(path: FilePath) -> str | None:
+    """Return the format that a file's name tells, if it does.
+
+    Examples
+    --------
+    >>> format_of("train.CoNLLU.gz"), format_of("train.txt")
+    ('conllu', None)
+    """
+    suffix = Path(str(path).lower().removesuffix(".gz")).suffix
+    return next((name for name in _SUFFIXES if suffix in _SUFFIXES[name]), None)
+
+
+def guess_format(start: str, name: str, tagged: bool) -> str:
+    """Return the format that a text's first lines show, or ask for it."""
+    rows = [row[0].strip() for row in islice(ROW.finditer(start), _N_GUESSED)]
+    if rows and re.match(r'\{\s*"', rows[0]):
+        return "jsonl"
+    if rows and re.match(r"1(-\d+)?\t", rows[0]) and rows[0].count("\t") == 9:
+        return "conllu"
+    if tagged or 2 * sum("\t" in row for row in rows) > len(rows):
+        return "conll"
+    if len(rows) < 2 or 2 * sum(bool(_PROSE_END.search(r)) for r in rows) > len(rows):
+        return "text"
+    [(width, count)] = Counter(len(row.split()) for row in rows).most_common(1)
+    if count < 0.9 * len(rows):
+        return "text"
+    if width > 1 and count >= _N_CONVINCING:
+        return "conll"
+    raise FormatError(
+        f"{name} may hold a token a line (format='conll'), a split sentence a line "
+        "(format='lines') or raw text (format='text'). Say which."
+    )
+
+
+def read_chunks(source: Any, name: str, encoding: str) -> Generator[str, None, None]:
+    """Yield the text of a path or a binary stream, and "" whenever a pipe idles."""
+    if hasattr(source, "read"):
+        yield from _decode(_arrivals(source), name, encoding)
+    elif Path(source).is_fifo() and Path(source).suffix != ".gz":
+        with open_bytes(source) as pipe:
+            yield from _decode(_arrivals(pipe), name, encoding)
+    else:
+        with open_text(source, encoding) as file:
+            yield from iter(lambda: file.read(CHUNK_SIZE), "")
+
+
+def _arrivals(pipe: Any) -> Iterator[bytes]:
+    while part := pipe.read1(CHUNK_SIZE):
+        data, deadline = bytearray(part), monotonic() + _LINGER
+        while part and len(data) < CHUNK_SIZE and _is_ready(pipe, deadline):
+            data += (part := pipe.read1(CHUNK_SIZE))
+        yield bytes(data)
+        if not part:  # A terminal's end of input does not repeat.
+            return
+        if _is_ready(pipe, monotonic() + _IDLE) is False:
+            yield b""
+
+
+def _is_ready(pipe: Any, deadline: float) -> bool | None:
+    """Wait for more to read. Return None where that cannot be told, as on Windows."""
+    seconds = deadline - monotonic()
+    try:
+        return seconds > 0 and bool(select.select([pipe], [], [], seconds)[0])
+    except OSError:
+        return None
+
+
+def _decode(parts: Iterable[bytes], name: str, encoding: str) -> Iterator[str]:
+    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), True)
+    try:
+        yield from map(decoder.decode, parts)
+        yield decoder.decode(b"", final=True)
+    except UnicodeError as error:
+        raise FormatError(
+            f"{name} is not {encoding} text ({error}). Unzip it, or pass its own "
+            "encoding, such as encoding='cp1252'."
+        ) from None
+
+
+def cut_pieces(chunks: Iterable[str], cut: Cut, name: str) -> Iterator[str]:
+    """Yield the text again, in pieces that end where `cut` says."""
+    rest = ""
+    for chunk in chunks:
+        rest += chunk
+        if end := cut(rest, not chunk):
+            piece, rest = rest[:end], rest[end:]
+            yield piece
+        elif len(rest) > _MAX_UNCUT:
+            raise FormatError(
+                f"{name} has over {_MAX_UNCUT:,} characters in which no sentence "
+                "ends. Check its format."
+            )
+    if rest:
+        yield rest if rest.endswith("\n") else rest + "\n"
+
+
+def _end(pattern: re.Pattern[str], text: str) -> int:
+    return found.end() if (found := pattern.match(text)) else 0
+
+
+def cut_at_line(text: str, idle: bool) -> int:
+    """Cut after the last whole line."""
+    return text.rfind("\n") + 1
+
+
+def cut_at_blank_line(text: str, idle: bool) -> int:
+    """Cut after the last blank line."""
+    return _end(_LAST_BLANK_LINE, text)
+
+
+def cut_prose(text: str, idle: bool) -> int:
+    """Cut after a paragraph, or else where a sentence is least likely to break."""
+    if idle:
+        return cut_at_line(text, idle)
+    end = cut_at_blank_line(text, idle) or _end(_LAST_STOP, text)
+    if not end and len(text) > CHUNK_SIZE:
+        return cut_at_line(text, idle) or _end(_LAST_GAP, text)
+    return end

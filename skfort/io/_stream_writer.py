@@ -1,0 +1,248 @@
+"""Putting tags into the text of a corpus, and changing nothing else."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from skfort.corpus import (
+    UPOS_TO_UNIVERSAL,
+    check_aligned,
+    check_option,
+    flatten,
+    offsets_of,
+)
+from skfort.io._conll import Column
+from skfort.io._conllu import COLUMNS
+from skfort.io._files import error_at
+from skfort.io._records import DECLARATION, UNKNOWN, declared_columns
+from skfort.io._stream import Batch
+from skfort.io._stream_layout import (
+    DECLARED,
+    Layout,
+    conllu_layout,
+    find_cells,
+    token_lines,
+)
+from skfort.io._table import column_name
+
+ADDED_COLUMN = "predicted"
+_BLANK_LAYOUTS = {
+    "conll": Layout("conll", [0]),
+    "conllu": conllu_layout(COLUMNS),
+    "jsonl": Layout("jsonl", ["tokens"], "tokens"),
+}
+_to_json = json.JSONEncoder(ensure_ascii=False, default=lambda tag: tag.item()).encode
+
+
+class TagWriter:
+    """Turns each batch of a `CorpusStream` back into text, with new tags in it.
+
+    Other columns, comments, multiword ranges and document marks stay as they were.
+    One writer can join several corpora that have the same columns.
+
+    Parameters
+    ----------
+    column : str, int or None, default=None
+        Where the tags go, in place of what is there. A new name adds a column. None
+        replaces nothing: it fills CoNLL-U's ``upos`` if that is empty and the tags are
+        UPOS, or JSON's ``"tags"`` if there are none, or else adds ``"predicted"``.
+    output_format : {"conll", "conllu", "jsonl"}, default=None
+        For input in none of these formats. None means "conll".
+    classes : iterable of tags, default=()
+        All that the tagger may give, which the first batch may not show.
+
+    Examples
+    --------
+    >>> from io import BytesIO
+    >>> from skfort.io import open_corpus
+    >>> writer = TagWriter()
+    >>> with open_corpus(BytesIO(b"# id = 7\\nOslo PROPN\\n"), "conll") as corpus:
+    ...     for batch in corpus.batches():
+    ...         print(writer.render(batch, [["B-LOC"]]))
+    # id = 7
+    Oslo PROPN B-LOC
+    """
+
+    def __init__(
+        self,
+        column: Column | None = None,
+        output_format: str | None = None,
+        classes: Iterable[Any] = (),
+    ) -> None:
+        check_option(output_format, "output_format", [*_BLANK_LAYOUTS, None])
+        self._wanted, self._format, self._classes = column, output_format, set(classes)
+        self._layout: Layout | None = None
+        self._stream: object = None
+        self._ending = "\n\n"
+
+    def render(self, batch: Batch, tags: Any) -> str:
+        """Return the text of a batch with `tags`, which has one list a sentence."""
+        tags = check_aligned(tags, offsets_of(batch.X), "tags")
+        layout, text = batch.stream.layout, ""
+        if layout.format not in _BLANK_LAYOUTS:
+            layout = _BLANK_LAYOUTS[self._format or "conll"]
+            batch = _laid_out(batch, layout.format)
+        elif self._format not in (None, layout.format):
+            raise ValueError(
+                f"{batch.stream.name} is {layout.format}, and stays so to keep all "
+                f"that it holds. It cannot be written as {self._format}."
+            )
+        if not layout.columns and not batch.X:  # The whole file has no sentence.
+            return batch.text
+        if self._layout is None:
+            text = self._begin(batch, layout, tags)
+        elif batch.stream is not self._stream:
+            self._check_same(batch, layout[:4])
+            text = "\n" * (self._ending != "\n\n" and layout.format != "jsonl")
+        self._stream = batch.stream
+        fill = self._fill_json if layout.format == "jsonl" else self._fill_columns
+        text += fill(batch, layout, tags)
+        self._ending = (self._ending + text[-2:])[-2:]
+        return text
+
+    def _begin(self, batch: Batch, layout: Layout, tags: list[Any]) -> str:
+        """Choose the column, and return what must precede the text."""
+        self._layout, names = layout, list(layout.columns)
+        column, name = self._wanted, batch.stream.name
+        if column is None:
+            column = self._free_column(batch, layout, tags)
+        elif layout.format == "jsonl":
+            column = str(column)
+        elif isinstance(column, int) and -len(names) <= column < len(names):
+            column = names[column]
+        elif isinstance(column, str) and (names[0] != 0 or column == ADDED_COLUMN):
+            column = column_name(column)
+        elif column == len(names):
+            column = ADDED_COLUMN
+        else:
+            raise ValueError(f"{name} has no column {column!r}, only {names}.")
+        if column in (layout.tokens, "id"):
+            raise ValueError(
+                f"Column {column!r} of {name} holds its words or their numbers. Choose "
+                "another with column=."
+            )
+        self._column = column
+        declared = batch.text.lstrip().startswith(DECLARATION)
+        if layout.format == "conllu" and column not in names and not declared:
+            return f"{DECLARATION} = {' '.join(map(str, [*names, column])).upper()}\n"
+        return ""
+
+    def _free_column(self, batch: Batch, layout: Layout, tags: list[Any]) -> str:
+        if layout.format == "jsonl" and "tags" not in layout.columns:
+            return "tags"
+        is_upos = self._classes.union(*tags) <= UPOS_TO_UNIVERSAL.keys()
+        if layout.format == "conllu" and "upos" in layout.columns and is_upos:
+            lines = token_lines(batch.text, batch.starts, batch.X, layout)
+            cells = find_cells(batch.text, lines, layout.columns.index("upos"), layout)
+            if _first_filled(batch.text, *cells) is None:
+                return "upos"
+        if ADDED_COLUMN in layout.columns:
+            raise self._taken(batch, 0, ADDED_COLUMN)
+        return ADDED_COLUMN
+
+    def _taken(self, batch: Batch, line: int, column: Column) -> ValueError:
+        problem = (
+            f"{column!r} already holds tags. Pass column={column!r} to replace them, "
+            "or a new name to keep both."
+        )
+        return error_at(batch.stream.name, batch.first_line + line, problem)
+
+    def _check_same(self, batch: Batch, layout: tuple[Any, ...]) -> None:
+        """Refuse to mix layouts in one output. Each JSON object has its own keys."""
+        first = self._layout or ()
+        n_compared = 1 if layout[0] == "jsonl" else len(layout)
+        if layout[:n_compared] != first[:n_compared]:
+            raise ValueError(
+                f"{batch.stream.name} has another format, other columns or another "
+                "separator than the text before it. Tag each part by itself."
+            )
+
+    def _fill_json(self, batch: Batch, layout: Layout, tags: list[Any]) -> str:
+        lines, key = batch.text.split("\n"), _to_json(self._column)
+        for number, row in zip(batch.starts, tags, strict=True):
+            line = lines[number]
+            if key not in line and "\\u" not in line:  # The key is surely new.
+                lines[number] = f"{line.rstrip()[:-1]}, {key}: {_to_json(row)}}}"
+                continue
+            record = json.loads(line)
+            if self._wanted is None and record.get(self._column) is not None:
+                raise self._taken(batch, number, self._column)
+            record[self._column] = row
+            lines[number] = (_to_json if "\\u" not in line else json.dumps)(record)
+        return "\n".join(lines)
+
+    def _fill_columns(self, batch: Batch, layout: Layout, tags: list[Any]) -> str:
+        text, names = batch.text, list(layout.columns)
+        if DECLARATION in text:
+            for declaration in DECLARED.findall("\n" + text):
+                self._check_same(batch, (layout.format, declared_columns(declaration)))
+        is_new = self._column not in names
+        index = len(names) if is_new else names.index(self._column)
+        lines = token_lines(text, batch.starts, batch.X, layout)
+        starts, stops = find_cells(text, lines, index, layout)
+        if self._wanted is None and not is_new:
+            filled = _first_filled(text, starts, stops)
+            if filled is not None:
+                raise self._taken(batch, lines[filled], self._column)
+        flat, lead = flatten(tags), layout.separator * is_new
+        cells = {tag: lead + _cell(tag, layout.separator[0]) for tag in set(flat)}
+        parts = [""] * (2 * len(flat) + 1)
+        gaps = zip([0, *stops.tolist()], [*starts.tolist(), len(text)], strict=True)
+        parts[::2] = [text[start:stop] for start, stop in gaps]
+        parts[1::2] = map(cells.__getitem__, flat)
+        text = "".join(parts)
+        return _widen(text, layout, str(self._column)) if is_new else text
+
+
+def _laid_out(batch: Batch, format: str) -> Batch:
+    """Return a batch of bare sentences as if it had been read in this format."""
+    if format == "jsonl":
+        lines = [f'{{"tokens": {_to_json(sentence)}}}\n' for sentence in batch.X]
+        return batch._replace(text="".join(lines), starts=[*range(len(lines))])
+    rows: Iterable[Iterable[str]] = batch.X
+    if format == "conllu":
+        rest = f"\t{UNKNOWN}" * (len(COLUMNS) - 2)
+        rows = ([f"{n}\t{t}{rest}" for n, t in enumerate(s, 1)] for s in batch.X)
+    starts = offsets_of(batch.X)[:-1] + np.arange(len(batch.X))
+    text = "\n\n".join([*map("\n".join, rows), ""])
+    return batch._replace(text=text, starts=starts.tolist())
+
+
+def _first_filled(text: str, starts: np.ndarray, stops: np.ndarray) -> int | None:
+    """Return the index of the first of these cells that holds a value."""
+    codes = np.frombuffer(text.encode("ascii", "replace"), np.uint8)
+    doubtful = (stops - starts != 1) | (codes[starts] != ord(UNKNOWN))
+    for row in np.flatnonzero(doubtful).tolist():
+        if text[starts[row] : stops[row]].strip() not in ("", UNKNOWN):
+            return row
+    return None
+
+
+def _cell(tag: Any, separator: str) -> str:
+    text = UNKNOWN if tag is None else str(tag)
+    if separator in ",;" and (separator in text or '"' in text):
+        return '"' + text.replace('"', '""') + '"'
+    if re.search(f"[\t\n\r{separator}]", text):
+        raise ValueError(
+            f"The tag {text!r:.50} holds this file's separator, or a line end. Tag a "
+            "copy in which tabs separate the columns, or one in JSON Lines."
+        )
+    return text
+
+
+def _widen(text: str, layout: Layout, name: str) -> str:
+    """Give the added column to the lines that are not tokens."""
+    separator, text = layout.separator, "\n" + text
+    spare = f"[ \t{separator[0]}]*$"
+    if layout.header:
+        pattern = f"^{re.escape(layout.header)}$"
+        header = re.sub(spare, "", layout.header) + separator + name
+        text = re.sub(pattern, lambda _: header, text, flags=re.MULTILINE)
+    if layout.not_words:
+        pattern = f"({layout.not_words}.*?){spare}"
+        text = re.sub(pattern, rf"\1{separator}{UNKNOWN}", text, flags=re.MULTILINE)
+    text = re.sub(r"\n-DOCSTART-[ \t,;].*\S", rf"\g<0>{separator}O", text)
+    return DECLARED.sub(lambda line: f"{line[0].rstrip()} {name.upper()}", text)[1:]
