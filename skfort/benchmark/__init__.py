@@ -2,6 +2,13 @@
 
 from skfort.benchmark._benchmark import benchmark
 from skfort.benchmark._reference import ReferenceCRF, reference_features
+from skfort.benchmark._report import benchmark_report
 from skfort.benchmark._table import BenchmarkTable
 
-__all__ = ["BenchmarkTable", "ReferenceCRF", "benchmark", "reference_features"]
+__all__ = [
+    "BenchmarkTable",
+    "ReferenceCRF",
+    "benchmark",
+    "benchmark_report",
+    "reference_features",
+]

@@ -1,0 +1,272 @@
+"""A benchmark as one HTML page."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from html import escape
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+from sklearn.model_selection import check_cv
+from sklearn.utils import _safe_indexing
+
+from skfort import __version__
+from skfort.benchmark._benchmark import _run, benchmark
+from skfort.benchmark._errors import Mistagged, confusions, find_errors
+from skfort.benchmark._report_plots import draw, plot_scores
+from skfort.benchmark._table import BenchmarkTable
+from skfort.corpus import check_sentences, require, sentence_facts
+from skfort.io import write_atomically
+from skfort.model_selection import LeaveOneDomainOut
+from skfort.plot import plot_score_by_unseen_rate
+
+_N_CONFUSIONS, _N_WORDS, _N_SENTENCES, _MAX_TOKENS = 10, 6, 10, 40
+_METRICS = {"f1": "span F1", "accuracy": "token accuracy"}
+_HEAD = """<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>skfort benchmark</title>
+<style>
+body { max-width: 54rem; margin: 2.5rem auto; padding: 0 1rem; color: #1f2933;
+  background: white; font: 16px/1.5 system-ui, sans-serif; overflow-wrap: break-word }
+h1 { margin-bottom: 0 }
+h2 { margin: 2.5rem 0 0.25rem; font-size: 1.25rem }
+p, footer { color: #52606d }
+p { margin-top: 0 }
+b { color: #1f2933 }
+footer { margin-top: 3rem; font-size: 0.85rem }
+img { width: 100% }
+.table { overflow-x: auto; margin-bottom: 1.5rem }
+table { width: 100%; border-collapse: collapse; font-size: 0.9rem }
+th, td { padding: 0.3rem 0.6rem; text-align: left }
+th { border-bottom: 2px solid #9aa5b1; vertical-align: bottom }
+.number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
+.first td { border-top: 1px solid #d9dee3 }
+.best { background: #e8f3fa; font-weight: 600 }
+.sentence { display: flex; flex-wrap: wrap; align-items: start; gap: 0.3rem 0.55rem;
+  padding: 0.6rem 0; border-top: 1px solid #d9dee3 }
+.sentence span { display: flex; flex-direction: column; align-items: center;
+  overflow-wrap: anywhere }
+small, del, ins { font-size: 0.7rem; color: #616e7c }
+.wrong { padding: 0 0.35rem 0.1rem; border-radius: 4px; background: #fdf0e6 }
+del { color: #b54700 }
+ins { color: #00629b; font-weight: 600; text-decoration: none }
+</style>
+<h1>Benchmark</h1>
+"""
+
+
+def benchmark_report(
+    path: Any, estimators: Mapping[str, Any], X: Any, y: Any, **options: Any
+) -> BenchmarkTable:
+    """Run `benchmark` on taggers, and write the outcome as one HTML page.
+
+    The page has the scores, their plots, and the mistakes that the best of
+    `estimators` makes where it scores worst, for which it is fitted once more. It
+    loads nothing and runs no script, but it quotes some sentences of X. This needs
+    the ``[plot]`` extra.
+
+    Parameters
+    ----------
+    path : str or path
+        Replaced in one step.
+    estimators : mapping of name to tagger
+    X : sentences
+    y : one list of tags a sentence
+    **options
+        Those of `benchmark`.
+
+    Returns
+    -------
+    BenchmarkTable
+
+    Examples
+    --------
+    >>> from skfort import CRFTagger
+    >>> from skfort.datasets import load_sample
+    >>> path = getfixture("tmp_path") / "report.html"
+    >>> table = benchmark_report(path, {"CRF": CRFTagger()}, *load_sample())
+    >>> path.read_text(encoding="utf-8").count("<img")
+    2
+    """
+    require("matplotlib", "plot")
+    X, cv = check_sentences(X), options.get("cv")
+    options["cv"] = LeaveOneDomainOut() if cv is None else check_cv(cv)
+    with write_atomically(path) as file:  # A bad path shows before the fits.
+        table = benchmark(estimators, X, y, **options)
+        parts = [*_overview(table, X), *_plots(table), *_all_scores(table)]
+        if estimators:
+            parts += _mistakes(table, estimators, X, y, options)
+        page = "\n".join([_HEAD, *parts, f"<footer>skfort {__version__}</footer>\n"])
+        file.write(page.encode(errors="replace").decode())  # Lone surrogates.
+    return table
+
+
+def _text(value: Any) -> str:
+    """Escape a user's text, and keep its direction from spreading."""
+    return f"<bdi>{escape(str(value))}</bdi>"
+
+
+def _table(
+    names: Sequence[str],
+    numbers: Sequence[str],
+    rows: Iterable[tuple[str, Sequence[Any]]],
+) -> str:
+    """Return a table whose rows are each a CSS class and cells, with text first."""
+    kinds = [""] * len(names) + [' class="number"'] * len(numbers)
+
+    def cells(tag: str, values: Sequence[Any]) -> str:
+        pairs = zip(kinds, values, strict=True)
+        return "".join(f"<{tag}{kind}>{_text(value)}</{tag}>" for kind, value in pairs)
+
+    body = "".join(
+        f'<tr class="{kind}">{cells("td", row)}</tr>\n' for kind, row in rows
+    )
+    head = cells("th", [*names, *numbers])
+    return f'<div class="table"><table>\n<tr>{head}</tr>\n{body}</table></div>'
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.2f}"
+
+
+def _overview(table: BenchmarkTable, X: list[Any]) -> Iterator[str]:
+    metric = table.attrs["metric"]
+    scored = (
+        ", ".join(f"{_METRICS[m]} for {_text(task)}" for task, m in metric.items())
+        if isinstance(metric, dict)
+        else _METRICS[metric]
+    )
+    n_domains = len(set(sentence_facts(X, "domain")))
+    yield (
+        f"<p>{len(X):,} sentences of {sum(map(len, X)):,} tokens"
+        f"{f', in {n_domains} domains' * (n_domains > 1)}. Scores are in per cent: "
+        f"{scored} on held-out text. Taggers that adapt read that text's words, and "
+        "never its tags.</p>\n<h2>Summary</h2>\n"
+        "<p>Every split counts alike, whatever its size.</p>"
+    )
+    summary = table.summary()
+    numbers = ["mean score", "worst score", "fit, s", "predict, s"]
+    yield _table(
+        summary.index.names,
+        numbers,
+        _grouped(
+            summary,
+            lambda row: [
+                *map(_percent, (row.score, row.worst)),
+                f"{row.fit_time:.2f}",
+                f"{row.predict_time:.3f}",
+            ],
+        ),
+    )
+
+
+def _grouped(table: pd.DataFrame, numbers: Any) -> Iterator[tuple[str, list[Any]]]:
+    """Yield rows in which each group is named once, and its best score is marked."""
+    levels, rows = table.index.names[:-1], table.reset_index()
+    for _, group in rows.groupby(levels or (lambda _: 0), sort=False):
+        for place, row in enumerate(group.itertuples(index=False)):
+            is_best = bool(row.score == group["score"].max())
+            kind = "first " * (not place) + "best" * is_best
+            names = [""] * len(levels) if place else row[: len(levels)]
+            yield kind, [*names, row.estimator, *numbers(row)]
+
+
+def _plots(table: BenchmarkTable) -> Iterator[str]:
+    level = f"{table.attrs['confidence']:.0%}"
+    yield (
+        f"<h2>Scores by split</h2>\n<p>Lines are {level} bootstrap intervals.</p>\n"
+        f'<img alt="Each score with its interval" '
+        f'src="{draw(plot_scores, table, max(2, 0.8 + 0.16 * len(table)))}">'
+    )
+    if table["unseen_rate"].nunique() > 1 and "task" not in table.index.names:
+        yield (
+            "<h2>The cost of unseen words</h2>\n<p>The flatter a line, the less that "
+            "tagger depends on having seen a word.</p>\n"
+            '<img alt="Scores against the share of unseen words" '
+            f'src="{draw(plot_score_by_unseen_rate, table, 4.6)}">'
+        )
+
+
+def _all_scores(table: BenchmarkTable) -> Iterator[str]:
+    yield (
+        "<h2>All scores</h2>\n<p>A p-value is that of the gap to "
+        f"<b>{_text(table.attrs['against'])}</b>, in either direction. It is not "
+        "corrected for the number of rows.</p>"
+    )
+    yield _table(
+        table.index.names,
+        ["score", "interval", "p-value", "unseen, %", "fit, s"],
+        _grouped(
+            table,
+            lambda row: [
+                _percent(row.score),
+                f"{100 * row.low:.1f} – {100 * row.high:.1f}",
+                "" if pd.isna(row.p_value) else f"{row.p_value:.4f}",
+                f"{100 * row.unseen_rate:.1f}",
+                f"{row.fit_time:.2f}",
+            ],
+        ),
+    )
+
+
+def _mistakes(
+    table: BenchmarkTable,
+    estimators: Mapping[str, Any],
+    X: list[Any],
+    y: Any,
+    options: dict[str, Any],
+) -> Iterator[str]:
+    means = table["score"].groupby("estimator").mean()
+    name = max(estimators, key=lambda name: means.loc[name])
+    scores = table["score"].xs(name, level="estimator")
+    splits = list(options["cv"].split(X, y, options.get("groups")))
+    # With several tasks, a split has several rows.
+    number, where = 0, "the first split"
+    if len(scores) == len(splits):
+        number = int(scores.argmin())
+        where = f"<b>{_text(scores.index[number][-1])}</b>, where it scores worst"
+    train, test = splits[number]
+    params = dict(options.get("params") or {})
+    if options.get("groups") is not None:
+        params.setdefault("groups", options["groups"])
+    run = _run(estimators[name], X, y, train, test, params, repr(name))
+    errors = find_errors(
+        _safe_indexing(X, test), _safe_indexing(y, test), run.predicted
+    )
+    yield (
+        f"<h2>Errors</h2>\n<p><b>{_text(name)}</b> gets a tag wrong in {len(errors):,} "
+        f"of the {len(test):,} sentences of {where}.</p>"
+    )
+    if not errors:
+        return
+    rows = (
+        (gold, guess, "  ·  ".join(dict(words.most_common(_N_WORDS))), words.total())
+        for gold, guess, words in islice(confusions(errors), _N_CONFUSIONS)
+    )
+    yield _table(
+        ["gold", "predicted", "commonest words"],
+        ["tokens"],
+        (("first", row) for row in rows),
+    )
+    yield (
+        "<p>Some of those sentences. Under a wrong word stand the "
+        "<del>predicted</del> and the <ins>gold</ins> tag.</p>"
+    )
+    short = [error for error in errors if len(error.tokens) <= _MAX_TOKENS] or errors
+    yield from map(
+        _sentence, short[:: max(1, len(short) // _N_SENTENCES)][:_N_SENTENCES]
+    )
+
+
+def _sentence(error: Mistagged) -> str:
+    words = (
+        f'<span class="wrong">{_text(token)}<del>{_text(guess)}</del>'
+        f"<ins>{_text(gold)}</ins></span>"
+        if is_wrong
+        else f"<span>{_text(token)}<small>{_text(guess)}</small></span>"
+        for token, gold, guess, is_wrong in zip(*error, strict=True)
+    )
+    return f'<div class="sentence">{" ".join(words)}</div>'

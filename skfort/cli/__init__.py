@@ -1,0 +1,5 @@
+"""The ``skfort`` command. Nothing heavy is imported until a subcommand runs."""
+
+from skfort.cli._main import main, run
+
+__all__ = ["main", "run"]

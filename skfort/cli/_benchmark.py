@@ -1,0 +1,54 @@
+"""``skfort benchmark``."""
+
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+
+from skfort.benchmark import benchmark, benchmark_report
+from skfort.cli._estimators import apply_settings, make_tagger
+from skfort.cli._files import check_output, read_files, save_table, show
+from skfort.corpus import Sentence
+
+_N_FOLDS = 5
+
+
+def run(args: Namespace) -> None:
+    """Print the scores of each method and baseline on each held-out domain."""
+    inputs = args.files + (args.target or [])
+    check_output(args.output, inputs)
+    check_output(args.report, [*inputs, args.output])
+    estimators = {name: make_tagger(name) for name in args.method or ("crf", "robust")}
+    apply_settings(estimators.values(), args.set)
+    baselines = args.baseline and {name: make_tagger(name) for name in args.baseline}
+    X, y, cv = _read_splits(args)
+    options = {
+        "cv": cv,
+        "baselines": baselines,
+        "metric": args.metric,
+        "n_jobs": args.jobs,
+    }
+    if args.report:
+        table = benchmark_report(args.report, estimators, X, y, **options)
+    else:
+        table = benchmark(estimators, X, y, **options)
+    if args.output:
+        save_table(args.output, table)
+    show(f"{table!r}\n\n{table.summary().to_string()}")
+    metric = {"f1": "span F1"}.get(str(table.attrs["metric"]), table.attrs["metric"])
+    show(f"\nScores are {metric}. P-values refer to {table.attrs['against']}.")
+
+
+def _read_splits(args: Namespace) -> tuple[list[Sentence], list[Any], Any]:
+    """Return the whole corpus, and how to split it."""
+    X, y = read_files(args, args.files, tagged=True)
+    if not args.target:
+        return X, y, None if len({sentence.domain for sentence in X}) > 1 else _N_FOLDS
+    if args.target_column is None:
+        args.target_column = args.column
+    held_out, tags = read_files(args, args.target, "target_", tagged=True)
+    tests: dict[Any, list[int]] = {}
+    for row, sentence in enumerate(held_out, len(X)):
+        tests.setdefault(sentence.domain, []).append(row)
+    splits = [(np.arange(len(X)), np.array(rows)) for rows in tests.values()]
+    return X + held_out, y + tags, splits

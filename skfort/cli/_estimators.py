@@ -1,0 +1,84 @@
+"""Estimators from the words of a command line, which are parsed and never run."""
+
+import ast
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Any
+
+from sklearn.base import BaseEstimator, clone
+
+from skfort.cli._files import split_pair
+from skfort.cli._parser import METHODS
+
+_SHORT_NAMES = METHODS | {
+    "most_frequent": "MostFrequentTagger",
+    "sklearn_crfsuite": "ReferenceCRF",
+}
+_PACKAGES = (
+    *("taggers", "features", "signals", "contrastive", "adaptation"),
+    *("benchmark", "neural", "multitask", "multilingual"),
+)
+_CONSTANTS = {"true": True, "false": False, "none": None}
+
+
+def make_tagger(method: str) -> Any:
+    """Return the tagger that a name such as ``crf`` or ``crf(l2=1)`` stands for."""
+    name, bracket, rest = method.partition("(")
+    call = name.replace("-", "_") + (bracket + rest or "()")
+    tagger = _value(call) if name.replace("-", "_").isidentifier() else None
+    if not hasattr(tagger, "predict"):
+        raise ValueError(f"{method!r} is no method. Choose from {', '.join(METHODS)}.")
+    return tagger
+
+
+def apply_settings(estimators: Iterable[Any], settings: Iterable[str]) -> None:
+    """Give each ``name=value``, in order, to every estimator with that parameter."""
+    estimators = list(estimators)
+    for setting in settings:
+        name, text = split_pair(setting, "--set")
+        name, value = name.replace("-", "_"), _value(text)
+        takers = [e for e in estimators if name in e.get_params()]
+        if not takers:
+            known = sorted({key for e in estimators for key in e.get_params()})
+            raise ValueError(
+                f"--set: there is no parameter {name!r}, only {', '.join(known)}."
+            )
+        for estimator in takers:
+            estimator.set_params(**{name: clone(value, safe=False)})
+
+
+def _value(text: str) -> Any:
+    """Read a Python literal or a call of a skfort estimator. All else is a string."""
+    try:
+        node = ast.parse(text.strip(), mode="eval").body
+    except SyntaxError:
+        if "(" in text:
+            raise ValueError(f"{text!r} is not a call such as crf(l2=1).") from None
+        return text
+    return text if isinstance(node, ast.BinOp | ast.Attribute) else _evaluate(node)
+
+
+def _evaluate(node: ast.expr) -> Any:
+    if isinstance(node, ast.Name):
+        return _CONSTANTS.get(node.id.lower(), node.id)
+    if isinstance(node, ast.List | ast.Tuple):
+        items = [*map(_evaluate, node.elts)]
+        return items if isinstance(node, ast.List) else tuple(items)
+    if isinstance(node, ast.Call):
+        named = {str(word.arg): _evaluate(word.value) for word in node.keywords}
+        return _find_class(ast.unparse(node.func))(*map(_evaluate, node.args), **named)
+    try:
+        return ast.literal_eval(node)
+    except ValueError:
+        raise ValueError(f"{ast.unparse(node)} is not a value. Quote it.") from None
+
+
+def _find_class(name: str) -> type:
+    for package in _PACKAGES:
+        module = import_module(f"skfort.{package}")
+        found = getattr(module, _SHORT_NAMES.get(name.lower(), name), None)
+        if isinstance(found, type) and issubclass(found, BaseEstimator):
+            return found
+    raise ValueError(
+        f"{name!r} is no estimator of skfort. The methods are {', '.join(METHODS)}."
+    )

@@ -1,0 +1,354 @@
+"""The options of every subcommand, and their help."""
+
+import argparse
+from textwrap import dedent, indent
+from typing import Any, NoReturn
+
+from skfort import __version__
+
+FORMATS = ("conll", "conllu", "jsonl", "lines", "text", "html", "markdown")
+OUTPUT_FORMATS = FORMATS[:3]
+METHODS = {
+    "crf": "CRFTagger",
+    "hmm": "HMMTagger",
+    "contrastive": "ContrastiveTagger",
+    "robust": "DomainRobustTagger",
+    "bilstm": "BiLSTMTagger",
+    "keystrokes": "KeystrokeMTLChunker",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        layout = argparse.RawDescriptionHelpFormatter
+        super().__init__(formatter_class=layout, allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"skfort: error: {message}. See '{self.prog} --help'.\n")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    """Return the parser of the whole command."""
+    parser = _Parser(
+        prog="skfort",
+        description="Train, run and compare taggers that learn from what lies around.",
+        epilog=_examples("""
+            skfort train train.conllu -o pos.skops
+            echo "The dog sleeps." | skfort tag -m pos.skops
+            skfort evaluate -m pos.skops test.conllu
+            skfort tag --help"""),
+    )
+    parser.add_argument("--version", action="version", version=f"skfort {__version__}")
+    commands = parser.add_subparsers(
+        title="commands", dest="command", metavar="COMMAND", required=True
+    )
+    for add in (_train, _tag, _evaluate, _benchmark, _shift, _pauses):
+        summary, _, examples = _HELP[add.__name__[1:]].partition("\n")
+        command = commands.add_parser(
+            add.__name__[1:],
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog=_examples(examples),
+        )
+        add(command)
+        command.add_argument(
+            "--encoding", default="utf-8", help="of the input (default: utf-8)"
+        )
+        command.add_argument(
+            "--traceback", action="store_true", help="show where an error arose"
+        )
+        command.usage = f"%(prog)s {command.get_default('synopsis')} [options]"
+    return parser
+
+
+_HELP = {
+    "train": """fit a tagger and save it
+        skfort train train.conllu -o pos.skops
+        skfort train train.conll --column 1 --set l2=0.5 -o pos.skops
+        skfort train book.txt --dictionary words.tsv -o pos.skops
+        skfort train news.conll --target tweets.txt -o tweets.skops
+        skfort train chunks.conll --keystrokes logs/ -o chunks.skops""",
+    "tag": """tag text with a saved model, and keep all else that the input holds
+        echo "The dog sleeps." | skfort tag -m pos.skops
+        skfort tag -m pos.skops book.txt -o book.conllu
+        skfort tag -m pos.skops --format lines < sentences.txt
+        skfort tag -m pos.skops corpus.conllu --column upos -o corpus.conllu""",
+    "evaluate": """score a model, or a file of predictions, against gold tags
+        skfort evaluate test.conllu -m pos.skops
+        skfort evaluate test.conll --predicted tagged.conll
+        skfort evaluate tagged.conll --column 2 --predicted-column 3""",
+    "benchmark": """compare methods with baselines on domains that they have not seen
+        skfort benchmark news.conllu blogs.conllu tweets.conllu --report out.html
+        skfort benchmark news.conll --target tweets.conll --method crf --method robust
+        skfort benchmark all.conllu --method "crf(l2=1)" --method crf --jobs 2""",
+    "shift": """show how a target's text differs from the training data
+        skfort shift news.conllu --target tweets.txt --plot map.png
+        skfort shift news.conllu --column upos --target tweets.conllu \\
+            --target-column upos""",
+    "pauses": """turn keystroke logs into words that are labelled by their pauses
+        skfort pauses logs/ -o words.conll
+        skfort pauses logs.csv --set scheme=threshold --set threshold=300
+        skfort pauses logs.zip --summary --plot pauses.png""",
+}
+
+
+def _examples(lines: str) -> str:
+    return "examples:\n" + indent(dedent(lines).strip("\n"), "  ")
+
+
+def _train(command: argparse.ArgumentParser) -> None:
+    command.set_defaults(synopsis="FILE... -o MODEL")
+    _files(command, "tagged sentences or, with --dictionary, any text")
+    _output(command, "where to save the model", metavar="MODEL", required=True)
+    command.add_argument(
+        "--method",
+        help=f"{', '.join(METHODS)} (default: contrastive with --dictionary, robust "
+        "with --target, keystrokes with --keystrokes, and otherwise crf)",
+    )
+    _set(command, "the tagger, such as l2=0.5 or 'features=TokenFeatures(window=3)'")
+    command.add_argument(
+        "--dictionary",
+        metavar="FILE",
+        help="words and their possible tags. Tags in the text are then read only if "
+        "--column is given",
+    )
+    _reading(command)
+    _target(command, "text to adapt to", "tags to train on too (default: none)")
+    _logs(command).add_argument(
+        "--keystrokes", **_MANY, help="logs whose pauses a chunker also learns"
+    )
+
+
+def _tag(command: argparse.ArgumentParser) -> None:
+    command.set_defaults(synopsis="-m MODEL [FILE...]")
+    _files(command, "the text (default: standard input)", nargs="*", default=["-"])
+    _model(command, required=True)
+    _output(command, "which may be the input (default: standard output)")
+    _output_format(command)
+    _jobs(command, "batches to tag")
+    _reading(
+        command,
+        "where the tags go, by name or counted from 0. What it holds is replaced "
+        "(default: an empty UPOS column or 'tags' key, or else a new last column "
+        "named 'predicted')",
+    )
+
+
+def _evaluate(command: argparse.ArgumentParser) -> None:
+    command.set_defaults(synopsis="FILE... (-m MODEL | --predicted FILE...)")
+    _files(command, "sentences with gold tags")
+    _model(command, required=False)
+    _output(command, "also save the table as CSV")
+    _metric(command)
+    command.add_argument(
+        "--mode",
+        choices=("conlleval", "strict"),
+        default="conlleval",
+        help="whether a badly opened span counts (default: conlleval, where it does)",
+    )
+    _reading(command)
+    group = command.add_argument_group("predictions from a file")
+    group.add_argument(
+        "--predicted", **_MANY, help="the same tokens, one file for each gold file"
+    )
+    _layout(
+        group,
+        "predicted-",
+        "the predicted tags, which may be in the gold file (default: the column that "
+        "'skfort tag' added, or else --column)",
+    )
+
+
+def _benchmark(command: argparse.ArgumentParser) -> None:
+    command.set_defaults(synopsis="FILE...")
+    _files(
+        command,
+        "tagged sentences. Each file is a domain, unless '# domain =' comments say "
+        "otherwise. Each domain is held out in turn; a lone one is cut into five folds",
+    )
+    _output(command, "also save the table as CSV")
+    command.add_argument(
+        "--report", metavar="FILE", help="also write an HTML page with plots and errors"
+    )
+    command.add_argument(
+        "--method",
+        action="append",
+        help="as for 'skfort train', or with parameters, as in 'crf(l2=1)'. May be "
+        "repeated (default: crf and robust)",
+    )
+    command.add_argument(
+        "--baseline",
+        action="append",
+        metavar="METHOD",
+        help="replaces the baselines, which are most-frequent and the slow "
+        "sklearn-crfsuite. May be repeated. P-values refer to the last",
+    )
+    _set(command, "every method that has it")
+    _metric(command)
+    _jobs(command, "fits to run")
+    _reading(command)
+    _target(
+        command,
+        "hold out only these, and train on all of FILE",
+        "the gold tags (default: as for --column)",
+    )
+
+
+def _shift(command: argparse.ArgumentParser) -> None:
+    command.set_defaults(synopsis="FILE... --target FILE...")
+    _files(command, "the training data")
+    _plot(command, "a map of the files")
+    _reading(command, "tags to compare with --target-column (default: none)")
+    _target(command, "the text to compare it with", "its tags", required=True)
+
+
+def _pauses(command: argparse.ArgumentParser) -> None:
+    command.set_defaults(synopsis="FILE...")
+    command.add_argument(
+        "files", nargs="+", metavar="FILE", help="logs, or folders or archives of them"
+    )
+    _output(command, "for the labelled words (default: standard output)")
+    _output_format(command)
+    command.add_argument(
+        "--summary", action="store_true", help="print a row a typist, not the words"
+    )
+    _plot(command, "each typist's pauses")
+    _set(command, "PauseLabeler, such as scheme=threshold")
+    _logs(command)
+
+
+_MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "FILE"}
+
+
+def _files(command: argparse.ArgumentParser, what: str, **options: Any) -> None:
+    options.setdefault("nargs", "+")
+    command.add_argument("files", metavar="FILE", help=what, **options)
+
+
+def _output(command: argparse.ArgumentParser, what: str, **options: Any) -> None:
+    options.setdefault("metavar", "FILE")
+    command.add_argument("-o", "--output", help=what, **options)
+
+
+def _output_format(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--output-format",
+        choices=OUTPUT_FORMATS,
+        metavar="FORMAT",
+        help=f"{', '.join(OUTPUT_FORMATS)}, for input that is in none of these "
+        "(default: by the output's name, or else conll)",
+    )
+
+
+def _model(command: argparse.ArgumentParser, required: bool) -> None:
+    command.add_argument(
+        "-m", "--model", required=required, help="from 'skfort train' or skfort.save"
+    )
+    command.add_argument("--domain", help="for models that tell domains apart")
+    command.add_argument(
+        "--trust",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a function, class, file or encoder that the model may load",
+    )
+
+
+def _set(command: argparse.ArgumentParser, whose: str) -> None:
+    command.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help=f"a parameter of {whose}. May be repeated",
+    )
+
+
+def _metric(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--metric",
+        choices=("auto", "f1", "accuracy"),
+        default="auto",
+        help="(default: auto, which is span F1 for span tags and else accuracy)",
+    )
+
+
+def _jobs(command: argparse.ArgumentParser, what: str) -> None:
+    command.add_argument(
+        "--jobs", type=int, metavar="N", help=f"{what} at once; -1 is one a core"
+    )
+
+
+def _plot(command: argparse.ArgumentParser, what: str) -> None:
+    command.add_argument(
+        "--plot", metavar="FILE", help=f"also draw {what}, as .png, .svg or .pdf"
+    )
+
+
+def _column(text: str) -> int | str:
+    return int(text) if text.removeprefix("-").isdecimal() else text
+
+
+def _layout(group: Any, prefix: str, column: str) -> None:
+    """Add the three options that say how to read one kind of file."""
+    formats = (
+        f"{', '.join(FORMATS)}. 'lines' has a sentence a line, with spaces between "
+        "its tokens, and 'text' is raw (default: by the name, or else the first lines)"
+    )
+    tokens = "the words (default: the one named 'form', or the first without numbers)"
+    group.add_argument(
+        f"--{prefix}format",
+        choices=FORMATS,
+        metavar="FORMAT",
+        help="as --format" if prefix else formats,
+    )
+    for name, what in (
+        ("column", column),
+        ("token-column", "as --token-column" if prefix else tokens),
+    ):
+        group.add_argument(
+            f"--{prefix}{name}", type=_column, metavar="COLUMN", help=what
+        )
+
+
+def _reading(
+    command: argparse.ArgumentParser,
+    column: str = "the tags, by name or counted from 0 (default: 'upos' in conllu, "
+    "'tags' in jsonl, and in conll the one named 'tag' or else the last)",
+) -> None:
+    group = command.add_argument_group(
+        "reading", "A FILE may be gzipped, and - is standard input."
+    )
+    _layout(group, "", column)
+    group.add_argument(
+        "--language",
+        metavar="CODE",
+        help="such as eng: for splitting raw text, and for multilingual models",
+    )
+    group.add_argument("--task", help="for models that know several")
+
+
+def _target(
+    command: argparse.ArgumentParser, what: str, column: str, **options: Any
+) -> None:
+    group = command.add_argument_group("the target domain")
+    group.add_argument("--target", **_MANY, help=what, **options)
+    _layout(group, "target-", column)
+
+
+def _logs(command: argparse.ArgumentParser) -> Any:
+    group = command.add_argument_group("keystroke logs")
+    group.add_argument(
+        "--log-column",
+        action="append",
+        default=[],
+        metavar="ROLE=NAME",
+        help="a table's own name for press, release, key, typist... May be repeated",
+    )
+    group.add_argument(
+        "--time-unit", choices=("s", "ms", "us", "ns"), help="of a table's times"
+    )
+    group.add_argument(
+        "--window", metavar="TITLE", help="keep the keys typed in this window"
+    )
+    return group

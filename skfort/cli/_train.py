@@ -1,0 +1,62 @@
+"""``skfort train``."""
+
+from argparse import Namespace
+from typing import Any
+
+import skfort
+from skfort.cli._estimators import apply_settings, make_tagger
+from skfort.cli._files import check_output, read_files, read_logs, tell
+from skfort.corpus import Sentence, SideData, flatten
+from skfort.io import read_dictionary
+from skfort.model_selection import address_fit_params
+
+_METHOD_FOR = {
+    "dictionary": "contrastive",
+    "target": "robust",
+    "keystrokes": "keystrokes",
+}
+_N_TAGS_SHOWN = 6
+
+
+def run(args: Namespace) -> None:
+    """Fit a tagger on the files, and save it."""
+    side_files = [args.dictionary, *(args.target or ()), *(args.keystrokes or ())]
+    check_output(args.output, args.files + side_files)
+    tagger = _choose_tagger(args)
+    if args.dictionary:
+        dictionary = read_dictionary(args.dictionary, encoding=args.encoding)
+        tagger.set_params(dictionary=dictionary)
+    X, y = read_files(args, args.files, tagged=not args.dictionary)
+    params = {}
+    if args.target:
+        text, known = read_files(args, args.target, "target_", tagged=False)
+        # Without its domains, all of the target is adapted to.
+        params["target"] = SideData([s.replace(domain=None) for s in text], known)
+    if args.keystrokes:
+        params["keystrokes"] = SideData(read_logs(args, args.keystrokes))
+    tell(f"Fitting {type(tagger).__name__} on {_describe(X, y)}.")
+    tagger.fit(X, y, **address_fit_params(tagger, params))
+    skfort.save(tagger, args.output)
+    tell(f"Saved {args.output}.")
+
+
+def _choose_tagger(args: Namespace) -> Any:
+    """Return the tagger, which must have a use for every kind of data given."""
+    given = [name for name in _METHOD_FOR if getattr(args, name)]
+    tagger = make_tagger(args.method or (_METHOD_FOR[given[0]] if given else "crf"))
+    apply_settings([tagger], args.set)
+    for name in given:
+        if not (name in tagger.get_params() or address_fit_params(tagger, {name: 0})):
+            raise ValueError(
+                f"{type(tagger).__name__} has no use for --{name}. Leave it out, or "
+                f"choose --method {_METHOD_FOR[name]}."
+            )
+    return tagger
+
+
+def _describe(X: list[Sentence], y: Any) -> str:
+    """Give the size and the first tags, by which a wrong column is soon noticed."""
+    size = f"{len(X):,} sentences of {sum(map(len, X)):,} tokens"
+    tags = [tag for tag in flatten((y or [])[:100]) if isinstance(tag, str)]
+    shown = list(dict.fromkeys(tags))[:_N_TAGS_SHOWN]
+    return f"{size}, with tags such as {str(shown)[1:-1]}" if shown else size
