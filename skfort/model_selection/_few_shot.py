@@ -52,7 +52,9 @@ def few_shot_groups(X: Any, group_by: str = "auto") -> dict[Any, np.ndarray]:
             f"DataFrame's column {fact!r}."
         )
     members = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum())
-    return dict(sorted(zip(names, members, strict=False), key=lambda item: str(item[0])))
+    return dict(
+        sorted(zip(names, members, strict=False), key=lambda item: str(item[0]))
+    )
 
 
 def _facts(X: Any, fact: str) -> list[Any]:

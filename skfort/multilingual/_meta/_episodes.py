@@ -1,0 +1,180 @@
+"""Episodes: for each of several languages, a few samples to adapt on and to test on.
+
+The languages lie along the first axis of every tensor, padded with tokens of weight 0.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from skfort.corpus import SparseRows, select_rows
+from skfort.multilingual._meta._samples import Samples
+from skfort.multilingual._meta._sparse import SparseMatrix
+
+_QUERY_SAMPLES = 8
+_FEWEST_STEPS = 10  # In an epoch.
+
+
+@dataclass
+class _Tensors:
+    def to(self, device: Any) -> Self:
+        """Return a copy on `device`."""
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        moved = {name: p.to(device) for name, p in parts.items() if p is not None}
+        return replace(self, **moved)
+
+
+@dataclass
+class Tokens(_Tensors):
+    """A support set or a query set for each language."""
+
+    dense: Tensor  # (n_groups, n_tokens, n_dense)
+    sparse: SparseMatrix  # (n_groups * n_tokens, n_groups * n_columns)
+    targets: Tensor  # (n_groups, n_outputs, n_tokens)
+    weights: Tensor  # (n_groups, n_tokens), summing to 1 or to 0 in a group
+    samples: Tensor  # (n_groups, n_tokens): which of the group's samples
+
+
+@dataclass
+class Episode(_Tensors):
+    """One step of training, or the support set of one adaptation."""
+
+    members: Tensor  # (n_groups,)
+    columns: Tensor  # (n_groups, n_columns): the sparse features that each one has
+    support: Tokens | None
+    query: Tokens | None
+    dense_kept: Tensor | None = None  # (n_groups, n_dense), for dropout
+    sparse_kept: Tensor | None = None  # (n_groups, n_columns)
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+
+def build_episode(
+    samples: Samples,
+    members: np.ndarray,
+    supports: Sequence[np.ndarray],
+    queries: Sequence[np.ndarray] = (),
+) -> Episode:
+    """Gather the samples that each of the `members` adapts on, and is tested on."""
+    layouts = [_lay_out(samples.offsets, chosen) for chosen in (supports, queries)]
+    blocks = [samples.sparse(tokens.ravel()) for tokens, _ in layouts]
+    columns, blocks = _own_columns(blocks, len(members))
+    support, query = (
+        _gather(samples, *layout, block) if layout[0].size else None
+        for layout, block in zip(layouts, blocks, strict=True)
+    )
+    return Episode(torch.tensor(members), torch.from_numpy(columns), support, query)
+
+
+def _lay_out(
+    offsets: np.ndarray, chosen: Sequence[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each group's tokens, and their samples' numbers, or -1 for padding."""
+    runs = [select_rows(offsets, own) for own in chosen]
+    shape = (len(runs), max((len(tokens) for tokens, _ in runs), default=0))
+    tokens, numbers = np.zeros(shape, np.int64), np.full(shape, -1)
+    for group, (own, starts) in enumerate(runs):
+        tokens[group, : len(own)] = own
+        numbers[group, : len(own)] = np.arange(len(starts) - 1).repeat(np.diff(starts))
+    return tokens, numbers
+
+
+def _own_columns(
+    blocks: list[SparseRows], n_groups: int
+) -> tuple[np.ndarray, list[SparseRows]]:
+    """Give each group a range of columns, for just the sparse features that it has.
+
+    So a step costs the same however large the vocabulary is.
+    """
+    width = max(1, blocks[0].n_columns)
+    keys = []
+    for block in blocks:
+        borders = np.arange(n_groups + 1) * ((len(block.starts) - 1) // n_groups)
+        groups = np.arange(n_groups).repeat(np.diff(block.starts[borders]))
+        keys.append(groups * width + block.columns)
+    distinct, codes = np.unique(np.concatenate(keys), return_inverse=True)
+    groups, originals = np.divmod(distinct, width)
+    places = np.arange(len(groups)) - np.searchsorted(groups, groups)
+    columns = np.zeros((n_groups, places.max(initial=-1) + 1), np.int64)
+    columns[groups, places] = originals
+    renamed = (groups * columns.shape[1] + places).astype(np.int32)[codes]
+    return columns, [
+        block._replace(columns=own, n_columns=columns.size)
+        for block, own in zip(blocks, np.split(renamed, [len(keys[0])]), strict=True)
+    ]
+
+
+def _gather(
+    samples: Samples, tokens: np.ndarray, numbers: np.ndarray, sparse: SparseRows
+) -> Tokens:
+    weights = samples.weights[tokens] * (numbers >= 0)
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    return Tokens(
+        torch.from_numpy(samples.dense(tokens)),
+        SparseMatrix.from_rows(sparse),
+        torch.from_numpy(samples.targets[tokens].swapaxes(1, 2).copy()),
+        torch.from_numpy(weights.astype(np.float32)),
+        torch.from_numpy(numbers + 1),
+    )
+
+
+@dataclass
+class Episodes:
+    """Endless draws of episodes. An epoch reads about as much as the corpus holds.
+
+    A language's support and query never share a sample. Both are measured in samples
+    of the corpus's mean length, so that little is padded.
+    """
+
+    samples: Samples
+    groups: list[np.ndarray]
+    shots: Sequence[int]
+    batch_size: int
+    dropout: float
+    random: np.random.Generator
+
+    def __post_init__(self) -> None:
+        self.lengths = np.diff(self.samples.offsets)
+        self.mean_length = self.lengths[np.concatenate(self.groups)].mean()
+        self.batch_size = min(self.batch_size, len(self.groups))
+
+    def __len__(self) -> int:
+        a_step = self.batch_size * (_QUERY_SAMPLES + float(np.mean(self.shots)))
+        return max(_FEWEST_STEPS, round(sum(map(len, self.groups)) / a_step))
+
+    def __iter__(self) -> Iterator[tuple[Episode, Tensor]]:
+        for shots in self.random.permutation(np.resize(self.shots, len(self))):
+            episode = self.draw(shots)
+            yield episode, episode.members
+
+    def draw(self, shots: int) -> Episode:
+        """Return an episode with about `shots` support samples a language."""
+        members = self.random.permutation(len(self.groups))[: self.batch_size]
+        # With no support to read, there is time for a larger query.
+        n_query = _QUERY_SAMPLES if shots else 2 * _QUERY_SAMPLES
+        supports, queries = [], []
+        for member in members:
+            own = self.groups[member]
+            size = min(len(own), 8 * (shots + n_query))  # Enough even if all are short.
+            drawn = self.random.choice(own, size, replace=False)
+            supports.append(self._first(drawn[: size // 2], shots))
+            queries.append(self._first(drawn[len(supports[-1]) :], n_query))
+        episode = build_episode(self.samples, members, supports, queries)
+        assert episode.query is not None
+        episode.dense_kept = self._kept((len(members), episode.query.dense.shape[2]))
+        episode.sparse_kept = self._kept(episode.columns.shape)
+        return episode
+
+    def _first(self, drawn: np.ndarray, count: int) -> np.ndarray:
+        ends = self.lengths[drawn].cumsum()
+        fitting = np.searchsorted(ends, count * self.mean_length, side="right")
+        return drawn[: max(int(fitting), min(count, 1))]
+
+    def _kept(self, shape: Sequence[int]) -> Tensor:
+        kept = self.random.random(shape, np.float32) >= self.dropout
+        return torch.from_numpy(kept / np.float32(1 - self.dropout))

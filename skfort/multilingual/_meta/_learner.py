@@ -1,0 +1,258 @@
+"""The model that is meta-learnt, and the inner loop that adapts it.
+
+A token's scores are linear in four blocks of features: its dense ones, a hidden layer
+over those, its sparse ones, and a constant. The inner loop takes gradient steps on the
+weights of these blocks. The hidden layer is learnt only in the outer loop, where it
+comes to hold the features along which languages differ.
+
+Every language of an episode has its own copy of the weights, along a first axis, so
+one pass of `torch.func.grad` over the sum of their losses steps all of them at once.
+"""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from skorch.callbacks import Callback
+from torch import Tensor, nn
+
+from skfort.multilingual._meta._episodes import Episode, Tokens
+from skfort.multilingual._meta._game import Game, with_value
+from skfort.multilingual._meta._sparse import SparseMatrix
+
+Weights = dict[str, Tensor]
+
+BLOCKS = ("dense", "hidden", "sparse", "bias")
+K = dict(momentum=0.7, zero=0.0, damp=1.0, base=(1.0, 1.0, 1.0, 0.25))
+_POWER_STEPS = 3
+_TINY = 1e-6
+
+
+def tag_losses(scores: Tensor, tokens: Tokens) -> Tensor:
+    """Return each group's mean negative log-probability of an allowed tag."""
+    allowed = scores.log_softmax(1).masked_fill(~tokens.targets, -1e4)
+    return -(allowed.logsumexp(1) * tokens.weights).sum(1)
+
+
+def span_losses(scores: Tensor, tokens: Tokens) -> Tensor:
+    """Return each group's mean negative log-probability of a true start or end."""
+    index = tokens.samples[:, None].expand_as(scores)
+    blank = scores.new_zeros(*scores.shape[:2], int(tokens.samples.max()) + 1)
+    peaks = blank.scatter_reduce(2, index, scores.detach(), "amax", include_self=False)
+    shifted = scores - peaks.gather(2, index)
+    sums = blank.scatter_add(2, index, shifted.exp()).gather(2, index)
+    weights = tokens.targets * tokens.weights[:, None]
+    total = ((sums.log() - shifted) * weights).sum((1, 2))
+    return total / weights.sum((1, 2)).clamp(min=_TINY**2)
+
+
+LOSSES = {"tags": tag_losses, "span": span_losses}
+
+
+@dataclass(frozen=True)
+class InnerLoop:
+    """How a model adapts."""
+
+    steps: int
+    rate: float
+    second_order: bool = False
+
+
+class Learner(nn.Module):
+    """Initial weights and inner rates, beside the adversary that they play against.
+
+    Parameters
+    ----------
+    moments : ndarray of shape (2, n_dense)
+        What to subtract from the dense features, and what to divide them by.
+    sizes : tuple of int
+        The numbers of hidden units, sparse features and outputs.
+    head : {"tags", "span"}
+    inner : InnerLoop
+    game : Game
+    """
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(
+        self,
+        moments: np.ndarray,
+        sizes: tuple[int, int, int],
+        head: str,
+        inner: InnerLoop,
+        game: Game,
+    ) -> None:
+        super().__init__()
+        (n_hidden, n_sparse, n_outputs), n_dense = sizes, moments.shape[1]
+        self.register_buffer("mean", torch.tensor(moments[0]), persistent=False)
+        self.register_buffer("scale", torch.tensor(moments[1]), persistent=False)
+        self.losses: Callable[[Tensor, Tokens], Tensor] = LOSSES[head]
+        self.inner, self.game = inner, game
+        start = {
+            "layer": torch.randn(n_hidden, n_dense) / max(1, n_dense) ** 0.5,
+            "layer_bias": torch.zeros(1, n_hidden),
+            "dense": torch.zeros(n_outputs, n_dense),
+            "hidden": torch.zeros(n_outputs, n_hidden),
+            "sparse": torch.zeros(n_sparse, n_outputs),
+            "bias": torch.zeros(n_outputs, 1),
+            "log_rates": torch.zeros(len(BLOCKS)),
+        }
+        self.theta = nn.ParameterDict({k: v for k, v in start.items() if v.numel()})
+
+    def copies(self, episode: Episode) -> Weights:
+        """Return each language's copy of the weights that it needs."""
+        return {
+            name: nn.functional.embedding(episode.columns, weights)
+            if name == "sparse"
+            else weights.expand(len(episode), *weights.shape)
+            for name, weights in self.theta.items()
+        }
+
+    def _read(
+        self, weights: Weights, dense: Tensor, sparse: SparseMatrix
+    ) -> tuple[Weights, Tensor]:
+        """Return the dense blocks of features, and the scores before adapting."""
+        features = {}
+        if "dense" in weights:
+            features["dense"] = torch.addcmul(
+                -self.mean / self.scale, dense, 1 / self.scale
+            )
+        if "hidden" in weights:
+            sums = features["dense"] @ weights["layer"].mT + weights["layer_bias"]
+            features["hidden"] = nn.functional.gelu(sums)
+        return features, _scores(weights, features, sparse)
+
+    def scores(self, dense: Tensor, sparse: SparseMatrix) -> Tensor:
+        """Return a row of scores for each token."""
+        weights = {name: weights[None] for name, weights in self.theta.items()}
+        return self._read(weights, dense[None], sparse)[1][0].T
+
+    def changes(self, weights: Weights, support: Tokens, inner: InnerLoop) -> Weights:
+        """Return what the inner loop adds to each language's weights."""
+        features, start = self._read(weights, support.dense, support.sparse)
+        shares = support.weights[:, None]
+        means = {name: shares @ block for name, block in features.items()}
+        rates = self._rates(weights, features, means, support, inner.rate)
+        changes = {name: torch.zeros_like(weights[name]) for name in rates}
+        velocity = dict(changes)
+
+        def loss(changes: Weights) -> Tensor:
+            scores = start + _scores(changes, features, support.sparse)
+            return self.losses(scores, support).sum()
+
+        for _ in range(inner.steps):
+            with nullcontext() if inner.second_order else torch.no_grad():
+                slopes = torch.func.grad(loss)(changes)
+            # Step as if the features were centred on the support set. What all the
+            # words of a language share would otherwise limit the rate.
+            for name, mean in means.items():
+                slopes[name] = slopes[name] - slopes["bias"] * mean
+            steps = {name: -rates[name] * slopes[name] for name in rates}
+            for name, mean in means.items():
+                steps["bias"] = steps["bias"] - steps[name] @ mean.mT
+            for name, step in steps.items():
+                velocity[name] = step.add(velocity[name], alpha=K["momentum"])
+                changes[name] = changes[name] + velocity[name]
+        return changes
+
+    def _rates(
+        self,
+        weights: Weights,
+        features: Weights,
+        means: Weights,
+        support: Tokens,
+        rate: float,
+    ) -> Weights:
+        """Return each block's rate over its curvature, so one rate suits any scale."""
+        curvatures: dict[str, Any] = {"bias": 1.0}
+        for name, block in features.items():
+            curvatures[name] = _top_variance(block, means[name], support.weights)
+        if "sparse" in weights:
+            bounds = support.sparse.curvatures(support.weights.reshape(-1, 1))
+            bounds = bounds.view(len(support.weights), -1, 1)
+            # As if each feature had been seen once more, with no error.
+            a_token = support.weights.square().sum(1)[:, None, None]
+            curvatures["sparse"] = (
+                bounds + K["damp"] * a_token * bounds.sum(1, keepdim=True).sqrt()
+            )
+        learnt = rate * weights["log_rates"].exp()[..., None, None]
+        return {
+            name: K["base"][index] * learnt[:, index] / (curvatures[name] + _TINY)
+            for index, name in enumerate(BLOCKS)
+            if name in curvatures
+        }
+
+    def forward(self, episode: Episode) -> tuple[Tensor, Weights]:
+        """Return each language's query loss after adapting, and its initial weights."""
+        copies = self.copies(episode)
+        weights, query = _dropped(copies, episode), episode.query
+        assert query is not None
+        features, scores = self._read(weights, query.dense, query.sparse)
+        if episode.support is not None:
+            before = self.losses(scores, query) if K["zero"] else 0
+            changes = self.changes(weights, episode.support, self.inner)
+            scores = scores + _scores(changes, features, query.sparse)
+            return self.losses(scores, query) + K["zero"] * before, copies
+        return self.losses(scores, query), copies
+
+    def loss(self, outputs: tuple[Tensor, Weights], episode: Episode, _: Any) -> Tensor:
+        """Return the risk, with the gradients that the game asks for."""
+        losses, copies = outputs
+        if self.game.coupling:
+            losses = _linearised(losses, list(copies.values()))
+        return self.game.objective(losses, episode.members, list(self.theta.values()))
+
+
+class RecordAdversary(Callback):
+    """Keep the adversary's weights at the end of each epoch."""
+
+    def on_epoch_end(self, net: Any, **_: Any) -> None:
+        """Add them to the history."""
+        weights = net.module_.game.weights()
+        net.history.record("adversary_weights", (weights / weights.sum()).tolist())
+
+
+def _scores(weights: Weights, features: Weights, sparse: SparseMatrix) -> Tensor:
+    """Return scores of shape (n_groups, n_outputs, n_tokens)."""
+    scores = weights["bias"]
+    for name, block in features.items():
+        scores = scores + weights[name] @ block.mT
+    if "sparse" in weights:
+        table = weights["sparse"]
+        sums = sparse @ table.flatten(0, 1)
+        scores = scores + sums.view(len(table), -1, table.shape[2]).mT
+    return scores
+
+
+def _top_variance(block: Tensor, mean: Tensor, weights: Tensor) -> Tensor:
+    """Return about the largest eigenvalue of each group's covariance matrix."""
+    direction = block[:, :1] - mean
+    for _ in range(_POWER_STEPS):
+        direction = nn.functional.normalize(direction, dim=2, eps=_TINY)
+        along = direction @ block.mT - direction @ mean.mT
+        direction = (along * weights[:, None]) @ block
+    return direction.norm(dim=2, keepdim=True)
+
+
+def _dropped(weights: Weights, episode: Episode) -> Weights:
+    """Blind each language's initial weights to some features, as a new one would."""
+    if episode.dense_kept is None or episode.sparse_kept is None:
+        return weights
+    kept = dict.fromkeys(("dense", "layer"), episode.dense_kept[:, None])
+    kept["sparse"] = episode.sparse_kept[..., None]
+    return {name: w * kept[name] if name in kept else w for name, w in weights.items()}
+
+
+def _linearised(losses: Tensor, copies: list[Tensor]) -> Tensor:
+    """Return the losses as linear functions of the weights, with the same gradients.
+
+    One backward pass gives every language's gradient, since each has its own copies.
+    The game's Hessian-vector products then need not go through the inner loop again.
+    """
+    slopes = torch.autograd.grad(losses.sum(), copies, materialize_grads=True)
+    pairs = zip(copies, slopes, strict=True)
+    return with_value(losses, sum((c * s).flatten(1).sum(1) for c, s in pairs))
