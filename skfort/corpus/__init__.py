@@ -50,6 +50,7 @@ from skfort.corpus._validation import (
     check_aligned,
     check_rows,
     check_sentences,
+    check_tag_count,
     check_weights,
     sentence_facts,
 )
@@ -80,6 +81,7 @@ __all__ = [
     "check_scheme",
     "check_sentences",
     "check_side_data",
+    "check_tag_count",
     "check_weights",
     "collector_paused",
     "complete_tag_set",

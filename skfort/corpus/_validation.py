@@ -1,6 +1,6 @@
 """Checks of X, y and weights, whose errors name the sentence at fault."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set, Sized
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,10 @@ from skfort.corpus._sentence import Sentence
 
 TOKEN_COLUMNS = ("tokens", "words", "token", "sentence")
 FACTS = ("domain", "language", "task")
+# Supertags and full morphology come to about 2,000 tags, and a long novel to 600,000
+# tokens.
+MAX_TAGS = 5000
+MAX_SENTENCE_TOKENS = 1_000_000
 
 
 def check_rows(rows: Any, name: str, item: str) -> list[Any]:
@@ -22,9 +26,25 @@ def check_rows(rows: Any, name: str, item: str) -> list[Any]:
                 f"but is of type {type(rows).__name__}."
             )
         rows = list(rows)
-    if {list, Sentence}.issuperset(map(type, rows)):
-        return rows
-    return [_check_row(row, index, name, item) for index, row in enumerate(rows)]
+    if not {list, Sentence}.issuperset(map(type, rows)):
+        rows = [_check_row(row, index, name, item) for index, row in enumerate(rows)]
+    if rows and max(map(len, rows)) > MAX_SENTENCE_TOKENS:
+        index = next(i for i, row in enumerate(rows) if len(row) > MAX_SENTENCE_TOKENS)
+        raise ValueError(
+            f"Sentence {index} of {name} has {len(rows[index]):,} {item}, and the "
+            f"limit is {MAX_SENTENCE_TOKENS:,}. Split the text into sentences or "
+            "documents. If it comes from a file, check that blank lines separate them."
+        )
+    return rows
+
+
+def check_tag_count(classes: Sized, name: str = "y") -> None:
+    """Refuse more different tags than any tag set has."""
+    if len(classes) > MAX_TAGS:
+        raise ValueError(
+            f"{name} has {len(classes)} different tags, and the limit is {MAX_TAGS}. "
+            f"Check that {name} holds the tag column, not words or lemmas."
+        )
 
 
 def _is_ordered(value: object) -> bool:
