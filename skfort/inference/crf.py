@@ -7,6 +7,10 @@ A sentence whose tags are known to lie in the set A has the loss::
 With maxima in place of the sums, this is the perceptron's loss. Token weights w
 stack such losses: for every level u > 0, only the tags of tokens with w >= u count as
 known. So equal weights are a sentence weight, and weight 0 makes a tag unknown.
+
+With costs, every tagging in the first sum also scores the cost of its errors on the
+known tags. This is the softmax-margin loss, or with maxima the structured hinge loss.
+A row of costs is a mask with finite values: that of code c is ``first_cost + c``.
 """
 
 import numpy as np
@@ -76,12 +80,38 @@ def posteriors(
 
 
 @kernel
+def _add_taggings(
+    chain: Chain, codes: np.ndarray, complete: bool, perceptron: bool, weight: float
+) -> float:
+    """Add `weight` times the counts of the taggings of `codes`, and return log Z.
+
+    The perceptron takes only the best, leaves it in `codes` and returns its score.
+    """
+    if perceptron and not complete:
+        complete = viterbi(
+            chain.scores,
+            chain.transitions,
+            chain.n_tags,
+            chain.masks,
+            codes,
+            chain.forward,
+            codes,
+        )
+    if complete:
+        return add_path(chain, codes, weight)
+    log_sum = add_marginals(chain, codes, weight)
+    add_pair_marginals(chain, len(codes))
+    return log_sum
+
+
+@kernel
 def _sentence_loss(
     chain: Chain,
     codes: np.ndarray,
     token_weights: np.ndarray,
     perceptron: bool,
     clamped: np.ndarray,
+    first_cost: int | None,
 ) -> float:
     """Return the loss, leaving its gradient in the chain's marginals and pairs."""
     length, any_tag = len(codes), chain.n_tags
@@ -103,21 +133,17 @@ def _sentence_loss(
         weight = below if level == np.inf else below - level
         if weight == 0:
             break
-        if perceptron and not complete:
-            complete = viterbi(
-                chain.scores,
-                chain.transitions,
-                chain.n_tags,
-                chain.masks,
-                clamped,
-                chain.forward,
-                clamped,
-            )
-        if complete:
-            loss += weight * add_path(chain, clamped, weight)
-        else:
-            loss += weight * add_marginals(chain, clamped, weight)
-            add_pair_marginals(chain, length)
+        # Costs depend on which tags are known, so each level needs its own first sum.
+        if first_cost is None or level < np.inf:
+            loss += weight * _add_taggings(chain, clamped, complete, perceptron, weight)
+        if first_cost is not None and level < np.inf:
+            for t in range(length):
+                known = token_weights[t] >= level
+                clamped[t] = first_cost + codes[t] if known else any_tag
+            loss -= weight * _add_taggings(chain, clamped, False, perceptron, -weight)
+            for t in range(length if perceptron else 0):
+                if token_weights[t] >= level:
+                    loss -= weight * chain.masks[first_cost + codes[t], clamped[t]]
         level = below
     return loss
 
@@ -138,15 +164,18 @@ def sweep(
     transition_squares: np.ndarray | None,
     rate: float,
     target: np.ndarray,
+    pending: np.ndarray | None = None,
+    first_cost: int | None = None,
 ) -> float:
     """Visit the sentences in `order`, and return their summed loss.
 
     `rate` times each gradient is added to `target`. For a batch gradient, that is a
     matrix of its own, and the chain collects the transitions' part. To learn as it
     goes, pass the weights as `target`, a negative `rate` and AdaGrad's state.
+    `pending` then counts the tokens that await `step_transitions`, from call to call.
     """
     offsets, codes, token_weights = targets
-    loss, pending = 0.0, 0
+    loss = 0.0
     for visit in range(len(order)):
         first, stop = offsets[order[visit]], offsets[order[visit] + 1]
         length, phase = stop - first, phases[visit]
@@ -157,6 +186,7 @@ def sweep(
             token_weights[first:stop],
             perceptron,
             clamped[:length],
+            first_cost,
         )
         add_to_rows(
             features,
@@ -170,17 +200,18 @@ def sweep(
             rate,
             target,
         )
-        if transition_squares is not None:
+        if pending is not None and transition_squares is not None:
             # A step costs about as much as a token for every few tags, so gather some.
-            pending += length
-            if pending >= 2 * chain.n_tags or visit == len(order) - 1:
-                _step_transitions(chain, transition_squares, rate)
-                pending = 0
+            pending[0] += length
+            if pending[0] >= 2 * chain.n_tags:
+                step_transitions(chain, transition_squares, rate)
+                pending[0] = 0
     return loss
 
 
 @kernel
-def _step_transitions(chain: Chain, squares: np.ndarray, rate: float) -> None:
+def step_transitions(chain: Chain, squares: np.ndarray, rate: float) -> None:
+    """Take AdaGrad's step with the pairs that the chain has gathered."""
     transitions, zero = chain.transitions, full_like(squares, 0.0)
     for tag in range(chain.n_tags):
         for lane in range(0, squares.shape[1], LANES):

@@ -19,8 +19,10 @@ from skfort.corpus import (
     unflatten,
 )
 from skfort.taggers._base import TaggerMixin, progress, training_labels
+from skfort.taggers._crf_costs import Costs, check_cost_names, check_costs
+from skfort.taggers._crf_lbfgs import lbfgs_passes
 from skfort.taggers._crf_model import CRFModel
-from skfort.taggers._crf_solvers import AdaGrad, Problem, lbfgs_passes
+from skfort.taggers._crf_solvers import AdaGrad, Problem
 from skfort.taggers._featurized import FeaturesMixin
 
 _DEFAULT_PASSES = 4
@@ -49,6 +51,10 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         A few stochastic passes, or the exact minimum, as CRFsuite finds it.
     loss : {"likelihood", "perceptron"}, default="likelihood"
         The perceptron needs "adagrad". Its probabilities are not calibrated.
+    costs : dict of dicts, default=None
+        ``costs[right][wrong]`` is the margin by which a tag should beat another, and
+        is 1 for a pair that is not listed. Span types may stand for their tags. None
+        asks for no margin. `skfort.signals.agreement` derives costs from annotations.
     l1 : float, default=0.0
     l2 : float, default=0.1
         The penalties, on the scale of CRFsuite's ``c1`` and ``c2``.
@@ -108,6 +114,7 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         features: Any = None,
         solver: str = "adagrad",
         loss: str = "likelihood",
+        costs: Costs | None = None,
         l1: float = 0.0,
         l2: float = 0.1,
         dropout: float | None = None,
@@ -125,6 +132,7 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         self.features = features
         self.solver = solver
         self.loss = loss
+        self.costs = costs
         self.l1 = l1
         self.l2 = l2
         self.dropout = dropout
@@ -142,6 +150,8 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
     def _check_parameters(self) -> None:
         check_option(self.solver, "solver", ("adagrad", "lbfgs"))
         check_option(self.loss, "loss", ("likelihood", "perceptron"))
+        if self.costs is not None:
+            check_costs(self.costs)
         for name in ("l1", "l2", "tol", "learning_rate"):
             check_number(getattr(self, name), name)
         if not self.learning_rate:
@@ -172,6 +182,7 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         self.__dict__.pop("_model", None)  # A failed fit must not mix two models.
         random = check_random_state(self.random_state)
         model, problem = self._pose(self._fit_features(X, y), y, sample_weight)
+        check_cost_names(self.costs or {}, model.classes, model.scheme)
         held_out = None
         if self.early_stopping:
             problem, held_out = problem.split(self.validation_fraction, random)
@@ -197,8 +208,8 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         """Make one pass over more sentences, which may bring new words and tags.
 
         New features are added if the feature transformer has `partial_fit`, as the
-        default one does. Each call copies the weights, so give it hundreds of
-        sentences at a time. The parameters are those of `fit`.
+        default one does. The weights change in place. The parameters are those of
+        `fit`.
         """
         self._check_parameters()
         if hasattr(self, "_model"):
@@ -207,15 +218,14 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
             blank, problem = self._pose(self._features(X), y, sample_weight, old)
             adagrad = self._adagrad or AdaGrad(old, problem)
             problem.matrix = self._extend_features(X, y)
-            n_features = problem.matrix.n_features
-            model = CRFModel.zeros(blank.classes, blank.scheme, n_features)
-            adagrad.grow(old, model, problem.matrix)
+            model = adagrad.grow(old, blank, problem.matrix)
         else:
             model, problem = self._pose(self._fit_features(X, y), y, sample_weight)
             adagrad = AdaGrad(model, problem)
             self.loss_curve_: list[float] = []
             self.validation_scores_: list[float] = []
         self._model, self._adagrad = model, adagrad
+        adagrad.admit(problem.matrix)
         random, rate = check_random_state(self.random_state), self.learning_rate / 2
         self.loss_curve_ += self._descend(
             adagrad, model, problem, [(rate, rate)], random
@@ -238,7 +248,7 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         model = CRFModel.zeros(classes, scheme, matrix.n_features)
         if scheme and not labels.known.all():
             model.best_indices(matrix, labels)  # Refuses what no tagging satisfies.
-        return model, Problem(matrix, labels, weights, self.l1, self.l2)
+        return model, Problem(matrix, labels, weights, self.l1, self.l2, self.costs)
 
     def _descend(
         self,

@@ -20,6 +20,9 @@ from skfort.inference.linear import KEEP_ALL, Features, token_scores
 from skfort.inference.simd import aligned_zeros, padded
 
 _BATCH_TOKENS = 1 << 14
+# Products of a weight and a value in one call to a kernel: some tenths of a second.
+# Between calls, Python can answer Ctrl-C.
+_CALL_PRODUCTS = 1 << 29
 
 
 def kernel_features(matrix: TokenMatrix) -> Features:
@@ -57,6 +60,20 @@ class CRFModel:
             tag_masks(np.empty((0, len(classes)), bool))[0],
         )
 
+    def call_tokens(self, matrix: TokenMatrix) -> int:
+        """Return how many tokens of `matrix` one call to a kernel may take."""
+        n_rows, width = self.weights.shape
+        if matrix.n_features != n_rows:  # The kernels check no index.
+            raise ValueError(
+                f"X has {matrix.n_features} features, but the weights are for {n_rows}."
+                " If partial_fit is running, wait for it. If it was interrupted, call "
+                "it again."
+            )
+        n_sparse = len(matrix.rows.columns) // (matrix.n_tokens or 1)
+        return 1 + _CALL_PRODUCTS // (
+            width * (width + n_sparse + matrix.dense.shape[1])
+        )
+
     def constraints(
         self, known: Labels | None, n_tokens: int
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -78,22 +95,24 @@ class CRFModel:
         """Return each token's index in `classes`, on its sentence's best tagging."""
         masks, codes = self.constraints(known, matrix.n_tokens)
         room = np.empty((longest(matrix.offsets), self.weights.shape[1]), np.float32)
-        impossible = decode(
-            kernel_features(matrix),
-            matrix.offsets,
-            self.weights,
-            KEEP_ALL,
-            self.transitions,
-            len(self.classes),
-            masks,
-            codes,
-            room,
-        )
-        if impossible >= 0:
-            raise ValueError(
-                f"No valid {self.scheme} tagging of sentence {impossible} agrees with "
-                "its given tags. Correct them, or set scheme=None to allow any order."
+        for batch in batches(matrix.offsets, self.call_tokens(matrix)):
+            impossible = decode(
+                kernel_features(matrix),
+                matrix.offsets[batch.start : batch.stop + 1],
+                self.weights,
+                KEEP_ALL,
+                self.transitions,
+                len(self.classes),
+                masks,
+                codes,
+                room,
             )
+            if impossible >= 0:
+                raise ValueError(
+                    f"No valid {self.scheme} tagging of sentence "
+                    f"{batch.start + impossible} agrees with its given tags. Correct "
+                    "them, or set scheme=None to allow any order."
+                )
         return codes
 
     def predict(self, matrix: TokenMatrix, known: Labels | None = None) -> np.ndarray:
@@ -118,7 +137,8 @@ class CRFModel:
         n_tags, transitions = len(self.classes), self.transitions.astype(np.float64)
         chain = Chain.allocate(n_tags, transitions, masks, longest(matrix.offsets))
         marginals, log_sums = np.empty((matrix.n_tokens, n_tags)), np.zeros(len(matrix))
-        for batch in batches(matrix.offsets, _BATCH_TOKENS):
+        n_tokens = min(_BATCH_TOKENS, self.call_tokens(matrix))
+        for batch in batches(matrix.offsets, n_tokens):
             offsets = matrix.offsets[batch.start : batch.stop + 1]
             first, stop = offsets[0], offsets[-1]
             scores = self._scores(matrix, first, stop)

@@ -1,19 +1,17 @@
-"""The two ways to fit a `CRFModel`. Each changes it in place and yields its loss."""
+"""What a fit of a `CRFModel` minimises, and the stochastic solver."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from skfort.corpus import Labels, TokenMatrix, select_rows, unflatten
+from skfort.corpus import Labels, TokenMatrix, batches, select_rows, unflatten
 from skfort.inference.chain import Chain, refresh_potentials
-from skfort.inference.crf import shrink_rows, sweep
-from skfort.inference.linear import KEEP_ALL
-from skfort.inference.optimize import lbfgs_steps
-from skfort.inference.simd import aligned_zeros
+from skfort.inference.crf import shrink_rows, step_transitions, sweep
+from skfort.inference.simd import aligned_zeros, padded
 from skfort.metrics import tagging_score, token_accuracy
+from skfort.taggers._crf_costs import Costs, cost_rows, cost_table
 from skfort.taggers._crf_model import CRFModel, kernel_features, longest
 
 _NEGLIGIBLE = 1e-4  # A token whose squared error is below this teaches nothing.
@@ -23,7 +21,9 @@ _MAX_VALUE = 1e12
 _DROPOUT_TABLE = 1 << 12
 _WEIGHT_LEVELS = 16
 _MAX_WEIGHT = 1e6  # In units, so that squared gradients fit in float32.
-_CALL_SENTENCES = 2048  # Between calls to a kernel, Python can answer Ctrl-C.
+RUN_SENTENCES = 2048  # They share a learning rate.
+_BLOCK_SIZE = 1 << 24  # Numbers to go over before Python can answer Ctrl-C again.
+_ROOM_TO_GROW = 1.5
 
 
 @dataclass
@@ -35,13 +35,27 @@ class Problem:
     token_weights: np.ndarray
     l1: float
     l2: float
+    costs: Costs | None = None
 
-    def chain(self, model: CRFModel, dtype: Any) -> tuple[Chain, np.ndarray]:
-        """Return room to work in, and the tokens' codes."""
+    def chain(
+        self, model: CRFModel, dtype: Any
+    ) -> tuple[Chain, np.ndarray, int | None]:
+        """Return room to work in, the tokens' codes, and the first mask of costs."""
         masks, codes = model.constraints(self.labels, self.matrix.n_tokens)
+        first_cost = None
+        if self.costs is not None:
+            table = cost_table(self.costs, model.classes, model.scheme)
+            masks, first_cost = np.vstack([masks, cost_rows(table, masks)]), len(masks)
         transitions = model.transitions.astype(dtype, copy=False)
         length = longest(self.matrix.offsets)
-        return Chain.allocate(len(model.classes), transitions, masks, length), codes
+        chain = Chain.allocate(len(model.classes), transitions, masks, length)
+        return chain, codes, first_cost
+
+    def calls(self, model: CRFModel, order: np.ndarray) -> Iterator[slice]:
+        """Cut the sentences in `order` into parts that a kernel is soon done with."""
+        offsets = self.matrix.offsets
+        ends = np.cumsum(offsets[order + 1] - offsets[order])
+        return batches(np.append(0, ends), model.call_tokens(self.matrix))
 
     def split(
         self, fraction: float, random: np.random.RandomState
@@ -73,6 +87,12 @@ class Problem:
         # Partial tags may leave no span's extent known.
         score = tagging_score if self.labels.known.all() else token_accuracy
         return score(self.labels.to_tags(), predicted, sample_weight=weights)
+
+
+def row_blocks(rows: np.ndarray) -> Iterator[slice]:
+    """Cut a large matrix into blocks that take a moment each."""
+    size = 1 + _BLOCK_SIZE // rows.shape[1]
+    return (slice(start, start + size) for start in range(0, len(rows), size))
 
 
 def _feature_scales(matrix: TokenMatrix) -> np.ndarray:
@@ -114,6 +134,9 @@ class AdaGrad:
     proximal step after each pass, which leaves exact zeros under L1.
     """
 
+    # The weights and some spare rows, once a stream has brought new features.
+    _room: np.ndarray | None = None
+
     def __init__(self, model: CRFModel, problem: Problem) -> None:
         # The unit of weight, so that scaling all weights scales only the penalties.
         # It is the median, lest a few heavy tokens make all others negligible.
@@ -133,28 +156,49 @@ class AdaGrad:
         state[matrix.rows.n_columns :, 1] /= np.sqrt(crowd)
         return state
 
-    def grow(self, old: CRFModel, new: CRFModel, matrix: TokenMatrix) -> None:
-        """Carry what was learnt over to a model with more features or tags."""
-        n_dense, n_old = matrix.dense.shape[1], len(old.classes)
-        rows = np.arange(len(old.weights))
-        rows[len(rows) - n_dense :] += len(new.weights) - len(old.weights)
-        places = {tag: place for place, tag in enumerate(new.classes)}
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_room"}
+
+    def grow(self, old: CRFModel, blank: CRFModel, matrix: TokenMatrix) -> CRFModel:
+        """Return `old` with the tags of `blank` and the features of `matrix`.
+
+        The weights stay where they are, unless there are new tags or no spare rows.
+        """
+        n_old, n_dense = len(old.classes), matrix.dense.shape[1]
+        places = {tag: place for place, tag in enumerate(blank.classes)}
         tags = np.array([places[tag] for tag in old.classes])
-        if len(new.classes) == n_old:
-            new.weights[rows] = old.weights
-        else:
-            new.weights[np.ix_(rows, tags)] = old.weights[:, :n_old]
         pairs = np.ix_(tags, tags)
-        new.transitions[pairs] += np.nan_to_num(
-            old.transitions[:n_old, :n_old], neginf=0
-        )
+        transitions = blank.transitions.copy()
+        transitions[pairs] += np.nan_to_num(old.transitions[:n_old, :n_old], neginf=0)
+        squares = np.full_like(transitions, _INITIAL_SQUARES)
+        squares[pairs] = self.transition_squares[:n_old, :n_old]
+        n_rows, room = matrix.n_features, self._room
+        if (
+            room is None
+            or not np.may_share_memory(room, old.weights)
+            or len(room) < n_rows
+            or len(places) > n_old
+        ):
+            room = aligned_zeros(
+                int(n_rows * _ROOM_TO_GROW), padded(len(places)), np.float32
+            )
+            columns = tags if len(places) > n_old else slice(n_old)
+            for block in row_blocks(old.weights):
+                room[: len(old.weights)][block, columns] = old.weights[block, :n_old]
+        # New sparse features go before the dense ones.
+        dense = room[len(old.weights) - n_dense : len(old.weights)]
+        moved, dense[:] = dense.copy(), 0
+        room[n_rows - n_dense : n_rows] = moved
+        self._room, self.transition_squares = room, squares
+        return replace(blank, weights=room[:n_rows], transitions=transitions)
+
+    def admit(self, matrix: TokenMatrix) -> None:
+        """Give a step size to each feature of `matrix` that has none yet."""
         state = self._initial_state(matrix)
-        squares = np.full_like(new.transitions, _INITIAL_SQUARES)
-        state[rows], squares[pairs] = (
-            self.state,
-            self.transition_squares[:n_old, :n_old],
-        )
-        self.state, self.transition_squares = state, squares
+        n_sparse = len(self.state) - matrix.dense.shape[1]
+        state[:n_sparse] = self.state[:n_sparse]
+        state[matrix.rows.n_columns :] = self.state[n_sparse:]
+        self.state = state
 
     def passes(
         self,
@@ -167,116 +211,54 @@ class AdaGrad:
     ) -> Iterator[float]:
         """Make a pass for each pair of `rates`, going from the first to the second."""
         matrix, n_tags = problem.matrix, len(model.classes)
-        chain, codes = problem.chain(model, np.float32)
+        chain, codes, first_cost = problem.chain(model, np.float32)
         weights = _coarse_weights(problem.token_weights / self.unit, matrix.offsets)
         kept = np.arange(_DROPOUT_TABLE) >= int(dropout * _DROPOUT_TABLE)
         keep = (random.permutation(kept) / kept.mean()).astype(np.float32)
         clamped = np.empty(len(chain.scores), np.int32)
+        if not self.n_tokens_seen:
+            # Gigabytes of fresh memory take seconds to map: not in one call, then.
+            for block in row_blocks(model.weights):
+                model.weights[block, 0] += 0
         # A later batch bears only its share of the penalties.
         self.n_tokens_seen += matrix.n_tokens
         share = matrix.n_tokens / self.n_tokens_seen / self.unit
         l1, l2 = float(problem.l1 * share), float(problem.l2 * share)
-        n_calls = min(len(matrix), max(8, len(matrix) // _CALL_SENTENCES))
+        n_runs = min(len(matrix), max(8, len(matrix) // RUN_SENTENCES))
         for first_rate, last_rate in rates:
             loss = 0.0
-            orders = np.array_split(random.permutation(len(matrix)), n_calls)
-            for call, order in enumerate(orders):
-                rate = first_rate + (last_rate - first_rate) * (call + 0.5) / n_calls
-                loss += sweep(
-                    kernel_features(matrix),
-                    (matrix.offsets, codes, weights),
-                    order,
-                    chain,
-                    model.weights,
-                    keep,
-                    random.randint(_DROPOUT_TABLE, size=len(order), dtype=np.int64),
-                    perceptron,
-                    clamped,
-                    _NEGLIGIBLE,
-                    self.state,
-                    self.transition_squares,
-                    -float(rate),
-                    model.weights,
-                )
+            orders = np.array_split(random.permutation(len(matrix)), n_runs)
+            for run, order in enumerate(orders):
+                rate = first_rate + (last_rate - first_rate) * (run + 0.5) / n_runs
+                phases = random.randint(_DROPOUT_TABLE, size=len(order), dtype=np.int64)
+                pending = np.zeros(1, np.int64)
+                for part in problem.calls(model, order):
+                    loss += sweep(
+                        kernel_features(matrix),
+                        (matrix.offsets, codes, weights),
+                        order[part],
+                        chain,
+                        model.weights,
+                        keep,
+                        phases[part],
+                        perceptron,
+                        clamped,
+                        _NEGLIGIBLE,
+                        self.state,
+                        self.transition_squares,
+                        -float(rate),
+                        model.weights,
+                        pending,
+                        first_cost,
+                    )
+                if pending[0]:
+                    step_transitions(chain, self.transition_squares, -float(rate))
             if l1 or l2:
                 rate = float(first_rate + last_rate) / 2
                 steps = rate * self.state[:, 1:] / np.sqrt(self.state[:, :1])
-                shrink_rows(model.weights, steps, l1, l2)
+                for block in row_blocks(model.weights):
+                    shrink_rows(model.weights[block], steps[block], l1, l2)
                 steps = rate / np.sqrt(self.transition_squares[:n_tags])
                 shrink_rows(model.transitions, steps, l1, l2)
                 refresh_potentials(chain)
             yield loss * self.unit
-
-
-def _support(
-    model: CRFModel, problem: Problem, all_possible_states: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the flat places of the weights to fit, and a guess at their curvature."""
-    matrix, labels = problem.matrix, problem.labels
-    n_tags, width = len(model.classes), model.weights.shape[1]
-    shares = sparse.csr_array(labels.shares(model.classes))[labels.codes]
-    evidence = sparse.diags_array(problem.token_weights) @ shares
-    features = matrix.sparse
-    # As in CRFsuite, a feature that is given with the value 0 still meets its tag.
-    features.data = np.maximum(np.square(features.data, dtype=float), 1e-30)
-    counts = np.zeros((matrix.n_features, n_tags))
-    counts[: features.shape[1]] = (evidence.T.tocsr() @ features).toarray().T
-    counts[features.shape[1] :] = (evidence.T @ np.square(matrix.dense)).T
-    fitted = (counts > 0) | all_possible_states
-    fitted[features.shape[1] :] = True
-    rows, tags = np.nonzero(fitted)
-    return rows * width + tags, counts[fitted]
-
-
-def lbfgs_passes(
-    model: CRFModel, problem: Problem, all_possible_states: bool
-) -> Iterator[float]:
-    """Minimise the penalised negative log-likelihood, in double precision."""
-    matrix, n_tags = problem.matrix, len(model.classes)
-    chain, codes = problem.chain(model, np.float64)
-    n_rows, width = model.weights.shape
-    weights = aligned_zeros(n_rows, width, np.float64)
-    gradient = aligned_zeros(n_rows, width, np.float64)
-    places, counts = _support(model, problem, all_possible_states)
-    pairs = np.flatnonzero(np.isfinite(model.transitions[:n_tags]))
-    orders = np.array_split(np.arange(len(matrix)), 1 + len(matrix) // _CALL_SENTENCES)
-    clamped = np.empty(len(chain.scores), np.int32)
-
-    def objective(x: np.ndarray) -> tuple[float, np.ndarray]:
-        weights.ravel()[places] = x[: len(places)]
-        chain.transitions.ravel()[pairs] = x[len(places) :]
-        refresh_potentials(chain)
-        for sums in (gradient, chain.pair_sums, chain.pair_counts):
-            sums.fill(0)
-        loss = sum(
-            sweep(
-                kernel_features(matrix),
-                (matrix.offsets, codes, problem.token_weights),
-                order,
-                chain,
-                weights,
-                KEEP_ALL,
-                order,
-                False,
-                clamped,
-                0.0,
-                None,
-                None,
-                1.0,
-                gradient,
-            )
-            for order in orders
-        )
-        by_pair = chain.pair_sums * chain.potentials[:-2] + chain.pair_counts
-        slope = np.concatenate([gradient.take(places), by_pair.take(pairs)])
-        return loss + problem.l2 * (x @ x), slope + 2 * problem.l2 * x
-
-    pair_count = problem.token_weights.sum() / len(pairs)
-    counts = np.concatenate([counts, np.full(len(pairs), pair_count)])
-    # Damping only the common features speeds the first steps without slowing the last.
-    curvature = np.sqrt(counts + 300)
-    start = np.zeros(len(counts))
-    for x, loss in lbfgs_steps(objective, start, l1=problem.l1, curvature=curvature):
-        model.weights.ravel()[places] = x[: len(places)]
-        model.transitions.ravel()[pairs] = x[len(places) :]
-        yield loss
