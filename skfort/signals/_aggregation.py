@@ -1,0 +1,210 @@
+"""One tagging out of several annotations."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from skfort.corpus import (
+    Sentence,
+    batches,
+    check_number,
+    collector_paused,
+    decode_tags,
+    object_array,
+    permitted_transitions,
+    unflatten,
+)
+from skfort.features import SentenceTransformer
+from skfort.inference.chain import tag_masks, transition_table, viterbi
+from skfort.signals._votes import SCHEME, Ballots, Votes
+
+# Gives the tag probabilities of some ballots.
+Chances = Callable[[Any], np.ndarray]
+
+BLOCK_SIZE = 1 << 18  # Probabilities at a time.
+_TIE_BREAK = 1e-4
+
+
+class Aggregator(SentenceTransformer):
+    """Turns the tag probabilities that votes imply into tags, sets and weights."""
+
+    min_probability: float
+
+    def _chances(self, votes: Votes) -> Chances:
+        raise NotImplementedError
+
+    def _start_fit(self, X: Any) -> Votes:
+        check_number(self.min_probability, "min_probability", below=1)
+        votes = Votes.gather(X)
+        if not len(votes.classes):
+            raise ValueError("No token has a tag, so there is nothing to aggregate.")
+        self.classes_, self.scheme_ = votes.classes, SCHEME if votes.spans else None
+        return votes
+
+    def _gather(self, X: Any) -> Votes:
+        check_is_fitted(self)
+        return Votes.gather(X, self.scheme_ is not None).over(self.classes_)
+
+    def _blocks(self, votes: Votes) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the tag probabilities of a few sentences' tokens, and their best tags.
+
+        A token that nobody tagged gets -1.
+        """
+        ballots, n_tags, chances = (
+            votes.ballots,
+            len(self.classes_),
+            self._chances(votes),
+        )
+        voted = np.diff(ballots.choices.indptr) > 0
+        ties = ballots.choices.copy()
+        ties.data = _TIE_BREAK * _precedence(ballots)
+        ties = ballots._replace(choices=ties).tally(n_tags)
+        for batch in batches(votes.offsets, 1 + BLOCK_SIZE // n_tags):
+            offsets = votes.offsets[batch.start : batch.stop + 1]
+            tokens, rows = pd.factorize(ballots.of_token[offsets[0] : offsets[-1]])
+            probabilities = chances(rows)
+            scores = (probabilities + ties[rows].toarray()) * voted[rows, None]
+            best = scores.argmax(axis=1)[tokens].astype(np.int32)
+            if self.scheme_:
+                _repair(best, scores[tokens], offsets - offsets[0], self.classes_)
+            yield probabilities[tokens], np.where(voted[rows][tokens], best, -1)
+
+    def _tags(self, indices: list[np.ndarray], votes: Votes) -> np.ndarray:
+        flat = np.concatenate([np.empty(0, int), *indices])
+        return decode_tags(object_array([*self.classes_, None]), flat, votes.offsets)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the valid tagging with the most right tags to expect.
+
+        Span tags are in IOB2. A token that nobody tagged gets None.
+        """
+        votes = self._gather(X)
+        return self._tags([best for _, best in self._blocks(votes)], votes)
+
+    def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
+        """Fit, and return the tags of the same sentences."""
+        return self.fit(X).predict(X)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return one matrix of tag probabilities a sentence, in `classes_` order."""
+        votes = self._gather(X)
+        chances = self._chances(votes)(slice(None))
+        return unflatten(chances[votes.ballots.of_token], votes.offsets)
+
+    def transform(self, X: Any) -> list[Sentence]:
+        """Return the sentences with three more `extras`.
+
+        ``"label"`` is what `predict` gives, and ``"weight"`` its probability, or 0 for
+        None. ``"candidates"`` is the label or, if other tags reach `min_probability`,
+        the set of them all.
+        """
+        votes = self._gather(X)
+        indices, weights, candidates = [], [], []
+        tags = object_array([*self.classes_, None])
+        for probabilities, best in self._blocks(votes):
+            own = np.arange(len(best)), best
+            likely = (probabilities >= self.min_probability) & (probabilities > 0)
+            likely[own] = True
+            sets = tags[best]
+            doubtful = np.flatnonzero((likely.sum(axis=1) > 1) & (best >= 0))
+            sets[doubtful] = [frozenset(self.classes_[row]) for row in likely[doubtful]]
+            indices.append(best)
+            weights += (probabilities[own] * (best >= 0)).tolist()
+            candidates += sets.tolist()
+        columns = {
+            "label": self._tags(indices, votes),
+            "weight": unflatten(weights, votes.offsets),
+            "candidates": unflatten(candidates, votes.offsets),
+        }
+        with collector_paused():
+            sentences = [sentence.copy() for sentence in votes.sentences]
+            for name, rows in columns.items():
+                for sentence, row in zip(sentences, rows, strict=True):
+                    sentence.extras[name] = row
+        return sentences
+
+
+def _precedence(ballots: Ballots) -> np.ndarray:
+    """Return 1 for a ballot's earliest annotator, 1/2 for the next, and so on."""
+    starts, choices = ballots.choices.indptr, ballots.choices.indices
+    firsts = starts[:-1].repeat(np.diff(starts))
+    order = np.argsort(firsts.astype(np.int64) << 32 | ballots.annotators[choices])
+    ranks = np.empty(len(order))
+    ranks[order] = np.arange(len(order)) - firsts
+    return 0.5**ranks
+
+
+def _repair(
+    best: np.ndarray, scores: np.ndarray, offsets: np.ndarray, classes: np.ndarray
+) -> None:
+    """Give each sentence whose best tags are no valid spans its best valid tagging."""
+    permitted, n_tags = permitted_transitions(classes, SCHEME), len(classes)
+    before = np.append(n_tags, best)
+    before[offsets] = n_tags
+    faults = np.flatnonzero(~permitted[before[:-1], best])
+    transitions, masks = transition_table(permitted), tag_masks(permitted[:0, :-1])[0]
+    wide = np.zeros((len(scores), masks.shape[1]), np.float32)
+    wide[:, :n_tags] = scores
+    for sentence in np.unique(offsets.searchsorted(faults, "right")):
+        tokens = slice(offsets[sentence - 1], offsets[sentence])
+        path, rows = best[tokens], wide[tokens]
+        path.fill(n_tags)
+        viterbi(rows, transitions, n_tags, masks, path, rows, path)
+
+
+def vote_shares(ballots: Ballots, n_tags: int) -> Chances:
+    """Return each tag's share of the votes, or equal shares where there are none."""
+    counts = ballots.tally(n_tags)
+
+    def shares(rows: Any) -> np.ndarray:
+        votes = counts[rows].toarray()
+        votes[~votes.any(axis=1)] = 1
+        return votes / votes.sum(axis=1, keepdims=True)
+
+    return shares
+
+
+class MajorityVote(Aggregator):
+    """Give each token the tag that most of its annotators chose.
+
+    Votes on single tokens can add up to broken spans, so a sentence gets the valid
+    tagging with the largest shares of the votes. A tie goes to the annotator who
+    comes first in the corpus.
+
+    Parameters
+    ----------
+    min_probability : float, default=0.1
+        The share of the votes that makes a tag one of the ``"candidates"``.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    scheme_ : "IOB2" or None
+
+    See Also
+    --------
+    DawidSkene : Trusts some annotators more than others.
+
+    Examples
+    --------
+    >>> from skfort.signals import merge_annotations
+    >>> tags = [[["ADJ", "NOUN"]], [["NOUN", "NOUN"]], [["ADJ", None]]]
+    >>> X = merge_annotations(tags, [["social", "media"]])
+    >>> extras = MajorityVote().fit_transform(X)[0].extras
+    >>> extras["label"], round(extras["weight"][0], 2), sorted(extras["candidates"][0])
+    (['ADJ', 'NOUN'], 0.67, ['ADJ', 'NOUN'])
+    """
+
+    def __init__(self, *, min_probability: float = 0.1) -> None:
+        self.min_probability = min_probability
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the tags in sentences from `merge_annotations`."""
+        self._start_fit(X)
+        return self
+
+    def _chances(self, votes: Votes) -> Chances:
+        return vote_shares(votes.ballots, len(self.classes_))

@@ -1,0 +1,271 @@
+"""Lining several annotations up with one text."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
+from os import PathLike, fspath
+from typing import Any
+
+from skfort.corpus import (
+    Sentence,
+    check_aligned,
+    check_sentences,
+    collector_paused,
+    offsets_of,
+)
+from skfort.io import read_conll
+
+Tokens = tuple[str, ...]
+
+
+class _MismatchError(ValueError):
+    """An annotation leaves the text at the sentence `position`."""
+
+    def __init__(self, message: str, position: int = 0) -> None:
+        super().__init__(message)
+        self.position = position
+
+
+@collector_paused()
+def merge_annotations(
+    annotations: Mapping[Any, Any] | Sequence[Any],
+    X: Any = None,
+    *,
+    union: bool = False,
+) -> list[Sentence]:
+    """Put several people's tags on the sentences that they belong to.
+
+    The tags travel in ``meta["annotations"]``, as ``{annotator: tags}``, so the
+    result can be sliced and split like any other corpus.
+
+    Parameters
+    ----------
+    annotations : dict of annotator to annotation, or list of annotations
+        An annotation is one of:
+
+        - one list of tags for each sentence of X, or None for a skipped sentence;
+        - ``{index in X: tags}``, for someone who saw only a few;
+        - ``(sentences, tags)``, as a reader returns it. These are found in X by their
+          tokens, so they may be any of its sentences, in any order.
+
+        A skipped token has the tag None. Span schemes may differ.
+    X : sentences, default=None
+        The text. None takes that of the longest ``(sentences, tags)``.
+    union : bool, default=False
+        Add the sentences that the text lacks, for annotators of whom none saw it all.
+        A sentence that someone edited then passes as a new one.
+
+    Returns
+    -------
+    list of Sentence
+
+    Examples
+    --------
+    >>> X = [["Oslo", "wins"], ["Rain"]]
+    >>> tags = {"a": [["B-LOC", "O"], ["O"]], "b": {0: ["S-ORG", None]}}
+    >>> merge_annotations(tags, X)[0].meta["annotations"]
+    {'a': ['B-LOC', 'O'], 'b': ['S-ORG', None]}
+    """
+    named = _by_name(annotations)
+    corpora = {n: _check_corpus(n, *a) for n, a in named.items() if _is_corpus(a)}
+    if X is None:
+        if len(corpora) < len(named):
+            raise ValueError("Pass the sentences that the tags belong to as X.")
+        longest = max(corpora, key=lambda name: len(corpora[name][0]))
+        text = _Text(corpora[longest][0], f"annotator {longest!r}")
+    else:
+        text = _Text(check_sentences(X), "X")
+    n_given, mismatches = len(text.sentences), []
+    for name, annotation in named.items():
+        try:
+            if name in corpora:
+                sentences, tags = corpora[name]
+                rows = zip(text.locate(name, sentences, union), tags, strict=True)
+                text.attach(name, rows)
+            else:
+                text.attach(name, _indexed(name, annotation, n_given))
+        except _MismatchError as mismatch:
+            mismatches.append(mismatch)
+    if mismatches:
+        raise ValueError(str(min(mismatches, key=lambda error: error.position)))
+    return text.sentences
+
+
+def read_annotations(
+    paths: Mapping[Any, Any] | Iterable[Any],
+    column: int | str = -1,
+    *,
+    X: Any = None,
+    union: bool = False,
+    **options: Any,
+) -> list[Sentence]:
+    """Read one CoNLL file an annotator, and merge them.
+
+    A file may leave sentences out, and has ``_`` for a token without a tag.
+
+    Parameters
+    ----------
+    paths : dict of annotator to path, or list of paths
+        In a list, each path is also its annotator's name.
+    column : int or str, default=-1
+    X, union
+        As for `merge_annotations`.
+    **options
+        For `skfort.io.read_conll`.
+
+    Returns
+    -------
+    list of Sentence
+
+    Examples
+    --------
+    >>> folder = getfixture("tmp_path")
+    >>> _ = (folder / "a").write_text("Rain NOUN\\n\\nStop VERB\\n")
+    >>> _ = (folder / "b").write_text("Stop NOUN\\n")
+    >>> X = read_annotations({"a": folder / "a", "b": folder / "b"})
+    >>> [sentence.meta["annotations"] for sentence in X]
+    [{'a': ['NOUN']}, {'a': ['VERB'], 'b': ['NOUN']}]
+    """
+    if isinstance(paths, (str, PathLike)):
+        raise TypeError(
+            "Give one file an annotator, in a list or a dict. For all files of a "
+            "folder, pass sorted(Path(folder).iterdir())."
+        )
+    if not isinstance(paths, Mapping):
+        paths = {fspath(path): path for path in paths}
+    corpora = {n: read_conll(path, column, **options) for n, path in paths.items()}
+    return merge_annotations(corpora, X, union=union)
+
+
+def _by_name(annotations: Any) -> dict[str, Any]:
+    has_names = hasattr(annotations, "items")
+    items = list(annotations.items() if has_names else enumerate(annotations))
+    named = {str(name): annotation for name, annotation in items}
+    if not named or len(named) < len(items):
+        raise ValueError("Give at least one annotation, and each a name of its own.")
+    return named
+
+
+def _is_corpus(annotation: Any) -> bool:
+    """Tell ``(sentences, tags)`` from the tags of two sentences."""
+    if not (isinstance(annotation, tuple) and len(annotation) == 2):
+        return False
+    first = next(iter(() if annotation[0] is None else annotation[0]), None)
+    if first is None:
+        return annotation[0] is not None and not len(annotation[0])
+    return isinstance(first, Iterable) and not isinstance(first, str)
+
+
+def _check_corpus(name: str, X: Any, y: Any) -> tuple[list[Any], list[Any]]:
+    sentences, whose = check_sentences(X), f"annotator {name!r}"
+    tags = check_aligned(
+        y, offsets_of(sentences), f"the tags of {whose}", to="the text"
+    )
+    return sentences, tags
+
+
+def _indexed(name: str, annotation: Any, n_sentences: int) -> list[tuple[int, Any]]:
+    """Return the tagged sentences' indices in X, in order, with their tags."""
+    if not isinstance(annotation, Mapping):
+        annotation = dict(enumerate(annotation))
+        if len(annotation) != n_sentences:
+            raise ValueError(
+                f"X has {n_sentences} sentences, but annotator {name!r} has "
+                f"{len(annotation)}. Put None for each that was skipped."
+            )
+    for index in annotation:
+        if not (isinstance(index, Integral) and 0 <= int(index) < n_sentences):
+            raise ValueError(
+                f"Annotator {name!r} has tags for sentence {index!r}, but X has the "
+                f"sentences 0 to {n_sentences - 1}."
+            )
+    return [(i, annotation[i]) for i in sorted(annotation) if annotation[i] is not None]
+
+
+class _Text:
+    """Copies of the sentences, which collect their annotations."""
+
+    def __init__(self, sentences: Iterable[list[str]], source: str) -> None:
+        self.source = source
+        self.sentences: list[Sentence] = []
+        self.copies: dict[Tokens, list[int]] = {}
+        for sentence in sentences:
+            self._add(sentence)
+        self._by_letters: dict[str, int] = {}
+        self._n_spelt = 0
+
+    def _add(self, tokens: list[str]) -> int:
+        sentence = tokens.copy() if isinstance(tokens, Sentence) else Sentence(tokens)
+        sentence.meta["annotations"] = dict(sentence.meta.get("annotations", ()))
+        self.copies.setdefault(tuple(tokens), []).append(len(self.sentences))
+        self.sentences.append(sentence)
+        return len(self.sentences) - 1
+
+    def attach(self, name: str, rows: Iterable[tuple[int, Any]]) -> None:
+        for index, tags in rows:
+            sentence = self.sentences[index]
+            if isinstance(tags, str) or not hasattr(tags, "__len__"):
+                raise TypeError(
+                    f"Annotator {name!r} has {tags!r:.50} for sentence {index}. Give "
+                    "a list of tags, or None if it was skipped."
+                )
+            if len(tags) != len(sentence):
+                raise _MismatchError(
+                    f"Sentence {index} ({_quote(sentence)}) has {len(sentence)} "
+                    f"tokens, but {len(tags)} tags from annotator {name!r}. Give one "
+                    "a token, with None for a skipped one.",
+                    index,
+                )
+            sentence.meta["annotations"][name] = list(tags)
+
+    def locate(self, name: str, sentences: list[Any], union: bool) -> list[int]:
+        """Return each sentence's index. One that repeats takes the next free copy."""
+        free: dict[Tokens, list[int]] = {}
+        indices, expected = [], 0
+        for number, sentence in enumerate(sentences):
+            if (key := tuple(sentence)) not in free:
+                free[key] = self.copies.get(key, []).copy()
+            if copies := free[key]:
+                index = copies.pop(bisect_left(copies, expected) % len(copies))
+            else:
+                twin = None if key in self.copies else self._same_letters(sentence)
+                if twin is not None or not union:
+                    near = expected if twin is None else twin
+                    raise self._mismatch(name, number, sentence, near)
+                index = self._add(sentence)
+            indices.append(index)
+            expected = index + 1
+        return indices
+
+    def _same_letters(self, sentence: list[str]) -> int | None:
+        """Return a sentence that differs only in where its tokens end."""
+        for index in range(self._n_spelt, len(self.sentences)):
+            self._by_letters.setdefault("".join(self.sentences[index]), index)
+        self._n_spelt = len(self.sentences)
+        return self._by_letters.get("".join(sentence))
+
+    def _mismatch(
+        self, name: str, number: int, sentence: list[str], near: int
+    ) -> _MismatchError:
+        message = f"Sentence {number} of annotator {name!r} ({_quote(sentence)}) "
+        if tuple(sentence) in self.copies:
+            message += f"occurs more often than in {self.source}."
+        elif near >= len(self.sentences):
+            message += f"comes after the last sentence of {self.source}."
+        else:
+            other = self.sentences[near]
+            pairs = enumerate(zip([*sentence, None], [*other, None], strict=False))
+            at = next((at for at, (a, b) in pairs if a != b), 0)
+            message += (
+                f"differs from sentence {near} of {self.source} at token {at}: "
+                f"{_quote(sentence[at:])} against {_quote(other[at:])}."
+            )
+        return _MismatchError(
+            f"{message} Give all annotators the same tokens. If they saw different "
+            "sentences, pass the whole text as X, or set union=True.",
+            near,
+        )
+
+
+def _quote(tokens: list[str]) -> str:
+    return repr(" ".join(tokens[:6])[:60] + (" ..." if len(tokens) > 6 else ""))

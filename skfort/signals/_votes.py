@@ -1,0 +1,158 @@
+"""The annotations of a corpus as flat arrays, with one entry a given tag."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from skfort.corpus import (
+    Labels,
+    check_sentences,
+    check_tag_count,
+    collector_paused,
+    complete_tag_set,
+    factorize,
+    flatten,
+    marks_spans,
+    offsets_of,
+    rewrite_spans,
+    select_rows,
+    sentence_of,
+    split_tag,
+)
+
+SCHEME = "IOB2"
+
+
+class Ballots(NamedTuple):
+    """The distinct sets of votes that tokens got, which are far fewer than tokens.
+
+    A choice is an annotator and a tag.
+    """
+
+    choices: sparse.csr_array  # Of shape (n_ballots, n_choices).
+    annotators: np.ndarray  # Of each choice.
+    tags: np.ndarray
+    of_token: np.ndarray
+    n_tokens: np.ndarray  # Of each ballot.
+
+    def tally(self, n_tags: int, weights: Any = 1.0) -> sparse.csr_array:
+        """Return each ballot's votes for each tag, with `weights` for the choices."""
+        choices = np.arange(len(self.tags))
+        return self.choices @ table(choices, self.tags, (len(choices), n_tags), weights)
+
+
+def table(
+    rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int], values: Any = 1.0
+) -> sparse.csr_array:
+    """Return the sums of `values` by row and column."""
+    return sparse.csr_array(
+        (np.broadcast_to(values, len(rows)), (rows, columns)), shape
+    )
+
+
+@dataclass(frozen=True)
+class Votes:
+    """Every annotation, end to end, with span tags in IOB2."""
+
+    sentences: list[Any]
+    offsets: np.ndarray
+    names: list[str]
+    classes: np.ndarray
+    spans: bool
+    labels: Labels  # With a row for each sentence and annotator.
+    # These have an entry for each of its tags, None included.
+    tokens: np.ndarray
+    annotators: np.ndarray
+
+    @classmethod
+    def gather(cls, X: Any, spans: bool | None = None) -> Self:
+        """Take ``meta["annotations"]`` from sentences, and see if they mark spans."""
+        sentences = check_sentences(X)
+        with collector_paused():
+            given = [_annotations(*pair) for pair in enumerate(sentences)]
+            # With a row a sentence, errors name the right one.
+            rows = [flatten(annotations.values()) for annotations in given]
+        labels = Labels.from_tags(rows, name="the annotations")
+        check_tag_count(labels.classes, "meta['annotations']")
+        for code, value in enumerate(labels.values):
+            if isinstance(value, frozenset):
+                raise ValueError(
+                    f"Sentence {labels.first_sentence(code)} has the set {set(value)} "
+                    "in an annotation. Give one tag, or None for a skipped token."
+                )
+        spans = marks_spans(labels) if spans is None else spans
+        offsets = offsets_of(sentences)
+        owners = np.repeat(np.arange(len(given)), [*map(len, given)])
+        tokens, row_offsets = select_rows(offsets, owners)
+        annotators, names = factorize([*map(str, flatten(given))])
+        labels = replace(labels, offsets=row_offsets)
+        classes = labels.classes
+        if spans and len(classes):
+            labels = rewrite_spans(_spelt_alike(labels), SCHEME)
+            classes = complete_tag_set(labels.classes, SCHEME)
+        annotators = annotators.repeat(np.diff(row_offsets))
+        return cls(
+            sentences, offsets, names, classes, spans, labels, tokens, annotators
+        )
+
+    def over(self, classes: np.ndarray) -> Self:
+        """Return the same votes, counted over the tags of an earlier fit."""
+        for tag in set(self.labels.classes) - set(classes):
+            token = self.tokens[self.labels.codes == self.labels.values.index(tag)][0]
+            raise ValueError(
+                f"Sentence {sentence_of(self.offsets, token)} has the tag {tag!r}, "
+                "which fit did not see. Fit on all annotations."
+            )
+        return replace(self, classes=classes)
+
+    @cached_property
+    def ballots(self) -> Ballots:
+        """The votes, with tokens that got the same ones counted once."""
+        known, n_tags = self.labels.known, max(1, len(self.classes))
+        tokens, tags = self.tokens[known], self.labels.indices(self.classes)[known]
+        choices, keys = pd.factorize(self.annotators[known] * np.int64(n_tags) + tags)
+        # A sum of random 64-bit numbers identifies a set of choices.
+        marks = np.random.default_rng(0).integers(2**64, size=len(keys), dtype="u8")
+        sums = np.zeros(self.offsets[-1], np.uint64)
+        np.add.at(sums, tokens, marks[choices])
+        of_token, distinct = pd.factorize(sums)
+        example = np.empty(len(distinct), np.intp)
+        example[of_token] = np.arange(len(of_token))
+        kept = example[of_token[tokens]] == tokens
+        matrix = table(of_token[tokens[kept]], choices[kept], (len(example), len(keys)))
+        return Ballots(
+            matrix, *np.divmod(keys, n_tags), of_token, np.bincount(of_token)
+        )
+
+
+def _annotations(index: int, sentence: Any) -> dict[Any, Any]:
+    annotations = getattr(sentence, "meta", {}).get("annotations")
+    if not isinstance(annotations, dict):
+        raise ValueError(
+            f"Sentence {index} has no dict in meta['annotations']. Put the tags on the "
+            "sentences with merge_annotations or read_annotations."
+        )
+    for name, tags in annotations.items():
+        if isinstance(tags, str) or tags is None or len(tags) != len(sentence):
+            raise ValueError(
+                f"Sentence {index} has {len(sentence)} tokens, but annotator {name!r} "
+                f"gave it {tags!r:.50}. Give a list with one tag a token."
+            )
+    return annotations
+
+
+def _spelt_alike(labels: Labels) -> Labels:
+    """Give span types that differ only in letter case their first spelling."""
+    types: dict[str, str] = {}
+    spelt = [
+        tag[:2].upper() + types.setdefault(tag[2:].casefold(), tag[2:])
+        if split_tag(tag)
+        else tag
+        for tag in labels.values
+    ]
+    codes, values = factorize(spelt)
+    return Labels(values, codes[labels.codes], labels.offsets)
