@@ -6,6 +6,7 @@ it checks the file's SHA-256 sum.
 """
 
 from skfort.datasets._bible import fetch_bible, list_bibles
+from skfort.datasets._disagreement import fetch_danish_disagreement
 from skfort.datasets._few_shot import fetch_masakhapos, fetch_xquad
 from skfort.datasets._grid import fetch_grid
 from skfort.datasets._other import fetch_amazon, fetch_wiktionary
@@ -31,6 +32,7 @@ __all__ = [
     "fetch_ark_twpos",
     "fetch_bible",
     "fetch_conll2000",
+    "fetch_danish_disagreement",
     "fetch_ewt",
     "fetch_gaze",
     "fetch_grid",
