@@ -31,7 +31,9 @@ _PROSE_END = re.compile(r"\w\w[.!?][\"'”’)]?\s*$|[。！？।]")
 
 # Each of these matches up to the last place at which a text may be cut.
 _LAST_BLANK_LINE = re.compile(r"(?s:.*)\n[ \t]*\n")
-_LAST_STOP = re.compile(r"(?s:.*)[.!?。！？।][\"'”’)]? *\n")
+_LAST_STOP = re.compile(  # But not that of "J.", "Mr.", "Mrs." or "e.g.".
+    r"(?s:.*)[.!?。！？।](?<!\b\w\.)(?<!\b[A-Z]\w\.)(?<!\bMrs\.)[\"'”’)]? *\n"
+)
 _LAST_GAP = re.compile(r"(?s:.*)(?:[.!?] |。)|(?s:.*)\s")
 
 Cut = Callable[[str, bool], int]
@@ -108,8 +110,10 @@ def _decode(parts: Iterable[bytes], name: str, encoding: str) -> Iterator[str]:
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), True)
     try:
-        yield from map(decoder.decode, parts)
-        yield decoder.decode(b"", final=True)
+        for part in parts:
+            if (text := decoder.decode(part)) or not part:
+                yield text
+        yield from filter(None, [decoder.decode(b"", final=True)])
     except UnicodeError as error:
         raise FormatError(
             f"{name} is not {encoding} text ({error}). Unzip it, or pass its own "
