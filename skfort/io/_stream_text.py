@@ -74,7 +74,11 @@ def guess_format(start: str, name: str, tagged: bool) -> str:
 
 
 def read_chunks(source: Any, name: str, encoding: str) -> Generator[str, None, None]:
-    """Yield the text of a path or a binary stream, and "" whenever a pipe idles."""
+    """Yield the text of a path or a binary stream.
+
+    An empty chunk says that a pipe may have no more for now, and a second one that
+    it is idle.
+    """
     if hasattr(source, "read"):
         yield from _decode(_arrivals(source), name, encoding)
     elif Path(source).is_fifo() and Path(source).suffix != ".gz":
@@ -93,6 +97,7 @@ def _arrivals(pipe: Any) -> Iterator[bytes]:
         yield bytes(data)
         if not part:  # A terminal's end of input does not repeat.
             return
+        yield b""
         if _is_ready(pipe, monotonic() + _IDLE) is False:
             yield b""
 
@@ -123,10 +128,10 @@ def _decode(parts: Iterable[bytes], name: str, encoding: str) -> Iterator[str]:
 
 def cut_pieces(chunks: Iterable[str], cut: Cut, name: str) -> Iterator[str]:
     """Yield the text again, in pieces that end where `cut` says."""
-    rest = ""
+    rest, n_pauses = "", 0
     for chunk in chunks:
-        rest += chunk
-        if end := cut(rest, not chunk):
+        rest, n_pauses = rest + chunk, 0 if chunk else n_pauses + 1
+        if (n_pauses or len(rest) >= CHUNK_SIZE) and (end := cut(rest, n_pauses > 1)):
             piece, rest = rest[:end], rest[end:]
             yield piece
         elif len(rest) > _MAX_UNCUT:

@@ -239,7 +239,7 @@ def _widen(text: str, layout: Layout, name: str) -> str:
     spare = f"[ \t{separator[0]}]*$"
     if layout.header:
         pattern = f"^{re.escape(layout.header)}$"
-        header = re.sub(spare, "", layout.header) + separator + name
+        header = layout.header + separator + name
         text = re.sub(pattern, lambda _: header, text, flags=re.MULTILINE)
     if layout.not_words:
         pattern = f"({layout.not_words}.*?){spare}"

@@ -37,6 +37,7 @@ FILES = {
         "1-2\tab\t_\n1\ta b\tO\n2\t{w}\tB-X\n3\tc\tO\n3.1\tz\t_\n\n"
     ),
     "header.csv": "My corpus\nword,tag\n" + repeated('{w},B-X\n",",O,\n,\n'),
+    "spare.tsv": "word\ttag\t\n" + repeated("{w}\tB-X\t\nis\tO\t\n\n"),
     "ids.csv": "sentence_id;word;tag\n" + repeated("{n};{w};O\n;is;O\n\n;here;B-X\n"),
     "plain.conllu": repeated(CONLLU),
     "plus.conllu": "# global.columns = FORM UPOS\n"
@@ -77,6 +78,12 @@ def test_batches_are_what_the_whole_file_reader_gives(path):
     assert (streamed, [tags for batch in batches for tags in batch.y]) == (X, y)
     assert [s.meta for s in streamed] == [s.meta for s in X]
     assert "".join(batch.text for batch in batches) == FILES[path.name]
+
+
+def test_the_layout_of_a_short_file_is_learnt_from_all_of_it(tmp_path):
+    (tmp_path / "a.conll").write_text("1 a O\n2 b O\n\nOslo c O\nis d O\nfar e O")
+    with open_corpus(tmp_path / "a.conll") as corpus:
+        assert corpus.read(-1) == read_conll(tmp_path / "a.conll")
 
 
 def test_an_error_deep_in_a_file_gives_its_true_line(path):
