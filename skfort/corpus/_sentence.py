@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+_STRINGS = (str, bytes)
+
 
 class Sentence(list[str]):
     """A list of tokens that knows where it comes from.
@@ -41,17 +43,21 @@ class Sentence(list[str]):
         extras: Mapping[str, Sequence[Any]] | None = None,
         meta: Mapping[str, Any] | None = None,
     ) -> None:
-        if isinstance(tokens, (str, bytes)):
+        if isinstance(tokens, _STRINGS):
             raise TypeError(
                 f"A Sentence takes a list of tokens, not the string {tokens[:40]!r}. "
                 "Split it into tokens first."
             )
-        super().__init__(tokens)
+        self.extend(tokens)  # Quicker than super().__init__.
         self.domain = domain
         self.language = language
         self.task = task
-        self.extras = dict(extras) if extras else {}
         self.meta = dict(meta) if meta else {}
+        self.extras = dict(extras) if extras else {}
+        if extras:
+            self._check_extras()
+
+    def _check_extras(self) -> None:
         for name, values in self.extras.items():
             if len(values) != len(self):
                 raise ValueError(

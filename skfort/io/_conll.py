@@ -4,21 +4,28 @@ import re
 from collections.abc import Iterable, Mapping
 from itertools import chain, groupby, islice, pairwise
 from numbers import Integral
-from operator import itemgetter
-from sys import intern
+from operator import eq
 
 from skfort.corpus import are_span_tags, collector_paused, flatten
 from skfort.io._files import FilePath, FormatError, open_text
-from skfort.io._records import NOT_A_WORD, Collector, Corpus, Fact, as_names
-from skfort.io._table import (
+from skfort.io._headers import (
     KIND_OF_NAME,
     TAG_NAMES,
     TOKEN_NAMES,
-    Block,
-    Table,
     column_name,
     holds_spans,
+    seem_swapped,
 )
+from skfort.io._records import (
+    NOT_A_WORD,
+    Collector,
+    ColumnReader,
+    Corpus,
+    Fact,
+    Layout,
+    as_names,
+)
+from skfort.io._table import Block, Table
 
 Column = int | str
 
@@ -105,26 +112,23 @@ def parse_conll(
     table = Table(text, collector.path)
     blocks = table.blocks()
     sample = list(islice(blocks, _N_SAMPLED))
+    reader = ColumnReader(collector, column, extras)
     if not sample:
-        return [], None if column is None else []
+        return reader.corpus()
     columns = _Columns(table, sample, token_column)
-    tokens = itemgetter(columns.tokens)
-    tags = None if column is None else itemgetter(columns.find_tags(column))
-    others = {name: itemgetter(columns.find(where)) for name, where in extras.items()}
-    y = []
-    for line, comments, rows in chain(sample, blocks):
+    layout = Layout(
+        table.column(columns.tokens),
+        None if column is None else table.column(columns.find_tags(column)),
+        {name: table.column(columns.find(where)) for name, where in extras.items()},
+    )
+    for line, comments, cells in chain(sample, blocks):
         if comments:
             collector.add_comments(comments)
-        if columns.numbered:
-            rows = [row for row in rows if not NOT_A_WORD.fullmatch(row[0])]
-        wanted = {
-            name: collector.values(list(map(cell, rows)), name, line)
-            for name, cell in others.items()
-        }
-        collector.add(line, map(intern, map(tokens, rows)), wanted)
-        if tags:
-            y.append(collector.values(list(map(tags, rows)), column, line))
-    return collector.sentences, y if tags else None
+        if columns.numbered and not "".join(cells[:: table.width]).isdecimal():
+            rows = table.rows(cells)
+            cells = flatten(row for row in rows if not NOT_A_WORD.fullmatch(row[0]))
+        reader.add(line, cells, layout)
+    return reader.corpus()
 
 
 class _Columns:
@@ -134,7 +138,8 @@ class _Columns:
         self, table: Table, sample: list[Block], token_column: Column | None
     ) -> None:
         self.table = table
-        self.cells = list(zip(*flatten(block.rows for block in sample), strict=True))
+        cells = flatten(block.cells for block in sample)
+        self.cells = [cells[table.column(index)] for index in range(table.width)]
         named = [table.names.index(name) for name in TOKEN_NAMES if name in table.names]
         self.numbered = table.width > 1 and _counts_tokens(self.cells[0], table.width)
         if token_column is not None:
@@ -148,14 +153,11 @@ class _Columns:
 
     def _check_tokens(self) -> None:
         cells, last = self.cells[self.tokens], self.cells[-1]
-        repeats = sum(a == b for a, b in pairwise(cells))
-        n_numbers = sum(cell[-1:].isdecimal() for cell in cells)
         is_id = self.table.width > 2 and (
-            repeats > max(3, 0.6 * len(cells)) or n_numbers > 0.8 * len(cells)
+            sum(map(eq, cells, cells[1:])) > max(3, 0.6 * len(cells))
+            or sum(cell[-1:].isdecimal() for cell in cells) > 0.8 * len(cells)
         )
-        is_tag = not holds_spans(last) and (
-            holds_spans(cells) or len(set(last)) > max(20, 3 * len(set(cells)))
-        )
+        is_tag = seem_swapped(cells, last)
         names = self.table.names
         kind = KIND_OF_NAME.get(names[self.tokens]) if names else None
         if not any(cells) or (kind != "form" and (kind or is_id or is_tag)):
@@ -233,9 +235,11 @@ class _Columns:
         )
 
 
-def _counts_tokens(cells: tuple[str, ...], width: int) -> bool:
+def _counts_tokens(cells: list[str], width: int) -> bool:
     """Tell whether a column numbers the tokens, allowing for a few slips."""
-    cells = tuple(cell for cell in cells if not NOT_A_WORD.fullmatch(cell))
+    if sum(map(str.isdecimal, cells)) < len(cells) / 4:
+        return False
+    cells = [cell for cell in cells if not NOT_A_WORD.fullmatch(cell)]
     numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 10]
     steps = sum(b == a + 1 for a, b in pairwise(numbers))
     restarts = sum(b <= 1 and b <= a for a, b in pairwise([1, *numbers]))

@@ -1,18 +1,21 @@
 """Reading CoNLL-U and CoNLL-U Plus."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import groupby, pairwise, repeat
-from sys import intern
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache, partial
+from itertools import groupby, pairwise
 
-from skfort.corpus import collector_paused
+from skfort.corpus import collector_paused, flatten
 from skfort.io._files import FilePath, FormatError, error_at, open_text
 from skfort.io._records import (
     DECLARATION,
     NOT_A_WORD,
+    QUOTED_SIGNS,
     Collector,
+    ColumnReader,
     Corpus,
     Fact,
+    Layout,
     as_names,
     declared_columns,
 )
@@ -20,6 +23,12 @@ from skfort.io._records import (
 COLUMNS = (
     *("id", "form", "lemma", "upos", "xpos"),
     *("feats", "head", "deprel", "deps", "misc"),
+)
+_COMMENTS = re.compile(r"(?:#(?! global\.columns).*\n)*+")
+_PIECE = 2**15
+_UNQUOTE = (
+    "A spreadsheet adds such quotes, and CoNLL-U has none. Save the file without "
+    "quoting, or mend the cells."
 )
 
 
@@ -78,112 +87,171 @@ def read_conllu(
     """
     collector = Collector(path, (domain, language, task))
     with open_text(path, encoding) as file:
-        return parse_conllu(file, collector, column, as_names(extras))
+        pieces = iter(partial(file.read, _PIECE), "")
+        return parse_conllu(pieces, collector, column, as_names(extras))
 
 
 @collector_paused()
 def parse_conllu(
-    lines: Iterable[str], collector: Collector, column: str | None, extras: list[str]
+    pieces: Iterable[str], collector: Collector, column: str | None, extras: list[str]
 ) -> Corpus:
-    """Read the lines of a CoNLL-U file."""
-    path = collector.path
-    names: Sequence[str] = COLUMNS
-    y = []
-    for start, block in _blocks(lines):
-        if block[0].startswith(DECLARATION):
-            names = declared_columns(block.pop(0))
-            start += 1
-        n_comments = _count_comments(block, names)
-        collector.add_comments(block[:n_comments])
-        if n_comments == len(block):
-            continue
-        start += n_comments
-        cells = _Cells(block[n_comments:], names, path, start)
-        wanted = {name: collector.values(cells[name], name, start) for name in extras}
-        collector.add(start, map(intern, cells["form"]), wanted)
-        if column is not None:
-            y.append(collector.values(cells[column], column, start))
-    return collector.sentences, None if column is None else y
+    """Read the text of a CoNLL-U file, which may come in lines or any other pieces."""
+    parser = _Parser(collector, column, extras)
+    for paragraph in _paragraphs(pieces):
+        if not parser.read_regular(paragraph):
+            parser.read_lines(paragraph.split("\n"))
+        parser.line += 1
+    return parser.reader.corpus()
 
 
-def _blocks(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
-    """Yield each run of lines that are not blank, with the number of its first."""
-    start, declared = 1, False
-    for blank, run in groupby(lines, str.isspace):
-        block = list(run)
-        declared = declared or block[0].startswith(DECLARATION)
-        if declared and not blank:
-            # Joined CoNLL-U Plus files may have no blank line between them.
-            cuts = [i for i, line in enumerate(block) if line.startswith(DECLARATION)]
-            for first, last in pairwise(sorted({0, *cuts, len(block)})):
-                yield start + first, block[first:last]
-        elif not blank:
-            yield start, block
-        start += len(block)
-
-
-def _count_comments(lines: list[str], names: Sequence[str]) -> int:
-    # Where the first column is not the ID, a row can start with a hashtag.
-    tabs = None if "id" in names[:1] else len(names) - 1
-    for count, line in enumerate(lines):
-        if line[0] != "#" or (line[1:2] != " " and line.count("\t") == tabs):
-            return count
-    return len(lines)
+def _paragraphs(pieces: Iterable[str]) -> Iterator[str]:
+    """Yield the runs of text between empty lines."""
+    held: list[str] = []
+    for piece in pieces:
+        first, *others = piece.split("\n\n")
+        held.append(first)
+        if others:
+            yield "".join(held)
+            held = [others.pop()]
+            yield from others
+    yield from "".join(held).split("\n\n")
 
 
 @lru_cache(maxsize=256)
-def _word_ids(n_words: int) -> list[str]:
+def word_ids(n_words: int) -> list[str]:
+    """Return the IDs of a sentence's words."""
     return [str(number) for number in range(1, n_words + 1)]
 
 
-class _Cells:
-    """The words of one sentence, in one flat list from which columns are sliced."""
+class _Parser:
+    """Follows the line number and the declared columns through a file."""
 
     def __init__(
-        self, lines: list[str], names: Sequence[str], path: FilePath, start: int
+        self, collector: Collector, column: str | None, extras: list[str]
     ) -> None:
-        self.names, self.path, self.start = names, path, start
-        self.width = len(names)
-        if set(map(str.count, lines, repeat("\t"))) != {self.width - 1}:
-            lines = [self._trim(line, index) for index, line in enumerate(lines)]
-        text = "".join(lines)
-        self.has_spaces = " " in text
-        self.cells = text.removesuffix("\n").replace("\n", "\t").split("\t")
-        if "id" in names and (ids := self["id"]) != _word_ids(len(lines)):
-            self._keep_words(ids)
+        self.collector, self.column, self.extras = collector, column, extras
+        self.reader = ColumnReader(collector, column, extras)
+        self.line = 1
+        self._declare(list(COLUMNS))
 
-    def __getitem__(self, name: str) -> list[str]:
-        try:
-            cells = self.cells[self.names.index(str(name).lower()) :: self.width]
-        except ValueError:
+    def _declare(self, names: list[str]) -> None:
+        self.names, self.width = names, len(names)
+        self.ids = self._find("id") if "id" in names else None
+        self.starts_with_id = names[:1] == ["id"]
+        vars(self).pop("layout", None)
+
+    @cached_property
+    def layout(self) -> Layout:
+        """The wanted columns, looked up only once a sentence needs them."""
+        return Layout(
+            self._find("form"),
+            None if self.column is None else self._find(self.column),
+            {name: self._find(name) for name in self.extras},
+        )
+
+    def _find(self, name: str) -> slice:
+        if str(name).lower() not in self.names:
             raise FormatError(
-                f"{self.path} has no column {name!r}. Name one of {list(self.names)}."
-            ) from None
-        return [cell.strip(" ") for cell in cells] if self.has_spaces else cells
+                f"{self.collector.path} has no column {name!r}. Name one of "
+                f"{self.names}."
+            )
+        return slice(self.names.index(str(name).lower()), None, self.width)
 
-    def _trim(self, line: str, index: int) -> str:
-        """Return a line without its trailing empty cells, if those are all it adds."""
-        row = line.removesuffix("\n").split("\t")
+    def read_regular(self, paragraph: str) -> bool:
+        """Read comments and then rows at one go, if the paragraph is no more than that.
+
+        A cell too many or too few would shift the IDs, so they vouch for the rows.
+        """
+        end = _COMMENTS.match(paragraph).end()  # type: ignore[union-attr]
+        rows = paragraph[end:]
+        cells = rows.replace("\n", "\t").split("\t")
+        n_rows, rest = divmod(len(cells), self.width or 1)
+        if rest or not self.starts_with_id or self._keep_words(cells):
+            return False
+        comments = paragraph[: end - 1].split("\n") if end else []
+        self.collector.add_comments(comments)
+        if '"' in rows:
+            self._refuse_quoting(cells, self.line + len(comments))
+        if " " in rows:
+            tokens, tags, extras = self.layout
+            for at in filter(None, [tokens, tags, *extras.values()]):
+                cells[at] = [cell.strip(" ") for cell in cells[at]]
+        self.reader.add(self.line + len(comments), cells, self.layout)
+        self.line += len(comments) + n_rows
+        return True
+
+    def read_lines(self, lines: list[str]) -> None:
+        """Read any lines, or say which of them is at fault."""
+        for _, run in groupby(lines, lambda line: not line.strip()):
+            block = list(run)
+            # Joined CoNLL-U Plus files may have no blank line between them.
+            cuts = [i for i, line in enumerate(block) if line.startswith(DECLARATION)]
+            for first, last in pairwise(sorted({0, *cuts, len(block)})):
+                if block[0].strip():
+                    self._read_sentence(block[first:last], self.line + first)
+            self.line += len(block)
+
+    def _read_sentence(self, lines: list[str], start: int) -> None:
+        if lines[0].startswith(DECLARATION):
+            self._declare(declared_columns(lines.pop(0)))
+            start += 1
+        n_comments = self._count_comments(lines)
+        self.collector.add_comments(lines[:n_comments])
+        start += n_comments
+        rows = enumerate(lines[n_comments:], start)
+        cells = flatten(self._split(line, number) for number, line in rows)
+        if fault := self._keep_words(cells):
+            raise error_at(self.collector.path, start + fault[0], fault[1])
+        if n_comments < len(lines):
+            self._refuse_quoting(cells, start)
+            self.reader.add(start, cells, self.layout)
+
+    def _refuse_quoting(self, cells: list[str], line: int) -> None:
+        words, text = cells[self.layout.tokens], self.collector.meta.get("text") or ""
+        for quoted in QUOTED_SIGNS.values():
+            if quoted in words and quoted not in text:
+                problem = f"this sentence has the token {quoted}. {_UNQUOTE}"
+                raise error_at(self.collector.path, line, problem)
+
+    def _count_comments(self, lines: list[str]) -> int:
+        # Where the first column is not the ID, a row can start with a hashtag.
+        tabs = None if self.starts_with_id else self.width - 1
+        for count, line in enumerate(lines):
+            if line[0] != "#" or (line[1:2] != " " and line.count("\t") == tabs):
+                return count
+        return len(lines)
+
+    def _split(self, line: str, number: int) -> list[str]:
+        """Return the cells of a row, without any empty ones past the last column."""
+        row = line.split("\t")
+        if " " in line:
+            row = [cell.strip(" ") for cell in row]
         if len(row) < self.width or "".join(row[self.width :]).strip():
             problem = (
                 f"CoNLL-U has {self.width} columns separated by tabs, but "
                 f"{line.rstrip()!r:.60} has {len(row)}. Mend the line or, if the file "
                 "has other columns, read it with read_conll."
             )
-            raise error_at(self.path, self.start + index, problem)
-        return "\t".join(row[: self.width]) + "\n"
+            raise error_at(self.collector.path, number, problem)
+        return row[: self.width]
 
-    def _keep_words(self, ids: list[str]) -> None:
-        expected, n_words = _word_ids(len(ids)), 0
-        for index, id_ in enumerate(ids):
+    def _keep_words(self, cells: list[str]) -> tuple[int, str] | None:
+        """Delete the rows that are no words, or return a wrong one and its fault."""
+        ids = cells[self.ids] if self.ids else []
+        expected, n_words = word_ids(len(ids)), 0
+        if ids == expected:
+            return None
+        for row, id_ in enumerate(ids):
             if id_ == expected[n_words]:
                 n_words += 1
             elif NOT_A_WORD.fullmatch(id_):
-                del self.cells[n_words * self.width : (n_words + 1) * self.width]
+                del cells[n_words * self.width : (n_words + 1) * self.width]
+            elif id_.startswith('"'):
+                return row, f"the row starts with {id_!r:.30}. {_UNQUOTE}"
             else:
-                problem = (
+                return row, (
                     f"the word ID is {id_!r:.30} where CoNLL-U has {n_words + 1}. "
                     "Put a blank line between sentences and none inside them or, if "
                     "the file has other columns, read it with read_conll."
                 )
-                raise error_at(self.path, self.start + index, problem)
+        return None

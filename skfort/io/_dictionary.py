@@ -1,13 +1,15 @@
 """Reading a tag dictionary."""
 
 import re
+from itertools import count
 
+from skfort.corpus import flatten
 from skfort.io._files import FilePath, FormatError, error_at, open_text
-from skfort.io._table import TAG_NAMES, TOKEN_NAMES, Table
+from skfort.io._headers import TAG_COLUMNS, TOKEN_NAMES, seem_swapped
+from skfort.io._table import Table
 
 # The comma in a tag, as in Penn's "," and German's "$,", separates nothing.
 _BETWEEN_TAGS = re.compile(r"(?<=\w)[,;]|(?<=\w\$)[,;]|(?<=\S)[,;](?=\w)|\s+")
-_TAG_COLUMNS = (*TAG_NAMES, "pos", "upos", "xpos", "pos_tag")
 
 
 def read_dictionary(path: FilePath, *, encoding: str = "utf-8") -> dict[str, set[str]]:
@@ -42,7 +44,7 @@ def read_dictionary(path: FilePath, *, encoding: str = "utf-8") -> dict[str, set
     if not blocks:
         return {}
     word_column = _named(table, TOKEN_NAMES)
-    tag_column = _named(table, _TAG_COLUMNS)
+    tag_column = _named(table, TAG_COLUMNS)
     if word_column is None or tag_column is None:
         if table.width != 2:
             raise FormatError(
@@ -51,27 +53,21 @@ def read_dictionary(path: FilePath, *, encoding: str = "utf-8") -> dict[str, set
             )
         word_column = int(word_column == 1 or tag_column == 0)
         tag_column = 1 - word_column
-    pairs = [
-        (line, row[word_column], row[tag_column])
-        for first_line, _, rows in blocks
-        for line, row in enumerate(rows, first_line)
-    ]
-    if not table.names and _heads_column([tags for _, _, tags in pairs]):
-        del pairs[0]
     dictionary: dict[str, set[str]] = {}
-    for line, word, tags in pairs:
-        if not word:
-            raise error_at(path, line, f"the tag {tags!r:.50} has no word.")
-        dictionary.setdefault(word, set()).update(
-            filter(None, _BETWEEN_TAGS.split(tags))
+    for first_line, _, cells in blocks:
+        words, listed = (cells[table.column(at)] for at in (word_column, tag_column))
+        for line, word, tags in zip(count(first_line), words, listed, strict=False):
+            if not word:
+                raise error_at(path, line, f"the tag {tags!r:.50} has no word.")
+            dictionary.setdefault(word, set()).update(
+                filter(None, _BETWEEN_TAGS.split(tags))
+            )
+    if not table.names and seem_swapped(dictionary, flatten(dictionary.values())):
+        raise FormatError(
+            f"{path} seems to have tags in its first column, and words in the second. "
+            "Swap them, or add a header with 'word' and 'tag'."
         )
     return dictionary
-
-
-def _heads_column(cells: list[str]) -> bool:
-    """Tell whether the first cell names the tags. "POS" is Penn's possessive."""
-    first = cells[0]
-    return first.lower() in _TAG_COLUMNS and first != "POS" and cells.count(first) == 1
 
 
 def _named(table: Table, names: tuple[str, ...]) -> int | None:

@@ -1,4 +1,4 @@
-"""Opening text files, gzipped or not, and replacing them in one step."""
+"""Opening files, gzipped or not, within limits, and replacing them in one step."""
 
 import codecs
 import gzip
@@ -6,13 +6,23 @@ import io
 import os
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import IO, Any, BinaryIO, TextIO
 from uuid import uuid4
 
+import numpy as np
+
 FilePath = str | os.PathLike[str]
+
+# A web page or an XML log may well be a single line of some megabytes.
+LONGEST_LINE = 2**25
+LARGEST_READ = 2**31
+# Tables and XML pack to a 40th at best, and a run of one byte to a 1,000th.
+LARGEST_EXPANSION = 200
+_HARMLESS_SIZE = 2**26
+_BLOCK = 2**16
 
 
 class FormatError(ValueError):
@@ -28,10 +38,119 @@ def _is_gzip(path: FilePath) -> bool:
     return Path(path).suffix.lower() == ".gz"
 
 
-def open_bytes(path: FilePath) -> Any:
-    """Open a file for reading bytes, unzipped if its name ends in ``.gz``."""
-    path = Path(path).expanduser()
-    return gzip.open(path) if _is_gzip(path) else path.open("rb")
+class _Limited(io.RawIOBase):
+    """A stream of bytes that stops before it can exhaust the memory."""
+
+    def __init__(
+        self, stream: Any, name: FilePath, packed_size: Callable[[], int] | None
+    ) -> None:
+        self._stream, self._name, self._packed_size = stream, name, packed_size
+        self._size = self._line_start = 0
+        self._line = 1
+
+    def readable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return int(self._stream.fileno())
+
+    def readinto(self, buffer: Any) -> int:
+        block = self._read_block(min(len(buffer), _BLOCK))
+        buffer[: len(block)] = block
+        return len(block)
+
+    def readall(self) -> bytes:
+        blocks = []
+        while block := self._read_block(_BLOCK):
+            blocks.append(block)
+            if self._size > LARGEST_READ:
+                problem = f"the file is past the limit of {LARGEST_READ >> 30} GiB."
+                raise error_at(self._name, self._line, f"{problem} Split it.")
+        return b"".join(blocks)
+
+    def _read_block(self, size: int) -> bytes:
+        try:
+            block: bytes = self._stream.read1(size)
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise FormatError(
+                f"{self._name} is not a whole gzip file ({error}). Copy it again or, "
+                "if it is plain text, take '.gz' off its name."
+            ) from None
+        end = b"\n" if b"\n" in block else b"\r"
+        first, last = block.find(end), block.rfind(end)
+        reached = self._size + (len(block) if first < 0 else first)
+        if reached - self._line_start > LONGEST_LINE:
+            problem = (
+                f"the line is past the limit of {LONGEST_LINE >> 20} MiB. Check that "
+                "the file is text, and break it into shorter lines."
+            )
+            raise error_at(self._name, self._line, problem)
+        if last >= 0:
+            self._line_start = self._size + last + 1
+            self._line += np.count_nonzero(np.frombuffer(block, np.uint8) == end[0])
+        self._size += len(block)
+        if self._packed_size:
+            check_expansion(
+                f"{self._name}, line {self._line}", self._size, self._packed_size
+            )
+        return block
+
+
+def check_expansion(place: str, size: int, packed_size: Callable[[], int]) -> None:
+    """Refuse to go on unpacking what is far larger than any text of its packed size."""
+    if size > _HARMLESS_SIZE and size > LARGEST_EXPANSION * packed_size():
+        raise FormatError(
+            f"{place}: the file unpacks to over {LARGEST_EXPANSION} times its size, "
+            "which is the limit. If you trust it, unpack it first."
+        )
+
+
+def limited(
+    stream: Any, name: FilePath, packed_size: Callable[[], int] | None = None
+) -> BinaryIO:
+    """Return an open binary stream, such as a pipe, under the limits of a file.
+
+    For a stream that is unpacked as it is read, `packed_size` tells from how many
+    bytes. Closing the result leaves `stream` open.
+    """
+    return io.BufferedReader(_Limited(stream, name, packed_size), _BLOCK)
+
+
+@contextmanager
+def open_bytes(path: FilePath) -> Iterator[BinaryIO]:
+    """Open a file for reading bytes, unzipped if its name ends in ``.gz``.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Raises
+    ------
+    FormatError
+        While reading, if the bytes are not whole gzip or pass a limit: 32 MiB for a
+        line, 2 GiB for a file that is read in one piece and, beyond the first 64 MiB,
+        200 times the zipped size.
+    """
+    with Path(path).expanduser().open("rb") as file:
+        if not _is_gzip(path):
+            yield limited(file, path)
+        elif file.peek(1):
+            yield limited(gzip.GzipFile(fileobj=file), path, file.tell)
+        else:  # gzip would read a failed copy as an empty text.
+            raise FormatError(f"{path} has no bytes, so it is not gzip. Copy it again.")
+
+
+@contextmanager
+def decoding(name: FilePath, encoding: str) -> Iterator[None]:
+    """Name the file and the remedy if bytes turn out not to be in `encoding`."""
+    try:
+        yield
+    except UnicodeError as error:
+        raise FormatError(
+            f"{name} is not {encoding} text ({error}). Pass the file's own encoding, "
+            "such as encoding='cp1252' or encoding='utf-16'. Save a workbook as CSV "
+            "first."
+        ) from None
 
 
 @contextmanager
@@ -48,7 +167,7 @@ def open_text(path: FilePath, encoding: str = "utf-8") -> Iterator[TextIO]:
     Raises
     ------
     FormatError
-        While reading, if the bytes are not in `encoding` or are not whole gzip.
+        While reading, if the bytes are not in `encoding`, and as `open_bytes` does.
 
     Examples
     --------
@@ -60,19 +179,8 @@ def open_text(path: FilePath, encoding: str = "utf-8") -> Iterator[TextIO]:
     ['naïve']
     """
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    try:
-        with io.TextIOWrapper(open_bytes(path), codec) as file:
-            yield file
-    except UnicodeError as error:
-        raise FormatError(
-            f"{path} is not {encoding} text ({error}). Pass the file's own encoding, "
-            "such as encoding='cp1252' or encoding='utf-16'."
-        ) from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise FormatError(
-            f"{path} is not a whole gzip file ({error}). Copy it again or, if it is "
-            "plain text, take '.gz' off its name."
-        ) from None
+    with open_bytes(path) as stream, decoding(path, encoding):
+        yield io.TextIOWrapper(stream, codec)
 
 
 @contextmanager

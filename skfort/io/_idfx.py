@@ -112,6 +112,7 @@ class _Events:
         self.titles = [""]
         self.rows: list[tuple[Any, ...]] = []
         self._has_caret = True
+        self._n_changed = 0
         self._withheld = Key.OTHER.value
 
     def add(self, event: Any, fields: dict[str, Any], keys: list[str]) -> None:
@@ -158,6 +159,12 @@ class _Events:
         is_typed = self._withheld > 0 and text == chr(self._withheld)
         if len(text) == end - start and not is_typed:
             return  # Word reports a selection as its replacement by itself.
+        self._n_changed += end - start + len(text)
+        if self._n_changed > LONGEST_TEXT:
+            problem = (
+                f"changes pass the limit of {LONGEST_TEXT} characters. Split the log."
+            )
+            raise error_at(self.name, line, problem)
         (press, release), window = self.rows[-1][2:4], len(self.titles) - 1
         new = [self._withheld] if is_typed else [Key.PASTE.value] * len(text)
         changes = [(Key.DELETE.value, start)] * (end - start)

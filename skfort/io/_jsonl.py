@@ -1,9 +1,9 @@
 """Reading JSON Lines."""
 
-import json
 from collections.abc import Iterable
-from sys import intern
 from typing import Any
+
+from jiter import from_json
 
 from skfort.corpus import collector_paused
 from skfort.io._files import FilePath, error_at, open_text
@@ -74,22 +74,25 @@ def parse_jsonl(
 ) -> Corpus:
     """Read the lines of a JSON Lines file."""
     y = []
+    n_lists = len({token_column, column, *extras} - {None})
     for number, line in enumerate(lines, 1):
         if line.isspace():
             continue
         try:
             record = _decode(line)
-            tokens = _tokens(_list_at(record, token_column, "token_column"))
-            size = len(tokens)
-            wanted = {name: _list_at(record, name, "extras", size) for name in extras}
+            tokens = _tokens(record, token_column)
             if column is not None:
-                y.append(_tags(_list_at(record, column, "column", size)))
+                y.append(_tags(_list_at(record, column, "column", tokens)))
+            wanted = {}
+            for name in extras:
+                wanted[name] = _list_at(record, name, "extras", tokens)
         except ValueError as error:
             raise error_at(collector.path, number, str(error)) from None
-        meta = {k: v for k, v in record.items() if not isinstance(v, list)}
-        if isinstance(meta.get("meta"), dict):
-            meta.update(meta.pop("meta"))
-        collector.meta = meta
+        if len(record) > n_lists:
+            meta = {k: v for k, v in record.items() if not isinstance(v, list)}
+            if isinstance(meta.get("meta"), dict):
+                meta.update(meta.pop("meta"))
+            collector.meta = meta
         collector.add(number, tokens, wanted)
     return collector.sentences, None if column is None else y
 
@@ -97,19 +100,19 @@ def parse_jsonl(
 def _decode(line: str) -> dict[str, Any]:
     advice = "JSON Lines has one whole object a line"
     try:
-        record = json.loads(line)
-    except json.JSONDecodeError as error:
-        problem = f"this is not JSON ({error.msg}, character {error.pos + 1})"
+        # Unlike `json`, this gives equal short strings one object, and is quicker.
+        record = from_json(line.encode())
+    except ValueError as error:
+        cause = str(error).replace("line 1 column", "byte").partition(" at line")[0]
+        problem = f"{line.strip()!r:.50} is not JSON ({cause})"
         raise ValueError(f"{problem}. {advice}.") from None
-    except RecursionError:
-        raise ValueError("the JSON is nested too deeply.") from None
     if not isinstance(record, dict):
         raise ValueError(f"{advice}, but this is {record!r:.50}.")
     return record
 
 
 def _list_at(
-    record: dict[str, Any], key: str, option: str, size: int | None = None
+    record: dict[str, Any], key: str, option: str, tokens: list[str] | None = None
 ) -> list[Any]:
     values = record.get(key)
     if not isinstance(values, list):
@@ -118,26 +121,30 @@ def _list_at(
             f"there is no list under {key!r}. The keys with lists are {lists}: choose "
             f"with {option}=."
         )
-    if size is not None and len(values) != size:
+    if tokens is not None and len(values) != len(tokens):
         raise ValueError(
-            f"{key!r} has {len(values)} values for {size} tokens. Give one a token."
+            f"{key!r} has {len(values)} values for {len(tokens)} tokens. Give one a "
+            "token."
         )
     return values
 
 
-def _tokens(values: list[Any]) -> list[str]:
+def _tokens(record: dict[str, Any], key: str) -> list[str]:
+    values = _list_at(record, key, "token_column")
     try:
-        return list(map(intern, values))
+        "".join(values)  # The quickest way to check that all are strings.
     except TypeError:
         token = next(value for value in values if not isinstance(value, str))
         raise ValueError(f"the token {token!r:.50} is not a quoted string.") from None
+    return values
 
 
 def _tags(values: list[Any]) -> list[Any]:
     try:
-        return list(map(intern, values))
+        "".join(values)
     except TypeError:
         return list(map(_tag, values))
+    return values
 
 
 def _tag(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import lzma
 import os
 import tarfile
 import zipfile
@@ -12,14 +13,23 @@ from typing import IO, NamedTuple
 
 import pandas as pd
 
-from skfort.io._files import FilePath, FormatError, open_bytes
+from skfort.io._files import (
+    FilePath,
+    FormatError,
+    check_expansion,
+    decoding,
+    limited,
+    open_bytes,
+)
 
 Source = FilePath | Iterable[FilePath] | pd.DataFrame
 
-_BLOCK = 2**18
-_LARGEST_FILE = 2**31
 _TAR_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error)
+# bz2 raises a plain OSError, and zipfile a RuntimeError for a password or a method.
+_DAMAGE = (
+    *(tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error),
+    *(EOFError, OSError, RuntimeError, ValueError),
+)
 
 
 class Member(NamedTuple):
@@ -47,58 +57,58 @@ def read_members(
             inner = file.relative_to(root).as_posix() if is_folder else file.name
             if is_folder and (_is_hidden(inner) or not file.is_file()):
                 continue
-            try:
-                if file.name.lower().endswith((*_TAR_ENDINGS, ".zip")):
-                    yield from _read_archive(file, suffixes, encoding)
-                elif not is_folder or _split(inner)[1] in suffixes:
-                    with open_bytes(file) as stream:
-                        data = _read(stream, str(file), encoding)
-                    yield Member(str(file), *_split(inner), not is_folder, data)
-            except _DAMAGE as error:
-                raise FormatError(
-                    f"{file} is not a whole archive ({error}). Copy it again."
-                ) from None
+            if file.name.lower().endswith((*_TAR_ENDINGS, ".zip")):
+                # As in a folder, however the archive was packed.
+                yield from sorted(_read_archive(file, suffixes, encoding))
+            elif not is_folder or _split(inner)[1] in suffixes:
+                with open_bytes(file) as stream:
+                    data = _read(stream, str(file), encoding)
+                yield Member(str(file), *_split(inner), not is_folder, data)
 
 
-def _read_archive(path: Path, suffixes: Collection[str], encoding: str) -> list[Member]:
-    members = []
-    for inner, stream in _open_members(path):
-        if _split(inner)[1] in suffixes and not _is_hidden(inner):
-            name = f"{path}/{inner}"
-            is_zipped = inner.lower().endswith(".gz")
-            data = _read(
-                gzip.GzipFile(fileobj=stream) if is_zipped else stream, name, encoding
-            )
-            members.append(Member(name, *_split(inner), False, data))
-    return sorted(members)  # As in a folder, however the archive was packed.
+def _read_archive(
+    path: Path, suffixes: Collection[str], encoding: str
+) -> Iterator[Member]:
+    size, packed_size = 0, path.stat().st_size
+    with path.open("rb") as archive:
+        try:
+            for inner, stream in _open_members(archive, path.suffix.lower()):
+                if _split(inner)[1] not in suffixes or _is_hidden(inner):
+                    continue
+                name = f"{path}/{inner}"
+                is_zipped = inner.lower().endswith(".gz")
+                file = gzip.GzipFile(fileobj=stream) if is_zipped else stream
+                data = _read(limited(file, name, lambda: packed_size), name, encoding)
+                size += len(data)
+                check_expansion(name, size, lambda: packed_size)
+                yield Member(name, *_split(inner), False, data)
+        except FormatError:
+            raise
+        except _DAMAGE as error:
+            raise FormatError(
+                f"{path} is not a whole archive ({error}). Copy it again, or unpack it."
+            ) from None
 
 
-def _open_members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
-    if path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as zipped:
+def _open_members(archive: IO[bytes], suffix: str) -> Iterator[tuple[str, IO[bytes]]]:
+    if suffix == ".zip":
+        with zipfile.ZipFile(archive) as zipped:
             for name in zipped.namelist():
                 with zipped.open(name) as stream:
                     yield name, stream
     else:
-        with tarfile.open(path) as tar:
+        with tarfile.open(fileobj=archive) as tar:
             for entry in tar:
                 if entry.isfile() and (file := tar.extractfile(entry)):
                     yield entry.name, file
+            # tarfile stops in silence at a damaged header, short of the checksum.
+            while tar.fileobj and tar.fileobj.read(2**16):
+                pass
 
 
-def _read(stream: IO[bytes] | gzip.GzipFile, name: str, encoding: str) -> bytes:
-    blocks: list[bytes] = []
-    while block := stream.read(_BLOCK):
-        blocks.append(block)
-        if len(blocks) * _BLOCK > _LARGEST_FILE:
-            raise FormatError(f"{name} is past the limit of 2 GiB a file. Split it.")
-    try:
-        return b"".join(blocks).decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
-    except UnicodeError as error:
-        raise FormatError(
-            f"{name} is not {encoding} text ({error}). Pass the file's own encoding, "
-            "such as encoding='cp1252' or encoding='utf-16'."
-        ) from None
+def _read(stream: IO[bytes], name: str, encoding: str) -> bytes:
+    with decoding(name, encoding):
+        return stream.read().decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
 
 
 def _split(inner: str) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from sys import intern
-from typing import Any
+from typing import Any, NamedTuple
 
 from skfort.corpus import FACTS, Sentence
 from skfort.io._files import FilePath, error_at
@@ -12,11 +12,21 @@ Fact = str | Callable[[Mapping[str, Any]], str | None] | None
 Corpus = tuple[list[Sentence], Any]
 
 UNKNOWN = "_"
-_MISSING = {UNKNOWN, ""}
+_FACTS = frozenset(FACTS)
 _NEW_DOCUMENT = {"newdoc", "newdoc id", "newdoc_id"}
+# MultiCoNER writes "# id 0a1f domain=en".
+_ID_AND_DOMAIN = re.compile(r"id (\S+?)[\s,;]+domain")
 DECLARATION = "# global.columns"
 # The ID of a multiword range or an empty node, neither of which is a word.
 NOT_A_WORD = re.compile(r"\d+[-.]\d+")
+# How a spreadsheet saves these tokens, even between tabs.
+QUOTED_SIGNS = {'"': '""""', ",": '","'}
+_QUOTED = re.compile(r'"(?:[^"]|"")++"')
+
+
+def unquote(cell: str) -> str:
+    """Return a cell without the quotes that a spreadsheet put around it, if any."""
+    return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
 
 
 def declared_columns(comment: str) -> list[str]:
@@ -27,6 +37,26 @@ def declared_columns(comment: str) -> list[str]:
 def as_names(extras: str | Iterable[str]) -> list[str]:
     """Return the `extras` argument as a list."""
     return [extras] if isinstance(extras, str) else list(extras)
+
+
+class Layout(NamedTuple):
+    """Which cells hold what, where the rows of a sentence are joined end to end."""
+
+    tokens: slice
+    tags: slice | None
+    extras: dict[str, slice]
+
+
+class _Values(dict[str, Any]):
+    """What the cells of a column stand for. Equal cells share one object."""
+
+    def __init__(self, name: object) -> None:
+        self.update({UNKNOWN: None, "": None})
+        self._convert: Any = int if str(name).lower() == "head" else intern
+
+    def __missing__(self, cell: str) -> Any:
+        self[cell] = value = self._convert(cell)
+        return value
 
 
 class Collector:
@@ -48,28 +78,28 @@ class Collector:
         """Keep comments for the next sentence."""
         meta = self.meta
         for line in lines:
-            key, equals, value = line[1:].partition("=")
-            key = key.strip()
+            key, equals, value = line.partition("=")
+            key = key[1:].strip()
             if key in _NEW_DOCUMENT:
                 self._n_documents += 1
                 self._document = value.strip() if equals else str(self._n_documents)
             elif key in meta and meta[key] is not None:
                 meta[key] += "\n" + value.strip()
+            elif "domain" in key and (both := _ID_AND_DOMAIN.fullmatch(key)):
+                meta.update(id=both[1], domain=value.strip())
             elif key:
                 meta[intern(key)] = value.strip() if equals else None
 
     def add(self, line: int, tokens: Iterable[str], extras: dict[str, Any]) -> None:
         """Add the sentence that starts on `line`, which takes over `meta`."""
         sentence = Sentence(tokens)
-        sentence.extras = extras
-        sentence.meta = meta = self.meta
-        self.meta = {}
+        meta, facts = self.meta, self._values
+        sentence.extras, sentence.meta, self.meta = extras, meta, sentence.meta
         if self._document:
             meta.setdefault("document", self._document)
-        facts = self._values
         if self._functions:
             facts = facts | {n: self._ask(n, meta, line) for n in self._functions}
-        if not meta.keys().isdisjoint(FACTS):
+        if meta and not _FACTS.isdisjoint(meta):
             facts = {name: meta.pop(name) for name in FACTS if name in meta} | facts
         for name in facts:
             setattr(sentence, name, facts[name])
@@ -85,15 +115,36 @@ class Collector:
             )
             raise error_at(self.path, line, problem) from error
 
-    def values(self, cells: Sequence[str], name: object, line: int) -> list[Any]:
-        """Return a column of a sentence: None for unknown, and heads as integers."""
-        values: list[Any] = list(map(intern, cells))
-        if not _MISSING.isdisjoint(values):
-            values = [None if cell in _MISSING else cell for cell in values]
-        if str(name).lower() != "head":
-            return values
+
+class ColumnReader:
+    """Turns the cells of sentences into tokens, tags and extras.
+
+    An unknown cell is read as None, and a head as an integer.
+    """
+
+    def __init__(
+        self, collector: Collector, column: object, extras: Iterable[str]
+    ) -> None:
+        self._collector = collector
+        self._y: list[list[Any]] | None = None if column is None else []
+        self._share = dict[str, str]().setdefault  # Equal tokens share one object.
+        self._tag = _Values(column).__getitem__
+        self._extra = {name: _Values(name).__getitem__ for name in extras}
+
+    def add(self, line: int, cells: list[str], layout: Layout) -> None:
+        """Add the sentence that starts on `line`."""
+        tokens, tags, extras = layout
+        words, wanted = cells[tokens], {}
         try:
-            return [None if value is None else int(value) for value in values]
+            if tags and self._y is not None:
+                self._y.append([*map(self._tag, cells[tags])])
+            for name in extras:
+                wanted[name] = [*map(self._extra[name], cells[extras[name]])]
         except ValueError as error:
             problem = f"this sentence has a head that is not a number ({error})."
-            raise error_at(self.path, line, problem) from None
+            raise error_at(self._collector.path, line, problem) from None
+        self._collector.add(line, map(self._share, words, words), wanted)
+
+    def corpus(self) -> Corpus:
+        """Return X and y."""
+        return self._collector.sentences, self._y

@@ -13,10 +13,14 @@ import pandas as pd
 
 from skfort.corpus import factorize
 from skfort.io._files import FormatError, error_at
+from skfort.io._records import unquote
 
 Roles = Mapping[str, Sequence[str]]
 
 _N_TITLE_LINES = 20
+# A full row has a byte a cell or more, but pandas also fills out the short rows.
+_MOST_CELLS_A_BYTE = 20
+_HARMLESS_CELLS = 2**24
 _MISSING = ("", ".", "-", "--", "---", "na", "n/a", "#n/a", "nan", "null", "none")
 _THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+"
 
@@ -99,6 +103,7 @@ class Sheet:
         self.header = header
         self.columns = dict(header.columns)
         text_columns = {self.columns[role] for role in texts if role in self}
+        self._check_size(data)
         frame = self._parse(data, text_columns)
         self.lines = np.arange(1, len(frame)) + header.line
         self._cells: dict[int, Any] = {
@@ -112,6 +117,18 @@ class Sheet:
                 is_empty &= self._is_blank(column)
         if is_empty.any():
             self.keep(~is_empty)
+
+    def _check_size(self, data: bytes) -> None:
+        width = len(self.header.names)
+        if width <= _MOST_CELLS_A_BYTE:
+            return
+        n_rows = data.count(b"\n") + data.count(b"\r")
+        if width * n_rows > max(_HARMLESS_CELLS, _MOST_CELLS_A_BYTE * len(data)):
+            problem = (
+                f"the header has {width} columns, and the rows fill under 1 in "
+                f"{_MOST_CELLS_A_BYTE} of them. Delete the unused columns and rows."
+            )
+            raise error_at(self.name, self.header.line, problem)
 
     def _parse(self, data: bytes, texts: set[int]) -> pd.DataFrame:
         header = self.header
@@ -154,7 +171,7 @@ class Sheet:
         self._cells[column] = codes
         texts = [*distinct.tolist(), ""]  # An empty cell's code is -1.
         if not self.header.is_quoted:
-            return [_unquote(text) if '"' in text else text for text in texts]
+            return list(map(unquote, texts))
         runs_on = np.array(["\n" in text.strip() for text in texts])
         if runs_on.any():
             problem = 'a quote is not closed on its line. Write a quote as """".'
@@ -243,8 +260,3 @@ class Sheet:
         group_of_row = np.repeat(run_groups, np.diff(starts, append=len(self)))
         self.keep(np.argsort(group_of_row, kind="stable"))
         return np.append(0, np.bincount(group_of_row).cumsum()), groups
-
-
-def _unquote(text: str) -> str:
-    is_quoted = len(text) >= 2 and text[0] == text[-1] == '"'
-    return text[1:-1].replace('""', '"') if is_quoted else text

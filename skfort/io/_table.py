@@ -7,35 +7,23 @@ columns and their names are learnt from the file's first lines.
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import islice, product, repeat, zip_longest
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from itertools import count, zip_longest
 from typing import NamedTuple
 
-from skfort.corpus import are_span_tags, split_tag
+from skfort.corpus import flatten
 from skfort.io._files import FilePath, FormatError, error_at
-from skfort.io._records import DECLARATION, UNKNOWN, declared_columns
-
-TOKEN_NAMES = ("form", "token", "tokens", "word", "words", "text")
-TAG_NAMES = ("tag", "tags", "label", "labels")
-_ID_ENDINGS = [
-    gap + word
-    for gap in ("", "_", "-", ".")
-    for word in ("", "id", "idx", "index", "no", "nr", "num", "number", "#", "name")
-]
-SENTENCE_NAMES = ("sid", *map("".join, product(("sentence", "sent"), _ID_ENDINGS)))
-# The units within which sentence ids may start again.
-_UNITS = ("doc", "document", "file", "article", "chapter", "paragraph", "par", "para")
-_DOCUMENT_NAMES = {"text_id", *map("".join, product(_UNITS, _ID_ENDINGS))}
-_OTHER_NAMES = (
-    *("pos", "upos", "xpos", "pos_tag", "pos_tags", "chunk", "lemma"),
-    *("ner", "ner_tag", "ner_tags", "entity", "bio", "iob"),
+from skfort.io._headers import (
+    DOCUMENT_NAMES,
+    SENTENCE_NAMES,
+    column_name,
+    judge_first_row,
+    kinds_named,
+    shape,
+    tag_shapes,
 )
-# A header has names of two kinds: "words word NNS" is a token with its lemma.
-KIND_OF_NAME = {
-    name: names[0]
-    for names in (TOKEN_NAMES, TAG_NAMES, SENTENCE_NAMES, *zip(_OTHER_NAMES))
-    for name in names
-}
+from skfort.io._records import DECLARATION, QUOTED_SIGNS, declared_columns, unquote
 
 _N_SAMPLED = 2000
 _N_TITLE_LINES = 3
@@ -49,9 +37,7 @@ _SEPARATORS = {
 }
 _JSON = re.compile(r'\[?\{ ?"\w+" ?:')
 _SPACES = re.compile("[ \t]+")
-_IRREGULAR = ("\t", "  ", "\n ", " \n")
-_QUOTED = re.compile(r'"(?:[^"]|"")+"')
-_QUOTED_CELL = re.compile(r'(?:^|\s)"(?:[^"\t]|"")+"(?:\s|$)')
+_QUOTED_CELL = re.compile(r'(?:^|\s)"(?:[^"\t]|"")++"(?:\s|$)')
 _SURE_COMMENT = re.compile(
     r"#(?:\s?[^\s=][^\t=]* =(?: |$)| new(?:doc|par)$|(?:begin|end) document)"
 )
@@ -59,11 +45,11 @@ _LIKELY_COMMENT = re.compile(r"#+ |#[^\t=]*=[^\t]*$")
 
 
 class Block(NamedTuple):
-    """One sentence of a table."""
+    """One sentence of a table, with the cells of its rows end to end."""
 
     line: int
     comments: list[str]
-    rows: list[list[str]]
+    cells: list[str]
 
 
 class Table:
@@ -85,9 +71,7 @@ class Table:
             line = text.count("\n", 0, text.index("\0")) + 1
             problem = "a zero byte is not text. For UTF-16, pass encoding='utf-16-le'."
             raise error_at(path, line, problem)
-        lines = (match[0] for match in re.finditer(".+", text))
-        filled = (x for x in lines if x.strip() and not x.startswith(_DOCSTART))
-        first = list(islice(filled, _N_SAMPLED))
+        first = _first_lines(text)
         if first and _JSON.match(first[0]):
             raise FormatError(f"{path} holds JSON, not columns. Use read_jsonl.")
         sample = [line for line in first if line[0] != "#"] or [
@@ -96,17 +80,15 @@ class Table:
         self._separator = _find_separator(sample)
         declared = bool(first) and first[0].startswith(DECLARATION)
         self._quoted = not declared and _is_quoted(sample, text)
-        rows = list(map(self._split, sample))
-        self.width = _find_width(rows)
+        self._sample, self._rows = sample, self._split_all(sample)
+        self.width = _find_width(self._rows)
         self.names: list[str] = []
         self._header: str | None = None
         if declared:
             self.names = declared_columns(first[0])
             self.width = len(self.names)
         else:
-            self._find_header(sample, rows, text)
-        self._last_cells = self._last_column(sample, rows, [self._header])
-        self._tag_shapes = _tag_shapes(self._last_cells)
+            self._find_header(text)
         ids = [i for i, name in enumerate(self.names) if name in SENTENCE_NAMES]
         self.sentence_column = ids[0] if ids and self._header else None
         text = f"\n{text}\n"
@@ -124,32 +106,39 @@ class Table:
         ]
         return re.compile(f"\n({'|'.join(kinds)})(?=\n)")
 
-    def _last_column(
-        self, sample: list[str], rows: list[list[str]], skipped: list[str | None]
-    ) -> set[str]:
-        return {
-            row[self.width - 1]
-            for line, row in zip(sample, rows, strict=True)
-            if len(row) >= self.width and line not in skipped
-        }
+    def _last_column(self, skipped: Collection[str | None]) -> Counter[str]:
+        """Count the last cells of the first rows, without titles and headers."""
+        pairs, last = zip(self._sample, self._rows, strict=True), self.width - 1
+        return Counter(
+            [r[last] for x, r in pairs if len(r) > last and x not in skipped]
+        )
 
-    def _find_header(self, sample: list[str], rows: list[list[str]], text: str) -> None:
+    @cached_property
+    def _last_cells(self) -> Counter[str]:
+        return self._last_column([self._header])
+
+    def _find_header(self, text: str) -> None:
         """Look for a header among the first lines that do not end in a tag."""
-        top = sample[: _N_TITLE_LINES + 1]
-        headers = [line for line in top if len(_kinds(self._split(line))) > 1]
+        top = self._sample[: _N_TITLE_LINES + 1]
+        headers = [line for line in top if len(kinds_named(self._split(line))) > 1]
         title = None
-        for line, cells in zip(top, rows, strict=False):
+        for line, cells in zip(top, self._rows, strict=False):
             if line not in headers:
                 if len(cells) < self.width or not all(cells[: self.width]):
+                    # A spreadsheet pads a title with empty cells.
+                    is_padded = (
+                        len(cells) >= self.width and cells[0] and not any(cells[1:])
+                    )
+                    if is_padded and "" not in self._last_column(top):
+                        title = title or line
                     continue
-                tags = self._last_column(sample, rows, [line, *headers])
-                last = cells[self.width - 1]
-                if self.width == 1 or not tags or _shape(last) in _tag_shapes(tags):
+                tags = self._last_column({line, *headers})
+                verdict = judge_first_row(
+                    cells[: self.width], tags, self._sample.count(line)
+                )
+                if verdict == "token":
                     break
-                spans, named = holds_spans(tags), "form" in _kinds(cells)
-                if not (spans or named):
-                    break
-                if not (spans and named):
+                if verdict == "unclear":
                     title = title or line
                     continue
             self.names = [column_name(cell.strip('"')) for cell in cells]
@@ -174,17 +163,26 @@ class Table:
             if not self._quoted:
                 return cells
         elif separator:
-            reader = csv.reader([line], delimiter=separator[0], skipinitialspace=True)
-            cells = next(reader)
+            cells = self._split_csv(line)
         else:
             cells = [line]
         if self._quoted and '"' in line and not separator.strip():
-            cells = [_unquote(cell) for cell in cells]
+            cells = [unquote(cell) for cell in cells]
         return [cell.strip(" ") for cell in cells] if " " in line else cells
 
+    def _split_csv(self, line: str) -> list[str]:
+        rows = csv.reader([line], delimiter=self._separator[0], skipinitialspace=True)
+        try:
+            return next(rows)
+        except csv.Error as error:
+            problem = f"{line!r:.60} cannot be split ({error}). Use tabs as separators."
+            raise FormatError(f"{self.path}: {problem}") from None
+
     def _fit(self, line: str, number: int) -> list[str]:
-        """Return the cells of a line that does not split into `width` as it is."""
+        """Return the cells of a line that may not split into `width` as it is."""
         cells, width = self._split(line), self.width
+        if len(cells) == width:
+            return cells
         if len(cells) > width and not any(cells[width:]):
             return cells[:width]
         if self._separator == " " and line[0] == " " and len(cells) == width - 1:
@@ -202,139 +200,145 @@ class Table:
 
     def _count_comments(self, lines: list[str]) -> int:
         """Count the comments above a sentence, whose first token may start with #."""
-        count = 0
+        n_comments = 0
         for index, line in enumerate(lines):
             if line[0] != "#":
                 break
             if _SURE_COMMENT.match(line) or (
                 _LIKELY_COMMENT.match(line) and not self._is_row(line)
             ):
-                count = index + 1
-        return count
+                n_comments = index + 1
+        return n_comments
 
     def _is_row(self, line: str) -> bool:
         cells = self._split(line.rstrip())
-        return len(cells) == self.width > 1 and _shape(cells[-1]) in self._tag_shapes
+        return len(cells) == self.width > 1 and shape(cells[-1]) in self._tag_shapes
 
-    def _runs(self) -> Iterator[tuple[int, list[str]]]:
-        """Yield the runs of lines between boundaries, with their first line number."""
-        number = 1
-        for run, boundary in zip_longest(self._parts[::2], self._parts[1::2]):
-            lines = run.rstrip("\n").split("\n")[1:]
-            if lines:
-                yield number, lines
-            number += len(lines)
-            if boundary and boundary.startswith(_DOCSTART):
-                yield number, ["# newdoc"]
-            elif boundary and boundary.startswith(DECLARATION):
-                self._check_declaration(boundary, number)
-            number += 1
+    @cached_property
+    def _tag_shapes(self) -> set[tuple[bool, ...]]:
+        return tag_shapes(self._last_cells)
 
     def _check_declaration(self, line: str, number: int) -> None:
         if declared_columns(line) != self.names:
             problem = "the columns must be declared on the first line, and stay so."
             raise error_at(self.path, number, problem)
 
+    def _is_plain(self, text: str) -> bool:
+        """Tell whether nothing but the separator needs heeding in some lines."""
+        separator = self._separator
+        if len(separator) != 1 or ("\t" if separator == " " else " ") in text:
+            return False
+        if '"' in text and (self._quoted or separator in ",;"):
+            return False
+        return separator != " " or "  " not in f" {text} ".replace("\n", " ")
+
     def _split_all(self, lines: list[str]) -> list[list[str]]:
-        separator, text = self._separator, "\n".join(["", *lines, ""])
-        if separator == "\t":
-            plain = " " not in text
-        else:
-            plain = separator == " " and not any(map(text.__contains__, _IRREGULAR))
-        # The usual case, without a call a line.
-        if plain and not (self._quoted and '"' in text):
-            return list(map(str.split, lines, repeat(separator)))
+        if self._is_plain("\n".join(lines)):
+            return [line.split(self._separator) for line in lines]
         return list(map(self._split, lines))
+
+    def _cells(self, text: str, start: int, n_rows: int) -> list[str]:
+        """Return the cells of some rows, end to end."""
+        if self._is_plain(text):
+            # With a cell for each line break, one split serves all rows.
+            separator, step = self._separator, self.width + 1
+            cells = text.replace("\n", f"{separator}\n{separator}").split(separator)
+            breaks = slice(self.width, None, step)
+            if (
+                len(cells) + 1 == n_rows * step
+                and cells[breaks].count("\n") == n_rows - 1
+            ):
+                del cells[breaks]
+                return cells
+        return flatten(map(self._fit, text.split("\n"), count(start)))
+
+    def column(self, index: int) -> slice:
+        """Return where a column lies among the cells of a sentence."""
+        return slice(index, None, self.width)
+
+    def rows(self, cells: list[str]) -> list[list[str]]:
+        """Cut the cells of a sentence into rows."""
+        return [cells[at : at + self.width] for at in range(0, len(cells), self.width)]
 
     def blocks(self) -> Iterator[Block]:
         """Yield the sentences."""
         if self.sentence_column is None:
             return self._paragraphs()
-        units = [i for i, name in enumerate(self.names) if name in _DOCUMENT_NAMES]
-        return _regroup(self._paragraphs(), [self.sentence_column, *units])
+        units = [i for i, name in enumerate(self.names) if name in DOCUMENT_NAMES]
+        return self._regroup([self.sentence_column, *units])
 
     def _paragraphs(self) -> Iterator[Block]:
+        """Yield the runs of rows between boundaries."""
         comments: list[str] = []
-        for start, lines in self._runs():
-            n_comments = self._count_comments(lines)
-            comments += lines[:n_comments]
-            start, lines = start + n_comments, lines[n_comments:]
-            rows = self._split_all(lines)
-            if set(map(len, rows)) != {self.width}:
-                rows = [
-                    row if len(row) == self.width else self._fit(line, start + index)
-                    for index, (row, line) in enumerate(zip(rows, lines, strict=True))
-                ]
-            if rows:
-                yield Block(start, comments, rows)
+        number = 1
+        for run, boundary in zip_longest(self._parts[::2], self._parts[1::2]):
+            text = run.strip("\n")
+            if text[:1] == "#":
+                lines = text.split("\n")
+                n_comments = self._count_comments(lines)
+                comments += lines[:n_comments]
+                number += n_comments
+                text = "\n".join(lines[n_comments:])
+            if text:
+                n_rows = text.count("\n") + 1
+                yield Block(number, comments, self._cells(text, number, n_rows))
                 comments = []
+                number += n_rows
+            if boundary and boundary.startswith(_DOCSTART):
+                comments.append("# newdoc")
+            elif boundary and boundary.startswith(DECLARATION):
+                self._check_declaration(boundary, number)
+            number += 1
+
+    def _regroup(self, columns: list[int]) -> Iterator[Block]:
+        """Yield runs of rows with the same ids, whatever blank lines lie between."""
+        block: Block | None = None
+        current = dict.fromkeys(columns, "")
+        for start, comments, cells in self._paragraphs():
+            for line, row in enumerate(self.rows(cells), start):
+                changed = False
+                for column in columns:
+                    # Some tables give an id only on the first row that has it.
+                    if row[column] and row[column] != current[column]:
+                        current[column], changed = row[column], True
+                if changed or comments or not block:
+                    if block:
+                        yield block
+                    block, comments = Block(line, comments, []), []
+                block.cells.extend(row)
+        if block:
+            yield block
 
 
-def _regroup(paragraphs: Iterator[Block], columns: list[int]) -> Iterator[Block]:
-    """Yield runs of rows with the same ids, whatever blank lines lie between."""
-    block = None
-    current = dict.fromkeys(columns, "")
-    for start, comments, rows in paragraphs:
-        for line, row in enumerate(rows, start):
-            changed = False
-            for column in columns:
-                # Some tables give an id only on the first row that has it.
-                if row[column] and row[column] != current[column]:
-                    current[column], changed = row[column], True
-            if changed or comments or not block:
-                if block:
-                    yield block
-                block, comments = Block(line, comments, []), []
-            block.rows.append(row)
-    if block:
-        yield block
-
-
-def column_name(name: str) -> str:
-    """Return the spelling under which a column's name is compared."""
-    return name.lower().replace(" ", "_")
-
-
-def _kinds(cells: list[str]) -> set[str]:
-    """Return the kinds of column that the cells would name as a header."""
-    names = (column_name(cell.strip('"')) for cell in cells)
-    return {KIND_OF_NAME[name] for name in names if name in KIND_OF_NAME}
-
-
-def holds_spans(cells: Iterable[str]) -> bool:
-    """Tell whether all the known tags of a column mark spans."""
-    tags = set(cells) - {"", UNKNOWN}
-    return tags == {"O"} or are_span_tags(tags)
-
-
-def _shape(cell: str) -> tuple[bool, ...]:
-    """Return the look of a cell, by which a tag differs from a word or an id."""
-    if cell in ("", UNKNOWN) or split_tag(cell):
-        return ()
-    return cell.isupper(), cell.islower(), cell.isdecimal(), "=" in cell
-
-
-def _tag_shapes(tags: set[str]) -> set[tuple[bool, ...]]:
-    """Return the shapes that a further tag may have, beside these."""
-    usual = ["O"] if are_span_tags(tags - {"", UNKNOWN}) else ["O", "SYM", "#"]
-    return set(map(_shape, [*tags, *usual]))
+def _first_lines(text: str) -> list[str]:
+    """Return the first lines that are neither blank nor the start of a document."""
+    lines = text.lstrip("\n").split("\n", _N_SAMPLED)[:_N_SAMPLED]
+    return [line for line in filter(str.strip, lines) if line[:10] != _DOCSTART]
 
 
 def _is_quoted(sample: list[str], text: str) -> bool:
-    """Tell whether every row has a quoted cell, or the token `"` is always quoted."""
+    """Tell whether every row has a quoted cell, or a sign that needs it is quoted."""
+
+    def has(cell: str) -> bool:
+        starts = f"\n{cell}\t", f"\t{cell}\t"
+        return text.startswith(f"{cell}\t") or any(map(text.__contains__, starts))
+
     if all(map(_QUOTED_CELL.search, sample)):
         return True
-    return '\n""""\t' in text and '\n"\t' not in text
+    signs = QUOTED_SIGNS.items() if '"' in text else ()
+    return any(quoted in text and has(quoted) and not has(s) for s, quoted in signs)
 
 
 def _find_separator(sample: list[str]) -> str:
     """Return the separator that most lines have, or "" for a single column."""
     counts = {}
     for separator, pattern in _SEPARATORS.items():
-        counts[separator] = count = sum(map(bool, map(pattern.search, sample)))
+        holders = [line for line in sample if separator in line]
+        found = holders if separator == "\t" else filter(pattern.search, holders)
+        counts[separator] = len(list(found))
         # Lines cut by the first two may well hold the others too.
         enough = len(sample) // 2 + 1 if separator in ("\t", ", ") else len(sample)
-        if count >= max(enough, 1):
+        if counts[separator] >= max(enough, 1):
             return separator
     best = max(counts, key=counts.__getitem__)
     if 2 * counts[best] > len(sample):
@@ -346,14 +350,12 @@ def _find_width(rows: list[list[str]]) -> int:
     """Return the usual number of cells, without the empty ones that end every row."""
     counts = Counter(map(len, rows))
     usual = max(counts, key=lambda n: (counts[n], n), default=1)
+    if any(any(row[usual - 1 :]) for row in rows):
+        return usual
     filled = (index for row in rows for index, cell in enumerate(row, 1) if cell)
-    return min(usual, max(filled, default=1))
+    return max(filled, default=1)
 
 
 def _split_at_spaces(line: str) -> list[str]:
     # Not `str.split`, which also splits at a no-break space.
     return _SPACES.split(line.strip(" \t"))
-
-
-def _unquote(cell: str) -> str:
-    return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell

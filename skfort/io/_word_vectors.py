@@ -13,7 +13,7 @@ from sklearn.utils import check_scalar
 from skfort.corpus import factorize
 from skfort.io._files import FilePath, FormatError, error_at, open_text
 
-_HEADER = re.compile(r"([0-9]+) +([1-9][0-9]*)")
+_HEADER = re.compile(r"([0-9]{1,12}) +([1-9][0-9]{0,11})")
 _BLOCK_LINES = 1024
 
 Line = tuple[int, str]

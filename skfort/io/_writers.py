@@ -1,34 +1,35 @@
 """Writing the three formats.
 
-None of the column formats can escape anything. So a writer reads its own text back
-before it touches the file, and refuses whatever would come back changed.
+Neither of the column formats can escape anything. So their writers read their own text
+back before they touch the file, and refuse whatever would come back changed.
 """
 
-import io
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from itertools import zip_longest
+from numbers import Real
 from typing import Any
 
 from skfort.corpus import (
     FACTS,
     Labels,
     Sentence,
+    check_aligned,
     check_sentences,
+    collector_paused,
     flatten,
     offsets_of,
     sorted_tags,
 )
 from skfort.io._conll import parse_conll
-from skfort.io._conllu import COLUMNS, parse_conllu
+from skfort.io._conllu import COLUMNS, parse_conllu, word_ids
 from skfort.io._files import FilePath, FormatError, write_atomically
-from skfort.io._jsonl import parse_jsonl
 from skfort.io._records import DECLARATION, UNKNOWN, Collector, Corpus
 
 _USE_JSONL = "write_jsonl can store it."
 
 
+@collector_paused()
 def write_conllu(
     path: FilePath,
     X: Any,
@@ -77,14 +78,18 @@ def write_conllu(
     def cells(index: int) -> list[Sequence[str]]:
         size = len(X[index])
         columns = dict(zip(given, _cells(X, y, index, extras), strict=True))
-        columns.update(id=[str(n + 1) for n in range(size)], form=X[index])
-        return [columns.get(name) or [UNKNOWN] * size for name in names]
+        columns.update(id=word_ids(size), form=X[index])
+        unknown = [UNKNOWN] * size
+        return [columns.get(name, unknown) for name in names]
+
+    def parse(text: str, collector: Collector) -> Corpus:
+        return parse_conllu([text], collector, None if y is None else column, extras)
 
     text = _declare(names) * (len(names) > len(COLUMNS)) + _render(X, cells)
-    parse = partial(parse_conllu, column=None if y is None else column, extras=extras)
     _save(path, text, _first_change(text, parse, X, y))
 
 
+@collector_paused()
 def write_conll(
     path: FilePath, X: Any, y: Any = None, *, comments: bool = True
 ) -> None:
@@ -124,8 +129,8 @@ def write_conll(
     names = ["form", *(name.lower() for name in extras), "tag"]
     _check_names(names)
 
-    def parse(file: io.StringIO, collector: Collector) -> Corpus:
-        return parse_conll(file.read(), collector, -1, None, {n: n for n in extras})
+    def parse(text: str, collector: Collector) -> Corpus:
+        return parse_conll(text, collector, -1, None, {n: n for n in extras})
 
     text = _render(X, lambda index: [X[index], *_cells(X, y, index, extras)])
     # Names also settle tokens that would pass for a header or for row numbers.
@@ -136,6 +141,7 @@ def write_conll(
     _save(path, text, change)
 
 
+@collector_paused()
 def write_jsonl(path: FilePath, X: Any, y: Any = None) -> None:
     """Write one JSON object a sentence, replacing the file in one step.
 
@@ -157,31 +163,35 @@ def write_jsonl(path: FilePath, X: Any, y: Any = None) -> None:
     {"tokens": ["leaves"], "tags": [["NOUN", "VERB"]], "task": "pos"}
     """
     X, y = _check(X, y)
-    lines = []
-    for index, sentence in enumerate(X):
-        if taken := sentence.extras.keys() & {"tokens", "tags", "meta", *FACTS}:
-            raise ValueError(f"Sentence {index}: rename the extras {sorted(taken)}.")
-        if taken := sentence.meta.keys() & set(FACTS):
-            raise ValueError(
-                f"Sentence {index}: {sorted(taken)} in meta would be read back as the "
-                "sentence's own. Pass it as in Sentence(tokens, language=...), or "
-                "rename the key."
-            )
-        record: dict[str, Any] = {"tokens": sentence}
-        if y is not None:
-            record["tags"] = y[index]
-        record.update(sentence.extras, **_facts(sentence))
-        if sentence.meta:
-            record["meta"] = sentence.meta
-        try:
-            lines.append(json.dumps(record, ensure_ascii=False, default=_plain) + "\n")
-        except TypeError as error:
-            raise ValueError(f"Sentence {index} cannot be written: {error}.") from None
-    text = "".join(lines)
-    column = None if y is None else "tags"
-    parse = partial(parse_jsonl, column=column, token_column="tokens", extras=[])
-    bare = [sentence.replace(extras=None, meta=None) for sentence in X]
-    _save(path, text, _first_change(text, parse, bare, y), "Change it.")
+    encode = json.JSONEncoder(ensure_ascii=False, default=_plain).encode
+    with write_atomically(path) as file:
+        for index, sentence in enumerate(X):
+            record: dict[str, Any] = {"tokens": sentence}
+            if y is not None:
+                record["tags"] = y[index]
+            try:
+                file.write(encode(record | _json_notes(sentence)) + "\n")
+            except (TypeError, ValueError) as error:
+                problem = f"Sentence {index} cannot be written: {error}."
+                raise ValueError(problem) from None
+
+
+def _json_notes(sentence: Sentence) -> dict[str, Any]:
+    """Return the extras, facts and meta of a sentence under their keys."""
+    facts = _facts(sentence)
+    if not (facts or sentence.extras or sentence.meta):
+        return {}
+    if taken := sentence.extras.keys() & {"tokens", "tags", "meta", *FACTS}:
+        raise ValueError(f"rename the extras {sorted(taken)}")
+    if taken := sentence.meta.keys() & set(FACTS):
+        raise ValueError(
+            f"{sorted(taken)} in meta would be read back as the sentence's own. Pass "
+            "it as in Sentence(tokens, language=...), or rename the key"
+        )
+    for fact, value in facts.items():
+        if not isinstance(value, (str, Real)):
+            raise ValueError(f"its {fact} {value!r:.50} is no string or number")
+    return sentence.extras | facts | ({"meta": sentence.meta} if sentence.meta else {})
 
 
 def _plain(value: Any) -> Any:
@@ -194,24 +204,40 @@ def _plain(value: Any) -> Any:
 
 def _check(X: Any, y: Any) -> tuple[list[Sentence], Any]:
     X = [s if isinstance(s, Sentence) else Sentence(s) for s in check_sentences(X)]
-    return X, None if y is None else Labels.from_tags(y, offsets_of(X)).to_tags()
+    if y is not None:
+        y = check_aligned(y, offsets_of(X))
+        if not all(map(_are_strings, y)):
+            y = list(Labels.from_tags(y).to_tags())
+    return X, y
+
+
+def _are_strings(values: Sequence[Any]) -> bool:
+    try:
+        "".join(values)  # The quickest way to tell.
+    except TypeError:
+        return False
+    return True
 
 
 def _facts(sentence: Sentence) -> dict[str, Any]:
+    if sentence.domain is sentence.language is sentence.task is None:
+        return {}
     return {f: value for f in FACTS if (value := getattr(sentence, f)) is not None}
 
 
 def _as_comments(X: list[Sentence], keep: bool) -> list[Sentence]:
     """Return the sentences with their facts and meta as text, or without them."""
-    if not keep:
-        return [Sentence(sentence, extras=sentence.extras) for sentence in X]
-    return [
-        sentence.replace(
-            meta={str(k): v if v is None else str(v) for k, v in sentence.meta.items()},
-            **{fact: str(value) for fact, value in _facts(sentence).items()},
-        )
-        for sentence in X
-    ]
+
+    def convert(sentence: Sentence) -> Sentence:
+        new = Sentence(sentence, extras=sentence.extras)
+        if keep:
+            meta = sentence.meta.items()
+            new.meta = {str(k): v if v is None else str(v) for k, v in meta}
+            for fact, value in _facts(sentence).items():
+                setattr(new, fact, str(value))
+        return new
+
+    return [convert(s) if s.meta or _facts(s) else s for s in X]
 
 
 def _extra_names(X: list[Sentence]) -> list[str]:
@@ -231,13 +257,18 @@ def _declare(names: list[str]) -> str:
     return f"{DECLARATION} = {' '.join(names).upper()}\n"
 
 
-def _cells(X: list[Sentence], y: Any, index: int, extras: list[str]) -> list[list[str]]:
+def _cells(X: list[Sentence], y: Any, index: int, extras: list[str]) -> list[Any]:
     """Return the extras and the tags of a sentence as text."""
     sentence = X[index]
     columns = [sentence.extras.get(name, [None] * len(sentence)) for name in extras]
     if y is not None:
         columns.append(y[index])
-    return [[UNKNOWN if v is None else str(v) for v in column] for column in columns]
+    return [
+        cells
+        if _are_strings(cells)
+        else [UNKNOWN if v is None else str(v) for v in cells]
+        for cells in columns
+    ]
 
 
 def _render(X: list[Sentence], cells: Callable[[int], list[Sequence[str]]]) -> str:
@@ -271,19 +302,23 @@ def _breaks_rows(text: str) -> bool:
 
 
 def _first_change(
-    text: str, parse: Callable[..., Corpus], X: list[Sentence], y: Any
+    text: str, parse: Callable[[str, Collector], Corpus], X: list[Sentence], y: Any
 ) -> str | None:
     """Describe the first thing that reading `text` would change, if any."""
-    file = io.StringIO(text.removeprefix("\ufeff"), newline=None)
+    text = text.removeprefix("\ufeff").replace("\r", "\n")  # As `open_text` does.
     try:
-        new_X, new_y = parse(file, Collector("the text", (None, None, None)))
+        new_X, new_y = parse(text, Collector("the text", (None, None, None)))
     except FormatError as error:
         return f"It would not be readable ({error})"
     for index, sentence in enumerate(X):
         new = new_X[index] if index < len(new_X) else Sentence()
-        parts = list(_parts(sentence, new))
-        if y is not None:
-            parts.append(("tag", y[index], new_y[index] if new else []))
+        tags = (None, None) if y is None else (y[index], new_y[index] if new else [])
+        is_bare = not (
+            sentence.extras or sentence.meta or _facts(sentence) or _facts(new)
+        )
+        if is_bare and sentence == new and tags[0] == tags[1]:
+            continue
+        parts = [*_parts(sentence, new), ("tag", tags[0] or [], tags[1] or [])]
         for what, before, after in parts:
             if list(before) != list(after):
                 old, read = next(p for p in zip_longest(before, after) if p[0] != p[1])
@@ -304,13 +339,11 @@ def _parts(old: Sentence, new: Sentence) -> Iterator[tuple[str, Iterable, Iterab
         yield f"comment {key!r} =", [value], [new.meta.get(key, "nothing")]
 
 
-def _save(
-    path: FilePath,
-    text: str,
-    change: str | None,
-    advice: str = "Change it, or use write_jsonl for what columns cannot hold.",
-) -> None:
+def _save(path: FilePath, text: str, change: str | None) -> None:
     if change:
-        raise ValueError(f"{path} was not written. {change}. {advice}")
+        raise ValueError(
+            f"{path} was not written. {change}. Change it, or use write_jsonl for what "
+            "columns cannot hold."
+        )
     with write_atomically(path) as file:
         file.write(text)

@@ -52,6 +52,9 @@ SPELLINGS = {
         header: f"{header}\n{CLEAN}"
         for header in ("Token\tNE", "word\tclass", "Word\tNER-Tag", "word\tgold_label")
     },
+    "unknown name for the tokens": "Wort\tTag\n" + CLEAN,
+    "only the comma quoted": CLEAN.replace(",", '","'),
+    "padded title above the header": "My corpus\t\n\t\nWord\tTag\n" + CLEAN,
     "quoted": QUOTED,
     "quoted with spaces": QUOTED.replace("\t", " "),
     "sentence_idx": BY_ID.replace("sentence_id", "sentence_idx").replace("\t", ";"),
@@ -127,6 +130,31 @@ def test_a_comment_does_not_end_in_a_tag(read, comment, middle, tags):
 )
 def test_a_hash_with_a_new_tag_is_a_token(read, tag, other):
     assert read(f"# {tag}\n1 {other}\n") == ([["#", "1"]], [[tag, other]])
+
+
+@pytest.mark.parametrize("gap", ["\t", " "])
+def test_multiconer_comments_give_the_id_and_the_domain(read, gap):
+    [sentence], _ = read(f"# id 0a1-f{gap}domain=en\nAnn _ _ B-PER\nis _ _ O\n")
+    assert (sentence.domain, sentence.meta) == ("en", {"id": "0a1-f"})
+
+
+PARTS_OF_SPEECH = "Der\tART\nHund\tNN\nbellt\tVVFIN\n.\t$.\n\n"
+
+
+@pytest.mark.parametrize(
+    ("header", "n_sentences"),
+    [("Wort\tWortart", 1), ("mot\tcatégorie", 1), ("WORD\tCLASS", 1), ("MOT\tCAT", 60)],
+)
+def test_an_unknown_header_above_parts_of_speech_is_no_token(read, header, n_sentences):
+    with pytest.raises(FormatError, match=r"line 1: .* or a header"):
+        read(f"{header}\n" + PARTS_OF_SPEECH * n_sentences)
+
+
+@pytest.mark.parametrize("row", ["Ach\tITJ", "OK\tITJ", "'s\tPOS", "WOW\tINTJ"])
+@pytest.mark.parametrize("n_sentences", [1, 60])
+def test_a_first_token_may_have_a_tag_of_its_own(read, row, n_sentences):
+    sentences, y = read(f"{row}\n" + PARTS_OF_SPEECH * n_sentences)
+    assert [sentences[0][0], y[0][0]] == row.split()
 
 
 def test_quotes_stay_unless_the_file_quotes_its_cells(read):
@@ -212,6 +240,9 @@ def test_conllu_is_refused_or_read_rightly(read):
             {},
             "line 2: 'My corpus' looks like a title",
         ),
+        ("My corpus\t\n\t\n" + CLEAN, {}, "line 1: 'My corpus.* looks like a title"),
+        ("DET\tthe\nNOUN\tdog\nVERB\tran\n", {}, "seems to hold ids, tags"),
+        ("a,O\n" * 3 + '"' + "a" * 200_000 + '",O\n', {}, "cannot be split"),
         ("word\tclass\nAnn\tPROPN\n", {}, "line 1: .* or a header"),
         ("tweet,word,tag\n7,a,O\n7,b,O\n8,c,O\n", {}, "'tweet' .* 'sentence_id'"),
         ("".join(f"NOUN\t{c}\n" for c in ascii_letters), {}, "seems to hold ids, tags"),
@@ -225,6 +256,7 @@ def test_conllu_is_refused_or_read_rightly(read):
         ("word\ttag\n\tO\n", {}, "token_column"),
         ('{"tokens": ["a"], "tags": ["O"]}', {}, "read_jsonl"),
     ],
+    ids=lambda value: str(value)[:30],
 )
 def test_errors_say_where_and_why(read, text, options, message):
     with pytest.raises(FormatError, match=message):

@@ -3,7 +3,7 @@ import gzip
 import conllu
 import pytest
 
-from skfort.io import FormatError, read_conllu
+from skfort.io import FormatError, _conllu, read_conllu
 
 TEXT = """\
 # newdoc id = first
@@ -42,11 +42,21 @@ def read(tmp_path):
         "\ufeff" + TEXT.replace("\n", "\r\n"),
         TEXT.replace("\n\n", "\n \t\n\n").rstrip(),
         TEXT.replace("_\n", "_\t\n"),
+        TEXT.replace("\tle\t", "\t le \t").replace("\n3\t", "\n 3\t"),
+        "".join(x + "\t" * (9 - x.count("\t")) + "\n" for x in TEXT.splitlines()),
         "# a title\n\n" + TEXT,
     ],
 )
 def test_ranges_and_empty_nodes_are_skipped_in_any_spelling(read, text):
     assert read(text) == EXPECTED
+
+
+def test_the_text_may_be_cut_into_pieces_anywhere(read, monkeypatch):
+    for size in range(1, 60):
+        monkeypatch.setattr(_conllu, "_PIECE", size)
+        assert read(TEXT) == EXPECTED
+        with pytest.raises(FormatError, match="line 27: "):
+            read(f"{TEXT}\n{TEXT}\nlonely")
 
 
 def test_comments_become_meta_and_facts(read):
@@ -77,8 +87,12 @@ def test_joined_plus_files_keep_their_hashtags(read):
         (TEXT.replace("\n# sent_id = mail-2\n", ""), "line 9: the word ID is '1'"),
         (TEXT.replace("2\tle", "\n2\tle"), "line 7: the word ID is '2'"),
         (TEXT.replace("\tSYM", ""), "line 11: .* has 9"),
+        (TEXT.replace("\tle\tle", '\t""""\tle'), "line 4: .*spreadsheet"),
+        ('"# text = a, b"' + "\t" * 9 + "\n", "line 1: .*spreadsheet"),
+        (TEXT * 400 + "\n\n1\ta\n", "line 4803: "),
         ("# global.columns = ID FORM\n1\ta\n", "no column 'upos'"),
     ],
+    ids=lambda value: value[:30],
 )
 def test_errors_say_where_and_why(read, text, message):
     with pytest.raises(FormatError, match=message):

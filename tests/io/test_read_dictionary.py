@@ -23,6 +23,7 @@ def read(tmp_path, text):
         PAIRS.replace("\t", "  "),
         PAIRS.replace("\t", ";"),
         "Entry\tTag\n" + PAIRS,
+        "Entry\tPOS\n" + PAIRS,
         "pos,lemma\nDET,the\nNOUN,leaves\nVERB,leaves\nADJ,naïve\n",
         "My words\nWord,POS\n" + PAIRS.replace("\t", ","),
         "the\tDET\nleaves\tNOUN VERB\nnaïve\tADJ\n",
@@ -51,6 +52,8 @@ def test_a_zipped_file_in_another_encoding(tmp_path):
         ("the\nleaves\n", "1 column"),
         ("the\tDET\t9\nold\tADJ\t2\n", "3 column"),
         (PAIRS + "\tNOUN\n", "line 5"),
+        ("DET\tthe\nNOUN\tleaves\nVERB\tleaves\n", "tags in its first column"),
+        ("Wort\tWortart\n" + PAIRS, "line 1: .* or a header"),
         (PAIRS + "lonely\n", "line 5"),
     ],
 )

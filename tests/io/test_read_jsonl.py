@@ -24,7 +24,7 @@ def test_keys_can_be_chosen(tmp_path):
     [
         ("a\tO", "not JSON"),
         ('[{"tokens": []}]', "one whole object a line"),
-        ("[" * 100_000, "nested too deeply"),
+        ("[" * 100_000, "recursion limit"),
         ('{"tokens": "a b"}', "no list under 'tokens'"),
         ('{"tokens": ["a"], "ner_tags": [0]}', r"\['tokens', 'ner_tags'\].*column="),
         ('{"tokens": ["a"], "tags": []}', "0 values for 1 tokens"),

@@ -1,3 +1,5 @@
+import json
+
 import conllu
 import numpy as np
 import pytest
@@ -145,6 +147,24 @@ def test_tags_never_overwrite_an_extra(tmp_path, kind, name):
 def test_jsonl_says_what_to_do_with_a_fact_in_meta(tmp_path):
     with pytest.raises(ValueError, match=r"'language'.* in meta.*rename the key"):
         io.write_jsonl(tmp_path / "a", [Sentence(["a"], meta={"language": "x"})])
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [Sentence(["\ud800"]), Sentence(["a"], domain=["x"]), Sentence(meta={"a": 1j})],
+    ids=["surrogate", "list as a fact", "complex number"],
+)
+def test_what_json_cannot_hold_is_named(tmp_path, sentence):
+    with pytest.raises(ValueError, match="Sentence 1 cannot be written"):
+        io.write_jsonl(tmp_path / "a", [["ok"], sentence])
+    assert not list(tmp_path.iterdir())
+
+
+@given(corpus=corpora(anything, any_tags, min_size=0))
+def test_the_json_module_reads_what_is_written(folder, corpus):
+    write("jsonl", folder / "a", *corpus)
+    lines = (folder / "a").read_bytes().splitlines()
+    assert [json.loads(line)["tokens"] for line in lines] == corpus[0]
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
