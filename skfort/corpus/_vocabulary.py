@@ -70,3 +70,5 @@ class Vocabulary:
         text = state["utf8"].tobytes().decode("utf-8", "surrogatepass")
         bounds = pairwise(state["offsets"].tolist())
         self._numbers = {text[a:b]: number for number, (a, b) in enumerate(bounds)}
+        if len(self) != len(state["offsets"]) - 1:  # Numbers would then pass `len`.
+            raise ValueError("a stored vocabulary lists a string twice")

@@ -32,7 +32,7 @@ from skfort.features._union import _JoinedColumns
 _CASES = ("lower", "title", "upper", "none", "edge")
 _LOWER, _TITLE, _UPPER, _NO_CASE, _EDGE = range(len(_CASES))
 _SHARES = ("never", "seldom", "often", "always")
-_HABITS = ("unknown", *(f"{share}?" for share in _SHARES), *_SHARES)
+HABITS = ("unknown", *(f"{share}?" for share in _SHARES), *_SHARES)
 _ENOUGH_TO_TELL = 3
 
 
@@ -181,11 +181,11 @@ class DistributionalFeatures(SentenceTransformer):
     def _own_names(self) -> list[str]:
         steps = [f"[{step:+}]" if step else "" for step in self._steps()]
         return [
-            *(f"habit={habit}" for habit in _HABITS),
-            *("habit|case=" + "|".join(parts) for parts in product(_HABITS, _CASES)),
+            *(f"habit={habit}" for habit in HABITS),
+            *("habit|case=" + "|".join(parts) for parts in product(HABITS, _CASES)),
             *(
                 "habit|case|case[-1]=" + "|".join(parts)
-                for parts in product(_HABITS, _CASES, _CASES)
+                for parts in product(HABITS, _CASES, _CASES)
             ),
             *(
                 f"cluster{size}{step}={cluster}"
@@ -208,7 +208,7 @@ class DistributionalFeatures(SentenceTransformer):
         with_case = habits * len(_CASES) + cases
         with_both = with_case * len(_CASES) + neighbors(cases, offsets, -1, _EDGE)
         columns = [habits, with_case, with_both]
-        sizes = [len(_HABITS) * len(_CASES) ** power for power in range(3)]
+        sizes = [len(HABITS) * len(_CASES) ** power for power in range(3)]
         # Row -1 of a padded table stands for a rare word or a sentence's edge.
         common = np.where(numbers < len(self.vectors_), numbers, -1)
         window = np.column_stack(
@@ -276,7 +276,7 @@ def _case(form: str) -> int:
 def _case_habits(
     codes: np.ndarray, cases: np.ndarray, offsets: np.ndarray, n_words: int
 ) -> np.ndarray:
-    """Return each word's index in `_HABITS`."""
+    """Return each word's index in `HABITS`."""
     # A capital tells nothing at the start of a sentence, or in a headline.
     lengths = np.diff(offsets)
     n_lower = np.diff(np.concatenate([[0], np.cumsum(cases == _LOWER)])[offsets])

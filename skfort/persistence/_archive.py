@@ -26,7 +26,7 @@ COMPILED = {
 _LOADERS = {
     f"{kind}Node"
     for kind in (
-        *("Bytes", "DType", "Dict", "Function", "Json", "List", "Loss", "NdArray"),
+        *("Bytes", "Dict", "Function", "Json", "List", "Loss", "NdArray"),
         *("RandomGenerator", "RandomState", "Tree", "Tuple", "Type"),
     )
 }
@@ -47,7 +47,7 @@ def import_skops() -> Any:
         return import_module("skops.io")
     finally:
         for name in hidden:
-            del sys.modules[name]
+            sys.modules.pop(name, None)
 
 
 def pack(tree: Any, values: list[Any]) -> io.BytesIO:
@@ -113,7 +113,7 @@ def read_values(file: IO[bytes], approve: Approve) -> list[Any]:
         names = skops.get_untrusted_types(file=file)
     for name in names:
         if name.rpartition(".")[0] not in COMPILED:
-            raise ValueError(f"it holds {name} among its arrays")
+            raise ValueError(f"it holds {name!r} among its arrays")
         approve(name)
     return skops.load(file, trusted=names)
 
@@ -123,7 +123,7 @@ def _check_schema(file: IO[bytes]) -> None:
 
     def check(node: dict[str, Any]) -> None:
         if (loader := node.get("__loader__", "JsonNode")) not in _LOADERS:
-            raise ValueError(f"it holds a {loader} among its arrays")
+            raise ValueError(f"it holds a {loader!r} among its arrays")
         reads.update([node["file"]] if "file" in node else [])
 
     with ZipFile(file) as archive:

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from skfort.features._distributional import _HABITS
+from skfort.features._distributional import HABITS
 from skfort.features._lookup import MAX_PARTS
 from skfort.inference.simd import padded
 from skfort.persistence._crfsuite import ModelFile, check_model
-from skfort.persistence._names import find, lineage
+from skfort.persistence._names import find, is_known, lineage
 
 _RESPONSES = {
     *("auto", "decision_function", "drop"),
@@ -26,7 +26,8 @@ _RESPONSES = {
 def check_state(cls: type, state: dict[str, Any]) -> None:
     """Raise ValueError if the state of a `cls` is not one that fitting can leave."""
     try:
-        _no_other_methods(cls, state)
+        if is_known(lineage(cls)[0]):
+            _no_other_methods(cls, state)
         for name in lineage(cls):
             if name in CHECKS:
                 CHECKS[name](SimpleNamespace(**state))
@@ -50,9 +51,9 @@ def _is(value: Any, name: str) -> bool:
 
 
 def _array(array: Any, dtype: Any, *shape: int | None) -> None:
-    """Expect a C-ordered array of a shape, in which None stands for any length."""
+    """Expect an array of a shape, in which None stands for any length."""
     _expect(type(array) is np.ndarray and array.dtype == dtype)
-    _expect(array.ndim == len(shape) and array.flags.c_contiguous)
+    _expect(array.ndim == len(shape))
     _expect(all(n in (None, m) for n, m in zip(shape, array.shape, strict=True)))
 
 
@@ -76,10 +77,9 @@ def _strings(state: Any) -> None:
     _expect((np.diff(state.offsets) >= 0).all())
 
 
-def _pipeline(state: Any) -> None:
-    # A table, too, has a `transform`, which calls the method that its input names.
-    for _, step in state.steps:
-        _expect(step is None or isinstance(step, str) or hasattr(step, "fit"))
+def _vectorizer(state: Any) -> None:
+    vocabulary = getattr(state, "vocabulary_", {})
+    _indices(np.fromiter(vocabulary.values(), np.int64), len(vocabulary))
 
 
 def _reference_crf(state: Any) -> None:
@@ -106,17 +106,17 @@ def _joined_columns(state: Any) -> None:
         _indices(numbers, sum(map(len, state.numbers)))
 
 
-def _dict_features(state: Any) -> None:
-    _expect(not hasattr(state, "vocabulary_") or _is(state.vocabulary_, "Vocabulary"))
+def _numbered_columns(state: Any) -> None:
+    for name in vars(state).keys() & {"vocabulary", "vocabulary_"}:
+        _expect(_is(getattr(state, name), "Vocabulary"))
 
 
 def _distributional_features(state: Any) -> None:
     if not hasattr(state, "_habits"):
         return
     _array(state._habits, np.int32, None)
-    _indices(state._habits, len(_HABITS))
+    _indices(state._habits, len(HABITS))
     _array(state.clusters_, np.int32, None, None)
-    # The parameter may have been changed since the fit, and then `transform` refuses.
     for size, clusters in zip(state.n_clusters, state.clusters_, strict=False):
         _expect(size > 0)
         _indices(clusters, size)
@@ -129,21 +129,18 @@ def _crf_model(state: Any) -> None:
     _array(state.weights, np.float32, None, width)
     _array(state.transitions, np.float32, width + 2, width)
     _array(state.plain_masks, np.float32, n_tags + 1, width)
+    for table in (state.weights, state.transitions, state.plain_masks):
+        _expect(table.flags.c_contiguous)  # A row is read a vector at a time.
+
+
+def _adagrad(state: Any) -> None:
+    _expect(not hasattr(state, "_room"))  # It would become the weights, unchecked.
 
 
 def _crf_tagger(state: Any) -> None:
     if hasattr(state, "_model"):
         _expect(_is(state._model, "CRFModel"))
         _expect(len(state._model.weights) == sum(state._n_columns))
-
-
-def _neural_tagger(state: Any) -> None:
-    if hasattr(state, "_architecture"):
-        _expect(all(_is(head.tags, "CRFModel") for head in state._architecture.heads))
-
-
-def _grid_tagger(state: Any) -> None:
-    _expect(all(_is(tags, "CRFModel") for tags in getattr(state, "_tag_sets", ())))
 
 
 def _tag_dictionary(state: Any) -> None:
@@ -180,22 +177,22 @@ def _parser(state: Any) -> None:
 
 
 CHECKS: dict[str, Callable[[Any], None]] = {
-    "skfort.BiLSTMTagger": _neural_tagger,
+    "skfort.AdaGrad": _adagrad,
     "skfort.CRFModel": _crf_model,
     "skfort.CRFTagger": _crf_tagger,
     "skfort.ContrastiveParser": _parser,
     "skfort.ContrastiveTagger": _dictionary_tagger,
-    "skfort.DictFeatures": _dict_features,
+    "skfort.Describer": _numbered_columns,
+    "skfort.DictFeatures": _numbered_columns,
     "skfort.DistributionalFeatures": _distributional_features,
-    "skfort.FactorizedZeroShotClassifier": _grid_tagger,
     "skfort.FeatureIndex": _feature_index,
     "skfort.HMMTagger": _hmm_tagger,
     "skfort.JoinedColumns": _joined_columns,
     "skfort.ReferenceCRF": _reference_crf,
-    "skfort.SharedHeadClassifier": _grid_tagger,
     "skfort.TagDictionary": _tag_dictionary,
     "skfort.ValueTable": _strings,
     "skfort.Vocabulary": _strings,
-    "sklearn.pipeline.Pipeline": _pipeline,
+    "sklearn.feature_extraction.DictVectorizer": _vectorizer,
+    "sklearn.feature_extraction.text.CountVectorizer": _vectorizer,
     "sklearn_crfsuite.estimator.CRF": _crfsuite,
 }

@@ -130,7 +130,7 @@ def load(path: str | os.PathLike[str], trusted: Iterable[Any] | None = None) -> 
             approve(*header["needs"])  # Only to list them at once: each is asked again.
             model, reader = _rebuild(archive, approve)
             reader.leave_missing_devices()
-        except (FormatError, UntrustedError, ImportError, Warning):
+        except (FormatError, UntrustedError, ImportError, MemoryError, Warning):
             raise
         except Exception as error:
             cause = error if type(error) is ValueError else repr(error)

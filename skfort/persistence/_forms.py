@@ -3,6 +3,7 @@
 These are the values that skops would change, refuse, or trust without a check.
 """
 
+import re
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -128,6 +129,7 @@ def _split_distribution(frozen: Any) -> list[Any]:
     return [frozen.dist.name, frozen.args, frozen.kwds]
 
 
+_DTYPES = tuple({type(np.dtype(code)) for code in np.typecodes["All"]})
 _SCALARS = tuple({np.dtype(code).type for code in "?bhilqBHILQefdU"})
 
 # The keys, and the order of each form's parts, belong to the file format.
@@ -147,12 +149,16 @@ FORMS = {
     "range": Form((range,), _bounds, lambda parts: range(*parts)),
     "slice": Form((slice,), _bounds, lambda parts: slice(*parts)),
     "path": Form((type(Path()),), lambda path: [path.as_posix()], lambda p: Path(*p)),
+    "pattern": Form(
+        (re.Pattern,), lambda r: [r.pattern, r.flags], lambda p: re.compile(*p)
+    ),
     "sentence": Form((Sentence,), _split_sentence, lambda p: Sentence(p[0], **p[1])),
     "scalar": Form(
         _SCALARS,
         lambda scalar: [scalar.dtype.str, scalar.item()],
         lambda parts: np.dtype(parts[0]).type(parts[1]),
     ),
+    "dtype": Form(_DTYPES, lambda dtype: [np.empty(0, dtype)], lambda p: p[0].dtype),
     "objects": Form(
         (np.ndarray,),
         lambda array: [array.shape, *array.flat],

@@ -23,8 +23,10 @@ OWN = {
     "ContrastiveParser": "contrastive:ContrastiveParser",
     "ContrastiveTagger": "contrastive:ContrastiveTagger",
     "CopyNames": "adaptation._augment:_CopyNames",
+    "DawidSkene": "signals:DawidSkene",
     "Describer": "adaptation._describe:Describer",
     "DictFeatures": "features:DictFeatures",
+    "DictionaryLabeler": "signals:DictionaryLabeler",
     "DistributionalFeatures": "features:DistributionalFeatures",
     "DomainPairs": "model_selection:DomainPairs",
     "DomainRobustTagger": "adaptation:DomainRobustTagger",
@@ -44,16 +46,24 @@ OWN = {
     "KMM": "adaptation:KMM",
     "KeystrokeMTLChunker": "multitask:KeystrokeMTLChunker",
     "KeystrokeReplay": "signals:KeystrokeReplay",
+    "KneserNeyLM": "multilingual:KneserNeyLM",
     "LabelShiftAdapter": "adaptation:LabelShiftAdapter",
     "LargestSourceClassifier": "multilingual:LargestSourceClassifier",
     "LeaveOneDomainOut": "model_selection:LeaveOneDomainOut",
     "LeavePairsOut": "model_selection:LeavePairsOut",
     "Lexicon": "neural._lexicon:Lexicon",
     "LogOdds": "adaptation._logistic:LogOdds",
+    "MajorityVote": "signals:MajorityVote",
+    "MarkupBrackets": "signals:MarkupBrackets",
+    "MarkupLabeler": "signals:MarkupLabeler",
+    "MetaLearningAnswerer": "multilingual:MetaLearningAnswerer",
+    "MetaLearningTagger": "multilingual:MetaLearningTagger",
     "MostFrequentTagger": "taggers:MostFrequentTagger",
     "MultiTaskTagger": "multitask:MultiTaskTagger",
     "NearestSourceClassifier": "multilingual:NearestSourceClassifier",
+    "NeuralEstimator": "neural:NeuralEstimator",
     "PauseLabeler": "signals:PauseLabeler",
+    "ProjectionLabeler": "signals:ProjectionLabeler",
     "ReferenceCRF": "benchmark:ReferenceCRF",
     "RuLSIF": "adaptation:RuLSIF",
     "SelfTrainingTagger": "taggers:SelfTrainingTagger",
@@ -68,23 +78,28 @@ OWN = {
     "TokenUnion": "features:TokenUnion",
     "TriTrainingClassifier": "taggers:TriTrainingClassifier",
     "TriTrainingTagger": "taggers:TriTrainingTagger",
+    "UniversalPriorLM": "multilingual:UniversalPriorLM",
     "ValueTable": "features._values:ValueTable",
     "Vocabulary": "corpus:Vocabulary",
     "WordFamilies": "features._families:WordFamilies",
     "WordVectorFeatures": "features:WordVectorFeatures",
     "ambiguous_accuracy": "metrics:ambiguous_accuracy",
+    "answer_f1": "metrics:answer_f1",
     "contrastive_scorer": "contrastive:contrastive_scorer",
     "directed_attachment": "metrics:directed_attachment",
+    "exact_match": "metrics:exact_match",
     "reference_features": "benchmark:reference_features",
+    "seen_accuracy": "metrics:seen_accuracy",
     "span_f1": "metrics:span_f1",
     "span_precision": "metrics:span_precision",
     "span_recall": "metrics:span_recall",
     "tagging_score": "metrics:tagging_score",
     "token_accuracy": "metrics:token_accuracy",
     "undirected_attachment": "metrics:undirected_attachment",
+    "unseen_accuracy": "metrics:unseen_accuracy",
 }
 
-# What scikit-learn's estimators and CRFsuite's hold, besides other estimators.
+# Trusted besides scikit-learn's public estimators, splitters and metrics.
 _PARTS = {
     *(f"builtins.{name}" for name in ("bool", "float", "int", "list", "set")),
     *(f"numpy.{kind}{bits}" for kind in ("float", "int") for bits in (32, 64)),
@@ -96,6 +111,11 @@ _PARTS = {
     "sklearn.metrics._scorer._MultimetricScorer",
     "sklearn.metrics._scorer._PassthroughScorer",
     "sklearn.metrics._scorer._Scorer",
+    *(
+        f"sklearn.model_selection._search_successive_halving.{name}"
+        for name in ("HalvingGridSearchCV", "HalvingRandomSearchCV")
+    ),
+    "sklearn.model_selection._search_successive_halving._SubsampleMetaSplitter",
     "sklearn.multiclass._ConstantPredictor",
     "sklearn.utils.Bunch",
     "sklearn.utils._metadata_requests.MetadataRequest",
@@ -115,11 +135,10 @@ def name_of(thing: Any) -> str:
         for key, place in OWN.items():
             if place.endswith(f":{thing.__name__}") and find(f"skfort.{key}") is thing:
                 return f"skfort.{key}"
+    name = f"{module}.{thing.__qualname__}"
     # A public name outlasts the private module behind it.
-    public = module.partition("._")[0]
-    if _sklearn_export(f"{public}.{thing.__qualname__}") is thing:
-        module = public
-    return f"{module}.{thing.__qualname__}"
+    public = f"{module.partition('._')[0]}.{thing.__qualname__}"
+    return public if name not in _PARTS and _sklearn_export(public) is thing else name
 
 
 def find(name: str) -> Any:
@@ -131,8 +150,8 @@ def find(name: str) -> Any:
 def _sklearn_export(name: str) -> Any:
     """Return what a public module of scikit-learn, if imported, offers as `name`."""
     module, _, attribute = name.rpartition(".")
-    if module.startswith("sklearn.") and "._" not in name:
-        return getattr(sys.modules.get(module), attribute, None)
+    if module.startswith("sklearn.") and "._" not in name and module in sys.modules:
+        return vars(sys.modules[module]).get(attribute)
     return None
 
 

@@ -1,7 +1,10 @@
 """A model from the tree that `_writer` describes, with every part checked."""
 
+import inspect
 import warnings
 from typing import Any
+
+from sklearn.base import BaseEstimator
 
 from skfort.inference.device import check_device
 from skfort.persistence._checks import check_state
@@ -27,12 +30,12 @@ class Reader:
         kind, parts = node["kind"], node["parts"]
         is_object = kind in ("object", "call")
         value = (
-            self._create(kind, *parts[:2]) if is_object else self._build(kind, parts)
+            self._create(kind, *parts[:-1]) if is_object else self._build(kind, parts)
         )
         if "id" in node:
             self._shared[node["id"]] = value
         if is_object:  # Last, because its state may refer back to it.
-            self._fill(value, *map(self.value, parts[2:]))
+            self._fill(value, self.value(parts[-1]))
         return value
 
     def _build(self, kind: str, parts: Any) -> Any:
@@ -52,11 +55,11 @@ class Reader:
     def _find(self, name: str) -> Any:
         if is_torch(name):
             raise ValueError(
-                f"it holds {name}, and no PyTorch or skorch type is loaded"
+                f"it holds {name!r}, and no PyTorch or skorch type is loaded"
             )
         if not is_known(name):
             if name.startswith("skfort."):
-                raise ValueError(f"it holds {name}, which this release does not know")
+                raise ValueError(f"it holds {name!r}, which this release does not know")
             self._approve(name)
         try:
             return find(name)
@@ -66,29 +69,34 @@ class Reader:
                 "Install or define it first."
             ) from error
 
-    def _create(self, kind: str, name: str, args: Any) -> Any:
+    def _create(self, kind: str, name: str, *contents: Any) -> Any:
         cls = self._find(name)
-        if not isinstance(cls, type) or any(map(is_torch, lineage(cls))):
-            raise ValueError(f"{name} is not a class that can be loaded")
-        if kind == "object":
-            return cls.__new__(cls, *self.value(args))  # type: ignore[call-overload]
-        self._approve(name)  # No class is called with a file's arguments unasked.
-        return cls(*self.value(args))
-
-    def _fill(self, instance: Any, state: Any, items: Any, pairs: Any) -> None:
-        if _is_checked(type(instance)):
-            settings = _attributes(state)
-            check_state(type(instance), settings)
-            for place in places_named(settings):
-                self._approve(place)
-            if "device" in settings:
-                self._on_devices.append(instance)
-        if state is not None:
-            _set_state(instance, state)
+        if not inspect.isclass(cls) or any(map(is_torch, lineage(cls))):
+            raise ValueError(f"{name!r} is not a class that can be loaded")
+        if kind == "call":  # No class is called with a file's arguments unasked.
+            self._approve(name)
+        args, items, pairs = map(self.value, contents)
+        instance = cls(*args) if kind == "call" else cls.__new__(cls, *args)
         for item in items:
             instance.append(item)
         for key, value in pairs.items():
             instance[key] = value
+        return instance
+
+    def _fill(self, instance: Any, state: Any) -> None:
+        if state is None:
+            return
+        if _is_checked(type(instance)):
+            if type(state) is not dict:
+                raise ValueError("an estimator's state is not a dict of attributes")
+            check_state(type(instance), state)
+            for place in places_named(state):
+                self._approve(place)
+            if "device" in state:
+                self._on_devices.append(instance)
+        if lineage(type(instance))[0].startswith("skfort."):
+            state = {**_default_parameters(instance), **state}
+        _set_state(instance, state)
 
     def leave_missing_devices(self) -> None:
         """Set ``device="auto"`` in the estimators whose device is not here."""
@@ -115,10 +123,12 @@ def _is_checked(cls: type) -> bool:
     )
 
 
-def _attributes(state: Any) -> dict[str, Any]:
-    if not isinstance(state, dict | None):
-        raise ValueError("an estimator's state is not a dict of attributes")
-    return state or {}
+def _default_parameters(instance: Any) -> dict[str, Any]:
+    """Return the values for parameters that an older file does not have yet."""
+    if not isinstance(instance, BaseEstimator):
+        return {}
+    parameters = inspect.signature(type(instance)).parameters.values()
+    return {p.name: p.default for p in parameters if p.default is not p.empty}
 
 
 def _set_state(instance: Any, state: Any) -> None:

@@ -1,7 +1,7 @@
 """What a model may do only on the caller's word: run code, and open other files."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,6 @@ from skfort.persistence._names import name_of
 # Is called with a name before that is used, and raises unless it is trusted.
 Approve = Callable[[str], None]
 
-# Parameters that name a file, a folder or a download.
-_PLACES = ("encoder", "memory", "model", "model_filename", "vectors")
 _USUAL_ENCODERS = {
     "FacebookAI/roberta-base",
     "FacebookAI/xlm-roberta-base",
@@ -20,6 +18,15 @@ _USUAL_ENCODERS = {
     "google-bert/bert-base-multilingual-cased",
     "roberta-base",
     "xlm-roberta-base",
+}
+# Parameters that name a file, a folder or a download, and their harmless values.
+_PLACES: dict[str, Container[str]] = {
+    "encoder": _USUAL_ENCODERS,
+    "input": (),
+    "memory": (),
+    "model": _USUAL_ENCODERS,
+    "model_filename": (),
+    "vectors": (),
 }
 
 
@@ -57,27 +64,20 @@ def is_torch(name: str) -> bool:
 
 def places_named(state: Mapping[str, Any]) -> Iterator[str]:
     """Yield the files, folders and downloads that an estimator's parameters name."""
-    for parameter, value in _settings(state):
-        if not isinstance(value, str | bytes | os.PathLike):
-            continue
-        place = os.fsdecode(value)
-        is_usual = parameter in ("encoder", "model") and place in _USUAL_ENCODERS
-        if parameter in _PLACES and not is_usual:
-            yield place
-        elif (parameter, place) == ("input", "filename"):  # Documents would be paths.
-            yield "input=filename"
+    for parameter, values in _settings(state):
+        for value in values if parameter in _PLACES and np.iterable(values) else ():
+            if not isinstance(value, str | bytes | os.PathLike):
+                continue
+            if parameter == "input":  # A vectoriser would take documents for paths.
+                yield from ["input=filename"] if value == "filename" else []
+            elif (place := os.fsdecode(value)) not in _PLACES[parameter]:
+                yield place
 
 
 def _settings(state: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Yield an estimator's own settings, and those that it would try in a search."""
-    yield from state.items()
-    for name in ("param_grid", "param_distributions"):
-        grids = state.get(name)
-        for grid in grids if np.iterable(grids) and not _is_grid(grids) else [grids]:
-            for key, values in grid.items() if _is_grid(grid) else ():
-                for value in values if np.iterable(values) else ():
-                    yield key.rpartition("__")[2], value
-
-
-def _is_grid(value: Any) -> bool:
-    return isinstance(value, Mapping)
+    """Yield each parameter with its own value, or those that a search would try."""
+    yield from ((parameter, [value]) for parameter, value in state.items())
+    for name in state.keys() & {"param_grid", "param_distributions"}:
+        for grid in [state[name]] if isinstance(state[name], Mapping) else state[name]:
+            for parameter, values in grid.items():
+                yield parameter.rpartition("__")[2], values

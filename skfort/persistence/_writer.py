@@ -19,7 +19,7 @@ from skfort.persistence._names import find, is_known, lineage, name_of
 from skfort.persistence._trust import is_torch
 
 _PLAIN = {type(None), bool, int, float, str}
-_FOR_SKOPS = (bytes, np.dtype, np.ufunc, np.random.RandomState, np.random.Generator)
+_FOR_SKOPS = (bytes, np.ufunc, np.random.RandomState, np.random.Generator)
 
 
 class Unstorable(Exception):
@@ -89,7 +89,9 @@ class Writer:
             except TypeError as error:
                 raise Unstorable(f"it is of a kind of its own. {error}") from None
             return KINDS[cls], self._nodes(parts)
-        if isinstance(value, type) or inspect.isroutine(value):
+        if isinstance(value, type) or (
+            inspect.isroutine(value) and hasattr(value, "__qualname__")
+        ):
             return "name", [_stored_name(value)]
         if lineage(cls)[0] == "torch.device":
             return "device", [str(value)]
@@ -97,20 +99,21 @@ class Writer:
 
     def _describe_object(self, value: Any) -> tuple[str, Any]:
         cls = type(value)
-        name = _stored_name(cls)
         if sparse.issparse(value):
             raise Unstorable("only CSR and CSC matrices are stored. Use its tocsr().")
         make, args, state, items, pairs = _reduce(value)
+        name = _stored_name(cls)
         if make not in (cls, copyreg.__newobj__):  # type: ignore[attr-defined]
             raise Unstorable(
                 f"a {name} can be rebuilt only by unpickling. Replace it with plain "
                 "values and arrays, or store the model with pickle."
             )
-        parts = [name, self.node(list(args if make is cls else args[1:]))]
+        args = args if make is cls else args[1:]
+        contents = (list(args), list(items or ()), dict(pairs or ()))
+        parts = [name, *map(self.node, contents)]
         # The object exists from here on, so its state may refer back to it.
         kind = self._seen[id(value)][1]["kind"] = "call" if make is cls else "object"
-        contents = (state, list(items or ()), dict(pairs or ()))
-        return kind, [*parts, *map(self.node, contents)]
+        return kind, [*parts, self.node(state)]
 
 
 def _is_for_skops(value: Any) -> bool:
@@ -123,7 +126,7 @@ def _is_for_skops(value: Any) -> bool:
 
 
 def _reduce(value: Any) -> tuple[Any, ...]:
-    """Return an object's maker, its arguments, state, items and pairs, as `copy` does."""
+    """Return an object's maker, its arguments, state, items and pairs."""
     reduced: Any = (type(value), (value.value,)) if isinstance(value, Enum) else None
     try:
         reduced = reduced or value.__reduce_ex__(4)
@@ -143,8 +146,7 @@ def _stored_name(thing: Any) -> str:
     if any(map(is_torch, lineage(thing) if isinstance(thing, type) else [name])):
         raise Unstorable(
             f"{name} is built on PyTorch or skorch, whose objects are never loaded. "
-            "Callbacks are needed only by fit, so set that parameter to None on this "
-            "estimator and then save."
+            "Take it out: callbacks are needed only by fit, and can be set to None."
         )
     if name.startswith("skfort.") and not is_known(name):
         raise Unstorable(

@@ -44,9 +44,9 @@ def check_tagger(
     scikit-learn's ``check_estimator`` skips nearly everything for an estimator that
     takes no numeric matrix. This runs the eleven of its checks that apply, and then
     fits copies of the tagger about 70 times on a small corpus: with ragged, equally
-    long, empty and one-token sentences, partial tags and weights; through pickling
-    and cloning; and inside pipelines, searches and cross-validation, with metadata
-    routing off and on.
+    long, empty and one-token sentences, partial tags and weights; through pickling,
+    saving and cloning; and inside pipelines, searches and cross-validation, with
+    metadata routing off and on.
 
     Parameters
     ----------

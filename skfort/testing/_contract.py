@@ -3,6 +3,8 @@
 import io
 import pickle
 import random
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import joblib
@@ -12,6 +14,7 @@ from sklearn.base import clone, is_classifier
 
 from skfort.corpus import Sentence, flatten, object_array
 from skfort.metrics import tagging_score, token_accuracy
+from skfort.persistence import UntrustedError, load, save
 from skfort.taggers import last_step
 from skfort.testing._case import Case, predict, refused, require, shorten
 
@@ -173,7 +176,7 @@ class _SentenceFinder(pickle.Pickler):
     def persistent_id(self, value: Any) -> None:
         require(
             not isinstance(value, Sentence),
-            "fitted state must hold no Sentence, whose facts skops would drop",
+            "fitted state must hold no Sentence: keep arrays, not the training text",
         )
 
 
@@ -185,6 +188,30 @@ def check_pickle(case: Case) -> None:
         "an unpickled tagger must give the same tags",
     )
     _SentenceFinder(io.BytesIO()).dump(case.fitted)
+
+
+def check_saving(case: Case) -> None:
+    """A saved tagger comes back the same. Only a user's own parts may be refused."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "tagger.skops")
+        try:
+            save(case.fitted, path)
+        except TypeError:
+            if _has_foreign_part(case.tagger):
+                return
+            raise
+        try:
+            loaded = load(path)
+        except UntrustedError as error:
+            loaded = load(path, trusted=error.names)
+    require(_same_model(case, loaded), "a saved and loaded tagger must be the same")
+
+
+def _has_foreign_part(tagger: Any) -> bool:
+    parts = [tagger, *tagger.get_params().values()]
+    parts += flatten(part for part in parts if isinstance(part, list | tuple))
+    packages = {getattr(part, "__module__", "skfort").split(".")[0] for part in parts}
+    return not packages <= {"skfort", "sklearn"}
 
 
 def check_clone(case: Case) -> None:
@@ -262,6 +289,7 @@ CONTRACT_CHECKS = (
     check_partial_tags,
     check_batch_invariance,
     check_pickle,
+    check_saving,
     check_clone,
     check_weights,
 )

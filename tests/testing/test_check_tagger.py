@@ -22,6 +22,7 @@ from skfort.corpus import (
 from skfort.datasets import load_sample
 from skfort.features import TokenFeatures
 from skfort.metrics import token_accuracy
+from skfort.persistence._names import OWN
 from skfort.taggers import CRFTagger, MostFrequentTagger, TaggerMixin
 from skfort.testing import check_tagger
 
@@ -194,6 +195,12 @@ class Adapter(TaggerMixin, BaseEstimator):
         return self.estimator_.predict(X)
 
 
+class HoldsWhatOnlyPickles(Sound):
+    def fit(self, X, y):
+        self.lower_ = "Text".lower
+        return super().fit(X, y)
+
+
 class FitsInPlace(Adapter):
     def _inner(self):
         return self.estimator
@@ -231,6 +238,7 @@ TARGET = {"target": SideData(X)}
     ("tagger", "params"),
     [
         (Sound(), None),
+        (HoldsWhatOnlyPickles(), None),
         (make_pipeline(TokenFeatures(), CRFTagger()), None),
         (Adapter(MostFrequentTagger()), TARGET),
     ],
@@ -266,6 +274,7 @@ def test_an_unsupervised_tagger_passes_with_a_dictionary_of_the_sample():
         (FeelsPadding, "check_batch_invariance: .*same probabilities"),
         (ReturnsScores, "sum to 1"),
         (LosesStateInPickle, "check_pickle: .*same tags"),
+        (LosesStateInPickle, "check_saving: .*the same"),
         (KeepsSentences, "check_pickle: .*no Sentence"),
         (Remembers, "check_clone: .*forget"),
         (IgnoresWeights, "check_weights: .*heavier"),
@@ -275,6 +284,12 @@ def test_an_unsupervised_tagger_passes_with_a_dictionary_of_the_sample():
 def test_a_broken_tagger_fails_the_check_for_its_fault(broken, failure):
     with pytest.raises(AssertionError, match=failure):
         check_tagger(broken(), X, y)
+
+
+def test_a_tagger_of_our_own_must_be_storable(monkeypatch):
+    monkeypatch.delitem(OWN, "Vocabulary")
+    with pytest.raises(AssertionError, match="check_saving: TypeError: Cannot save"):
+        check_tagger(MostFrequentTagger(), X, y)
 
 
 def test_a_meta_estimator_must_fit_a_clone():
