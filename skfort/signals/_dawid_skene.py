@@ -78,7 +78,8 @@ class DawidSkene(Aggregator):
     Without any gold tags, it learns which tags each annotator mixes up, from how they
     agree with the rest. So one careful annotator can outvote two careless ones, and an
     O counts for little from someone who overlooks most names. It takes errors to be
-    independent: annotators who share a mistake are believed. Spans are always valid.
+    independent: annotators who share a mistake are believed. A lone vote is kept, and
+    spans are always valid.
 
     Parameters
     ----------
@@ -132,32 +133,35 @@ class DawidSkene(Aggregator):
         check_number(self.smoothing, "smoothing")
         check_number(self.tol, "tol")
         check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
-        vars(self).pop("n_iter_", None)  # An interrupted fit leaves no model.
+        self.__dict__.pop("n_iter_", None)  # An interrupted fit leaves no model.
         votes = self._start_fit(X)
         ballots, n_tags = votes.ballots, len(votes.classes)
         self.annotators_ = Vocabulary(votes.names)
         self._keys = ballots.annotators * n_tags + ballots.tags
         n_votes = np.diff(ballots.choices.indptr)
-        sizes = (ballots.n_tokens * (n_votes > 0)).astype(float)
+        # Lone votes would teach only that each annotator has tags of their own.
+        shared = np.flatnonzero(n_votes > 1)
+        n_compared = max(1, ballots.n_tokens[shared] @ n_votes[shared])
+        lone = (ballots.n_tokens * (n_votes == 1)) @ ballots.tally(n_tags)
         # A block must outweigh the table of counts that it adds to.
         step = max(BLOCK_SIZE // n_tags, len(self._keys))
-        blocks = [slice(at, at + step) for at in range(0, len(sizes), step)]
-        parts = [ballots.choices[block] for block in blocks]
+        blocks = np.split(shared, range(step, len(shared), step))
+        parts = [(b, ballots.choices[b], ballots.n_tokens[b]) for b in blocks]
         shares, logs, history = vote_shares(ballots, n_tags), None, [-np.inf]
         for _ in range(self.max_iter):
-            counts, priors = np.zeros((len(self._keys), n_tags)), np.zeros(n_tags)
+            counts, priors = np.zeros((len(self._keys), n_tags)), lone.copy()
             likelihood = np.inf if logs is None else 0.0
-            for block, choices in zip(blocks, parts, strict=True):
+            for block, choices, sizes in parts:
                 if logs is None:
                     chances = shares(block)
                 else:
                     chances, evidence = _posteriors(choices, logs, self.priors_)
-                    likelihood += evidence @ sizes[block]
-                priors += sizes[block] @ chances
-                counts += choices.T @ (chances * sizes[block, None])
+                    likelihood += evidence @ sizes
+                priors += sizes @ chances
+                counts += choices.T @ (chances * sizes[:, None])
             self._counts, self.priors_ = counts, priors / priors.sum()
             logs = self._logs(ballots.annotators, ballots.tags)
-            history.append(likelihood / (sizes @ n_votes))
+            history.append(likelihood / n_compared)
             if abs(history[-1] - history[-2]) < self.tol:
                 break
         self.n_iter_ = len(history) - 1
@@ -178,11 +182,20 @@ class DawidSkene(Aggregator):
         logs = self._logs(
             self.annotators_.lookup(votes.names)[ballots.annotators], ballots.tags
         )
-        return lambda rows: _posteriors(ballots.choices[rows], logs, self.priors_)[0]
+
+        def chances(rows: Any) -> np.ndarray:
+            choices = ballots.choices[rows]
+            result = _posteriors(choices, logs, self.priors_)[0]
+            lone = np.flatnonzero(np.diff(choices.indptr) == 1)
+            result[lone] = 0
+            result[lone, ballots.tags[choices.indices[choices.indptr[lone]]]] = 1
+            return result
+
+        return chances
 
     @property
     def skill_(self) -> pd.DataFrame:
-        """Each annotator's ``n_tokens``, and estimated ``accuracy`` on them."""
+        """Each annotator's ``n_tokens`` shared with others, and ``accuracy`` there."""
         check_is_fitted(self)
         confusions = self._confusions()
         n_tokens = confusions.totals.sum(axis=1)[:-1].round().astype(int)

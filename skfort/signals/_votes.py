@@ -95,6 +95,8 @@ class Votes:
             labels = rewrite_spans(_spelt_alike(labels), SCHEME)
             classes = complete_tag_set(labels.classes, SCHEME)
         annotators = annotators.repeat(np.diff(row_offsets))
+        if not spans:
+            _refuse_mixed_tasks(labels, annotators, names)
         return cls(
             sentences, offsets, names, classes, spans, labels, tokens, annotators
         )
@@ -143,6 +145,25 @@ def _annotations(index: int, sentence: Any) -> dict[Any, Any]:
                 f"gave it {tags!r:.50}. Give a list with one tag a token."
             )
     return annotations
+
+
+def _refuse_mixed_tasks(
+    labels: Labels, annotators: np.ndarray, names: list[str]
+) -> None:
+    """Refuse an annotation of spans beside one without any span tag."""
+    parts = [split_tag(value) for value in labels.values]
+    is_span = np.array([part is not None for part in parts], bool)[labels.codes]
+    is_typed = np.array([bool(part and part[1]) for part in parts], bool)[labels.codes]
+    spanning, typed, plain = (
+        np.bincount(annotators[tags], minlength=len(names)) > 0
+        for tags in (is_span, is_typed, labels.known & ~is_span)
+    )
+    if (first := typed & ~plain).any() and (second := plain & ~spanning).any():
+        raise ValueError(
+            f"Annotator {names[first.argmax()]!r} marks spans, but "
+            f"{names[second.argmax()]!r} has no span tag. Check that the same column "
+            "was read for both."
+        )
 
 
 def _spelt_alike(labels: Labels) -> Labels:

@@ -103,6 +103,11 @@ def test_a_bad_tag_names_its_sentence(tag, message):
         agreement(merge_annotations([Y, [*Y[:3], [tag]]], X))
 
 
+def test_words_in_place_of_one_annotators_tags_are_refused():
+    with pytest.raises(ValueError, match="'a' marks spans, but 'b' has no span tag"):
+        agreement(merge_annotations({"a": Y, "b": X}, X))
+
+
 def test_sentences_without_annotations_are_explained():
     with pytest.raises(ValueError, match="merge_annotations"):
         agreement(X)
