@@ -26,8 +26,10 @@ def _support(
     shares = sparse.csr_array(labels.shares(model.classes))[labels.codes]
     evidence = sparse.diags_array(problem.token_weights) @ shares
     features = matrix.sparse
-    # As in CRFsuite, a feature that is given with the value 0 still meets its tag.
-    features.data = np.maximum(np.square(features.data, dtype=float), 1e-30)
+    values, features.data = features.data, np.empty(features.nnz)
+    for block in row_blocks(values[:, None]):
+        # As in CRFsuite, a feature that is given with the value 0 still meets its tag.
+        features.data[block] = np.square(values[block], dtype=float).clip(1e-30)
     by_tag, squares = evidence.T.tocsr(), np.square(matrix.dense)
     parts = (by_tag[tags] for tags in batches(by_tag.indptr, _PRODUCT_TOKENS))
     rows = [sparse.hstack([part @ features, part @ squares], "csr") for part in parts]

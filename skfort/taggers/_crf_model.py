@@ -62,17 +62,27 @@ class CRFModel:
 
     def call_tokens(self, matrix: TokenMatrix) -> int:
         """Return how many tokens of `matrix` one call to a kernel may take."""
-        n_rows, width = self.weights.shape
-        if matrix.n_features != n_rows:  # The kernels check no index.
-            raise ValueError(
-                f"X has {matrix.n_features} features, but the weights are for {n_rows}."
-                " If partial_fit is running, wait for it. If it was interrupted, call "
-                "it again."
-            )
+        width = self.weights.shape[1]
         n_sparse = len(matrix.rows.columns) // (matrix.n_tokens or 1)
         return 1 + _CALL_PRODUCTS // (
             width * (width + n_sparse + matrix.dense.shape[1])
         )
+
+    def _calls(
+        self, matrix: TokenMatrix, most_tokens: int = _CALL_PRODUCTS
+    ) -> list[tuple[int, np.ndarray]]:
+        """Return the first sentence and the offsets of each call to a kernel."""
+        if matrix.n_features != len(self.weights):  # The kernels check no index.
+            raise ValueError(
+                f"X has {matrix.n_features} features, but the weights are for "
+                f"{len(self.weights)}. If partial_fit is running, wait for it. If it "
+                "was interrupted, call it again."
+            )
+        offsets = matrix.offsets
+        if len(offsets) == 2:  # Worth a short cut, as in `longest`.
+            return [(0, offsets)]
+        parts = batches(offsets, min(most_tokens, self.call_tokens(matrix)))
+        return [(part.start, offsets[part.start : part.stop + 1]) for part in parts]
 
     def constraints(
         self, known: Labels | None, n_tokens: int
@@ -95,10 +105,10 @@ class CRFModel:
         """Return each token's index in `classes`, on its sentence's best tagging."""
         masks, codes = self.constraints(known, matrix.n_tokens)
         room = np.empty((longest(matrix.offsets), self.weights.shape[1]), np.float32)
-        for batch in batches(matrix.offsets, self.call_tokens(matrix)):
+        for first, offsets in self._calls(matrix):
             impossible = decode(
                 kernel_features(matrix),
-                matrix.offsets[batch.start : batch.stop + 1],
+                offsets,
                 self.weights,
                 KEEP_ALL,
                 self.transitions,
@@ -110,7 +120,7 @@ class CRFModel:
             if impossible >= 0:
                 raise ValueError(
                     f"No valid {self.scheme} tagging of sentence "
-                    f"{batch.start + impossible} agrees with its given tags. Correct "
+                    f"{first + impossible} agrees with its given tags. Correct "
                     "them, or set scheme=None to allow any order."
                 )
         return codes
@@ -137,13 +147,11 @@ class CRFModel:
         n_tags, transitions = len(self.classes), self.transitions.astype(np.float64)
         chain = Chain.allocate(n_tags, transitions, masks, longest(matrix.offsets))
         marginals, log_sums = np.empty((matrix.n_tokens, n_tags)), np.zeros(len(matrix))
-        n_tokens = min(_BATCH_TOKENS, self.call_tokens(matrix))
-        for batch in batches(matrix.offsets, n_tokens):
-            offsets = matrix.offsets[batch.start : batch.stop + 1]
+        for sentence, offsets in self._calls(matrix, _BATCH_TOKENS):
             first, stop = offsets[0], offsets[-1]
             scores = self._scores(matrix, first, stop)
             posteriors(
-                chain, offsets - first, codes[first:stop], scores, log_sums[batch]
+                chain, offsets - first, codes[first:stop], scores, log_sums[sentence:]
             )
             marginals[first:stop] = scores[:, :n_tags]
         return marginals, log_sums
