@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -32,6 +32,8 @@ from skfort.taggers._crf import CRFTagger
 from skfort.taggers._pool import Pool, tri_train
 from skfort.taggers._target import TargetMixin, select_labelled_target, target_sentences
 from skfort.taggers._weighted import last_step
+
+_LABELER_WEIGHT = 0.1
 
 
 class _TeachingTagger(TargetMixin, TaggerMixin, BaseEstimator):
@@ -79,16 +81,25 @@ class SelfTrainingTagger(_TeachingTagger):
     then helps where the context does not. Doubtful tags are left unknown.
 
     Tags in ``target.y``, however partial, are trained on from the start, are never
-    overruled, and guide the tagging of the tokens around them.
+    overruled, and guide the tagging of the tokens around them. A `labeler`
+    makes such tags from links, a dictionary or linked pages.
 
     Parameters
     ----------
     estimator : tagger or Pipeline, default=None
         It must have ``predict_proba`` and learn from partial tags. None means
         `CRFTagger`. If it takes ``target``, it is given the target's words.
+    labeler : transformer, default=None
+        Such as `skfort.signals.MarkupLabeler`. It is fitted on X and y, and gives the
+        target's sentences partial tags in ``extras["label"]``. A sentence that has
+        tags in ``target.y`` keeps those instead.
+    target_weight : float, default=None
+        The weight of the target's sentences, but for those with tags in ``target.y``,
+        which have 1. None means 0.1 with a `labeler`, and 1 without.
     threshold : float, default=0.8
         The probability from which a tag is kept.
     n_rounds : int, default=1
+        With 0, only the tags of ``target.y`` and the `labeler` are learnt.
     verbose : bool, default=None
         Show a progress bar. None shows one on a terminal after two seconds.
 
@@ -116,11 +127,15 @@ class SelfTrainingTagger(_TeachingTagger):
         self,
         estimator: Any = None,
         *,
+        labeler: Any = None,
+        target_weight: float | None = None,
         threshold: float = 0.8,
         n_rounds: int = 1,
         verbose: bool | None = None,
     ) -> None:
         self.estimator = estimator
+        self.labeler = labeler
+        self.target_weight = target_weight
         self.threshold = threshold
         self.n_rounds = n_rounds
         self.verbose = verbose
@@ -135,7 +150,7 @@ class SelfTrainingTagger(_TeachingTagger):
         X : sentences
         y : one list of tags a sentence
         sample_weight : one number, or one list of numbers, a sentence, default=None
-            The target's tokens have the weight 1.
+            The weights of X. The target has `target_weight`.
         target : SideData, default=None
             Sentences, with or without partial tags. Of those that carry a domain,
             `select_target` chooses.
@@ -147,8 +162,10 @@ class SelfTrainingTagger(_TeachingTagger):
                 "tags cannot be told. Use TriTrainingTagger, which needs none."
             )
         pool, known = self._pool(X, y, sample_weight, target)
-        lesson = _tagged(known)
-        model = pool.fit(lesson)
+        pool.target_weight, pool.trusted = self._target_weight(), _tagged(known)
+        if self.labeler is not None and pool.samples is not None:
+            known = self._label(pool, known)
+        model = pool.fit(_tagged(known))
         self.labelled_share_ = 0.0
         for _ in self._rounds() if pool.samples is not None else ():
             tags = self._confident_tags(model, pool.samples, known)
@@ -156,6 +173,27 @@ class SelfTrainingTagger(_TeachingTagger):
             model = pool.fit(_tagged(tags))
         self.estimator_ = model
         return self
+
+    def _target_weight(self) -> float:
+        if self.target_weight is None:
+            return 1.0 if self.labeler is None else _LABELER_WEIGHT
+        check_number(self.target_weight, "target_weight")
+        return self.target_weight
+
+    def _label(self, pool: Pool, known: Any) -> list[Any]:
+        """Return the `known` tags, and the labeler's for sentences that have none."""
+        labeler = clone(self.labeler).fit(as_sentences(pool.X), pool.y)
+        sentences = as_sentences(pool.samples)
+        labelled = labeler.transform(sentences)
+        rows = [getattr(s, "extras", {}).get("label") for s in labelled]
+        if any(row is None for row in rows):
+            raise TypeError(
+                f"{self.labeler!r:.60} is no labeler: it must return sentences with "
+                "partial tags in extras['label'], as skfort.signals.MarkupLabeler does."
+            )
+        rows = check_aligned(rows, offsets_of(sentences), "its labels", to="target.X")
+        given = _tagged(known)
+        return [given.get(index, row) for index, row in enumerate(rows)]
 
     def _confident_tags(self, model: Any, samples: Any, known: Any) -> np.ndarray:
         # Thinning out one valid tagging cannot leave tags that contradict each other.
