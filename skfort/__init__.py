@@ -7,7 +7,11 @@ if TYPE_CHECKING:
     from skfort.adaptation import DomainRobustTagger, ImportanceWeightedAdapter
     from skfort.contrastive import ContrastiveParser, ContrastiveTagger
     from skfort.corpus import Sentence, SideData
-    from skfort.multilingual import FactorizedZeroShotClassifier
+    from skfort.multilingual import (
+        FactorizedZeroShotClassifier,
+        MetaLearningTagger,
+        UniversalPriorLM,
+    )
     from skfort.multitask import KeystrokeMTLChunker, MultiTaskTagger
     from skfort.neural import BiLSTMTagger
     from skfort.persistence import load, save
@@ -24,9 +28,11 @@ __all__ = [
     "HMMTagger",
     "ImportanceWeightedAdapter",
     "KeystrokeMTLChunker",
+    "MetaLearningTagger",
     "MultiTaskTagger",
     "Sentence",
     "SideData",
+    "UniversalPriorLM",
     "load",
     "save",
 ]
@@ -42,9 +48,11 @@ _HOMES = {
     "HMMTagger": "taggers",
     "ImportanceWeightedAdapter": "adaptation",
     "KeystrokeMTLChunker": "multitask",
+    "MetaLearningTagger": "multilingual",
     "MultiTaskTagger": "multitask",
     "Sentence": "corpus",
     "SideData": "corpus",
+    "UniversalPriorLM": "multilingual",
     "load": "persistence",
     "save": "persistence",
 }

@@ -9,10 +9,16 @@ from skfort.multilingual._baselines import (
     SharedHeadClassifier,
 )
 from skfort.multilingual._factorized import FactorizedZeroShotClassifier
+from skfort.multilingual._meta import MetaLearningAnswerer, MetaLearningTagger
+from skfort.multilingual._prior import KneserNeyLM, UniversalPriorLM
 
 __all__ = [
     "FactorizedZeroShotClassifier",
+    "KneserNeyLM",
     "LargestSourceClassifier",
+    "MetaLearningAnswerer",
+    "MetaLearningTagger",
     "NearestSourceClassifier",
     "SharedHeadClassifier",
+    "UniversalPriorLM",
 ]

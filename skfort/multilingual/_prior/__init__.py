@@ -1,0 +1,6 @@
+"""Character language models, and a prior over them that is learnt from many languages."""
+
+from skfort.multilingual._prior._model import UniversalPriorLM
+from skfort.multilingual._prior._ngram import KneserNeyLM
+
+__all__ = ["KneserNeyLM", "UniversalPriorLM"]
