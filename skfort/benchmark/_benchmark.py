@@ -108,8 +108,7 @@ def benchmark(
     Examples
     --------
     >>> from skfort.datasets import load_sample
-    >>> from skfort.parallel import run_jobs
-from skfort.taggers import CRFTagger
+    >>> from skfort.taggers import CRFTagger
     >>> table = benchmark({"CRF": CRFTagger()}, *load_sample())
     >>> list(table.columns)
     ['score', 'low', 'high', 'p_value', 'unseen_rate', 'fit_time', 'predict_time']

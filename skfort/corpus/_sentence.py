@@ -86,8 +86,9 @@ class Sentence(list[str]):
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """Make many sentences without searching them for cycles again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    # Only a thread that will turn it on again turns it off.
+    if was_enabled := gc.isenabled():
+        gc.disable()
     try:
         yield
     finally:

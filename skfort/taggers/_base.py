@@ -11,6 +11,7 @@ from skfort.corpus import (
     Labels,
     are_span_tags,
     check_scheme,
+    check_tag_count,
     complete_tag_set,
     detect_scheme,
     permitted_transitions,
@@ -23,7 +24,6 @@ Step = TypeVar("Step")
 
 # A fit that ends sooner than this shows no progress bar.
 _QUIET_SECONDS = 2.0
-MAX_TAGS = 5000
 
 
 class TaggerMixin:
@@ -97,11 +97,7 @@ def training_labels(
             "learn from."
         )
     classes = sorted_tags([*labels.classes, *earlier_classes])
-    if len(classes) > MAX_TAGS:
-        raise ValueError(
-            f"y has {len(classes)} different tags, and the limit is {MAX_TAGS}. "
-            "Check that y holds the tag column, not words or lemmas."
-        )
+    check_tag_count(classes)
     if scheme == "auto":
         scheme = detect_scheme(labels)
         scheme = scheme if are_span_tags(classes) else None
