@@ -15,7 +15,7 @@ from skfort.features._distributional import HABITS
 from skfort.features._lookup import MAX_PARTS
 from skfort.inference.simd import padded
 from skfort.persistence._crfsuite import ModelFile, check_model
-from skfort.persistence._names import find, is_known, lineage
+from skfort.persistence._names import find, is_known, lineage, name_of
 
 _RESPONSES = {
     *("auto", "decision_function", "drop"),
@@ -26,7 +26,7 @@ _RESPONSES = {
 def check_state(cls: type, state: dict[str, Any]) -> None:
     """Raise ValueError if the state of a `cls` is not one that fitting can leave."""
     try:
-        if is_known(lineage(cls)[0]):
+        if is_known(name_of(cls)):
             _no_other_methods(cls, state)
         for name in lineage(cls):
             if name in CHECKS:

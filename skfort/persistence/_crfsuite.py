@@ -41,8 +41,9 @@ def check_model(data: np.ndarray) -> None:
 
 def _check_model(data: np.ndarray) -> None:
     _expect(data.dtype == np.uint8 and data.ndim == 1 and len(data) < 2**31)
-    magic, *_, n_labels, n_attributes = _HEADER.unpack_from(data)[:7]
-    features, labels, attributes, *references = _HEADER.unpack_from(data)[7:]
+    header = _HEADER.unpack_from(data.data)
+    magic, *_, n_labels, n_attributes = header[:7]
+    features, labels, attributes, *references = header[7:]
     _expect(magic == b"lCRF" and 0 < n_labels <= _MAX_LABELS)
     n_features = int(_numbers(data, features + 8))
     table = np.frombuffer(data, _FEATURE, n_features, features + 12)

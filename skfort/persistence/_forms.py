@@ -124,9 +124,10 @@ def _join_distribution(parts: list[Any]) -> Any:
 
 
 def _split_distribution(frozen: Any) -> list[Any]:
-    if type(getattr(stats, frozen.dist.name, None)) is not type(frozen.dist):
+    family = frozen.dist
+    if type(family) is not type(vars(stats).get(family.name)):
         raise TypeError("Use one of the distributions in scipy.stats, or a list.")
-    return [frozen.dist.name, frozen.args, frozen.kwds]
+    return [family.name, frozen.args, frozen.kwds]
 
 
 _DTYPES = tuple({type(np.dtype(code)) for code in np.typecodes["All"]})

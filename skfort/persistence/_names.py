@@ -1,7 +1,6 @@
 """The names under which classes and functions are stored, and which are trusted."""
 
 import sys
-from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
@@ -106,6 +105,7 @@ _PARTS = {
     "pycrfsuite._logparser.TrainLogParser",
     "sklearn.calibration._CalibratedClassifier",
     "sklearn.calibration._SigmoidCalibration",
+    "sklearn.compose.make_column_selector",
     "sklearn.feature_selection.chi2",
     "sklearn.feature_selection.f_classif",
     "sklearn.metrics._scorer._MultimetricScorer",
@@ -116,7 +116,10 @@ _PARTS = {
         for name in ("HalvingGridSearchCV", "HalvingRandomSearchCV")
     ),
     "sklearn.model_selection._search_successive_halving._SubsampleMetaSplitter",
+    "sklearn.model_selection._split._CVIterableWrapper",
     "sklearn.multiclass._ConstantPredictor",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
     "sklearn.utils.Bunch",
     "sklearn.utils._metadata_requests.MetadataRequest",
     "sklearn.utils._metadata_requests.MethodMetadataRequest",
@@ -173,7 +176,6 @@ def is_known(name: str) -> bool:
     return (issubclass(found, BaseEstimator) or is_splitter) and name not in _UNCHECKED
 
 
-@cache
 def lineage(cls: type) -> list[str]:
     """Return the stored names of a class and its bases."""
     return [name_of(base) for base in cls.__mro__]

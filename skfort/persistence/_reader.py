@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from skfort.inference.device import check_device
 from skfort.persistence._checks import check_state
 from skfort.persistence._forms import FORMS
-from skfort.persistence._names import find, is_known, lineage
+from skfort.persistence._names import find, is_known, lineage, name_of
 from skfort.persistence._trust import Approve, is_torch, places_named
 
 
@@ -47,7 +47,7 @@ class Reader:
             case "value":
                 return self._values[parts[0]]
             case "name":
-                return self._find(*parts)
+                return self._callable(*parts)
             case "device":
                 return str(*parts)
         return FORMS[kind].join(list(map(self.value, parts)))
@@ -69,6 +69,13 @@ class Reader:
                 "Install or define it first."
             ) from error
 
+    def _callable(self, name: str) -> Any:
+        found = self._find(name)
+        # Called later, a class would make an estimator that nothing has checked.
+        if inspect.isclass(found) and not name.startswith(("builtins.", "numpy.")):
+            self._approve(name)
+        return found
+
     def _create(self, kind: str, name: str, *contents: Any) -> Any:
         cls = self._find(name)
         if not inspect.isclass(cls) or any(map(is_torch, lineage(cls))):
@@ -76,7 +83,7 @@ class Reader:
         if kind == "call":  # No class is called with a file's arguments unasked.
             self._approve(name)
         args, items, pairs = map(self.value, contents)
-        instance = cls(*args) if kind == "call" else cls.__new__(cls, *args)
+        instance: Any = cls(*args) if kind == "call" else cls.__new__(cls, *args)
         for item in items:
             instance.append(item)
         for key, value in pairs.items():
@@ -94,18 +101,15 @@ class Reader:
                 self._approve(place)
             if "device" in state:
                 self._on_devices.append(instance)
-        if lineage(type(instance))[0].startswith("skfort."):
+        if name_of(type(instance)).startswith("skfort."):
             state = {**_default_parameters(instance), **state}
         _set_state(instance, state)
 
     def leave_missing_devices(self) -> None:
         """Set ``device="auto"`` in the estimators whose device is not here."""
-        missing = set()
+        missing = {e.device for e in self._on_devices if not _is_here(e.device)}
         for estimator in self._on_devices:
-            if estimator.device not in ("cpu", "auto") and not _is_here(
-                estimator.device
-            ):
-                missing.add(estimator.device)
+            if estimator.device in missing:
                 estimator.device = "auto"
         for device in missing:
             warnings.warn(
@@ -144,7 +148,8 @@ def _set_state(instance: Any, state: Any) -> None:
 
 def _is_here(device: Any) -> bool:
     try:
-        check_device(device)
+        if device not in ("cpu", "auto"):  # These need no import of PyTorch.
+            check_device(device)
     except (ValueError, ImportError):
         return False
     return True

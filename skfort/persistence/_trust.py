@@ -1,10 +1,8 @@
 """What a model may do only on the caller's word: run code, and open other files."""
 
 import os
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
-
-import numpy as np
 
 from skfort.persistence._names import name_of
 
@@ -20,14 +18,14 @@ _USUAL_ENCODERS = {
     "xlm-roberta-base",
 }
 # Parameters that name a file, a folder or a download, and their harmless values.
-_PLACES: dict[str, Container[str]] = {
+_PLACES: dict[str, Iterable[str]] = {
     "encoder": _USUAL_ENCODERS,
-    "input": (),
     "memory": (),
     "model": _USUAL_ENCODERS,
     "model_filename": (),
     "vectors": (),
 }
+_GRIDS = ("param_grid", "param_distributions")
 
 
 class UntrustedError(ValueError):
@@ -36,7 +34,7 @@ class UntrustedError(ValueError):
     Attributes
     ----------
     names : list of str
-        What `load` needs in its `trusted` argument.
+        What to pass to `load` as `trusted`, with whatever it was given already.
     """
 
     def __init__(self, message: str, names: Iterable[str] = ()) -> None:
@@ -64,20 +62,24 @@ def is_torch(name: str) -> bool:
 
 def places_named(state: Mapping[str, Any]) -> Iterator[str]:
     """Yield the files, folders and downloads that an estimator's parameters name."""
-    for parameter, values in _settings(state):
-        for value in values if parameter in _PLACES and np.iterable(values) else ():
-            if not isinstance(value, str | bytes | os.PathLike):
-                continue
-            if parameter == "input":  # A vectoriser would take documents for paths.
-                yield from ["input=filename"] if value == "filename" else []
-            elif (place := os.fsdecode(value)) not in _PLACES[parameter]:
-                yield place
+    for parameter, value in state.items():
+        yield from _places(parameter, value)
 
 
-def _settings(state: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Yield each parameter with its own value, or those that a search would try."""
-    yield from ((parameter, [value]) for parameter, value in state.items())
-    for name in state.keys() & {"param_grid", "param_distributions"}:
-        for grid in [state[name]] if isinstance(state[name], Mapping) else state[name]:
-            for parameter, values in grid.items():
-                yield parameter.rpartition("__")[2], values
+def _places(parameter: str, value: Any) -> Iterator[str]:
+    if parameter in _GRIDS:
+        for grid in [value] if isinstance(value, Mapping) else value:
+            yield from _places_tried(grid)
+    elif parameter == "input":  # With "filename", a vectoriser opens its documents.
+        if not (isinstance(value, str) and value in ("content", "file")):
+            yield "input=filename"
+    elif parameter in _PLACES and isinstance(value, str | bytes | os.PathLike):
+        yield from {os.fsdecode(value)}.difference(_PLACES[parameter])
+
+
+def _places_tried(grid: Mapping[str, Any]) -> Iterator[str]:
+    for key, values in grid.items():
+        parameter = key.rpartition("__")[2]
+        if parameter in (*_GRIDS, *_PLACES, "input"):
+            for value in values.values() if isinstance(values, Mapping) else values:
+                yield from _places(parameter, value)

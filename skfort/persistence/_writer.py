@@ -4,7 +4,6 @@ A node is None, a boolean, a number, a string, or ``{"kind": ..., "parts": ...}`
 One that occurs again has an ``"id"``, to which nodes of the kind ``"same"`` refer.
 """
 
-import copyreg
 import inspect
 from contextlib import suppress
 from enum import Enum
@@ -19,6 +18,8 @@ from skfort.persistence._names import find, is_known, lineage, name_of
 from skfort.persistence._trust import is_torch
 
 _PLAIN = {type(None), bool, int, float, str}
+# What `copyreg` and scikit-learn's compiled classes call to get ``cls.__new__(cls)``.
+_BLANK_MAKERS = ("__newobj__", "newObj")
 _FOR_SKOPS = (bytes, np.ufunc, np.random.RandomState, np.random.Generator)
 
 
@@ -93,7 +94,7 @@ class Writer:
             inspect.isroutine(value) and hasattr(value, "__qualname__")
         ):
             return "name", [_stored_name(value)]
-        if lineage(cls)[0] == "torch.device":
+        if name_of(cls) == "torch.device":
             return "device", [str(value)]
         return self._describe_object(value)
 
@@ -103,7 +104,7 @@ class Writer:
             raise Unstorable("only CSR and CSC matrices are stored. Use its tocsr().")
         make, args, state, items, pairs = _reduce(value)
         name = _stored_name(cls)
-        if make not in (cls, copyreg.__newobj__):  # type: ignore[attr-defined]
+        if make is not cls and getattr(make, "__name__", None) not in _BLANK_MAKERS:
             raise Unstorable(
                 f"a {name} can be rebuilt only by unpickling. Replace it with plain "
                 "values and arrays, or store the model with pickle."

@@ -23,6 +23,7 @@ from sklearn.model_selection import (
     RandomizedSearchCV,
 )
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
@@ -119,6 +120,13 @@ def test_a_search_keeps_its_results_and_its_scorer(search, again):
         (
             make_pipeline(make_column_transformer((StandardScaler(), [0])), SVC()),
             ["sklearn.svm.SVC"],
+        ),
+        (
+            KNeighborsClassifier(),
+            [
+                "sklearn.metrics._dist_metrics.EuclideanDistance64",
+                "sklearn.neighbors.KDTree",
+            ],
         ),
         (RandomForestClassifier(2), ["sklearn.tree._tree.Tree"]),
     ],

@@ -8,8 +8,9 @@ from zipfile import ZipFile
 import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn_crfsuite import CRF
 
 from skfort import CRFTagger, DomainRobustTagger, load, save
@@ -155,6 +156,9 @@ def test_skops_builds_no_estimator_past_the_checks(opened, path):
         (CRF(model_filename="notes.txt"), "notes.txt"),
         (TfidfVectorizer(input="filename"), "input=filename"),
         (GridSearchCV(CRFTagger(), [{"features__model": np.array(["x"])}]), "x"),
+        (GridSearchCV(None, {"search__param_grid": [{"memory": ["x"]}]}), "x"),
+        (RandomizedSearchCV(None, {"memory": {0: "x"}}), "x"),
+        (FunctionTransformer(EncoderFeatures), "skfort.EncoderFeatures"),
     ],
 )
 def test_a_parameter_that_opens_something_needs_trust(model, place, opened):
