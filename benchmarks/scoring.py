@@ -1,12 +1,14 @@
 """Time skfort's metrics beside seqeval, sklearn-crfsuite and SciPy.
 
 Run it with ``python benchmarks/scoring.py``. The tags are CoNLL-2000's chunks, and
-the predictions come from two taggers that were trained on its test set.
+the predictions come from two taggers that were trained on its test set. A million
+tokens are five copies of the corpus. To time only some tasks, add their names.
 """
 
+import sys
 from functools import partial
 from operator import eq
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 import pandas as pd
@@ -19,16 +21,22 @@ from skfort import metrics
 from skfort.datasets import fetch_conll2000
 from skfort.taggers import CRFTagger, MostFrequentTagger
 
-SECONDS = 0.5  # Each call is repeated for about this long, and the best time kept.
+SIZES = (1_000, 10_000, 100_000, 1_000_000)  # In tokens.
+SECONDS = 0.3  # Each pair of calls is repeated for about this long.
 
 
-def best_time(function, *arguments):
+def best_times(functions, arguments):
+    """Time the functions in turns, so that all meet the same machine."""
     times = []
-    while sum(times) < SECONDS:
-        start = perf_counter()
-        function(*arguments)
-        times.append(perf_counter() - start)
-    return min(times)
+    while np.sum(times) < SECONDS or (len(times) < 3 and np.sum(times) < 3):
+        times.append([seconds(function, arguments) for function in functions])
+    return np.min(times, axis=0)
+
+
+def seconds(function, arguments):
+    start = process_time()
+    function(*arguments)
+    return process_time() - start
 
 
 def count_right(gold, predicted):
@@ -93,18 +101,19 @@ def main():
     training = fetch_conll2000("test")
     taggers = CRFTagger(), MostFrequentTagger()
     tags = [y, *(list(tagger.fit(*training).predict(X)) for tagger in taggers)]
-    sizes = [[column[:n] for column in tags] for n in (100, len(y))]
+    tags = [5 * column for column in tags]
+    ends = np.cumsum([len(sentence) for sentence in tags[0]])
     rows = []
     for name, n_predictions, ours, peer in TASKS:
-        for corpus in sizes:
-            arguments = corpus[: 1 + n_predictions]
-            times = [1000 * best_time(f, *arguments) for f in (ours, peer)]
-            rows.append([name, sum(map(len, corpus[0])), *times, times[1] / times[0]])
-        tenfold = [10 * column for column in arguments]
-        time = 1000 * best_time(ours, *tenfold)
-        rows.append([name, sum(map(len, tenfold[0])), time, np.nan, np.nan])
+        if sys.argv[1:] and name not in sys.argv[1:]:
+            continue
+        for size in SIZES:
+            n = np.searchsorted(ends, size) + 1
+            arguments = [column[:n] for column in tags[: 1 + n_predictions]]
+            times = 1000 * best_times([ours, peer], arguments)
+            rows.append([name, ends[n - 1], *times, times[1] / times[0]])
     table = pd.DataFrame(rows, columns=["task", "tokens", "ms", "peer ms", "ratio"])
-    print(table.to_string(index=False, float_format="{:.1f}".format, na_rep="-"))
+    print(table.to_string(index=False, float_format="{:.2f}".format))
 
 
 if __name__ == "__main__":

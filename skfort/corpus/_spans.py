@@ -5,7 +5,9 @@ if both have one type, the earlier tag leaves the span open, and its own does no
 start one. So an ``I-`` that follows ``O`` opens a span, as it does in real data.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,8 +46,11 @@ def split_tag(tag: Any) -> tuple[str, str] | None:
     >>> split_tag("b-np"), split_tag("O"), split_tag("NOUN")
     (('B', 'np'), ('O', ''), None)
     """
-    if not isinstance(tag, str):
-        return None
+    return _split_text(tag) if isinstance(tag, str) else None
+
+
+@lru_cache(maxsize=4096)
+def _split_text(tag: str) -> tuple[str, str] | None:
     letter, hyphen, kind = tag.partition("-")
     letter = letter.upper()
     if len(letter) != 1 or letter not in _LETTERS[:-1]:
@@ -103,29 +108,50 @@ def check_scheme(scheme: str) -> str:
 
 
 class _Reading:
-    """Each token's letter and type, and how it joins its neighbours."""
+    """Each token's letter and type, and how it joins its neighbours.
+
+    `joined`, `within` and `same_type` have an entry for each gap between tokens, the
+    outer ones too.
+    """
 
     def __init__(self, labels: Labels) -> None:
-        parts = [
-            _split_value(labels, code, value)
+        self._labels = labels
+        self._parts = parts = [
+            split_tag(value) or _split_partial(labels, code, value)
             for code, value in enumerate(labels.values)
         ]
         self.type_names = sorted({kind for letter, kind in parts if letter not in "O?"})
-        numbers = {kind: number for number, kind in enumerate(self.type_names)}
-        letters = [_LETTERS.index(letter) for letter, _ in parts]
-        types = [-1 if letter in "O?" else numbers[kind] for letter, kind in parts]
-        self.letters = np.array(letters, np.int8)[labels.codes]
-        self.types = np.array(types, np.int32)[labels.codes]
-        # These have an entry for each gap between tokens, the outer ones too.
-        self.within = np.ones(len(labels.codes) + 1, bool)
-        self.within[labels.offsets] = False
-        self.same_type = self.within.copy()
-        self.same_type[1:-1] &= self.types[1:] == self.types[:-1]
-        self.joined = self.same_type.copy()
-        self.joined[1:-1] &= self.has("BIM")[:-1] & self.has("IMEL")[1:]
+        types, left_open, continued = [], [], []
+        for letter, kind in parts:
+            number = -1 if letter in "O?" else bisect_left(self.type_names, kind)
+            types.append(number)
+            left_open.append(number if letter in "BIM" else -1)
+            continued.append(number if letter in "IMEL" else -2)
+        table = np.array([types, left_open, continued], np.int32).take(labels.codes, 1)
+        self.types = table[0]
+        self.joined = np.empty(len(labels.codes) + 1, bool)
+        np.equal(table[1, :-1], table[2, 1:], out=self.joined[1:-1])
+        self.joined[labels.offsets] = False
+
+    @cached_property
+    def letters(self) -> np.ndarray:
+        letters = [_LETTERS.index(letter) for letter, _ in self._parts]
+        return np.array(letters, np.int8).take(self._labels.codes)
+
+    @cached_property
+    def within(self) -> np.ndarray:
+        within = np.ones(len(self.joined), bool)
+        within[self._labels.offsets] = False
+        return within
+
+    @cached_property
+    def same_type(self) -> np.ndarray:
+        same_type = self.within.copy()
+        same_type[1:-1] &= self.types[1:] == self.types[:-1]
+        return same_type
 
     def has(self, letters: str) -> np.ndarray:
-        return np.array([letter in letters for letter in _LETTERS])[self.letters]
+        return np.array([letter in letters for letter in _LETTERS]).take(self.letters)
 
     def beside_partial(self) -> tuple[np.ndarray, np.ndarray]:
         """Return whether each token follows, and precedes, one with a partial tag."""
@@ -151,7 +177,7 @@ class _Reading:
         return np.where(self.types < 0, self.letters, letters)
 
 
-def _split_value(labels: Labels, code: int, value: Any) -> tuple[str, str]:
+def _split_partial(labels: Labels, code: int, value: Any) -> tuple[str, str]:
     for tag in members_of(value):
         if split_tag(tag) is None:
             raise ValueError(
@@ -159,7 +185,7 @@ def _split_value(labels: Labels, code: int, value: Any) -> tuple[str, str]:
                 "not a span tag like 'B-NP', 'I-NP' or 'O'. Tags such as parts of "
                 "speech form no spans: score them by token accuracy."
             )
-    return split_tag(value) or ("?", "")
+    return "?", ""
 
 
 def _as_labels(y: Any) -> Labels:
@@ -183,8 +209,8 @@ def find_spans(y: Any, *, strict_scheme: str | None = None) -> Spans:
     """
     reading = _Reading(_as_labels(y))
     inside = reading.types >= 0
-    starts = np.flatnonzero(inside & ~reading.joined[:-1])
-    stops = np.flatnonzero(inside & ~reading.joined[1:]) + 1
+    starts = (inside > reading.joined[:-1]).nonzero()[0]  # Inside, and not joined.
+    stops = (inside > reading.joined[1:]).nonzero()[0] + 1
     if strict_scheme is not None:
         wrong = reading.letters != reading.letters_in(check_scheme(strict_scheme))
         faults = np.concatenate([[0], np.cumsum(wrong)])

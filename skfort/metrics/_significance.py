@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skfort.corpus import Labels
+from skfort.corpus import Labels, factorize
 from skfort.metrics._tally import choose_metric, f1_of, tally
 
 # Resamples are drawn in blocks of about this many numbers, to bound the memory.
@@ -133,9 +133,9 @@ def bootstrap_interval(
     if not counts.any():
         return Interval(observed, observed, observed)
     random = np.random.default_rng(random_state)
-    scores = [*map(_statistic, _resampled_totals(counts, n_resamples, random))]
+    totals = _resampled_totals(counts, n_resamples, random)
     tail = (1 - confidence) / 2
-    low, high = np.quantile(np.concatenate(scores), [tail, 1 - tail]).tolist()
+    low, high = np.quantile(_statistic(totals), [tail, 1 - tail]).tolist()
     return Interval(observed, low, high)
 
 
@@ -162,7 +162,7 @@ def _sentence_counts(
 
 
 def _statistic(totals: np.ndarray) -> np.ndarray:
-    score = f1_of(totals[..., :3])
+    score: np.ndarray = f1_of(totals[..., :3])
     return score if totals.shape[-1] == 3 else score - f1_of(totals[..., 3:])
 
 
@@ -176,18 +176,23 @@ def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _resampled_totals(
     counts: np.ndarray, n_resamples: int, random: np.random.Generator
-) -> Iterator[np.ndarray]:
-    """Yield blocks of the summed counts of sentences drawn with replacement."""
+) -> np.ndarray:
+    """Return the summed counts of sentences drawn with replacement, a row a draw."""
     rows, copies = _distinct(counts)
     n = int(copies.sum())
     if n > _COPIES_WORTH_GROUPING * len(rows):
-        for size in _block_sizes(n_resamples, len(rows)):
-            yield random.multinomial(n, copies / n, size) @ rows
-        return
-    rows = rows.repeat(copies, axis=0)
-    for size in _block_sizes(n_resamples, n):
-        drawn = random.integers(n, size=(size, n), dtype=np.int32)
-        yield np.ones(n) @ rows.take(drawn, axis=0)
+        sizes = _block_sizes(n_resamples, len(rows))
+        return np.vstack([random.multinomial(n, copies / n, s) @ rows for s in sizes])
+    # Columns may repeat: accuracy's gold and predicted counts are the same.
+    codes, _ = factorize([column.tobytes() for column in rows.T])
+    columns = rows.T[np.unique(codes, return_index=True)[1]].repeat(copies, axis=1)
+    ones = np.ones(n)
+    blocks = [
+        # No index is out of range, and "wrap" is quicker than the check.
+        columns.take(random.integers(n, size=(size, n)), axis=1, mode="wrap") @ ones
+        for size in _block_sizes(n_resamples, n)
+    ]
+    return np.hstack(blocks)[codes].T
 
 
 def _block_sizes(n_resamples: int, width: int) -> Iterator[int]:

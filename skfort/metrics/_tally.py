@@ -35,7 +35,7 @@ class Units(NamedTuple):
 
     def take(self, chosen: np.ndarray) -> "Units":
         """Return the chosen units."""
-        return Units(*(column[chosen] for column in self))
+        return Units(self.starts[chosen], self.labels[chosen], self.weights[chosen])
 
 
 class Tally(NamedTuple):
@@ -47,7 +47,7 @@ class Tally(NamedTuple):
 
     def total(self) -> np.ndarray:
         """Return the three counts."""
-        return np.array([units.weights.sum() for units in self.units])
+        return np.array([np.add.reduce(units.weights) for units in self.units])
 
     def by_label(self) -> np.ndarray:
         """Return the three counts of each label, with shape (n_labels, 3)."""
@@ -65,22 +65,24 @@ class Tally(NamedTuple):
         )
 
 
-def _share(correct: Any, total: Any, other_total: Any) -> np.ndarray:
+def _share(correct: Any, total: Any, other_total: Any) -> Any:
     """Return ``correct / total``.
 
     Out of nothing it is 1 if the other side has nothing either, and otherwise 0.
     """
-    return np.where(total == 0, other_total == 0, correct / np.where(total, total, 1))
+    is_empty = total == 0  # Then nothing is correct.
+    return (correct + (is_empty & (other_total == 0))) / (total + is_empty)
 
 
-def f1_of(counts: np.ndarray) -> np.ndarray:
+def f1_of(counts: np.ndarray) -> Any:
     """Return the F1 of the three counts on the last axis."""
-    return _share(2 * counts[..., 0], counts[..., 1] + counts[..., 2], 0)
+    correct, gold, predicted = counts.T
+    return _share(2 * correct, gold + predicted, 0).T
 
 
 def precision_recall_f1(counts: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return the three scores of the three counts on the last axis."""
-    correct, gold, predicted = np.moveaxis(counts, -1, 0)
+    """Return the three scores of three counts, or of each row of three."""
+    correct, gold, predicted = counts.T
     precision = _share(correct, predicted, gold)
     return precision, _share(correct, gold, predicted), f1_of(counts)
 
@@ -122,12 +124,13 @@ def tally(
 
 def tally_tokens(gold: Labels, predicted: Labels, sample_weight: Any) -> Tally:
     """Tally the tokens that have one gold tag."""
-    weights = _scored_weights(gold, sample_weight)
+    known = gold.known
+    weights = _scored_weights(gold, known, sample_weight)
     fold_case = any(are_span_tags(y.classes) for y in (gold, predicted))
     names, (gold_ids, predicted_ids) = _number(
         [gold.values, predicted.values], fold_case
     )
-    scored = np.flatnonzero(gold.known)
+    scored = np.flatnonzero(known)
     expected = Units(scored, gold_ids[gold.codes[scored]], weights[scored])
     found = expected._replace(labels=predicted_ids[predicted.codes[scored]])
     correct = expected.take(expected.labels == found.labels)
@@ -143,26 +146,26 @@ def tally_spans(
 ) -> Tally:
     """Tally the spans whose extent the gold tags settle."""
     strict_scheme = _strict_scheme(gold, mode, scheme)
-    both = [find_spans(y, strict_scheme=strict_scheme) for y in (gold, predicted)]
-    weights = _scored_weights(gold, sample_weight)
-    if not gold.known.all():
-        had_spans = len(both[0].starts)
-        both = [_settled(spans, gold) for spans in both]
-        if had_spans and not len(both[0].starts):
+    true = find_spans(gold, strict_scheme=strict_scheme)
+    guessed = find_spans(predicted, strict_scheme=strict_scheme)
+    known = gold.known
+    weights = _scored_weights(gold, known, sample_weight)
+    if np.count_nonzero(known) < len(known):
+        had_spans = len(true.starts)
+        true, guessed = _settled(true, gold), _settled(guessed, gold)
+        if had_spans and not len(true.starts):
             raise ValueError(
                 "There is nothing to score: every span of y_true touches an unknown "
                 "tag, so its extent is unknown. Score by token accuracy."
             )
-    names, ids = _number([spans.type_names for spans in both], fold_case=True)
-    uneven = None if sample_weight is None else weights
-    expected, found = (
-        Units(spans.starts, numbers[spans.types], _mean_weights(spans, uneven))
-        for spans, numbers in zip(both, ids, strict=True)
-    )
+    names, ids = _number([true.type_names, guessed.type_names], fold_case=True)
+    is_even = sample_weight is None
+    expected = _span_units(true, ids[0], weights, is_even)
+    found = _span_units(guessed, ids[1], weights, is_even)
     # Spans do not overlap, so a start leads to one stop and one label.
-    gold_at = np.full(len(weights), -1)
-    gold_at[expected.starts] = both[0].stops * len(names) + expected.labels
-    matches = gold_at[found.starts] == both[1].stops * len(names) + found.labels
+    gold_at = np.zeros(len(weights), np.intp)
+    gold_at[true.starts] = true.stops * len(names) + expected.labels
+    matches = gold_at[guessed.starts] == guessed.stops * len(names) + found.labels
     return Tally((found.take(matches), expected, found), names, gold.offsets)
 
 
@@ -178,9 +181,9 @@ def _strict_scheme(gold: Labels, mode: str, scheme: str | None) -> str | None:
     return None
 
 
-def _scored_weights(gold: Labels, sample_weight: Any) -> np.ndarray:
+def _scored_weights(gold: Labels, known: np.ndarray, sample_weight: Any) -> np.ndarray:
     weights = check_weights(sample_weight, gold.offsets)
-    if not weights.any(where=gold.known):
+    if not np.count_nonzero(known if sample_weight is None else weights[known]):
         raise ValueError(
             "There is nothing to score: y_true has no token with a single known tag "
             "and a weight above zero."
@@ -196,11 +199,12 @@ def _number(
     spellings: dict[int, Any] = {}
     ids = []
     for group in groups:
-        ids.append(np.empty(len(group), np.intp))
-        for position, label in enumerate(group):
+        own = []
+        for label in group:
             key = label.casefold() if fold_case and isinstance(label, str) else label
-            ids[-1][position] = number = numbers.setdefault(key, len(numbers))
+            own.append(number := numbers.setdefault(key, len(numbers)))
             spellings.setdefault(number, label)
+        ids.append(np.array(own, np.intp))
     return list(spellings.values()), ids
 
 
@@ -222,9 +226,13 @@ def _settled(spans: Spans, gold: Labels) -> Spans:
     return Spans(starts[kept], stops[kept], types[kept], names)
 
 
-def _mean_weights(spans: Spans, weights: np.ndarray | None) -> np.ndarray:
-    if weights is None:
-        return np.ones(len(spans.starts))
-    bounds = np.column_stack([spans.starts, spans.stops]).ravel()
+def _span_units(
+    spans: Spans, ids: np.ndarray, weights: np.ndarray, is_even: bool
+) -> Units:
+    """Return spans as units, each with the mean weight of its tokens."""
+    starts, stops, types, _ = spans
+    if is_even:
+        return Units(starts, ids.take(types), weights[: len(starts)])
+    bounds = np.column_stack([starts, stops]).ravel()
     sums = np.add.reduceat(np.append(weights, 0.0), bounds)[::2]
-    return sums / (spans.stops - spans.starts)
+    return Units(starts, ids.take(types), sums / (stops - starts))
