@@ -1,7 +1,7 @@
 """Time ``skfort tag`` beside ``predict`` on the same sentences.
 
-Run ``python benchmarks/command.py``. The text is English-EWT's training set, repeated
-as needed. Times are the best CPU time of several runs, and need a Unix.
+Run ``python benchmarks/command.py [FORMAT...]``. The text is English-EWT's training
+set, repeated as needed. Times are CPU times, and measuring them needs a Unix.
 """
 
 import gc
@@ -70,16 +70,20 @@ def write_input(path, format, size, sentences):
 def compare(tagger, model, path, format, size):
     arguments = ["tag", "-m", str(model), str(path), "--format", format]
     arguments += ["--column", "upos"] * (format == "conllu")
-    with io.open_corpus(path, format) as corpus:
-        X, _ = corpus.read()
+
+    def read():
+        with io.open_corpus(path, format) as corpus:
+            return corpus.read()[0]
+
+    X = read()
     args = make_parser().parse_args(arguments)
     with open(os.devnull, "w") as sink, redirect_stdout(sink):
-        jobs = lambda: tagger.predict(X), lambda: tag_files(args, tagger)
-        library, command = best_seconds(jobs, 3 if size > 100_000 else 9)
+        jobs = lambda: tagger.predict(X), read, lambda: tag_files(args, tagger)
+        library, reading, command = best_seconds(jobs, 3 if size > 100_000 else 9)
     seconds, peak = whole_process("-m", "skfort", *arguments)
     print(
-        f"{format:7}{size:10,}{library:10.4f}{command:10.4f}{library / command:7.2f}"
-        f"{seconds:11.2f}{peak:9.0f}",
+        f"{format:7}{size:10,}{library:10.4f}{reading:10.4f}{command:10.4f}"
+        f"{library / command:7.2f}{seconds:11.2f}{peak:9.0f}",
         flush=True,
     )
 
@@ -92,8 +96,8 @@ def main(folder, formats):
     model, path = folder / "model.skops", folder / "input"
     skfort.save(skfort.CRFTagger().fit(X, y), model)
     tagger = skfort.load(model)
-    gc.collect()
     gc.freeze()
+    gc.set_threshold(1_000_000)  # As the command does, but for both sides.
 
     path.write_text("Hello\n")
     tag = "tag", "-m", model, path, "--format", "lines"
@@ -105,7 +109,7 @@ def main(folder, formats):
         seconds, peak = whole_process(*arguments, repeats=3)
         print(f"{name:34}{seconds:6.2f} s{peak:6.0f} MB")
 
-    print("format     tokens   predict       tag  share    process  peak MB")
+    print("format     tokens   predict      read       tag  share    process  peak MB")
     for format in formats:
         for size in SIZES:
             write_input(path, format, size, sentences)

@@ -110,7 +110,7 @@ def _text(value: Any) -> str:
 
 
 def _table(
-    names: Sequence[str],
+    names: Sequence[Any],
     numbers: Sequence[str],
     rows: Iterable[tuple[str, Sequence[Any]]],
 ) -> str:

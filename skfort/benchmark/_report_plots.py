@@ -43,7 +43,7 @@ def draw(plot: Callable[..., Any], data: Any, height: float) -> str:
 def plot_scores(table: pd.DataFrame, *, ax: Any) -> Any:
     """Draw each score with its interval, in a band for each held-out part."""
     names = table.index.unique("estimator")
-    places = table.index.droplevel("estimator").unique()
+    places = table.droplevel("estimator").index.unique()
     shifts = np.linspace(-0.5, 0.5, len(names) + 2)[1:-1]
     dots = []
     for name, shift, marker in zip(names, shifts, cycle(MARKERS)):

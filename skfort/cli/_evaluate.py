@@ -24,7 +24,7 @@ def run(args: Namespace) -> None:
     if len(paths := args.predicted or args.files) != len(args.files):
         raise ValueError("--predicted takes one file for each gold file.")
     check_output(args.output, [args.model, *args.files, *paths])
-    tagger = None if from_files else load_tagger(args)
+    tagger: Any = None if from_files else load_tagger(args)
     gold, predicted = [], []
     for gold_path, path in zip(args.files, paths, strict=True):
         with open_input(args, gold_path, tagged=True) as corpus:
@@ -58,7 +58,7 @@ def _read_predicted(
     with open_input(args, path, prefix, tagged=True) as corpus:
         column = args.predicted_column
         if column is None:
-            column = _added_column(args, corpus, gold)
+            column = _predicted_column(corpus, gold)
         tokens, tags = corpus.read(column)
     if corpus.name == gold.name and corpus.tag_column == gold.tag_column:
         raise ValueError(
@@ -75,13 +75,14 @@ def _read_predicted(
     return tags
 
 
-def _added_column(args: Namespace, corpus: CorpusStream, gold: CorpusStream) -> Any:
+def _predicted_column(corpus: CorpusStream, gold: CorpusStream) -> Any:
+    """Prefer an added column, since the gold one may have been kept beside it."""
     if ADDED_COLUMN in corpus.columns:
         return ADDED_COLUMN
-    if corpus.format != gold.format:
+    if corpus.format != gold.format or len(corpus.columns) < len(gold.columns):
         return tag_column(None)
-    if corpus.format == "conll" and len(corpus.columns) > len(gold.columns):
-        return len(corpus.columns) - 1
+    if len(corpus.columns) > len(gold.columns):
+        return corpus.columns[-1]
     return gold.tag_column
 
 

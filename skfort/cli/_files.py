@@ -68,7 +68,8 @@ def read_files(
     """
     column = getattr(args, f"{prefix}column")
     tagged = tagged or column is not None
-    X, y = [], []
+    X: list[Sentence] = []
+    y: list[Any] = []
     for path in paths:
         with open_input(args, path, prefix, tagged=tagged) as corpus:
             sentences, tags = corpus.read(tag_column(column) if tagged else None)

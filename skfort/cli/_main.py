@@ -9,6 +9,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from threading import Timer
 from typing import Any, NoReturn
 
 from skfort.cli._parser import make_parser
@@ -59,16 +60,28 @@ def run() -> NoReturn:
     """Run the command as a whole process."""
     # Unwinding removes the draft of an output file.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    # Imports make a million objects that stay, so searching them for cycles is waste.
+    sys.unraisablehook = _interrupt_again
+    # Imports make many objects that stay, so searching them for cycles is waste.
     gc.set_threshold(1_000_000)
     status = main()
-    if status == _PIPE_CLOSED:  # Or Python's last flush would complain.
+    try:
+        sys.stdout.flush()
+    except OSError:  # Python's own last flush would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()
     sys.exit(status)
 
 
-def _show_warning(message: Any, *_: Any) -> None:
+def _interrupt_again(lost: Any) -> None:
+    """Repeat a signal that fell into a callback, as numba's are, which drops errors."""
+    numbers = {KeyboardInterrupt: signal.SIGINT, SystemExit: signal.SIGTERM}
+    if lost.exc_type in numbers:
+        Timer(0.02, signal.raise_signal, [numbers[lost.exc_type]]).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
+def _show_warning(message: Any, *_: Any, **__: Any) -> None:
     print(f"skfort: warning: {_one_line(str(message))}", file=sys.stderr)
 
 

@@ -48,7 +48,7 @@ class _PieceCollector(Collector):
             self._n_skipped -= 1
         else:
             self.lines.append(line)
-            super().add(line, tokens, extras)
+            Collector.add(self, line, tokens, extras)  # Quicker than super().
 
 
 class CorpusStream:
@@ -106,7 +106,8 @@ class CorpusStream:
     @collector_paused()
     def read(self, column: Column | None = None) -> Corpus:
         """Return all the sentences and their tags, for which see `batches`."""
-        X, y = [], []
+        X: list[Sentence] = []
+        y: list[Any] = []
         for batch in self.batches(column):
             X += batch.X
             y += batch.y or []

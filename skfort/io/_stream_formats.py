@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from io import StringIO
 from itertools import chain, islice
 from typing import Any
 
@@ -79,7 +80,8 @@ class _JsonLines(CorpusStream):
     def _parse(self, text: str) -> Any:
         column: Any = self.tag_column
         tokens = str(self.layout.tokens)
-        return parse_jsonl(_lines(text), self._collector, column, tokens, [])[1]
+        lines = StringIO(text, newline="\n")
+        return parse_jsonl(lines, self._collector, column, tokens, [])[1]
 
 
 class _Conllu(CorpusStream):
@@ -108,20 +110,12 @@ class _Conllu(CorpusStream):
 
     def _parse(self, text: str) -> Any:
         column: Any = self.tag_column
-        return parse_conllu(_lines(text), self._collector, column, [])[1]
+        return parse_conllu([text], self._collector, column, [])[1]
 
     def _remember(self, batch: Batch) -> None:
         if DECLARATION in batch.text:
             for declaration in DECLARED.findall("\n" + batch.text):
                 self._prefix = declaration + "\n"
-
-
-def _lines(text: str) -> list[str]:
-    """Return the lines with their ends, which are newlines and nothing else."""
-    lines = text.splitlines(keepends=True)
-    if len(lines) == text.count("\n"):
-        return lines
-    return [line + "\n" for line in text.split("\n")[:-1]]
 
 
 class _Conll(CorpusStream):
@@ -175,7 +169,7 @@ class _Conll(CorpusStream):
         return self._columns.find_tags(column) if self._columns else column
 
     def _parse(self, text: str) -> Any:
-        tokens = self._columns and self._columns.tokens
+        tokens = self._columns.tokens if self._columns else None
         y = parse_conll(text, self._collector, self.tag_column, tokens, {})[1]
         for sentence in self._collector.sentences[:1]:
             sentence.meta.pop(_SEAM, None)

@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from skfort.corpus import Sentence, offsets_of
+from skfort.inference.jit import allocating_kernel
 from skfort.io._conll import Column
 from skfort.io._records import DECLARATION, NOT_A_WORD
 
 DECLARED = re.compile(rf"\n({DECLARATION}.*)")
+_NEWLINE = ord("\n")
 _SPACED_CELL = re.compile("[^ \t]+")
 
 
@@ -56,19 +58,19 @@ def token_lines(
 
 
 def find_cells(
-    text: str, lines: np.ndarray, column: int, layout: Layout
+    data: bytes, lines: np.ndarray, column: int, layout: Layout
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return where a column starts and stops on each of these lines of `text`.
+    """Return where a column starts and stops on each of these lines of UTF-8.
 
     A column past the last is whatever follows the last cell, which is seldom anything.
     """
     width, separator = len(layout.columns), layout.separator[0]
-    codes = np.frombuffer(f"\n{text}".encode("ascii", "replace"), np.uint8)
-    is_mark = (codes == ord("\n")) | (codes == ord(separator))
+    codes = np.frombuffer(b"\n" + data, np.uint8)
+    is_mark = (codes == _NEWLINE) | (codes == ord(separator))
     if separator == " ":
         is_mark |= codes == ord("\t")
-    marks = np.flatnonzero(is_mark)  # In `text`, the places just after the marks.
-    line_marks = np.flatnonzero(codes[marks] == ord("\n"))
+    marks = np.flatnonzero(is_mark)  # In `data`, the places just after the marks.
+    line_marks = np.flatnonzero(codes[marks] == _NEWLINE)
     first, last = line_marks[lines], line_marks[lines + 1]
     stops = marks[np.minimum(first + column + 1, last)] - 1
     starts = (
@@ -76,7 +78,7 @@ def find_cells(
     )
     for row in np.flatnonzero(last - first != width).tolist():
         begin, end = marks[first[row]], marks[last[row]] - 1
-        cells = _cells(text[begin:end], separator, width)
+        cells = _cells(data[begin:end].decode("latin-1"), separator, width)
         start, stop = (cells[-1][1], end - begin) if column == width else cells[column]
         starts[row], stops[row] = begin + start, begin + stop
     return starts, stops
@@ -94,3 +96,29 @@ def _cells(line: str, separator: str, width: int) -> list[tuple[int, int]]:
     if len(cells) < width:
         cells = [cell.span() for cell in _SPACED_CELL.finditer(line)]
     return [(0, 0)] * (width - len(cells)) + cells[:width]
+
+
+def splice(data: bytes, starts: np.ndarray, stops: np.ndarray, lines: bytes) -> bytes:
+    """Return `data` with each stretch replaced by one of `lines`, without its end."""
+    old, new = (np.frombuffer(part, np.uint8) for part in (data, lines))
+    return _splice(old, starts, stops, new).tobytes()
+
+
+@allocating_kernel
+def _splice(
+    old: np.ndarray, starts: np.ndarray, stops: np.ndarray, new: np.ndarray
+) -> np.ndarray:
+    joined = np.empty(len(old) + len(new), np.uint8)
+    size = kept_from = at = 0
+    for index in range(len(starts) + 1):
+        kept = old[kept_from : starts[index] if index < len(starts) else len(old)]
+        copy = joined[size:]
+        for offset in range(len(kept)):
+            copy[offset] = kept[offset]
+        size += len(kept)
+        if index < len(starts):
+            while new[at] != _NEWLINE:
+                joined[size] = new[at]
+                size, at = size + 1, at + 1
+            kept_from, at = stops[index], at + 1
+    return joined[:size]

@@ -24,6 +24,7 @@ from skfort.io._stream_layout import (
     Layout,
     conllu_layout,
     find_cells,
+    splice,
     token_lines,
 )
 from skfort.io._table import column_name
@@ -136,8 +137,9 @@ class TagWriter:
         is_upos = self._classes.union(*tags) <= UPOS_TO_UNIVERSAL.keys()
         if layout.format == "conllu" and "upos" in layout.columns and is_upos:
             lines = token_lines(batch.text, batch.starts, batch.X, layout)
-            cells = find_cells(batch.text, lines, layout.columns.index("upos"), layout)
-            if _first_filled(batch.text, *cells) is None:
+            data = batch.text.encode()
+            cells = find_cells(data, lines, layout.columns.index("upos"), layout)
+            if _first_filled(data, *cells) is None:
                 return "upos"
         if ADDED_COLUMN in layout.columns:
             raise self._taken(batch, 0, ADDED_COLUMN)
@@ -175,25 +177,22 @@ class TagWriter:
         return "\n".join(lines)
 
     def _fill_columns(self, batch: Batch, layout: Layout, tags: list[Any]) -> str:
-        text, names = batch.text, list(layout.columns)
+        text, data, names = batch.text, batch.text.encode(), list(layout.columns)
         if DECLARATION in text:
             for declaration in DECLARED.findall("\n" + text):
                 self._check_same(batch, (layout.format, declared_columns(declaration)))
         is_new = self._column not in names
         index = len(names) if is_new else names.index(self._column)
         lines = token_lines(text, batch.starts, batch.X, layout)
-        starts, stops = find_cells(text, lines, index, layout)
+        starts, stops = find_cells(data, lines, index, layout)
         if self._wanted is None and not is_new:
-            filled = _first_filled(text, starts, stops)
+            filled = _first_filled(data, starts, stops)
             if filled is not None:
                 raise self._taken(batch, lines[filled], self._column)
         flat, lead = flatten(tags), layout.separator * is_new
-        cells = {tag: lead + _cell(tag, layout.separator[0]) for tag in set(flat)}
-        parts = [""] * (2 * len(flat) + 1)
-        gaps = zip([0, *stops.tolist()], [*starts.tolist(), len(text)], strict=True)
-        parts[::2] = [text[start:stop] for start, stop in gaps]
-        parts[1::2] = map(cells.__getitem__, flat)
-        text = "".join(parts)
+        cells = {tag: f"{lead}{_cell(tag, layout.separator[0])}\n" for tag in set(flat)}
+        new = "".join(map(cells.__getitem__, flat)).encode()
+        text = splice(data, starts, stops, new).decode()
         return _widen(text, layout, str(self._column)) if is_new else text
 
 
@@ -211,12 +210,12 @@ def _laid_out(batch: Batch, format: str) -> Batch:
     return batch._replace(text=text, starts=starts.tolist())
 
 
-def _first_filled(text: str, starts: np.ndarray, stops: np.ndarray) -> int | None:
+def _first_filled(data: bytes, starts: np.ndarray, stops: np.ndarray) -> int | None:
     """Return the index of the first of these cells that holds a value."""
-    codes = np.frombuffer(text.encode("ascii", "replace"), np.uint8)
+    codes = np.frombuffer(data, np.uint8)
     doubtful = (stops - starts != 1) | (codes[starts] != ord(UNKNOWN))
     for row in np.flatnonzero(doubtful).tolist():
-        if text[starts[row] : stops[row]].strip() not in ("", UNKNOWN):
+        if data[starts[row] : stops[row]].decode().strip() not in ("", UNKNOWN):
             return row
     return None
 
@@ -244,5 +243,8 @@ def _widen(text: str, layout: Layout, name: str) -> str:
     if layout.not_words:
         pattern = f"({layout.not_words}.*?){spare}"
         text = re.sub(pattern, rf"\1{separator}{UNKNOWN}", text, flags=re.MULTILINE)
-    text = re.sub(r"\n-DOCSTART-[ \t,;].*\S", rf"\g<0>{separator}O", text)
-    return DECLARED.sub(lambda line: f"{line[0].rstrip()} {name.upper()}", text)[1:]
+    if "-DOCSTART-" in text:
+        text = re.sub(r"\n-DOCSTART-[ \t,;].*\S", rf"\g<0>{separator}O", text)
+    if DECLARATION in text:
+        text = DECLARED.sub(lambda line: f"{line[0].rstrip()} {name.upper()}", text)
+    return text[1:]

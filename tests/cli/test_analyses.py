@@ -27,6 +27,12 @@ def test_a_model_and_its_tagged_file_score_alike(output, name, read):
     assert output(f"evaluate {name} --predicted tagged-{name}") == out
 
 
+def test_a_column_of_any_name_is_scored_before_the_kept_gold_one(output):
+    Path("gold.jsonl").write_text('{"tokens": ["the", "soup"], "tags": ["DET", "X"]}')
+    output("tag -m MODEL gold.jsonl --column mine -o out.jsonl")
+    assert "accuracy 0.5000" in output("evaluate gold.jsonl --predicted out.jsonl")
+
+
 def test_spans_are_scored_in_either_mode(output):
     Path("gold").write_text(GOLD)
     assert "span F1 0.5000 (" in output("evaluate gold --predicted -", stdin=PREDICTED)

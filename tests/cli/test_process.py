@@ -69,3 +69,21 @@ def test_a_signal_ends_quietly_and_leaves_the_old_output(model, tmp_path, number
         process.send_signal(number)
         assert (process.wait(), process.stderr.read()) == (128 + number, b"")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@unix_only
+def test_ctrl_c_is_not_lost_in_a_callback():
+    script = """
+import ctypes, signal, time
+from skfort.cli import _shift, run
+def work(args):
+    ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))()
+    for _ in range(100):
+        time.sleep(0.05)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+_shift.run = work
+run()
+"""
+    command = [sys.executable, "-c", script, "shift", "a", "--target", "b"]
+    result = subprocess.run(command, capture_output=True)
+    assert (result.returncode, result.stderr) == (130, b"")
