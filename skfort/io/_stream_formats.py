@@ -6,7 +6,7 @@ from io import StringIO
 from itertools import chain, islice
 from typing import Any
 
-from skfort.corpus import Sentence, check_option, collector_paused
+from skfort.corpus import FACTS, Sentence, check_option, collector_paused
 from skfort.io import _stream_text as pieces
 from skfort.io._conll import _N_SAMPLED as _N_SAMPLED_SENTENCES
 from skfort.io._conll import Column, _Columns, parse_conll
@@ -34,9 +34,14 @@ class _Lines(CorpusStream):
 
     @collector_paused()
     def _parse(self, text: str) -> None:
-        for number, line in enumerate(text.replace("\t", " ").split("\n"), 1):
-            if line.strip():  # A no-break space does not separate.
-                self._collector.add(number, filter(None, line.split(" ")), {})
+        domain, language, task = map(self._facts.get, FACTS)
+        # Not `str.split()`, which also splits at a no-break space.
+        rows = (line.split(" ") for line in text.replace("\t", " ").split("\n"))
+        self._collector.sentences = [
+            Sentence(filter(None, row), domain=domain, language=language, task=task)
+            for row in rows
+            if any(row)
+        ]
 
 
 class _Text(CorpusStream):

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from skfort.corpus import (
     UPOS_TO_UNIVERSAL,
     check_aligned,
     check_option,
-    flatten,
     offsets_of,
 )
 from skfort.io._conll import Column
@@ -36,6 +36,16 @@ _BLANK_LAYOUTS = {
     "jsonl": Layout("jsonl", ["tokens"], "tokens"),
 }
 _to_json = json.JSONEncoder(ensure_ascii=False, default=lambda tag: tag.item()).encode
+
+
+class _Spellings(dict[Any, str]):
+    """Spells each tag once, however often it comes."""
+
+    def __init__(self, spell: Callable[[Any], str]) -> None:
+        self._spell = spell
+
+    def __missing__(self, tag: Any) -> str:
+        return self.setdefault(tag, self._spell(tag))
 
 
 class TagWriter:
@@ -164,10 +174,12 @@ class TagWriter:
 
     def _fill_json(self, batch: Batch, layout: Layout, tags: list[Any]) -> str:
         lines, key = batch.text.split("\n"), _to_json(self._column)
+        spell = _Spellings(_to_json).__getitem__
         for number, row in zip(batch.starts, tags, strict=True):
             line = lines[number]
-            if key not in line and "\\u" not in line:  # The key is surely new.
-                lines[number] = f"{line.rstrip()[:-1]}, {key}: {_to_json(row)}}}"
+            if key not in line and (key.isascii() or "\\u" not in line):
+                values = ", ".join(map(spell, row))
+                lines[number] = f"{line.rstrip()[:-1]}, {key}: [{values}]}}"
                 continue
             record = json.loads(line)
             if self._wanted is None and record.get(self._column) is not None:
@@ -189,9 +201,9 @@ class TagWriter:
             filled = _first_filled(data, starts, stops)
             if filled is not None:
                 raise self._taken(batch, lines[filled], self._column)
-        flat, lead = flatten(tags), layout.separator * is_new
-        cells = {tag: f"{lead}{_cell(tag, layout.separator[0])}\n" for tag in set(flat)}
-        new = "".join(map(cells.__getitem__, flat)).encode()
+        lead, separator = layout.separator * is_new, layout.separator[0]
+        spell = _Spellings(lambda tag: f"{lead}{_cell(tag, separator)}\n").__getitem__
+        new = "".join(map(spell, chain.from_iterable(tags))).encode()
         text = splice(data, starts, stops, new).decode()
         return _widen(text, layout, str(self._column)) if is_new else text
 
