@@ -85,12 +85,11 @@ class NeuralEstimator(BaseEstimator):
         bar = net.Progress(progress(range(n_epochs), n_epochs, name, self.verbose))
         users = deepcopy(list(self.callbacks or ()))
         net.check_callbacks(users, held_out is not None)
-        automatic = self.precision == "auto" and has_fast_bfloat16(device)
         trained = net.Net(
             module,
             l1=self.l1,
             l2=self.l2,
-            bfloat16=automatic or self.precision == "bfloat16",
+            bfloat16=self._in_bfloat16(),
             lr=self.learning_rate,
             optimizer__param_groups=[
                 (pattern, {"lr": rate}) for pattern, rate in (rates or {}).items()
@@ -105,6 +104,11 @@ class NeuralEstimator(BaseEstimator):
             name: weights.cpu().numpy()
             for name, weights in trained.module_.state_dict().items()
         }
+
+    def _in_bfloat16(self) -> bool:
+        if self.precision == "auto":
+            return has_fast_bfloat16(check_device(self.device))
+        return self.precision == "bfloat16"
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "weights_")
