@@ -26,6 +26,7 @@ from skfort.datasets._tagged import (
     list_treebanks,
 )
 from skfort.datasets._uriel import fetch_uriel, language_distances
+from skfort.datasets._wikipedia import fetch_wikipedia_html
 
 __all__ = [
     "fetch_amazon",
@@ -44,6 +45,7 @@ __all__ = [
     "fetch_tweebank",
     "fetch_ud",
     "fetch_uriel",
+    "fetch_wikipedia_html",
     "fetch_wiktionary",
     "fetch_wnut17",
     "fetch_xquad",

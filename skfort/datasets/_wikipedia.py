@@ -1,0 +1,72 @@
+"""Wikipedia pages, as they were served."""
+
+import tarfile
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from urllib.parse import quote
+
+from skfort.corpus import Sentence, check_option
+from skfort.datasets import _registry
+from skfort.io import read_html
+
+_CORPUS = "wikipedia-html"
+
+
+def fetch_wikipedia_html(subset: str = "all") -> list[Sentence]:
+    """Fetch 33 English Wikipedia articles, with their links, bold and italics.
+
+    The domain is ``"wikipedia"``. Needs the ``[text]`` extra.
+
+    Credit: Wikipedia's contributors, who are named in each article's history.
+    Licence: CC BY-SA 3.0.
+
+    Parameters
+    ----------
+    subset : {"desktop", "mobile", "all"}, default="all"
+        13 desktop pages on philosophy and computing, or 20 mobile pages of 2017 and
+        2018 on many subjects.
+
+    Returns
+    -------
+    list of Sentence
+        As from `skfort.io.read_html`.
+    """
+    with wikipedia_pages(subset) as paths:
+        return read_html(paths, language="eng", domain="wikipedia")
+
+
+@cache
+def _entries() -> dict[str, Any]:
+    return tomllib.loads((_registry.DATA / "wikipedia.toml").read_text("utf-8"))
+
+
+@contextmanager
+def wikipedia_pages(subset: str) -> Iterator[list[Path]]:
+    """Give the checked pages as files, of which some last only for the block."""
+    check_option(subset, "subset", [*_entries(), "all"])
+    chosen = [entry for name, entry in _entries().items() if subset in (name, "all")]
+    with TemporaryDirectory() as folder:
+        yield [path for entry in chosen for path in _pages(entry, Path(folder))]
+
+
+def _pages(entry: dict[str, Any], scratch: Path) -> Iterator[Path]:
+    """Yield the pages out of an archive in ``$SKFORT_DATA``, or else one by one."""
+    packed = entry["archive"]
+    if archive := _registry.find_local(f"{_CORPUS}/{packed['name']}", packed["sha256"]):
+        with tarfile.open(archive) as tar:
+            for name in entry["files"]:
+                member: Any = tar.extractfile(name)
+                (scratch / name).write_bytes(member.read())
+                yield scratch / name
+        return
+    root = f"{_registry.ORIGIN}/{entry['repository']}/{entry['commit']}"
+    for name, sha256 in entry["files"].items():
+        url = f"{root}/{quote(entry['folder'] + name.removesuffix(entry['added']))}"
+        local = f"{_CORPUS}/{name}"
+        found = _registry.find_local(local, sha256)
+        yield found or _registry._download(url, "", local, sha256)
