@@ -96,7 +96,7 @@ class _Page:
         # The outermost open element of each kind: its first piece and its target.
         self.open_marks: dict[str, tuple[int, str | None]] = {}
         self.block = ""
-        self.in_main = False
+        self.in_main = self.is_raised = False
         self.in_article = 0
         self.last_break = -1
 
@@ -147,8 +147,11 @@ class _Page:
         if role is _BREAK:
             self._break_line()
             return None
+        if tag == "sup" and not self.is_raised:
+            self.is_raised = not _is_citation(node)
+            return "sup" if self.is_raised else None
         if role is _INLINE or role in self.open_marks:
-            return None if tag == "sup" and _is_citation(node) else _INLINE
+            return _INLINE
         target = attributes.get("href") if role is _LINK else None
         if role is _LINK and not target:
             return _INLINE
@@ -175,6 +178,9 @@ class _Page:
         if opened in self.open_marks:
             start, target = self.open_marks.pop(opened)
             self.marks.append((start, len(self.pieces), opened, target))
+            return
+        if opened == "sup":
+            self.is_raised = False
             return
         if self.pieces:
             self.end_paragraph()
