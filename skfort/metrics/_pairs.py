@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from skfort.corpus import (
@@ -9,11 +10,25 @@ from skfort.corpus import (
     as_sentences,
     check_aligned,
     check_weights,
+    language_name,
     offsets_of,
     rows_by_pair,
     unflatten,
 )
 from skfort.metrics._tally import choose_metric, f1_of, read_pair, tally
+
+
+def is_table(X: Any) -> bool:
+    """Tell whether X is plain rows: a DataFrame with numbers, and no token lists."""
+    return isinstance(X, pd.DataFrame) and not any(
+        map(pd.api.types.is_list_like, X.head(1).to_numpy().flat)
+    )
+
+
+def one_label_each(labels: Any) -> list[list[Any]]:
+    """Return the labels of plain rows as the tags of one-token sentences."""
+    labels = pd.Series(labels, dtype=object)
+    return [[label] for label in labels.where(labels.notna(), None)]
 
 
 def scores_by_pair(
@@ -25,15 +40,16 @@ def scores_by_pair(
     ----------
     X : sentences, TokenMatrix or DataFrame
         Every sentence has a ``task`` and a ``language``.
-    y_true, y_pred : one list of tags a sentence
+        Plain rows are a DataFrame with those two columns.
+    y_true, y_pred : one list of tags a sentence, or one label a row
     sample_weight : one number, or one list of numbers, a sentence, default=None
 
     Returns
     -------
     DataFrame
-        A row for each task and a column for each language, both sorted. A pair with
-        no known tag of any weight is NaN. ``attrs["metrics"]`` maps each task to
-        ``"f1"`` or ``"accuracy"``.
+        A row for each task and a column for each language, both sorted. Languages go
+        by their ISO 639-3 codes. A pair with no known tag of any weight is NaN.
+        ``attrs["metrics"]`` maps each task to ``"f1"`` or ``"accuracy"``.
 
     Examples
     --------
@@ -49,14 +65,21 @@ def scores_by_pair(
     ner       1.0  NaN
     pos       NaN  0.5
     """
-    offsets = offsets_of(as_sentences(X))
+    if is_table(X):
+        offsets = np.arange(len(X) + 1)
+        y_true, y_pred = one_label_each(y_true), one_label_each(y_pred)
+    else:
+        offsets = offsets_of(as_sentences(X))
     y_true = check_aligned(y_true, offsets, "y_true")
     y_pred = check_aligned(y_pred, offsets, "y_pred")
     weights = check_weights(sample_weight, offsets)
     known = Labels.from_tags(y_true, name="y_true").known
     scored = unflatten(known & (weights > 0), offsets)
     token_weights = unflatten(weights, offsets)
-    pairs = rows_by_pair(X)
+    pairs = {
+        (task, language_name(language)): rows
+        for (task, language), rows in rows_by_pair(X).items()
+    }
     tasks, languages = (sorted({pair[axis] for pair in pairs}) for axis in (0, 1))
     table = pd.DataFrame(
         index=pd.Index(tasks, name="task"),

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
+from pandas.api.types import is_list_like, is_numeric_dtype
 
 from skfort.corpus import Labels, check_aligned, flatten, object_array
+from skfort.metrics._pairs import one_label_each
 from skfort.plot._axes import MARKERS, add_legend, new_axes
 
 _METRIC_NAMES = {"f1": "span F1", "accuracy": "accuracy"}
@@ -84,7 +85,8 @@ def plot_risk_coverage(
     Parameters
     ----------
     y_true : one list of tags a sentence
-        Tokens whose tag is None or a set are skipped.
+        Tokens whose tag is None or a set are skipped. For plain rows, give one label
+        a row here and in `y_pred`, and one number a row in `entropy`.
     y_pred : one list of tags a sentence, or a mapping of names to such
         Predictions made without abstaining. A mapping draws a line for each name.
     entropy : one list of numbers a sentence, or a mapping of the same names to such
@@ -102,6 +104,12 @@ def plot_risk_coverage(
     )
     if predictions.keys() != entropies.keys():
         raise ValueError("y_pred and entropy must map the same names, or neither any.")
+    if not any(is_list_like(label, allow_sets=False) for label in y_true):
+        y_true = one_label_each(y_true)
+        predictions, entropies = (
+            {name: one_label_each(values) for name, values in named.items()}
+            for named in (predictions, entropies)
+        )
     gold = Labels.from_tags(y_true, name="y_true")
     if not gold.known.any():
         raise ValueError("There is nothing to plot: y_true has no known tag.")

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from skfort import Sentence
@@ -35,3 +36,10 @@ def test_an_unlabelled_pair_is_blank():
 def test_a_short_prediction_is_named_by_its_row_in_x():
     with pytest.raises(ValueError, match="Sentence 4"):
         scores_by_pair(X, GOLD, [*PREDICTED[:4], ["O"]])
+
+
+def test_plain_rows_have_one_label_each():
+    rows = pd.DataFrame({"x": 0.5, "task": "topic", "language": ["wo", "wo", "en"] * 2})
+    gold = pd.Series([1, 2, 1, 1, None, 1], index=list("fedcba"), dtype="Int64")
+    table = scores_by_pair(rows, gold, np.array([1, 1, 1, 1, 2, 1]))
+    assert table.loc["topic"].to_dict() == {"eng": 1, "wol": pytest.approx(2 / 3)}

@@ -45,6 +45,12 @@ def test_risk_is_measured_at_each_threshold(ax):
     assert ax.get_legend().get_texts()[0].get_text() == AWKWARD
 
 
+def test_plain_rows_give_the_same_curve(ax):
+    plot_risk_coverage(GOLD, PREDICTED, ENTROPY, ax=ax)
+    plot_risk_coverage(*map(np.concatenate, (GOLD, PREDICTED, ENTROPY)), ax=ax)
+    np.testing.assert_array_equal(*(line.get_xydata() for line in ax.lines))
+
+
 @pytest.mark.parametrize(
     ("entropy", "message"),
     [
