@@ -120,16 +120,21 @@ class EncoderFeatures(SentenceTransformer):
 
     def transform(self, X: Any) -> TokenMatrix:
         """Return one dense vector for each word of X."""
-        check_is_fitted(self, "scale_")
         sentences = check_sentences(X)
-        loaded = self._load()
-        if not self._was_fitted_with(loaded):
-            raise ValueError(
-                f"{os.fspath(self.model)!r} no longer gives the vectors that it gave "
-                "at fit: the model, its tokenizer or the pooling has changed. Put "
-                "the earlier one back, or fit again."
-            )
-        return self._matrix(sentences, self._encode(loaded, sentences))
+        return self._matrix(sentences, self._encode(self._load_fitted(), sentences))
+
+    def trainable_copy(self) -> tuple[Any, Any]:
+        """Return a copy of the fitted model to fine-tune, and what makes its input.
+
+        Returns
+        -------
+        network : torch.nn.Module
+            In float32. Training it changes nothing that `transform` returns.
+        splitter : object
+            Its ``batches`` cuts sentences into subwords, and pools them into words.
+        """
+        loaded = self._load_fitted()
+        return loaded.trainable_network(), loaded.encoder.splitter
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return ``"encoder0"``, ``"encoder1"`` and so on."""
@@ -147,6 +152,17 @@ class EncoderFeatures(SentenceTransformer):
         for name, options in _OPTIONS.items():
             check_option(getattr(self, name), name, options)
         return load_encoder(self.model, self.precision, str(self.device))
+
+    def _load_fitted(self) -> CachedEncoder:
+        check_is_fitted(self, "scale_")
+        loaded = self._load()
+        if not self._was_fitted_with(loaded):
+            raise ValueError(
+                f"{os.fspath(self.model)!r} no longer gives the vectors that it gave "
+                "at fit: the model, its tokenizer or the pooling has changed. Put "
+                "the earlier one back, or fit again."
+            )
+        return loaded
 
     def _encode(self, loaded: CachedEncoder, sentences: Any) -> np.ndarray:
         limit = self.cache_size * 2**20

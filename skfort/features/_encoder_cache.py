@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from threading import RLock
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -99,6 +100,11 @@ class CachedEncoder:
                     _vectors.put(setting, new[index], vectors, limit)
                     bar.update(len(vectors))
         return result
+
+    def trainable_network(self) -> Any:
+        """Return a copy of the model, made while no thread has hooks on it."""
+        with _lock:
+            return self.encoder.trainable_network()
 
 
 def _progress(n_words: int) -> tqdm:

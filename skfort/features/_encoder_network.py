@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -53,6 +54,13 @@ class Encoder:
                 module.to(torch.bfloat16)  # Once, or autocast would at every call.
             elif onednn:
                 module.forward = partial(_onednn_linear, module.forward)
+
+    def trainable_network(self) -> Any:
+        """Return a copy of the model that has gradients, and none of the speed-ups."""
+        network = deepcopy(self.network).float().requires_grad_(True)
+        for module in network.modules():
+            vars(module).pop("forward", None)
+        return network
 
     def _inspect(self) -> tuple[int, int, Any]:
         """Return the depth, the width, and the blocks whose inputs are the layers.
