@@ -21,6 +21,7 @@ from skfort.corpus import (
     unflatten,
 )
 from skfort.metrics import tagging_score
+from skfort.metrics._pairs import is_table, one_label_each
 from skfort.multilingual._decoding import (
     GAIN,
     best_tags,
@@ -31,7 +32,6 @@ from skfort.multilingual._decoding import (
 from skfort.multilingual._grid import (
     Grid,
     find_pairs,
-    is_table,
     table_matrix,
     tag_columns,
 )
@@ -122,10 +122,7 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
             raise ValueError(
                 "This tagger requires y to be passed, but the target y is None."
             )
-        if not self._takes_rows:
-            return y
-        labels = pd.Series(y, dtype=object)
-        return [[label] for label in labels.where(labels.notna(), None)]
+        return one_label_each(y) if self._takes_rows else y
 
     def _table(self, sources: list[int]) -> tuple[Any, ...]:
         """Return the arguments of `Heads`."""
@@ -140,7 +137,7 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
 
     @property
     def pair_sizes_(self) -> pd.DataFrame:
-        """The number of tagged tokens that fit saw, by task (row) and language."""
+        """The number of tagged tokens learnt from, by task (row) and language."""
         return pd.DataFrame(self._sizes, self.tasks_, self.languages_)
 
     def _matrix(self, X: Any) -> TokenMatrix:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from skfort.corpus import TokenMatrix
 from skfort.taggers import CRFModel
@@ -66,3 +66,13 @@ def tag_probabilities(
         return softmax(scores.astype(np.float64), axis=1)
     crf, matrix = _chain(tags, scores, sentences)
     return crf.marginals(matrix, None)[0]
+
+
+def probabilities_and_log_sums(
+    tags: CRFModel, scores: np.ndarray, sentences: list[list[str]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return `tag_probabilities`, and each sentence's log Z, or else each token's."""
+    if tags.scheme is None:
+        return softmax(scores, axis=1), logsumexp(scores, axis=1)
+    crf, matrix = _chain(tags, scores, sentences)
+    return crf.marginals(matrix, None)

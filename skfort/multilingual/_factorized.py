@@ -23,13 +23,21 @@ from skfort.datasets import language_distances
 from skfort.features import EncoderFeatures
 from skfort.multilingual._base import USUAL_EPOCHS, Cell, GridTagger
 from skfort.multilingual._baselines import SharedHeadClassifier
+from skfort.multilingual._decoding import GAIN
 from skfort.multilingual._grid import Grid, tag_columns
 from skfort.multilingual._guesses import with_guesses
+from skfort.multilingual._offsets import (
+    PRIOR_VARIANCE,
+    SPAN_PRIOR_VARIANCE,
+    likeliest_offset,
+    misfit_of,
+)
 
-_ADAPT_RATE = 0.05
 _CORRECTION_EPOCHS = 3
 # How much of its correction a pair gets if it had no tags at fit.
 _TRUST = 0.5
+# Without spans, a head that learnt from guesses gets all of it, but is too sure.
+_GUESSED_TEMPERATURE = 1.3
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -93,6 +101,7 @@ class FactorizedZeroShotClassifier(GridTagger):
         The tags of all tasks.
     task_classes_ : dict
     pair_sizes_ : DataFrame
+        The tagged tokens of each pair, with those given to `adapt`.
 
     See Also
     --------
@@ -169,6 +178,8 @@ class FactorizedZeroShotClassifier(GridTagger):
         if self.typology is not None:
             language_distances(self.typology, self.languages_)  # Fails before the work.
         self._centroids = self._centroids_of(grid)
+        self._offsets: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        self._plan_trust(grid)
         shared: dict[str, np.ndarray] = {}
         if self.form == "correction":
             shared, grid = self._share(grid, random)
@@ -179,9 +190,28 @@ class FactorizedZeroShotClassifier(GridTagger):
             )
         self._seed = int(random.integers(2**31))
         batches = Batches(grid, random, in_order=self._tuned)
-        start = Start(shared, self.encoder_learning_rate)
         epochs = batches.epochs(_CORRECTION_EPOCHS if shared else USUAL_EPOCHS)
-        self._train(batches, random, usual_epochs=epochs, callbacks=[start])
+        rates = {"encoder.*": self.encoder_learning_rate} if self._tuned else None
+        self._train(
+            batches, random, usual_epochs=epochs, callbacks=[Start(shared)], rates=rates
+        )
+        self._mean_heads = np.vstack(self._generate_means(self.languages_))
+
+    def _plan_trust(self, grid: Grid) -> None:
+        """Note how much of its correction each pair gets, and its temperature."""
+        missing = (grid.sizes == 0) & (self.form == "correction")
+        no_spans = np.array([[tags.scheme is None] for tags in self._tag_sets])
+        whole = missing & no_spans & self.guess_missing
+        self._trusts = np.where(missing & ~whole, _TRUST, 1.0)
+        self._temperatures = np.where(whole, _GUESSED_TEMPERATURE, 1.0)
+
+    def _generate_means(self, languages: list[Any]) -> list[np.ndarray]:
+        """Return the head of each language, for all tasks, at the posterior means."""
+        tasks = range(len(self.tasks_))
+        return [
+            np.dstack([self.module_.heads_for(task, shares, 0, 0) for task in tasks])
+            for shares in map(self._shares, languages)
+        ]
 
     def _share(self, grid: Grid, random: np.random.Generator) -> tuple[Any, Grid]:
         """Return the weights of a shared head, and the grid with its guesses."""
@@ -223,14 +253,16 @@ class FactorizedZeroShotClassifier(GridTagger):
         shares = softmax(-distances / (distances.std() or 1))
         return np.pad(shares, (0, len(self.languages_) - len(fitted))).tolist()
 
-    def _trust(self, language: Any) -> list[float]:
-        """Return how much of its correction a language gets, for each task."""
-        if self._shape["published"]:
-            return [1.0] * len(self.tasks_)
-        if language not in self.languages_:
-            return [_TRUST] * len(self.tasks_)
-        sizes = self._sizes[:, self.languages_.index(language)]
-        return np.where(sizes > 0, 1.0, _TRUST).tolist()
+    def _trust(self, task: int, language: Any) -> tuple[float, float]:
+        """Return how much of its correction a pair gets, and its temperature."""
+        if language not in self.languages_[: len(self._centroids)]:
+            return 1.0 if self._shape["published"] else _TRUST, 1.0
+        pair = task, self.languages_.index(language)
+        return float(self._trusts[pair]), float(self._temperatures[pair])
+
+    def _key(self, task: int, language: Any) -> str:
+        known = language in self.languages_
+        return f"{task} {self.languages_.index(language)}" if known else ""
 
     def _heads(self, task: int, language: Any, draw: bool) -> tuple[Any, Any]:
         if language not in self.languages_ and self.typology is None:
@@ -239,21 +271,26 @@ class FactorizedZeroShotClassifier(GridTagger):
                 "average. Correct it, set typology, or adapt to its text.",
                 stacklevel=2,
             )
-        n_draws = self.n_samples if draw else 0
-        heads = self.module_.heads_for(
-            task, self._shares(language), n_draws, self._seed
-        )
         columns = tag_columns(self._tag_sets)[task]
-        trust = self._trust(language)[task]
+        if language in self.languages_ and not draw:
+            heads = self._mean_heads[None, self.languages_.index(language), :, columns]
+        else:
+            n_draws, shares = self.n_samples if draw else 0, self._shares(language)
+            heads = self.module_.heads_for(task, shares, n_draws, self._seed)
+        trust, temperature = self._trust(task, language)
         heads = trust * heads + (1 - trust) * self.weights_["dense"][..., columns]
-        return heads, self.weights_["sparse"][0, :, columns]
+        heads /= temperature
+        if offset := self._offsets.get(self._key(task, language)):
+            return heads + offset[0], offset[1]
+        return heads, self.weights_["sparse"][0, :, columns] / temperature
 
     def adapt(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Return a copy that has learnt about the languages of X, and nothing else.
 
         A new language starts among its neighbours: by `typology` if there is one, and
-        else by the features of its text. Tags then update its posterior, with the old
-        one as the prior. Every other language is tagged exactly as before.
+        else by the features of its text. Tags then update an offset to the language's
+        head for their task, under a Gaussian prior around the head so far. Every other
+        language is tagged exactly as before.
 
         Parameters
         ----------
@@ -261,10 +298,8 @@ class FactorizedZeroShotClassifier(GridTagger):
             Without y, sentences need a language but no task.
         y : one list of tags a sentence, or one label a row, default=None
         sample_weight : one number, or one list of numbers, a sentence, default=None
+            Only the ratios matter. In a span task, a sentence's weights are averaged.
         """
-        from skfort.multilingual._batches import Batches
-        from skfort.neural.net import Net, RefuseDivergence
-
         matrix = self._matrix(X)
         if not matrix.n_tokens:
             raise ValueError("X has no tokens, so there is nothing to adapt to.")
@@ -274,34 +309,51 @@ class FactorizedZeroShotClassifier(GridTagger):
         else:
             tags = check_aligned(self._ragged(y), matrix.offsets)
             grid = Grid.pose(matrix, tags, weights, self)
-        shares = list(map(self._shares, grid.languages, self._centroids_of(grid)))
-        posterior = self.module_.languages.blend(shares)
-        if grid.weights.any():
-            batches = Batches(grid, np.random.default_rng(self._seed))
-            module = self.module_.for_languages(
-                posterior, list(map(self._trust, grid.languages))
-            )
-            epochs, device = batches.epochs(USUAL_EPOCHS), str(module.mean.device)
-            Net(
-                module,
-                lr=_ADAPT_RATE,
-                max_epochs=epochs,
-                device=device,
-                callbacks=[RefuseDivergence()],
-                callbacks__print_log=None,
-            ).train_on(batches)
-        return self._with_posterior(grid, posterior.state_dict())
-
-    def _with_posterior(self, grid: Grid, posterior: dict[str, Any]) -> Self:
-        adapted = copy(self)  # This leaves the built module behind.
-        adapted.languages_ = list(dict.fromkeys([*self.languages_, *grid.languages]))
-        n_new = len(adapted.languages_) - len(self.languages_)
-        rows = [adapted.languages_.index(language) for language in grid.languages]
-        adapted._sizes = np.pad(self._sizes, [(0, 0), (0, n_new)])
-        adapted.weights_ = dict(self.weights_)
-        for name, values in posterior.items():
-            old = self.weights_[f"languages.{name}"]
-            new = np.pad(old, [(0, n_new)] + [(0, 0)] * (old.ndim - 1))
-            new[rows] = values.cpu().numpy()
-            adapted.weights_[f"languages.{name}"] = new
+        adapted = self._with_languages(grid)
+        if y is not None:
+            for cell in adapted._cells(matrix):
+                adapted._learn_offset(grid, cell)
         return adapted
+
+    def _with_languages(self, grid: Grid) -> Self:
+        """Return a copy that has a latent vector for every language of the grid."""
+        pairs = zip(grid.languages, self._centroids_of(grid), strict=True)
+        new = {
+            language: self._shares(language, centroid)
+            for language, centroid in pairs
+            if language not in self.languages_
+        }
+        adapted = copy(self)  # This leaves the built module behind.
+        adapted.languages_ = [*self.languages_, *new]
+        adapted._sizes = np.pad(self._sizes, [(0, 0), (0, len(new))])
+        adapted._offsets, adapted.weights_ = dict(self._offsets), dict(self.weights_)
+        if new:
+            posterior = self.module_.languages.blend(list(new.values()))
+            for name, values in posterior.state_dict(prefix="languages.").items():
+                parts = self.weights_[name], values.cpu().numpy()
+                adapted.weights_[name] = np.concatenate(parts)
+            means = adapted._generate_means(list(new))
+            adapted._mean_heads = np.vstack([self._mean_heads, *means])
+        return adapted
+
+    def _learn_offset(self, grid: Grid, cell: Cell) -> None:
+        matrix, (mean, scale) = grid.matrix, self._moments
+        tags, weights = self._tag_sets[cell.task], grid.weights[cell.rows, cell.task]
+        if not weights.any():
+            return
+        scores = self._scores(matrix, cell, draw=False)[0]
+        allowed = grid.targets[cell.rows, tag_columns(self._tag_sets)[cell.task]]
+        dense, sparse = likeliest_offset(
+            (matrix.dense[cell.rows] - mean) / scale,
+            matrix.rows.take(np.r_[cell.rows]).to_scipy(),
+            len(tags.classes),
+            misfit_of(tags, cell.sentences, scores, allowed, weights),
+            SPAN_PRIOR_VARIANCE if tags.scheme else PRIOR_VARIANCE,
+        )
+        key = self._key(cell.task, cell.language)
+        earlier, _ = self._offsets.get(key, (0, 0))
+        _, shared = self._heads(cell.task, cell.language, draw=False)
+        # The sparse weights are kept whole, so that predicting need not add them up.
+        self._offsets[key] = earlier + dense / GAIN, shared + sparse / GAIN
+        pair = cell.task, self.languages_.index(cell.language)
+        self._sizes[pair] += np.count_nonzero(weights)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from skfort.corpus import (
     Sentence,
@@ -17,13 +16,6 @@ from skfort.corpus import (
 )
 from skfort.neural import Task
 from skfort.taggers import CRFModel
-
-
-def is_table(X: Any) -> bool:
-    """Tell whether X is plain rows: a DataFrame with numbers, and no token lists."""
-    return isinstance(X, pd.DataFrame) and not any(
-        map(pd.api.types.is_list_like, X.head(1).to_numpy().flat)
-    )
 
 
 def table_matrix(X: Any, columns: Sequence[str] | None) -> TokenMatrix:

@@ -2,9 +2,9 @@
 
 A language's latent vector learns from the tasks that it has tags for, and nothing in
 the ELBO says what that vector should mean to the others. Guessed tags supply the link.
-They start from the shared head, and know three things that it does not: the token's
-tag in another task, how the same word was tagged elsewhere in the text, and how often
-each tag should occur.
+They start from the shared head, and know what it does not: the token's tag in another
+task, and how the same word was tagged elsewhere in the text. Tags that mark no spans
+also follow a word's ending and its neighbours.
 """
 
 from collections.abc import Callable
@@ -22,8 +22,10 @@ from skfort.taggers import CRFModel
 
 _ROUNDS = 2
 _BALANCING_ROUNDS = 20
-# Soft guesses keep a head calibrated, but a span needs all of its tokens decided.
-_SHARPNESS, _SPAN_SHARPNESS = 0.7, 1.5
+_CENTRING = 0.5  # The share of a language's mean score that is taken for an accident.
+_SHARPNESS = 0.7  # Words, endings and neighbours partly say the same thing.
+_ENDING_LETTERS = 3
+_ENDING_PRIOR = 3  # The words of usual tags that every ending starts with.
 _TINY = 1e-6
 
 
@@ -32,24 +34,27 @@ def with_guesses(
 ) -> Grid:
     """Return the grid with probabilities for the tags of each pair that has none."""
     targets, weights = grid.targets.copy(), grid.weights.copy()
-    matrix = grid.matrix
+    matrix, sizes = grid.matrix, grid.sizes
     sentence_languages = np.append(grid.token_languages, 0)[matrix.offsets[:-1]]
     for task, columns in enumerate(tag_columns(tag_sets)):
-        lacks = grid.sizes[task] == 0
-        missing = lacks[grid.token_languages]
-        if not missing.any():
+        if sizes[task].all():
             continue
-        chosen = np.flatnonzero(lacks[sentence_languages])
+        tags, scores = tag_sets[task], scores_of(task)
         counts = grid.targets[:, columns].sum(axis=0) + 1
-        targets[missing, columns] = _guess(
-            tag_sets[task],
-            scores_of(task)[missing],
-            [matrix.sentences[index] for index in chosen],
-            grid.token_languages[missing],
-            grid.targets[missing],
-            counts / counts.sum(),
-        )
-        weights[missing, task] = 1
+        usual_scores = scores[grid.weights[:, task] > 0].mean(axis=0)
+        for language, rows in enumerate(grid.by_language()):
+            if sizes[task, language] or not len(rows):
+                continue
+            own = scores[rows]
+            # How many spans a text has depends on its genre, so those are left be.
+            if not tags.scheme:
+                own += _CENTRING * (usual_scores - own.mean(axis=0))
+            chosen = np.flatnonzero(sentence_languages == language)
+            sentences = [matrix.sentences[index] for index in chosen]
+            targets[rows, columns] = _guess(
+                tags, own, sentences, grid.targets[rows], counts / counts.sum()
+            )
+            weights[rows, task] = 1
     return replace(grid, targets=targets, weights=weights)
 
 
@@ -57,35 +62,57 @@ def _guess(
     tags: CRFModel,
     scores: np.ndarray,
     sentences: list[Any],
-    languages: np.ndarray,
     other_tags: np.ndarray,
     usual: np.ndarray,
 ) -> np.ndarray:
-    """Return tag probabilities. `usual` is how often each tag has been seen."""
-    occurrences = _occurrences(sentences, languages)
-    sharpness = _SPAN_SHARPNESS if tags.scheme else _SHARPNESS
-    guess = tag_probabilities(tags, scores, sentences)
+    """Return tag probabilities in one language. `usual` is how often each was seen.
+
+    They are those of each token alone, as a head gives them. A head that learnt a
+    chain's marginals would have the transitions counted twice when it is decoded.
+    """
+    words = [word.lower() for word in flatten(sentences)]
+    by_word = _groups(words)
+    by_ending = _groups([word[-_ENDING_LETTERS:] for word in words])
+    repeats = _pooled(by_word, np.ones((len(words), 1)))
+    follows = np.array([i > 0 for tokens in sentences for i in range(len(tokens))])
+    frequencies, total = softmax(scores, axis=1).mean(axis=0), scores
     for _ in range(_ROUNDS):
+        guess = tag_probabilities(tags, total, sentences)
+        same_word = _pooled(by_word, guess)
+        total = scores + np.log1p((same_word - guess).clip(0) / usual)
+        if not tags.scheme:
+            other_words = _pooled(by_ending, guess / repeats) - same_word / repeats
+            total += np.log1p(other_words.clip(0) / (_ENDING_PRIOR * usual))
+            total = _SHARPNESS * (total + _from_neighbours(guess, follows))
+        # Pooling favours the tags that are frequent already.
+        total += _balancing_biases(total, frequencies)
         # No sentence has both tasks, so the guesses tell how their tags go together.
         together = guess.T @ other_tags + 1
-        from_other_tasks = other_tags @ np.log(together.T / together.sum(axis=1))
-        elsewhere = (occurrences.T @ (occurrences @ guess) - guess).clip(0)
-        total = sharpness * (scores + from_other_tasks + np.log1p(elsewhere / usual))
-        for language in np.unique(languages):
-            own = languages == language
-            # Halfway between what the head finds here and what is usual.
-            wanted = np.sqrt(softmax(scores[own], axis=1).mean(axis=0) * usual)
-            total[own] += _balancing_biases(total[own], wanted / wanted.sum())
-        guess = tag_probabilities(tags, total, sentences)
-    return guess
+        total += other_tags @ np.log(together.T / together.sum(axis=1))
+    return softmax(total, axis=1)
 
 
-def _occurrences(sentences: list[Any], languages: np.ndarray) -> sparse.csr_array:
-    """Return a row for each word of each language, with a 1 at each of its tokens."""
+def _groups(keys: list[str]) -> sparse.csr_array:
+    """Return a row for each distinct key, with a 1 at each of its tokens."""
     # Plain rows have an empty word, and so nothing in common.
-    words = [word.lower() or row for row, word in enumerate(flatten(sentences))]
-    codes, _ = factorize(list(zip(words, languages.tolist(), strict=True)))
+    codes, _ = factorize([key or row for row, key in enumerate(keys)])
     return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+
+
+def _pooled(groups: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+    """Return for each token the sum of `values` over its group."""
+    return groups.T @ (groups @ values)
+
+
+def _from_neighbours(guess: np.ndarray, follows: np.ndarray) -> np.ndarray:
+    """Return the log odds that the tags on either side give to each tag of a token."""
+    after = np.flatnonzero(follows)
+    counts = guess[after - 1].T @ guess[after] + 0.5
+    odds = counts * counts.sum() / np.outer(counts.sum(axis=1), counts.sum(axis=0))
+    found = np.zeros_like(guess)
+    found[after] += np.log(guess[after - 1] @ odds)
+    found[after - 1] += np.log(guess[after] @ odds.T)
+    return found
 
 
 def _balancing_biases(scores: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ biases. The tags of all tasks stand side by side in its columns.
 """
 
 from collections.abc import Sequence
-from copy import deepcopy
 from itertools import pairwise
 from typing import Any
 
@@ -50,6 +49,10 @@ class Heads(nn.Module):
         """Return a head for each chunk."""
         return self.dense[self.sources[batch.languages.cpu().numpy()]]
 
+    def thinned(self, weights: Tensor, kept: Tensor) -> Tensor:
+        """Return the weights after dropout."""
+        return weights * kept
+
     def forward(self, batch: Batch) -> Tensor:
         """Return every token's scores for the tags of every task."""
         heads = self.heads(batch)
@@ -60,9 +63,9 @@ class Heads(nn.Module):
         # One mask a chunk: drawing one a token would cost more than all the rest.
         chance = torch.rand(len(heads), 1, len(self.mean), generator=batch.generator)
         kept = (chance >= self.dropout).to(heads.device) / (1 - self.dropout)
-        inputs = (inputs - self.mean).mul_(kept / self.scale)
         weights, biases = heads.split([len(self.mean), 1], dim=1)
-        scores = torch.baddbmm(biases, inputs, weights)
+        weights = self.thinned(weights, kept.mT) / self.scale[:, None]
+        scores = torch.baddbmm(biases, inputs - self.mean, weights)
         if self.sparse.numel():
             scores = scores + self._sparse_scores(batch)
         return GAIN * scores
@@ -116,9 +119,6 @@ class GeneratedHeads(Heads):
         self.dense.requires_grad_(False)
         self.sparse.requires_grad_(False)
         self.published = published
-        self.prior: Posterior | None = None
-        self.trust: Tensor | None = None
-        self.mean_heads: dict[tuple[float, ...], np.ndarray] = {}
         self.tasks = Posterior(len(self.columns), latent_size, rank)
         self.languages = Posterior(n_languages, latent_size, rank)
         sizes = [4 * latent_size, *(_PUBLISHED_LAYERS if published else [hidden_size])]
@@ -159,15 +159,16 @@ class GeneratedHeads(Heads):
             self.generate(task, t, languages, batch.generator)
             for task, t in enumerate(tasks.split(len(languages)))
         ]
-        if self.trust is not None:
-            trust = self.trust[batch.languages, :, None, None].unbind(1)
-            shared = (self.dense[..., columns] for columns in self.columns)
-            heads = list(map(torch.lerp, shared, heads, trust))
         return torch.cat(heads, dim=2)
+
+    def thinned(self, weights: Tensor, kept: Tensor) -> Tensor:
+        """Spare the shared head, so that a correction need not make up for dropout."""
+        shared = self.dense[:, :-1]
+        return shared + (weights - shared) * kept
 
     def loss(self, scores: Tensor, batch: Batch, targets: Tensor) -> Tensor:
         """Return the negative ELBO, for one token."""
-        divergence = self.tasks.kl().sum() + self.languages.kl(self.prior).sum()
+        divergence = self.tasks.kl().sum() + self.languages.kl().sum()
         return super().loss(scores, batch, targets) + batch.share * divergence
 
     @torch.no_grad()
@@ -175,28 +176,14 @@ class GeneratedHeads(Heads):
         self, task: int, shares: list[float], n_draws: int, seed: int
     ) -> np.ndarray:
         """Return draws of the head of a blend of languages, or with none its mean."""
+        blend = self.languages.blend([shares])
         if not n_draws:
-            if (key := (task, *shares)) not in self.mean_heads:
-                language = self.languages.blend([shares])
-                heads = self.generate(task, self.tasks.mean[[task]], language.mean)
-                self.mean_heads[key] = heads.cpu().numpy()
-            return self.mean_heads[key]
+            return (
+                self.generate(task, self.tasks.mean[[task]], blend.mean).cpu().numpy()
+            )
         # The same draws at every call, so that a sentence's result is its own.
         generator = torch.Generator().manual_seed(seed)
         first = torch.zeros(n_draws, dtype=torch.int64)
         t = self.tasks.draw(first + task, generator)
-        languages = self.languages.blend([shares]).draw(first, generator)
+        languages = blend.draw(first, generator)
         return self.generate(task, t, languages, generator).cpu().numpy()
-
-    def for_languages(
-        self, posterior: Posterior, trust: list[list[float]]
-    ) -> "GeneratedHeads":
-        """Return a copy in which only `posterior` learns, with itself as the prior.
-
-        `trust` is the share of its correction that each language gets for each task.
-        """
-        module = deepcopy(self, {id(self.encoder): None}).requires_grad_(False)
-        module.languages, module.trust = posterior, self.mean.new_tensor(trust)
-        module.prior = deepcopy(posterior).requires_grad_(False)
-        module.sources = np.zeros(len(posterior.mean), np.int64)
-        return module

@@ -12,8 +12,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.distributions import LowRankMultivariateNormal, kl_divergence
-from torch.nn.functional import pad, softplus
+from torch.nn.functional import softplus
 
 _FIRST_SPREAD = -3.0  # A variance of 0.05, so that languages start apart.
 
@@ -38,20 +37,13 @@ class Posterior(nn.Module):
         own = softplus(self.spread[items]).sqrt() * noise(mean, generator)
         return mean + own + (factor * noise(factor[:, :1], generator)).sum(dim=2)
 
-    def kl(self, prior: "Posterior | None" = None) -> Tensor:
-        """Return each item's divergence from `prior`, or from the standard normal."""
-        if prior is not None:
-            return kl_divergence(self.distribution(), prior.distribution())
+    def kl(self) -> Tensor:
+        """Return each item's divergence from the standard normal."""
         diagonal, factor = softplus(self.spread), self.factor
         inner = factor.mT @ (factor / diagonal[..., None])
         inner = inner + torch.eye(factor.shape[2], device=factor.device)
         each = self.mean**2 + diagonal + (factor**2).sum(2) - 1 - diagonal.log()
         return (each.sum(1) - inner.logdet()) / 2
-
-    def distribution(self) -> LowRankMultivariateNormal:
-        """Return the Gaussians as PyTorch has them, with at least one factor."""
-        factor = pad(self.factor, (0, 1))
-        return LowRankMultivariateNormal(self.mean, factor, softplus(self.spread))
 
     @torch.no_grad()
     def blend(self, shares: Sequence[Sequence[float]]) -> "Posterior":

@@ -1,6 +1,5 @@
 """Training the encoder together with the heads."""
 
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -18,12 +17,8 @@ class TunedEncoder(nn.Module):
 
     def __init__(self, features: Any) -> None:
         super().__init__()
-        frozen = features._load().encoder
-        self.splitter = frozen.splitter
+        self.network, self.splitter = features.trainable_copy()
         self.layers, self.pooling = features.layers_, features.pooling
-        self.network = deepcopy(frozen.network).float().requires_grad_(True)
-        for layer in self.network.modules():
-            vars(layer).pop("forward", None)  # The frozen model's quick products.
         self.mean, self.scale = features.mean_, features.scale_
 
     def train(self, mode: bool = True) -> "TunedEncoder":
@@ -69,21 +64,12 @@ class TunedEncoder(nn.Module):
 
 
 class Start(Callback):
-    """Load the shared head, and give the encoder its own learning rate."""
+    """Load the shared head before training."""
 
-    def __init__(self, shared: dict[str, np.ndarray], encoder_rate: float) -> None:
+    def __init__(self, shared: dict[str, np.ndarray]) -> None:
         self.shared = shared
-        self.encoder_rate = encoder_rate
 
     def on_train_begin(self, net: Any, **_: Any) -> None:
-        """Prepare the new module and its optimiser."""
+        """Prepare the new module."""
         shared = {name: torch.tensor(array) for name, array in self.shared.items()}
         net.module_.load_state_dict(shared, strict=False)
-        if net.module_.encoder is not None:
-            own, group = (
-                list(net.module_.encoder.parameters()),
-                net.optimizer_.param_groups[0],
-            )
-            taken = set(own)
-            group["params"] = [p for p in group["params"] if p not in taken]
-            net.optimizer_.add_param_group({"params": own, "lr": self.encoder_rate})

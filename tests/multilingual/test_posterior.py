@@ -8,8 +8,8 @@ from skfort.multilingual._posterior import Posterior  # noqa: E402
 from skfort.neural.net import seeded  # noqa: E402
 
 
-def posterior(rank, seed=0):
-    with seeded(seed):
+def posterior(rank):
+    with seeded(0):
         made = Posterior(3, 4, rank).requires_grad_(False)
         for parameter in made.parameters():
             parameter.normal_()
@@ -22,11 +22,10 @@ def full(q):
 
 
 @pytest.mark.parametrize("rank", [0, 2])
-def test_the_divergences_are_those_of_torch_distributions(rank):
-    q, p = posterior(rank), posterior(rank, seed=1)
+def test_the_divergence_is_that_of_torch_distributions(rank):
+    q = posterior(rank)
     standard = MultivariateNormal(torch.zeros(4), torch.eye(4))
     torch.testing.assert_close(q.kl(), kl_divergence(full(q), standard))
-    torch.testing.assert_close(q.kl(p), kl_divergence(full(q), full(p)))
 
 
 @pytest.mark.parametrize("rank", [0, 2])

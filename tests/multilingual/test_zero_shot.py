@@ -1,15 +1,17 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from scipy.stats import entropy
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from skfort import Sentence
+from skfort import Sentence, load, save
 from skfort.corpus import TokenMatrix, convert_spans, flatten, object_array
 from skfort.datasets import load_sample
 from skfort.features import EncoderFeatures
@@ -21,6 +23,8 @@ from skfort.multilingual import (
     NearestSourceClassifier,
     SharedHeadClassifier,
 )
+from skfort.multilingual._offsets import likeliest_offset, misfit_of
+from skfort.taggers import CRFModel
 from skfort.testing import check_tagger
 
 pytest.importorskip("skorch")
@@ -177,6 +181,9 @@ def test_two_and_three_letter_codes_are_one_language(tagger):
         np.vstack(tagger.predict_proba(TokenMatrix(short, dense=wolof.dense))),
         np.vstack(tagger.predict_proba(wolof)),
     )
+    short = TokenMatrix(short, dense=wolof.dense)
+    scores = scores_by_pair(short, y_new[:60], tagger.predict(short))
+    assert list(scores) == list(tagger.predict_entropy(short, by="pair")) == ["wol"]
 
 
 def test_a_new_language_is_placed_by_typology_or_by_its_text(tagger):
@@ -184,22 +191,115 @@ def test_a_new_language_is_placed_by_typology_or_by_its_text(tagger):
     placed = FactorizedZeroShotClassifier(typology=TYPOLOGY, **QUICK).fit(X, y)
     text = [sentence.replace(task=None) for sentence in yoruba.sentences]
     read = tagger.adapt(TokenMatrix(text, dense=yoruba.dense))
+    with pytest.warns(UserWarning, match="their average"):
+        average = tagger.score(yoruba, tags)
     for better in (placed, read):
-        assert better.score(yoruba, tags) > tagger.score(yoruba, tags)
+        assert better.score(yoruba, tags) > average
     assert "yor" in read.languages_
     assert "yor" not in tagger.languages_
 
 
-def test_a_few_tagged_sentences_change_only_their_language(tagger):
-    few, test = corpus(["ner yor"], 10, seed=2), corpus(["ner yor"], seed=3)
-    adapted = tagger.adapt(*few)
-    assert adapted.score(*test) > tagger.score(*test)
-    for before, after in zip(
-        *(m.predict_proba(X) for m in (tagger, adapted)), strict=True
-    ):
-        np.testing.assert_array_equal(before, after)
-    with pytest.raises(ValueError, match="B-LOC"):
-        tagger.adapt(few[0], [["B-LOC"] * len(tags) for tags in few[1]])
+def swapped(tags):
+    """Tag as a language would whose nouns look like the verbs of the others."""
+    return [[{"NOUN": "VERB", "VERB": "NOUN"}.get(t, t) for t in row] for row in tags]
+
+
+@pytest.mark.parametrize("pair", ["pos wol", "pos dan", "pos yor"])
+def test_tags_teach_what_text_alone_does_not(tagger, pair):
+    (few, tags), (test, gold) = corpus([pair], 10, seed=2), corpus([pair], seed=3)
+    assert tagger.adapt(few).score(test, swapped(gold)) < 0.5
+    assert tagger.adapt(few, swapped(tags)).score(test, swapped(gold)) > 0.9
+
+
+def test_tags_teach_the_weights_of_sparse_features():
+    model = FactorizedZeroShotClassifier(max_epochs=20).fit(WORDS, TAGS)
+    few = [Sentence(["hund", "ser", "en", "mus"], task="ner", language="dan")]
+    tags = [["B-X", "O", "O", "B-X"]]
+    assert list(model.adapt(few).predict(few)) != tags
+    assert list(model.adapt(few * 5, tags * 5).predict(few)) == tags
+
+
+def test_adapting_changes_only_its_language(tagger):
+    def chances(model, pairs):
+        return np.vstack(model.predict_proba(corpus(pairs, 5)[0]))
+
+    few, tags = corpus(["pos dan", "pos yor"], 10, seed=2)
+    others, sizes = ["pos eng", "ner wol", "ner dan"], tagger.pair_sizes_.copy()
+    before = chances(tagger, ["pos dan"])
+    adapted = tagger.adapt(few, swapped(tags))
+    np.testing.assert_array_equal(chances(adapted, others), chances(tagger, others))
+    np.testing.assert_array_equal(chances(tagger, ["pos dan"]), before)
+    pd.testing.assert_frame_equal(tagger.pair_sizes_, sizes)
+    added = adapted.pair_sizes_.sub(sizes, fill_value=0)
+    assert added.loc["pos", ["dan", "yor"]].tolist() == [
+        few[:10].n_tokens,
+        few[10:].n_tokens,
+    ]
+    assert added.to_numpy().sum() == few.n_tokens
+    with pytest.raises(ValueError, match="ADJ"):
+        tagger.adapt(few, [["ADJ"] * len(row) for row in tags])
+
+
+def test_adapting_again_builds_on_what_was_learnt(tagger):
+    few, tags = corpus(["pos dan"], 10, seed=2)
+    once = tagger.adapt(few, swapped(tags))
+    twice = once.adapt(few[:1], [[None] * (len(tags[0]) - 1) + swapped(tags)[0][-1:]])
+    assert twice.score(few, swapped(tags)) > 0.9
+    assert (twice.pair_sizes_ - once.pair_sizes_).loc["pos", "dan"] == 1
+
+
+def test_an_offset_is_penalised_logistic_regression():
+    random = np.random.default_rng(0)
+    dense, labels = random.normal(size=(60, 3)), random.integers(3, size=60)
+    indicators, weights = np.eye(4)[random.integers(3, size=60)], random.random(60)
+    tags = CRFModel.zeros(np.arange(3), None, 0)
+    misfit = misfit_of(tags, [], np.zeros((60, 3)), np.eye(3)[labels], weights)
+    head, rest = likeliest_offset(dense, csr_array(indicators), 3, misfit, 2.0)
+    peer = LogisticRegression(C=2.0, fit_intercept=False, tol=1e-8)
+    peer.fit(np.c_[dense, np.ones(60), indicators], labels, weights)
+    np.testing.assert_allclose(np.vstack([head, rest]), peer.coef_.T, atol=0.02)
+
+
+def test_tags_teach_spans(tagger):
+    def verbs(seed, size):
+        names, _ = corpus(["ner dan"], size, seed)
+        kinds = corpus(["pos dan"], size, seed)[1]
+        return names, [["B-PER" if k == "VERB" else "O" for k in row] for row in kinds]
+
+    few, test = verbs(2, 20), verbs(3, 60)
+    assert tagger.adapt(*few).score(*test) > tagger.adapt(few[0]).score(*test) + 0.5
+
+
+def test_the_misfit_of_spans_counts_valid_taggings_and_has_its_slope():
+    tags = CRFModel.zeros(object_array(["B-X", "I-X", "O"]), "IOB2", 0)
+    # At equal scores, "B-X" and an unknown tag allow 3 of the 5 valid taggings.
+    allowed, weights = np.array([[1, 0, 0], [0, 0, 0]]), np.array([2.0, 0])
+    misfit = misfit_of(tags, [[], ["a", "b"]], np.zeros((2, 3)), allowed, weights)
+    value, slope = misfit(np.zeros((2, 3)))
+    assert value == pytest.approx(-2 * np.log(3 / 5))
+    steps = 1e-3 * np.eye(6).reshape(6, 2, 3)
+    differences = [(misfit(step)[0] - value) / 1e-3 for step in steps]
+    np.testing.assert_allclose(slope.ravel(), differences, atol=1e-3)
+
+
+def test_an_adapted_tagger_is_saved_whole(tagger, tmp_path):
+    few, tags = corpus(["pos yor"], 10, seed=2)
+    adapted = tagger.adapt(few, swapped(tags))
+    save(adapted, tmp_path / "tagger.skops")
+    assert list(load(tmp_path / "tagger.skops").predict(few)) == list(
+        adapted.predict(few)
+    )
+
+
+def test_threads_that_find_no_module_agree_with_one_thread(tagger):
+    def answers(model):
+        return flatten(model.predict(X_new)), np.vstack(model.predict_proba(X_new))
+
+    tags, chances = answers(tagger)
+    with ThreadPoolExecutor(8) as pool:
+        for found in pool.map(answers, [pickle.loads(pickle.dumps(tagger))] * 8):
+            assert found[0] == tags
+            np.testing.assert_array_equal(found[1], chances)
 
 
 def table(matrix):
@@ -216,6 +316,8 @@ def test_plain_rows_get_one_label_each():
     assert np.mean(predicted == labels) > 0.98
     assert model.score(rows, labels) > 0.98
     assert model.predict_proba(rows).shape == (len(rows), 5)
+    assert scores_by_pair(rows, labels, predicted).loc["pos", "eng"] > 0.98
+    assert model.adapt(rows[:30], labels[:30]).score(rows, labels) > 0.98
     with pytest.raises(ValueError, match="feature columns"):
         model.predict(rows.drop(columns="a"))
 

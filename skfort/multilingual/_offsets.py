@@ -1,0 +1,86 @@
+"""What a few tagged sentences add to the head of one task in one language.
+
+A latent vector can only mix what other languages taught the hypernetwork. So a language
+also has an offset for each weight, dense or sparse. Its prior is a Gaussian around 0,
+and the mode of its posterior is kept.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize
+
+from skfort.corpus import offsets_of
+from skfort.multilingual._decoding import probabilities_and_log_sums
+from skfort.taggers import CRFModel
+
+# Of a weight, where a row of features has the length 1.
+PRIOR_VARIANCE, SPAN_PRIOR_VARIANCE = 50.0, 5.0
+_SOLVER = {"maxiter": 100, "ftol": 1e-5}
+_EXCLUDED = -100.0
+
+Misfit = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
+
+def misfit_of(
+    tags: CRFModel,
+    sentences: list[Any],
+    scores: np.ndarray,
+    allowed: np.ndarray,
+    weights: np.ndarray,
+) -> Misfit:
+    """Return the tags' negative log-likelihood and its slope, given added scores.
+
+    Spans are as likely as decoding finds them, so a sentence of a span task has one
+    weight: the mean of its tagged tokens'.
+    """
+    excluded = np.where((allowed > 0) | (weights[:, None] == 0), 0, _EXCLUDED)
+    lengths: Any = 1
+    if tags.scheme:
+        lengths = np.diff(offsets_of(sentences))
+        owners = np.repeat(np.arange(len(lengths)), lengths)
+        sums, counts = (
+            np.bincount(owners, values, len(lengths))
+            for values in (weights, weights > 0)
+        )
+        weights = sums / counts.clip(1)
+    token_weights = np.repeat(weights, lengths)[:, None]
+
+    def misfit(added: np.ndarray) -> tuple[float, np.ndarray]:
+        (found, every), (wanted, right) = (
+            probabilities_and_log_sums(tags, scores + added + mask, sentences)
+            for mask in (0, excluded)
+        )
+        return weights @ (every - right), token_weights * (found - wanted)
+
+    return misfit
+
+
+def likeliest_offset(
+    dense: np.ndarray,
+    rows: sparse.csr_array,
+    n_tags: int,
+    misfit: Misfit,
+    variance: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return what to add to the dense head, and to the weights of the sparse `rows`."""
+    dense = np.pad(dense, [(0, 0), (0, 1)], constant_values=1).astype(np.float64)
+    n_dense = dense.shape[1]
+    met = np.unique(rows.indices)  # The other weights stay at the prior's mode.
+    length = np.sqrt(rows.power(2).sum() / len(dense)) or 1.0
+    scaled = rows[:, met] / length
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        table = flat.reshape(-1, n_tags)
+        value, errors = misfit(dense @ table[:n_dense] + scaled @ table[n_dense:])
+        slope = np.vstack([dense.T @ errors, scaled.T @ errors]).ravel()
+        return value + flat @ flat / (2 * variance), slope + flat / variance
+
+    start = np.zeros((n_dense + len(met)) * n_tags)
+    mode = minimize(loss, start, jac=True, method="L-BFGS-B", options=_SOLVER).x
+    table = mode.reshape(-1, n_tags).astype(np.float32)
+    every = np.zeros((rows.shape[1], n_tags), np.float32)
+    every[met] = table[n_dense:] / length
+    return table[:n_dense], every
