@@ -20,15 +20,15 @@ class BenchmarkTable(pd.DataFrame):
     if the corpus has several: ``attrs["metric"]`` then maps each task to its metric.
     Whatever is selected or computed from it is a plain DataFrame.
 
-    ================ ===========================================================
-    ``score``        token accuracy or span F1, as ``attrs["metric"]`` says
-    ``low``,         the ends of its bootstrap interval
-    ``high``
-    ``p_value``      of the gap to the estimator ``attrs["against"]``, two-sided
-    ``unseen_rate``  the share of test tokens that the training text lacks
-    ``fit_time``,    seconds
-    ``predict_time``
-    ================ ===========================================================
+    ============================== ==============================================
+    column                         meaning
+    ============================== ==============================================
+    ``score``                      accuracy or span F1: see ``attrs["metric"]``
+    ``low``, ``high``              the ends of its bootstrap interval
+    ``p_value``                    of the gap to ``attrs["against"]``, two-sided
+    ``unseen_rate``                the share of test tokens that training lacks
+    ``fit_time``, ``predict_time`` seconds
+    ============================== ==============================================
     """
 
     def summary(self) -> pd.DataFrame:

@@ -12,7 +12,10 @@ LONGEST_TEXT = 5_000_000
 
 
 class Key(IntEnum):
-    """An event that types no character. A character is its positive code point."""
+    """An event that types no character. A character is its positive code point.
+
+    ``list(Key)`` gives them all, such as ``Key.SHIFT`` and ``Key.BACKSPACE``.
+    """
 
     OTHER = 0
     SHIFT = -1
