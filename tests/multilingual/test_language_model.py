@@ -180,9 +180,14 @@ def test_scores_count_characters_spaces_and_ends(adapted):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_the_fisher_equals_a_loop_over_sentences(small, variant):
+@pytest.mark.parametrize(
+    ("precision", "error"), [("float32", 1e-4), ("bfloat16", 0.03)]
+)
+def test_the_fisher_equals_a_loop_over_sentences(small, variant, precision, error):
     X = text("eng", 5) + text("deu", 4) + [Sentence([], language="eng")]
-    model = small(n_layers=2, max_epochs=2, **VARIANTS[variant]).fit(X)
+    model = small(
+        n_layers=2, max_epochs=2, precision=precision, **VARIANTS[variant]
+    ).fit(X)
     module = deepcopy(model.module_).cpu()
     expected = dict.fromkeys(model.weights_, 0.0)
     for sentence in X:
@@ -197,7 +202,7 @@ def test_the_fisher_equals_a_loop_over_sentences(small, variant):
             expected[name] += gradient.numpy() ** 2 / len(X)
     for name, values in expected.items():
         assert values.any() or not values.size
-        np.testing.assert_allclose(model.fisher_[name], values, rtol=2e-3, atol=1e-7)
+        assert abs(model.fisher_[name] - values).sum() <= error * values.sum()
 
 
 def test_adapting_maximises_the_posterior(model):

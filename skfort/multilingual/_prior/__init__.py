@@ -1,4 +1,4 @@
-"""Character language models, and a prior over them that is learnt from many languages."""
+"""Character language models, and a prior over them from many languages."""
 
 from skfort.multilingual._prior._model import UniversalPriorLM
 from skfort.multilingual._prior._ngram import KneserNeyLM

@@ -32,6 +32,20 @@ class Batch:
         moved: dict[str, Any] = {k: v.to(device) for k, v in tensors.items()}
         return replace(self, **moved)
 
+    def pack(self) -> tuple["Batch", Tensor, list[int]]:
+        """Lay the steps end to end, without most of the padding.
+
+        Also return the sentence at each place, and how many sentences each step has.
+        They must come longest first, as `Batcher.split` gives them.
+        """
+        steps = torch.arange(len(self.real), device=self.real.device)
+        kept = steps[:, None] < _rounded(self.real.sum(dim=0))
+        b, t, s, r = (
+            x[kept] for x in (self.before, self.targets, self.states, self.real)
+        )
+        packed = Batch(b, t, s, r, self.typology)
+        return packed, kept.nonzero()[:, 1], kept.sum(dim=1).tolist()
+
     def __len__(self) -> int:
         """Every batch counts alike in an epoch's loss, since `weight` is shared."""
         return 1

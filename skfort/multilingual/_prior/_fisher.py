@@ -25,26 +25,38 @@ _MAX_NORM = 1.0
 Arrays = Mapping[str, np.ndarray]
 
 
-def fisher(module: ByteLSTM, encoded: Encoded, batcher: Batcher) -> Arrays:
-    """Return, for each parameter, the sum of the sentences' squared gradients."""
+def fisher(
+    module: ByteLSTM, encoded: Encoded, batcher: Batcher, bfloat16: bool
+) -> Arrays:
+    """Return, for each parameter, the sum of the sentences' squared gradients.
+
+    With `bfloat16`, the large products are in that type, and all sums in float32.
+    """
+    dtype = torch.bfloat16 if bfloat16 else torch.float32
     sums = {name: torch.zeros_like(p) for name, p in module.named_parameters()}
     for rows in batcher.split(encoded, _BATCH):
         batch, _ = batcher.batch(encoded, rows)
-        _add_batch(sums, module, batch.to(module.output.device))
+        _add_batch(sums, module, batch.to(module.output.device), dtype)
     return {name: values.cpu().numpy() for name, values in sums.items()}
 
 
 @torch.no_grad()
-def _add_batch(sums: dict[str, Tensor], module: ByteLSTM, batch: Batch) -> None:
-    code, inputs, (d_code, d_embedded, *d_gates, d_logits) = _trace(module, batch)
-    lengths = batch.real.sum(dim=0).tolist()
+def _add_batch(
+    sums: dict[str, Tensor], module: ByteLSTM, batch: Batch, dtype: torch.dtype
+) -> None:
+    packed, owners, sizes = batch.pack()
+    code = module.encode(batch.typology)
+    inputs, derivatives = _trace(module, packed, code[owners], sizes, dtype)
+    d_codes, d_embedded, *d_gates, d_logits = derivatives
+    d_code = torch.zeros_like(code).index_add_(0, owners, d_codes)
+    places = owners.argsort(stable=True).split(owners.bincount().tolist())
 
     def gradients(left: Tensor, right: Tensor) -> Iterator[Tensor]:
-        for row, length in enumerate(lengths):
-            yield left[:length, row].T @ right[:length, row]
+        left, right = left.to(dtype), right.to(dtype)
+        for own in places:
+            yield (left.index_select(0, own).T @ right.index_select(0, own)).float()
 
-    bytes_read = functional.one_hot(batch.before, N_BYTES).float()
-    for gradient in gradients(bytes_read, d_embedded):
+    for gradient in gradients(functional.one_hot(packed.before, N_BYTES), d_embedded):
         sums["embedding"].addcmul_(gradient, gradient)
     for gradient in gradients(d_logits, inputs[-1]):
         sums["output"].addcmul_(gradient, gradient)
@@ -62,34 +74,36 @@ def _add_batch(sums: dict[str, Tensor], module: ByteLSTM, batch: Batch) -> None:
 
 @torch.enable_grad()
 def _trace(
-    module: ByteLSTM, batch: Batch
-) -> tuple[Tensor, list[Tensor], tuple[Tensor, ...]]:
-    """Return the codes, the inputs of the matrices, and the gradients of their outputs.
+    module: ByteLSTM, packed: Batch, codes: Tensor, sizes: list[int], dtype: torch.dtype
+) -> tuple[list[Tensor], tuple[Tensor, ...]]:
+    """Return the inputs of the matrices, and the gradients of their outputs.
 
     The LSTM is unrolled here, because the fused kernel hides its gates.
     """
-    code = module.encode(batch.typology).detach().requires_grad_()
-    values = module.embedding[batch.before].detach().requires_grad_()
-    inputs, outputs = [], [code, values]
+    values = module.embedding[packed.before].detach()
+    inputs, outputs = [], [codes.requires_grad_(), values.requires_grad_()]
     for layer in module.layers:
-        on_inputs, on_state, bias = module.matrices(layer.detach(), code.detach())
-        on_state = on_state.T.contiguous()
-        values = module.join(values, code)
+        matrices = module.matrices(layer.detach(), codes.detach())
+        on_inputs, on_state, bias = (part.to(dtype).contiguous() for part in matrices)
+        values = module.join(values, codes).to(dtype)
         gates = functional.linear(values, on_inputs, bias)
-        memory = values.new_zeros(values.shape[1], module.hidden_size)
-        states = [memory]
-        for step in gates.unbind():
-            state, memory = cell(torch.addmm(step, states[-1], on_state), memory)
-            states.append(state)
-        stacked = torch.stack(states)
-        inputs.append(with_one(values.detach(), stacked[:-1].detach()))
+        state = memory = codes.new_zeros(sizes[0], module.hidden_size)
+        before, after = [], []
+        for step in gates.split(sizes):
+            if len(step) < len(state):
+                state, memory = state[: len(step)], memory[: len(step)]
+            before.append(state.to(dtype))
+            summed = torch.addmm(step, before[-1], on_state.T)
+            state, memory = cell(summed.float(), memory)
+            after.append(state)
+        inputs.append(with_one(values, torch.cat(before)).detach())
         outputs.append(gates)
-        values = stacked[1:]
-    inputs.append(with_one(module.join(values, code).detach()))
-    outputs.append(module.logits(values, code))
-    total = module.log_probabilities(outputs[-1], batch).sum()
-    gradients = torch.autograd.grad(total, outputs, materialize_grads=True)
-    return code.detach(), inputs, gradients
+        values = torch.cat(after)
+    inputs.append(with_one(module.join(values, codes)).detach())
+    with torch.autocast(values.device.type, torch.bfloat16, dtype == torch.bfloat16):
+        outputs.append(module.logits(values, codes))
+    total = module.log_probabilities(outputs[-1], packed).sum()
+    return inputs, torch.autograd.grad(total, outputs, materialize_grads=True)
 
 
 class GaussianPrior(Callback):

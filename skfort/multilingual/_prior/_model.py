@@ -326,7 +326,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
         return [latest if name is None else language_name(name) for name in languages]
 
     def _features(self, languages: list[Any]) -> np.ndarray:
-        """Return a row of length 1 for each language, which is empty without typology."""
+        """Return a unit vector for each language, or an empty one without typology."""
         if self.typology is None:
             return np.zeros((len(languages), 0), np.float32)
         if None in languages:
@@ -349,7 +349,9 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
         rows = random.permutation(len(texts))[:_N_FISHER_SENTENCES]
         encoded = Encoded.of([texts[row] for row in rows])
         batcher = self._batcher([languages[row] for row in rows])
-        sums = _part("fisher").fisher(self.module_, encoded, batcher)
+        sums = _part("fisher").fisher(
+            self.module_, encoded, batcher, self._in_bfloat16()
+        )
         return {name: values / len(rows) for name, values in sums.items()}
 
     def _precision(self) -> dict[str, np.ndarray] | float:

@@ -109,7 +109,7 @@ class ByteLSTM(nn.Module):
         """Return the log-probability of each target, and 0 for padding."""
         logits = logits + self.forbidden[batch.states]
         losses = functional.cross_entropy(
-            logits.flatten(0, 1), batch.targets.flatten(), reduction="none"
+            logits.flatten(0, -2), batch.targets.flatten(), reduction="none"
         )
         return -losses.view_as(batch.real) * batch.real
 

@@ -145,7 +145,7 @@ class KneserNeyLM(LanguageModelMixin, BaseEstimator):
 
 
 def _symbols(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Return the code points with an end after each text, and where each text starts."""
+    """Return the code points with an end after each text, and the texts' starts."""
     rows = [text + " " for text in texts]
     symbols = np.frombuffer("".join(rows).encode("utf-32-le"), "<u4").astype(np.int64)
     offsets = offsets_of(rows)
