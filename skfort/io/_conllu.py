@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import groupby, pairwise
 
 from skfort.corpus import collector_paused, flatten
@@ -138,16 +138,16 @@ class _Parser:
         self.names, self.width = names, len(names)
         self.ids = self._find("id") if "id" in names else None
         self.starts_with_id = names[:1] == ["id"]
-        vars(self).pop("layout", None)
+        self.layout: Layout | None = None
 
-    @cached_property
-    def layout(self) -> Layout:
-        """The wanted columns, looked up only once a sentence needs them."""
-        return Layout(
+    def _find_layout(self) -> Layout:
+        """Look up the wanted columns, which must exist only once there is a word."""
+        self.layout = Layout(
             self._find("form"),
             None if self.column is None else self._find(self.column),
             {name: self._find(name) for name in self.extras},
         )
+        return self.layout
 
     def _find(self, name: str) -> slice:
         if str(name).lower() not in self.names:
@@ -165,19 +165,23 @@ class _Parser:
         end = _COMMENTS.match(paragraph).end()  # type: ignore[union-attr]
         rows = paragraph[end:]
         cells = rows.replace("\n", "\t").split("\t")
-        n_rows, rest = divmod(len(cells), self.width or 1)
-        if rest or not self.starts_with_id or self._keep_words(cells):
+        n_cells = len(cells)
+        if not self.starts_with_id or n_cells % self.width or self._keep_words(cells):
             return False
-        comments = paragraph[: end - 1].split("\n") if end else []
-        self.collector.add_comments(comments)
+        if end:
+            comments = paragraph[: end - 1].split("\n")
+            self.collector.add_comments(comments)
+            self.line += len(comments)
+        layout = self.layout or self._find_layout()
         if '"' in rows:
-            self._refuse_quoting(cells, self.line + len(comments))
+            self._refuse_quoting(cells[layout.tokens], self.line)
         if " " in rows:
-            tokens, tags, extras = self.layout
-            for at in filter(None, [tokens, tags, *extras.values()]):
+            for at in filter(
+                None, [layout.tokens, layout.tags, *layout.extras.values()]
+            ):
                 cells[at] = [cell.strip(" ") for cell in cells[at]]
-        self.reader.add(self.line + len(comments), cells, self.layout)
-        self.line += len(comments) + n_rows
+        self.reader.add(self.line, cells, layout)
+        self.line += n_cells // self.width
         return True
 
     def read_lines(self, lines: list[str]) -> None:
@@ -203,11 +207,12 @@ class _Parser:
         if fault := self._keep_words(cells):
             raise error_at(self.collector.path, start + fault[0], fault[1])
         if n_comments < len(lines):
-            self._refuse_quoting(cells, start)
-            self.reader.add(start, cells, self.layout)
+            layout = self.layout or self._find_layout()
+            self._refuse_quoting(cells[layout.tokens], start)
+            self.reader.add(start, cells, layout)
 
-    def _refuse_quoting(self, cells: list[str], line: int) -> None:
-        words, text = cells[self.layout.tokens], self.collector.meta.get("text") or ""
+    def _refuse_quoting(self, words: list[str], line: int) -> None:
+        text = self.collector.meta.get("text") or ""
         for quoted in QUOTED_SIGNS.values():
             if quoted in words and quoted not in text:
                 problem = f"this sentence has the token {quoted}. {_UNQUOTE}"
@@ -238,9 +243,10 @@ class _Parser:
     def _keep_words(self, cells: list[str]) -> tuple[int, str] | None:
         """Delete the rows that are no words, or return a wrong one and its fault."""
         ids = cells[self.ids] if self.ids else []
-        expected, n_words = word_ids(len(ids)), 0
+        expected = word_ids(len(ids))
         if ids == expected:
             return None
+        n_words = 0
         for row, id_ in enumerate(ids):
             if id_ == expected[n_words]:
                 n_words += 1
@@ -254,4 +260,6 @@ class _Parser:
                     "Put a blank line between sentences and none inside them or, if "
                     "the file has other columns, read it with read_conll."
                 )
+        if not n_words:
+            return 0, "this sentence has no word: its rows should have the IDs 1, 2, 3."
         return None

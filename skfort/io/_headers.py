@@ -99,6 +99,8 @@ def judge_first_row(cells: list[str], tags: Counter[str], n_copies: int) -> str:
     ):
         return "unclear"
     n_single = 1 + sum(count == 1 for count in tags.values())
-    is_closed = n_copies == 1 and tags.total() > _ROWS_FOR_A_NEW_TAG * n_single
+    is_longest = len(last) > max(map(len, tags))
+    n_needed = _ROWS_FOR_A_NEW_TAG * (1 if is_longest else n_single)
+    is_closed = n_copies == 1 and tags.total() > n_needed
     is_alike = _NAME.fullmatch(first) and shape(first) == shape(last)
     return "unclear" if is_alike and (names_tokens or is_closed) else "token"

@@ -7,7 +7,7 @@ from jiter import from_json
 
 from skfort.corpus import collector_paused
 from skfort.io._files import FilePath, error_at, open_text
-from skfort.io._records import Collector, Corpus, Fact, as_names
+from skfort.io._records import Collector, Corpus, Fact, are_strings, as_names
 
 
 def read_jsonl(
@@ -80,9 +80,13 @@ def parse_jsonl(
             continue
         try:
             record = _decode(line)
-            tokens = _tokens(record, token_column)
+            tokens = _list_at(record, token_column, "token_column")
+            if not are_strings(tokens):
+                token = next(value for value in tokens if not isinstance(value, str))
+                raise ValueError(f"the token {token!r:.50} is not a quoted string.")
             if column is not None:
-                y.append(_tags(_list_at(record, column, "column", tokens)))
+                tags = _list_at(record, column, "column", tokens)
+                y.append(tags if are_strings(tags) else list(map(_tag, tags)))
             wanted = {}
             for name in extras:
                 wanted[name] = _list_at(record, name, "extras", tokens)
@@ -126,24 +130,6 @@ def _list_at(
             f"{key!r} has {len(values)} values for {len(tokens)} tokens. Give one a "
             "token."
         )
-    return values
-
-
-def _tokens(record: dict[str, Any], key: str) -> list[str]:
-    values = _list_at(record, key, "token_column")
-    try:
-        "".join(values)  # The quickest way to check that all are strings.
-    except TypeError:
-        token = next(value for value in values if not isinstance(value, str))
-        raise ValueError(f"the token {token!r:.50} is not a quoted string.") from None
-    return values
-
-
-def _tags(values: list[Any]) -> list[Any]:
-    try:
-        "".join(values)
-    except TypeError:
-        return list(map(_tag, values))
     return values
 
 

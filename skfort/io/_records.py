@@ -16,9 +16,10 @@ _FACTS = frozenset(FACTS)
 _NEW_DOCUMENT = {"newdoc", "newdoc id", "newdoc_id"}
 # MultiCoNER writes "# id 0a1f domain=en".
 _ID_AND_DOMAIN = re.compile(r"id (\S+?)[\s,;]+domain")
+_N_USUAL_KEYS = 100
 DECLARATION = "# global.columns"
 # The ID of a multiword range or an empty node, neither of which is a word.
-NOT_A_WORD = re.compile(r"\d+[-.]\d+")
+NOT_A_WORD = re.compile(r"\d+[-.][1-9]\d*")
 # How a spreadsheet saves these tokens, even between tabs.
 QUOTED_SIGNS = {'"': '""""', ",": '","'}
 _QUOTED = re.compile(r'"(?:[^"]|"")++"')
@@ -32,6 +33,15 @@ def unquote(cell: str) -> str:
 def declared_columns(comment: str) -> list[str]:
     """Return the lower-case names in a ``# global.columns`` comment."""
     return comment.partition("=")[2].lower().split()
+
+
+def are_strings(values: Sequence[Any]) -> bool:
+    """Tell whether all values are strings."""
+    try:
+        "".join(values)  # Several times quicker than a look at each.
+    except TypeError:
+        return False
+    return True
 
 
 def as_names(extras: str | Iterable[str]) -> list[str]:
@@ -71,24 +81,34 @@ class Collector:
         }
         self.sentences: list[Sentence] = []
         self.meta: dict[str, Any] = {}
+        self._keys: dict[str, str] = {}  # By how their comments start.
         self._document = ""
         self._n_documents = 0
 
     def add_comments(self, lines: Iterable[str]) -> None:
         """Keep comments for the next sentence."""
-        meta = self.meta
+        meta, keys = self.meta, self._keys
         for line in lines:
-            key, equals, value = line.partition("=")
-            key = key[1:].strip()
-            if key in _NEW_DOCUMENT:
-                self._n_documents += 1
-                self._document = value.strip() if equals else str(self._n_documents)
-            elif key in meta and meta[key] is not None:
-                meta[key] += "\n" + value.strip()
-            elif "domain" in key and (both := _ID_AND_DOMAIN.fullmatch(key)):
-                meta.update(id=both[1], domain=value.strip())
-            elif key:
-                meta[intern(key)] = value.strip() if equals else None
+            start, equals, value = line.partition("=")
+            key = keys.get(start)
+            if equals and key and key not in meta:
+                meta[key] = value.strip()
+            else:
+                self._add_comment(start, value.strip() if equals else None)
+
+    def _add_comment(self, start: str, value: str | None) -> None:
+        key = start[1:].strip()
+        if key in _NEW_DOCUMENT:
+            self._n_documents += 1
+            self._document = str(self._n_documents) if value is None else value
+        elif self.meta.get(key) is not None:
+            self.meta[key] += "\n" + (value or "")
+        elif both := _ID_AND_DOMAIN.fullmatch(key):
+            self.meta.update(id=both[1], domain=value)
+        elif key:
+            self.meta[key] = value
+            if value is not None and len(self._keys) < _N_USUAL_KEYS:
+                self._keys[start] = key
 
     def add(self, line: int, tokens: Iterable[str], extras: dict[str, Any]) -> None:
         """Add the sentence that starts on `line`, which takes over `meta`."""
@@ -129,17 +149,16 @@ class ColumnReader:
         self._y: list[list[Any]] | None = None if column is None else []
         self._share = dict[str, str]().setdefault  # Equal tokens share one object.
         self._tag = _Values(column).__getitem__
-        self._extra = {name: _Values(name).__getitem__ for name in extras}
+        self._extras = [(name, _Values(name).__getitem__) for name in extras]
 
     def add(self, line: int, cells: list[str], layout: Layout) -> None:
         """Add the sentence that starts on `line`."""
-        tokens, tags, extras = layout
-        words, wanted = cells[tokens], {}
+        words, tags, wanted = cells[layout.tokens], layout.tags, {}
         try:
             if tags and self._y is not None:
                 self._y.append([*map(self._tag, cells[tags])])
-            for name in extras:
-                wanted[name] = [*map(self._extra[name], cells[extras[name]])]
+            for name, value in self._extras:
+                wanted[name] = [*map(value, cells[layout.extras[name]])]
         except ValueError as error:
             problem = f"this sentence has a head that is not a number ({error})."
             raise error_at(self._collector.path, line, problem) from None

@@ -24,7 +24,7 @@ from skfort.corpus import (
 from skfort.io._conll import parse_conll
 from skfort.io._conllu import COLUMNS, parse_conllu, word_ids
 from skfort.io._files import FilePath, FormatError, write_atomically
-from skfort.io._records import DECLARATION, UNKNOWN, Collector, Corpus
+from skfort.io._records import DECLARATION, UNKNOWN, Collector, Corpus, are_strings
 
 _USE_JSONL = "write_jsonl can store it."
 
@@ -206,17 +206,9 @@ def _check(X: Any, y: Any) -> tuple[list[Sentence], Any]:
     X = [s if isinstance(s, Sentence) else Sentence(s) for s in check_sentences(X)]
     if y is not None:
         y = check_aligned(y, offsets_of(X))
-        if not all(map(_are_strings, y)):
+        if not all(map(are_strings, y)):
             y = list(Labels.from_tags(y).to_tags())
     return X, y
-
-
-def _are_strings(values: Sequence[Any]) -> bool:
-    try:
-        "".join(values)  # The quickest way to tell.
-    except TypeError:
-        return False
-    return True
 
 
 def _facts(sentence: Sentence) -> dict[str, Any]:
@@ -265,7 +257,7 @@ def _cells(X: list[Sentence], y: Any, index: int, extras: list[str]) -> list[Any
         columns.append(y[index])
     return [
         cells
-        if _are_strings(cells)
+        if are_strings(cells)
         else [UNKNOWN if v is None else str(v) for v in cells]
         for cells in columns
     ]

@@ -90,6 +90,8 @@ def test_joined_plus_files_keep_their_hashtags(read):
         (TEXT.replace("\tle\tle", '\t""""\tle'), "line 4: .*spreadsheet"),
         ('"# text = a, b"' + "\t" * 9 + "\n", "line 1: .*spreadsheet"),
         (TEXT * 400 + "\n\n1\ta\n", "line 4803: "),
+        (TEXT.replace("\n1\t_", "\n1.0\t_"), "line 11: the word ID is '1.0'"),
+        (TEXT.replace("\n1\t_", "\n2.1\t_"), "line 11: this sentence has no word"),
         ("# global.columns = ID FORM\n1\ta\n", "no column 'upos'"),
     ],
     ids=lambda value: value[:30],
