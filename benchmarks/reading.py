@@ -21,7 +21,7 @@ from skfort.datasets import fetch_conll2000
 from skfort.datasets._registry import fetch_file
 
 SIZES = (1_000, 100_000, 1_000_000)
-# Test sets. The reader was profiled on the training sets of the first three.
+# Test sets. The reader was profiled on English, Hungarian, Turkish and Telugu.
 TREEBANKS = (
     *("English-EWT", "Hungarian-Szeged", "Turkish-IMST", "Basque-BDT", "Chinese-GSD"),
     *("Greek-GDT", "Maltese-MUDT", "Tamil-TTB", "Telugu-MTG", "Vietnamese-VTB"),

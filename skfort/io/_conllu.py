@@ -98,7 +98,9 @@ def parse_conllu(
     """Read the text of a CoNLL-U file, which may come in lines or any other pieces."""
     parser = _Parser(collector, column, extras)
     for paragraph in _paragraphs(pieces):
-        if not parser.read_regular(paragraph):
+        if not paragraph:
+            parser.line += 1
+        elif not parser.read_regular(paragraph):
             parser.read_lines(paragraph.split("\n"))
         parser.line += 1
     return parser.reader.corpus()

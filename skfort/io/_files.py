@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, BinaryIO, TextIO
+from typing import IO, Any, TextIO
 from uuid import uuid4
 
 import numpy as np
@@ -21,7 +21,7 @@ LONGEST_LINE = 2**25
 LARGEST_READ = 2**31
 # Tables and XML pack to a 40th at best, and a run of one byte to a 1,000th.
 LARGEST_EXPANSION = 200
-_HARMLESS_SIZE = 2**26
+_HARMLESS_SIZE = 2**24
 _BLOCK = 2**16
 
 
@@ -87,7 +87,8 @@ class _Limited(io.RawIOBase):
             raise error_at(self._name, self._line, problem)
         if last >= 0:
             self._line_start = self._size + last + 1
-            self._line += np.count_nonzero(np.frombuffer(block, np.uint8) == end[0])
+            is_end = np.frombuffer(block, np.uint8) == end[0]
+            self._line += int(np.count_nonzero(is_end))
         self._size += len(block)
         if self._packed_size:
             check_expansion(
@@ -107,7 +108,7 @@ def check_expansion(place: str, size: int, packed_size: Callable[[], int]) -> No
 
 def limited(
     stream: Any, name: FilePath, packed_size: Callable[[], int] | None = None
-) -> BinaryIO:
+) -> io.BufferedReader:
     """Return an open binary stream, such as a pipe, under the limits of a file.
 
     For a stream that is unpacked as it is read, `packed_size` tells from how many
@@ -117,7 +118,7 @@ def limited(
 
 
 @contextmanager
-def open_bytes(path: FilePath) -> Iterator[BinaryIO]:
+def open_bytes(path: FilePath) -> Iterator[io.BufferedReader]:
     """Open a file for reading bytes, unzipped if its name ends in ``.gz``.
 
     Parameters
@@ -128,7 +129,7 @@ def open_bytes(path: FilePath) -> Iterator[BinaryIO]:
     ------
     FormatError
         While reading, if the bytes are not whole gzip or pass a limit: 32 MiB for a
-        line, 2 GiB for a file that is read in one piece and, beyond the first 64 MiB,
+        line, 2 GiB for a file that is read in one piece and, beyond the first 16 MiB,
         200 times the zipped size.
     """
     with Path(path).expanduser().open("rb") as file:

@@ -102,8 +102,9 @@ def _open_members(archive: IO[bytes], suffix: str) -> Iterator[tuple[str, IO[byt
                 if entry.isfile() and (file := tar.extractfile(entry)):
                     yield entry.name, file
             # tarfile stops in silence at a damaged header, short of the checksum.
-            while tar.fileobj and tar.fileobj.read(2**16):
-                pass
+            while tar.fileobj and (rest := tar.fileobj.read(2**16)):
+                if rest.strip(b"\0"):
+                    raise tarfile.ReadError("a header is damaged")
 
 
 def _read(stream: IO[bytes], name: str, encoding: str) -> bytes:

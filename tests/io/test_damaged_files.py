@@ -159,3 +159,10 @@ def test_a_damaged_archive_is_read_or_refused(folder, suffix, data):
     with suppress(io.FormatError):
         # Only a zip's list of files has no checksum.
         assert len(io.read_keystrokes(path)) == 2 or suffix == "zip"
+
+
+def test_a_damaged_header_does_not_hide_the_rest_of_a_tar(folder):
+    data = gzip.decompress(archive("tar.gz"))
+    (folder / "a.tar").write_bytes(data.replace(b"b.csv", b"c.csv"))
+    with pytest.raises(io.FormatError, match="a header is damaged"):
+        io.read_keystrokes(folder / "a.tar")
