@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from functools import cache, partial
 from itertools import accumulate, pairwise
+from typing import Any
 
 from skfort.corpus import Sentence, collector_paused, flatten, language_code, require
 from skfort.io._files import FilePath, open_text
@@ -61,6 +62,15 @@ def _mask(found: re.Match[str]) -> str:
     return found[0][0].ljust(len(found[0]), "x")
 
 
+def _cut(whole: re.Pattern[str], words: Any, stretch: str) -> tuple[str, ...]:
+    """Cut a stretch into `words`, but for its parts that are to stay `whole`."""
+    if stretch.isascii() and stretch.isalpha():
+        return (stretch,)
+    pieces = whole.split(stretch)
+    pieces[::2] = [" ".join(words(piece)) for piece in pieces[::2]]
+    return tuple(" ".join(pieces).split())
+
+
 class Splitter:
     """Cuts paragraphs into sentences, and those into tokens, in one language."""
 
@@ -72,10 +82,11 @@ class Splitter:
             self._code = "eng"
         hyphenated = "" if self._code in _CUT_AT_HYPHENS else _HYPHENATED
         clitics = _CLITICS.get(self._code, "")
-        self._whole = re.compile(f"({_WHOLE}{clitics}{hyphenated})", re.VERBOSE)
+        whole = re.compile(f"({_WHOLE}{clitics}{hyphenated})", re.VERBOSE)
+        words = partial(self._breakers.WordBreaker, locale=self._code)
         # Most stretches between spaces have been seen before.
         self._masked = cache(partial(re.compile(_UNBROKEN, re.VERBOSE).sub, _mask))
-        self._cut = cache(self._cut_stretch)
+        self._cut = cache(partial(_cut, whole, words))
 
     def __call__(self, paragraphs: Iterable[str]) -> list[list[str]]:
         """Return sentences whose tokens hold every character that shows."""
@@ -93,16 +104,6 @@ class Splitter:
                 stretches[-1] += " "  # A letter and a full stop are no initial here.
                 sentences.append(flatten(map(self._cut, stretches)))
         return sentences
-
-    def _cut_stretch(self, stretch: str) -> list[str]:
-        if stretch.isascii() and stretch.isalpha():
-            return [stretch]
-        pieces = self._whole.split(stretch)
-        pieces[::2] = [
-            " ".join(self._breakers.WordBreaker(piece, self._code))
-            for piece in pieces[::2]
-        ]
-        return " ".join(pieces).split()
 
 
 @collector_paused()

@@ -120,10 +120,8 @@ class DictionaryLabeler(SentenceTransformer):
 
 def _look_up(dictionary: TagDictionary, words: list[str]) -> np.ndarray:
     allowed = dictionary.lookup(words)
-    unlisted = ~allowed.any(axis=1)
-    allowed[unlisted] = dictionary.lookup(
-        [w.lower() for w in compress(words, unlisted)]
-    )
+    unlisted = np.flatnonzero(~allowed.any(axis=1))
+    allowed[unlisted] = dictionary.lookup([words[at].lower() for at in unlisted])
     return allowed
 
 

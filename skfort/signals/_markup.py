@@ -48,7 +48,7 @@ class _MarkupTransformer(SentenceTransformer):
 
     def _kinds(self) -> list[str]:
         kinds = [self.kinds] if isinstance(self.kinds, str) else list(self.kinds)
-        for kind in kinds or [None]:
+        for kind in kinds or [""]:
             check_option(kind, "Each of kinds", _KINDS)
         return kinds
 
@@ -192,7 +192,7 @@ class SpanWriter:
         is_whole: bool = True,
     ) -> None:
         """Say that ``row[start:stop]`` is a span, or part of one. None is any type."""
-        first, middle, last, lone = SCHEMES[self._scheme]
+        first, middle, last, lone = list(SCHEMES[self._scheme])
         if not is_whole:
             lone += first + middle + last
             first, last = first + middle, middle + last

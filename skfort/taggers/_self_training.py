@@ -185,7 +185,7 @@ class SelfTrainingTagger(_TeachingTagger):
         labeler = clone(self.labeler).fit(as_sentences(pool.X), pool.y)
         sentences = as_sentences(pool.samples)
         labelled = labeler.transform(sentences)
-        rows = [getattr(s, "extras", {}).get("label") for s in labelled]
+        rows: list[Any] = [getattr(s, "extras", {}).get("label") for s in labelled]
         if any(row is None for row in rows):
             raise TypeError(
                 f"{self.labeler!r:.60} is no labeler: it must return sentences with "
