@@ -1,4 +1,4 @@
-"""The k-shot protocol: adapt to a few samples of each new language, and test on more."""
+"""The k-shot protocol: adapt to a few samples of a new language, and test on more."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -35,7 +35,8 @@ def few_shot_groups(X: Any, group_by: str = "auto") -> dict[Any, np.ndarray]:
     Examples
     --------
     >>> from skfort import Sentence
-    >>> few_shot_groups([Sentence(["ja"], language=name) for name in ("sv", "da", "swe")])
+    >>> X = [Sentence(["ja"], language=name) for name in ("sv", "da", "swe")]
+    >>> few_shot_groups(X)
     {'dan': array([1]), 'swe': array([0, 2])}
     """
     check_option(group_by, "group_by", ("auto", "language", "domain"))

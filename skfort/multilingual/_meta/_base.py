@@ -41,19 +41,19 @@ class MetaLearner(FeaturesMixin, NeuralEstimator):
     criterion: str = "bayes"
     solver: str = "descent-ascent"
     group_by: str = "auto"
-    shots: Sequence[int] = (0, 5, 10, 20)
+    shots: Sequence[int] = (0, 5, 0, 15)
     inner_steps: int = 5
-    inner_rate: float = 4.0
+    inner_rate: float = 8.0
     learn_rates: bool = True
     second_order: bool = True
     hidden_size: int = 128
     dropout: float = 0.3
+    disguise: float = 0.8
     batch_size: int = 8
     max_loss: float | None = None
-    adversary_rate: float = 0.03
+    adversary_rate: float = 0.01
     coupling: float = 0.1
     learning_rate: float = 0.003
-    precision: str = "float32"
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -65,7 +65,8 @@ class MetaLearner(FeaturesMixin, NeuralEstimator):
             check_option(getattr(self, name), name, (True, False))
         for name in ("inner_rate", "adversary_rate", "coupling"):
             check_number(getattr(self, name), name)
-        check_number(self.dropout, "dropout", below=1)
+        for name in ("dropout", "disguise"):
+            check_number(getattr(self, name), name, below=1)
         if self.max_loss is not None:
             check_number(self.max_loss, "max_loss")
         check_shots(self.shots)
@@ -102,6 +103,7 @@ class MetaLearner(FeaturesMixin, NeuralEstimator):
             [0] if self.criterion == "joint" else check_shots(self.shots),
             self.batch_size,
             self.dropout,
+            self.disguise,
             random,
         )
         rates = {name: self.learning_rate * gain for name, gain in _FASTER.items()}

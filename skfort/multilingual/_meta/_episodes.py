@@ -37,6 +37,8 @@ class Tokens(_Tensors):
     targets: Tensor  # (n_groups, n_outputs, n_tokens)
     weights: Tensor  # (n_groups, n_tokens), summing to 1 or to 0 in a group
     samples: Tensor  # (n_groups, n_tokens): which of the group's samples
+    shares: Tensor  # Like `targets`: each token's weight, spread over its targets.
+    ruled_out: Tensor | None  # The opposite of `targets`, if a token has several.
 
 
 @dataclass
@@ -114,12 +116,16 @@ def _gather(
 ) -> Tokens:
     weights = samples.weights[tokens] * (numbers >= 0)
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    targets = torch.from_numpy(samples.targets[tokens]).mT.contiguous()
+    weighted, counts = torch.from_numpy(weights).float(), targets.sum(1)
     return Tokens(
         torch.from_numpy(samples.dense(tokens)),
         SparseMatrix.from_rows(sparse),
-        torch.from_numpy(samples.targets[tokens].swapaxes(1, 2).copy()),
-        torch.from_numpy(weights.astype(np.float32)),
+        targets,
+        weighted,
         torch.from_numpy(numbers + 1),
+        targets * (weighted / counts.clamp(1))[:, None],
+        ~targets if (weighted * (counts > 1)).any() else None,
     )
 
 
@@ -129,6 +135,11 @@ class Episodes:
 
     A language's support and query never share a sample. Both are measured in samples
     of the corpus's mean length, so that little is padded.
+
+    The starting point soon knows the training languages, which would leave the inner
+    loop nothing to do. So a language that is to be adapted to comes in disguise: the
+    starting point is denied a share `disguise` of its dense features, and the sparse
+    features that no other language has.
     """
 
     samples: Samples
@@ -136,12 +147,18 @@ class Episodes:
     shots: Sequence[int]
     batch_size: int
     dropout: float
+    disguise: float
     random: np.random.Generator
 
     def __post_init__(self) -> None:
         self.lengths = np.diff(self.samples.offsets)
         self.mean_length = self.lengths[np.concatenate(self.groups)].mean()
         self.batch_size = min(self.batch_size, len(self.groups))
+        n_owners = np.zeros(self.samples.matrix.rows.n_columns, np.int64)
+        for members in self.groups:
+            tokens, _ = select_rows(self.samples.offsets, members)
+            n_owners[self.samples.sparse(tokens).columns] += 1  # Once a column.
+        self.is_shared = torch.from_numpy(n_owners >= min(2, len(self.groups)))
 
     def __len__(self) -> int:
         a_step = self.batch_size * (_QUERY_SAMPLES + float(np.mean(self.shots)))
@@ -166,8 +183,12 @@ class Episodes:
             queries.append(self._first(drawn[len(supports[-1]) :], n_query))
         episode = build_episode(self.samples, members, supports, queries)
         assert episode.query is not None
-        episode.dense_kept = self._kept((len(members), episode.query.dense.shape[2]))
-        episode.sparse_kept = self._kept(episode.columns.shape)
+        shape = (len(members), episode.query.dense.shape[2])
+        disguise = self.disguise if shots else 0.0
+        episode.dense_kept = self._kept(shape, max(self.dropout, disguise))
+        episode.sparse_kept = self._kept(episode.columns.shape, self.dropout)
+        if disguise:
+            episode.sparse_kept *= self.is_shared[episode.columns]
         return episode
 
     def _first(self, drawn: np.ndarray, count: int) -> np.ndarray:
@@ -175,6 +196,6 @@ class Episodes:
         fitting = np.searchsorted(ends, count * self.mean_length, side="right")
         return drawn[: max(int(fitting), min(count, 1))]
 
-    def _kept(self, shape: Sequence[int]) -> Tensor:
-        kept = self.random.random(shape, np.float32) >= self.dropout
-        return torch.from_numpy(kept / np.float32(1 - self.dropout))
+    def _kept(self, shape: Sequence[int], dropout: float) -> Tensor:
+        kept = self.random.random(shape, np.float32) >= dropout
+        return torch.from_numpy(kept / np.float32(1 - dropout))

@@ -25,16 +25,22 @@ from skfort.multilingual._meta._sparse import SparseMatrix
 
 Weights = dict[str, Tensor]
 
-BLOCKS = ("dense", "hidden", "sparse", "bias")
-K = dict(momentum=0.7, zero=0.0, damp=1.0, base=(1.0, 1.0, 1.0, 0.25))
+# Each block's share of the inner rate, before anything is learnt.
+BLOCKS = {"dense": 1.0, "hidden": 1.0, "sparse": 0.15, "bias": 0.25}
+_MOMENTUM = 0.9
+_MANY_LABELS = 1000  # Below about this, steps shrink with the root of their number.
 _POWER_STEPS = 3
+_LEAST_VARIANCE = 0.1
 _TINY = 1e-6
 
 
 def tag_losses(scores: Tensor, tokens: Tokens) -> Tensor:
     """Return each group's mean negative log-probability of an allowed tag."""
-    allowed = scores.log_softmax(1).masked_fill(~tokens.targets, -1e4)
-    return -(allowed.logsumexp(1) * tokens.weights).sum(1)
+    logs = scores.log_softmax(1)
+    if tokens.ruled_out is not None:
+        # For any tag in a set, P(set) = P(tag) / P(tag | set).
+        logs = logs - scores.masked_fill(tokens.ruled_out, -1e4).log_softmax(1)
+    return -(logs * tokens.shares).sum((1, 2))
 
 
 def span_losses(scores: Tensor, tokens: Tokens) -> Tensor:
@@ -118,11 +124,12 @@ class Learner(nn.Module):
         """Return the dense blocks of features, and the scores before adapting."""
         features = {}
         if "dense" in weights:
-            features["dense"] = torch.addcmul(
-                -self.mean / self.scale, dense, 1 / self.scale
-            )
+            dense = torch.addcmul(-self.mean / self.scale, dense, 1 / self.scale)
+            if torch.is_autocast_enabled(dense.device.type):
+                dense = dense.bfloat16()  # Once, and not for every product.
+            features["dense"] = dense
         if "hidden" in weights:
-            sums = features["dense"] @ weights["layer"].mT + weights["layer_bias"]
+            sums = torch.baddbmm(weights["layer_bias"], dense, weights["layer"].mT)
             features["hidden"] = nn.functional.gelu(sums)
         return features, _scores(weights, features, sparse)
 
@@ -134,56 +141,56 @@ class Learner(nn.Module):
     def changes(self, weights: Weights, support: Tokens, inner: InnerLoop) -> Weights:
         """Return what the inner loop adds to each language's weights."""
         features, start = self._read(weights, support.dense, support.sparse)
-        shares = support.weights[:, None]
-        means = {name: shares @ block for name, block in features.items()}
-        rates = self._rates(weights, features, means, support, inner.rate)
+        # What all the words of a language share would limit the rate, so it is taken
+        # out, and given to the bias at the end.
+        means = {name: support.weights[:, None] @ f for name, f in features.items()}
+        centred = {name: f - means[name] for name, f in features.items()}
+        rates = self._rates(weights, centred, support, inner.rate)
         changes = {name: torch.zeros_like(weights[name]) for name in rates}
         velocity = dict(changes)
 
         def loss(changes: Weights) -> Tensor:
-            scores = start + _scores(changes, features, support.sparse)
+            scores = start + _scores(changes, centred, support.sparse)
             return self.losses(scores, support).sum()
 
         for _ in range(inner.steps):
             with nullcontext() if inner.second_order else torch.no_grad():
                 slopes = torch.func.grad(loss)(changes)
-            # Step as if the features were centred on the support set. What all the
-            # words of a language share would otherwise limit the rate.
-            for name, mean in means.items():
-                slopes[name] = slopes[name] - slopes["bias"] * mean
-            steps = {name: -rates[name] * slopes[name] for name in rates}
-            for name, mean in means.items():
-                steps["bias"] = steps["bias"] - steps[name] @ mean.mT
-            for name, step in steps.items():
-                velocity[name] = step.add(velocity[name], alpha=K["momentum"])
-                changes[name] = changes[name] + velocity[name]
+            for name, slope in slopes.items():
+                velocity[name] = slope.add(velocity[name], alpha=_MOMENTUM)
+                changes[name] = changes[name].addcmul(-rates[name], velocity[name])
+        for name, mean in means.items():
+            changes["bias"] = changes["bias"] - changes[name] @ mean.mT
         return changes
 
     def _rates(
         self,
         weights: Weights,
-        features: Weights,
-        means: Weights,
+        centred: Weights,
         support: Tokens,
         rate: float,
     ) -> Weights:
         """Return each block's rate over its curvature, so one rate suits any scale."""
-        curvatures: dict[str, Any] = {"bias": 1.0}
-        for name, block in features.items():
-            curvatures[name] = _top_variance(block, means[name], support.weights)
+        labelled = support.weights * support.targets.any(1)
+        n_labels = labelled.sum(1) ** 2 / labelled.square().sum(1).clamp(_TINY**2)
+        n_labels = n_labels[:, None, None].clamp(1)
+        doubt = (1 + _MANY_LABELS / n_labels).sqrt()
+        divisors = {"bias": doubt}
+        for name, block in centred.items():
+            # Nearly equal tokens must not be taken for a reason to leap.
+            variance = _top_variance(block, support.weights) + _LEAST_VARIANCE
+            divisors[name] = doubt * variance
         if "sparse" in weights:
             bounds = support.sparse.curvatures(support.weights.reshape(-1, 1))
-            bounds = bounds.view(len(support.weights), -1, 1)
-            # As if each feature had been seen once more, with no error.
-            a_token = support.weights.square().sum(1)[:, None, None]
-            curvatures["sparse"] = (
-                bounds + K["damp"] * a_token * bounds.sum(1, keepdim=True).sqrt()
-            )
-        learnt = rate * weights["log_rates"].exp()[..., None, None]
+            bounds = bounds.view(len(n_labels), -1, 1)
+            # Each feature has its own doubt: as if seen once more, with no error.
+            once = bounds.sum(1, keepdim=True).sqrt() / n_labels
+            divisors["sparse"] = bounds + once + _TINY
+        rates = (rate * weights["log_rates"].exp()[..., None]).split(1, dim=1)
         return {
-            name: K["base"][index] * learnt[:, index] / (curvatures[name] + _TINY)
-            for index, name in enumerate(BLOCKS)
-            if name in curvatures
+            name: share * own / divisors[name]
+            for (name, share), own in zip(BLOCKS.items(), rates, strict=True)
+            if name in divisors
         }
 
     def forward(self, episode: Episode) -> tuple[Tensor, Weights]:
@@ -193,10 +200,8 @@ class Learner(nn.Module):
         assert query is not None
         features, scores = self._read(weights, query.dense, query.sparse)
         if episode.support is not None:
-            before = self.losses(scores, query) if K["zero"] else 0
             changes = self.changes(weights, episode.support, self.inner)
             scores = scores + _scores(changes, features, query.sparse)
-            return self.losses(scores, query) + K["zero"] * before, copies
         return self.losses(scores, query), copies
 
     def loss(self, outputs: tuple[Tensor, Weights], episode: Episode, _: Any) -> Tensor:
@@ -228,13 +233,12 @@ def _scores(weights: Weights, features: Weights, sparse: SparseMatrix) -> Tensor
     return scores
 
 
-def _top_variance(block: Tensor, mean: Tensor, weights: Tensor) -> Tensor:
+def _top_variance(centred: Tensor, weights: Tensor) -> Tensor:
     """Return about the largest eigenvalue of each group's covariance matrix."""
-    direction = block[:, :1] - mean
+    direction = centred[:, :1]
     for _ in range(_POWER_STEPS):
         direction = nn.functional.normalize(direction, dim=2, eps=_TINY)
-        along = direction @ block.mT - direction @ mean.mT
-        direction = (along * weights[:, None]) @ block
+        direction = (direction @ centred.mT * weights[:, None]) @ centred
     return direction.norm(dim=2, keepdim=True)
 
 

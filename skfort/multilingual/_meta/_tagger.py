@@ -54,14 +54,15 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
         adversary each anticipate the other's move.
     group_by : {"auto", "language", "domain"}, default="auto"
         "auto" means languages if there are several, and else domains.
-    shots : int or list of int, default=(0, 5, 10, 20)
+    shots : int or list of int, default=(0, 5, 0, 15)
         The numbers of sentences that episodes adapt to, in turn. 0 keeps the starting
         point a good tagger in itself.
     inner_steps : int, default=5
         Gradient steps in an episode and in `adapt`.
-    inner_rate : float, default=4.0
-        Their rate, relative to the curvature of the features, so that it suits any
-        scale. This and `inner_steps` may be changed after `fit`.
+    inner_rate : float, default=8.0
+        Their rate. It is relative to the curvature of the features, so that it suits
+        any scale, and is lowered for a small support set. This and `inner_steps`
+        may be changed after `fit`.
     learn_rates : bool, default=True
         Learn a factor on `inner_rate` for each block of features.
     second_order : bool, default=True
@@ -70,12 +71,16 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
         The width of a layer over the dense features, which `adapt` does not change.
     dropout : float, default=0.3
         The share of features that the starting point is denied in an episode.
+    disguise : float, default=0.8
+        The share of dense features that it is denied in an episode that adapts, so that
+        a training language seems new. Above 0, it is also denied the sparse features
+        that only that language has.
     batch_size : int, default=8
         Languages in an episode.
     max_loss : float, default=None
         The Neyman-Pearson bound, in nats a token. None means the mean of an episode's
         losses. Under a bound that cannot be met, the multipliers grow without end.
-    adversary_rate : float, default=0.03
+    adversary_rate : float, default=0.01
         The adversary's learning rate.
     coupling : float, default=0.1
         The length of the step that the symplectic update anticipates.
@@ -84,7 +89,7 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
         means enough for 300 episodes, and at least 3.
     learning_rate : float, default=0.003
     l1, l2 : float, default=0.0
-    precision : {"float32", "bfloat16", "auto"}, default="float32"
+    precision : {"auto", "float32", "bfloat16"}, default="auto"
     device : str, default="cpu"
     callbacks : list of skorch callbacks, default=None
     random_state : int, RandomState or None, default=0
@@ -144,7 +149,7 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
         weights = check_weights(sample_weight, matrix.offsets)
         labels, self.classes_, scheme = training_labels(y, matrix.offsets, weights)
         tags = CRFModel.zeros(self.classes_, scheme, 0)
-        samples = _taught(matrix, labels, weights, tags)
+        samples = tagged_samples(matrix, labels, weights, tags)
         counted = samples.targets & (samples.weights > 0)[:, None]
         self._tags = with_span_transitions(tags, counted, matrix.offsets, _TRANSITIONS)
         return self._meta_fit(matrix, samples, random)
@@ -175,7 +180,7 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
         )
         if len(classes) > len(self.classes_):
             adapted._add_classes(classes)
-        return adapted._descend(_taught(matrix, labels, weights, adapted._tags))
+        return adapted._descend(tagged_samples(matrix, labels, weights, adapted._tags))
 
     def _add_classes(self, classes: np.ndarray) -> None:
         old = pd.Index(classes).get_indexer(pd.Index(self.classes_))
@@ -219,7 +224,7 @@ def _is_tagged(labels: Labels) -> np.ndarray:
     return np.array([value is not None for value in labels.values], bool)[labels.codes]
 
 
-def _taught(
+def tagged_samples(
     matrix: TokenMatrix, labels: Labels, weights: np.ndarray, tags: CRFModel
 ) -> Samples:
     if tags.scheme and not labels.known.all():

@@ -146,7 +146,7 @@ def test_support_and_query_are_apart_and_of_one_language():
     samples = make_samples("tags")
     samples.matrix.dense[:, 0] = np.arange(len(LENGTHS)).repeat(LENGTHS)
     groups = [np.arange(5), np.arange(5, 8), np.array([8])]
-    episodes = Episodes(samples, groups, [2, 20], 8, 0.3, np.random.default_rng(0))
+    episodes = Episodes(samples, groups, [2, 20], 8, 0.3, 0.5, np.random.default_rng(0))
     for episode, members in episodes:
         for index, member in enumerate(members):
             support, query = (

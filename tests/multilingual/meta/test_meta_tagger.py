@@ -32,7 +32,7 @@ def languages(signs, noises=None, seed=0, n_sentences=60):
             tags, vectors = random.integers(2, size=4), random.normal(size=(4, 20))
             vectors[:, 0] *= noises[index] if noises else 0.2
             vectors[:, 0] += sign * (2 * tags - 1)
-            X.append(Sentence("a b c d".split(), language=f"language {index}"))
+            X.append(Sentence(list("abcd"), language=f"language {index}"))
             y.append(tags.tolist())
             dense.append(vectors)
     return TokenMatrix(X, dense=np.vstack(dense)), y
