@@ -22,13 +22,11 @@ print(report.pairs.round(3))
 # %%
 # The experts agree on people, and far less on what counts as a miscellaneous name.
 
-_, (left, right) = plt.subplots(1, 2, figsize=(11, 5), layout="constrained")
+_, ax = plt.subplots(figsize=(5.5, 5), layout="constrained")
 ConfusionMatrixDisplay(
     100 * report.confusion.to_numpy(), display_labels=report.confusion.index
-).plot(ax=left, cmap="Blues", values_format=".0f", colorbar=False, xticks_rotation=90)
-left.set(
-    title="Danish experts (% of row)", xlabel="The other's tag", ylabel="One's tag"
-)
+).plot(ax=ax, cmap="Blues", values_format=".0f", colorbar=False, xticks_rotation=90)
+ax.set(title="Danish experts (% of row)", xlabel="The other's tag", ylabel="One's tag")
 
 # %%
 # The simulated annotators are taggers that learnt from 10 to 2,560 sentences. Each
@@ -56,9 +54,12 @@ for aggregator in (MajorityVote().fit(annotated), model):
 # an error that several annotators share looks like the truth.
 
 estimates = model.skill_["accuracy"][[*map(str, sizes)]]
-right.plot(sizes, accuracies, "o-", label="true")
-right.plot(sizes, estimates, "s--", label="estimated by Dawid-Skene")
-right.set(title="Simulated annotators", xscale="log", ylabel="Accuracy")
-right.set_xlabel("Sentences that the annotator learnt from")
-right.legend()
+_, ax = plt.subplots(layout="constrained")
+ax.plot(sizes, 100 * np.array(accuracies), "o-", label="true")
+ax.plot(sizes, 100 * estimates, "s--", label="estimated by Dawid-Skene")
+ax.set(title="Simulated annotators", xscale="log", ylabel="Accuracy (%)")
+ax.set_xticks(sizes, [f"{size:,}" for size in sizes])
+ax.minorticks_off()
+ax.set_xlabel("Sentences that the annotator learnt from")
+ax.legend()
 plt.show()

@@ -9,17 +9,17 @@ unreliable. Each narrows the gap.
 """
 
 # %%
-# Take 200 sentences, and replace one tag in five with a random one, as a careless
-# source of labels might.
+# Take 200 sentences of English web text, and replace one tag in five with a random
+# one, as a careless source of labels might.
 
 import matplotlib.pyplot as plt
 import numpy as np
 
 from skfort.corpus import flatten
-from skfort.datasets import load_sample
+from skfort.datasets import fetch_ewt
 from skfort.neural import BiLSTMTagger
 
-X, y = load_sample("pos")
+X, y = (part[::10][:200] for part in fetch_ewt("dev"))
 random, tags = np.random.default_rng(0), sorted(set(flatten(y)))
 noisy = [
     [str(random.choice(tags)) if random.random() < 0.2 else tag for tag in row]
@@ -33,7 +33,7 @@ noisy = [
 N_EPOCHS = 40
 unregularised = {"dropout": 0, "word_dropout": 0, "case_dropout": 0}
 cures = {
-    "None": {},
+    "No cure": {},
     "L1": {"l1": 2.5e-4},
     "L2": {"l2": 2.5e-3},
     "Dropout": {"dropout": 0.6, "word_dropout": 2},

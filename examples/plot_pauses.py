@@ -2,24 +2,23 @@
 Where typists pause
 ===================
 
-A keystroke log becomes sentences in which each word knows the pause before it. This
-example uses simulated logs, so that it needs no network. Their typists are made to
-pause where a chunk begins. For real ones, use ``fetch_keystrokes("villani")`` or
-``read_keystrokes("your/logs")``.
+A keystroke log becomes sentences in which each word knows the pause before it. These
+logs are of 55 people who answered questions in their own words. For yours, use
+``skfort.io.read_keystrokes("your/logs")``.
 """
 
 import matplotlib.pyplot as plt
 from sklearn.pipeline import make_pipeline
 
-from skfort.datasets import load_keystrokes, load_sample
+from skfort import CRFTagger
+from skfort.datasets import fetch_ewt, fetch_keystrokes
 from skfort.plot import plot_pause_distribution, plot_pause_splits
 from skfort.signals import KeystrokeReplay, PauseLabeler
-from skfort.taggers import CRFTagger
 
 labeler = make_pipeline(KeystrokeReplay(), PauseLabeler())
-X = labeler.fit_transform(load_keystrokes())
+X = labeler.fit_transform(fetch_keystrokes("villani"))
 
-sentence = X[1]
+sentence = X[72]
 for word, pause, label in zip(
     sentence, sentence.extras["pause"], sentence.extras["label"], strict=True
 ):
@@ -29,16 +28,19 @@ for word, pause, label in zip(
 # One typist's long pause is another's short one. That is why ``PauseLabeler`` finds
 # its bins for each typist.
 
-plot_pause_distribution(X).set_title("Pauses by typist")
+ax = plot_pause_distribution(X, max_groups=14)
+ax.set(title="Pauses by typist", ylabel="Typist (words)")
 
 # %%
 # Any tagger's predictions can group the pauses too.
 
-tagger = CRFTagger().fit(*load_sample("pos"))
-plot_pause_distribution(X, by=tagger.predict(X)).set_title("Pauses by part of speech")
+tags = CRFTagger().fit(*fetch_ewt()).predict(X)
+ax = plot_pause_distribution(X, by=tags, max_groups=14)
+ax.set(title="Pauses by part of speech", ylabel="Tag (words)")
 
 # %%
-# Cut at its longer pauses, a sentence falls into pieces that resemble chunks.
+# Cut at its longer pauses, a sentence falls into bursts. Some are phrases, and some
+# are not.
 
-plot_pause_splits(sentence, threshold=200).set_title("A sentence split at its pauses")
+plot_pause_splits(sentence, threshold=400).set_title("A sentence split at its pauses")
 plt.show()

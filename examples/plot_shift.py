@@ -34,7 +34,8 @@ print(shift_report(web, web_tags, target=SideData(tweets, tweet_tags)))
 
 # %%
 # Hold out each genre in turn, and then train on all five and test on the tweets. The
-# adapter is given the words of each test set, and never its tags.
+# adapter is given the words of each test set, and never its tags. Its line lies on top
+# of the plain CRF's.
 
 splits = [
     *LeaveOneDomainOut().split(web),
