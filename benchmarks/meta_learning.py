@@ -52,6 +52,7 @@ MODELS = {
     "first-order": {"second_order": False},
     "no-disguise": {"disguise": 0.0},
 }
+JOINT_RATES = {"pos": 4.0, "answers": 1.0}  # The best of --rates, with --dev.
 VECTORS = {}
 
 
@@ -133,15 +134,16 @@ def question_corpora(options):
     return parts
 
 
-def compare(estimator, seen, evaluate, options):
+def compare(estimator, joint_rate, seen, evaluate, options):
     """Print each run as it ends, and then the means and spreads over seeds."""
     records = []
     for seed, name in product(options.seeds, options.models):
         model = clone(estimator).set_params(random_state=seed, **MODELS[name])
         model.fit(*seen)
+        usual = joint_rate if name == "joint" else model.inner_rate
         results = [
             (rate, *result)
-            for rate in options.rates or [model.inner_rate]
+            for rate in options.rates or [usual]
             for result in evaluate(model.set_params(inner_rate=rate), seed).items()
         ]
         for rate, measure, scores in results:
@@ -169,7 +171,8 @@ def pos(options):
         scores = few_shot_scores(model, *new, n_draws=options.draws, random_state=seed)
         return {"accuracy": scores}
 
-    compare(MetaLearningTagger(features=features), seen, evaluate, options)
+    tagger = MetaLearningTagger(features=features)
+    compare(tagger, JOINT_RATES["pos"], seen, evaluate, options)
 
 
 def answers(options):
@@ -198,7 +201,7 @@ def answers(options):
         return {"F1": f1, "exact match": FewShotScores(exact)}
 
     answerer = MetaLearningAnswerer(features=Stored())
-    compare(answerer, seen, evaluate, options)
+    compare(answerer, JOINT_RATES["answers"], seen, evaluate, options)
 
 
 def plain_step(module, episodes):

@@ -41,7 +41,7 @@ def plot_few_shot_curves(
         raise TypeError(
             "scores must be what few_shot_scores returned, or map names to such."
         )
-    ax, lines, ticks = new_axes(ax), [], set()
+    ax, lines, ticks = new_axes(ax), [], set[int]()
     for own, marker in zip(named.values(), cycle(MARKERS)):
         table = own.summary()
         middle, spread = table[statistic], table[f"{statistic}_std"]

@@ -77,10 +77,12 @@ class Questions:
         rows, offsets = select_rows(matrix.offsets, self.read)
         extra = np.zeros((len(rows), N_MATCHES), np.float32)
         for index, pair in enumerate(zip(self.read, self.asked, strict=True)):
-            words = [self.words[text] for text in pair]
+            read, asked = (self.words[text] for text in pair)
             vectors = [matrix.dense[slice(*matrix.offsets[t : t + 2])] for t in pair]
-            if all(words):
-                extra[offsets[index] : offsets[index + 1]] = _matches(*words, *vectors)
+            if read and asked:
+                extra[slice(*offsets[index : index + 2])] = _matches(
+                    read, asked, *vectors
+                )
         return Samples.untaught(matrix, offsets, rows, extra)
 
     def teach(self, samples: Samples, y: Any) -> Samples:
@@ -102,8 +104,10 @@ class Questions:
         text, starts = self.texts[self.read[index]], self.starts[self.read[index]]
         word = answer.strip()
         if start is None:
-            # "art" is rather the word than a part of "start".
-            whole = (at for at in starts.tolist() if text.startswith(word, at))
+            # "art" is rather the word than a part of "start" or "artist".
+            stops = set(starts + [len(own) for own in self.words[self.read[index]]])
+            fitting = (at for at in starts.tolist() if at + len(word) in stops)
+            whole = (at for at in fitting if text.startswith(word, at))
             found = next(whole, text.find(word))
         else:
             found = start + answer.find(word) if text.startswith(answer, start) else -1

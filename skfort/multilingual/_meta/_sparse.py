@@ -70,5 +70,5 @@ class _Product(torch.autograd.Function):
         _, context.matrix, context.transposed = inputs
 
     @staticmethod
-    def backward(context: Any, slope: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+    def backward(context: Any, slope: Tensor) -> tuple[Tensor, None, None]:
         return _Product.apply(slope, context.matrix, not context.transposed), None, None

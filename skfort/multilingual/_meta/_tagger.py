@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from skfort.corpus import (
     Labels,
     TokenMatrix,
+    as_sentences,
     check_weights,
     decode_tags,
     unflatten,
@@ -203,13 +204,13 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
     def predict(self, X: Any) -> np.ndarray:
         """Return one list of tags a sentence. Span tags form valid spans."""
         matrix, scores = self._scored(X)
-        indices = best_tags(self._tags, scores, matrix.sentences)
+        indices = best_tags(self._tags, scores, as_sentences(matrix))
         return decode_tags(self.classes_, indices, matrix.offsets)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return one matrix of tag probabilities a sentence, in `classes_` order."""
         matrix, scores = self._scored(X)
-        chances = tag_probabilities(self._tags, scores, matrix.sentences)
+        chances = tag_probabilities(self._tags, scores, as_sentences(matrix))
         return unflatten(chances, matrix.offsets)
 
 

@@ -80,6 +80,12 @@ def test_the_given_start_picks_among_equal_words(fitted):
         assert adapted.predict(X)[0] == text.strip()
 
 
+def test_an_answer_without_a_start_is_a_whole_word_if_it_can_be(fitted):
+    X = [{"question": "What?", "context": "start artist art now"}]
+    eager = pickle.loads(pickle.dumps(fitted)).set_params(inner_rate=2, inner_steps=20)
+    assert eager.adapt(X, ["art"]).predict(X)[0] == "art"
+
+
 def test_an_answer_does_not_depend_on_the_other_questions(fitted):
     X, _ = questions("gle", "tha", n=4)
     assert list(fitted.predict(X)) == [

@@ -137,6 +137,13 @@ def test_adapting_does_not_depend_on_the_scale_of_features():
     assert np.allclose(*results, atol=0.01)
 
 
+@pytest.mark.parametrize("n_sentences", [50, 2000])
+def test_adapting_stays_stable_on_a_large_support_set(n_sentences):
+    tagger = quick(criterion="joint").fit(*languages([1, 1]))
+    X, y = languages([-1], n_sentences=n_sentences)
+    assert tagger.score(X, y) < 0.1 < 0.95 < tagger.adapt(X, y).score(X, y)
+
+
 def test_spans_stay_valid_and_in_the_scheme_of_fit():
     X = [["Ann", "Lee", "met", "Bo"], ["we", "saw", "Cy", "Do"], ["Al", "ran"]] * 3
     y = [["B-P", "E-P", "O", "S-P"], ["O", "O", "B-P", "E-P"], ["S-P", "O"]] * 3

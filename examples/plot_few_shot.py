@@ -1,0 +1,48 @@
+"""
+A new language from a few sentences
+===================================
+
+A tagger learns from six languages, and then adapts to two that it has never seen,
+from up to 20 tagged sentences. The corpora and XLM-R (1.1 GB) are downloaded on the
+first run.
+"""
+
+# %%
+# Small samples keep this quick. Beside the encoder's vectors, each word is a feature of
+# its own, so that adapting can remember it.
+
+import matplotlib.pyplot as plt
+
+from skfort import MetaLearningTagger
+from skfort.datasets import fetch_grid
+from skfort.features import EncoderFeatures, TokenFeatures, TokenUnion
+from skfort.model_selection import few_shot_scores
+from skfort.plot import plot_few_shot_curves
+
+X, y = fetch_grid(["bam", "dan", "eus", "kaz", "mar", "yor"], "pos", max_sentences=70)
+X_new, y_new = fetch_grid(["amh", "ibo"], "pos", max_sentences=90)
+words = TokenFeatures(prefixes=0, suffixes=0, shape=False, window=0)
+features = TokenUnion([("encoder", EncoderFeatures()), ("words", words)])
+
+# %%
+# Joint training is the baseline: it adapts in the same way, but has not practised it.
+
+taggers = {
+    criterion: MetaLearningTagger(features=features, criterion=criterion, max_epochs=10)
+    for criterion in ("joint", "minimax")
+}
+scores = {
+    criterion: few_shot_scores(tagger.fit(X, y), X_new, y_new, n_draws=5)
+    for criterion, tagger in taggers.items()
+}
+print(scores["minimax"].summary().round(3))
+
+_, (left, right) = plt.subplots(1, 2, figsize=(9, 4), sharey=True, layout="constrained")
+plot_few_shot_curves(scores, "mean", ax=left)
+plot_few_shot_curves(scores, "worst", ax=right)
+
+# %%
+# The adversary moves its weight to the languages that adapt worst.
+
+taggers["minimax"].adversary_history_.plot(ylabel="Share of the risk")
+plt.show()
