@@ -14,25 +14,39 @@ its last two words, and holds one forward sum for each pair of their tags::
 
 Only the tags that the lexicon allows are visited. A bigram model has a first axis
 of length one in `transitions` and in every block. Each block has a logarithmic scale
-of its own, so no length of sentence overflows.
+of its own, so no length of sentence overflows. A word that may take many tags, as an
+unlisted one may, is instead summed over all tags at once, in whole vectors.
 
 The backward pass is the reverse-mode derivative of these sums. It gives the expected
 count of each emission and transition, which is the gradient of ``log Z`` with respect
 to their logarithms.
 """
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from skfort.corpus import select_rows
+from skfort.corpus import batches, select_rows
 from skfort.inference.jit import kernel
+from skfort.inference.simd import (
+    LANES,
+    aligned_zeros,
+    full_like,
+    load,
+    padded,
+    store,
+    total,
+)
 
 # A block is rescaled only when its sum leaves this range, which saves most logarithms.
 _SMALL, _LARGE = 1e-40, 1e40
 # Indices are unsigned in the kernels: numba tests each signed one for wrapping round.
 ZERO, ONE = np.uint64(0), np.uint64(1)
+# A vector is quicker than this many single tags.
+_TAGS_A_VECTOR = 2
+# Tag trigrams in one call to a kernel, after which Python can answer Ctrl-C.
+_CALL_TRIGRAMS = 1 << 27
 
 
 class Lexicon(NamedTuple):
@@ -91,7 +105,10 @@ class Expectations(NamedTuple):
 
 
 class Model(NamedTuple):
-    """A lexicon and its weights as the kernels read them, with the boundary word."""
+    """A lexicon and its weights as the kernels read them, with the boundary word.
+
+    The last axis of `transitions` is padded to whole vectors.
+    """
 
     starts: np.ndarray
     tags: np.ndarray
@@ -103,12 +120,19 @@ class Model(NamedTuple):
         cls, lexicon: Lexicon, emissions: np.ndarray, transitions: np.ndarray
     ) -> "Model":
         """Put the boundary before the lexicon's first word."""
+        size = transitions.shape[2]
+        wide = _aligned((*transitions.shape[:2], padded(size)))
+        wide[:, :, :size], wide[:, :, size:] = transitions, 1
         return cls(
             np.append(0, lexicon.starts + 1).astype(np.uint64),
             np.append(lexicon.n_tags, lexicon.tags).astype(np.uint64),
             np.append(1.0, emissions),
-            np.ascontiguousarray(transitions, np.float64),
+            wide,
         )
+
+
+def _aligned(shape: tuple[int, ...]) -> np.ndarray:
+    return aligned_zeros(shape[0] * shape[1], shape[2], np.float64).reshape(shape)
 
 
 class Layout(NamedTuple):
@@ -117,14 +141,23 @@ class Layout(NamedTuple):
     cells: np.ndarray  # The block's first cell.
     befores: np.ndarray  # The first entry of the word before.
     heights: np.ndarray  # Rows: the number of entries of the word before, or one.
+    lanes: np.ndarray  # Those that hold the word's tags, or 0 if vectors do not pay.
     size: int  # The cells of the largest lattice.
+    trigrams: np.ndarray  # How many are visited before each lattice, and in all.
 
     @classmethod
     def of(cls, lattice: Lattice, model: Model) -> "Layout":
         """Lay out the blocks of a batch."""
-        cells, befores, heights = np.empty((3, len(lattice.words)), np.uint64)
-        size = _lay_out(lattice, model, cells, befores, heights)
-        return cls(cells, befores, heights, size)
+        cells, befores, heights, lanes = np.empty((4, len(lattice.words)), np.uint64)
+        trigrams = np.zeros(len(lattice.node_starts), np.int64)
+        size = _lay_out(lattice, model, cells, befores, heights, lanes, trigrams)
+        return cls(cells, befores, heights, lanes, size, trigrams)
+
+    def calls(self, lattice: Lattice) -> Iterator[Lattice]:
+        """Cut the batch into parts that a kernel is soon done with."""
+        for part in batches(self.trigrams, _CALL_TRIGRAMS):
+            node_starts = lattice.node_starts[part.start : part.stop + 1]
+            yield lattice._replace(node_starts=node_starts)
 
 
 def expectations(
@@ -145,16 +178,18 @@ def expectations(
         Positive weights. The last tag is the boundary.
     """
     model = Model.of(lexicon, emissions, transitions)
-    emitted, slopes = np.zeros_like(model.emissions), np.zeros_like(model.transitions)
-    log_sum = 0.0
+    emitted, slopes = np.zeros_like(model.emissions), _aligned(model.transitions.shape)
+    log_sum, spread = 0.0, np.zeros((1, slopes.shape[2]))
     for lattice in lattices:
         layout = Layout.of(lattice, model)
         forward, backward = np.empty((2, layout.size))
         scales = np.zeros(len(lattice.words))
-        log_sum += _forward_backward(
-            lattice, model, layout, scales, forward, backward, emitted, slopes
-        )
-    return Expectations(log_sum, emitted[1:], slopes * model.transitions)
+        for part in layout.calls(lattice):
+            log_sum += _forward_backward(
+                part, model, layout, scales, forward, backward, spread, emitted, slopes
+            )
+    counts = slopes[:, :, : transitions.shape[2]] * transitions
+    return Expectations(log_sum, emitted[1:], counts)
 
 
 @kernel
@@ -164,6 +199,8 @@ def _lay_out(
     cells: np.ndarray,
     befores: np.ndarray,
     heights: np.ndarray,
+    lanes: np.ndarray,
+    trigrams: np.ndarray,
 ) -> int:
     node_starts, words, arc_starts, sources, _ = lattice
     starts, trigram = model.starts, len(model.transitions) > 1
@@ -171,12 +208,19 @@ def _lay_out(
     for index in range(len(node_starts) - 1):
         first = node_starts[index]
         cells[first], befores[first], heights[first] = ZERO, ZERO, ONE
-        used = ONE
+        used, trigrams[index + 1] = ONE, trigrams[index]
         for node in range(first + ONE, node_starts[index + 1]):
-            word, before = words[node], words[sources[arc_starts[node]]]
+            source = sources[arc_starts[node]]
+            word, before = words[node], words[source]
             cells[node], befores[node] = used, starts[before]
             heights[node] = starts[before + ONE] - starts[before] if trigram else ONE
-            used += heights[node] * (starts[word + ONE] - starts[word])
+            width = starts[word + ONE] - starts[word]
+            used += heights[node] * width
+            n_pairs = heights[source] * (starts[before + ONE] - starts[before])
+            trigrams[index + 1] += np.int64(n_pairs * width)
+            n_vectors = np.int64(model.tags[starts[word + ONE] - ONE]) // LANES + 1
+            pays = heights[source] > 1 and width > _TAGS_A_VECTOR * n_vectors
+            lanes[node] = LANES * n_vectors * pays
         size = max(size, used)
     return int(size)
 
@@ -189,12 +233,13 @@ def _forward_backward(
     scales: np.ndarray,
     forward: np.ndarray,
     backward: np.ndarray,
+    spread: np.ndarray,
     emitted: np.ndarray,
     slopes: np.ndarray,
 ) -> float:
     node_starts, words, arc_starts, sources, weights = lattice
     starts, tags, emissions, transitions = model
-    cells, befores, heights, _ = layout
+    cells, befores, heights, lanes, _, _ = layout
     trigram = ONE if len(transitions) > 1 else ZERO
     log_sum = 0.0
     for index in range(len(node_starts) - 1):
@@ -208,7 +253,7 @@ def _forward_backward(
             arcs = range(arc_starts[node], arc_starts[node + ONE])
             for cell in block:
                 forward[cell] = backward[cell] = 0.0
-            scale, total = -np.inf, 0.0
+            scale, summed = -np.inf, 0.0
             for arc in arcs:
                 scale = max(scale, scales[sources[arc]])
             for arc in arcs:
@@ -216,6 +261,10 @@ def _forward_backward(
                 gap = scales[source] - scale
                 factor = np.exp(gap) if gap else 1.0
                 n_b = starts[words[source] + ONE] - befores[node]
+                if lanes[node]:
+                    way = (source, node, n_b, entry, width, factor)
+                    summed += _forward_wide(way, model, layout, forward, spread)
+                    continue
                 for b in range(n_b):
                     row = cells[node] + b * trigram * width
                     tag_b = tags[befores[node] + b]
@@ -226,16 +275,16 @@ def _forward_backward(
                             step = transitions[tag_a, tag_b, tags[entry + c]]
                             onward = mass * step * emissions[entry + c]
                             forward[row + c] += onward
-                            total += onward
-            if not _SMALL < total < _LARGE:
+                            summed += onward
+            if not _SMALL < summed < _LARGE:
                 for cell in block:
-                    forward[cell] /= total
-                scale, total = scale + np.log(total), 1.0
+                    forward[cell] /= summed
+                scale, summed = scale + np.log(summed), 1.0
             scales[node] = scale
             if weights[node]:
-                log_sum += weights[node] * (scale + np.log(total))
+                log_sum += weights[node] * (scale + np.log(summed))
                 for cell in block:
-                    backward[cell] = weights[node] / total
+                    backward[cell] = weights[node] / summed
 
         for back in range(ONE, stop - first):
             node = stop - back
@@ -251,6 +300,12 @@ def _forward_backward(
                 gap = scales[source] - scales[node]
                 factor = np.exp(gap) if gap else 1.0
                 n_b = starts[words[source] + ONE] - befores[node]
+                if lanes[node]:
+                    way = (source, node, n_b, entry, width, factor)
+                    _backward_wide(
+                        way, model, layout, forward, backward, spread, slopes
+                    )
+                    continue
                 for b in range(n_b):
                     row = cells[node] + b * trigram * width
                     tag_b = tags[befores[node] + b]
@@ -264,3 +319,59 @@ def _forward_backward(
                             onward += transitions[tag_a, tag_b, tag_c] * later
                         backward[cell] += factor * onward
     return log_sum
+
+
+@kernel
+def _forward_wide(
+    way: tuple[Any, ...],
+    model: Model,
+    layout: Layout,
+    forward: np.ndarray,
+    spread: np.ndarray,
+) -> float:
+    """Add an arc's part of a node's forward sums by vectors, and return its total."""
+    source, node, n_b, entry, width, factor = way
+    tags, cells, befores = model.tags, layout.cells, layout.befores
+    summed = 0.0
+    for b in range(n_b):
+        for lane in range(0, np.int64(layout.lanes[node]), LANES):
+            sums = full_like(spread, 0.0)
+            for a in range(layout.heights[source]):
+                steps = model.transitions[tags[befores[source] + a]]
+                mass = forward[cells[source] + a * n_b + b]
+                sums += load(steps, tags[befores[node] + b], lane) * mass
+            store(spread, 0, lane, sums * factor)
+        for c in range(width):
+            onward = spread[0, tags[entry + c]] * model.emissions[entry + c]
+            forward[cells[node] + b * width + c] += onward
+            summed += onward
+    return summed
+
+
+@kernel
+def _backward_wide(
+    way: tuple[Any, ...],
+    model: Model,
+    layout: Layout,
+    forward: np.ndarray,
+    backward: np.ndarray,
+    spread: np.ndarray,
+    slopes: np.ndarray,
+) -> None:
+    """Take the derivative of `_forward_wide`."""
+    source, node, n_b, entry, width, factor = way
+    tags, cells, befores = model.tags, layout.cells, layout.befores
+    for lane in range(0, np.int64(layout.lanes[node]), LANES):
+        store(spread, 0, lane, full_like(spread, 0.0))
+    for b in range(n_b):
+        tag_b = tags[befores[node] + b]
+        for c in range(width):
+            spread[0, tags[entry + c]] = factor * backward[cells[node] + b * width + c]
+        for a in range(layout.heights[source]):
+            tag_a, cell = tags[befores[source] + a], cells[source] + a * n_b + b
+            sums = full_like(spread, 0.0)
+            for lane in range(0, np.int64(layout.lanes[node]), LANES):
+                later, slope = load(spread, 0, lane), load(slopes[tag_a], tag_b, lane)
+                store(slopes[tag_a], tag_b, lane, slope + later * forward[cell])
+                sums += later * load(model.transitions[tag_a], tag_b, lane)
+            backward[cell] += total(sums)

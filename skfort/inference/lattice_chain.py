@@ -98,7 +98,8 @@ def viterbi(
         layout = Layout.of(lattice, model)
         best, came_from = np.empty(layout.size), np.empty(layout.size, np.uint64)
         path = np.empty(len(lattice.words), np.int64)
-        _best_paths(lattice, model, layout, best, came_from, path)
+        for part in layout.calls(lattice):
+            _best_paths(part, model, layout, best, came_from, path)
         found.append(path[lattice.words > 0])
     return np.concatenate(found)
 
@@ -114,7 +115,7 @@ def _best_paths(
 ) -> None:
     node_starts, words = lattice.node_starts, lattice.words
     starts, tags, emissions, transitions = model
-    cells, befores, heights, _ = layout
+    cells, befores, heights = layout.cells, layout.befores, layout.heights
     trigram = ONE if len(transitions) > 1 else ZERO
     for index in range(len(node_starts) - 1):
         first, stop = node_starts[index], node_starts[index + 1]

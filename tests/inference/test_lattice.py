@@ -1,4 +1,5 @@
 from itertools import product
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 from skfort.corpus import flatten, offsets_of
+from skfort.inference import lattice
 from skfort.inference.lattice import Lexicon
 from skfort.inference.lattice_chain import Chains, posteriors, viterbi
 from skfort.inference.lattice_neighborhoods import NEIGHBORHOODS, Neighborhoods
@@ -154,3 +156,47 @@ def test_batches_add_up():
 def test_the_quadratic_neighbourhood_refuses_a_very_long_sentence():
     with pytest.raises(ValueError, match="Sentence 1 has 501 tokens"):
         Neighborhoods(*arrays([[0], [1] * 501]), "DEL1SUBSEQUENCE")
+
+
+@pytest.mark.parametrize("n_tags", [7, 17, 40])
+@pytest.mark.parametrize("name", ["DELORTRANS1", "LENGTH"])
+def test_words_of_many_tags_sum_as_in_a_bigram_model(name, n_tags):
+    """Bigram models use no vectors, and are checked above against enumeration."""
+    random = np.random.default_rng(0)
+    allowed = random.random((8, n_tags)) < np.linspace(0, 1, 8)[:, None]
+    allowed[:, 1] = True
+    lexicon, words = Lexicon.from_mask(allowed), random.integers(8, size=60)
+    strings = Neighborhoods(words, np.array([0, 1, 20, 60]), lexicon, name)
+    emissions = random.lognormal(0, 9, allowed.sum())
+    pairs = random.lognormal(0, 2, (1, n_tags + 1, n_tags + 1))
+    expected = strings.expectations(emissions, pairs)
+    found = strings.expectations(emissions, pairs.repeat(n_tags + 1, axis=0))
+    assert found.log_sum == pytest.approx(expected.log_sum)
+    np.testing.assert_allclose(found.emissions, expected.emissions)
+    np.testing.assert_allclose(found.transitions.sum(0), expected.transitions[0])
+
+
+def test_words_of_many_tags_agree_with_a_dense_trigram_product():
+    random = np.random.default_rng(0)
+    emissions, transitions = random.random((4, 20)), random.random((21, 21, 21))
+    lexicon = Lexicon.from_mask(np.ones((4, 20), bool))
+    t, e = transitions[:20, :20, :20], emissions
+    start = transitions[20, 20, :20, None] * transitions[20, :20, :20]
+    end = transitions[:20, :20, 20] * transitions[:20, 20, 20]
+    joint = np.einsum("ab,abc,bcd,cd,a,b,c,d->abcd", start, t, t, end, *e)
+    found = posteriors(np.arange(4), np.array([0, 4]), lexicon, e.ravel(), transitions)
+    expected = [np.einsum(f"abcd->{axis}", joint) / joint.sum() for axis in "abcd"]
+    np.testing.assert_allclose(found, expected)
+
+
+def test_costly_sentences_go_to_the_kernels_in_several_calls(monkeypatch):
+    corpus, weights = arrays([[0, 2, 1, 0, 0], [2, 1], [0]] * 3), draw_weights(0, 3)
+    strings = Neighborhoods(*corpus, "TRANS1")
+    expected, tags = strings.expectations(*weights), viterbi(*corpus, *weights)
+    monkeypatch.setattr(lattice, "_CALL_TRIGRAMS", 1)
+    spy = Mock(wraps=lattice._forward_backward)
+    monkeypatch.setattr(lattice, "_forward_backward", spy)
+    for found, whole in zip(strings.expectations(*weights), expected, strict=True):
+        np.testing.assert_allclose(found, whole)
+    assert spy.call_count == 9
+    np.testing.assert_array_equal(viterbi(*corpus, *weights), tags)
