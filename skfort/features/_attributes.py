@@ -14,6 +14,8 @@ import numpy as np
 FORM, WORD, SHAPE, N_VIEWS = range(4)
 MAX_SHAPE = 6
 
+_FEW_CHARACTERS = 20_000
+_CODE_POINTS = "utf-32-le", "surrogatepass"
 _AFFIX = re.compile(r"(prefix|suffix)([1-9]\d{0,5})")
 _WHOLE = {"form": (FORM, 0), "word": (WORD, 0), "shape": (SHAPE, MAX_SHAPE)}
 _CLASSES = {"Lu": "X", "Lt": "X", "Ll": "x", "Lo": "c", "Sc": "$", "So": "*", "Sk": "*"}
@@ -50,6 +52,20 @@ def _join(strings: Sequence[str]) -> str:
     return text
 
 
+def _shapes(forms: str) -> str:
+    """Replace each character by its class."""
+    # Beyond ASCII, `str.translate` asks a dict for each character in turn.
+    if len(forms) < _FEW_CHARACTERS or forms.isascii():
+        return forms.translate(_CHARACTER_CLASSES)
+    codes = np.frombuffer(forms.encode(*_CODE_POINTS), "<i4")
+    table = np.bincount(codes).astype("<i4")
+    for code in np.flatnonzero(table).tolist():
+        symbol = _CHARACTER_CLASSES[code]
+        table[code] = ord(symbol) if symbol else -1
+    classes = table.take(codes)
+    return classes[classes >= 0].tobytes().decode(*_CODE_POINTS)
+
+
 def views(tokens: Sequence[str], extras: Sequence[Sequence[str]]) -> np.ndarray:
     """Return the code points of each view, then each extra, with 0 after each word."""
     forms = unicodedata.normalize("NFC", _join(tokens))
@@ -57,6 +73,5 @@ def views(tokens: Sequence[str], extras: Sequence[Sequence[str]]) -> np.ndarray:
     if not words.isascii():
         # Folding leaves a combining dot on the i of a Turkish dotted capital.
         words = unicodedata.normalize("NFC", words.replace("i\u0307", "i"))
-    shapes = forms.translate(_CHARACTER_CLASSES)
-    text = "\0".join([forms, words, shapes, *map(_join, extras), ""])
-    return np.frombuffer(bytearray(text, "utf-32-le", "surrogatepass"), np.int32)
+    text = "\0".join([forms, words, _shapes(forms), *map(_join, extras), ""])
+    return np.frombuffer(bytearray(text, *_CODE_POINTS), np.int32)

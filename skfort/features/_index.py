@@ -6,14 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skfort.corpus import (
-    NO_VALUES,
-    SparseRows,
-    batches,
-    factorize,
-    flatten,
-    offsets_of,
-)
+from skfort.corpus import NO_VALUES, SparseRows, batches, factorize, flatten
 from skfort.features._attributes import N_VIEWS, find_attribute, views
 from skfort.features._lookup import (
     ABSENT,
@@ -22,6 +15,7 @@ from skfort.features._lookup import (
     count_columns,
     empty_slots,
     find_columns,
+    forget_columns,
     renumber,
     simple_queries,
     write_rows,
@@ -124,13 +118,26 @@ class FeatureIndex:
         return words, self._values.number(text, len(tokens), self._attributes, grow)
 
     def rows(
-        self, sentences: Sequence[Any], min_count: int | None = None
+        self, sentences: Sequence[Any], offsets: np.ndarray, min_count: int | None
     ) -> SparseRows:
         """Return the tokens' features, first adding new ones if `min_count` is given.
 
         A new conjunction is added only if it occurs `min_count` times.
         """
-        offsets, parts, n_simple = offsets_of(sentences), self._parts, self._n_simple
+        if min_count is None:
+            return self._rows(sentences, offsets, None)
+        old = self._keys[: len(self)]
+        try:
+            return self._rows(sentences, offsets, min_count)
+        except KeyboardInterrupt:  # The tables may hold entries that are not counted.
+            self._hold(old, len(old))
+            self._values.rebuild()
+            raise
+
+    def _rows(
+        self, sentences: Sequence[Any], offsets: np.ndarray, min_count: int | None
+    ) -> SparseRows:
+        parts, n_simple = self._parts, self._n_simple
         n_tokens, n_old, grow = int(offsets[-1]), len(self), min_count is not None
         starts = np.zeros(n_tokens + 1, np.int64)
         columns = np.empty(n_tokens * len(parts), np.int32)
@@ -152,13 +159,21 @@ class FeatureIndex:
         return SparseRows(starts, columns[: starts[-1]], NO_VALUES, len(self))
 
     def _drop_rare(self, n_old: int, min_count: int, starts: Any, columns: Any) -> None:
-        keys, counts = self._keys[: len(self)], np.zeros(len(self), np.int32)
-        count_columns(columns[: starts[-1]], counts)
-        kept = counts >= np.where(keys[:, 0] < self._n_simple, 1, min_count)
-        kept[:n_old] = True
-        renumber(starts, columns, np.cumsum(kept, dtype=np.int32) * kept - 1)
-        keys = keys.compress(kept, axis=0)
-        self._hold(keys, len(keys))
+        """Drop the rare new features, in a time that the old ones do not add to."""
+        new = self._keys[n_old : len(self)]
+        counts = np.zeros(len(new), np.int32)
+        count_columns(columns[: starts[-1]], n_old, counts)
+        kept = counts >= np.where(new[:, 0] < self._n_simple, 1, min_count)
+        numbers = (n_old + np.cumsum(kept, dtype=np.int32)) * kept - 1
+        renumber(starts, columns, n_old, numbers)
+        new = new.compress(kept, axis=0)
+        if not n_old:  # Tables without spare room are the quickest to search.
+            self._hold(new, len(new))
+            self._values.rebuild()
+            return
+        forget_columns(self._slots, self._keys.view(np.int64), n_old, len(self))
+        self._n_keys = n_old
+        self._find(new, grow=True)
 
 
 def _extra_column(sentences: Sequence[Any], name: str) -> list[str]:

@@ -28,6 +28,12 @@ def first_slot(slots: np.ndarray, digest: int) -> np.uint64:
 
 
 @kernel
+def _key_slot(slots: np.ndarray, keys: np.ndarray, row: int) -> np.uint64:
+    digest = item(keys, row, 0) * 0x2545F4914F6CDD1D + item(keys, row, 1)
+    return first_slot(slots, digest ^ (digest >> 32))
+
+
+@kernel
 def find_columns(
     slots: np.ndarray,
     keys: np.ndarray,
@@ -43,9 +49,7 @@ def find_columns(
     """
     # Each look-up waits for memory twice, so later ones are started early.
     for query in range(len(queries)):
-        digest = item(queries, query, 0) * 0x2545F4914F6CDD1D + item(queries, query, 1)
-        digest ^= digest >> 32
-        found[query] = first_slot(slots, digest)
+        found[query] = _key_slot(slots, queries, query)
     for query in range(len(queries)):
         if query + 2 * _LOOKAHEAD < len(queries):
             prefetch(slots, 0, found[query + 2 * _LOOKAHEAD])
@@ -65,6 +69,16 @@ def find_columns(
             n_keys += 1
         found[query] = column
     return n_keys
+
+
+@kernel
+def forget_columns(slots: np.ndarray, keys: np.ndarray, first: int, stop: int) -> None:
+    """Free the slots of the latest features, which no older one's search passes."""
+    for column in range(first, stop):
+        slot = _key_slot(slots, keys, column)
+        while slots[0, slot] != column:
+            slot = (slot + np.uint64(1)) & np.uint64(slots.size - 1)
+        slots[0, slot] = ABSENT
 
 
 @kernel
@@ -147,19 +161,25 @@ def write_rows(
 
 
 @kernel
-def count_columns(columns: np.ndarray, counts: np.ndarray) -> None:
-    """Count as `numpy.bincount` does, without its 64-bit copy of the input."""
+def count_columns(columns: np.ndarray, first: int, counts: np.ndarray) -> None:
+    """Count the columns from `first` on."""
     for column in columns:
-        counts[np.uint64(column)] += 1
+        if column >= first:
+            counts[np.uint64(column - first)] += 1
 
 
 @kernel
-def renumber(starts: np.ndarray, columns: np.ndarray, numbers: np.ndarray) -> None:
-    """Give sparse rows new column numbers in place, dropping those numbered -1."""
+def renumber(
+    starts: np.ndarray, columns: np.ndarray, first: int, numbers: np.ndarray
+) -> None:
+    """Give the columns from `first` on new numbers in place. -1 drops a column."""
     read = written = np.uint64(0)
     for token in range(1, len(starts)):
         while read < np.uint64(starts[token]):
-            columns[written] = number = numbers[np.uint64(columns[read])]
+            number = columns[read]
+            if number >= first:
+                number = numbers[np.uint64(number - first)]
+            columns[written] = number
             written += np.uint64(number != ABSENT)
             read += np.uint64(1)
         starts[token] = written

@@ -164,9 +164,10 @@ class TokenFeatures(SentenceTransformer):
 
 def _describe(X: Any, index: FeatureIndex, min_count: int | None) -> TokenMatrix:
     sentences = as_sentences(X)
+    matrix = TokenMatrix(sentences, names=index)
     try:
-        rows = index.rows(sentences, min_count)
+        matrix.rows = index.rows(sentences, matrix.offsets, min_count)
     except TypeError:
         check_sentences(sentences)  # Names the token that is not a string.
         raise
-    return TokenMatrix(sentences, sparse=rows, names=index)
+    return matrix

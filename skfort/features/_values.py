@@ -109,9 +109,24 @@ class ValueTable:
         self._hold(characters, np.cumsum([0, *map(len, _EDGES)]))
 
     def _hold(self, characters: np.ndarray, bounds: np.ndarray, room: int = 0) -> None:
-        self._characters, self._bounds = characters, bounds
-        self._slots = empty_slots(len(bounds) + room)
-        _fill_slots(self._slots, characters, bounds)
+        """Start a table with these values, and `room` for that many more."""
+        slots = empty_slots(len(bounds) + room)
+        _fill_slots(slots, characters, bounds)
+        self._characters, self._bounds = characters, np.pad(bounds, (0, room))
+        self._slots, self._n_values = slots, len(bounds) - 1
+
+    def _used(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the characters and their bounds, without the spare room."""
+        bounds = self._bounds[: self._n_values + 1]
+        return self._characters[: bounds[-1]], bounds
+
+    def _make_room(self, n_values: int, n_characters: int) -> None:
+        """Grow by at least double, so that a stream seldom has to."""
+        characters, bounds = self._used()
+        if len(bounds) + n_values > len(self._bounds):
+            self._hold(self._characters, bounds, len(bounds) + n_values)
+        if len(characters) + n_characters > len(self._characters):
+            self._characters = np.pad(characters, (0, len(characters) + n_characters))
 
     def number(
         self, text: np.ndarray, n_words: int, attributes: np.ndarray, grow: bool
@@ -122,36 +137,31 @@ class ValueTable:
         size in each row. Two more rows of the result stand for a sentence's edges.
         """
         numbers = np.empty((n_words + 2, len(attributes)), np.int32)
-        characters, bounds = self._characters, self._bounds
-        n_values = len(bounds) - 1
+        n_old = self._n_values
         if grow:
-            self._hold(characters, bounds, numbers.size)
             sizes = np.abs(attributes[:, 1]).astype(np.int64) * n_words
             room = np.where(sizes, sizes.clip(max=len(text)), len(text)).sum()
-            characters = np.pad(characters, (0, room))
-            bounds = np.pad(bounds, (0, numbers.size))
-        n_values = _number_slices(
-            text, attributes, self._slots, characters, bounds, n_values, grow, numbers
-        )
-        if grow:
-            self._characters = characters[: bounds[n_values]].copy()
-            self._bounds = bounds[: n_values + 1].copy()
+            self._make_room(numbers.size, room)
+        table = self._slots, self._characters, self._bounds
+        self._n_values = _number_slices(text, attributes, *table, n_old, grow, numbers)
         return numbers
 
+    def rebuild(self) -> None:
+        """Give up the spare room."""
+        characters, bounds = self._used()
+        self._hold(characters.copy(), bounds)
+
     def _text(self) -> str:
-        return (
-            self._characters.astype("<i4")
-            .tobytes()
-            .decode("utf-32-le", "surrogatepass")
-        )
+        characters = self._used()[0].astype("<i4")
+        return characters.tobytes().decode("utf-32-le", "surrogatepass")
 
     def strings(self) -> list[str]:
         """Return the values in the order of their numbers."""
-        return list(unflatten(self._text(), self._bounds))
+        return list(unflatten(self._text(), self._used()[1]))
 
     def __getstate__(self) -> dict[str, Any]:
         utf8 = np.frombuffer(self._text().encode("utf-8", "surrogatepass"), np.uint8)
-        return {"utf8": utf8, "offsets": self._bounds}
+        return {"utf8": utf8, "offsets": self._used()[1]}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         text = state["utf8"].tobytes().decode("utf-8", "surrogatepass")

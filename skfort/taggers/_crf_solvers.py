@@ -24,6 +24,8 @@ _MAX_WEIGHT = 1e6  # In units, so that squared gradients fit in float32.
 RUN_SENTENCES = 2048  # They share a learning rate.
 _BLOCK_SIZE = 1 << 24  # Numbers to go over before Python can answer Ctrl-C again.
 _ROOM_TO_GROW = 1.5
+# The penalties visit every weight, so in a stream they wait for this share of new text.
+_PENALISED_SHARE = 1 / 32
 
 
 @dataclass
@@ -95,9 +97,11 @@ def row_blocks(rows: np.ndarray) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, len(rows), size))
 
 
-def _feature_scales(matrix: TokenMatrix) -> np.ndarray:
-    """Return the root mean square of each feature's values, where it has any."""
+def _feature_scales(matrix: TokenMatrix, first: int) -> np.ndarray:
+    """Return the root mean square of the values of each feature from `first` on."""
     rows, dense = matrix.rows, matrix.dense
+    if not len(rows.values) and not dense.size:
+        return np.ones(matrix.n_features - first)
     squares = np.ones(matrix.n_features)
     if len(rows.values):
         sums = np.bincount(
@@ -113,7 +117,7 @@ def _feature_scales(matrix: TokenMatrix) -> np.ndarray:
             f"The feature {matrix.feature_names[squares.argmax()]!r} has values above "
             f"{_MAX_VALUE:g}. Rescale it or, if it names a category, make it a string."
         )
-    return np.sqrt(np.where(squares > 1e-30, squares, 1))
+    return np.sqrt(np.where(squares > 1e-30, squares, 1)[first:])
 
 
 def _coarse_weights(weights: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -136,6 +140,7 @@ class AdaGrad:
 
     # The weights and some spare rows, once a stream has brought new features.
     _room: np.ndarray | None = None
+    n_tokens_unpenalised = 0
 
     def __init__(self, model: CRFModel, problem: Problem) -> None:
         # The unit of weight, so that scaling all weights scales only the penalties.
@@ -147,13 +152,13 @@ class AdaGrad:
         self.n_tokens_seen = 0
 
     @staticmethod
-    def _initial_state(matrix: TokenMatrix) -> np.ndarray:
-        scales = _feature_scales(matrix)
+    def _initial_state(matrix: TokenMatrix, first: int = 0) -> np.ndarray:
+        scales = _feature_scales(matrix, first)
         state = np.empty((len(scales), 2), np.float32)
         state[:, 0], state[:, 1] = _INITIAL_SQUARES * scales**2, 1 / scales
         # Dense features all fire at once, so many of them must share a step.
         crowd = max(1, matrix.dense.shape[1] / _FULL_STEP_DIMENSIONS)
-        state[matrix.rows.n_columns :, 1] /= np.sqrt(crowd)
+        state[matrix.rows.n_columns - first :, 1] /= np.sqrt(crowd)
         return state
 
     def __getstate__(self) -> dict[str, Any]:
@@ -194,11 +199,9 @@ class AdaGrad:
 
     def admit(self, matrix: TokenMatrix) -> None:
         """Give a step size to each feature of `matrix` that has none yet."""
-        state = self._initial_state(matrix)
-        n_sparse = len(self.state) - matrix.dense.shape[1]
-        state[:n_sparse] = self.state[:n_sparse]
-        state[matrix.rows.n_columns :] = self.state[n_sparse:]
-        self.state = state
+        n_old = len(self.state) - matrix.dense.shape[1]
+        new = self._initial_state(matrix, n_old)[: matrix.rows.n_columns - n_old]
+        self.state = np.concatenate([self.state[:n_old], new, self.state[n_old:]])
 
     def passes(
         self,
@@ -222,7 +225,10 @@ class AdaGrad:
                 model.weights[block, 0] += 0
         # A later batch bears only its share of the penalties.
         self.n_tokens_seen += matrix.n_tokens
-        share = matrix.n_tokens / self.n_tokens_seen / self.unit
+        n_due = self.n_tokens_unpenalised + matrix.n_tokens
+        waits = n_due < _PENALISED_SHARE * self.n_tokens_seen
+        self.n_tokens_unpenalised = n_due if waits else 0
+        share = 0 if waits else n_due / self.n_tokens_seen / self.unit
         l1, l2 = float(problem.l1 * share), float(problem.l2 * share)
         n_runs = min(len(matrix), max(8, len(matrix) // RUN_SENTENCES))
         for first_rate, last_rate in rates:

@@ -1,6 +1,7 @@
 import pickle
 import unicodedata
 from collections import Counter
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 from skfort import Sentence
 from skfort.datasets import load_sample
-from skfort.features import TokenFeatures
+from skfort.features import TokenFeatures, _index, _values
 
 NOTHING = {"word": False, "shape": False, "prefixes": 0, "suffixes": 0, "window": 0}
 
@@ -134,6 +135,47 @@ def test_partial_fit_adds_columns_and_moves_none():
     after = phi.partial_fit(X[100:]).get_feature_names_out()
     np.testing.assert_array_equal(after[: len(before)], before)
     assert set(after) == set(TokenFeatures(min_count=1).fit(X).get_feature_names_out())
+
+
+def test_a_stream_keeps_what_each_batch_would_and_seldom_rebuilds(monkeypatch):
+    X, phi, expected = load_sample()[0], TokenFeatures(), set()
+    for start in range(len(X)):
+        expected.update(TokenFeatures().fit(X[start : start + 1]).index_)
+    spy = Mock(wraps=_index.empty_slots)
+    for module in (_index, _values):
+        monkeypatch.setattr(module, "empty_slots", spy)
+    for sentence in X:
+        phi.partial_fit([sentence])
+    assert spy.call_count < 25
+    assert sorted(phi.get_feature_names_out()) == sorted(expected)
+    assert named(phi.transform(X)) == named(
+        pickle.loads(pickle.dumps(phi)).transform(X)
+    )
+
+
+@pytest.mark.parametrize(
+    ("module", "kernel"), [(_index, "find_columns"), (_values, "_number_slices")]
+)
+def test_an_interrupted_partial_fit_leaves_no_trace(module, kernel, monkeypatch):
+    def interrupted(*arguments):
+        monkeypatch.undo()
+        getattr(module, kernel)(*arguments)
+        raise KeyboardInterrupt
+
+    X, _ = load_sample()
+    phi, expected = (TokenFeatures().fit(X[:99]).partial_fit(X[99:150]) for _ in "ab")
+    monkeypatch.setattr(module, kernel, interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        phi.partial_fit(X[150:152])
+    found = phi.partial_fit(X[151:]).transform(X)
+    assert named(found) == named(expected.partial_fit(X[151:]).transform(X))
+
+
+def test_shapes_are_the_same_in_a_long_text():
+    words = ["Ωμέγα", "हिन्दी", "a\u200db", "3.14", "😀", "\ud83d", "漢字"]
+    X = [[word + "x" * n + str(n) for word in words] for n in range(90)]
+    phi = TokenFeatures(**NOTHING, templates=["shape"]).fit(X)
+    assert named(phi.transform(X)) == [f for s in X for f in named(phi.transform([s]))]
 
 
 @pytest.mark.parametrize(

@@ -108,6 +108,21 @@ def test_partial_fit_in_place_equals_partial_fit_on_copies():
     assert len(pickle.dumps(in_place)) < 1.01 * len(pickle.dumps(copied))
 
 
+def test_in_a_long_stream_the_penalties_wait_and_still_add_up():
+    tagger = CRFTagger(l2=1).partial_fit(X, POS)
+    column = list(tagger.feature_names_).index("word=soup")
+    twin, changes = deepcopy(tagger), 0
+    for _ in range(100):
+        before = tagger.coef_[:, column].copy()
+        tagger.partial_fit([["the"] * 5], [["DET"] * 5])
+        changes += (before != tagger.coef_[:, column]).any()
+    assert 2 < changes < 10
+    start = twin.coef_[:, column].copy()
+    twin.partial_fit([["the"] * 5] * 100, [["DET"] * 5] * 100)
+    shrunk = [np.abs(start - t.coef_[:, column]).sum() for t in (tagger, twin)]
+    assert shrunk[0] == pytest.approx(shrunk[1], rel=0.2)
+
+
 def test_growing_keeps_each_weight_with_its_feature():
     tagger = CRFTagger(features=WithLengths()).fit(X[:100], POS[:100])
     old, tags = tagger.coef_.copy(), list(tagger.classes_)
