@@ -14,6 +14,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from skfort.corpus import TokenMatrix, name_columns, select_rows, sentence_facts
 from skfort.features import SentenceTransformer, TokenFeatures, check_matrix
 
+_SEARCH_COST = 20  # A binary search, against one column of SciPy's indexing.
+
 
 class FeatureAugmenter(SentenceTransformer):
     """Give each feature a shared copy, and one more for each domain.
@@ -166,7 +168,7 @@ class FeatureAugmenter(SentenceTransformer):
             )
         return TokenMatrix(
             plain.sentences,
-            sparse=copies[:, self.names_.kept],
+            sparse=_kept_columns(copies, self.names_.kept),
             dense=_copy_dense(plain.dense, codes, len(self.domains_)),
             names=self.names_,
         )
@@ -208,6 +210,17 @@ def _copy_sparse(rows: Any, codes: np.ndarray, n_domains: int) -> Any:
         joined.indices = joined.indices.astype(np.int32, copy=False)
         joined.indptr = joined.indptr.astype(np.int32, copy=False)
     return joined
+
+
+def _kept_columns(rows: Any, kept: np.ndarray) -> Any:
+    """Return the sorted columns `kept`, at a cost that a few rows can bear."""
+    if _SEARCH_COST * rows.nnz > rows.shape[1]:
+        return rows[:, kept]
+    places = kept.searchsorted(rows.indices)
+    found = kept.take(places, mode="clip") == rows.indices
+    starts = np.append(0, np.cumsum(found))[rows.indptr]
+    arrays = rows.data[found], places[found], starts
+    return type(rows)(arrays, shape=(rows.shape[0], len(kept)))
 
 
 def _copy_dense(rows: np.ndarray, codes: np.ndarray, n_domains: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from skfort.adaptation._robust_encoder import HiddenLayerCRF, encoder_features
 from skfort.corpus import (
     Labels,
     SideData,
-    TokenMatrix,
+    batches,
     check_sentences,
     flatten,
     offsets_of,
@@ -30,6 +30,8 @@ from skfort.taggers import (
     select_labelled_target,
     target_sentences,
 )
+
+_BATCH_TOKENS = 1 << 18  # Each has 600 bytes of word vectors.
 
 
 class DomainRobustTagger(TargetMixin, TaggerMixin, BaseEstimator):
@@ -113,19 +115,21 @@ class DomainRobustTagger(TargetMixin, TaggerMixin, BaseEstimator):
         self.normalizer_, self.features_, self.tagger_ = normalizer, features, tagger
         return self
 
-    def _describe(self, X: Any) -> TokenMatrix:
+    def _in_batches(self, method: str, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self.features_.transform(self.normalizer_.transform(X))
+        text, predict = self.normalizer_.transform(X), getattr(self.tagger_, method)
+        parts = list(batches(offsets_of(text), _BATCH_TOKENS)) or [slice(0)]
+        return np.concatenate(
+            [predict(self.features_.transform(text[part])) for part in parts]
+        )
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the tags of each sentence."""
-        matrix = self._describe(X)
-        return self.tagger_.predict(matrix)
+        return self._in_batches("predict", X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return one matrix of probabilities a sentence, in `classes_` order."""
-        matrix = self._describe(X)
-        return self.tagger_.predict_proba(matrix)
+        return self._in_batches("predict_proba", X)
 
     @property
     def classes_(self) -> np.ndarray:

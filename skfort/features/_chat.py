@@ -26,9 +26,14 @@ _LETTER_MARKUP = ("RT", "xD", "XD")  # Other words can skip the pattern.
 _FIRST_EMOJI = "\u2600"  # Earlier symbols are signs such as ° and ©.
 
 
+def is_letters(token: str) -> bool:
+    """Tell quickly that a token is all letters, and no mark-up."""
+    return token.isalpha() and not token.startswith(_LETTER_MARKUP)
+
+
 def markup_kind(token: str) -> str | None:
     """Name the kind of mark-up that a token is, or return None for a word."""
-    if token.isalpha() and not token.startswith(_LETTER_MARKUP):
+    if is_letters(token):
         return None
     if match := _MARKUP.fullmatch(token):
         return match.lastgroup

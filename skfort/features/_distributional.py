@@ -1,6 +1,5 @@
 """What unlabelled text says about a word."""
 
-import unicodedata
 from collections.abc import Sequence
 from itertools import product
 from numbers import Integral
@@ -19,6 +18,7 @@ from skfort.corpus import (
     check_rows,
     check_sentences,
     check_side_data,
+    compose_accents,
     factorize,
     flatten,
     name_columns,
@@ -217,28 +217,20 @@ class DistributionalFeatures(SentenceTransformer):
         for size, clusters in zip(self.n_clusters, self.clusters_, strict=True):
             columns += list(np.append(clusters, size)[window].T)
             sizes += [size + 1] * window.shape[1]
-        families = SparseRows.from_scipy(self._families.describe(words)[codes])
-        blocks = [_one_hot(columns, sizes), families._replace(values=NO_VALUES)]
-        dense = None
+        blocks = _one_hot(columns, sizes), self._families.describe(words).take(codes)
+        parts = [TokenMatrix(sentences, sparse=block) for block in blocks]
+        matrix = _JoinedColumns(["cases", "families"], parts).join_matrices(parts)
+        matrix.names = self.names_
         if self.vectors:
             dense = np.zeros((*window.shape, self.n_components), np.float32)
             if len(self.vectors_):
                 self.vectors_.take(window, axis=0, out=dense, mode="clip")
                 dense[window < 0] = 0
-            dense = dense.reshape(len(codes), window.shape[1] * self.n_components)
-        parts = [TokenMatrix(sentences, sparse=block) for block in blocks]
-        sparse = _JoinedColumns(["cases", "families"], parts).join(blocks)
-        return TokenMatrix(sentences, sparse=sparse, dense=dense, names=self.names_)
+            matrix.dense = dense.reshape(len(codes), dense.shape[1] * dense.shape[2])
+        return matrix
 
     def _join(self, parts: list[TokenMatrix]) -> TokenMatrix:
-        if len(parts) == 1:
-            return parts[0]
-        return TokenMatrix(
-            parts[0].sentences,
-            sparse=self.names_.join([part.rows for part in parts]),
-            dense=np.hstack([part.dense for part in parts]),
-            names=self.names_,
-        )
+        return parts[0] if len(parts) == 1 else self.names_.join_matrices(parts)
 
 
 def _target_text(target: Any) -> list[list[str]]:
@@ -258,9 +250,7 @@ def _read(
 ) -> tuple[np.ndarray, list[str], np.ndarray]:
     """Return each token's word, the distinct words, and each token's case."""
     codes, forms = factorize(flatten(sentences))
-    numbers, words = factorize(
-        [unicodedata.normalize("NFC", form).casefold() for form in forms]
-    )
+    numbers, words = factorize(list(map(str.casefold, compose_accents(forms))))
     cases = np.fromiter(map(_case, forms), np.int32, len(forms))
     return numbers[codes], words, cases[codes]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse as sp
 
-from skfort.corpus import Vocabulary, factorize
+from skfort.corpus import NO_VALUES, SparseRows, Vocabulary, factorize
 
 _MAX_ENDING = 3
 _MIN_STEM = 3
@@ -53,16 +53,20 @@ class WordFamilies:
         self.stems = Vocabulary(stems[row] for row in useful)
         self.takes = takes[useful].astype(bool).toarray()
 
-    def describe(self, words: Sequence[str]) -> sp.csr_array:
+    def describe(self, words: Sequence[str]) -> SparseRows:
         """Return which swaps (columns) each word allows."""
-        owners, stems, endings = _splits(words)
-        stem, ending = self.stems.lookup(stems), self.endings.lookup(endings)
-        known = (stem >= 0) & (ending >= 0)
-        old, new = self.swaps.T
-        allowed = (ending[known, None] == old) & self.takes[stem[known]][:, new]
-        cuts, swaps = np.nonzero(allowed)
-        pairs = (np.ones(len(cuts), np.float32), (owners[known][cuts], swaps))
-        return sp.csr_array(pairs, shape=(len(words), len(self.swaps)))
+        lengths, found = np.fromiter(map(len, words), np.int64, len(words)), []
+        for size in range(_MAX_ENDING + 1):
+            # Few words have one of the endings, so only their stems are looked up.
+            ending = self.endings.lookup([w[-size:] if size else "" for w in words])
+            (rows,) = np.nonzero((ending >= 0) & (lengths >= _MIN_STEM + size))
+            stem = self.stems.lookup([words[i][: -size or None] for i in rows.tolist()])
+            found.append(np.array([rows, stem, ending[rows]])[:, stem >= 0])
+        (owners, stem, ending), (old, new) = np.hstack(found), self.swaps.T
+        cuts, swaps = np.nonzero((ending[:, None] == old) & self.takes[stem][:, new])
+        order = np.lexsort((swaps, owners[cuts]))
+        starts = owners[cuts[order]].searchsorted(np.arange(len(words) + 1))
+        return SparseRows(starts, swaps[order].astype(np.int32), NO_VALUES, len(old))
 
     def __iter__(self) -> Iterator[str]:
         endings = list(self.endings)

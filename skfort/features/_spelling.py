@@ -4,7 +4,7 @@ import html
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from skfort.corpus import (
     Sentence,
     Vocabulary,
     check_sentences,
+    collector_paused,
     factorize,
     flatten,
     object_array,
@@ -27,6 +28,7 @@ from skfort.features._chat import (
     HASHTAG,
     MENTION,
     SHORT_FORMS,
+    is_letters,
     markup_kind,
 )
 
@@ -125,23 +127,29 @@ class SpellingNormalizer(SentenceTransformer):
         sentences = check_sentences(X)
         offsets = offsets_of(sentences)
         codes, tokens = factorize(flatten(sentences))
-        lexicon, numbers = self._folded_lexicon(), self.words_.lookup(tokens).tolist()
-        readings = [
-            (lexicon[token.casefold()], None)
-            if lexicon and token.casefold() in lexicon
-            else self._read(token, number >= 0)
-            for token, number in zip(tokens, numbers, strict=True)
-        ]
-        inside = object_array([word for word, _ in readings])[codes]
-        outside = object_array([word for _, word in readings])[codes]
-        is_markup = np.array([word is not None for _, word in readings], bool)[codes]
-        respelt = np.where(_at_edge(is_markup, offsets), outside, inside).tolist()
-        return object_array(
-            [
-                old.replace(tokens=new) if isinstance(old, Sentence) else new
-                for old, new in zip(sentences, unflatten(respelt, offsets), strict=True)
-            ]
-        )
+        lexicon, known = self._folded_lexicon(), self.words_.lookup(tokens) >= 0
+        inside, outside = object_array(tokens), np.full(len(tokens), None)
+        for index, (token, is_known) in enumerate(
+            zip(tokens, known.tolist(), strict=True)
+        ):
+            folded = token.casefold()
+            if folded in lexicon:
+                inside[index] = lexicon[folded]
+            elif not is_letters(token) or folded in SHORT_FORMS or not _is_plain(token):
+                inside[index], outside[index] = self._read(token, is_known)
+            elif not is_known:
+                inside[index] = self._guess(token, token)
+        respelt, is_markup = inside[codes], np.not_equal(outside, None)[codes]
+        at_edge = np.flatnonzero(_at_edge(is_markup, offsets) & is_markup)
+        respelt[at_edge] = outside[codes[at_edge]]
+        pairs = zip(sentences, unflatten(respelt.tolist(), offsets), strict=True)
+        with collector_paused():
+            return object_array(
+                [
+                    old.replace(tokens=new) if isinstance(old, Sentence) else new
+                    for old, new in pairs
+                ]
+            )
 
     def _folded_lexicon(self) -> dict[str, str]:
         lexicon = {} if self.lexicon is None else self.lexicon
@@ -178,11 +186,12 @@ class SpellingNormalizer(SentenceTransformer):
             long = self._spellings.get("case:" + long.casefold())
             if long and self._count(long) > _RARER * self._count(token):
                 return long
-        for key in () if known else _guesses(plain):
-            if word := self._spellings.get(key):
-                # One capital may mark a name, which the tagger should get to see.
-                return token if token == word.capitalize() else word
-        return token
+        return token if known else self._guess(token, plain)
+
+    def _guess(self, token: str, plain: str) -> str:
+        word = _likeliest(plain, self._spellings.get)
+        # One capital may mark a name, which the tagger should get to see.
+        return token if not word or token == word.capitalize() else word
 
     def _count(self, word: str) -> int:
         number = self.words_.lookup([word])[0]
@@ -205,6 +214,10 @@ class _Table:
         values = object_array(list(state["values"]))[state["codes"]]
         self._pairs = dict(zip(state["keys"], values, strict=True))
         self.get = self._pairs.get
+
+
+def _is_plain(letters: str) -> bool:
+    return letters.isascii() or unicodedata.is_normalized("NFKC", letters)
 
 
 def _plain(token: str) -> str:
@@ -255,21 +268,26 @@ def _keys(word: str) -> Iterator[str]:
         yield "kind:mark"
 
 
-def _guesses(plain: str) -> Iterator[str]:
-    """Yield the keys of the words that an unknown token may be, likeliest first."""
+def _likeliest(plain: str, find: Callable[[str], str | None]) -> str | None:
+    """Return the standard word that an unknown token most likely is, if any."""
     word = plain.casefold()
-    yield "case:" + word
+    if found := find("case:" + word):
+        return found
     if not word[:1].isalnum() and _is_punctuation(word):
-        yield from ("case:" + word[0] * 3, "case:" + word[0], "kind:mark")
-        return
+        return (
+            find("case:" + word[0] * 3) or find("case:" + word[0]) or find("kind:mark")
+        )
     # A writer may leave accents out, but one that is there is meant.
-    yield "bare:" + word.replace("'", "")
-    if _STRETCH.search(word):
-        yield "bare:" + _STRETCH.sub(r"\1\1", word)
-        yield "bare:" + _STRETCH.sub(r"\1", word)
-        yield "runs:" + _RUN.sub(r"\1", word)
-    if word.endswith(("in", "in'")) and not plain.istitle():
-        yield "case:" + word.removesuffix("'") + "g"
+    found = find("bare:" + word.replace("'", ""))
+    if not found and _STRETCH.search(word):
+        found = (
+            find("bare:" + _STRETCH.sub(r"\1\1", word))
+            or find("bare:" + _STRETCH.sub(r"\1", word))
+            or find("runs:" + _RUN.sub(r"\1", word))
+        )
+    if not found and word.endswith(("in", "in'")) and not plain.istitle():
+        found = find("case:" + word.removesuffix("'") + "g")
+    return found
 
 
 def _at_edge(is_markup: np.ndarray, offsets: np.ndarray) -> np.ndarray:

@@ -102,12 +102,7 @@ class TokenUnion(SentenceTransformer):
                     f"{name!r} and {self.transformers_[0][0]!r} disagree on the number "
                     "of tokens in a sentence. Each must return one row a token."
                 )
-        return TokenMatrix(
-            parts[0].sentences,
-            sparse=self.columns_.join([part.rows for part in parts]),
-            dense=np.hstack([part.dense for part in parts]),
-            names=self.columns_,
-        )
+        return self.columns_.join_matrices(parts)
 
 
 class _JoinedColumns:
@@ -126,6 +121,14 @@ class _JoinedColumns:
             first, old = sum(map(len, self.numbers)), self.numbers[index]
             new = first + np.arange(part.rows.n_columns - len(old), dtype=np.int32)
             self.numbers[index] = np.concatenate([old, new])
+
+    def join_matrices(self, parts: list[TokenMatrix]) -> TokenMatrix:
+        """Put the parts side by side, without checking or copying more than needed."""
+        rows = self.join([part.rows for part in parts])
+        matrix = TokenMatrix(parts[0].sentences, sparse=rows, names=self)
+        if blocks := [part.dense for part in parts if part.dense.shape[1]]:
+            matrix.dense = np.hstack(blocks) if len(blocks) > 1 else blocks[0]
+        return matrix
 
     def join(self, blocks: list[SparseRows]) -> SparseRows:
         """Put the parts' sparse rows side by side."""

@@ -104,3 +104,12 @@ def test_other_columns_than_at_fit_are_refused():
 
 def test_a_tagger_on_augmented_features_keeps_the_contract():
     check_tagger(make_pipeline(FeatureAugmenter(), CRFTagger()))
+
+
+def test_a_few_tokens_get_the_columns_that_they_have_among_many():
+    X, _ = load_sample()
+    augmenter = FeatureAugmenter().fit(X[::2])
+    together = augmenter.transform(X)
+    for index in range(0, len(X), 13):
+        alone = augmenter.transform([X[index]])
+        assert (alone.sparse != together[index].sparse).nnz == 0

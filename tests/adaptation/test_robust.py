@@ -73,3 +73,12 @@ def test_no_target_warns_and_still_tags():
 def test_bad_targets_are_explained(target, message):
     with pytest.raises((TypeError, ValueError), match=message):
         DomainRobustTagger().fit(NEWS, TAGS, target=target)
+
+
+def test_a_long_text_is_tagged_in_batches_with_the_same_result(monkeypatch):
+    X, y = load_sample()
+    tagger = DomainRobustTagger().fit(X[:50], y[:50], target=SideData(X[50:100]))
+    tags, chances = tagger.predict(X), np.vstack(tagger.predict_proba(X))
+    monkeypatch.setattr("skfort.adaptation._robust._BATCH_TOKENS", 100)
+    assert list(tagger.predict(X)) == list(tags)
+    np.testing.assert_array_equal(np.vstack(tagger.predict_proba(X)), chances)
