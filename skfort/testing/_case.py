@@ -1,9 +1,12 @@
 """A tagger under test, with its corpus, and what the checks ask of both."""
 
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from copy import deepcopy
 from functools import cached_property
+from threading import Barrier
 from typing import Any
 
 import numpy as np
@@ -89,6 +92,22 @@ def predict(tagger: Any, X: Any) -> list[list[Any]]:
         "predict must return one tag a token",
     )
     return list(predicted)
+
+
+def in_threads(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    """Call `function` on all items at once, in threads that take very short turns."""
+
+    def call(item: Any) -> Any:
+        start.wait()
+        return function(item)
+
+    start, interval = Barrier(len(items)), sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(len(items)) as pool:
+            return list(pool.map(call, items))
+    finally:
+        sys.setswitchinterval(interval)
 
 
 def require(condition: Any, rule: str) -> None:

@@ -45,8 +45,8 @@ def check_tagger(
     takes no numeric matrix. This runs the eleven of its checks that apply, and then
     fits copies of the tagger about 70 times on a small corpus: with ragged, equally
     long, empty and one-token sentences, partial tags and weights; through pickling,
-    saving and cloning; and inside pipelines, searches and cross-validation, with
-    metadata routing off and on.
+    saving and cloning; from several threads; and inside pipelines, searches and
+    cross-validation, with metadata routing off and on.
 
     Parameters
     ----------

@@ -3,6 +3,7 @@
 import io
 import pickle
 import random
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,10 +17,11 @@ from skfort.corpus import Sentence, flatten, object_array
 from skfort.metrics import tagging_score, token_accuracy
 from skfort.persistence import UntrustedError, load, save
 from skfort.taggers import last_step
-from skfort.testing._case import Case, predict, refused, require, shorten
+from skfort.testing._case import Case, in_threads, predict, refused, require, shorten
 
 # Probabilities may differ by the rounding of float32 sums in another order.
 _ROUNDING = 1e-4
+_N_THREADS = 4
 
 
 def check_fit(case: Case) -> None:
@@ -190,6 +192,25 @@ def check_pickle(case: Case) -> None:
     _SentenceFinder(io.BytesIO()).dump(case.fitted)
 
 
+def check_threads(case: Case) -> None:
+    """Threads that share a tagger, even one just loaded, get what one thread would."""
+
+    def outputs(tagger: Any, X: list[Any]) -> tuple[Any, list[np.ndarray]]:
+        return predict(tagger, X), _probabilities(tagger, X)
+
+    batches = [case.X[first::_N_THREADS] for first in range(_N_THREADS)]
+    for shared in (case.fitted, pickle.loads(pickle.dumps(case.fitted))):
+        found = in_threads(partial(outputs, shared), batches)
+        for batch, (tags, chances) in zip(batches, found, strict=True):
+            serial_tags, serial_chances = outputs(shared, batch)
+            pairs = zip(chances, serial_chances, strict=True)
+            require(
+                tags == serial_tags
+                and all(np.allclose(a, b, atol=_ROUNDING) for a, b in pairs),
+                "predicting from several threads must give the serial results",
+            )
+
+
 def check_saving(case: Case) -> None:
     """A saved tagger comes back the same. Only a user's own parts may be refused."""
     with TemporaryDirectory() as folder:
@@ -289,6 +310,7 @@ CONTRACT_CHECKS = (
     check_partial_tags,
     check_batch_invariance,
     check_pickle,
+    check_threads,
     check_saving,
     check_clone,
     check_weights,

@@ -1,3 +1,4 @@
+import time
 from collections import Counter, defaultdict
 from typing import ClassVar
 
@@ -201,6 +202,13 @@ class HoldsWhatOnlyPickles(Sound):
         return super().fit(X, y)
 
 
+class SharesScratch(Sound):
+    def predict(self, X):
+        self.scratch_ = super().predict(X)
+        time.sleep(0.01)
+        return self.scratch_
+
+
 class FitsInPlace(Adapter):
     def _inner(self):
         return self.estimator
@@ -276,6 +284,7 @@ def test_an_unsupervised_tagger_passes_with_a_dictionary_of_the_sample():
         (LosesStateInPickle, "check_pickle: .*same tags"),
         (LosesStateInPickle, "check_saving: .*the same"),
         (KeepsSentences, "check_pickle: .*no Sentence"),
+        (SharesScratch, r"failed 1 of the checks:\n- check_threads"),
         (Remembers, "check_clone: .*forget"),
         (IgnoresWeights, "check_weights: .*heavier"),
         (InvertsWeights, "check_weights: .*heavier"),
