@@ -2,14 +2,15 @@
 
     python benchmarks/zero_shot.py [--encoder xlmr] [--cache FOLDER] PART...
 
-The parts are "pairs", "variants", "published", "languages" and "speed". Each half of
-the grid is held out in turn. English is always seen, and is in no mean. Models learn
-from the training subset of the seen pairs, and tag the test subset of the others.
+The parts are "pairs", "shots", "sources", "published", "languages" and "speed". Each
+half of the grid is held out in turn. English is always seen, and is in no mean. Models
+learn from the training subset of the seen pairs, and tag the test subset of the others.
 """
 
 import argparse
 import time
 from collections import defaultdict
+from copy import copy
 from pathlib import Path
 
 import joblib
@@ -17,7 +18,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from skfort.corpus import flatten, object_array, rows_by_pair
+from skfort.corpus import TokenMatrix, flatten, object_array, rows_by_pair
 from skfort.datasets import fetch_grid, fetch_uriel
 from skfort.features import EncoderFeatures
 from skfort.metrics import scores_by_pair
@@ -36,7 +37,7 @@ ENCODERS = {
 }
 SEEDS = (0, 1, 2)
 N_BINS = 15
-N_SHOTS = 10
+N_SHOTS = (10, 50)
 
 
 def encode(name, cache):
@@ -56,9 +57,13 @@ def encode(name, cache):
     return [(X, object_array(y)) for X, y in parts]
 
 
-def take(part, pairs, limit=None):
-    X, y = part
-    rows = np.concatenate([r[:limit] for p, r in rows_by_pair(X).items() if p in pairs])
+def take(part, pairs, limit=None, seed=0):
+    """Return the sentences of some pairs, or `limit` of each at random."""
+    (X, y), random = part, np.random.default_rng(seed)
+    cells = [rows for pair, rows in rows_by_pair(X).items() if pair in pairs]
+    rows = np.concatenate(
+        [random.permutation(r)[:limit] if limit else r for r in cells]
+    )
     return X[rows], y[rows]
 
 
@@ -120,18 +125,16 @@ def compare(models, train, test, seeds=SEEDS):
 
 def pairs(train, test):
     models = {
-        "nearest source": NearestSourceClassifier(typology=fetch_uriel()),
-        "largest source": LargestSourceClassifier(source="eng"),
         "shared head": SharedHeadClassifier(),
         "factorized": FactorizedZeroShotClassifier(),
     }
     compare(models, train, test)
 
 
-def variants(train, test):
+def sources(train, test):
     models = {
-        "low-rank": FactorizedZeroShotClassifier(covariance="low-rank"),
-        "no guesses": FactorizedZeroShotClassifier(guess_missing=False),
+        "nearest source": NearestSourceClassifier(typology=fetch_uriel()),
+        "largest source": LargestSourceClassifier(source="eng"),
     }
     compare(models, train, test)
 
@@ -141,31 +144,50 @@ def published(train, test):
     compare({"published": model}, train, test, SEEDS[:1])
 
 
-def languages(train, test):
+def records_of(name, seed, model, X, y):
+    scores = scores_by_pair(X, y, model.predict(X)).stack().dropna()
+    return [
+        {"model": name, "seed": seed, "task": task, "score": 100 * score}
+        for (task, _), score in scores.items()
+    ]
+
+
+def shots(train, test, seed=0):
+    """Give each held-out pair a few tagged sentences."""
+    records = []
+    for (X, y), unseen in halves(train, test):
+        model = FactorizedZeroShotClassifier(random_state=seed).fit(X, y)
+        for size in N_SHOTS:
+            few, tags = take(train, set(rows_by_pair(unseen[0])), size, seed)
+            both = TokenMatrix.concatenate([X, few]), [*y, *tags]
+            models = {
+                "text": model.adapt(few),
+                "tags": model.adapt(few, tags),
+                "shared head": SharedHeadClassifier(random_state=seed).fit(*both),
+            }
+            for name, m in models.items():
+                records += records_of(f"{size}: {name}", seed, m, *unseen)
+    summarise(pd.DataFrame(records), "score")
+
+
+def languages(train, test, seed=0):
     """Hold out every other language from both tasks."""
     every, typology, records = set(rows_by_pair(train[0])), fetch_uriel(), []
     others = [language for language in LANGUAGES if language != "eng"]
     for unseen in (others[::2], others[1::2]):
         new = {pair for pair in every if pair[1] in unseen}
-        seen, (X, y) = take(train, every - new), take(test, new)
-        for seed in SEEDS:
-            model = FactorizedZeroShotClassifier(random_state=seed).fit(*seen)
-            models = {
-                "shared head": SharedHeadClassifier(random_state=seed).fit(*seen),
-                "nothing": model,
-                "text": model.adapt(take(train, new)[0]),
-                "few tags": model.adapt(*take(train, new, N_SHOTS)),
-            }
-            tables = {
-                name: scores_by_pair(X, y, m.predict(X)) for name, m in models.items()
-            }
-            model.set_params(typology=typology)
-            tables["typology"] = scores_by_pair(X, y, model.predict(X))
-            records += [
-                {"model": name, "seed": seed, "task": task, "score": 100 * score}
-                for name, table in tables.items()
-                for (task, _), score in table.stack().items()
-            ]
+        seen, tested = take(train, every - new), take(test, new)
+        few, tags = take(train, new, N_SHOTS[0])
+        model = FactorizedZeroShotClassifier(random_state=seed).fit(*seen)
+        models = {
+            "shared head": SharedHeadClassifier(random_state=seed).fit(*seen),
+            "nothing": model,
+            "typology": copy(model).set_params(typology=typology),
+            "text": model.adapt(few),
+            "tags": model.adapt(few, tags),
+        }
+        for name, m in models.items():
+            records += records_of(name, seed, m, *tested)
     summarise(pd.DataFrame(records), "score")
 
 
@@ -177,22 +199,22 @@ def speed(train, test):
         "fit factorized": lambda: factorized.fit(*seen),
         "predict shared head": lambda: shared.predict(X),
         "predict factorized": lambda: factorized.predict(X),
-        "predict factorized again": lambda: factorized.predict(X),
         "predict_proba factorized": lambda: factorized.predict_proba(X),
     }
     seconds = defaultdict(list)
-    for _ in range(4):
+    for _ in range(3):
         for name, call in calls.items():
             start = time.perf_counter()
             call()
             seconds[name].append(time.perf_counter() - start)
-    print(f"{seen[0].n_tokens} tokens to fit, {X.n_tokens} to predict; best of four")
+    print(f"{seen[0].n_tokens} tokens to fit, {X.n_tokens} to predict; best of three")
     for name, times in seconds.items():
         print(f"{name}: {min(times):.3f} s")
 
 
 if __name__ == "__main__":
-    parts = {f.__name__: f for f in (pairs, variants, published, languages, speed)}
+    every = pairs, shots, sources, published, languages, speed
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--encoder", choices=ENCODERS, default="mbert")
