@@ -192,6 +192,7 @@ CHECKS: dict[str, Callable[[Any], None]] = {
     "skfort.TagDictionary": _tag_dictionary,
     "skfort.ValueTable": _strings,
     "skfort.Vocabulary": _strings,
+    "skfort.WordTfidf": _numbered_columns,
     "sklearn.feature_extraction.DictVectorizer": _vectorizer,
     "sklearn.feature_extraction.text.CountVectorizer": _vectorizer,
     "sklearn_crfsuite.estimator.CRF": _crfsuite,

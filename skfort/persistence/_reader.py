@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from skfort.inference.device import check_device
 from skfort.persistence._checks import check_state
 from skfort.persistence._forms import FORMS
-from skfort.persistence._names import find, is_known, lineage, name_of
+from skfort.persistence._names import find, is_known, lineage
 from skfort.persistence._trust import Approve, is_torch, places_named
 
 
@@ -101,7 +101,6 @@ class Reader:
                 self._approve(place)
             if "device" in state:
                 self._on_devices.append(instance)
-        if name_of(type(instance)).startswith("skfort."):
             state = {**_default_parameters(instance), **state}
         _set_state(instance, state)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 import skfort
 from skfort import CRFTagger, load, save
@@ -147,7 +148,7 @@ def test_indices_that_point_outside(opened):
     union.change_array(union.state("JoinedColumns")["numbers"]["parts"][0], larger)
     _, arrays, _ = counts.state("MostFrequentTagger")["frequencies_"]["parts"]
     counts.change_array(arrays["parts"][1], larger)
-    words, crfsuite = opened("TriTrainingClassifier"), opened("ToDicts")
+    words, crfsuite = opened(TfidfVectorizer().fit(["fine"])), opened("ToDicts")
     words.state("TfidfVectorizer")["vocabulary_"]["parts"]["fine"] = 10_000
     crfsuite.change_array(crfsuite.state("CRF")["modelfile"]["parts"][0], larger_bytes)
     for archive in (union, counts, words, crfsuite):

@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.preprocessing import StandardScaler
 
 import skfort
 from skfort import CRFTagger, Sentence, SideData, load
@@ -55,6 +56,21 @@ def test_a_parameter_added_since_the_file_takes_its_default(opened):
     archive = opened(CRFTagger(l1=7, l2=7))
     del archive.state("CRFTagger")["l2"]
     assert load(archive.write()).get_params() == CRFTagger(l1=7).get_params()
+
+
+def test_a_parameter_that_scikit_learn_added_since_takes_its_default(opened):
+    archive = opened(StandardScaler().fit([[0], [2]]))
+    del archive.state("StandardScaler")["with_std"]
+    assert load(archive.write()).transform([[4]]) == 3
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_only_what_the_user_chose_depends_on_scikit_learn(name, recipes, opened):
+    def foreign(model):
+        return set(re.findall(r'"sklearn\.[\w.]+"', json.dumps(opened(model).tree)))
+
+    estimator = recipes.RECIPES[name][0]
+    assert foreign(name) <= foreign(estimator)
 
 
 @pytest.mark.parametrize("name", NAMES)

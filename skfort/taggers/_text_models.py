@@ -1,0 +1,105 @@
+"""The default vectoriser and classifier for documents.
+
+scikit-learn fits both. They keep only the resulting arrays, so a saved model does not
+depend on its version.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse, special
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.preprocessing import normalize
+from sklearn.utils.validation import validate_data
+
+from skfort.corpus import Vocabulary, offsets_of
+
+
+class WordTfidf(TransformerMixin, BaseEstimator):
+    """Sublinear tf-idf of words and pairs of words."""
+
+    def __init__(self, token_pattern: str, min_df: int = 1) -> None:
+        self.token_pattern = token_pattern
+        self.min_df = min_df
+
+    def _vectorizer(self) -> Any:
+        return TfidfVectorizer(
+            ngram_range=(1, 2), sublinear_tf=True, **self.get_params()
+        )
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the terms, and in how many documents each occurs."""
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and return the rows of the same documents."""
+        vectorizer = self._vectorizer()
+        rows = vectorizer.fit_transform(X)
+        self.vocabulary_ = Vocabulary(vectorizer.get_feature_names_out())
+        self.idf_ = vectorizer.idf_
+        return rows
+
+    def transform(self, X: Any) -> Any:
+        """Return a sparse row of length 1 for each document."""
+        if isinstance(X, str):
+            raise ValueError("X is one string. Pass a list of documents.")
+        terms_of = self._vectorizer().build_analyzer()
+        found = [self.vocabulary_.lookup(terms_of(document)) for document in X]
+        found = [columns[columns >= 0] for columns in found]
+        columns = np.concatenate([np.empty(0, np.int32), *found])
+        rows = sparse.csr_matrix(
+            (np.ones(len(columns)), columns, offsets_of(found)),
+            (len(found), len(self.vocabulary_)),
+        )
+        rows.sum_duplicates()
+        rows.data = (1 + np.log(rows.data)) * self.idf_[rows.indices]
+        return normalize(rows, copy=False)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the term of each column."""
+        return np.array(list(self.vocabulary_), object)
+
+
+class LogisticClassifier(ClassifierMixin, BaseEstimator):
+    """Logistic regression.
+
+    With `contrast`, each word is scaled by how much its log frequency differs between
+    the classes. Words that mark a topic but no class shrink, so self-training drifts
+    less towards sorting the target by topic.
+    """
+
+    def __init__(self, C: float = 1.0, contrast: bool = False) -> None:
+        self.C = C
+        self.contrast = contrast
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the weights. Those in `coef_` apply to X as it is given."""
+        X, scales = validate_data(self, X, accept_sparse="csr"), 1.0
+        if self.contrast:
+            scales = np.ptp(MultinomialNB().fit(X > 0, y).feature_log_prob_, axis=0)
+            X = X @ sparse.diags_array(scales)
+        model = LogisticRegression(C=self.C, max_iter=1000).fit(X, y, sample_weight)
+        self.coef_, self.intercept_ = model.coef_ * scales, model.intercept_
+        self.classes_ = model.classes_
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return each class's score or, with two classes, the second one's lead."""
+        X = validate_data(self, X, accept_sparse="csr", reset=False)
+        scores = X @ self.coef_.T + self.intercept_
+        return scores[:, 0] if len(self.coef_) == 1 else scores
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return each sample's probabilities, in `classes_` order."""
+        scores = self.decision_function(X)
+        if scores.ndim == 1:
+            scores = np.column_stack([np.zeros_like(scores), scores])
+        return special.softmax(scores, axis=1)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return each sample's likeliest class."""
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
