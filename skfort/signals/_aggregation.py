@@ -19,7 +19,7 @@ from skfort.corpus import (
 )
 from skfort.features import SentenceTransformer
 from skfort.inference.chain import tag_masks, transition_table, viterbi
-from skfort.signals._votes import SCHEME, Ballots, Votes
+from skfort.signals._votes import Ballots, Votes
 
 # Gives the tag probabilities of some ballots.
 Chances = Callable[[Any], np.ndarray]
@@ -41,12 +41,12 @@ class Aggregator(SentenceTransformer):
         votes = Votes.gather(X)
         if not len(votes.classes):
             raise ValueError("No token has a tag, so there is nothing to aggregate.")
-        self.classes_, self.scheme_ = votes.classes, SCHEME if votes.spans else None
+        self.classes_, self.scheme_ = votes.classes, votes.scheme
         return votes
 
     def _gather(self, X: Any) -> Votes:
         check_is_fitted(self)
-        return Votes.gather(X, self.scheme_ is not None).over(self.classes_)
+        return Votes.gather(X, self.scheme_, list(self.classes_)).over(self.classes_)
 
     def _blocks(self, votes: Votes) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the tag probabilities of a few sentences' tokens, and their best tags.
@@ -69,7 +69,8 @@ class Aggregator(SentenceTransformer):
             scores = (probabilities + ties[rows].toarray()) * voted[rows, None]
             best = scores.argmax(axis=1)[tokens].astype(np.int32)
             if self.scheme_:
-                _repair(best, scores[tokens], offsets - offsets[0], self.classes_)
+                permitted = permitted_transitions(self.classes_, self.scheme_)
+                _repair(best, scores[tokens], offsets - offsets[0], permitted)
             yield probabilities[tokens], np.where(voted[rows][tokens], best, -1)
 
     def _tags(self, indices: list[np.ndarray], votes: Votes) -> np.ndarray:
@@ -79,7 +80,7 @@ class Aggregator(SentenceTransformer):
     def predict(self, X: Any) -> np.ndarray:
         """Return the valid tagging with the most right tags to expect.
 
-        Span tags are in IOB2. A token that nobody tagged gets None.
+        Span tags are in `scheme_`. A token that nobody tagged gets None.
         """
         votes = self._gather(X)
         return self._tags([best for _, best in self._blocks(votes)], votes)
@@ -138,13 +139,15 @@ def _precedence(ballots: Ballots) -> np.ndarray:
 
 
 def _repair(
-    best: np.ndarray, scores: np.ndarray, offsets: np.ndarray, classes: np.ndarray
+    best: np.ndarray, scores: np.ndarray, offsets: np.ndarray, permitted: np.ndarray
 ) -> None:
     """Give each sentence whose best tags are no valid spans its best valid tagging."""
-    permitted, n_tags = permitted_transitions(classes, SCHEME), len(classes)
-    before = np.append(n_tags, best)
-    before[offsets] = n_tags
-    faults = np.flatnonzero(~permitted[before[:-1], best])
+    n_tags = len(permitted) - 1
+    before, after = np.append(n_tags, best), np.append(best, n_tags)
+    before[offsets] = after[offsets] = n_tags
+    faults = np.flatnonzero(
+        ~(permitted[before[:-1], best] & permitted[best, after[1:]])
+    )
     transitions, masks = transition_table(permitted), tag_masks(permitted[:0, :-1])[0]
     wide = np.zeros((len(scores), masks.shape[1]), np.float32)
     wide[:, :n_tags] = scores
@@ -182,7 +185,8 @@ class MajorityVote(Aggregator):
     Attributes
     ----------
     classes_ : ndarray
-    scheme_ : "IOB2" or None
+    scheme_ : str or None
+        The span scheme of the results, which is that of most annotations.
 
     See Also
     --------

@@ -83,7 +83,7 @@ def agreement(X: Any) -> Agreement:
     >>> round(report.costs["ADJ"]["NOUN"], 2)
     0.33
     """
-    votes = Votes.gather(X)
+    votes = Votes.gather(X, "IOB2")
     counts = votes.ballots.tally(len(votes.classes))
     shared = np.flatnonzero(counts.sum(axis=1) > 1)
     if not len(shared):
@@ -141,7 +141,7 @@ def _pairs(votes: Votes) -> tuple[pd.DataFrame, float]:
     used = [table(pair, own, (len(keys), len(votes.classes)), n_met) for own in tags]
     by_luck = (used[0] * used[1]).sum(axis=1) / n_tokens**2
     n_same = n_spans = np.zeros(len(keys))
-    if votes.spans:
+    if votes.scheme:
         same, judged = _span_counts(votes)
         n_same, n_spans = same[first, second], (judged + judged.T)[first, second]
     names = np.array(votes.names, object)

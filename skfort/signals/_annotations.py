@@ -216,7 +216,11 @@ class _Text:
                     "a token, with None for a skipped one.",
                     index,
                 )
-            sentence.meta["annotations"][name] = list(tags)
+            if sentence.meta["annotations"].setdefault(name, [*tags]) != [*tags]:
+                raise ValueError(
+                    f"Sentence {index} already has other tags from annotator {name!r}. "
+                    "Give the new annotation a name of its own, in a dict."
+                )
 
     def locate(self, name: str, sentences: list[Any], union: bool) -> list[int]:
         """Return each sentence's index. One that repeats takes the next free copy."""

@@ -95,7 +95,8 @@ class DawidSkene(Aggregator):
     Attributes
     ----------
     classes_ : ndarray
-    scheme_ : "IOB2" or None
+    scheme_ : str or None
+        The span scheme of the results, which is that of most annotations.
     annotators_ : Vocabulary
     priors_ : ndarray of shape (n_classes,)
         The estimated share of each true tag.

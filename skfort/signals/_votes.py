@@ -1,5 +1,6 @@
 """The annotations of a corpus as flat arrays, with one entry a given tag."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -14,6 +15,7 @@ from skfort.corpus import (
     check_tag_count,
     collector_paused,
     complete_tag_set,
+    detect_scheme,
     factorize,
     flatten,
     marks_spans,
@@ -24,7 +26,7 @@ from skfort.corpus import (
     split_tag,
 )
 
-SCHEME = "IOB2"
+_USUAL_SCHEME = "IOB2"
 
 
 class Ballots(NamedTuple):
@@ -56,21 +58,30 @@ def table(
 
 @dataclass(frozen=True)
 class Votes:
-    """Every annotation, end to end, with span tags in IOB2."""
+    """Every annotation, end to end, with span tags in one scheme."""
 
     sentences: list[Any]
     offsets: np.ndarray
     names: list[str]
     classes: np.ndarray
-    spans: bool
+    scheme: str | None
     labels: Labels  # With a row for each sentence and annotator.
     # These have an entry for each of its tags, None included.
     tokens: np.ndarray
     annotators: np.ndarray
 
     @classmethod
-    def gather(cls, X: Any, spans: bool | None = None) -> Self:
-        """Take ``meta["annotations"]`` from sentences, and see if they mark spans."""
+    def gather(
+        cls,
+        X: Any,
+        scheme: str | None = None,
+        earlier: Sequence[Any] = (),
+    ) -> Self:
+        """Take ``meta["annotations"]`` from sentences, and spell their tags alike.
+
+        Span tags are put in `scheme`, or else in the one that most of them follow.
+        With the `earlier` tags of a fit, `scheme` says whether there are spans.
+        """
         sentences = check_sentences(X)
         with collector_paused():
             given = [_annotations(*pair) for pair in enumerate(sentences)]
@@ -84,21 +95,25 @@ class Votes:
                     f"Sentence {labels.first_sentence(code)} has the set {set(value)} "
                     "in an annotation. Give one tag, or None for a skipped token."
                 )
-        spans = marks_spans(labels) if spans is None else spans
+        spans = marks_spans(labels) if not earlier else scheme is not None
         offsets = offsets_of(sentences)
         owners = np.repeat(np.arange(len(given)), [*map(len, given)])
         tokens, row_offsets = select_rows(offsets, owners)
         annotators, names = factorize([*map(str, flatten(given))])
-        labels = replace(labels, offsets=row_offsets)
-        classes = labels.classes
-        if spans and len(classes):
-            labels = rewrite_spans(_spelt_alike(labels), SCHEME)
-            classes = complete_tag_set(labels.classes, SCHEME)
         annotators = annotators.repeat(np.diff(row_offsets))
-        if not spans:
+        labels = replace(labels, offsets=row_offsets)
+        if spans:
+            scheme = scheme or _commonest_scheme(labels)
+            labels = rewrite_spans(_spelt_alike(labels, earlier, spans=True), scheme)
+            classes = complete_tag_set(labels.classes, scheme)
+        else:
             _refuse_mixed_tasks(labels, annotators, names)
+            if not earlier and _case_matters(labels, annotators):
+                earlier = list(labels.classes)
+            labels = _spelt_alike(labels, earlier, spans=False)
+            scheme, classes = None, labels.classes
         return cls(
-            sentences, offsets, names, classes, spans, labels, tokens, annotators
+            sentences, offsets, names, classes, scheme, labels, tokens, annotators
         )
 
     def over(self, classes: np.ndarray) -> Self:
@@ -166,14 +181,49 @@ def _refuse_mixed_tasks(
         )
 
 
-def _spelt_alike(labels: Labels) -> Labels:
-    """Give span types that differ only in letter case their first spelling."""
-    types: dict[str, str] = {}
-    spelt = [
-        tag[:2].upper() + types.setdefault(tag[2:].casefold(), tag[2:])
-        if split_tag(tag)
-        else tag
-        for tag in labels.values
-    ]
-    codes, values = factorize(spelt)
-    return Labels(values, codes[labels.codes], labels.offsets)
+def _commonest_scheme(labels: Labels) -> str:
+    """Return the span scheme that changes the fewest tags."""
+    found = detect_scheme(labels)
+    if found is None or found == _USUAL_SCHEME:
+        return _USUAL_SCHEME
+    labels = _spelt_alike(labels, (), spans=True)
+
+    def n_changed(scheme: str) -> int:
+        new = rewrite_spans(labels, scheme)
+        return np.count_nonzero(new.indices(labels.values) != labels.codes)
+
+    # One annotator's E and S tags are enough for them to be detected.
+    return min(_USUAL_SCHEME, found, key=n_changed)
+
+
+def _folded(tag: Any) -> Any:
+    return tag.casefold() if isinstance(tag, str) else tag
+
+
+def _case_matters(labels: Labels, annotators: np.ndarray) -> bool:
+    """Tell whether someone uses two tags that differ only in letter case."""
+    groups, distinct = factorize([*map(_folded, labels.values)])
+    if len(distinct) == len(groups):
+        return False
+    own = annotators * np.int64(len(groups))
+    return len(pd.unique(own + labels.codes)) > len(
+        pd.unique(own + groups[labels.codes])
+    )
+
+
+def _spelt_alike(labels: Labels, earlier: Sequence[Any], *, spans: bool) -> Labels:
+    """Give tags that differ only in letter case their earlier, or first, spelling."""
+    tags, kept = [*earlier, *labels.values], set(earlier)
+    first: dict[Any, Any] = {}
+    lower = next((tag[0].islower() for tag in tags if split_tag(tag)), False)
+
+    def spell(tag: Any) -> Any:
+        if spans and split_tag(tag):
+            letter = tag[:2].lower() if lower else tag[:2].upper()
+            return letter + first.setdefault(tag[2:].casefold(), tag[2:])
+        usual = first.setdefault(_folded(tag), tag)
+        return tag if tag in kept else usual
+
+    # The earlier tags stay among the values: they show that a scheme marks ends.
+    codes, values = factorize([*map(spell, tags)])
+    return Labels(values, codes[len(earlier) :][labels.codes], labels.offsets)

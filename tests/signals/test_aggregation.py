@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from skfort import CRFTagger
-from skfort.corpus import flatten
+from skfort.corpus import SCHEMES, convert_spans, flatten
 from skfort.datasets import load_sample
 from skfort.metrics import token_accuracy
 from skfort.signals import DawidSkene, MajorityVote, _aggregation, merge_annotations
@@ -73,8 +73,46 @@ def test_the_tagging_is_the_best_valid_one_and_trains_a_crf(model, rows):
 
 
 def test_a_tie_between_two_keeps_the_first_ones_spans():
-    first, second = ["B-A", "I-A", "O"], ["O", "S-B", "S-B"]
+    first, second = ["B-A", "I-A", "O"], ["O", "B-B", "B-B"]
     assert MajorityVote().fit_predict(one_sentence(first, second))[0] == first
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("model", MODELS, ids=repr)
+def test_spans_come_back_valid_in_the_annotators_scheme(model, scheme):
+    text, y = (column[:60] for column in load_sample("chunk"))
+    random, tags = np.random.default_rng(0), flatten(y)
+    noisy = [
+        [[t if random.random() < 0.7 else random.choice(tags) for t in r] for r in y]
+        for _ in range(3)
+    ]
+    merged = merge_annotations([convert_spans(rows, scheme) for rows in noisy], text)
+    model = clone(model).fit(merged)
+    result = list(model.predict(merged))
+    assert model.scheme_ == scheme
+    assert list(convert_spans(result, scheme)) == result
+    assert set(flatten(result)) <= set(model.classes_)
+    own = list(convert_spans(y, scheme))
+    assert list(model.fit_predict(merge_annotations([own, own], text))) == own
+
+
+def test_the_scheme_of_most_annotators_wins():
+    usual, ends = ["B-A", "I-A", "B-B"], ["B-A", "E-A", "S-B"]
+    assert MajorityVote().fit_predict(one_sentence(ends, usual, usual))[0] == usual
+    assert MajorityVote().fit_predict(one_sentence(usual, ends, ends))[0] == ends
+
+
+def test_a_later_batch_is_spelt_as_at_fit():
+    model = MajorityVote().fit(one_sentence(["b-np", "e-np", "o"]))
+    assert model.predict(one_sentence(["S-NP", "O"]))[0] == ["s-np", "o"]
+    assert model.predict(one_sentence(["b-np", None]))[0] == ["b-np", None]
+
+
+def test_letter_case_counts_only_if_an_annotator_uses_both():
+    merged = one_sentence(["ADJ", "VERB"], ["NOUN", "VERB"], ["noun", "verb"])
+    assert MajorityVote().fit_predict(merged)[0] == ["NOUN", "VERB"]
+    merged = one_sentence(["Ng", "ng"], ["Ng", "ng"])
+    assert MajorityVote().fit_predict(merged)[0] == ["Ng", "ng"]
 
 
 def test_without_smoothing_it_is_textbook_em():

@@ -45,6 +45,13 @@ def test_facts_and_earlier_annotations_are_kept_and_the_input_is_not_changed():
     assert first[0].meta["annotations"] == {"a": ["N"]}
 
 
+def test_an_earlier_annotation_is_not_replaced():
+    first = merge_annotations([Y], X)
+    assert given(merge_annotations([Y], first), "0") == Y
+    with pytest.raises(ValueError, match=r"Sentence 1 already has .* annotator '0'"):
+        merge_annotations([{1: ["B-PER"]}], first)
+
+
 def test_files_may_skip_sentences_and_tokens_and_differ_in_scheme(tmp_path):
     write_conll(tmp_path / "a.conll", X, Y)
     (tmp_path / "b.conll").write_text("Oslo S-LOC\nwins O\n\nThanks _\n")
