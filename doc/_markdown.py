@@ -18,6 +18,11 @@ def trim_doctests(app, docname, source):
     source[0] = source[0].replace("\n\n```\n", "\n```\n")
 
 
+def bind_spreads(app, docname, source):
+    """Keep a mean and its spread on one line of a narrow column."""
+    source[0] = source[0].replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}")
+
+
 def link_names(app, doctree, docname):
     """Link code that names a public class or function to its page in the API."""
     objects = app.env.domains.python_domain.objects
@@ -47,4 +52,5 @@ def _lies_in(node, kinds):
 def setup(app):
     app.connect("source-read", link_examples)
     app.connect("source-read", trim_doctests)
+    app.connect("source-read", bind_spreads)
     app.connect("doctree-resolved", link_names)

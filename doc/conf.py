@@ -1,5 +1,6 @@
 """Settings of the manual. CONTRIBUTING.md says how to build it."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -24,9 +25,13 @@ default_role = "literal"
 smartquotes = False  # It would turn --option into a dash.
 myst_heading_anchors = 4
 
-autodoc_member_order = "bysource"
+autodoc_member_order = "groupwise"
 autodoc_typehints = "none"
 toc_object_entries_show_parents = "hide"
+# Some file systems take "Agreement" and "agreement" for one name.
+autosummary_filename_map = {
+    "skfort.signals.Agreement": "skfort.signals.Agreement-class"
+}
 numpydoc_show_class_members = False
 
 run_examples = "examples" in tags  # noqa: F821 (Sphinx defines it.)
@@ -67,5 +72,12 @@ def skip_foreign_members(app, what, name, member, skip, options):
     return skip or not is_ours
 
 
+def hide_fixtures(app, what, name, member, options, lines):
+    """Show a plain path where an example asks pytest for a scratch folder."""
+    scratch = re.compile(r'getfixture\("tmp_path"\)(?: / ("[^"]*"))?')
+    lines[:] = [scratch.sub(r"pathlib.Path(\1)", line) for line in lines]
+
+
 def setup(app):
+    app.connect("autodoc-process-docstring", hide_fixtures)
     app.connect("autodoc-skip-member", skip_foreign_members)

@@ -26,16 +26,16 @@ INTERNAL = {
         sentence_facts sentence_of sorted_tags split_tag
     """,
     "features": "check_matrix",
-    "io": "ADDED_COLUMN format_of open_bytes",
+    "io": "ADDED_COLUMN format_of",
     "metrics": "check_heads true_answers",
-    "model_selection": "address_fit_params check_shots few_shot_groups",
+    "model_selection": "address_fit_params check_shots",
     "neural": "Task batches_by_length",
     "parallel": "count_jobs run_jobs run_threads runs_here",
     "signals": "TimedWords",
     "taggers": """
-        CRFModel DictionaryTaggerMixin FeaturesMixin Problem TargetMixin Text
+        CRFModel DictionaryTaggerMixin FeaturesMixin Problem Text
         WORD_PATTERN count_samples fit_weighted join_samples last_step progress
-        select_labelled_target select_target target_sentences training_labels
+        select_labelled_target target_sentences training_labels
         without_domains
     """,
 }
