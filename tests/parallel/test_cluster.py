@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 
 import joblib
 import numpy as np
@@ -15,7 +16,7 @@ from skfort import CRFTagger, SideData
 from skfort.benchmark import benchmark
 from skfort.datasets import load_sample
 from skfort.model_selection import LeaveOneDomainOut
-from skfort.parallel import on_cluster
+from skfort.parallel import on_cluster, run_jobs
 from skfort.taggers import SelfTrainingTagger, tag_stream
 
 distributed = pytest.importorskip("distributed")
@@ -118,9 +119,9 @@ def test_a_benchmark_equals_the_serial_one_and_sends_its_corpus_once(client, tmp
 def test_bulk_tagging_sends_its_model_once(client, tmp_path):
     log, tagger = tmp_path / "arrivals", CRFTagger().fit(X, y)
     tagger.passenger_ = counted([], log)
-    with on_cluster(client):
-        tags = list(tag_stream(tagger, ([sentence] for sentence in X)))
-    assert list(np.concatenate(tags)) == list(tagger.predict(X))
+    with on_cluster(client):  # Batches go out eight at a time, so the last is alone.
+        tags = list(tag_stream(tagger, ([sentence] for sentence in X[:33])))
+    assert list(np.concatenate(tags)) == list(tagger.predict(X[:33]))
     arrivals = log.read_text().split()
     assert 1 <= len(set(arrivals)) == len(arrivals) <= 2
 
@@ -154,6 +155,48 @@ def test_a_late_task_that_cannot_be_sent_raises_and_does_not_hang(client):
     values = [*range(20), threading.Lock()]
     with on_cluster(client), pytest.raises(TypeError, match="pickle"):
         joblib.Parallel()(joblib.delayed(str)(value) for value in values)
+
+
+def slow_jobs(n_jobs):
+    """Return a generator of results, each of which needs the corpus."""
+    return run_jobs(lambda rows: time.sleep(0.05) or len(rows), [(X,)] * n_jobs, None)
+
+
+@pytest.mark.filterwarnings("ignore:.*tasks .*cancelled")
+@pytest.mark.parametrize("n_taken", [0, 1])
+def test_giving_up_one_generator_leaves_another_running(client, n_taken):
+    with on_cluster(client):
+        unwanted = slow_jobs(40)
+        next(unwanted)
+        wanted = slow_jobs(8)
+        taken = [next(wanted) for _ in range(n_taken)]
+        unwanted.close()
+        assert [*taken, *wanted] == [len(X)] * 8
+
+
+def test_a_generator_may_outlast_its_block(client):
+    with on_cluster(client):
+        results = slow_jobs(12)
+        next(results)
+    assert list(results) == [len(X)] * 11
+
+
+def test_a_broadcast_that_a_dying_worker_breaks_loses_nothing(client, monkeypatch):
+    def break_off(*_):
+        raise distributed.comm.CommClosedError
+
+    monkeypatch.setattr(client, "register_plugin", break_off)
+    monkeypatch.setattr(client, "unregister_worker_plugin", break_off)
+    with on_cluster(client):
+        results = list(slow_jobs(6))
+    assert results == [len(X)] * 6
+
+
+def test_a_closed_client_is_named(client):
+    other = distributed.Client(client.scheduler.address, set_as_default=False)
+    other.close()
+    with on_cluster(other), pytest.raises(RuntimeError, match="client is closed"):
+        search_over(CRFTagger()).fit(X, y)
 
 
 def test_an_address_is_not_taken_for_a_client():
