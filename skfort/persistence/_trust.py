@@ -74,7 +74,7 @@ def _places(parameter: str, value: Any) -> Iterator[str]:
         if not (isinstance(value, str) and value in ("content", "file")):
             yield "input=filename"
     elif parameter in _PLACES and isinstance(value, str | bytes | os.PathLike):
-        yield from {os.fsdecode(value)}.difference(_PLACES[parameter])
+        yield from {str(os.fsdecode(value))}.difference(_PLACES[parameter])
 
 
 def _places_tried(grid: Mapping[str, Any]) -> Iterator[str]:

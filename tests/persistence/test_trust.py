@@ -167,7 +167,7 @@ def test_a_parameter_that_opens_something_needs_trust(model, place, opened):
     archive.header["needs"] = []  # The list in the file is not what is relied on.
     with pytest.raises(UntrustedError) as error:
         load(archive.write())
-    assert error.value.names == [place]
+    assert repr(error.value.names) == repr([place])
     assert repr(load(archive.path, [place])) == repr(model)
 
 
