@@ -12,7 +12,7 @@ from skfort.corpus._labels import Labels, decode_tags, sorted_tags
 from skfort.corpus._language import language_code, language_name
 from skfort.corpus._matrix import NO_VALUES, SparseRows, TokenMatrix, name_columns
 from skfort.corpus._optional import require
-from skfort.corpus._pairs import rows_by_pair
+from skfort.corpus._pairs import is_table, one_label_each, rows_by_pair
 from skfort.corpus._parameters import check_number, check_option
 from skfort.corpus._ragged import (
     batches,
@@ -93,12 +93,14 @@ __all__ = [
     "factorize",
     "find_spans",
     "flatten",
+    "is_table",
     "language_code",
     "language_name",
     "marks_spans",
     "name_columns",
     "object_array",
     "offsets_of",
+    "one_label_each",
     "permitted_transitions",
     "require",
     "rewrite_spans",

@@ -1,4 +1,4 @@
-"""The sentences of each task in each language."""
+"""The samples of each task in each language: sentences, or plain rows."""
 
 from collections import defaultdict
 from typing import Any
@@ -7,6 +7,23 @@ import numpy as np
 
 from skfort.corpus._language import language_name
 from skfort.corpus._validation import as_sentences
+
+
+def is_table(X: Any) -> bool:
+    """Tell whether X is plain rows: a DataFrame with numbers, and no token lists."""
+    import pandas as pd  # Slow to import, and the rest of this package does without.
+
+    return isinstance(X, pd.DataFrame) and not any(
+        map(pd.api.types.is_list_like, X.head(1).to_numpy().flat)
+    )
+
+
+def one_label_each(labels: Any) -> list[list[Any]]:
+    """Return the labels of plain rows as the tags of one-token sentences."""
+    import pandas as pd
+
+    labels = pd.Series(labels, dtype=object)
+    return [[label] for label in labels.where(labels.notna(), None)]
 
 
 def rows_by_pair(X: Any) -> dict[tuple[Any, Any], np.ndarray]:

@@ -10,25 +10,14 @@ from skfort.corpus import (
     as_sentences,
     check_aligned,
     check_weights,
+    is_table,
     language_name,
     offsets_of,
+    one_label_each,
     rows_by_pair,
     unflatten,
 )
 from skfort.metrics._tally import choose_metric, f1_of, read_pair, tally
-
-
-def is_table(X: Any) -> bool:
-    """Tell whether X is plain rows: a DataFrame with numbers, and no token lists."""
-    return isinstance(X, pd.DataFrame) and not any(
-        map(pd.api.types.is_list_like, X.head(1).to_numpy().flat)
-    )
-
-
-def one_label_each(labels: Any) -> list[list[Any]]:
-    """Return the labels of plain rows as the tags of one-token sentences."""
-    labels = pd.Series(labels, dtype=object)
-    return [[label] for label in labels.where(labels.notna(), None)]
 
 
 def scores_by_pair(

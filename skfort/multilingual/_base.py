@@ -15,13 +15,14 @@ from skfort.corpus import (
     check_number,
     check_option,
     check_weights,
+    is_table,
     object_array,
+    one_label_each,
     select_rows,
     sorted_tags,
     unflatten,
 )
 from skfort.metrics import tagging_score
-from skfort.metrics._pairs import is_table, one_label_each
 from skfort.multilingual._decoding import (
     GAIN,
     best_tags,

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like, is_numeric_dtype
 
-from skfort.corpus import Labels, check_aligned, flatten, object_array
-from skfort.metrics._pairs import one_label_each
+from skfort.corpus import Labels, check_aligned, flatten, object_array, one_label_each
 from skfort.plot._axes import MARKERS, add_legend, new_axes
 
 _METRIC_NAMES = {"f1": "span F1", "accuracy": "accuracy"}
