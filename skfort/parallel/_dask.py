@@ -64,7 +64,7 @@ def _run(packed: bytes) -> list[Any]:
     def redeem(value: Any) -> Any:
         if not isinstance(value, _Receipt):
             return value
-        if (parcel := get_worker().plugins.get(value.name)) is None:
+        if not isinstance(parcel := get_worker().plugins.get(value.name), _Parcel):
             raise _Undelivered
         return parcel.content
 

@@ -190,7 +190,7 @@ def _commonest_scheme(labels: Labels) -> str:
 
     def n_changed(scheme: str) -> int:
         new = rewrite_spans(labels, scheme)
-        return np.count_nonzero(new.indices(labels.values) != labels.codes)
+        return int((new.indices(labels.values) != labels.codes).sum())
 
     # One annotator's E and S tags are enough for them to be detected.
     return min(_USUAL_SCHEME, found, key=n_changed)

@@ -26,15 +26,20 @@ X, y = load_sample()
 
 @pytest.fixture(scope="module")
 def cluster():
-    with distributed.Client(
-        n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1"
-    ) as client:
+    # On a busy machine, a killed worker takes longer to return than Dask would wait.
+    patience = {"distributed.deploy.lost-worker-timeout": "120s"}
+    with (
+        pytest.importorskip("dask").config.set(patience),
+        distributed.Client(
+            n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1"
+        ) as client,
+    ):
         yield client
 
 
 @pytest.fixture
 def client(cluster):
-    cluster.wait_for_workers(2)
+    cluster.wait_for_workers(2, timeout=120)
     return cluster
 
 
