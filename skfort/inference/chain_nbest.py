@@ -10,11 +10,19 @@ from skfort.inference.chain import END, START
 from skfort.inference.jit import allocating_kernel
 
 
-@allocating_kernel
 def best_paths(
     scores: np.ndarray, transitions: np.ndarray, n_tags: int, n: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return up to `n` taggings of a sentence that has tokens, and their scores."""
+    totals = np.empty(n)
+    paths = _merge(scores, transitions, n_tags, n, totals)
+    return paths, totals[: len(paths)]
+
+
+@allocating_kernel
+def _merge(
+    scores: np.ndarray, transitions: np.ndarray, n_tags: int, n: int, totals: np.ndarray
+) -> np.ndarray:
     length = len(scores)
     # A spare rank of minus infinity ends each list. One more step joins all of them.
     prefixes = np.full((2, n_tags, n + 1), -np.inf)
@@ -37,9 +45,9 @@ def best_paths(
                 origins[t, tag, rank, 0] = chosen
                 origins[t, tag, rank, 1] = ranks[chosen]
                 ranks[chosen] += 1
-    totals = prefixes[length % 2, 0]
-    n_found = 0
-    while totals[n_found] > -np.inf:
+    last, n_found = prefixes[length % 2, 0], 0
+    while last[n_found] > -np.inf:
+        totals[n_found] = last[n_found]
         n_found += 1
     paths = np.empty((n_found, length), np.int32)
     for found in range(n_found):
@@ -47,4 +55,4 @@ def best_paths(
         for t in range(length, 0, -1):
             tag, rank = origins[t, tag, rank, 0], origins[t, tag, rank, 1]
             paths[found, t - 1] = tag
-    return paths, totals[:n_found]
+    return paths
