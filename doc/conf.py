@@ -1,5 +1,6 @@
 """Settings of the manual. CONTRIBUTING.md says how to build it."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -34,6 +35,7 @@ autosummary_filename_map = {
 }
 numpydoc_show_class_members = False
 
+os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"  # They would show as output.
 run_examples = "examples" in tags  # noqa: F821 (Sphinx defines it.)
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",

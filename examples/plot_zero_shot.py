@@ -31,13 +31,17 @@ X, y = encoder.fit_transform(sentences[seen]), tags[seen]
 X_new, y_new = encoder.transform(sentences[unseen]), tags[unseen]
 
 # %%
-# The baseline to beat is one head a task, shared by all languages.
+# The baseline to beat is one head a task, shared by all languages. On so small a grid
+# it is not beaten: parts of speech come out level, and names much worse.
 
 tagger = FactorizedZeroShotClassifier().fit(X, y)
 scores = scores_by_pair(X_new, y_new, tagger.predict(X_new))
 baseline = scores_by_pair(X_new, y_new, SharedHeadClassifier().fit(X, y).predict(X_new))
-print("Mean gain over the shared head:", (scores - baseline).mean(axis=1), sep="\n")
-plot_scores_by_pair(scores)
+print("Mean gain:", (scores - baseline).mean(axis=1).round(3).to_dict())
+
+_, (top, bottom) = plt.subplots(2, figsize=(6.5, 4.5), layout="constrained")
+plot_scores_by_pair(scores, ax=top).set_title("Scores on the held-out pairs")
+plot_scores_by_pair(scores - baseline, ax=bottom).set_title("Gain over the shared head")
 
 # %%
 # Entropy needs no tags, so it can warn of a pair that is going badly.
@@ -49,6 +53,8 @@ print(tagger.predict_entropy(X_new, by="pair").round(2))
 
 pos = [sentence.task == "pos" for sentence in X_new.sentences]
 X_pos = X_new[pos]
-plot_risk_coverage(y_new[pos], tagger.predict(X_pos), tagger.predict_entropy(X_pos))
+entropy = tagger.predict_entropy(X_pos)
+ax = plot_risk_coverage(y_new[pos], tagger.predict(X_pos), entropy)
+ax.set_title("Parts of speech, surest tokens first")
 print(*zip(X_pos.sentences[0], tagger.predict(X_pos, max_entropy=1.0)[0], strict=True))
 plt.show()
