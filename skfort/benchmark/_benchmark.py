@@ -20,6 +20,7 @@ from skfort.corpus import (
     Labels,
     SideData,
     factorize,
+    object_array,
 )
 from skfort.metrics import bootstrap_interval, unseen_word_rate
 from skfort.model_selection import (
@@ -103,7 +104,7 @@ def benchmark(
     BenchmarkTable
         A DataFrame with one row for each split and estimator. Its ``summary()``
         averages over the splits. With several tasks, ``task`` is the first level of
-        both.
+        both. Its ``predictions`` hold what each row's estimator predicted.
 
     Examples
     --------
@@ -145,7 +146,7 @@ def benchmark(
     runs = run_jobs(_run, calls, n_jobs)
     finished = list(progress(runs, len(splits) * len(everyone), "benchmark", verbose))
 
-    rows = {}
+    rows, predictions = {}, {}
     for number, (train, test) in enumerate(splits):
         results = dict(zip(everyone, finished[number * len(everyone) :], strict=False))
         gold, tags = _as_tags(_safe_indexing(y, test), results, tagging)
@@ -160,6 +161,8 @@ def benchmark(
             )
             unseen_rate = _unseen_rate(_safe_indexing(X_test, part), X_train)
             for name, run in results.items():
+                predicted = pd.Series(object_array(list(run.predicted)), test)
+                predictions[*place, name] = predicted.iloc[part]
                 rows[*place, name] = {
                     **scores[name],
                     "unseen_rate": unseen_rate,
@@ -171,6 +174,7 @@ def benchmark(
     names = ["task", "source", "target", "estimator"][-len(levels) :]
     index = pd.MultiIndex(levels, codes, names=names)
     table = BenchmarkTable(list(rows.values()), index)
+    table.predictions = predictions
     chosen = metrics if mixed else metrics[None]
     table.attrs.update(metric=chosen, against=against, confidence=confidence)
     return table

@@ -6,17 +6,15 @@ from itertools import islice
 from typing import Any
 
 import pandas as pd
-from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing
 
 from skfort import __version__
-from skfort.benchmark._benchmark import _run, benchmark
+from skfort.benchmark._benchmark import benchmark
 from skfort.benchmark._errors import Mistagged, confusions, find_errors
 from skfort.benchmark._report_plots import draw, plot_scores
 from skfort.benchmark._table import BenchmarkTable
 from skfort.corpus import check_sentences, require, sentence_facts
 from skfort.io import write_atomically
-from skfort.model_selection import LeaveOneDomainOut
 from skfort.plot import plot_score_by_unseen_rate
 
 _N_CONFUSIONS, _N_WORDS, _N_SENTENCES, _MAX_TOKENS = 10, 6, 10, 40
@@ -64,9 +62,8 @@ def benchmark_report(
     """Run `benchmark` on taggers, and write the outcome as one HTML page.
 
     The page has the scores, their plots, and the mistakes that the best of
-    `estimators` makes where it scores worst, for which it is fitted once more. It
-    loads nothing and runs no script, but it quotes some sentences of X. This needs
-    the ``[plot]`` extra.
+    `estimators` makes where it scores worst. It loads nothing and runs no script, but
+    it quotes some sentences of X. This needs the ``[plot]`` extra.
 
     Parameters
     ----------
@@ -92,13 +89,12 @@ def benchmark_report(
     2
     """
     require("matplotlib", "plot")
-    X, cv = check_sentences(X), options.get("cv")
-    options["cv"] = LeaveOneDomainOut() if cv is None else check_cv(cv)
+    X = check_sentences(X)
     with write_atomically(path) as file:  # A bad path shows before the fits.
         table = benchmark(estimators, X, y, **options)
         parts = [*_overview(table, X), *_plots(table), *_all_scores(table)]
         if estimators:
-            parts += _mistakes(table, estimators, X, y, options)
+            parts += _mistakes(table, estimators, X, y)
         page = "\n".join([_HEAD, *parts, f"<footer>skfort {__version__}</footer>\n"])
         file.write(page.encode(errors="replace").decode())  # Lone surrogates.
     return table
@@ -213,32 +209,19 @@ def _all_scores(table: BenchmarkTable) -> Iterator[str]:
 
 
 def _mistakes(
-    table: BenchmarkTable,
-    estimators: Mapping[str, Any],
-    X: list[Any],
-    y: Any,
-    options: dict[str, Any],
+    table: BenchmarkTable, names: Iterable[str], X: list[Any], y: Any
 ) -> Iterator[str]:
     means = table["score"].groupby("estimator").mean()
-    name = max(estimators, key=lambda name: means.loc[name])
-    scores = table["score"].xs(name, level="estimator")
-    splits = list(options["cv"].split(X, y, options.get("groups")))
-    # With several tasks, a split has several rows.
-    number, where = 0, "the first split"
-    if len(scores) == len(splits):
-        number = int(scores.argmin())
-        where = f"<b>{_text(scores.index[number][-1])}</b>, where it scores worst"
-    train, test = splits[number]
-    params = dict(options.get("params") or {})
-    if options.get("groups") is not None:
-        params.setdefault("groups", options["groups"])
-    run = _run(estimators[name], X, y, train, test, params, repr(name))
-    errors = find_errors(
-        _safe_indexing(X, test), _safe_indexing(y, test), run.predicted
-    )
+    name = max(names, key=lambda name: means.loc[name])
+    row: Any = table["score"].xs(name, level="estimator", drop_level=False).idxmin()
+    predicted = table.predictions[row]
+    test = predicted.index.to_numpy()
+    errors = find_errors(_safe_indexing(X, test), _safe_indexing(y, test), predicted)
+    where = ", ".join(map(str, [*row[:-3], row[-2]]))  # Any task, and the target.
     yield (
         f"<h2>Errors</h2>\n<p><b>{_text(name)}</b> gets a tag wrong in {len(errors):,} "
-        f"of the {len(test):,} sentences of {where}.</p>"
+        f"of the {len(test):,} sentences of <b>{_text(where)}</b>, where it scores "
+        "worst.</p>"
     )
     if not errors:
         return

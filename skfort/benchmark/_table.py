@@ -1,5 +1,7 @@
 """The table that `benchmark` returns."""
 
+from typing import Any
+
 import pandas as pd
 
 _FORMATS = {
@@ -29,7 +31,15 @@ class BenchmarkTable(pd.DataFrame):
     ``unseen_rate``                the share of test tokens that training lacks
     ``fit_time``, ``predict_time`` seconds
     ============================== ==============================================
+
+    Attributes
+    ----------
+    predictions : dict
+        For each row's index, a Series of what was predicted, by position in X.
     """
+
+    _metadata = ["predictions"]  # noqa: RUF012
+    predictions: dict[tuple[Any, ...], pd.Series]
 
     def summary(self) -> pd.DataFrame:
         """Return each estimator's mean and worst score, and its mean times.

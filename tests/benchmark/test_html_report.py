@@ -35,6 +35,17 @@ def test_the_page_has_the_scores_and_the_errors_of_the_hardest_domain(tmp_path):
     assert page.find_class("wrong")
 
 
+def test_the_errors_are_those_of_the_fits_that_were_scored(tmp_path):
+    X, y = load_sample()
+    splits = iter([(np.arange(50, 100), np.arange(49, -1, -1))])  # Can be read once.
+    table, page = report(tmp_path / "r.html", {"CRF": CRFTagger()}, X, y, cv=splits)
+    (predicted,) = table.predictions.values()
+    expected = CRFTagger().fit(X[50:100], y[50:100]).predict(X[:50])
+    assert predicted.sort_index().tolist() == expected.tolist()
+    n_wrong = sum(expected != object_array(y[:50]))
+    assert f"wrong in {n_wrong} of the 50 sentences" in page.text_content()
+
+
 def test_users_text_stays_text_and_nothing_is_loaded(tmp_path):
     domains = [f"_{ODD}", "新闻\x01"]
     X = [Sentence([ODD, *"a" * n], domain=d) for n, d in enumerate(domains)] * 3
