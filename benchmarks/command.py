@@ -1,17 +1,16 @@
-"""Time ``skfort tag`` beside ``predict`` on the same sentences.
+"""Time ``skfort tag`` beside ``predict``, and beside a program with the same job.
 
+The program reads the whole file with the library, predicts, and writes the result.
 Run ``python benchmarks/command.py [FORMAT...]``. The text is English-EWT's training
 set, repeated as needed. Times are CPU times, and measuring them needs a Unix.
 """
 
 import gc
 import json
-import os
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import redirect_stdout
 from itertools import cycle
 from pathlib import Path
 
@@ -22,6 +21,18 @@ from skfort.cli._tag import tag_files
 from skfort.datasets._registry import fetch_file
 
 SIZES = (1_000, 100_000, 1_000_000)
+# The program keeps the comments and whichever columns its reader and writer can.
+OTHER_COLUMNS = "lemma", "xpos", "feats", "head", "deprel", "deps", "misc"
+READERS = {
+    "lines": lambda path: [
+        line.split() for line in path.read_text("utf-8").split("\n") if line
+    ],
+    "conll": lambda path: io.read_conll(path, None, extras={"gold": 1})[0],
+    "conllu": lambda path: io.read_conllu(path, None, extras=OTHER_COLUMNS)[0],
+    "jsonl": lambda path: io.read_jsonl(path, None)[0],
+    "text": io.read_text,
+}
+WRITERS = {"conllu": io.write_conllu, "jsonl": io.write_jsonl}
 # A child's peak memory starts at its parent's, so a small process is put between.
 LAUNCHER = """
 import resource, subprocess, sys
@@ -68,22 +79,26 @@ def write_input(path, format, size, sentences):
 
 
 def compare(tagger, model, path, format, size):
-    arguments = ["tag", "-m", str(model), str(path), "--format", format]
+    output = path.with_name("output")
+    arguments = ["tag", "-m", str(model), str(path), "-o", str(output)]
+    arguments += ["--format", format]
     arguments += ["--column", "upos"] * (format == "conllu")
 
     def read():
-        with io.open_corpus(path, format) as corpus:
-            return corpus.read()[0]
+        return READERS[format](path)
+
+    def program():
+        X = read()
+        WRITERS.get(format, io.write_conll)(output, X, tagger.predict(X))
 
     X = read()
     args = make_parser().parse_args(arguments)
-    with open(os.devnull, "w") as sink, redirect_stdout(sink):
-        jobs = lambda: tagger.predict(X), read, lambda: tag_files(args, tagger)
-        library, reading, command = best_seconds(jobs, 3 if size > 100_000 else 9)
+    jobs = lambda: tagger.predict(X), program, lambda: tag_files(args, tagger)
+    alone, library, command = best_seconds(jobs, 3 if size > 100_000 else 7)
     seconds, peak = whole_process("-m", "skfort", *arguments)
     print(
-        f"{format:7}{size:10,}{library:10.4f}{reading:10.4f}{command:10.4f}"
-        f"{library / command:7.2f}{seconds:11.2f}{peak:9.0f}",
+        f"{format:7}{size:10,}{alone:9.4f}{library:9.4f}{command:9.4f}"
+        f"{alone / command:12.2f}{library / command:12.2f}{seconds:9.2f}{peak:9.0f}",
         flush=True,
     )
 
@@ -109,7 +124,10 @@ def main(folder, formats):
         seconds, peak = whole_process(*arguments, repeats=3)
         print(f"{name:34}{seconds:6.2f} s{peak:6.0f} MB")
 
-    print("format     tokens   predict      read       tag  share    process  peak MB")
+    print(
+        "format     tokens  predict  program      tag  of predict  of program  process"
+        "  peak MB"
+    )
     for format in formats:
         for size in SIZES:
             write_input(path, format, size, sentences)
@@ -118,4 +136,4 @@ def main(folder, formats):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        main(Path(name), sys.argv[1:] or ["lines", "conll", "conllu", "jsonl", "text"])
+        main(Path(name), sys.argv[1:] or READERS)

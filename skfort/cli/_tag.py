@@ -41,7 +41,9 @@ def tag_files(args: Namespace, tagger: Any) -> None:
             if path == "-" and sys.stdin.isatty():
                 tell("Type the text to tag, and end it with Ctrl-D.")
             with open_input(args, path, tagged=False) as corpus:
-                for batch in corpus.batches():
+                if not writer.keeps(corpus.format):
+                    check_output(args.output, [path])
+                for batch in corpus.batches(meta=False):
                     waiting.append(batch)
                     yield batch.X
 

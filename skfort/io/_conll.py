@@ -29,7 +29,7 @@ from skfort.io._table import Block, Table
 
 Column = int | str
 
-_N_SAMPLED = 200
+N_SAMPLED_SENTENCES = 200
 # What fills a column of heads, ids or scores, or an unused one.
 _NO_TAG = re.compile(r"-?\d[\d.]*|[-_]?")
 
@@ -111,11 +111,11 @@ def parse_conll(
     """Read the text of a file of columns."""
     table = Table(text, collector.path)
     blocks = table.blocks()
-    sample = list(islice(blocks, _N_SAMPLED))
+    sample = list(islice(blocks, N_SAMPLED_SENTENCES))
     reader = ColumnReader(collector, column, extras)
     if not sample:
         return reader.corpus()
-    columns = _Columns(table, sample, token_column)
+    columns = Columns(table, sample, token_column)
     layout = Layout(
         table.column(columns.tokens),
         None if column is None else table.column(columns.find_tags(column)),
@@ -131,7 +131,7 @@ def parse_conll(
     return reader.corpus()
 
 
-class _Columns:
+class Columns:
     """What each column of a table holds, judged by its first sentences."""
 
     def __init__(
@@ -160,6 +160,12 @@ class _Columns:
         is_tag = seem_swapped(cells, last)
         names = self.table.names
         kind = KIND_OF_NAME.get(names[self.tokens]) if names else None
+        is_prose = 2 * sum(cell.count(" ") > 3 for cell in cells) > len(cells)
+        if is_prose and "form" not in names:
+            raise self._error(
+                f"column {self.tokens} seems to hold whole sentences, not a token a "
+                "line. Save it by itself as raw text, or choose with token_column="
+            )
         if not any(cells) or (kind != "form" and (kind or is_id or is_tag)):
             raise self._error(
                 f"column {self.tokens} seems to hold ids, tags or nothing. Choose "

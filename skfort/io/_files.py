@@ -34,6 +34,14 @@ def error_at(path: FilePath, line: int, problem: str) -> FormatError:
     return FormatError(f"{path}, line {line}: {problem}")
 
 
+def refuse_zero_bytes(text: str, path: FilePath) -> None:
+    """Refuse what decodes without an error, and yet is no text."""
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        problem = "a zero byte is not text. For UTF-16, pass encoding='utf-16-le'."
+        raise error_at(path, line, problem)
+
+
 def _is_gzip(path: FilePath) -> bool:
     return Path(path).suffix.lower() == ".gz"
 
@@ -142,15 +150,15 @@ def open_bytes(path: FilePath) -> Iterator[io.BufferedReader]:
 
 
 @contextmanager
-def decoding(name: FilePath, encoding: str) -> Iterator[None]:
-    """Name the file and the remedy if bytes turn out not to be in `encoding`."""
+def decoding(name: FilePath, encoding: str) -> Iterator[str]:
+    """Give the codec to read with, and name the remedy if it does not fit."""
     try:
-        yield
+        yield "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     except UnicodeError as error:
         raise FormatError(
             f"{name} is not {encoding} text ({error}). Pass the file's own encoding, "
-            "such as encoding='cp1252' or encoding='utf-16'. Save a workbook as CSV "
-            "first."
+            "such as encoding='cp1252' or encoding='utf-16'. Unzip an archive, and "
+            "save a workbook as CSV."
         ) from None
 
 
@@ -179,8 +187,7 @@ def open_text(path: FilePath, encoding: str = "utf-8") -> Iterator[TextIO]:
     ...     file.read().split()
     ['naïve']
     """
-    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    with open_bytes(path) as stream, decoding(path, encoding):
+    with open_bytes(path) as stream, decoding(path, encoding) as codec:
         yield io.TextIOWrapper(stream, codec)
 
 
@@ -200,7 +207,9 @@ def write_atomically(path: FilePath) -> Iterator[TextIO]:
     open_text : Reads such a file, and has an example.
     """
     target = Path(path).expanduser().resolve()  # A link keeps pointing at the file.
-    if target.exists() and not target.is_file():
+    # /dev/stdout may lead to a log that the shell means to add to.
+    is_stream = Path(path).parent.as_posix() in ("/dev", "/dev/fd", "/proc/self/fd")
+    if is_stream or (target.exists() and not target.is_file()):
         raise OSError(f"{path} is not a regular file. Give the name of a file.")
     if not target.parent.is_dir():
         raise FileNotFoundError(f"{path} cannot be written: its folder is missing.")

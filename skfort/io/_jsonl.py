@@ -79,7 +79,7 @@ def parse_jsonl(
         if line.isspace():
             continue
         try:
-            record = _decode(line)
+            record = decode_record(line)
             tokens = _list_at(record, token_column, "token_column")
             if not are_strings(tokens):
                 token = next(value for value in tokens if not isinstance(value, str))
@@ -101,7 +101,8 @@ def parse_jsonl(
     return collector.sentences, None if column is None else y
 
 
-def _decode(line: str) -> dict[str, Any]:
+def decode_record(line: str) -> dict[str, Any]:
+    """Return the object on one line."""
     advice = "JSON Lines has one whole object a line"
     try:
         # Unlike `json`, this gives equal short strings one object, and is quicker.

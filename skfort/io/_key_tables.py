@@ -42,6 +42,7 @@ _EXPECTED = (
 _UNNAMED = np.iinfo(np.int32).min
 _PENN_SIGNS = {"-LRB-": "(", "-RRB-": ")", "``": '"', "''": '"'}
 _EDITS = ("mins", "mdel", "ains", "adel")
+_TOTALS = ("total", "totals", "subtotal", "grandtotal", "sum", "average", "mean")
 _POINTER_EVENTS = ("mouse", "click", "scroll", "wheel")
 
 
@@ -67,6 +68,7 @@ def read_table(
         raise wrong_columns(member.name, header, expected)
     sheet = Sheet(member.data, member.name, header, _TEXTS)
     has_keys = "key" in sheet or "code" in sheet
+    _drop_totals(sheet)
     if not len(sheet):
         return []
     sessions = _Sessions(sheet, member.stem, time_unit or ("ms" if has_keys else "s"))
@@ -75,6 +77,19 @@ def read_table(
     if sheet.mapped("event", lambda text: simplify(text) in _EDITS, bool).any():
         return _edit_logs(sheet, sessions, window)
     return _key_logs(sheet, sessions, window)
+
+
+def _drop_totals(sheet: Sheet) -> None:
+    """Drop the rows in which a spreadsheet sums up its columns."""
+    is_total = np.zeros(len(sheet), bool)
+    for role in ("typist", "session", "key", "code"):
+        is_total |= sheet.mapped(role, lambda text: simplify(text) in _TOTALS, bool)
+    if is_total.any():  # A typist may go by such a name, but then has keys.
+        for role in ("key", "code", "word"):
+            is_total &= sheet.mapped(
+                role, lambda t: not t or simplify(t) in _TOTALS, bool
+            )
+        sheet.keep(~is_total)
 
 
 class _Sessions:

@@ -87,8 +87,9 @@ def read_keystrokes(
             header.check_given(member.name, columns)
             logs += read_table(member, header, time_unit, window)
     if not logs:
+        names = ", ".join(map(str, path)) if isinstance(path, list) else str(path)
         raise FormatError(
-            f"{path!s:.200} holds no keystrokes. Expected IDFX files, or tables with a "
+            f"{names:.200} holds no keystrokes. Expected IDFX files, or tables with a "
             "header and a row for each key."
         )
     return logs

@@ -70,7 +70,14 @@ class _Values(dict[str, Any]):
 
 
 class Collector:
-    """Gathers the sentences of one file, and follows which document it is in."""
+    """Gathers the sentences of one file, and follows which document it is in.
+
+    Attributes
+    ----------
+    sentences : list of Sentence
+    meta : dict
+        The comments that await a sentence.
+    """
 
     def __init__(self, path: FilePath, facts: Sequence[Fact]) -> None:
         self.path = path

@@ -10,15 +10,14 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import Any, NamedTuple
 
-from skfort.corpus import Sentence, collector_paused
+import numpy as np
+
+from skfort.corpus import FACTS, Sentence, collector_paused, offsets_of
 from skfort.io import _stream_text as pieces
 from skfort.io._conll import Column
 from skfort.io._files import FormatError
-from skfort.io._records import (
-    Collector,
-    Corpus,
-)
-from skfort.io._stream_layout import Layout
+from skfort.io._records import Collector, Corpus
+from skfort.io._stream_layout import Grid, Layout, Words, token_lines
 
 
 class Batch(NamedTuple):
@@ -30,6 +29,14 @@ class Batch(NamedTuple):
     starts: list[int]  # The line of `text` on which each sentence starts, from 0.
     first_line: int
     stream: "CorpusStream"
+    found: tuple[Grid, np.ndarray] | None = None  # If reading has located the tokens.
+
+    def locate(self, layout: Layout) -> tuple[Grid, np.ndarray]:
+        """Return the cells of the text, and the line of each token."""
+        return self.found or (
+            Grid(self.text, layout),
+            token_lines(self.text, self.starts, self.X, layout),
+        )
 
 
 class _PieceCollector(Collector):
@@ -64,6 +71,7 @@ class CorpusStream:
     """
 
     format = ""
+    _n_chunks = 1
 
     def __init__(
         self, name: str, chunks: Iterable[str], tokens: Column | None, facts: Any
@@ -73,7 +81,7 @@ class CorpusStream:
         self._facts = facts
         self._collector = _PieceCollector(name, list(facts.values()))
         self._prefix, self._n_skipped = "", 0
-        rest, first = pieces.cut_pieces(chunks, self._cut, name), ""
+        rest, first = pieces.cut_pieces(chunks, self._cut, name, self._n_chunks), ""
         for piece in rest:
             if self._learn(first := first + piece, tokens):
                 break
@@ -83,25 +91,50 @@ class CorpusStream:
     def columns(self) -> Sequence[Column]:
         return self.layout.columns
 
-    def batches(self, column: Column | None = None) -> Iterator[Batch]:
-        """Yield the sentences, about a million characters at a time.
+    def batches(
+        self, column: Column | None = None, *, meta: bool = True
+    ) -> Iterator[Batch]:
+        """Yield the sentences, a few million characters at most at a time.
 
         `column` holds the tags, and is named or counted from 0. -1 is the default
-        of the format's own reader, and None reads no tags.
+        of the format's own reader, and None reads no tags. Untagged columns are read
+        faster with ``meta=False``, which lets ``Sentence.meta`` be left empty.
         """
         self.tag_column = None if column is None else self._find_tags(column)
         first_line = 1
         for text in self._pieces:
-            n_before = self._prefix.count("\n")
-            self._collector.begin(self._n_skipped)
-            with _renumbered(self.name, first_line - 1 - n_before):
-                y = self._parse(self._prefix + text)
-            starts = [line - 1 - n_before for line in self._collector.lines]
-            y = y and y[self._n_skipped :]
-            batch = Batch(self._collector.sentences, y, text, starts, first_line, self)
+            may_skim = column is None and not meta and not self._collector.meta
+            batch = self._skim(text, first_line) if may_skim else None
+            batch = batch or self._read_piece(text, first_line)
             self._remember(batch)
-            first_line += text.count("\n")
+            first_line += batch.found[0].n_lines if batch.found else text.count("\n")
             yield batch
+
+    def _read_piece(self, text: str, first_line: int) -> Batch:
+        n_before = self._prefix.count("\n")
+        self._collector.begin(self._n_skipped)
+        with _renumbered(self.name, first_line - 1 - n_before):
+            y = self._parse(self._prefix + text)
+        starts = [line - 1 - n_before for line in self._collector.lines]
+        y = y and y[self._n_skipped :]
+        return Batch(self._collector.sentences, y, text, starts, first_line, self)
+
+    def _skim(self, text: str, first_line: int) -> Batch | None:
+        """Take only the words out of a piece, if the parser would find just those."""
+        if not self._is_skimmable(text):
+            return None
+        grid = Grid(text, self.layout)
+        words = grid.words()
+        if words is None or self._needs_comments(words):
+            return None
+        X = self._as_sentences(row.split("\t") for row in words.sentences)
+        starts = words.lines[offsets_of(X)[:-1]].tolist()
+        return Batch(X, None, text, starts, first_line, self, (grid, words.lines))
+
+    @collector_paused()
+    def _as_sentences(self, rows: Iterable[Iterable[str]]) -> list[Sentence]:
+        domain, language, task = map(self._facts.get, FACTS)
+        return [Sentence(r, domain=domain, language=language, task=task) for r in rows]
 
     @collector_paused()
     def read(self, column: Column | None = None) -> Corpus:
@@ -115,6 +148,14 @@ class CorpusStream:
 
     def _cut(self, text: str, idle: bool) -> int:
         return pieces.cut_at_line(text, idle)
+
+    def _is_skimmable(self, text: str) -> bool:
+        """Tell whether a piece has nothing but rows, comments and blank lines."""
+        return False
+
+    def _needs_comments(self, words: Words) -> bool:
+        """Tell whether a comment may change what is read."""
+        raise NotImplementedError
 
     def _learn(self, text: str, tokens: Column | None) -> bool:
         """Learn the layout from the first text, and tell whether that sufficed."""

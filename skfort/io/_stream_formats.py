@@ -6,23 +6,19 @@ from io import StringIO
 from itertools import chain, islice
 from typing import Any
 
-from skfort.corpus import FACTS, Sentence, check_option, collector_paused
+from skfort.corpus import FACTS, Sentence, check_option
 from skfort.io import _stream_text as pieces
-from skfort.io._conll import _N_SAMPLED as _N_SAMPLED_SENTENCES
-from skfort.io._conll import Column, _Columns, parse_conll
+from skfort.io._conll import N_SAMPLED_SENTENCES, Column, Columns, parse_conll
 from skfort.io._conllu import COLUMNS, parse_conllu
-from skfort.io._files import FormatError
-from skfort.io._jsonl import _decode, parse_jsonl
+from skfort.io._doubts import teaches_layout
+from skfort.io._files import FormatError, refuse_zero_bytes
+from skfort.io._headers import column_name
+from skfort.io._jsonl import decode_record, parse_jsonl
 from skfort.io._pages import read_html, read_markdown
-from skfort.io._records import (
-    DECLARATION,
-    NOT_A_WORD,
-    declared_columns,
-)
+from skfort.io._records import DECLARATION, NOT_A_WORD, declared_columns
 from skfort.io._stream import Batch, CorpusStream
-from skfort.io._stream_layout import DECLARED, Layout, conllu_layout, token_lines
-from skfort.io._table import _N_SAMPLED as _N_SAMPLED_LINES
-from skfort.io._table import Table, column_name
+from skfort.io._stream_layout import DECLARED, Layout, Words, conllu_layout, token_lines
+from skfort.io._table import BOUNDARY_COMMENTS, Table, may_be_comment
 from skfort.io._text import split_text
 
 # A comment that keeps a piece's first sentence apart from the lines put before it.
@@ -32,16 +28,13 @@ _SEAM = "skfort seam"
 class _Lines(CorpusStream):
     format = "lines"
 
-    @collector_paused()
     def _parse(self, text: str) -> None:
-        domain, language, task = map(self._facts.get, FACTS)
+        refuse_zero_bytes(text, self.name)
         # Not `str.split()`, which also splits at a no-break space.
         rows = (line.split(" ") for line in text.replace("\t", " ").split("\n"))
-        self._collector.sentences = [
-            Sentence(filter(None, row), domain=domain, language=language, task=task)
-            for row in rows
-            if any(row)
-        ]
+        self._collector.sentences = self._as_sentences(
+            filter(None, row) for row in rows if any(row)
+        )
 
 
 class _Text(CorpusStream):
@@ -51,6 +44,7 @@ class _Text(CorpusStream):
         return pieces.cut_prose(text, idle)
 
     def _parse(self, text: str) -> None:
+        refuse_zero_bytes(text, self.name)
         self._collector.sentences = split_text(text, **self._facts)
 
 
@@ -61,7 +55,9 @@ class _Pages(CorpusStream):
         self.name, self.format, self.layout = name, format, Layout(format)
         self.tag_column, self._sentences = None, sentences
 
-    def batches(self, column: Column | None = None) -> Iterator[Batch]:
+    def batches(
+        self, column: Column | None = None, *, meta: bool = True
+    ) -> Iterator[Batch]:
         if column is not None:
             self._find_tags(column)
         yield Batch(self._sentences, None, "", [], 1, self)
@@ -72,7 +68,7 @@ class _JsonLines(CorpusStream):
 
     def _learn(self, text: str, tokens: Column | None) -> bool:
         try:
-            record = _decode(text.lstrip().partition("\n")[0])
+            record = decode_record(text.lstrip().partition("\n")[0])
         except ValueError:  # The parser will say where.
             record = {}
         keys = [key for key, value in record.items() if isinstance(value, list)]
@@ -91,6 +87,7 @@ class _JsonLines(CorpusStream):
 
 class _Conllu(CorpusStream):
     format = "conllu"
+    _n_chunks = 4  # A tagger is quicker on large batches, and a word takes a long row.
 
     def _cut(self, text: str, idle: bool) -> int:
         return pieces.cut_at_blank_line(text, idle)
@@ -106,6 +103,13 @@ class _Conllu(CorpusStream):
             )
         return not text.isspace()
 
+    def _is_skimmable(self, text: str) -> bool:
+        declared = declared_columns(self._prefix) or list(COLUMNS)
+        return declared == self.columns and declared[0] == "id" and "form" in declared
+
+    def _needs_comments(self, words: Words) -> bool:
+        return any(key in words.keys for key in (DECLARATION, *FACTS))
+
     def _name(self, column: Column) -> str:
         is_index = isinstance(column, int) and abs(column) < len(self.columns)
         return str(self.columns[int(column)] if is_index else column).lower()
@@ -118,20 +122,30 @@ class _Conllu(CorpusStream):
         return parse_conllu([text], self._collector, column, [])[1]
 
     def _remember(self, batch: Batch) -> None:
-        if DECLARATION in batch.text:
+        if not batch.found and DECLARATION in batch.text:
             for declaration in DECLARED.findall("\n" + batch.text):
                 self._prefix = declaration + "\n"
 
 
 class _Conll(CorpusStream):
     format = "conll"
-    _columns: _Columns | None = None
-    _head, _n_head_tokens = "", 0
+    _columns: Columns | None = None
+    _head, _n_head_tokens, _is_waiting = "", 0, False
 
     def _cut(self, text: str, idle: bool) -> int:
         is_plain = self._columns and not self.layout.boundary
         end = pieces.cut_at_blank_line(text, idle) if is_plain else 0
         return end or self._cut_table(text[: pieces.cut_at_line(text, idle)])
+
+    def _is_skimmable(self, text: str) -> bool:
+        layout = self.layout
+        if not layout.columns or layout.boundary or self._is_waiting:
+            return False
+        marks = filter(None, ("\0", layout.header, *BOUNDARY_COMMENTS))
+        return layout.separator in "\t " and not any(mark in text for mark in marks)
+
+    def _needs_comments(self, words: Words) -> bool:
+        return any(map(may_be_comment, words.keys.split("\n")))
 
     def _cut_table(self, text: str) -> int:
         """Cut a table, whose sentences may end without a blank line."""
@@ -150,21 +164,21 @@ class _Conll(CorpusStream):
 
     def _learn(self, text: str, tokens: Column | None) -> bool:
         table = Table(text, self.name)
-        sample = list(islice(table.blocks(), _N_SAMPLED_SENTENCES))
+        sample = list(islice(table.blocks(), N_SAMPLED_SENTENCES))
         if not sample:
             return False
-        self._columns = columns = _Columns(table, sample, tokens)
+        self._columns = columns = Columns(table, sample, tokens)
         names: Sequence[Column] = table.names or [*range(table.width)]
-        separator = table._separator or "\t"
+        separator = table.separator or "\t"
         not_words = rf'\n *"?{NOT_A_WORD.pattern}"?(?=[ \t{separator[0]}])'
         self.layout = Layout(
             self.format,
             names,
             names[columns.tokens],
             separator,
-            table._header,
+            table.header,
             not_words if columns.numbered else None,
-            None if table.sentence_column is None else table._boundary().pattern,
+            None if table.sentence_column is None else table.boundary().pattern,
         )
         return True
 
@@ -183,27 +197,26 @@ class _Conll(CorpusStream):
     def _remember(self, batch: Batch) -> None:
         """Keep the lines that teach the layout, and the comments that await a row."""
         if not batch.X:
-            self._prefix += batch.text
+            self._prefix, self._is_waiting = self._prefix + batch.text, True
             return
-        rows = token_lines(batch.text, batch.starts, batch.X, self.layout)
-        if not _teaches(self._n_skipped, self._n_head_tokens):
+        if batch.found:
+            rows = batch.found[1]
+        else:
+            rows = token_lines(batch.text, batch.starts, batch.X, self.layout)
+        if not teaches_layout(self._n_skipped, self._n_head_tokens):
             n_tokens = 0
             for sentence in batch.X:
                 self._n_skipped += 1
                 n_tokens += len(sentence)
-                if _teaches(self._n_skipped, self._n_head_tokens + n_tokens):
+                if teaches_layout(self._n_skipped, self._n_head_tokens + n_tokens):
                     break
             self._n_head_tokens += n_tokens
             kept = batch.text.split("\n", rows[n_tokens - 1] + 1)[:-1]
             self._head = self._prefix + "\n".join([*kept, ""])
         after = batch.text.rsplit("\n", batch.text.count("\n") - rows[-1])[1:]
         marks = [line for line in after if line.startswith(("#", "-DOCSTART-"))]
+        self._is_waiting = bool(marks)
         self._prefix = "\n\n".join([self._head, f"# {_SEAM} =", *marks, ""])
-
-
-def _teaches(n_sentences: int, n_tokens: int) -> bool:
-    """Tell whether so much is all that `read_conll` learns a layout from."""
-    return n_sentences >= _N_SAMPLED_SENTENCES and n_tokens >= _N_SAMPLED_LINES
 
 
 _STREAMS = {kind.format: kind for kind in (_Conll, _Conllu, _JsonLines, _Lines, _Text)}

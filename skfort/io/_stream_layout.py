@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from importlib import import_module
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 
 from skfort.corpus import Sentence, offsets_of
-from skfort.inference.jit import allocating_kernel
 from skfort.io._conll import Column
-from skfort.io._records import DECLARATION, NOT_A_WORD
+from skfort.io._records import DECLARATION, NOT_A_WORD, UNKNOWN
 
 DECLARED = re.compile(rf"\n({DECLARATION}.*)")
-_NEWLINE = ord("\n")
 _SPACED_CELL = re.compile("[^ \t]+")
 
 
@@ -57,31 +57,85 @@ def token_lines(
     return rows[np.repeat(shifts, np.diff(offsets)) + np.arange(offsets[-1])]
 
 
-def find_cells(
-    data: bytes, lines: np.ndarray, column: int, layout: Layout
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return where a column starts and stops on each of these lines of UTF-8.
+def _kernels() -> ModuleType:
+    """Import numba only now, so that reading a file never waits for it."""
+    return import_module("skfort.io._stream_kernels")
 
-    A column past the last is whatever follows the last cell, which is seldom anything.
-    """
-    width, separator = len(layout.columns), layout.separator[0]
-    codes = np.frombuffer(b"\n" + data, np.uint8)
-    is_mark = (codes == _NEWLINE) | (codes == ord(separator))
-    if separator == " ":
-        is_mark |= codes == ord("\t")
-    marks = np.flatnonzero(is_mark)  # In `data`, the places just after the marks.
-    line_marks = np.flatnonzero(codes[marks] == _NEWLINE)
-    first, last = line_marks[lines], line_marks[lines + 1]
-    stops = marks[np.minimum(first + column + 1, last)] - 1
-    starts = (
-        stops.copy() if column == width else marks[np.minimum(first + column, last)]
-    )
-    for row in np.flatnonzero(last - first != width).tolist():
-        begin, end = marks[first[row]], marks[last[row]] - 1
-        cells = _cells(data[begin:end].decode("latin-1"), separator, width)
-        start, stop = (cells[-1][1], end - begin) if column == width else cells[column]
-        starts[row], stops[row] = begin + start, begin + stop
-    return starts, stops
+
+class Words(NamedTuple):
+    """The words of a piece of text."""
+
+    sentences: list[str]  # With tabs between their words.
+    lines: np.ndarray
+    # The lines above a sentence that start with "#". Those of CoNLL-U stop at "=".
+    keys: str
+
+
+class Grid:
+    """The bytes of a piece of columns, and where each of its cells starts."""
+
+    def __init__(self, text: str, layout: Layout) -> None:
+        self._data, self._layout = text.encode(), layout
+        self._codes = np.frombuffer(self._data, np.uint8)
+        self._marks, self._line_marks = _kernels().find_marks(
+            self._codes, ord(layout.separator[0])
+        )
+        self.n_lines = len(self._line_marks) - 1
+
+    def words(self) -> Words | None:
+        """Take out the words, or return None if any row needs a parser's judgement."""
+        layout = self._layout
+        shape = (
+            len(layout.columns),
+            layout.columns.index(layout.tokens),
+            layout.not_words is not None,
+            layout.separator == " ",
+            layout.format == "conllu",
+        )
+        words, keys = np.empty((2, len(self._codes)), np.uint8)
+        lines = np.empty(self.n_lines, np.int64)
+        size, n_tokens, key_size = _kernels().take_words(
+            self._codes, self._marks, self._line_marks, shape, words, lines, keys
+        )
+        if size < 0:
+            return None
+        sentences = str(words[:size].data, "utf-8").split("\n")[:-1]
+        return Words(sentences, lines[:n_tokens], str(keys[:key_size].data, "utf-8"))
+
+    def _find(self, lines: np.ndarray, column: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return where a column starts and stops on each of these lines.
+
+        A column past the last is what follows the last cell, which is seldom anything.
+        """
+        width, separator = len(self._layout.columns), self._layout.separator[0]
+        marks = self._marks
+        first, last = self._line_marks[lines], self._line_marks[lines + 1]
+        stops = marks[np.minimum(first + column + 1, last)] - 1
+        is_new = column == width
+        starts = stops.copy() if is_new else marks[np.minimum(first + column, last)]
+        for row in np.flatnonzero(last - first != width).tolist():
+            begin, end = marks[first[row]], marks[last[row]] - 1
+            cells = _cells(self._data[begin:end].decode("latin-1"), separator, width)
+            start, stop = (cells[-1][1], end - begin) if is_new else cells[column]
+            starts[row], stops[row] = begin + start, begin + stop
+        return starts, stops
+
+    def first_filled(self, lines: np.ndarray, column: int) -> int | None:
+        """Return the first of these lines on which a column holds a value."""
+        starts, stops = self._find(lines, column)
+        doubtful = (stops - starts != 1) | (self._codes[starts] != ord(UNKNOWN))
+        for row in np.flatnonzero(doubtful).tolist():
+            cell = self._data[starts[row] : stops[row]].decode()
+            if cell.strip() not in ("", UNKNOWN):
+                return int(lines[row])
+        return None
+
+    def replace(self, lines: np.ndarray, column: int, cells: str) -> str:
+        """Return the text with new cells, each of which `cells` gives as a line."""
+        new = np.frombuffer(cells.encode(), np.uint8)
+        joined = np.empty(len(self._codes) + len(new), np.uint8)
+        size = _kernels().splice(self._codes, *self._find(lines, column), new, joined)
+        return str(joined[:size].data, "utf-8")
 
 
 def _cells(line: str, separator: str, width: int) -> list[tuple[int, int]]:
@@ -96,29 +150,3 @@ def _cells(line: str, separator: str, width: int) -> list[tuple[int, int]]:
     if len(cells) < width:
         cells = [cell.span() for cell in _SPACED_CELL.finditer(line)]
     return [(0, 0)] * (width - len(cells)) + cells[:width]
-
-
-def splice(data: bytes, starts: np.ndarray, stops: np.ndarray, lines: bytes) -> bytes:
-    """Return `data` with each stretch replaced by one of `lines`, without its end."""
-    old, new = (np.frombuffer(part, np.uint8) for part in (data, lines))
-    return _splice(old, starts, stops, new).tobytes()
-
-
-@allocating_kernel
-def _splice(
-    old: np.ndarray, starts: np.ndarray, stops: np.ndarray, new: np.ndarray
-) -> np.ndarray:
-    joined = np.empty(len(old) + len(new), np.uint8)
-    size = kept_from = at = 0
-    for index in range(len(starts) + 1):
-        kept = old[kept_from : starts[index] if index < len(starts) else len(old)]
-        copy = joined[size:]
-        for offset in range(len(kept)):
-            copy[offset] = kept[offset]
-        size += len(kept)
-        if index < len(starts):
-            while new[at] != _NEWLINE:
-                joined[size] = new[at]
-                size, at = size + 1, at + 1
-            kept_from, at = stops[index], at + 1
-    return joined[:size]

@@ -11,7 +11,14 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from skfort.io._files import FilePath, FormatError, open_bytes, open_text
+from skfort.io._files import (
+    FilePath,
+    FormatError,
+    decoding,
+    limited,
+    open_bytes,
+    open_text,
+)
 
 CHUNK_SIZE = 2**20
 _MAX_UNCUT = 2**23
@@ -58,6 +65,8 @@ def guess_format(start: str, name: str, tagged: bool) -> str:
         return "jsonl"
     if rows and re.match(r"1(-\d+)?\t", rows[0]) and rows[0].count("\t") == 9:
         return "conllu"
+    if rows and re.match(r"(?i)<(?:!doctype html|html[ >])", rows[0]):
+        raise FormatError(f"{name} looks like a web page. Pass format='html'.")
     if tagged or 2 * sum("\t" in row for row in rows) > len(rows):
         return "conll"
     if len(rows) < 2 or 2 * sum(bool(_PROSE_END.search(r)) for r in rows) > len(rows):
@@ -80,7 +89,7 @@ def read_chunks(source: Any, name: str, encoding: str) -> Generator[str, None, N
     it is idle.
     """
     if hasattr(source, "read"):
-        yield from _decode(_arrivals(source), name, encoding)
+        yield from _decode(_arrivals(limited(source, name)), name, encoding)
     elif Path(source).is_fifo() and Path(source).suffix != ".gz":
         with open_bytes(source) as pipe:
             yield from _decode(_arrivals(pipe), name, encoding)
@@ -97,6 +106,8 @@ def _arrivals(pipe: Any) -> Iterator[bytes]:
         yield bytes(data)
         if not part:  # A terminal's end of input does not repeat.
             return
+        if len(data) >= CHUNK_SIZE and _is_ready(pipe, monotonic() + _LINGER):
+            continue
         yield b""
         if _is_ready(pipe, monotonic() + _IDLE) is False:
             yield b""
@@ -112,26 +123,24 @@ def _is_ready(pipe: Any, deadline: float) -> bool | None:
 
 
 def _decode(parts: Iterable[bytes], name: str, encoding: str) -> Iterator[str]:
-    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), True)
-    try:
+    with decoding(name, encoding) as codec:
+        decoder = codecs.getincrementaldecoder(codec)()
+        decode = io.IncrementalNewlineDecoder(decoder, translate=True).decode
         for part in parts:
-            if (text := decoder.decode(part)) or not part:
+            if (text := decode(part)) or not part:
                 yield text
-        yield from filter(None, [decoder.decode(b"", final=True)])
-    except UnicodeError as error:
-        raise FormatError(
-            f"{name} is not {encoding} text ({error}). Unzip it, or pass its own "
-            "encoding, such as encoding='cp1252'."
-        ) from None
+        yield from filter(None, [decode(b"", final=True)])
 
 
-def cut_pieces(chunks: Iterable[str], cut: Cut, name: str) -> Iterator[str]:
-    """Yield the text again, in pieces that end where `cut` says."""
+def cut_pieces(
+    chunks: Iterable[str], cut: Cut, name: str, n_chunks: int
+) -> Iterator[str]:
+    """Yield the text again, in pieces of about `n_chunks` that end where `cut` says."""
     rest, n_pauses = "", 0
     for chunk in chunks:
         rest, n_pauses = rest + chunk, 0 if chunk else n_pauses + 1
-        if (n_pauses or len(rest) >= CHUNK_SIZE) and (end := cut(rest, n_pauses > 1)):
+        is_due = n_pauses or len(rest) >= n_chunks * CHUNK_SIZE
+        if is_due and (end := cut(rest, n_pauses > 1)):
             piece, rest = rest[:end], rest[end:]
             yield piece
         elif len(rest) > _MAX_UNCUT:

@@ -8,26 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from skfort.corpus import (
-    UPOS_TO_UNIVERSAL,
-    check_aligned,
-    check_option,
-    offsets_of,
-)
+from skfort.corpus import UPOS_TO_UNIVERSAL, check_aligned, check_option, offsets_of
 from skfort.io._conll import Column
 from skfort.io._conllu import COLUMNS
 from skfort.io._files import error_at
+from skfort.io._headers import column_name
 from skfort.io._records import DECLARATION, UNKNOWN, declared_columns
 from skfort.io._stream import Batch
-from skfort.io._stream_layout import (
-    DECLARED,
-    Layout,
-    conllu_layout,
-    find_cells,
-    splice,
-    token_lines,
-)
-from skfort.io._table import column_name
+from skfort.io._stream_layout import DECLARED, Layout, conllu_layout
 
 ADDED_COLUMN = "predicted"
 _BLANK_LAYOUTS = {
@@ -84,16 +72,25 @@ class TagWriter:
         classes: Iterable[Any] = (),
     ) -> None:
         check_option(output_format, "output_format", [*_BLANK_LAYOUTS, None])
+        if isinstance(column, str) and not re.fullmatch(
+            r'[^\s,;"][^\t-\r,;"]*', column
+        ):
+            raise ValueError(f"{column!r} cannot name a column. Choose a plain word.")
         self._wanted, self._format, self._classes = column, output_format, set(classes)
         self._layout: Layout | None = None
         self._stream: object = None
         self._ending = "\n\n"
 
+    @staticmethod
+    def keeps(format: str) -> bool:
+        """Tell whether all that a corpus of this format holds is written back."""
+        return format in _BLANK_LAYOUTS
+
     def render(self, batch: Batch, tags: Any) -> str:
         """Return the text of a batch with `tags`, which has one list a sentence."""
         tags = check_aligned(tags, offsets_of(batch.X), "tags")
         layout, text = batch.stream.layout, ""
-        if layout.format not in _BLANK_LAYOUTS:
+        if not self.keeps(layout.format):
             layout = _BLANK_LAYOUTS[self._format or "conll"]
             batch = _laid_out(batch, layout.format)
         elif self._format not in (None, layout.format):
@@ -146,10 +143,8 @@ class TagWriter:
             return "tags"
         is_upos = self._classes.union(*tags) <= UPOS_TO_UNIVERSAL.keys()
         if layout.format == "conllu" and "upos" in layout.columns and is_upos:
-            lines = token_lines(batch.text, batch.starts, batch.X, layout)
-            data = batch.text.encode()
-            cells = find_cells(data, lines, layout.columns.index("upos"), layout)
-            if _first_filled(data, *cells) is None:
+            grid, lines = batch.locate(layout)
+            if grid.first_filled(lines, layout.columns.index("upos")) is None:
                 return "upos"
         if ADDED_COLUMN in layout.columns:
             raise self._taken(batch, 0, ADDED_COLUMN)
@@ -189,22 +184,21 @@ class TagWriter:
         return "\n".join(lines)
 
     def _fill_columns(self, batch: Batch, layout: Layout, tags: list[Any]) -> str:
-        text, data, names = batch.text, batch.text.encode(), list(layout.columns)
-        if DECLARATION in text:
+        text, names = batch.text, list(layout.columns)
+        if not batch.found and DECLARATION in text:
             for declaration in DECLARED.findall("\n" + text):
                 self._check_same(batch, (layout.format, declared_columns(declaration)))
         is_new = self._column not in names
         index = len(names) if is_new else names.index(self._column)
-        lines = token_lines(text, batch.starts, batch.X, layout)
-        starts, stops = find_cells(data, lines, index, layout)
+        grid, lines = batch.locate(layout)
         if self._wanted is None and not is_new:
-            filled = _first_filled(data, starts, stops)
+            filled = grid.first_filled(lines, index)
             if filled is not None:
-                raise self._taken(batch, lines[filled], self._column)
+                raise self._taken(batch, filled, self._column)
         lead, separator = layout.separator * is_new, layout.separator[0]
         spell = _Spellings(lambda tag: f"{lead}{_cell(tag, separator)}\n").__getitem__
-        new = "".join(map(spell, chain.from_iterable(tags))).encode()
-        text = splice(data, starts, stops, new).decode()
+        cells = "".join(map(spell, chain.from_iterable(tags)))
+        text = grid.replace(lines, index, cells)
         return _widen(text, layout, str(self._column)) if is_new else text
 
 
@@ -220,16 +214,6 @@ def _laid_out(batch: Batch, format: str) -> Batch:
     starts = offsets_of(batch.X)[:-1] + np.arange(len(batch.X))
     text = "\n\n".join([*map("\n".join, rows), ""])
     return batch._replace(text=text, starts=starts.tolist())
-
-
-def _first_filled(data: bytes, starts: np.ndarray, stops: np.ndarray) -> int | None:
-    """Return the index of the first of these cells that holds a value."""
-    codes = np.frombuffer(data, np.uint8)
-    doubtful = (stops - starts != 1) | (codes[starts] != ord(UNKNOWN))
-    for row in np.flatnonzero(doubtful).tolist():
-        if data[starts[row] : stops[row]].decode().strip() not in ("", UNKNOWN):
-            return row
-    return None
 
 
 def _cell(tag: Any, separator: str) -> str:

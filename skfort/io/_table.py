@@ -13,7 +13,7 @@ from itertools import count, zip_longest
 from typing import NamedTuple
 
 from skfort.corpus import flatten
-from skfort.io._files import FilePath, FormatError, error_at
+from skfort.io._files import FilePath, FormatError, error_at, refuse_zero_bytes
 from skfort.io._headers import (
     DOCUMENT_NAMES,
     SENTENCE_NAMES,
@@ -25,9 +25,10 @@ from skfort.io._headers import (
 )
 from skfort.io._records import DECLARATION, QUOTED_SIGNS, declared_columns, unquote
 
-_N_SAMPLED = 2000
+N_SAMPLED_LINES = 2000
 _N_TITLE_LINES = 3
 _DOCSTART = "-DOCSTART-"
+BOUNDARY_COMMENTS = (DECLARATION, "#end document")
 _SEPARATORS = {
     "\t": re.compile("\t"),
     ", ": re.compile(r"\S, \S"),
@@ -57,6 +58,10 @@ class Table:
 
     Attributes
     ----------
+    separator : str
+        Empty for a single column.
+    header : str or None
+        The line that names the columns.
     width : int
         The number of columns.
     names : list of str
@@ -67,42 +72,39 @@ class Table:
 
     def __init__(self, text: str, path: FilePath) -> None:
         self.path = path
-        if "\0" in text:
-            line = text.count("\n", 0, text.index("\0")) + 1
-            problem = "a zero byte is not text. For UTF-16, pass encoding='utf-16-le'."
-            raise error_at(path, line, problem)
+        refuse_zero_bytes(text, path)
         first = _first_lines(text)
         if first and _JSON.match(first[0]):
             raise FormatError(f"{path} holds JSON, not columns. Use read_jsonl.")
         sample = [line for line in first if line[0] != "#"] or [
             line for line in first if not _SURE_COMMENT.match(line)
         ]
-        self._separator = _find_separator(sample)
+        self.separator = _find_separator(sample)
         declared = bool(first) and first[0].startswith(DECLARATION)
         self._quoted = not declared and _is_quoted(sample, text)
         self._sample, self._rows = sample, self._split_all(sample)
         self.width = _find_width(self._rows)
         self.names: list[str] = []
-        self._header: str | None = None
+        self.header: str | None = None
         if declared:
             self.names = declared_columns(first[0])
             self.width = len(self.names)
         else:
             self._find_header(text)
         ids = [i for i, name in enumerate(self.names) if name in SENTENCE_NAMES]
-        self.sentence_column = ids[0] if ids and self._header else None
+        self.sentence_column = ids[0] if ids and self.header else None
         text = f"\n{text}\n"
-        if self._header and self._header != sample[0]:
-            title, _, _ = text.partition(f"\n{self._header}\n")
+        if self.header and self.header != sample[0]:
+            title, _, _ = text.partition(f"\n{self.header}\n")
             text = "\n" * title.count("\n") + text[len(title) :]
-        self._parts = self._boundary().split(text)
+        self._parts = self.boundary().split(text)
 
-    def _boundary(self) -> re.Pattern[str]:
+    def boundary(self) -> re.Pattern[str]:
         """Return the pattern of a line that ends a sentence."""
         kinds = [
-            f"[ \t\f\v{self._separator[:1].strip()}]*",
-            f"(?:{_DOCSTART}|{DECLARATION}|#end document).*",
-            re.escape(self._header or ""),
+            f"[ \t\f\v{self.separator[:1].strip()}]*",
+            f"(?:{_DOCSTART}|{'|'.join(BOUNDARY_COMMENTS)}).*",
+            re.escape(self.header or ""),
         ]
         return re.compile(f"\n({'|'.join(kinds)})(?=\n)")
 
@@ -115,7 +117,7 @@ class Table:
 
     @cached_property
     def _last_cells(self) -> Counter[str]:
-        return self._last_column([self._header])
+        return self._last_column([self.header])
 
     def _find_header(self, text: str) -> None:
         """Look for a header among the first lines that do not end in a tag."""
@@ -142,7 +144,7 @@ class Table:
                     title = title or line
                     continue
             self.names = [column_name(cell.strip('"')) for cell in cells]
-            self.width, self._header, self._quoted = len(cells), line, True
+            self.width, self.header, self._quoted = len(cells), line, True
             return
         if title:
             problem = (
@@ -153,7 +155,7 @@ class Table:
             raise error_at(self.path, text.split("\n").index(title) + 1, problem)
 
     def _split(self, line: str) -> list[str]:
-        separator = self._separator
+        separator = self.separator
         if separator == "\t":
             cells = line.split("\t")
         elif separator == " ":
@@ -171,7 +173,7 @@ class Table:
         return [cell.strip(" ") for cell in cells] if " " in line else cells
 
     def _split_csv(self, line: str) -> list[str]:
-        rows = csv.reader([line], delimiter=self._separator[0], skipinitialspace=True)
+        rows = csv.reader([line], delimiter=self.separator[0], skipinitialspace=True)
         try:
             return next(rows)
         except csv.Error as error:
@@ -185,7 +187,7 @@ class Table:
             return cells
         if len(cells) > width and not any(cells[width:]):
             return cells[:width]
-        if self._separator == " " and line[0] == " " and len(cells) == width - 1:
+        if self.separator == " " and line[0] == " " and len(cells) == width - 1:
             return ["", *cells]
         # Spaces typed for tabs. A familiar tag tells such a row from a title.
         spaced = _split_at_spaces(line)
@@ -225,7 +227,7 @@ class Table:
 
     def _is_plain(self, text: str) -> bool:
         """Tell whether nothing but the separator needs heeding in some lines."""
-        separator = self._separator
+        separator = self.separator
         if len(separator) != 1 or ("\t" if separator == " " else " ") in text:
             return False
         if '"' in text and (self._quoted or separator in ",;"):
@@ -234,14 +236,14 @@ class Table:
 
     def _split_all(self, lines: list[str]) -> list[list[str]]:
         if self._is_plain("\n".join(lines)):
-            return [line.split(self._separator) for line in lines]
+            return [line.split(self.separator) for line in lines]
         return list(map(self._split, lines))
 
     def _cells(self, text: str, start: int, n_rows: int) -> list[str]:
         """Return the cells of some rows, end to end."""
         if self._is_plain(text):
             # With a cell for each line break, one split serves all rows.
-            separator, step = self._separator, self.width + 1
+            separator, step = self.separator, self.width + 1
             cells = text.replace("\n", f"{separator}\n{separator}").split(separator)
             breaks = slice(self.width, None, step)
             if (
@@ -310,9 +312,14 @@ class Table:
             yield block
 
 
+def may_be_comment(line: str) -> bool:
+    """Tell whether a line above a sentence could be other than its first token."""
+    return bool(_SURE_COMMENT.match(line) or _LIKELY_COMMENT.match(line))
+
+
 def _first_lines(text: str) -> list[str]:
     """Return the first lines that are neither blank nor the start of a document."""
-    lines = text.lstrip("\n").split("\n", _N_SAMPLED)[:_N_SAMPLED]
+    lines = text.lstrip("\n").split("\n", N_SAMPLED_LINES)[:N_SAMPLED_LINES]
     return [line for line in filter(str.strip, lines) if line[:10] != _DOCSTART]
 
 

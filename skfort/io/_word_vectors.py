@@ -8,7 +8,6 @@ from numbers import Integral
 from pathlib import Path
 
 import numpy as np
-from sklearn.utils import check_scalar
 
 from skfort.corpus import factorize
 from skfort.io._files import FilePath, FormatError, error_at, open_text
@@ -53,8 +52,10 @@ def read_word_vectors(
     >>> words, vectors[1].tolist()
     (['cat', 'dog'], [1.0, 0.25, 0.0])
     """
-    if max_words is not None:
-        check_scalar(max_words, "max_words", Integral, min_val=1)
+    if max_words is not None and not (
+        isinstance(max_words, Integral) and max_words > 0
+    ):
+        raise ValueError(f"max_words must be 1 or more, but is {max_words!r}.")
     if Path(Path(path).name.lower().removesuffix(".gz")).suffix in (".bin", ".zip"):
         raise FormatError(
             f"{path} is named as a binary file or an archive, and only text is read. "

@@ -1,19 +1,23 @@
 """Writing the three formats.
 
-Neither of the column formats can escape anything. So their writers read their own text
-back before they touch the file, and refuse whatever would come back changed.
+Neither of the column formats can escape anything. So before they touch the file, their
+writers read back every sentence that is in doubt, and refuse what would change.
 """
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from numbers import Real
 from typing import Any
+
+import orjson
 
 from skfort.corpus import (
     FACTS,
     Labels,
     Sentence,
+    batches,
     check_aligned,
     check_sentences,
     collector_paused,
@@ -23,10 +27,19 @@ from skfort.corpus import (
 )
 from skfort.io._conll import parse_conll
 from skfort.io._conllu import COLUMNS, parse_conllu, word_ids
+from skfort.io._doubts import doubtful_rows, first_rows
 from skfort.io._files import FilePath, FormatError, write_atomically
 from skfort.io._records import DECLARATION, UNKNOWN, Collector, Corpus, are_strings
 
 _USE_JSONL = "write_jsonl can store it."
+_ONLY_JSON = (
+    orjson.OPT_APPEND_NEWLINE
+    | orjson.OPT_PASSTHROUGH_DATACLASS
+    | orjson.OPT_PASSTHROUGH_DATETIME
+)
+# For each column, the cells of each sentence, or None if all are unknown.
+_Table = list[Any]
+_BATCH_TOKENS = 10_000
 
 
 @collector_paused()
@@ -74,19 +87,19 @@ def write_conllu(
     given = [name.lower() for name in extras] + [column] * (y is not None)
     _check_names(["id", "form", *given])
     names = list(dict.fromkeys([*COLUMNS, *given]))
-
-    def cells(index: int) -> list[Sequence[str]]:
-        size = len(X[index])
-        columns = dict(zip(given, _cells(X, y, index, extras), strict=True))
-        columns.update(id=word_ids(size), form=X[index])
-        unknown = [UNKNOWN] * size
-        return [columns.get(name, unknown) for name in names]
+    values = dict(zip(given, _values(X, y, extras), strict=True))
+    cells: dict[str, Any] = {name: _as_text(rows) for name, rows in values.items()}
+    cells.update(id=[word_ids(len(sentence)) for sentence in X], form=X)
+    table = [cells.get(name) for name in names]
 
     def parse(text: str, collector: Collector) -> Corpus:
         return parse_conllu([text], collector, None if y is None else column, extras)
 
-    text = _declare(names) * (len(names) > len(COLUMNS)) + _render(X, cells)
-    _save(path, text, _first_change(text, parse, X, y))
+    top = _declare(names) * (len(names) > len(COLUMNS))
+    rows = sorted(doubtful_rows(X, values))
+    _refuse_breaks(table, rows)
+    change = _first_change(top + _render(X, table, rows), parse, X, y, rows)
+    _save(path, top + _render(X, table, range(len(X))), change)
 
 
 @collector_paused()
@@ -132,13 +145,19 @@ def write_conll(
     def parse(text: str, collector: Collector) -> Corpus:
         return parse_conll(text, collector, -1, None, {n: n for n in extras})
 
-    text = _render(X, lambda index: [X[index], *_cells(X, y, index, extras)])
+    values = dict(zip(names[1:], _values(X, y, extras), strict=True))
+    table = [X, *map(_as_text, values.values())]
+    rows: Sequence[int] = first_rows(X)
+    if len(rows) < len(X):
+        rows = sorted({*rows, *doubtful_rows(X, values)})
+    _refuse_breaks(table, rows)
+    sample, top, change = _render(X, table, rows), "", None
     # Names also settle tokens that would pass for a header or for row numbers.
-    change = None
-    if X and (extras or _first_change(text, parse, X, y)):
-        text = _declare(names) + text
-        change = _first_change(text, parse, X, y)
-    _save(path, text, change)
+    if X and (extras or _first_change(sample, parse, X, y, rows)):
+        top = _declare(names)
+        change = _first_change(top + sample, parse, X, y, rows)
+    text = sample if len(rows) == len(X) else _render(X, table, range(len(X)))
+    _save(path, top + text, change)
 
 
 @collector_paused()
@@ -160,20 +179,34 @@ def write_jsonl(path: FilePath, X: Any, y: Any = None) -> None:
     >>> path = getfixture("tmp_path") / "tiny.jsonl"
     >>> write_jsonl(path, [Sentence(["leaves"], task="pos")], [[{"NOUN", "VERB"}]])
     >>> print(path.read_text())
-    {"tokens": ["leaves"], "tags": [["NOUN", "VERB"]], "task": "pos"}
+    {"tokens":["leaves"],"tags":[["NOUN","VERB"]],"task":"pos"}
     """
     X, y = _check(X, y)
-    encode = json.JSONEncoder(ensure_ascii=False, default=_plain).encode
     with write_atomically(path) as file:
-        for index, sentence in enumerate(X):
-            record: dict[str, Any] = {"tokens": sentence}
-            if y is not None:
-                record["tags"] = y[index]
-            try:
-                file.write(encode(record | _json_notes(sentence)) + "\n")
-            except (TypeError, ValueError) as error:
-                problem = f"Sentence {index} cannot be written: {error}."
-                raise ValueError(problem) from None
+        file.buffer.writelines(_json_lines(X, y))
+
+
+def _json_lines(X: list[Any], y: Any) -> Iterator[bytes]:
+    for index, tokens in enumerate(X):
+        record = (
+            {"tokens": tokens} if y is None else {"tokens": tokens, "tags": y[index]}
+        )
+        try:
+            if isinstance(tokens, Sentence) and (notes := _json_notes(tokens)):
+                yield _json_with_notes(record | notes)
+            else:
+                yield orjson.dumps(record, _plain, _ONLY_JSON)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"Sentence {index} cannot be written: {error}.") from None
+
+
+def _json_with_notes(record: dict[str, Any]) -> bytes:
+    # orjson is several times quicker, but it refuses more and writes NaN as null.
+    with suppress(TypeError):
+        if b"null" not in (line := orjson.dumps(record, option=_ONLY_JSON)):
+            return line
+    text = json.dumps(record, ensure_ascii=False, separators=(",", ":"), default=_plain)
+    return f"{text}\n".encode()
 
 
 def _json_notes(sentence: Sentence) -> dict[str, Any]:
@@ -202,8 +235,8 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"JSON has no {type(value).__name__}, so convert {value!r:.50}")
 
 
-def _check(X: Any, y: Any) -> tuple[list[Sentence], Any]:
-    X = [s if isinstance(s, Sentence) else Sentence(s) for s in check_sentences(X)]
+def _check(X: Any, y: Any) -> tuple[list[Any], Any]:
+    X = check_sentences(X)
     if y is not None:
         y = check_aligned(y, offsets_of(X))
         if not all(map(are_strings, y)):
@@ -217,7 +250,7 @@ def _facts(sentence: Sentence) -> dict[str, Any]:
     return {f: value for f in FACTS if (value := getattr(sentence, f)) is not None}
 
 
-def _as_comments(X: list[Sentence], keep: bool) -> list[Sentence]:
+def _as_comments(X: list[Any], keep: bool) -> list[Sentence]:
     """Return the sentences with their facts and meta as text, or without them."""
 
     def convert(sentence: Sentence) -> Sentence:
@@ -229,6 +262,7 @@ def _as_comments(X: list[Sentence], keep: bool) -> list[Sentence]:
                 setattr(new, fact, str(value))
         return new
 
+    X = [s if isinstance(s, Sentence) else Sentence(s) for s in X]
     return [convert(s) if s.meta or _facts(s) else s for s in X]
 
 
@@ -249,44 +283,70 @@ def _declare(names: list[str]) -> str:
     return f"{DECLARATION} = {' '.join(names).upper()}\n"
 
 
-def _cells(X: list[Sentence], y: Any, index: int, extras: list[str]) -> list[Any]:
-    """Return the extras and the tags of a sentence as text."""
-    sentence = X[index]
-    columns = [sentence.extras.get(name, [None] * len(sentence)) for name in extras]
-    if y is not None:
-        columns.append(y[index])
+def _values(X: list[Sentence], y: Any, extras: list[str]) -> list[list[Any]]:
+    """Return each extra and then the tags, with one list a sentence."""
+    columns = [[s.extras.get(name, [None] * len(s)) for s in X] for name in extras]
+    return columns + [y] * (y is not None)
+
+
+def _as_text(column: list[Any]) -> list[Sequence[str]]:
     return [
-        cells
-        if are_strings(cells)
-        else [UNKNOWN if v is None else str(v) for v in cells]
-        for cells in columns
+        row if are_strings(row) else [UNKNOWN if v is None else str(v) for v in row]
+        for row in column
     ]
 
 
-def _render(X: list[Sentence], cells: Callable[[int], list[Sequence[str]]]) -> str:
-    lines: list[str] = []
-    document: str | None = None
-    for index, sentence in enumerate(X):
-        if not sentence:
-            raise ValueError(f"Sentence {index} is empty. Only {_USE_JSONL}")
-        notes = {**sentence.meta, **_facts(sentence)}
+def _render(X: list[Sentence], table: _Table, rows: Sequence[int]) -> str:
+    """Return the text of some sentences, none of which is empty."""
+    row: list[str] = []  # A place for each known cell, and the text that follows it.
+    columns = []
+    for column in table:
+        if column is None:
+            row[-1] += f"{UNKNOWN}\t"
+        else:
+            row += "", "\t"
+            columns.append([column[index] for index in rows])
+    row[-1] = f"{row[-1][:-1]}\n"
+    comments = [*_comments(X[index] for index in rows), ""]
+    offsets, parts = offsets_of(columns[0]), comments[:1]
+    for batch in batches(offsets, _BATCH_TOKENS):
+        after = slice(batch.start + 1, batch.stop + 1)
+        ends = (len(row) * (offsets[after] - offsets[batch.start])).tolist()
+        cells = row * (ends[-1] // len(row))
+        for place, column in enumerate(columns):
+            cells[2 * place :: len(row)] = flatten(column[batch])
+        for end, following in zip(ends, comments[after], strict=True):
+            cells[end - 1] = f"{row[-1]}\n{following}"
+        parts.append("".join(cells))
+    return "".join(parts)
+
+
+def _comments(X: Iterable[Sentence]) -> Iterator[str]:
+    """Yield the lines above each sentence."""
+    document = None
+    for sentence in X:
+        notes, text = sentence.meta | _facts(sentence), ""
         previous, document = document, notes.pop("document", None)
         if document != previous:
-            lines.append(f"# newdoc id = {document or ''}")
+            text = f"# newdoc id = {document or ''}\n"
         for key, value in notes.items():
             if value is None:
-                lines.append(f"# {key}")
+                text += f"# {key}\n"
             else:
-                lines += [f"# {key} = {part}" for part in value.split("\n")]
-        columns = cells(index)
-        if _breaks_rows("".join(map("".join, columns))):
-            cell = next(filter(_breaks_rows, flatten(columns)))
+                text += "".join([f"# {key} = {part}\n" for part in value.split("\n")])
+        yield text
+
+
+def _refuse_breaks(table: _Table, rows: Iterable[int]) -> None:
+    for index in rows:
+        cells = flatten([column[index] for column in table if column])
+        if not table[0][index]:
+            raise ValueError(f"Sentence {index} is empty. Only {_USE_JSONL}")
+        if _breaks_rows("".join(cells)):
             raise ValueError(
-                f"Sentence {index} has {cell!r:.50}, and a column cannot hold a tab, "
-                f"a line break or a zero byte. {_USE_JSONL}"
+                f"Sentence {index} has {next(filter(_breaks_rows, cells))!r:.50}, and "
+                f"a column cannot hold a tab, a line break or a zero byte. {_USE_JSONL}"
             )
-        lines += [*map("\t".join, zip(*columns, strict=True)), ""]
-    return "\n".join([*lines, ""])
 
 
 def _breaks_rows(text: str) -> bool:
@@ -294,17 +354,21 @@ def _breaks_rows(text: str) -> bool:
 
 
 def _first_change(
-    text: str, parse: Callable[[str, Collector], Corpus], X: list[Sentence], y: Any
+    text: str,
+    parse: Callable[[str, Collector], Corpus],
+    X: list[Sentence],
+    y: Any,
+    rows: Iterable[int],
 ) -> str | None:
-    """Describe the first thing that reading `text` would change, if any."""
+    """Describe the first change, if any, in reading the text of these sentences."""
     text = text.removeprefix("\ufeff").replace("\r", "\n")  # As `open_text` does.
     try:
-        new_X, new_y = parse(text, Collector("the text", (None, None, None)))
+        new_X, new_y = parse(text, Collector("a sample of it", (None, None, None)))
     except FormatError as error:
         return f"It would not be readable ({error})"
-    for index, sentence in enumerate(X):
-        new = new_X[index] if index < len(new_X) else Sentence()
-        tags = (None, None) if y is None else (y[index], new_y[index] if new else [])
+    for at, index in enumerate(rows):
+        sentence, new = X[index], new_X[at] if at < len(new_X) else Sentence()
+        tags = (None, None) if y is None else (y[index], new_y[at] if new else [])
         is_bare = not (
             sentence.extras or sentence.meta or _facts(sentence) or _facts(new)
         )

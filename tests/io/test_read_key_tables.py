@@ -241,3 +241,11 @@ def test_damaged_files_are_named(read, tmp_path):
     with pytest.raises(FormatError, match=r"wide\.csv is not utf-8"):
         read_keystrokes(tmp_path / "wide.csv")
     assert typed(read_keystrokes(tmp_path / "wide.csv", encoding="utf-16")[0]) == "Hi 1"
+
+
+@pytest.mark.parametrize("total", ["Total,,200,360", "Total,,,", ",TOTAL:,200,360"])
+def test_a_row_of_totals_is_no_typist(tmp_path, total):
+    rows = "user,key,press,release", "Mean,h,0,80", "Mean,i,200,280", total
+    (tmp_path / "a.csv").write_text("\n".join(rows))
+    (log,) = read_keystrokes(tmp_path / "a.csv")
+    assert (log.typist, log.press.tolist()) == ("Mean", [0, 200])

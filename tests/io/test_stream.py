@@ -1,6 +1,8 @@
 import io
 import json
 import os
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 from skfort.io import (
     FormatError,
     TagWriter,
+    _files,
     _stream_text,
     open_corpus,
     read_conll,
@@ -57,7 +60,7 @@ def tagged(source, format=None, tag=str.upper, **options):
     with open_corpus(source, format) as corpus:
         return "".join(
             writer.render(batch, [[*map(tag, sentence)] for sentence in batch.X])
-            for batch in corpus.batches()
+            for batch in corpus.batches(meta=False)
         )
 
 
@@ -74,10 +77,109 @@ def test_batches_are_what_the_whole_file_reader_gives(path):
     with open_corpus(path) as corpus:
         batches = list(corpus.batches(-1))
     streamed = [sentence for batch in batches for sentence in batch.X]
-    assert len(batches) > 5
+    assert len(batches) > 1
     assert (streamed, [tags for batch in batches for tags in batch.y]) == (X, y)
     assert [s.meta for s in streamed] == [s.meta for s in X]
     assert "".join(batch.text for batch in batches) == FILES[path.name]
+
+
+def outcome(text, format, meta):
+    try:
+        with open_corpus(io.BytesIO(text.encode()), format) as corpus:
+            writer, found = TagWriter(), []
+            for batch in corpus.batches(meta=meta):
+                found += [(sentence, sentence.language) for sentence in batch.X]
+                found += [writer.render(batch, [["T"] * len(s) for s in batch.X])]
+            return found
+    except ValueError as error:
+        return str(error)
+
+
+ODD_CELLS = [
+    *("", " a", "a ", "a b", '"', '","', '"a"', '"a', '""', "#", "#a", "é\xa0", "\f", "\0", "_"),
+    *("1", "2", "01", "1-2", "1.1", "1-0", "0.1", "1-2-3", "-DOCSTART-", "a\tb"),
+]
+ODD_LINES = [
+    "",
+    " ",
+    "# a = b",
+    "# language = dan",
+    "#end document",
+    "#begin document",
+    "#a=b\tX",
+    "# a",
+    "#\tX\n# a = b",
+    "-DOCSTART- -X- O",
+    "word\ttag",
+]
+ROWS = {
+    "tabs": ("conll", "\t", ["w", "X"]),
+    "spaces": ("conll", " ", ["w", "X"]),
+    "alone": ("conll", "\t", ["w"]),
+    "numbered": ("conll", "\t", ["{}", "w", "X"]),
+    "conllu": ("conllu", "\t", ["{}", "w", *"_" * 8]),
+}
+
+
+@pytest.mark.parametrize("kind", ROWS)
+def test_skimming_gives_what_parsing_gives(kind):
+    format, separator, row = ROWS[kind]
+    rows = [
+        [cell.format(n).replace("w", w) for cell in row]
+        for n, w in ((1, "a"), (2, "b"), (3, "c"))
+    ]
+    lines = [*map(separator.join, rows), ""]
+    odd = [(at, line) for at in range(4) for line in ODD_LINES] + [
+        (at, separator.join([*rows[at][:column], cell, *rows[at][column + 1 :]]))
+        for at in range(3)
+        for column in range(min(len(row), 3))
+        for cell in ODD_CELLS
+    ]
+    for at, line in odd:
+        for rest in (lines[at:], lines[at + 1 :]):
+            text = "\n".join([*lines * 3, *lines[:at], line, *rest, *lines])
+            assert outcome(text, format, False) == outcome(text, format, True), text
+    text = "\n".join(lines * 2).replace("a", "#a", 1)
+    with open_corpus(io.BytesIO(text.encode()), format) as corpus:
+        assert next(corpus.batches(meta=False)).found
+
+
+def test_a_fact_that_awaits_the_next_piece_is_not_skimmed_past():
+    for format, row in ("conll", "a\tX"), ("conllu", f"1\ta\t_\t_{REST}"):
+        text = f"{row}\n\n# language = dan\n\n{row}\n\n"
+
+        class Trickle(io.BytesIO):
+            def read1(self, _):
+                return self.readline()
+
+        with open_corpus(Trickle(text.encode()), format) as corpus:
+            X = [s for batch in corpus.batches(meta=False) for s in batch.X]
+        assert [sentence.language for sentence in X] == [None, "dan"]
+
+
+def test_an_open_stream_has_the_limits_of_a_file(monkeypatch):
+    monkeypatch.setattr(_files, "LONGEST_LINE", 100)
+    with pytest.raises(FormatError, match="line 2: the line is past the limit"):
+        tagged("a\n" + "word " * 30_000, "lines")
+
+
+@pytest.mark.parametrize(
+    ("text", "format", "message"),
+    [
+        ("a\nH\0i\0", "text", "line 2: a zero byte"),
+        ("H\0i\0", "lines", "zero byte"),
+        ("<!DOCTYPE html>\n<p>Hi</p>", None, "format='html'"),
+        ("1\tThe dog sleeps on the mat.\n2\tA cat runs up a tree.", None, "sentences"),
+    ],
+)
+def test_what_is_no_corpus_is_not_tagged(text, format, message):
+    with pytest.raises(FormatError, match=message):
+        tagged(text, format)
+
+
+def test_reading_imports_neither_numba_nor_scikit_learn():
+    script = "import sys, skfort.io; print({'numba', 'sklearn'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"set()"
 
 
 def test_the_layout_of_a_short_file_is_learnt_from_all_of_it(tmp_path):

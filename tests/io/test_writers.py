@@ -1,4 +1,5 @@
 import json
+from datetime import date
 
 import conllu
 import numpy as np
@@ -94,6 +95,54 @@ def test_any_text_reads_back_or_is_refused(folder, kind, corpus):
         assert (folder / "a").read_text() == "old"
     else:
         assert_reads_back(kind, folder / "a", *corpus)
+
+
+ODD = [
+    *AWKWARD,
+    *("", " ", "a ", "\f", "\r", "a\n", "\0", "\ufeffa", '""""', '","', '"a"', "a=b"),
+    *("-DOCSTART-", "#end document", "# a = b", "# global.columns", "x\u2028y"),
+    *("newdoc", "newdoc_id", "document", "language", "id a domain", "null"),
+]
+
+
+@pytest.mark.parametrize("kind", COLUMN_FORMATS)
+@pytest.mark.parametrize("place", ["word", "tag", "extra", "key", "value", "fact"])
+def test_anything_far_down_reads_back_or_is_refused(tmp_path, kind, place):
+    extras = {"lemma": ["l"] * 10} if place == "extra" else {}
+    top = Sentence(
+        ["the", "dog", "saw", "a", "cat", "on", "the", "mat", "at", "noon"],
+        extras=extras,
+    )
+    n_written = 0
+    for odd in ODD:
+        last = top.replace(
+            tokens=[odd if place == "word" else "a", *top[1:]],
+            extras={"lemma": [odd] * 10} if extras else {},
+            meta={"key": {odd: "x"}, "value": {"document": odd, "a": odd}}.get(place),
+            domain=odd if place == "fact" else None,
+        )
+        X = [top] * 200 + [last, top]
+        y = [["N"] * 10] * 200 + [[odd if place == "tag" else "N"] * 10, ["N"] * 10]
+        try:
+            write(kind, tmp_path / "a", X, y)
+        except ValueError:
+            continue
+        assert_reads_back(kind, tmp_path / "a", X, y)
+        n_written += 1
+    assert 10 < n_written < len(ODD)
+
+
+def test_jsonl_keeps_what_is_not_a_number_and_refuses_dates(tmp_path):
+    io.write_jsonl(tmp_path / "a", [Sentence(["a"], extras={"pause": [np.inf]})])
+    X, _ = io.read_jsonl(tmp_path / "a", None, extras="pause")
+    assert X[0].extras == {"pause": [np.inf]}
+    with pytest.raises(ValueError, match="JSON has no date"):
+        io.write_jsonl(tmp_path / "a", [Sentence(["a"], meta={"on": date.min})])
+
+
+def test_the_name_of_an_open_file_does_not_replace_it(tmp_path):
+    with (tmp_path / "log").open("w") as log, pytest.raises(OSError, match="regular"):
+        io.write_conll(f"/dev/fd/{log.fileno()}", [["a"]])
 
 
 @pytest.mark.parametrize("kind", COLUMN_FORMATS)

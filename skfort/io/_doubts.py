@@ -1,0 +1,66 @@
+"""Which sentences a writer of columns must read back, to know that none changes.
+
+A reader learns its layout from a file's first sentences, and then takes plain cells
+and comments as they stand.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, filterfalse
+from typing import Any
+
+from skfort.corpus import FACTS, Sentence, flatten
+from skfort.io._conll import N_SAMPLED_SENTENCES
+from skfort.io._records import UNKNOWN
+from skfort.io._table import N_SAMPLED_LINES
+
+_is_plain_word = re.compile(
+    r'"|(?![\s#"\ufeff]|-DOCSTART-)[^\t\n\r\0]++(?<!\s)'
+).fullmatch
+_is_plain_key = re.compile(rf"(?!newdoc|(?:{'|'.join(FACTS)})$)\w+").fullmatch
+
+
+def teaches_layout(n_sentences: int, n_tokens: int) -> bool:
+    """Tell whether so much is all that `read_conll` learns a layout from."""
+    return n_sentences >= N_SAMPLED_SENTENCES and n_tokens >= N_SAMPLED_LINES
+
+
+def first_rows(X: list[Sentence]) -> range:
+    """Return the sentences from which `read_conll` learns a layout."""
+    sizes = enumerate(accumulate(map(len, X)), 1)
+    return range(next((n for n, size in sizes if teaches_layout(n, size)), len(X)))
+
+
+def doubtful_rows(X: list[Sentence], columns: dict[str, list[Any]]) -> set[int]:
+    """Return the sentences with a word, a value or a comment that is not plain."""
+    rows = {
+        row
+        for row, sentence in enumerate(X)
+        if not sentence or not _has_plain_notes(sentence)
+    }
+    rows.update(_holding(X, set(filterfalse(_is_plain_word, set().union(*X)))))
+    for name, column in columns.items():
+        values = flatten(column)
+        if not {int if name == "head" else str, type(None)}.issuperset(
+            map(type, values)
+        ):
+            return set(range(len(X)))
+        if name != "head":
+            odd = {*filterfalse(_is_plain_word, set(values) - {None}), UNKNOWN}
+            rows.update(_holding(column, odd))
+    return rows
+
+
+def _holding(rows: Sequence[Any], odd: set[str]) -> Iterator[int]:
+    if odd:
+        yield from (at for at, row in enumerate(rows) if not odd.isdisjoint(row))
+
+
+def _has_plain_notes(sentence: Sentence) -> bool:
+    facts = sentence.domain, sentence.language, sentence.task
+    if not sentence.meta and facts == (None, None, None):
+        return True
+    values = [*sentence.meta.values(), *(fact for fact in facts if fact is not None)]
+    return all(map(_is_plain_key, sentence.meta)) and all(
+        value and value.isprintable() and value == value.strip() for value in values
+    )
