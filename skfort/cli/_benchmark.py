@@ -1,6 +1,7 @@
 """``skfort benchmark``."""
 
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ _N_FOLDS = 5
 def run(args: Namespace) -> None:
     """Print the scores of each method and baseline on each held-out domain."""
     inputs = args.files + (args.target or [])
+    if len({Path(path).resolve() for path in inputs}) < len(inputs):
+        raise ValueError("A file is named twice, so it would be tested on itself.")
     check_output(args.output, inputs)
     check_output(args.report, [*inputs, args.output])
     estimators = {name: make_tagger(name) for name in args.method or ("crf", "robust")}
@@ -43,7 +46,11 @@ def _read_splits(args: Namespace) -> tuple[list[Sentence], list[Any], Any]:
     """Return the whole corpus, and how to split it."""
     X, y = read_files(args, args.files, tagged=True)
     if not args.target:
-        return X, y, None if len({sentence.domain for sentence in X}) > 1 else _N_FOLDS
+        if len({sentence.domain for sentence in X}) > 1:
+            return X, y, None
+        if len(X) < _N_FOLDS:
+            raise ValueError(f"{len(X)} sentence(s) cannot make {_N_FOLDS} folds.")
+        return X, y, _N_FOLDS
     if args.target_column is None:
         args.target_column = args.column
     held_out, tags = read_files(args, args.target, "target_", tagged=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator, clone
 
-from skfort.cli._files import split_pair
+from skfort.cli._files import is_tagger, split_pair
 from skfort.cli._parser import METHODS
 
 _SHORT_NAMES = METHODS | {
@@ -26,7 +26,7 @@ def make_tagger(method: str) -> Any:
     name, bracket, rest = method.partition("(")
     call = name.replace("-", "_") + (bracket + rest or "()")
     tagger = _value(call) if name.replace("-", "_").isidentifier() else None
-    if not hasattr(tagger, "predict"):
+    if not is_tagger(tagger):
         raise ValueError(f"{method!r} is no method. Choose from {', '.join(METHODS)}.")
     return tagger
 

@@ -10,6 +10,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 from typing import Any, TextIO
 
+from sklearn.base import is_classifier, is_regressor
+
 import skfort
 from skfort.cli._parser import OUTPUT_FORMATS
 from skfort.corpus import Sentence, flatten, require
@@ -109,8 +111,15 @@ def read_logs(args: Namespace, paths: list[str]) -> list[Any]:
     )
 
 
+def is_tagger(model: Any) -> bool:
+    """Tell a tagger from a transformer, and from what labels whole samples."""
+    return hasattr(model, "predict") and not (
+        is_classifier(model) or is_regressor(model)
+    )
+
+
 def load_tagger(args: Namespace) -> Any:
-    """Load the model, which must be able to predict."""
+    """Load the model, which must be a tagger."""
     try:
         model = skfort.load(args.model, trusted=args.trust)
     except UntrustedError as error:
@@ -119,7 +128,7 @@ def load_tagger(args: Namespace) -> Any:
             f"{args.model} needs code or files that are not trusted. If you know them "
             f"to be safe, add: {options}"
         ) from error
-    if not hasattr(model, "predict"):
+    if not is_tagger(model):
         raise ValueError(f"{args.model} holds a {type(model).__name__}, not a tagger.")
     return model
 
@@ -132,8 +141,8 @@ def check_output(path: str | None, kept: Iterable[str | None]) -> None:
     """Refuse, before any long work, a path that is unwritable or among `kept`."""
     if path is None:
         return
-    if path == "-":
-        raise ValueError("This output needs the name of a file, not -.")
+    if path in ("", "-"):
+        raise ValueError(f"This output needs the name of a file, not {path!r}.")
     target = Path(path).expanduser().resolve()
     if target in (Path(other).expanduser().resolve() for other in kept if other):
         raise ValueError(f"{path} would be overwritten. Choose another name to write.")

@@ -18,9 +18,17 @@ from skfort.cli._parser import make_parser
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _KEYWORD = re.compile(
     r"\b((?:target_|predicted_|output_)?(?:(?:token_)?column|format)"
-    r"|encoding|time_unit|columns|window(?!=\d))=(?:'([\w-]+)')?"
+    r"|encoding|time_unit|window(?!=\d))=(?:'([\w-]+)')?"
 )
 _FUNCTION = re.compile(r"\b(read|write)_(conllu?|jsonl)\b")
+# The library's advice, and what it comes to on a command line.
+_ADVICE = {
+    r"Pass \w*column=None for untagged text, or c": "C",
+    r"\bcolumns=\{'(\w+)': '(\w+)'[^}]*\}": r"--log-column \1=\2",
+    r"Sentence\(tokens, (task|language)=\.\.\.\)": r"--\1 NAME",
+    r"Call fit\(X, y, (target|keystrokes)=\S+\)": r"Add --\1 FILE",
+    r"^n_jobs\b": "--jobs",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -97,7 +105,8 @@ def _describe(error: Exception) -> str:
 
 def _one_line(message: str) -> str:
     """Return a message of the library on one line, in the command's own terms."""
-    message = re.sub(r"Pass \w*column=None for untagged text, or c", "C", message)
+    for advice, option in _ADVICE.items():
+        message = re.sub(advice, option, message)
     message = _KEYWORD.sub(_as_option, message)
     message = _FUNCTION.sub(
         lambda call: f"--{'output-' * (call[1] == 'write')}format {call[2]}", message
@@ -108,7 +117,7 @@ def _one_line(message: str) -> str:
 
 
 def _as_option(keyword: re.Match[str]) -> str:
-    name = keyword[1].replace("_", "-").replace("columns", "log-column")
+    name = keyword[1].replace("_", "-")
     follows = keyword.string[keyword.end() :][:1]
     gap = " " * bool(keyword[2] or follows.isalnum() or follows in ("[", "{", "'"))
     return f"--{name}{gap}{keyword[2] or ''}"

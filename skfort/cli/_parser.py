@@ -1,6 +1,7 @@
 """The options of every subcommand, and their help."""
 
 import argparse
+import codecs
 from textwrap import dedent, indent
 from typing import Any, NoReturn
 
@@ -52,7 +53,10 @@ def make_parser() -> argparse.ArgumentParser:
         )
         add(command)
         command.add_argument(
-            "--encoding", default="utf-8", help="of the input (default: utf-8)"
+            "--encoding",
+            default="utf-8",
+            type=_encoding,
+            help="of the input (default: utf-8)",
         )
         command.add_argument(
             "--traceback", action="store_true", help="show where an error arose"
@@ -123,7 +127,10 @@ def _tag(command: argparse.ArgumentParser) -> None:
     command.set_defaults(synopsis="-m MODEL [FILE...]")
     _files(command, "the text (default: standard input)", nargs="*", default=["-"])
     _model(command, required=True)
-    _output(command, "which may be the input (default: standard output)")
+    _output(
+        command,
+        "which may be an input of columns or JSON (default: standard output)",
+    )
     _output_format(command)
     _jobs(command, "batches to tag")
     _reading(
@@ -283,6 +290,15 @@ def _plot(command: argparse.ArgumentParser, what: str) -> None:
     command.add_argument(
         "--plot", metavar="FILE", help=f"also draw {what}, as .png, .svg or .pdf"
     )
+
+
+def _encoding(name: str) -> str:
+    try:
+        codecs.lookup(name)
+    except LookupError:
+        problem = f"{name!r} is unknown. Give one such as utf-8, cp1252 or utf-16"
+        raise argparse.ArgumentTypeError(problem) from None
+    return name
 
 
 def _column(text: str) -> int | str:

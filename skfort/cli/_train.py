@@ -22,6 +22,8 @@ def run(args: Namespace) -> None:
     """Fit a tagger on the files, and save it."""
     side_files = [args.dictionary, *(args.target or ()), *(args.keystrokes or ())]
     check_output(args.output, args.files + side_files)
+    if args.output.lower().endswith(".gz"):  # Saving would say so after the fit.
+        raise ValueError(f"A model is a zip archive. Take '.gz' off {args.output}.")
     tagger = _choose_tagger(args)
     if args.dictionary:
         dictionary = read_dictionary(args.dictionary, encoding=args.encoding)

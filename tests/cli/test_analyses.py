@@ -120,3 +120,11 @@ def test_pauses_are_summarised_and_drawn(output, error):
     assert out.splitlines()[-1].split() == ["ann", "1", "650", "650", "650"]
     assert "<svg" in Path("pauses.svg").read_text("utf-8")
     assert ".png, .svg or .pdf" in error("pauses ann.csv --plot pauses.doc")
+
+
+def test_a_file_is_not_tested_on_itself(error):
+    assert "named twice" in error("benchmark news.conllu --target ./news.conllu")
+
+
+def test_advice_on_a_logs_columns_names_the_option(error):
+    assert "as in --log-column press=onset." in error("pauses tweets.conll")

@@ -3,6 +3,8 @@ import json
 from pathlib import Path
 
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 from skfort import CRFTagger, save
 from skfort.datasets import load_sample
@@ -90,6 +92,9 @@ def test_another_encoding_is_read_once_it_is_named(output, error):
         ("-m MODEL tweets.conll -o MODEL", "would be overwritten"),
         ("-m tweets.conll tweets.conll", "tweets.conll"),
         ("tweets.conll", "--model"),
+        ("-m MODEL --encoding latin-99", "'latin-99' is unknown"),
+        ("-m MODEL --jobs 0", "--jobs must be"),
+        ("-m MODEL news.conllu --column a,b", "cannot name a column"),
     ],
 )
 def test_mistakes_are_named(error, line, message):
@@ -109,6 +114,24 @@ def test_a_function_in_a_model_loads_only_if_trusted(output, error):
     assert output("tag -m own.skops --trust json.dumps", stdin="the") == "the\tDET\n\n"
 
 
-def test_a_model_must_be_a_tagger(error):
-    save(TokenFeatures(), "features.skops")
-    assert "not a tagger" in error("tag -m features.skops")
+@pytest.mark.parametrize(
+    "model", [TokenFeatures(), make_pipeline(LogisticRegression())]
+)
+def test_a_model_must_be_a_tagger(error, model):
+    save(model, "other.skops")
+    assert "not a tagger" in error("tag -m other.skops")
+    assert "not a tagger" in error("evaluate news.conllu -m other.skops")
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.html", "a.md"])
+def test_prose_is_not_replaced_by_its_tokens(error, name):
+    Path(name).write_text("Stir the soup.")
+    assert "would be overwritten" in error(f"tag -m MODEL {name} -o {name}")
+    assert Path(name).read_text() == "Stir the soup."
+
+
+def test_a_model_that_needs_a_task_asks_for_the_option(error, output):
+    path = next(Path(__file__).parents[1].rglob("NearestSourceClassifier.skops"))
+    assert "--task NAME" in error("tag -m", str(path), stdin="the")
+    out = output("tag --task pos --language eng -m", str(path), stdin="the")
+    assert out.startswith("the\t")

@@ -57,7 +57,7 @@ def test_keystrokes_are_a_second_task(output):
     assert "B-short" in load("m").tasks_["pauses"]
 
 
-@pytest.mark.parametrize("path", ["missing/m", ".", "-", "news.conllu"])
+@pytest.mark.parametrize("path", ["missing/m", ".", "-", "news.conllu", "m.gz"])
 def test_a_bad_output_is_refused_before_the_fit(error, path, monkeypatch):
     monkeypatch.setattr(CRFTagger, "fit", lambda *_: pytest.fail("It was fitted."))
     assert path in error("train news.conllu -o", path)
@@ -94,3 +94,4 @@ def test_a_warning_is_one_line(skfort):
     status, _, err = skfort("train news.conllu --method robust -o m")
     assert (status, err.count("\n")) == (0, 1)
     assert err.startswith("skfort: warning: No target was given")
+    assert "Add --target FILE." in err
