@@ -33,9 +33,7 @@ PRIORS = {
     "uninformative": {"prior": "uninformative"},
 }
 UPDATES = {
-    "retention=30": {"retention": 30},
-    "universal": {},
-    "retention=0": {"retention": 0},
+    **{f"retention={weight}": {"retention": weight} for weight in (0, 1, 10, 100)},
     "fine-tuning": {"prior": "fine-tuning"},
 }
 
@@ -72,6 +70,7 @@ def few_shot(model, language, priors):
     bits = {
         "zero-shot": model.bits_per_character(test),
         "6-gram": KneserNeyLM().fit(few).bits_per_character(test),
+        "8-gram": KneserNeyLM(8, 0.85).fit(few).bits_per_character(test),
     }
     for name in priors:
         adapted = model.adapt(few, **PRIORS[name])

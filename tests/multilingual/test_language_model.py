@@ -6,6 +6,7 @@ from copy import deepcopy
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, GroupKFold
 
@@ -59,6 +60,8 @@ def small(request):
             "adapt_epochs": 40,
             "adapt_learning_rate": 0.03,
             "adapt_dropout": 0.1,
+            "prior_strength": 100,
+            "prior_variance": 1,
             "device": request.param,
         }
         return UniversalPriorLM(**usual | parameters)
@@ -254,7 +257,7 @@ def test_adapting_twice_to_a_language_counts_both_texts(adapted):
     more = text("wol", 10, seed=2)
     twice = adapted.adapt([s.replace(language="wo") for s in more], adapt_epochs=1)
     assert twice.adapted_languages_ == ["wol"]
-    both = KneserNeyLM().fit(text("wol", 30) + more)
+    both = clone(twice.ngrams_[0]).fit(text("wol", 30) + more)
     assert twice.ngrams_[0].score(more) == pytest.approx(both.score(more))
 
 

@@ -31,28 +31,28 @@ from skfort.multilingual._prior._text import Encoded, check_texts, decode
 from skfort.neural import NeuralEstimator
 
 _CODE_SIZES = {"concatenation": 115, "hypernetwork": 4}
-# The epochs and the learning rate that suit each prior.
+_SCHEDULE = ("adapt_epochs", "adapt_learning_rate", "adapt_dropout")
+# The values of those that suit each prior.
 _SCHEDULES = {
-    "universal": (20, 0.003),
-    "fine-tuning": (20, 0.003),
-    "uninformative": (30, 0.01),
+    "universal": (20, 0.015, 0.4),
+    "fine-tuning": (20, 0.015, 0.4),
+    "uninformative": (30, 0.015, 0.4),
 }
 _ADAPTING = (
     "prior",
     "prior_strength",
     "prior_variance",
     "retention",
-    "adapt_epochs",
-    "adapt_learning_rate",
-    "adapt_dropout",
+    *_SCHEDULE,
     "ngram_weight",
     "device",
     "random_state",
     "verbose",
 )
-_USUAL_BYTES, _MOST_EPOCHS = 25_000_000, 20
+_USUAL_BYTES, _MOST_EPOCHS = 12_000_000, 20
 _ADAPTING_BATCH = 1024
 _N_FISHER_SENTENCES = 2000
+_ORDER = 12  # Too long for an n-gram model alone, but the LSTM covers its gaps.
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -66,11 +66,11 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
 
     The LSTM reads and writes a character as its UTF-8 bytes, so that every Unicode
     character has a probability, and these sum to 1. An adapted model mixes the LSTM
-    with a 6-gram that is counted on the same sentences.
+    with n-grams that are counted on the same sentences.
 
     Parameters
     ----------
-    hidden_size : int, default=512
+    hidden_size : int, default=256
     n_layers : int, default=1
     embedding_size : int, default=64
     dropout : float, default=0.0
@@ -79,11 +79,11 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
     reletter : float, default=0.5
         The share of sentences that `fit` shows with letters swapped at random, as if
         from a made-up language. It helps on unseen languages, and costs on seen ones.
-    batch_size : int, default=4096
+    batch_size : int, default=2048
         The bytes in a batch of `fit`.
     max_epochs : int, default=None
-        None is the number that reads about 25 million bytes, between 1 and 20.
-    learning_rate : float, default=0.005
+        None is the number that reads about 12 million bytes, between 1 and 20.
+    learning_rate : float, default=0.007
     typology : DataFrame, default=None
         Features with a row a language, such as `skfort.datasets.fetch_uriel` returns.
         Every sentence then needs a ``language`` that has a row.
@@ -92,20 +92,20 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
         generates its weights.
     prior : {"universal", "fine-tuning", "uninformative"}, default="universal"
         What `adapt` keeps of earlier text. Fine-tuning starts from its weights with no
-        penalty. The uninformative prior starts afresh, and is centred on 0.
-    prior_strength : float, default=100.0
+        penalty. The uninformative prior starts afresh, under a standard normal.
+    prior_strength : float, default=10.0
         How many sentences of `fit` the universal prior is worth.
-    prior_variance : float, default=1.0
-        That of a weight about which the Fisher information says nothing.
+    prior_variance : float, default=10.0
+        In the universal prior, that of a weight with no Fisher information.
     retention : float, default=1.0
         How many sentences each one that was adapted to is worth in later priors. More
         keeps earlier languages better, and learns the next one less well.
     adapt_epochs : int, default=None
     adapt_learning_rate : float, default=None
-        None is the value that suits `prior`.
-    adapt_dropout : float, default=0.4
-    ngram_weight : float, default=0.3
-        The 6-gram's share of each character's probability, in languages that were
+    adapt_dropout : float, default=None
+        For these three, None is the value that suits `prior`.
+    ngram_weight : float, default=0.5
+        The n-grams' share of each character's probability, in languages that were
         adapted to. 0 is the LSTM alone. It can be changed after adapting.
     l1, l2 : float, default=0.0
         Further penalties on the weights in `fit`.
@@ -150,23 +150,23 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
     True
     """
 
-    hidden_size: int = 512
+    hidden_size: int = 256
     n_layers: int = 1
     embedding_size: int = 64
     dropout: float = 0.0
     reletter: float = 0.5
-    batch_size: int = 4096
-    learning_rate: float = 0.005
+    batch_size: int = 2048
+    learning_rate: float = 0.007
     typology: Any = None
     conditioning: str = "concatenation"
     prior: str = "universal"
-    prior_strength: float = 100.0
-    prior_variance: float = 1.0
+    prior_strength: float = 10.0
+    prior_variance: float = 10.0
     retention: float = 1.0
     adapt_epochs: int | None = None
     adapt_learning_rate: float | None = None
-    adapt_dropout: float = 0.4
-    ngram_weight: float = 0.3
+    adapt_dropout: float | None = None
+    ngram_weight: float = 0.5
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -176,7 +176,9 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
             check_scalar(self.adapt_epochs, "adapt_epochs", Integral, min_val=1)
         if self.adapt_learning_rate is not None:
             check_number(self.adapt_learning_rate, "adapt_learning_rate")
-        for name in ("dropout", "adapt_dropout", "reletter", "ngram_weight"):
+        if self.adapt_dropout is not None:
+            check_number(self.adapt_dropout, "adapt_dropout", below=1)
+        for name in ("dropout", "reletter", "ngram_weight"):
             check_number(getattr(self, name), name, below=1)
         for name in ("prior_strength", "prior_variance", "retention"):
             check_number(getattr(self, name), name)
@@ -188,6 +190,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
     def fit(self, X: Any, y: Any = None) -> "UniversalPriorLM":
         """Train on sentences in many languages, and build the prior. `y` is ignored."""
         random = self._begin_fit()
+        vars(self).pop("fisher_", None)  # An interrupted fit must not keep an old one.
         texts, languages = _read(X)
         self.languages_ = list(dict.fromkeys(languages))
         self.adapted_languages_: list[Any] = []
@@ -238,15 +241,12 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
         )
         mean = None if model.prior == "uninformative" else self.weights_
         prior = _part("fisher").GaussianPrior(mean, model._precision(), epochs.n_bytes)
-        n_epochs, rate = _SCHEDULES[model.prior]
-        if model.adapt_learning_rate is not None:
-            rate = model.adapt_learning_rate
+        n_epochs, rate, dropout = (
+            usual if getattr(model, name) is None else getattr(model, name)
+            for name, usual in zip(_SCHEDULE, _SCHEDULES[model.prior], strict=True)
+        )
         trainer = copy(model).set_params(
-            max_epochs=model.adapt_epochs,
-            learning_rate=rate,
-            dropout=model.adapt_dropout,
-            l1=0.0,
-            l2=0.0,
+            max_epochs=None, learning_rate=rate, dropout=dropout, l1=0.0, l2=0.0
         )
         trainer._train(epochs, random, usual_epochs=n_epochs, callbacks=[prior])
         model.weights_, model._history = trainer.weights_, trainer._history
@@ -356,7 +356,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
 
     def _precision(self) -> dict[str, np.ndarray] | float:
         if self.prior != "universal":
-            return 0.0 if self.prior == "fine-tuning" else 1 / self.prior_variance
+            return 0.0 if self.prior == "fine-tuning" else 1.0
         return {
             name: 1 / self.prior_variance
             + self.prior_strength * values
@@ -380,7 +380,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
                 del self.adapted_languages_[place], self.ngrams_[place]
                 own += decode(self._adapted_bytes.pop(place))
             self.adapted_languages_.append(language)
-            self.ngrams_.append(KneserNeyLM().fit([[text] for text in own]))
+            self.ngrams_.append(KneserNeyLM(_ORDER).fit([[text] for text in own]))
             self._adapted_bytes.append(Encoded.of(own).data)
 
     def _ngrams(self) -> dict[Any, KneserNeyLM]:

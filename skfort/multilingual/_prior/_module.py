@@ -17,7 +17,6 @@ from skfort.multilingual._prior._text import ALLOWED, END, N_BYTES, NEXT_STATE, 
 from skfort.neural.layers import drop
 
 _SCORING_BATCH = 8192
-RATIOS = [0.25, 0.5, 1.0]
 
 
 def with_one(*parts: Tensor) -> Tensor:
@@ -120,12 +119,12 @@ class ByteLSTM(nn.Module):
             random = torch.Generator(batch.before.device).manual_seed(batch.seed)
         code = self.encode(batch.typology)
         values = functional.embedding(batch.before, self.embedding)
-        values = drop(values, self.dropout * RATIOS[0], random)
+        values = drop(values, self.dropout / 4, random)
         for layer in self.layers:
             on_inputs, on_state, bias = self.matrices(layer, code)
-            on_state = drop(on_state, self.dropout * RATIOS[1], random)
+            on_state = drop(on_state, self.dropout / 2, random)
             values = self._fused(self.join(values, code), on_inputs, on_state, bias)
-            values = drop(values, self.dropout * RATIOS[2], random)
+            values = drop(values, self.dropout, random)
         return self.log_probabilities(self.logits(values, code), batch)
 
     def _fused(self, values: Tensor, *weights: Tensor) -> Tensor:

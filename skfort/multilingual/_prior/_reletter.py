@@ -45,7 +45,7 @@ class Relettering:
 
     def _draw_alphabet(self, random: np.random.Generator) -> dict[int, str]:
         disorder = random.uniform(0, _DISORDER)
-        swaps = {}
+        swaps: dict[str, str] = {}
         for letters, log_counts in self.kinds:
             noisy = log_counts + disorder * random.gumbel(size=len(letters))
             replacements = [letters[rank] for rank in np.argsort(-noisy).tolist()]
