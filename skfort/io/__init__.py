@@ -8,7 +8,8 @@ from skfort.io._gaze import read_gaze
 from skfort.io._jsonl import read_jsonl
 from skfort.io._keylog import Key, KeystrokeLog, WordLog
 from skfort.io._keystrokes import read_keystrokes
-from skfort.io._pages import Markup, read_html, read_markdown
+from skfort.io._pages import read_html, read_markdown
+from skfort.io._spans import Markup
 from skfort.io._stream import Batch, CorpusStream
 from skfort.io._stream_formats import open_corpus
 from skfort.io._stream_text import format_of

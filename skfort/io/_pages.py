@@ -1,42 +1,28 @@
 """Reading HTML and Markdown into sentences that keep their links and emphasis."""
 
 import os
+import re
 import warnings
-from bisect import bisect_left, bisect_right
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate
-from operator import itemgetter
+from html import escape
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from skfort.corpus import Sentence, collector_paused, require
-from skfort.io._files import FilePath, FormatError, open_text
-from skfort.io._prose import Mark, Paragraph, find_prose
-from skfort.io._text import Splitter, visible
+from skfort.io._files import FilePath, FormatError, open_bytes, open_text
+from skfort.io._prose import UNREAD_TAGS, Prose, find_prose
+from skfort.io._spans import place_marks
+from skfort.io._text import Splitter
 
 _HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 _MARKDOWN_SUFFIXES = (".md", ".markdown")
-# A full stop inside a link of up to this many characters is part of a name.
-_LONGEST_NAME = 40
-# How far into a page the HTML standard looks for its encoding.
-_DECLARATION_BYTES = 1024
-
-
-class Markup(NamedTuple):
-    """A link, or a stretch of bold or italics, over ``sentence[start:stop]``.
-
-    Attributes
-    ----------
-    start, stop : int
-    kind : {"link", "bold", "italic"}
-    target : str or None
-        Where a link points, as the page wrote it.
-    """
-
-    start: int
-    stop: int
-    kind: str
-    target: str | None = None
+# YAML or TOML, which opens with a key. Without one, "---" is a rule across the page.
+_FRONT_MATTER = re.compile(
+    r"""\A\s*(---|\+\+\+)[ \t]*\n (?=(?:\s*+\#.*+)*+\s*+(?:\[|[\w"'. -]+[:=]))
+    (?:.*\n)*? (?:\1|\.\.\.)[ \t]*$""",
+    re.VERBOSE | re.MULTILINE,
+)
 
 
 def read_html(
@@ -61,7 +47,8 @@ def read_html(
     language, domain, task : str, default=None
         As in `split_text`.
     encoding : str, default=None
-        None means the one that each page declares, or else UTF-8.
+        None means the one that a browser would take: what each page declares, or
+        else what its bytes suggest.
 
     Returns
     -------
@@ -82,19 +69,22 @@ def read_html(
     (Sentence(['See', 'New', 'York', '.']),
      [Markup(start=1, stop=3, kind='link', target='/nyc')])
     """
+    web = require("w3lib.encoding", "text")
 
-    def read(path: Path) -> list[Paragraph]:
+    def read(path: Path) -> Any:
         if encoding is not None:
-            return _parse(_read(path, encoding))
-        # Latin-1 gives each byte back, with the errors of any other reader.
-        with open_text(path, "latin-1") as file:
-            data = file.buffer.read()
-        paragraphs = _parse(data)
-        if b"charset" not in data[:_DECLARATION_BYTES].lower() and any(
-            "\ufffd" in "".join(pieces) for pieces, _ in paragraphs
-        ):
-            _read(path, "utf-8")  # Refuses the page, and asks for its encoding.
-        return paragraphs
+            return _read(path, encoding)
+        with open_bytes(path) as file:
+            data = file.read()
+        codec = web.html_encoding(None, data)
+        if b"\0" in data[:1024] and not codec.startswith("utf-16"):
+            raise FormatError(
+                f"{path} holds null bytes. If it is a page all the same, pass its "
+                "encoding, such as encoding='utf-16-le'."
+            )
+        if codec == "utf-8":  # The parser's own, so decoding would only cost time.
+            return data.removeprefix(BOM_UTF8)
+        return web.html_to_unicode(None, data)[1]
 
     return _read_pages(source, _HTML_SUFFIXES, read, language, domain, task)
 
@@ -110,7 +100,8 @@ def read_markdown(
     """Read the prose of Markdown files, with its links, bold and italics.
 
     The text is CommonMark, and reads as `read_html` reads the page that it makes.
-    Tables, front matter and footnote marks are left out. Needs the ``[text]`` extra.
+    Tables, ``$$`` blocks, front matter and footnote marks are left out. Needs the
+    ``[text]`` extra.
 
     Parameters
     ----------
@@ -135,14 +126,17 @@ def read_markdown(
     """
     # The preset's own limit of 20 would drop the text of a list ten levels deep.
     parser = require("markdown_it", "text").MarkdownIt(
-        options_update={"maxNesting": 100}
+        options_update={"maxNesting": 100, "alerts": True, "tasklists": True}
     )
     parser.enable(["table", "strikethrough"])
-    parser.use(require("mdit_py_plugins.front_matter", "text").front_matter_plugin)
     parser.use(require("mdit_py_plugins.footnote", "text").footnote_plugin)
+    formulas = require("mdit_py_plugins.dollarmath", "text").dollarmath_plugin
+    # Within a line, "$HOME/$USER" or "$5-$6" would be lost as a formula.
+    parser.use(formulas, allow_blank_lines=False).disable("math_inline")
+    parser.add_render_rule("html_inline", _render_tag)
 
-    def read(path: Path) -> list[Paragraph]:
-        return _parse(parser.render(_read(path, encoding)))
+    def read(path: Path) -> str:
+        return str(parser.render(_FRONT_MATTER.sub("", _read(path, encoding))))
 
     return _read_pages(source, _MARKDOWN_SUFFIXES, read, language, domain, task)
 
@@ -152,10 +146,18 @@ def _read(path: Path, encoding: str) -> str:
         return file.read()
 
 
-def _parse(html: str | bytes) -> list[Paragraph]:
+def _render_tag(_: Any, tokens: list[Any], at: int, *__: Any) -> str:
+    """Keep a "<script>" that is only mentioned from swallowing the rest of a file."""
+    tag: str = tokens[at].content
+    name = tag[1:-1].lower()
+    if name in UNREAD_TAGS and all(t.content.lower() != f"</{name}>" for t in tokens):
+        return escape(tag)
+    return tag
+
+
+def _parse(html: str | bytes) -> Prose:
     parser = require("selectolax.lexbor", "text").LexborHTMLParser
-    body = parser(html, encoding=True, scripting=True).body
-    return [] if body is None else find_prose(body)
+    return find_prose(parser(html, scripting=True).body)
 
 
 def _files(source: Any, suffixes: tuple[str, ...]) -> Iterator[tuple[Path, str]]:
@@ -186,7 +188,7 @@ def _files(source: Any, suffixes: tuple[str, ...]) -> Iterator[tuple[Path, str]]
 def _read_pages(
     source: Any,
     suffixes: tuple[str, ...],
-    read: Callable[[Path], list[Paragraph]],
+    read: Callable[[Path], str | bytes],
     language: str | None,
     domain: str | None,
     task: str | None,
@@ -194,61 +196,21 @@ def _read_pages(
     split = Splitter(language)
     sentences: list[Sentence] = []
     for path, name in _files(source, suffixes):
-        found = _sentences(read(path), split)
-        if not found:
+        prose = _parse(read(path))
+        rows, markup = place_marks(prose, split(prose.paragraphs))
+        if not rows:
             warnings.warn(
                 f"{path} has no prose. Navigation, scripts and tables are not read.",
                 stacklevel=4,
             )
-        for sentence in found:
-            sentence.language, sentence.domain, sentence.task = language, domain, task
-            sentence.meta["document"] = name
-        sentences += found
+        if any("\ufffd" in paragraph for paragraph in prose.paragraphs):
+            warnings.warn(
+                f"{path} has characters that could not be decoded. If it declares "
+                "the wrong encoding, pass its own, such as encoding='cp1252'.",
+                stacklevel=4,
+            )
+        for row, spans in zip(rows, markup, strict=True):
+            sentence = Sentence(row, language=language, domain=domain, task=task)
+            sentence.meta = {"markup": spans, "document": name}
+            sentences.append(sentence)
     return sentences
-
-
-def _sentences(paragraphs: list[Paragraph], split: Splitter) -> list[Sentence]:
-    """Split a page, and widen each of its marks to whole tokens."""
-    rows = split("".join(pieces) for pieces, _ in paragraphs)
-    # Tokens hold every character that shows, so both are measured in those.
-    starts = [0, *accumulate(map(len, map("".join, rows)))]
-    spans = _spans(paragraphs)
-    for first, last, kind, _ in spans:
-        row = bisect_right(starts, first)
-        while starts[row] < last <= first + _LONGEST_NAME and kind == "link":
-            rows[row - 1] += rows.pop(row)
-            del starts[row]
-    sentences = list(map(Sentence, rows))
-    for sentence in sentences:
-        sentence.meta["markup"] = []
-    measured = -1
-    for first, last, kind, target in spans:
-        row = bisect_right(starts, first) - 1
-        while starts[row] < last:
-            if row != measured:
-                ends = list(accumulate(map(len, rows[row])))
-                measured = row
-            start = bisect_right(ends, first - starts[row])
-            stop = bisect_left(ends, last - starts[row], hi=len(ends) - 1) + 1
-            sentences[row].meta["markup"].append(Markup(start, stop, kind, target))
-            row += 1
-    return sentences
-
-
-def _spans(paragraphs: list[Paragraph]) -> list[Mark]:
-    """Return the marks in order, counted in the characters that show on the page."""
-    spans = []
-    at = [0]
-    for pieces, marks in paragraphs:
-        at = list(accumulate(map(_width, pieces), initial=at[-1]))
-        for first, last, kind, target in marks:
-            if at[first] < at[last]:
-                spans.append((at[first], at[last], kind, target))
-    return sorted(spans, key=itemgetter(0))
-
-
-def _width(text: str) -> int:
-    """Count the characters of `text` that end up in tokens."""
-    if text.isprintable():
-        return len(text) - text.count(" ")
-    return sum(map(len, visible(text).split()))

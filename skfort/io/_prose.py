@@ -2,119 +2,165 @@
 
 import re
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 # The first piece of text, the piece after the last, the kind and the target.
 Mark = tuple[int, int, str, str | None]
-Paragraph = tuple[list[str], list[Mark]]
 
-_INLINE, _BLOCK, _BREAK, _DROP, _DROP_BLOCK, _LINK, _BOLD, _ITALIC = (
-    *("inline", "block", "break", "drop", "drop block"),
-    *("link", "bold", "italic"),
+
+class Prose(NamedTuple):
+    """A page's text, in paragraphs and in the pieces that its marks count."""
+
+    paragraphs: list[str]
+    pieces: list[str]
+    marks: list[Mark]
+
+
+_INLINE, _BLOCK, _BREAK, _UNSEEN, _GAP, _DROP_BLOCK, _RAISED, _LINK = (
+    *("inline", "block", "break", "unseen", "gap", "drop block", "raised", "link"),
 )
 _TAGS_BY_ROLE = {
     _BLOCK: """address article blockquote body center dd details dialog div dl dt
         fieldset figcaption figure form h1 h2 h3 h4 h5 h6 header hgroup hr legend li
         main ol p section summary ul""",
-    _DROP: """-comment audio button canvas datalist iframe img input label link math
-        meta noembed noframes noscript object rp rt script select style svg template
-        textarea title video""",
+    _UNSEEN: """-comment datalist link meta noembed noframes noscript rp rt script
+        style template title""",
+    # These take room on the line, and so part the words beside them.
+    _GAP: """audio button canvas iframe img input label math object select svg textarea
+        video""",
     _DROP_BLOCK: "aside footer menu nav pre search table xmp",
     _BREAK: "br",
+    _RAISED: "sup",
     _LINK: "a",
-    _BOLD: "b strong",
-    _ITALIC: "cite dfn em i",
+    "bold": "b strong",
+    "italic": "cite dfn em i",
 }
 _ROLES = {tag: role for role, tags in _TAGS_BY_ROLE.items() for tag in tags.split()}
+UNREAD_TAGS = {t for t, role in _ROLES.items() if role in (_UNSEEN, _GAP, _DROP_BLOCK)}
+_KINDS = {_LINK, "bold", "italic"}
+_AS_CLUTTER = {_BLOCK: _DROP_BLOCK, _DROP_BLOCK: _DROP_BLOCK, _GAP: _GAP}
 _PROSE_TAGS = {"p", "h1", "h2", "h3", "h4", "h5", "h6"}
 
+_TELLING = {"aria-hidden", "class", "hidden", "id", "role", "style"}
 _ARIA_CLUTTER = re.compile(
     r"banner|button|complementary|contentinfo|(alert)?dialog|menu(bar)?|navigation"
     r"|search|table|tablist|toolbar|tooltip|doc-(backlink|endnotes|noteref|toc)"
 )
+_COOKIE_NOTICE = r"""
+    (cookie|gdpr)s?[-_]?(banner|bar|consent|notice|popup|law-info-bar)
+    | onetrust-(consent|banner)-sdk | cybotcookiebotdialog | cc-window | didomi-host
+"""
 # Whole class names and ids, so that a wrapper like "has-sidebar" is not one.
 _NAMED_CLUTTER = re.compile(
-    r"""((site|main|top|page|global|primary|mobile|left|right)[-_]?)?
+    rf"""((site|main|top|page|global|primary|mobile|left|right)[-_]?)?
         (nav|navbar|navigation|menu|sidebar|footer|masthead|breadcrumbs?)
     | (site|global)[-_]?header | dropdown-menu | pagination | toc | skip-link
-    | cookie[-_]?(banner|bar|consent|notice) | headerlink | footnote-(back)?ref(erence)?
-    | hidden | d-none | sr-only | visually-?hidden | screen-reader-text
+    | headerlink | footnote-(back)?ref(erence)? | markdown-alert-title | katex
+    | material-(icons|symbols)(-\w+)? | sr-only | visually-?hidden | screen-reader-text
+    | {_COOKIE_NOTICE}
     # MediaWiki
     | catlinks | hatnote | navbox | noprint | printfooter | references | reflist
-    | refbegin | citation | sistersitebox | mwe-math-element | magnify | sitesub
+    | refbegin | sistersitebox | mwe-math-element | magnify | sitesub
     | contentsub | mw-(editsection|jump|jump-link|ref|references-wrap|indicators)
     | pagelib_(collapse_table_container|edit_section_link_container)""",
     re.VERBOSE | re.IGNORECASE,
 )
+_COOKIE_ID = re.compile(_COOKIE_NOTICE, re.VERBOSE | re.IGNORECASE)
+# Tailwind and Bootstrap hide on a phone what they show on a wider screen.
+_SHOWN_WHEN_WIDE = re.compile(r"(d-)?(sm|md|lg|[2x]?xl)[:-](block|flex|grid|inline)")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_TITLE_CLASS = re.compile(r"(article|entry|post)[-_]+header")
 _CITATION = re.compile(r"\s*(\[[^][]{1,40}\][\s,]*)+")
-_NOTE_SIGN = re.compile(r"\[\w{1,4}\]|[¶§#*†‡^↑↩\ufe0e\ufe0f]+")
+_NUMBERS = re.compile(r"[-−]?\d+([,–-] ?\d+)*")
+_SUPERSCRIPTS = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
+_NOTE_SIGN = re.compile(r"\[\w{1,4}\]|[¶§#*†‡^↑↩🔗\ufe0e\ufe0f]+")
 _WORD = re.compile(r"\w")
 
 
 @lru_cache(4096)
-def _names_clutter(names: str) -> bool:
-    return any(map(_NAMED_CLUTTER.fullmatch, names.split()))
+def _names_clutter(tag: str, value: str) -> bool:
+    """Tell whether a class or an id names something other than prose."""
+    names = value.split()
+    is_hidden = "hidden" in names or "d-none" in names
+    if is_hidden and not any(map(_SHOWN_WHEN_WIDE.match, names)):
+        return True
+    if names[:1] == ["math"] and len(names) > 1:  # As in "math display".
+        return True
+    # Alone on a span it is Pandoc's, whose citations are words of the sentence.
+    if "citation" in names and (tag != "span" or len(names) > 1):
+        return True
+    if tag == "sup" and "reference" in value:
+        return True
+    return any(map(_NAMED_CLUTTER.fullmatch, names))
 
 
-def _is_clutter(tag: str, attributes: dict[str, str | None]) -> bool:
-    """Tell whether an element's attributes hide it, or say that it is not prose."""
-    for name, value in attributes.items():
-        if name == "class":
-            found: Any = value and _names_clutter(value)
-        elif name == "id":  # Headings and sections are named after their subject.
-            found = value and tag in ("div", "ul", "ol") and _names_clutter(value)
-        elif name == "style":
-            found = value and _HIDING_STYLE.search(value)
-        elif name == "role":
-            found = value and _ARIA_CLUTTER.fullmatch(value.lower())
-        else:
-            found = name == "hidden" or (name == "aria-hidden" and value == "true")
-        if found:
-            return True
-    return False
-
-
-def _is_citation(sup: Any) -> bool:
-    """Tell a raised citation mark from an exponent or an ordinal's ending."""
-    around = sup.parent.attributes.get("href") or ""
+def _is_hidden(attributes: dict[str, Any]) -> bool:
     return bool(
-        _CITATION.fullmatch(sup.text())
-        or around.startswith("#")
-        or sup.css_first("a[href^='#']")
+        attributes.get("hidden", "until-found") != "until-found"
+        or ("style" in attributes and _HIDING_STYLE.search(attributes["style"] or ""))
     )
+
+
+def _is_clutter(tag: str, attributes: dict[str, Any]) -> bool:
+    """Tell whether an element's attributes hide it, or say that it is not prose."""
+    if (names := attributes.get("class")) and _names_clutter(tag, names):
+        return True
+    if name := attributes.get("id"):
+        # Headings and sections are named after their subject.
+        if tag in ("div", "ul", "ol") and _names_clutter(tag, name):
+            return True
+        if tag == "section" and _COOKIE_ID.fullmatch(name):
+            return True
+    if (role := attributes.get("role")) and _ARIA_CLUTTER.fullmatch(role.lower()):
+        return True
+    return attributes.get("aria-hidden") == "true" or _is_hidden(attributes)
+
+
+def _is_note_sign(link: Any) -> bool:
+    return bool(_NOTE_SIGN.fullmatch(link.text(strip=True)))
 
 
 class _Page:
     """Gathers the paragraphs of a page, as its elements open and close."""
 
     def __init__(self) -> None:
-        self.paragraphs: list[Paragraph] = []
-        self.main: list[Paragraph] = []
+        self.paragraphs: list[str] = []
         self.pieces: list[str] = []
         self.marks: list[Mark] = []
+        # Where the present paragraph begins among the pieces and the marks.
+        self.start = self.first_mark = 0
         # The outermost open element of each kind: its first piece and its target.
         self.open_marks: dict[str, tuple[int, str | None]] = {}
         self.block = ""
-        self.in_main = self.is_raised = False
-        self.in_article = 0
+        self.in_main = self.has_main = self.is_raised = False
+        self.in_section = 0
         self.last_break = -1
 
     def end_paragraph(self) -> None:
-        pieces, marks = self.pieces, self.marks
-        for kind, (start, target) in self.open_marks.items():
-            marks.append((start, len(pieces), kind, target))
-            self.open_marks[kind] = 0, target
-        if "".join(pieces).strip() and not (marks and self._is_menu()):
-            (self.main if self.in_main else self.paragraphs).append((pieces[:], marks))
-        pieces.clear()
-        self.marks, self.last_break = [], -1
+        pieces, marks, start = self.pieces, self.marks, self.start
+        if start == len(pieces):
+            return
+        for kind in self.open_marks:  # They go on in the next paragraph.
+            first, target = self.open_marks[kind]
+            marks.append((first, len(pieces), kind, target))
+        text = "".join(pieces[start:])
+        if text.isspace() or self.has_main > self.in_main or self._is_menu():
+            del pieces[start:], marks[self.first_mark :]
+        else:
+            if self.in_main > self.has_main:  # What came before it is left out.
+                pieces[:start] = [""] * start
+                self.paragraphs, self.has_main = [], True
+            self.paragraphs.append(text)
+            self.start, self.first_mark = len(pieces), len(marks)
+        self.last_break = -1
+        for kind in self.open_marks:
+            self.open_marks[kind] = self.start, self.open_marks[kind][1]
 
     def _is_menu(self) -> bool:
         """Tell whether the paragraph has links, but no word outside them."""
-        at = n_links = 0
-        for start, stop, kind, _ in self.marks:
-            if kind == _LINK:
+        at, n_links = self.start, 0
+        for start, stop, kind, _ in self.marks[self.first_mark :]:
+            if kind is _LINK:
                 if _WORD.search("".join(self.pieces[at:start])):
                     return False
                 at, n_links = stop, n_links + 1
@@ -129,86 +175,99 @@ class _Page:
             self.last_break = len(self.pieces)
             self.pieces.append("\n")
 
-    def enter(self, node: Any, tag: str) -> str | None:
-        """Return what `leave` must close, or None if the element is to be skipped."""
-        role = _ROLES.get(tag, _INLINE)
-        if role is _DROP:
-            return None
-        attributes = node.attributes
-        if tag == "sup" and "reference" in (attributes.get("class") or ""):
-            return None
-        if role is _DROP_BLOCK or (attributes and _is_clutter(tag, attributes)):
-            is_shown = "hidden" not in attributes and "style" not in attributes
-            if role is _DROP_BLOCK or (role is _BLOCK and is_shown):
-                self.end_paragraph()
-            return None
+    def enter(self, node: Any, tag: str, role: str, attributes: dict[str, Any]) -> str:
+        """Return what `leave` must close, or that the element is to be skipped."""
         if role is _BLOCK:
             return self._enter_block(tag, attributes)
+        if role is _RAISED:
+            return _INLINE if self.is_raised else self._enter_raised(node)
         if role is _BREAK:
             self._break_line()
-            return None
-        if tag == "sup" and not self.is_raised:
-            self.is_raised = not _is_citation(node)
-            return "sup" if self.is_raised else None
-        if role is _INLINE or role in self.open_marks:
-            return _INLINE
-        target = attributes.get("href") if role is _LINK else None
-        if role is _LINK and not target:
-            return _INLINE
-        if target and target[0] == "#" and _NOTE_SIGN.fullmatch(node.text(strip=True)):
-            return None
-        self.open_marks[role] = len(self.pieces), target
-        return role
-
-    def _enter_block(self, tag: str, attributes: dict[str, Any]) -> str | None:
-        if self.pieces:
+        elif role is _GAP and not _is_hidden(attributes):
+            self.pieces.append(" ")
+        elif role is _DROP_BLOCK and not _is_hidden(attributes):
             self.end_paragraph()
+        return _UNSEEN
+
+    def _enter_raised(self, node: Any) -> str:
+        """Tell a citation mark from an exponent or an ordinal's ending."""
+        text, around = node.text(), node.parent.attributes.get("href") or ""
+        is_linked = around.startswith("#") or node.css_first("[href*='#']")
+        if is_linked or _CITATION.fullmatch(text):
+            return _UNSEEN
+        if not _NUMBERS.fullmatch(text):
+            self.is_raised = True
+            return _RAISED
+        if not "".join(self.pieces[-1:]).endswith((*'.,;:!?”"',)):
+            self.pieces.append(text.translate(_SUPERSCRIPTS))  # 10³ is not 103.
+        return _UNSEEN
+
+    def _enter_block(self, tag: str, attributes: dict[str, Any]) -> str:
+        self.end_paragraph()
         self.block = tag
         if not self.in_main and (tag == "main" or attributes.get("role") == "main"):
             self.in_main = True
             return "main"
-        if tag == "article":
-            self.in_article += 1
-            return "article"
-        is_banner = tag == "header" and not (self.in_main or self.in_article)
-        is_closed = tag == "dialog" and "open" not in attributes
-        return None if is_banner or is_closed else _BLOCK
+        if tag in ("article", "section"):
+            self.in_section += 1
+            return "section"
+        if tag == "header" and not (self.in_main or self.in_section):
+            return (
+                _BLOCK
+                if _TITLE_CLASS.search(attributes.get("class") or "")
+                else _UNSEEN
+            )
+        return _UNSEEN if tag == "dialog" and "open" not in attributes else _BLOCK
 
     def leave(self, opened: str) -> None:
-        if opened in self.open_marks:
-            start, target = self.open_marks.pop(opened)
-            self.marks.append((start, len(self.pieces), opened, target))
-            return
-        if opened == "sup":
+        if opened is _RAISED:
             self.is_raised = False
-            return
-        if self.pieces:
+        else:
             self.end_paragraph()
-        self.block = ""
-        if opened == "main":
-            self.in_main = False
-        elif opened == "article":
-            self.in_article -= 1
+            self.block = ""
+            if opened == "main":
+                self.in_main = False
+            elif opened == "section":
+                self.in_section -= 1
 
 
-def find_prose(body: Any) -> list[Paragraph]:
-    """Return the paragraphs of a page's main part, or of all if it names none."""
+def find_prose(body: Any) -> Prose:
+    """Return the prose of a page's main part, or of all if it names none."""
     page = _Page()
-    add_text, enter = page.pieces.append, page.enter
+    pieces, marks, open_marks = page.pieces, page.marks, page.open_marks
     # A stack of our own, as pages can nest deeper than Python's calls.
     stack: list[tuple[Any, str]] = []
-    node = body.first_child
+    node = None if body is None else body.first_child
+    # Most elements are inline, and for speed those are dealt with here.
     while node is not None or stack:
         if node is None:
-            node, opened = stack.pop()
-            if opened is not _INLINE:
-                page.leave(opened)
-        elif (tag := node.tag) == "-text":
-            add_text(node.text_content)
-        elif entered := enter(node, tag):
-            stack.append((node, entered))
-            node = node.first_child
-            continue
+            node, role = stack.pop()
+            if role in open_marks:
+                start, target = open_marks.pop(role)
+                marks.append((start, len(pieces), role, target))
+            elif role is not _INLINE:
+                page.leave(role)
+        elif (text := node.text_content) is not None:
+            pieces.append(text)
+        else:
+            tag, attributes = node.tag, node.attributes
+            role = _ROLES.get(tag, _INLINE)
+            if not _TELLING.isdisjoint(attributes) and _is_clutter(tag, attributes):
+                role = _AS_CLUTTER.get(role, _UNSEEN)
+            if role in _KINDS:
+                target = attributes.get("href")
+                if target and target[0] == "#" and _is_note_sign(node):
+                    role = _UNSEEN
+                elif role in open_marks or (role is _LINK and not target):
+                    role = _INLINE
+                else:
+                    open_marks[role] = len(pieces), target
+            elif role is not _INLINE and role is not _UNSEEN:
+                role = page.enter(node, tag, role, attributes)
+            if role is not _UNSEEN:
+                stack.append((node, role))
+                node = node.first_child
+                continue
         node = node.next
     page.end_paragraph()
-    return page.main or page.paragraphs
+    return Prose(page.paragraphs, pieces, marks)

@@ -15,7 +15,9 @@ from skfort.io._files import FilePath, open_text
 
 _BLANK_LINE = re.compile(r"\n\s*\n")
 # Soft hyphens, direction marks, word joiners and control codes are not seen.
-_UNSEEN = re.compile("[\0-\b\x0e-\x1b\x7f\xad\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+_UNSEEN = re.compile(
+    "[\0-\b\x0e-\x1b\x7f\xad\u061c\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
+)
 _UNSPACED = "[\u3001-\u30ff\u3400-\u9fff\uff01-\uff60]"
 _WRAP_IN_UNSPACED = re.compile(rf"\n(?<={_UNSPACED}\n)[ \t]*(?={_UNSPACED})")
 
@@ -34,6 +36,7 @@ _WHOLE = rf"""{_UNBROKEN}
   | (?<!\w)(?:@|\#(?!\d+\b)){_LETTER}+
   | (?<!\S)(?:[:;=]['-]?(?:[()]+|[DPp/])|<3+)(?!\w)
   | (?<![\w.,])\d+(?:[:/]\d+)+(?!\w)
+  | (?<![A-Za-z\d])[A-Za-z\d]*[⁻⁰¹²³⁴-⁹]+
   | \.{{2,}} | [!?]{{2,}} | -{{2,}}
 """
 _HYPHENATED = rf"| (?<!{_LETTER}){_LETTER}+(?:-{_LETTER}+)+"

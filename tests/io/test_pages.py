@@ -69,6 +69,8 @@ def test_blocks_and_double_breaks_end_sentences(read):
         "<p hidden>no<p style='DISPLAY: none'>no<p aria-hidden=true>no",
         "<div role=navigation>no</div><div id=sidebar>no</div>",
         "<ul class='a menu'>no</ul>",
+        "<div id=onetrust-consent-sdk>no</div><section id=cookie-banner>no</section>",
+        "<p class=hidden>no<p><i class=material-icons>no</i><p class='math display'>no",
         "<ul><li><a href=/>No</a></ul><p><a href=a>No</a> | <a href=b>No</a>",
     ],
 )
@@ -84,6 +86,8 @@ def test_clutter_is_left_out(read, clutter):
         "<sup><a href='#fn1'>1</a></sup>",
         "<a href='#fn1'><sup>1</sup></a>",
         "<a href='#r'>[12]</a>",
+        "<sup>2, 3</sup>",
+        "<sup><a href='notes.html#n'>a</a></sup>",
         "<span class=mw-ref><a href='./A#c'>[1]</a></span>",
     ],
 )
@@ -101,6 +105,50 @@ def test_prose_is_not_mistaken_for_clutter(read):
     assert texts(X) == ["Menu", "See this .", "Rome"]
 
 
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<div class='hidden md:block'>Yes</div>",
+        "<div class='d-none d-lg-flex'>Yes</div>",
+        "<section hidden=until-found>Yes</section>",
+        "<section><header>Yes</header></section>",
+        "<header class=entry-header><h1>Yes</h1></header>",
+        "<p><span class=citation>Yes</span>",
+        "<div class='post math'>Yes</div>",
+    ],
+)
+def test_what_a_reader_can_see_is_kept(read, page):
+    assert read(page) == [["Yes"]]
+
+
+def test_what_is_left_out_parts_words_only_if_it_takes_room(read):
+    X = read(
+        "a<img src=x>b<button>no</button>c<img hidden>d<script></script>e"
+        "<div class=sidebar style='color: red'>no</div>f<nav hidden>no</nav>g"
+    )
+    assert texts(X) == ["a b cde", "fg"]
+
+
+def test_an_exponent_does_not_become_digits_of_its_base(read):
+    assert read("10<sup>43</sup> m<sup>-2</sup>") == [["10⁴³", "m⁻²"]]
+
+
+def test_spans_stay_in_place_after_unseen_characters(read):
+    X = read(
+        "<p>\u2067שלום\u2069\u2009\u061c<a href=x>תל אביב</a> 𝒜"
+        "<p>我们去\n<b>北京</b>\u200b读书"
+    )
+    assert X[0][:3] == ["שלום", "תל", "אביב"]
+    assert [span[0] for span in marked(X)] == ["תל אביב", "北京"]
+
+
+def test_a_span_goes_on_through_sentences_and_paragraphs(read):
+    X = read(
+        "No<main>a <b>b<p>C d. E f.</p><ul><li><a href=/>no</a></ul>g</b> h</main>"
+    )
+    assert [span[0] for span in marked(X)] == ["b", "C d .", "E f .", "g"]
+
+
 def test_a_main_part_is_all_that_is_read_unless_it_is_empty(read):
     assert texts(read("no<div role=main><p>yes</div>no")) == ["yes"]
     assert texts(read("yes<main> </main>")) == ["yes"]
@@ -111,13 +159,32 @@ def test_deep_nesting_reads(read, tag):
     assert texts(read(f"<{tag}>" * 5000 + "Deep.")) == ["Deep ."]
 
 
-def test_encodings(read):
-    declared = "<meta charset=windows-1251><p>Привет".encode("cp1251")
-    assert read(declared) == read("<p>Привет".encode("utf-16")) == [["Привет"]]
-    bare = "<p>café noir".encode("cp1252")
-    with pytest.raises(FormatError, match="encoding="):
-        read(bare)
-    assert read(bare, encoding="cp1252") == [["café", "noir"]]
+@pytest.mark.parametrize(
+    ("head", "word", "codec"),
+    [
+        ("<meta charset=windows-1251>", "Привет", "cp1251"),
+        ("", "Привет", "utf-16"),
+        ("", "Привет", "utf-8-sig"),
+        ("", "café", "cp1252"),
+        # Browsers take these labels for larger encodings.
+        ("<meta charset=iso-8859-1>", "œuvre", "cp1252"),
+        ("<meta charset=gb2312>", "镕", "gbk"),
+    ],
+)
+def test_encodings_are_those_of_a_browser(read, head, word, codec):
+    assert read(f"{head}<p>{word}</p>".encode(codec)) == [[word]]
+
+
+def test_a_wrong_declaration_is_named_and_can_be_overruled(read):
+    page = "<meta charset=utf-8><p>café noir".encode("cp1252")
+    with pytest.warns(UserWarning, match="encoding="):
+        read(page)
+    assert read(page, encoding="cp1252") == [["café", "noir"]]
+
+
+def test_a_binary_file_is_refused(read):
+    with pytest.raises(FormatError, match="null bytes"):
+        read(gzip.compress(b"<p>Zipped, under a plain name.", mtime=0))
 
 
 def test_a_folder_is_searched(tmp_path):
@@ -160,3 +227,25 @@ def test_markdown(read):
 def test_deeply_nested_markdown_reads(read):
     assert texts(read("- " * 30 + "Deep.", read_markdown)) == ["Deep ."]
     assert texts(read("Top.\n\n" + ">" * 5000 + " a", read_markdown))[0] == "Top ."
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        '+++\ntitle = "no"\n+++\n',
+        "\r\n---\r\n# no\r\ntitle: no\r\n...\r\n",
+        "$$\nno\n$$\n\n",
+        "- [x] ",
+        "> [!NOTE]\n> ",
+    ],
+)
+def test_markdown_of_blogs_and_readmes(read, top):
+    assert read(f"{top}Yes", read_markdown) == [["Yes"]]
+
+
+def test_markdown_loses_no_text_to_what_only_looks_like_syntax(read):
+    X = read(
+        "---\n\nFirst\n\n---\n\nA <script> and $A/$B<button>no</button>\n\nLast",
+        read_markdown,
+    )
+    assert texts(X) == ["First", "A < script > and $ A / $ B", "Last"]
