@@ -4,7 +4,8 @@ Links as free labels
 
 Whoever links a name marks where it begins and ends. With 33 Wikipedia pages, an
 entity tagger that has few labelled sentences finds more names. The same pages
-without their links do much less.
+without their links do much less. On tweets, though, taking runs of capitalised words
+for links does about as well.
 
 The scores are on the development set of WNUT-17, over three draws of the labelled
 sentences.
