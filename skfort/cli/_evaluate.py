@@ -5,12 +5,13 @@ from typing import Any
 
 from skfort.cli._files import (
     check_output,
-    load_tagger,
+    check_tagged,
     open_input,
     save_table,
     show,
     tag_column,
 )
+from skfort.cli._models import load_tagger
 from skfort.corpus import Labels, Sentence, flatten, marks_spans, split_tag
 from skfort.io import ADDED_COLUMN, CorpusStream
 from skfort.metrics import bootstrap_interval, tagging_report
@@ -35,6 +36,7 @@ def run(args: Namespace) -> None:
         predicted += list(
             _read_predicted(args, path, corpus, X) if from_files else tagger.predict(X)
         )
+    check_tagged(gold, corpus)
     _check_same_kind(gold, predicted)
     table = tagging_report(gold, predicted, metric=args.metric, mode=args.mode)
     spans = args.metric != "accuracy" and marks_spans(Labels.from_tags(gold))

@@ -2,7 +2,6 @@
 
 import io
 import re
-import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
@@ -10,11 +9,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 from typing import Any, TextIO
 
-from sklearn.base import is_classifier, is_regressor
-
-import skfort
 from skfort.cli._parser import OUTPUT_FORMATS
-from skfort.corpus import Sentence, flatten, require
+from skfort.corpus import Sentence, require
 from skfort.io import (
     CorpusStream,
     format_of,
@@ -22,9 +18,9 @@ from skfort.io import (
     read_keystrokes,
     write_atomically,
 )
-from skfort.persistence import UntrustedError
 
 _PICTURES = ("png", "svg", "pdf")
+_MADE = (*OUTPUT_FORMATS, *_PICTURES, "skops")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
@@ -82,7 +78,18 @@ def read_files(
             sentence.domain = sentence.domain or domain
         X += sentences
         y += tags or []
+    if tagged:
+        check_tagged(y, corpus)
     return X, y if tagged else None
+
+
+def check_tagged(y: list[Any], corpus: CorpusStream) -> None:
+    """Refuse a column in which every tag is unknown."""
+    if all(tag is None for tags in y for tag in tags):
+        raise ValueError(
+            f"Column {corpus.tag_column!r} of {corpus.name} holds no tag. The columns "
+            f"are {list(corpus.columns)}."
+        )
 
 
 def tag_column(column: int | str | None) -> int | str:
@@ -111,28 +118,6 @@ def read_logs(args: Namespace, paths: list[str]) -> list[Any]:
     )
 
 
-def is_tagger(model: Any) -> bool:
-    """Tell a tagger from a transformer, and from what labels whole samples."""
-    return hasattr(model, "predict") and not (
-        is_classifier(model) or is_regressor(model)
-    )
-
-
-def load_tagger(args: Namespace) -> Any:
-    """Load the model, which must be a tagger."""
-    try:
-        model = skfort.load(args.model, trusted=args.trust)
-    except UntrustedError as error:
-        options = shlex.join(flatten(("--trust", name) for name in error.names))
-        raise ValueError(
-            f"{args.model} needs code or files that are not trusted. If you know them "
-            f"to be safe, add: {options}"
-        ) from error
-    if not is_tagger(model):
-        raise ValueError(f"{args.model} holds a {type(model).__name__}, not a tagger.")
-    return model
-
-
 class _Rehearsal(Exception):
     """Leaves `write_atomically` before it replaces anything."""
 
@@ -144,7 +129,11 @@ def check_output(path: str | None, kept: Iterable[str | None]) -> None:
     if path in ("", "-"):
         raise ValueError(f"This output needs the name of a file, not {path!r}.")
     target = Path(path).expanduser().resolve()
-    if target in (Path(other).expanduser().resolve() for other in kept if other):
+    inputs = {Path(other).expanduser().resolve() for other in kept if other}
+    # A folder of logs or pages may also hold the output of an earlier run.
+    is_made = Path(path.lower().removesuffix(".gz")).suffix[1:] in _MADE
+    is_inside = target.exists() and not inputs.isdisjoint(target.parents)
+    if target in inputs or (is_inside and not is_made):
         raise ValueError(f"{path} would be overwritten. Choose another name to write.")
     try:
         with suppress(_Rehearsal), write_atomically(path):

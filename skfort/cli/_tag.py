@@ -10,12 +10,12 @@ from tqdm import tqdm
 
 from skfort.cli._files import (
     check_output,
-    load_tagger,
     open_input,
     open_output,
     output_format,
     tell,
 )
+from skfort.cli._models import load_tagger
 from skfort.corpus import Sentence
 from skfort.io import Batch, TagWriter
 from skfort.taggers import tag_stream

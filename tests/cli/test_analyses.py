@@ -128,3 +128,13 @@ def test_a_file_is_not_tested_on_itself(error):
 
 def test_advice_on_a_logs_columns_names_the_option(error):
     assert "as in --log-column press=onset." in error("pauses tweets.conll")
+
+
+def test_a_log_in_a_folder_is_not_overwritten(error, output, folder):
+    log = "key,press,release\nh,0,80\ni,200,280\nspace,400,480\no,900,980\n"
+    (folder / "logs").mkdir()
+    (folder / "logs/ann.csv").write_text(log)
+    assert "would be overwritten" in error("pauses logs -o logs/ann.csv")
+    for _ in range(2):
+        output("pauses logs --set scheme=threshold -o logs/words.conll")
+    assert (folder / "logs/ann.csv").read_text() == log

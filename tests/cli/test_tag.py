@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from skfort import CRFTagger, save
+from skfort import CRFTagger, load, save
 from skfort.datasets import load_sample
 from skfort.features import TokenFeatures
 from skfort.io import _stream_text, read_conll, read_conllu
@@ -130,8 +130,27 @@ def test_prose_is_not_replaced_by_its_tokens(error, name):
     assert Path(name).read_text() == "Stir the soup."
 
 
+def saved(name):
+    return str(next(Path(__file__).parents[1].rglob(f"{name}.skops")))
+
+
+def test_a_parser_is_not_given_words(error):
+    assert "not a tagger" in error("tag -m", saved("ContrastiveParser"), stdin="the")
+
+
 def test_a_model_that_needs_a_task_asks_for_the_option(error, output):
-    path = next(Path(__file__).parents[1].rglob("NearestSourceClassifier.skops"))
-    assert "--task NAME" in error("tag -m", str(path), stdin="the")
-    out = output("tag --task pos --language eng -m", str(path), stdin="the")
+    path = saved("NearestSourceClassifier")
+    assert "--task NAME" in error("tag -m", path, stdin="the")
+    out = output("tag --task pos --language eng -m", path, stdin="the")
     assert out.startswith("the\t")
+
+
+def test_a_multi_task_model_does_the_task_asked_for(error, output):
+    pytest.importorskip("torch")
+    path = saved("MultiTaskTagger")
+    model = load(path)
+    for task in model.tasks_:
+        out = output(f"tag --task {task} -m", path, stdin="the soup")
+        assert out.split()[1::2] == model.predict([["the", "soup"]], task)[0]
+    assert len(model.tasks_) > 1
+    assert "--task must be one of ['main'" in error("tag --task nope -m", path)

@@ -73,6 +73,8 @@ def test_a_bad_output_is_refused_before_the_fit(error, path, monkeypatch):
         ("--method svm", "The methods are crf"),
         ("--method crf --target tweets.conll", "no use for --target"),
         ("--column gloss", "no column 'gloss'"),
+        ("--column xpos", "'xpos' of news.conllu holds no tag"),
+        ("--method ContrastiveParser", "is no method"),
         ("--format text", "no tags if read with --format text"),
         ("--target tweets.conll --target-format conllu", "--target-format conll."),
         ("--target tweets.conll --target-token-column 9", "no column 9"),

@@ -1,0 +1,52 @@
+"""Which models the command can use, and loading them."""
+
+import shlex
+from argparse import Namespace
+from functools import partial
+from inspect import signature
+from types import SimpleNamespace
+from typing import Any
+
+from sklearn.base import is_classifier, is_regressor
+
+import skfort
+from skfort.corpus import check_option, flatten
+from skfort.persistence import UntrustedError
+
+
+def is_tagger(model: Any) -> bool:
+    """Tell whether a model gives a tag to each word. A parser reads tags, not words."""
+    if not hasattr(model, "predict") or is_classifier(model) or is_regressor(model):
+        return False
+    return not type(_last_step(model)).__name__.endswith("Parser")
+
+
+def load_tagger(args: Namespace) -> Any:
+    """Load the model, which must be a tagger, and set it to the task asked for."""
+    try:
+        model = skfort.load(args.model, trusted=args.trust)
+    except UntrustedError as error:
+        options = shlex.join(flatten(("--trust", name) for name in error.names))
+        raise ValueError(
+            f"{args.model} needs code or files that are not trusted. If you know them "
+            f"to be safe, add: {options}"
+        ) from error
+    if not is_tagger(model):
+        raise ValueError(
+            f"{args.model} holds a {type(model).__name__} that is not a tagger of "
+            "words. Open it in Python, with skfort.load."
+        )
+    last = _last_step(model)
+    # Multilingual models read each sentence's task, and multi-task ones are told it.
+    if args.task is None or "task" not in signature(last.predict).parameters:
+        return model
+    check_option(args.task, "--task", last.tasks_)
+    predict = partial(getattr(model, "best_estimator_", model).predict, task=args.task)
+    return SimpleNamespace(predict=predict, classes_=last.tasks_[args.task])
+
+
+def _last_step(model: Any) -> Any:
+    """Return what predicts inside any pipelines and searches."""
+    if hasattr(model, "best_estimator_"):
+        return _last_step(model.best_estimator_)
+    return _last_step(model.steps[-1][1]) if hasattr(model, "steps") else model
