@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse as sp
 from scipy.special import softmax
 
-from skfort.corpus import TagDictionary, Vocabulary, sentence_of
+from skfort.corpus import TagDictionary, Vocabulary, collector_paused, sentence_of
 from skfort.inference.optimize import lbfgs_steps
 
 _L2 = 0.3
@@ -21,6 +21,7 @@ _PLAUSIBLE = 0.01
 _LISTED_POWER = 0.3
 
 
+@collector_paused()
 def spell(features: Any, words: list[str]) -> sp.csr_array:
     """Return one row of features a word: those of the transformer, and its length."""
     found = features.transform([[word] for word in words]).to_matrix()
