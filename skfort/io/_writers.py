@@ -285,7 +285,10 @@ def _declare(names: list[str]) -> str:
 
 def _values(X: list[Sentence], y: Any, extras: list[str]) -> list[list[Any]]:
     """Return each extra and then the tags, with one list a sentence."""
-    columns = [[s.extras.get(name, [None] * len(s)) for s in X] for name in extras]
+    columns = []
+    for name in extras:
+        rows = [sentence.extras.get(name, [None] * len(sentence)) for sentence in X]
+        columns.append(check_aligned(rows, offsets_of(X), repr(name), "values"))
     return columns + [y] * (y is not None)
 
 

@@ -229,3 +229,11 @@ def test_replacing_keeps_links_and_permissions(tmp_path):
     io.write_conll(tmp_path / "link", [["a"]], [["O"]])
     assert (tmp_path / "a").read_text() == "a\tO\n\n"
     assert (tmp_path / "a").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("kind", COLUMN_FORMATS)
+def test_extras_never_slip_into_the_next_sentence(tmp_path, kind):
+    X = [Sentence(["a", "b"], extras={"lemma": ["a", "b"]}) for _ in range(2)]
+    X[1].append(X[0].pop())
+    with pytest.raises(ValueError, match=r"Sentence 0 has 1 tokens.*'lemma'"):
+        write(kind, tmp_path / "a", X)
