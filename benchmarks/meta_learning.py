@@ -52,7 +52,7 @@ MODELS = {
     "first-order": {"second_order": False},
     "no-disguise": {"disguise": 0.0},
 }
-JOINT_RATES = {"pos": 4.0, "answers": 1.0}  # The best of --rates, with --dev.
+JOINT_RATES = {"pos": 4.0, "answers": 0.25}  # The best of --rates, with --dev.
 VECTORS = {}
 
 
@@ -208,22 +208,26 @@ def plain_step(module, episodes):
     """MAML as it is usually written: a language at a time, through the whole net."""
     theta = dict(module.theta.items())
 
-    def loss(weights, tokens):
+    def read(tokens):
         dense = (tokens.dense[0] - module.mean) / module.scale
+        return dense, tokens.targets[0].byte().argmax(0)
+
+    def loss(weights, dense, tags):
         hidden = F.gelu(F.linear(dense, weights["layer"], weights["layer_bias"][0]))
         scores = F.linear(dense, weights["dense"], weights["bias"][:, 0])
         scores = scores + F.linear(hidden, weights["hidden"])
-        return F.cross_entropy(scores, tokens.targets[0].byte().argmax(0))
+        return F.cross_entropy(scores, tags)
 
     for episode in episodes:
+        support = read(episode.support)
         fast = {name: theta[name] for name in ("dense", "hidden", "bias")}
         for _ in range(module.inner.steps):
             slopes = torch.autograd.grad(
-                loss(theta | fast, episode.support), [*fast.values()], create_graph=True
+                loss(theta | fast, *support), [*fast.values()], create_graph=True
             )
             moves = zip(fast.items(), slopes, theta["log_rates"].exp(), strict=False)
             fast = {name: w - 0.01 * rate * slope for (name, w), slope, rate in moves}
-        yield loss(theta | fast, episode.query)
+        yield loss(theta | fast, *read(episode.query))
 
 
 def best_times(calls, repeats=5):

@@ -31,6 +31,7 @@ taggers = {
     criterion: MetaLearningTagger(features=features, criterion=criterion, max_epochs=10)
     for criterion in ("joint", "minimax")
 }
+taggers["joint"].set_params(inner_rate=4)  # It learns no rates, and this suits it best.
 scores = {
     criterion: few_shot_scores(tagger.fit(X, y), X_new, y_new, n_draws=5)
     for criterion, tagger in taggers.items()

@@ -38,7 +38,7 @@ class MetaLearningAnswerer(MetaLearner):
         `EncoderFeatures` for real work.
     max_answer_words : int, default=15
         Punctuation marks count as words.
-    inner_rate : float, default=1.0
+    inner_rate : float, default=0.25
     hidden_size : int, default=32
     **others
         The other parameters, and the attributes, are those of `MetaLearningTagger`,
@@ -62,7 +62,7 @@ class MetaLearningAnswerer(MetaLearner):
     _head = "span"
 
     max_answer_words: int = 15
-    inner_rate: float = 1.0
+    inner_rate: float = 0.25
     hidden_size: int = 32
 
     def _check_parameters(self) -> None:
