@@ -212,7 +212,7 @@ def _copy_sparse(rows: Any, codes: np.ndarray, n_domains: int) -> Any:
     return joined
 
 
-def _kept_columns(rows: Any, kept: np.ndarray) -> Any:
+def _kept_columns(rows: Any, kept: Any) -> Any:
     """Return the sorted columns `kept`, at a cost that a few rows can bear."""
     if _SEARCH_COST * rows.nnz > rows.shape[1]:
         return rows[:, kept]

@@ -117,7 +117,8 @@ class DomainRobustTagger(TargetMixin, TaggerMixin, BaseEstimator):
 
     def _in_batches(self, method: str, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        text, predict = self.normalizer_.transform(X), getattr(self.tagger_, method)
+        text = self.normalizer_.transform(X).tolist()
+        predict = getattr(self.tagger_, method)
         parts = list(batches(offsets_of(text), _BATCH_TOKENS)) or [slice(0)]
         return np.concatenate(
             [predict(self.features_.transform(text[part])) for part in parts]

@@ -139,7 +139,7 @@ class SpellingNormalizer(SentenceTransformer):
                 inside[index], outside[index] = self._read(token, is_known)
             elif not is_known:
                 inside[index] = self._guess(token, token)
-        respelt, is_markup = inside[codes], np.not_equal(outside, None)[codes]
+        respelt, is_markup = inside[codes], (outside != np.array(None))[codes]
         at_edge = np.flatnonzero(_at_edge(is_markup, offsets) & is_markup)
         respelt[at_edge] = outside[codes[at_edge]]
         pairs = zip(sentences, unflatten(respelt.tolist(), offsets), strict=True)
