@@ -6,6 +6,7 @@ The parts are "priors", "variants", "forgetting", "default", "published" and "sp
 Of the Bibles in code order, the 1st, 5th, 9th... are held out and the rest are seen.
 With --development the 2nd, 6th, 10th... are held out, and the 1st, 5th... are not read.
 A seed draws the weights, and each language's 150 test verses and 100 others.
+--quick fits a small net on an eighth of the text, and tests on three languages.
 """
 
 import argparse
@@ -42,7 +43,8 @@ def languages():
     """Return the seen languages and the held-out ones."""
     codes = list_bibles()
     first = int(arguments.development)
-    return [c for i, c in enumerate(codes) if i % 4 > first], codes[first::4]
+    seen = [code for index, code in enumerate(codes) if index % 4 > first]
+    return seen, codes[first::4][: 3 if arguments.quick else None]
 
 
 def verses(language, seed):
@@ -57,8 +59,11 @@ def fitted(seed, conditioning=None, **parameters):
     """Fit on the device. The model then adapts on the CPU, many languages at once."""
     if conditioning:
         parameters |= {"typology": fetch_uriel(), "conditioning": conditioning}
+    X = fetch_bible(languages()[0])
+    if arguments.quick:
+        X, parameters = X[::8], parameters | {"hidden_size": 96, "max_epochs": 1}
     model = UniversalPriorLM(random_state=seed, device=arguments.device, **parameters)
-    return model.fit(fetch_bible(languages()[0])).set_params(device="cpu")
+    return model.fit(X).set_params(device="cpu")
 
 
 def lstm_alone(model, X):
@@ -135,8 +140,9 @@ def variants():
 def forgetting():
     """Each seed has its own chain of three languages."""
     held_out = languages()[1]
+    chains = [np.roll(held_out, -3 * seed)[:3].tolist() for seed in SEEDS]
     jobs = {
-        (name, seed): pool.submit(in_turn, fitted(seed), held_out[seed::5], given)
+        (name, seed): pool.submit(in_turn, fitted(seed), chains[seed], given)
         for seed in SEEDS
         for name, given in UPDATES.items()
     }
@@ -223,6 +229,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--development", action="store_true")
+    parser.add_argument("--quick", action="store_true")
     parser.add_argument("--device", default="cpu", help="where to fit")
     parser.add_argument("--jobs", type=int, default=1, help="processes that adapt")
     arguments = parser.parse_args()

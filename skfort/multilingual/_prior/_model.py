@@ -97,7 +97,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
         How many sentences of `fit` the universal prior is worth.
     prior_variance : float, default=10.0
         In the universal prior, that of a weight with no Fisher information.
-    retention : float, default=1.0
+    retention : float, default=100.0
         How many sentences each one that was adapted to is worth in later priors. More
         keeps earlier languages better, and learns the next one less well.
     adapt_epochs : int, default=None
@@ -162,7 +162,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
     prior: str = "universal"
     prior_strength: float = 10.0
     prior_variance: float = 10.0
-    retention: float = 1.0
+    retention: float = 100.0
     adapt_epochs: int | None = None
     adapt_learning_rate: float | None = None
     adapt_dropout: float | None = None
