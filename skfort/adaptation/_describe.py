@@ -210,7 +210,8 @@ class Describer:
             rows = numbers[:, self.kept]
             rows.data /= self.spread[self.kept][rows.indices]
             return rows
-        rows = (numbers - self.centre) / self.spread
+        rows = numbers - self.centre
+        rows /= self.spread
         for column, low, high in self.limits:
             rows[:, column] = rows[:, column].clip(low, high)
         if numbers.size and np.isnan(rows.sum()):

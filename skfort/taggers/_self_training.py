@@ -170,6 +170,7 @@ class SelfTrainingTagger(_TeachingTagger):
         for _ in self._rounds() if pool.samples is not None else ():
             tags = self._confident_tags(model, pool.samples, known)
             self.labelled_share_ = float(Labels.from_tags(tags).known.mean())
+            del model  # Its weights would be held while the next are learnt.
             model = pool.fit(_tagged(tags))
         self.estimator_ = model
         return self
