@@ -1,9 +1,10 @@
 """Raw text, pages, and what links and dictionaries teach a tagger.
 
-    python benchmarks/markup.py [split] [read] [links] [dictionary] [projection]
+    python benchmarks/markup.py [split] [read] [links] [auxiliary] [brackets]
+                                [dictionary] [projection]
 
-"links" reads two entity corpora from $SKFORT_DATA, and "split" needs spaCy. Every
-p-value is the largest over the seeds, of a randomisation test on the test set.
+"links" and "auxiliary" read entity corpora from $SKFORT_DATA, and "split" needs spaCy.
+Every p-value is the largest over the seeds, of a randomisation test on the test set.
 """
 
 import gc
@@ -20,11 +21,17 @@ import numpy as np
 from selectolax.lexbor import LexborHTMLParser
 
 from skfort import CRFTagger, Sentence, SideData, datasets
+from skfort.contrastive import AdjacentParser, ContrastiveParser, parser_input
 from skfort.corpus import build_dictionary, flatten, to_universal_tags
 from skfort.datasets._wikipedia import wikipedia_pages
 from skfort.io import _pages, read_conll, read_html, split_text
 from skfort.metrics import randomization_test, tagging_score
-from skfort.signals import DictionaryLabeler, MarkupLabeler, ProjectionLabeler
+from skfort.signals import (
+    DictionaryLabeler,
+    MarkupBrackets,
+    MarkupLabeler,
+    ProjectionLabeler,
+)
 from skfort.taggers import SelfTrainingTagger
 
 SEEDS = range(5)
@@ -97,7 +104,7 @@ def split():
 
 
 def read():
-    """Time the reader against its parser, on the same files in turn."""
+    """Time the reader against its parser, which is warm and has the bytes at hand."""
     split_page, splitting = _pages.Splitter.__call__, []
 
     def timed_split(*arguments):
@@ -105,24 +112,29 @@ def read():
         splitting.append(time)
         return rows
 
-    def parse(paths):
-        for path in paths:
-            LexborHTMLParser(path.read_bytes(), encoding=True, scripting=True)
+    def parse(pages):
+        for page in pages:
+            LexborHTMLParser(page, scripting=True)
 
-    def find_prose(paths):
-        for path in paths:
-            _pages._parse(path.read_bytes())
+    def find_prose(pages):
+        for page in pages:
+            _pages._parse(page)
 
+    # Once a large block has been freed, glibc keeps spare memory. Without any, the
+    # parser spends half of its time on page faults, which flatters the ratio.
+    bytearray(30 << 20)
     times = defaultdict(list)
     with (
         wikipedia_pages("all") as paths,
         patch.object(_pages.Splitter, "__call__", timed_split),
     ):
-        for _ in range(9):
+        pages = [path.read_bytes() for path in paths]
+        for _ in range(11):
             splitting.clear()
-            times["the parser"].append(seconds(parse, paths)[0])
-            times["with finding the prose"].append(seconds(find_prose, paths)[0])
+            X = None  # Freed outside the timing.
+            times["the parser"].append(min(seconds(parse, pages)[0] for _ in range(2)))
             total, X = seconds(read_html, paths)
+            times["with finding the prose"].append(seconds(find_prose, pages)[0])
             times["all but splitting"].append(total - sum(splitting))
             times["all"].append(total)
     print(f"{len(paths)} pages, {len(X)} sentences, {sum(map(len, X))} tokens")
@@ -131,9 +143,9 @@ def read():
         print(f"{name:24}{1000 * np.median(values):4.0f} ms {ratio:5.1f} times")
 
 
-def compare(title, gold, run):
+def compare(title, gold, run, seeds=SEEDS):
     """Print each method's scores, and what the last method gains on it."""
-    runs = [run(seed) for seed in SEEDS]
+    runs = [run(seed) for seed in seeds]
     *names, ours = runs[0]
     scores = {
         name: np.array([100 * tagging_score(gold, tags[name]) for tags in runs])
@@ -176,12 +188,11 @@ def link_capitals(sentence):
     return sentence.replace(meta={"markup": markup})
 
 
-def links():
-    """Train on 500 sentences, which each seed draws anew, and on Wikipedia."""
+def span_corpora():
     folder = Path(os.environ["SKFORT_DATA"])
     web = f"{folder}/ner/uner-English-EWT/en_ewt-ud-{{}}.iob2.gz".format
     tweets = f"{folder}/tweebank-ner/{{}}.bio.gz".format
-    corpora = {
+    return {
         "Universal NER": [
             read_conll(web(s), 2, token_column=1) for s in ("dev", "test")
         ],
@@ -189,12 +200,20 @@ def links():
         "WNUT-17": [datasets.fetch_wnut17(s) for s in ("train", "test")],
         "CoNLL-2000": [datasets.fetch_conll2000(s) for s in ("train", "test")],
     }
+
+
+def draw(corpus, seed, size=500):
+    rows = np.random.default_rng(seed).permutation(len(corpus[0]))[:size]
+    return [[part[row] for row in rows] for part in corpus]
+
+
+def links():
+    """Train on 500 sentences, which each seed draws anew, and on Wikipedia."""
     pages = datasets.fetch_wikipedia_html()
     capitals = SideData([*map(link_capitals, pages)])
 
     def run(train, test, seed):
-        rows = np.random.default_rng(seed).permutation(len(train[0]))[:500]
-        X, y = ([part[row] for row in rows] for part in train)
+        X, y = draw(train, seed)
         control = SelfTrainingTagger(
             CRFTagger(random_state=seed), labeler=MarkupLabeler()
         )
@@ -202,8 +221,62 @@ def links():
         models |= fit_all(seed, X, y, pages, MarkupLabeler())
         return {name: model.predict(test) for name, model in models.items()}
 
-    for name, (train, (test, gold)) in corpora.items():
+    for name, (train, (test, gold)) in span_corpora().items():
         compare(name, gold, partial(run, train, test))
+
+
+def auxiliary():
+    """Give a network of 500 labelled sentences as many batches of mark-up."""
+    from skfort.multitask import MultiTaskTagger
+    from skfort.neural import BiLSTMTagger
+
+    labeler = MarkupLabeler(["link", "bold", "italic"])
+    pages = labeler.fit_transform(datasets.fetch_wikipedia_html())
+    marked = [s for s in pages if any(s.extras["label"])]
+    side = SideData(marked, [s.extras["label"] for s in marked])
+
+    def run(train, test, seed):
+        X, y = draw(train, seed)
+        options = {"max_epochs": 10, "random_state": seed}
+        network = MultiTaskTagger(auxiliary_share=1, **options)
+        models = {
+            "CRF": CRFTagger(random_state=seed).fit(X, y),
+            "the network alone": BiLSTMTagger(**options).fit(X, y),
+            "with mark-up": network.fit(X, y, auxiliary=side),
+        }
+        return {name: model.predict(test) for name, model in models.items()}
+
+    corpora = span_corpora()
+    for name in ("Universal NER", "CoNLL-2000"):
+        train, (test, gold) = corpora[name]
+        compare(name, gold, partial(run, train, test), range(3))
+
+
+def brackets():
+    """Learn a grammar from four fifths of Wikipedia's short sentences, as tagged."""
+    prepare = partial(parser_input, punctuation={"PUNCT"})
+    pages = MarkupBrackets().transform(datasets.fetch_wikipedia_html())
+    tags = CRFTagger().fit(*datasets.fetch_ewt()).predict(pages)
+    short, _ = prepare(pages, tags, max_length=15)
+    X, heads = prepare(*datasets.fetch_ud("English-EWT", "test", extras="head"))
+    bound = sum(bool(s.meta["brackets"]) for s in short)
+    print(f"{len(short)} sentences, {bound} with brackets; {len(X)} to parse")
+    # Heads are scored as tags are.
+    gold = [[*map(str, row)] for row in heads]
+
+    def run(seed):
+        (text,) = draw([short], seed, len(short) * 4 // 5)
+        parsers = {
+            "the next word": AdjacentParser("next"),
+            "without brackets": ContrastiveParser(brackets=None),
+            "with brackets": ContrastiveParser(),
+        }
+        return {
+            name: [[*map(str, row)] for row in parser.fit(text).predict(X)]
+            for name, parser in parsers.items()
+        }
+
+    compare("EWT's test set, up to 10 words", gold, run)
 
 
 def choose(corpus, wanted):
@@ -246,11 +319,15 @@ def dictionary():
 
     for name, (source, entries, more, (X, gold)) in cases.items():
         compare(name, gold, partial(run, source, entries, more, X))
+    # Whoever has the corpus behind a dictionary can train on it instead.
+    whole = [100 * CRFTagger(random_state=s).fit(*web).score(*test) for s in SEEDS]
+    print(f"CRF on all of EWT: {np.mean(whole):.2f} ± {np.std(whole, ddof=1):.2f}")
 
 
 def projection():
     """Simulate links: a lower-cased sentence links to the rest of its document."""
     source = choose(datasets.fetch_ewt(), lambda s: s.domain in ("weblog", "newsgroup"))
+    lowered = [[*map(str.lower, s)] for s in source[0]], source[1]
     clean, gold = datasets.fetch_ewt("test")
     documents = defaultdict(list)
     for sentence in clean:
@@ -265,13 +342,15 @@ def projection():
 
     def run(seed):
         labeler = ProjectionLabeler(CRFTagger(random_state=seed))
-        models = fit_all(seed, *source, noisy, labeler)
+        models = {"CRF on lower case": CRFTagger(random_state=seed).fit(*lowered)}
+        models |= fit_all(seed, *source, noisy, labeler)
         return {name: model.predict(noisy) for name, model in models.items()}
 
     compare("Lower-cased EWT", gold, run)
 
 
 if __name__ == "__main__":
-    parts = {f.__name__: f for f in (split, read, links, dictionary, projection)}
+    functions = split, read, links, auxiliary, brackets, dictionary, projection
+    parts = {f.__name__: f for f in functions}
     for part in sys.argv[1:] or parts:
         parts[part]()
