@@ -2,15 +2,18 @@
 
     python benchmarks/zero_shot.py [--encoder xlmr] [--cache FOLDER] PART...
 
-The parts are "pairs", "shots", "sources", "published", "languages" and "speed". Each
-half of the grid is held out in turn. English is always seen, and is in no mean. Models
-learn from the training subset of the seen pairs, and tag the test subset of the others.
+The parts are "pairs", "small", "options", "shots", "sources", "published", "languages"
+and "speed". Each half of the grid is held out in turn. English is always seen, and is
+in no mean. Models learn from the training subset of the seen pairs, and tag the test
+subset of the others.
 """
 
 import argparse
 import time
+import warnings
 from collections import defaultdict
 from copy import copy
+from itertools import product
 from pathlib import Path
 
 import joblib
@@ -31,6 +34,10 @@ from skfort.multilingual import (
 )
 
 LANGUAGES = "dan ell eng eus glg hun hye ind kaz swe tur wol yor zho".split()  # noqa: SIM905
+SMALL_LANGUAGES, SMALL_SENTENCES = (
+    ("dan", "eng", "eus", "hun", "swe", "wol", "yor"),
+    150,
+)
 ENCODERS = {
     "mbert": EncoderFeatures("google-bert/bert-base-multilingual-cased", layers=8),
     "xlmr": EncoderFeatures(),
@@ -131,6 +138,20 @@ def pairs(train, test):
     compare(models, train, test)
 
 
+def small(train, test):
+    """Keep the example's languages, and as few training sentences as it has."""
+    kept = {pair for pair in rows_by_pair(train[0]) if pair[1] in SMALL_LANGUAGES}
+    pairs(take(train, kept, SMALL_SENTENCES), take(test, kept))
+
+
+def options(train, test):
+    models = {
+        "low-rank": FactorizedZeroShotClassifier(covariance="low-rank"),
+        "no guesses": FactorizedZeroShotClassifier(guess_missing=False),
+    }
+    compare(models, train, test)
+
+
 def sources(train, test):
     models = {
         "nearest source": NearestSourceClassifier(typology=fetch_uriel()),
@@ -152,16 +173,16 @@ def records_of(name, seed, model, X, y):
     ]
 
 
-def shots(train, test, seed=0):
+def shots(train, test):
     """Give each held-out pair a few tagged sentences."""
     records = []
-    for (X, y), unseen in halves(train, test):
+    for ((X, y), unseen), seed in product(halves(train, test), SEEDS):
         model = FactorizedZeroShotClassifier(random_state=seed).fit(X, y)
+        records += records_of("no tags", seed, model, *unseen)
         for size in N_SHOTS:
             few, tags = take(train, set(rows_by_pair(unseen[0])), size, seed)
             both = TokenMatrix.concatenate([X, few]), [*y, *tags]
             models = {
-                "text": model.adapt(few),
                 "tags": model.adapt(few, tags),
                 "shared head": SharedHeadClassifier(random_state=seed).fit(*both),
             }
@@ -170,14 +191,15 @@ def shots(train, test, seed=0):
     summarise(pd.DataFrame(records), "score")
 
 
-def languages(train, test, seed=0):
+def languages(train, test):
     """Hold out every other language from both tasks."""
     every, typology, records = set(rows_by_pair(train[0])), fetch_uriel(), []
     others = [language for language in LANGUAGES if language != "eng"]
-    for unseen in (others[::2], others[1::2]):
+    warnings.filterwarnings("ignore", ".* tagged as their average")
+    for unseen, seed in product((others[::2], others[1::2]), SEEDS):
         new = {pair for pair in every if pair[1] in unseen}
         seen, tested = take(train, every - new), take(test, new)
-        few, tags = take(train, new, N_SHOTS[0])
+        few, tags = take(train, new, N_SHOTS[0], seed)
         model = FactorizedZeroShotClassifier(random_state=seed).fit(*seen)
         models = {
             "shared head": SharedHeadClassifier(random_state=seed).fit(*seen),
@@ -213,7 +235,7 @@ def speed(train, test):
 
 
 if __name__ == "__main__":
-    every = pairs, shots, sources, published, languages, speed
+    every = pairs, small, options, shots, sources, published, languages, speed
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)

@@ -14,9 +14,9 @@ GAIN = 25.0
 
 
 def scored_tags(tags: CRFModel) -> np.ndarray:
-    """Return the indices of the tags that a score counts: all but a span task's O."""
+    """Return a mask of the tags that a score counts: all but a span task's O."""
     outside = ("O", "o") if tags.scheme else ()
-    return np.flatnonzero([tag not in outside for tag in tags.classes])
+    return np.array([tag not in outside for tag in tags.classes])
 
 
 def with_span_transitions(

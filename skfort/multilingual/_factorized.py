@@ -26,12 +26,7 @@ from skfort.multilingual._baselines import SharedHeadClassifier
 from skfort.multilingual._decoding import GAIN
 from skfort.multilingual._grid import Grid, tag_columns
 from skfort.multilingual._guesses import with_guesses
-from skfort.multilingual._offsets import (
-    PRIOR_VARIANCE,
-    SPAN_PRIOR_VARIANCE,
-    likeliest_offset,
-    misfit_of,
-)
+from skfort.multilingual._offsets import likeliest_offset, misfit_of, prior_variance
 
 _CORRECTION_EPOCHS = 3
 # How much of its correction a pair gets if it had no tags at fit.
@@ -289,8 +284,9 @@ class FactorizedZeroShotClassifier(GridTagger):
 
         A new language starts among its neighbours: by `typology` if there is one, and
         else by the features of its text. Tags then update an offset to the language's
-        head for their task, under a Gaussian prior around the head so far. Every other
-        language is tagged exactly as before.
+        head for their task, under a Gaussian prior around the head so far. In a span
+        task the prior widens with the spans in X, so give all sentences in one call.
+        Every other language is tagged exactly as before.
 
         Parameters
         ----------
@@ -348,7 +344,7 @@ class FactorizedZeroShotClassifier(GridTagger):
             matrix.rows.take(np.r_[cell.rows]).to_scipy(),
             len(tags.classes),
             misfit_of(tags, cell.sentences, scores, allowed, weights),
-            SPAN_PRIOR_VARIANCE if tags.scheme else PRIOR_VARIANCE,
+            prior_variance(tags, scores[weights > 0], allowed[weights > 0]),
         )
         key = self._key(cell.task, cell.language)
         earlier, _ = self._offsets.get(key, (0, 0))

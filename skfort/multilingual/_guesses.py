@@ -16,7 +16,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 from skfort.corpus import factorize, flatten
-from skfort.multilingual._decoding import tag_probabilities
+from skfort.multilingual._decoding import best_tags, scored_tags, tag_probabilities
 from skfort.multilingual._grid import Grid, tag_columns
 from skfort.taggers import CRFModel
 
@@ -46,7 +46,7 @@ def with_guesses(
             if sizes[task, language] or not len(rows):
                 continue
             own = scores[rows]
-            # How many spans a text has depends on its genre, so those are left be.
+            # How many spans a text has depends on its genre, so those are not centred.
             if not tags.scheme:
                 own += _CENTRING * (usual_scores - own.mean(axis=0))
             chosen = np.flatnonzero(sentence_languages == language)
@@ -75,11 +75,14 @@ def _guess(
     by_ending = _groups([word[-_ENDING_LETTERS:] for word in words])
     repeats = _pooled(by_word, np.ones((len(words), 1)))
     follows = np.array([i > 0 for tokens in sentences for i in range(len(tokens))])
-    frequencies, total = softmax(scores, axis=1).mean(axis=0), scores
+    frequencies, total = _frequencies(tags, scores, sentences, usual), scores
+    # Measured against how rare names are, a slight doubt about an article would make
+    # it one. So for spans a word only backs the tags that it mostly gets.
+    expected = 1.0 if tags.scheme else usual
     for _ in range(_ROUNDS):
         guess = tag_probabilities(tags, total, sentences)
         same_word = _pooled(by_word, guess)
-        total = scores + np.log1p((same_word - guess).clip(0) / usual)
+        total = scores + np.log1p((same_word - guess).clip(0) / expected)
         if not tags.scheme:
             other_words = _pooled(by_ending, guess / repeats) - same_word / repeats
             total += np.log1p(other_words.clip(0) / (_ENDING_PRIOR * usual))
@@ -90,6 +93,25 @@ def _guess(
         together = guess.T @ other_tags + 1
         total += other_tags @ np.log(together.T / together.sum(axis=1))
     return softmax(total, axis=1)
+
+
+def _frequencies(
+    tags: CRFModel, scores: np.ndarray, sentences: list[Any], usual: np.ndarray
+) -> np.ndarray:
+    """Return how often each tag is to be guessed: as often as the head expects it.
+
+    An unsure head gives every token some chance of being in a span, and sharper guesses
+    would turn that into spans. So they get no more tokens than is usual, unless the
+    head itself marks more.
+    """
+    expected = softmax(scores, axis=1).mean(axis=0)
+    inside = scored_tags(tags)
+    marked = inside[best_tags(tags, scores, sentences)].mean()
+    share, limit = expected[inside].sum(), max(usual[inside].sum(), marked)
+    if share > limit and not inside.all():
+        expected[inside] *= limit / share
+        expected[~inside] = 1 - limit
+    return expected
 
 
 def _groups(keys: list[str]) -> sparse.csr_array:

@@ -13,15 +13,30 @@ from scipy import sparse
 from scipy.optimize import minimize
 
 from skfort.corpus import offsets_of
-from skfort.multilingual._decoding import probabilities_and_log_sums
+from skfort.multilingual._decoding import probabilities_and_log_sums, scored_tags
 from skfort.taggers import CRFModel
 
 # Of a weight, where a row of features has the length 1.
-PRIOR_VARIANCE, SPAN_PRIOR_VARIANCE = 50.0, 5.0
+_VARIANCE, _WIDEST_SPAN_VARIANCE = 50.0, 12.0
+_SPAN_TOKENS_PER_DEVIATION = 20
 _SOLVER = {"maxiter": 100, "ftol": 1e-5}
 _EXCLUDED = -100.0
 
 Misfit = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
+
+def prior_variance(tags: CRFModel, scores: np.ndarray, allowed: np.ndarray) -> float:
+    """Return how far a head may move, given its `scores` for the tagged tokens.
+
+    A few sentences with hardly a name would teach that the language has none. So the
+    prior widens with the tokens that the tags, or else the head, put inside spans.
+    """
+    if not tags.scheme:
+        return _VARIANCE
+    inside = scored_tags(tags)
+    in_spans = ~allowed[:, ~inside].any(axis=1) | inside[scores.argmax(axis=1)]
+    deviation = max(1, int(in_spans.sum())) / _SPAN_TOKENS_PER_DEVIATION
+    return min(deviation**2, _WIDEST_SPAN_VARIANCE)
 
 
 def misfit_of(

@@ -23,6 +23,8 @@ from skfort.multilingual import (
     NearestSourceClassifier,
     SharedHeadClassifier,
 )
+from skfort.multilingual._grid import Grid
+from skfort.multilingual._guesses import with_guesses
 from skfort.multilingual._offsets import likeliest_offset, misfit_of
 from skfort.taggers import CRFModel
 from skfort.testing import check_tagger
@@ -84,7 +86,34 @@ def test_proper_nouns_in_a_language_teach_its_names(tagger):
         return scores_by_pair(X_new, y_new, model.predict(X_new)).loc["ner", "wol"]
 
     shared = SharedHeadClassifier(**QUICK).fit(X, y)
-    assert wolof_names(tagger) > wolof_names(shared) + 0.1
+    unguessed = clone(tagger).set_params(guess_missing=False).fit(X, y)
+    assert wolof_names(tagger) > max(map(wolof_names, (shared, unguessed))) + 0.1
+
+
+def guessed_names(chances):
+    """Return the mean guess at each place, given a head's. Only word 0 recurs."""
+    words = [
+        Sentence(["the", *(f"w{i}.{j}" for j in range(9))], task=task, language=name)
+        for task, name in [("ner", "eng"), ("pos", "hun")]
+        for i in range(50)
+    ]
+    tags = [["O"] * 9 + ["B-PER"]] * 50 + [["X"] * 10] * 50
+    grid = Grid.pose(TokenMatrix(words), tags, np.ones(1000))
+    chances = np.tile(chances, 100)
+    scores = np.log(np.c_[chances, 1 - chances]), np.zeros((1000, 1))
+    guessed = with_guesses(grid, grid.tag_sets, scores.__getitem__)
+    return guessed.targets[500:, 0].reshape(50, 10).mean(axis=0)
+
+
+def test_guessed_names_are_as_many_as_is_usual_or_as_the_head_marks():
+    assert guessed_names([0.3] * 10).mean() == pytest.approx(0.1, abs=0.01)
+    assert guessed_names([0.3] * 7 + [0.9] * 3).mean() == pytest.approx(0.3, abs=0.01)
+
+
+def test_a_frequent_word_is_a_name_only_if_it_is_mostly_taken_for_one():
+    others = [0.01] * 8 + [0.9]
+    assert guessed_names([0.3, *others])[0] < 0.2
+    assert guessed_names([0.7, *others])[0] > 0.7
 
 
 @pytest.mark.parametrize(
@@ -98,7 +127,9 @@ def test_proper_nouns_in_a_language_teach_its_names(tagger):
 def test_every_form_learns_the_seen_pairs(settings):
     model = FactorizedZeroShotClassifier(**{**QUICK, **settings}).fit(X, y)
     assert model.score(X, y) > 0.8
-    assert model.adapt(X_new[:5], y_new[:5]).predict_proba(X_new)[0].shape[1] == 5
+    few, tags = corpus(["pos dan"], 10, seed=2)
+    chances = np.vstack(model.adapt(few, swapped(tags)).predict_proba(few))
+    assert np.mean(model.classes_[chances.argmax(1)] == flatten(swapped(tags))) > 0.9
 
 
 def test_each_task_keeps_to_its_own_tags(tagger):
@@ -216,7 +247,7 @@ def test_tags_teach_the_weights_of_sparse_features():
     few = [Sentence(["hund", "ser", "en", "mus"], task="ner", language="dan")]
     tags = [["B-X", "O", "O", "B-X"]]
     assert list(model.adapt(few).predict(few)) != tags
-    assert list(model.adapt(few * 5, tags * 5).predict(few)) == tags
+    assert list(model.adapt(few * 20, tags * 20).predict(few)) == tags
 
 
 def test_adapting_changes_only_its_language(tagger):
@@ -268,6 +299,13 @@ def test_tags_teach_spans(tagger):
 
     few, test = verbs(2, 20), verbs(3, 60)
     assert tagger.adapt(*few).score(*test) > tagger.adapt(few[0]).score(*test) + 0.5
+
+
+def test_a_few_sentences_without_names_do_not_teach_that_there_are_none(tagger):
+    (few, tags), test = corpus(["ner dan"], 100, seed=2), corpus(["ner dan"], seed=3)
+    none = [["O"] * len(row) for row in tags]
+    assert tagger.adapt(few[:3], none[:3]).score(*test) > 0.95
+    assert tagger.adapt(few, none).score(*test) < 0.05
 
 
 def test_the_misfit_of_spans_counts_valid_taggings_and_has_its_slope():
@@ -396,7 +434,9 @@ def test_fine_tuning_trains_a_copy_of_the_encoder(tiny_encoder):
     np.testing.assert_allclose(
         np.vstack(loaded.predict_proba(WORDS)), np.vstack(moved.predict_proba(WORDS))
     )
-    assert len(moved.adapt(WORDS[:1], TAGS[:1]).predict(WORDS)) == len(WORDS)
+    nouns = [["N"] * len(WORDS[0])]
+    assert list(moved.predict(WORDS[:1])) != nouns
+    assert list(moved.adapt(WORDS[:1] * 9, nouns * 9).predict(WORDS[:1])) == nouns
 
 
 @pytest.mark.parametrize(
