@@ -246,10 +246,8 @@ def auxiliary():
         }
         return {name: model.predict(test) for name, model in models.items()}
 
-    corpora = span_corpora()
-    for name in ("Universal NER", "CoNLL-2000"):
-        train, (test, gold) = corpora[name]
-        compare(name, gold, partial(run, train, test), range(3))
+    train, (test, gold) = span_corpora()["Universal NER"]
+    compare("Universal NER", gold, partial(run, train, test), range(3))
 
 
 def brackets():
