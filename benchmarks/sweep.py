@@ -126,10 +126,12 @@ def seconds(run):
     return time.process_time() - cpu, time.perf_counter() - wall
 
 
-def best_seconds(run, *earlier):
-    times = list(earlier) or [seconds(run)]
-    while sum(cpu for cpu, _ in times) < SECONDS:
+def best_seconds(run, first=None):
+    times = [first or seconds(run)]
+    spent = times[0][0]
+    while spent < SECONDS:
         times.append(seconds(run))
+        spent += times[-1][0]
     return min(times)
 
 
@@ -141,7 +143,7 @@ def measure(run):
     with alarm(lambda *_: heard.append(time.thread_time()), TICK, TICK):
         first = seconds(run)
     wait = max(b - a for a, b in pairwise([*heard, time.thread_time()]))
-    added = memory("VmHWM") - before
+    added = max(0, memory("VmHWM") - before)
     return Figures(*best_seconds(run, first), added, wait)
 
 

@@ -1,10 +1,10 @@
 """The text that `sweep.py` works on, in every form, and the registry of its cases."""
 
 import os
-import pickle
 import random
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache, cached_property
 from itertools import cycle, pairwise
 from pathlib import Path
@@ -136,9 +136,7 @@ def as_spans(y):
     ]
 
 
-@cache
-def treebanks():
-    """Return a million tokens of all treebanks, shuffled, and 100,000 others."""
+def shuffled_rows():
     rows = []
     for name, facts in datasets.list_treebanks().items():
         for subset in facts["subsets"]:
@@ -149,7 +147,15 @@ def treebanks():
             with io.open_text(path) as file:
                 rows += zip(X, y, file.read().strip().split("\n\n"), strict=True)
     random.Random(0).shuffle(rows)
-    rows = pickle.loads(pickle.dumps(rows))  # In order in memory, as if read so.
+    return rows
+
+
+@cache
+def treebanks():
+    """Return a million tokens of all treebanks, shuffled, and 100,000 others."""
+    # From another process, they arrive in order and leave no freed memory to live on.
+    with ProcessPoolExecutor(1) as reader:
+        rows = reader.submit(shuffled_rows).result()
     everything = Text(*zip(*rows, strict=True))
     main = everything.first(FULL[-1])
     return main, everything[len(main.X) :].first(FULL[1])
