@@ -31,8 +31,8 @@ X, y = encoder.fit_transform(sentences[seen]), tags[seen]
 X_new, y_new = encoder.transform(sentences[unseen]), tags[unseen]
 
 # %%
-# The baseline to beat is one head a task, shared by all languages. On so small a grid
-# it is not beaten: parts of speech come out level, and names much worse.
+# The baseline to beat is one head a task, shared by all languages. Here names gain on it,
+# and parts of speech do not.
 
 tagger = FactorizedZeroShotClassifier().fit(X, y)
 scores = scores_by_pair(X_new, y_new, tagger.predict(X_new))
