@@ -19,6 +19,7 @@ from multiprocessing import get_context
 import numpy as np
 import pandas as pd
 import torch
+from scipy.stats import wilcoxon
 
 from skfort.datasets import fetch_bible, fetch_uriel, list_bibles
 from skfort.multilingual import KneserNeyLM, UniversalPriorLM
@@ -33,6 +34,14 @@ PRIORS = {
     "fine-tuning": {"prior": "fine-tuning"},
     "uninformative": {"prior": "uninformative"},
 }
+CONTRASTS = [
+    ("universal, mixed", "6-gram"),
+    ("universal, alone", "6-gram"),
+    ("universal, alone", "fine-tuning, alone"),
+    ("universal, mixed", "fine-tuning, mixed"),
+    ("universal, alone", "universal, no Fisher, alone"),
+    ("fine-tuning, alone", "uninformative, alone"),
+]
 UPDATES = {
     **{f"retention={weight}": {"retention": weight} for weight in (0, 1, 10, 100)},
     "fine-tuning": {"prior": "fine-tuning"},
@@ -104,6 +113,16 @@ def collect(jobs, *names):
     return table.set_index(pd.MultiIndex.from_tuples(jobs, names=names))
 
 
+def compare(name, bits, baseline):
+    """Print the gain over a baseline, with a test that pairs the languages."""
+    gains = (baseline - bits).groupby("language").mean()
+    print(
+        f"{name}: {gains.mean():+.4f} ({gains.min():+.3f} to {gains.max():+.3f}), "
+        f"better in {(gains > 0).sum()} of {len(gains)}, "
+        f"Wilcoxon p = {wilcoxon(gains).pvalue:.2g}"
+    )
+
+
 def priors():
     jobs = {
         (seed, code): pool.submit(few_shot, fitted(seed), code, PRIORS)
@@ -112,10 +131,10 @@ def priors():
     }
     yield
     table = collect(jobs, "seed", "language")
-    table["gain over the 6-gram"] = table["6-gram"] - table["universal, mixed"]
-    table["gain over tuning"] = table["fine-tuning, alone"] - table["universal, alone"]
     print(table.groupby("seed").mean().agg(["mean", "std"]).T)
     print(table.groupby("language").mean())
+    for ours, baseline in CONTRASTS:
+        compare(f"{ours} against {baseline}", table[ours], table[baseline])
 
 
 def variants():
@@ -133,8 +152,9 @@ def variants():
     yield
     table = collect(jobs, "variant", "language")
     print(table.groupby("variant").mean())
-    print("Languages in which each beats the default:")
-    print((table - table.loc["default"] < 0).groupby("variant").sum())
+    for name in list(settings)[1:]:
+        for column in ("zero-shot", "universal, alone", "universal, mixed"):
+            compare(f"{name}, {column}", table[column][name], table[column]["default"])
 
 
 def forgetting():
