@@ -2,9 +2,7 @@
 
 import io
 import os
-import tomllib
 from collections.abc import Iterable
-from functools import cache
 from itertools import accumulate, dropwhile
 from pathlib import Path
 from typing import Any
@@ -20,11 +18,6 @@ _MOST_BYTES = 300_000
 _GOSPELS = ("b.MAT.", "b.MAR.", "b.LUK.", "b.JOH.")
 
 
-@cache
-def _sources() -> dict[str, Any]:
-    return tomllib.loads((_registry.DATA / "bible.toml").read_text("utf-8"))
-
-
 def list_bibles(downloadable: bool = False) -> list[str]:
     """Return the sorted codes of the 57 languages of `fetch_bible`.
 
@@ -36,7 +29,9 @@ def list_bibles(downloadable: bool = False) -> list[str]:
     (['acu', 'agr', 'ake'], 30)
     """
     formats = ["xml"] if downloadable else ["xml", "sword"]
-    return sorted(code for name in formats for code in _sources()[name]["files"])
+    return sorted(
+        code for name in formats for code in _registry.registry("bible")[name]["files"]
+    )
 
 
 def fetch_bible(languages: str | Iterable[str] | None = None) -> list[Sentence]:
@@ -77,7 +72,7 @@ def fetch_bible(languages: str | Iterable[str] | None = None) -> list[Sentence]:
 
 def _fetch(code: str) -> Path:
     downloadable = code in list_bibles(downloadable=True)
-    source = _sources()["xml" if downloadable else "sword"]
+    source = _registry.registry("bible")["xml" if downloadable else "sword"]
     file, name = source["files"][code], f"bible/{code}.txt"
     if path := _registry.find_local(name, file["sha256"]):
         return path

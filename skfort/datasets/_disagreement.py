@@ -1,9 +1,6 @@
 """Text that was annotated more than once."""
 
-import tomllib
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 from skfort.corpus import Sentence
 from skfort.datasets import _registry
@@ -31,18 +28,13 @@ def fetch_danish_disagreement() -> list[Sentence]:
     --------
     skfort.signals.agreement, skfort.signals.DawidSkene
     """
-    paths = {who: _fetch(**file) for who, file in _entry()["files"].items()}
+    files = _registry.registry("disagreement")[_CORPUS]["files"]
+    paths = {who: _fetch(**file) for who, file in files.items()}
     return read_annotations(paths, domain="Danish-DDT", language="dan", task="ner")
 
 
-@cache
-def _entry() -> dict[str, Any]:
-    text = (_registry.DATA / "disagreement.toml").read_text("utf-8")
-    return tomllib.loads(text)[_CORPUS]
-
-
 def _fetch(name: str, folder: str, sha256: str) -> Path:
-    entry, local = _entry(), f"{_CORPUS}/{name}"
+    entry, local = _registry.registry("disagreement")[_CORPUS], f"{_CORPUS}/{name}"
     url = f"{_registry.ORIGIN}/{entry['repository']}/{entry['commit']}/{folder}/{name}"
     return _registry.find_local(local, sha256) or _registry._download(
         url, "", local, sha256

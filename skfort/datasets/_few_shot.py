@@ -1,41 +1,18 @@
 """Corpora for few-shot learning: African parts of speech, and question answering."""
 
 import json
-import tomllib
 from collections.abc import Iterable
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from skfort.corpus import check_option, language_code
-from skfort.datasets import _registry
+from skfort.datasets._registry import fetch_file, fetch_subset, registry
 from skfort.datasets._tagged import Tagged, _read
 from skfort.io import open_text, read_conll
 
-_SUBSETS = ("train", "dev", "test")
 # Articles on related topics stand together, so the subsets take turns.
 _ARTICLE_TURNS = ("train", "test", "train", "dev", "train", "test")
-
-
-@cache
-def _entries() -> dict[str, Any]:
-    return tomllib.loads((_registry.DATA / "few_shot.toml").read_text("utf-8"))
-
-
-def _fetch(corpus: str, file: str) -> Path:
-    entry, name = _entries()[corpus], f"{corpus}/{file}"
-    sha256 = entry["files"][file]
-    folder = f"{entry['repository']}/{entry['commit']}/{entry['folder']}"
-    return _registry.find_local(name, sha256) or _registry._download(
-        f"{_registry.ORIGIN}/{folder}{file}", "", name, sha256
-    )
-
-
-def _subsets(subset: str) -> tuple[str, ...]:
-    check_option(subset, "subset", (*_SUBSETS, "all"))
-    return _SUBSETS if subset == "all" else (subset,)
 
 
 def fetch_masakhapos(language: str, subset: str = "train") -> Tagged:
@@ -56,11 +33,11 @@ def fetch_masakhapos(language: str, subset: str = "train") -> Tagged:
     y : list of lists of tags
     """
     code = language_code(language)
-    known = {Path(file).parent.name for file in _entries()["masakhapos"]["files"]}
-    check_option(code, "language", sorted(known))
-    paths = [_fetch("masakhapos", f"{code}/{part}.txt") for part in _subsets(subset)]
-    facts = {"language": code, "domain": f"masakhapos/{code}", "task": "pos"}
-    return _read(read_conll, paths, **facts)
+    known = [name[-3:] for name in registry() if name.startswith("masakhapos/")]
+    check_option(code, "language", known)
+    corpus = f"masakhapos/{code}"
+    facts = {"language": code, "domain": corpus, "task": "pos"}
+    return _read(read_conll, fetch_subset(corpus, subset), **facts)
 
 
 def fetch_xquad(
@@ -90,21 +67,22 @@ def fetch_xquad(
     y : list of dict
         Each answer's ``text``, and its ``answer_start`` in the context.
     """
-    files = {language_code(f.split(".")[1]): f for f in _entries()["xquad"]["files"]}
+    files = registry("xquad")["xquad"]["files"]
     if languages is None:
         languages = sorted(files)
     names = [languages] if isinstance(languages, str) else languages
-    codes, subsets = list(dict.fromkeys(map(language_code, names))), _subsets(subset)
+    codes = list(dict.fromkeys(map(language_code, names)))
+    check_option(subset, "subset", ("train", "dev", "test", "all"))
     if not codes:
         raise ValueError("languages is empty. Name at least one.")
     for code in codes:
         check_option(code, "Each language", sorted(files))
     rows, answers = [], []
     for code in codes:
-        with open_text(_fetch("xquad", files[code])) as file:
+        with open_text(fetch_file("xquad", code, "xquad")) as file:
             articles = json.load(file)["data"]
         for number, article in enumerate(articles):
-            if _ARTICLE_TURNS[number % len(_ARTICLE_TURNS)] not in subsets:
+            if subset not in ("all", _ARTICLE_TURNS[number % len(_ARTICLE_TURNS)]):
                 continue
             for paragraph in article["paragraphs"]:
                 facts = (paragraph["context"], code, article["title"])

@@ -20,9 +20,13 @@ SNAPSHOTS = "https://codeload.github.com"
 
 
 @cache
-def registry() -> dict[str, Any]:
-    """Return each corpus's repository, commit and files."""
-    return tomllib.loads((DATA / "registry.toml").read_text("utf-8"))
+def _table(name: str) -> dict[str, Any]:
+    return tomllib.loads((DATA / f"{name}.toml").read_text("utf-8"))
+
+
+def registry(table: str = "registry") -> dict[str, Any]:
+    """Return each corpus's repository, commit and files, from one of the TOML files."""
+    return _table(table)
 
 
 def fetch_subset(corpus: str, subset: str) -> list[Path]:
@@ -32,9 +36,9 @@ def fetch_subset(corpus: str, subset: str) -> list[Path]:
     return [fetch_file(corpus, key) for key in subsets if subset in (key, "all")]
 
 
-def fetch_file(corpus: str, key: str) -> Path:
+def fetch_file(corpus: str, key: str, table: str = "registry") -> Path:
     """Return a checked file from ``$SKFORT_DATA``, the cache or its origin."""
-    entry = registry()[corpus]
+    entry = registry(table)[corpus]
     file = entry["files"][key]
     name = f"{corpus}/{file['name']}"
     if path := find_local(name, file["sha256"]):

@@ -1,10 +1,7 @@
 """Keystroke logs and eye-tracking tables."""
 
-import tomllib
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from skfort.corpus import Sentence, check_option
@@ -67,14 +64,9 @@ def fetch_gaze() -> list[Sentence]:
     return read_gaze(_fetch_files("eyetracking-cmcl2021"))
 
 
-@cache
-def _entries() -> dict[str, Any]:
-    return tomllib.loads((_registry.DATA / "signals.toml").read_text("utf-8"))
-
-
 def _fetch_files(corpus: str) -> list[Path]:
     """Return a corpus's archive from ``$SKFORT_DATA``, or else each of its files."""
-    entry = _entries()[corpus]
+    entry = _registry.registry("signals")[corpus]
     if "archive" in entry and (archive := _find(corpus, **entry["archive"])):
         return [archive]
     folder = f"{_registry.ORIGIN}/{entry['repository']}/{entry['commit']}"

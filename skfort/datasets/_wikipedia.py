@@ -1,10 +1,8 @@
 """Wikipedia pages, as they were served."""
 
 import tarfile
-import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -40,16 +38,12 @@ def fetch_wikipedia_html(subset: str = "all") -> list[Sentence]:
         return read_html(paths, language="eng", domain="wikipedia")
 
 
-@cache
-def _entries() -> dict[str, Any]:
-    return tomllib.loads((_registry.DATA / "wikipedia.toml").read_text("utf-8"))
-
-
 @contextmanager
 def wikipedia_pages(subset: str) -> Iterator[list[Path]]:
     """Give the checked pages as files, of which some last only for the block."""
-    check_option(subset, "subset", [*_entries(), "all"])
-    chosen = [entry for name, entry in _entries().items() if subset in (name, "all")]
+    entries = _registry.registry("wikipedia")
+    check_option(subset, "subset", [*entries, "all"])
+    chosen = [entry for name, entry in entries.items() if subset in (name, "all")]
     with TemporaryDirectory() as folder:
         yield [path for entry in chosen for path in _pages(entry, Path(folder))]
 

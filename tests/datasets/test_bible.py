@@ -30,7 +30,7 @@ EXTRACT = "Salt & bread, né more.\nA later book.\n"
 @pytest.fixture
 def served(tmp_path, monkeypatch):
     """The K'iche' Bible, on a local server that stands in for its origin."""
-    source = _bible._sources()["xml"]
+    source = _registry.registry("bible")["xml"]
     file = source["files"]["quc"]
     path = tmp_path / source["repository"] / source["commit"] / file["origin"]
     path.parent.mkdir(parents=True)

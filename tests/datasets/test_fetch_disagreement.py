@@ -5,14 +5,14 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from skfort.datasets import _disagreement, _registry, fetch_danish_disagreement
+from skfort.datasets import _registry, fetch_danish_disagreement
 from skfort.signals import agreement
 
 
 @pytest.fixture(autouse=True)
 def served(tmp_path, monkeypatch):
     """The repository's folder on a local server, which replaces the origin."""
-    entry = _disagreement._entry()
+    entry = _registry.registry("disagreement")["ner-disagreement-danish"]
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
     with HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
@@ -27,7 +27,7 @@ def served(tmp_path, monkeypatch):
 def test_both_files_are_downloaded_and_checked(served, monkeypatch):
     monkeypatch.delenv("SKFORT_DATA", raising=False)
     texts = {"plank": b"Fyn\tB-LOC\n", "hvingelby": b"Fyn\tB-ORG\n"}
-    files = _disagreement._entry()["files"]
+    files = _registry.registry("disagreement")["ner-disagreement-danish"]["files"]
     for who, file in files.items():
         (served / file["folder"]).mkdir(parents=True)
         (served / file["folder"] / file["name"]).write_bytes(texts[who])

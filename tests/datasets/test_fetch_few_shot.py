@@ -6,7 +6,9 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from skfort.datasets import _few_shot, _registry, fetch_masakhapos, fetch_xquad
+from skfort.datasets import _registry, fetch_masakhapos, fetch_xquad
+
+WOLOF = ("masakhapos/wol", "dev", "data/wol/dev.txt")
 
 
 @pytest.fixture
@@ -14,13 +16,13 @@ def serve(tmp_path, monkeypatch):
     """A function that offers a corpus's file on a local server, as its origin."""
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
 
-    def serve(corpus, folder, name, text):
-        entry = _few_shot._entries()[corpus]
-        path = tmp_path / entry["repository"] / entry["commit"] / folder / name
+    def serve(corpus, key, origin, text, table="registry"):
+        entry = _registry.registry(table)[corpus]
+        path = tmp_path / entry["repository"] / entry["commit"] / origin
         path.parent.mkdir(parents=True)
         path.write_bytes(text.encode())
         sha256 = hashlib.sha256(text.encode()).hexdigest()
-        monkeypatch.setitem(entry["files"], name, sha256)
+        monkeypatch.setitem(entry["files"][key], "sha256", sha256)
         return path
 
     with HTTPServer(("127.0.0.1", 0), handler) as server:
@@ -35,7 +37,7 @@ def serve(tmp_path, monkeypatch):
 
 
 def test_downloads_tagged_sentences_once(serve):
-    path = serve("masakhapos", "data", "wol/dev.txt", "xx NOUN\nyy VERB\n\nzz X\n")
+    path = serve(*WOLOF, "xx NOUN\nyy VERB\n\nzz X\n")
     fetch_masakhapos("wo", "dev")
     path.unlink()
     X, y = fetch_masakhapos("wo", "dev")
@@ -44,7 +46,7 @@ def test_downloads_tagged_sentences_once(serve):
 
 
 def test_refuses_a_changed_file(serve):
-    serve("masakhapos", "data", "wol/dev.txt", "xx NOUN\n").write_text("xx VERB\n")
+    serve(*WOLOF, "xx NOUN\n").write_text("xx VERB\n")
     with pytest.raises(ValueError, match="SHA256"):
         fetch_masakhapos("wol", "dev")
 
@@ -53,7 +55,7 @@ def test_divides_questions_by_article(serve):
     answer = {"text": "Ann", "answer_start": 0}
     paragraph = {"context": "Ann", "qas": [{"question": "Who?", "answers": [answer]}]}
     articles = [{"title": title, "paragraphs": [paragraph] * 2} for title in "abcdef"]
-    serve("xquad", "", "xquad.th.json", json.dumps({"data": articles}))
+    serve("xquad", "tha", "xquad.th.json", json.dumps({"data": articles}), "xquad")
     parts = [fetch_xquad("tha", subset)[0] for subset in ("train", "dev", "test")]
     assert ["".join(X["article"]) for X in parts] == ["aaccee", "dd", "bbff"]
     X, y = fetch_xquad(["th"], "all")

@@ -7,7 +7,6 @@ import pytest
 
 from skfort.datasets import (
     _registry,
-    _signals,
     fetch_gaze,
     fetch_keystrokes,
     load_keystrokes,
@@ -22,7 +21,7 @@ LOG = b"user,key,time\n7,a,0\n"
 @pytest.fixture(autouse=True)
 def served(tmp_path, monkeypatch):
     """The folder of the essays' logs on a local server, which replaces the origin."""
-    entry = _signals._entries()["keystrokes-argumentation"]
+    entry = _registry.registry("signals")["keystrokes-argumentation"]
     folder = tmp_path / entry["repository"] / entry["commit"] / entry["folder"]
     folder.mkdir(parents=True)
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
@@ -40,7 +39,9 @@ def served(tmp_path, monkeypatch):
 def test_without_an_archive_each_file_is_downloaded_and_checked(served, monkeypatch):
     monkeypatch.delenv("SKFORT_DATA", raising=False)
     files = dict.fromkeys(["a.csv", "b.csv"], hashlib.sha256(LOG).hexdigest())
-    monkeypatch.setitem(_signals._entries()["keystrokes-argumentation"], "files", files)
+    monkeypatch.setitem(
+        _registry.registry("signals")["keystrokes-argumentation"], "files", files
+    )
     (served / "a.csv").write_bytes(LOG)
     (served / "b.csv").write_bytes(LOG + b"7,b,100\n")
     with pytest.raises(ValueError, match="SHA256"):

@@ -6,7 +6,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from skfort.datasets import _registry, _wikipedia, fetch_wikipedia_html
+from skfort.datasets import _registry, fetch_wikipedia_html
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +25,7 @@ def _local_origin(tmp_path, monkeypatch):
 
 def test_a_page_is_downloaded_under_its_upstream_name(tmp_path, monkeypatch):
     monkeypatch.delenv("SKFORT_DATA", raising=False)
-    entry, page = _wikipedia._entries()["desktop"], b"<p>Hello"
+    entry, page = _registry.registry("wikipedia")["desktop"], b"<p>Hello"
     files = {"A (b).html": hashlib.sha256(page).hexdigest()}
     monkeypatch.setitem(entry, "files", files)
     folder = tmp_path / entry["repository"] / entry["commit"] / entry["folder"]
