@@ -8,6 +8,7 @@ It asks three things of what it is given:
 - the module has ``forward(inputs)`` and ``loss(outputs, inputs, targets)``.
 """
 
+import dis
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -37,6 +38,14 @@ def seeded(seed: int) -> Iterator[None]:
 
 class _Stopped(Exception):
     """A callback has ended the fit."""
+
+
+def _is_deliberate(error: KeyboardInterrupt) -> bool:
+    """Tell a ``raise`` statement from Ctrl-C, which arrives at other instructions."""
+    last: Any = error.__traceback__
+    while last.tb_next:
+        last = last.tb_next
+    return last.tb_frame.f_code.co_code[last.tb_lasti] == dis.opmap["RAISE_VARARGS"]
 
 
 def check_callbacks(callbacks: Iterable[Any], has_held_out: bool) -> None:
@@ -107,8 +116,8 @@ class Net(NeuralNet):
         """Call the callbacks, which between epochs may stop the fit."""
         try:
             super().notify(method_name, **arguments)
-        except KeyboardInterrupt:  # This is how skorch's callbacks ask for that.
-            if method_name.startswith("on_epoch"):
+        except KeyboardInterrupt as error:  # How skorch's callbacks ask for that.
+            if method_name.startswith("on_epoch") and _is_deliberate(error):
                 raise _Stopped from None
             raise
 

@@ -1,3 +1,5 @@
+import signal
+
 """The shared base, tested through a network that is no tagger."""
 
 import pickle
@@ -95,6 +97,15 @@ def test_an_interrupted_fit_leaves_no_model():
         line.fit(Interrupted(BATCHES))
     with pytest.raises(NotFittedError):
         _ = line.module_
+
+
+def test_ctrl_c_between_epochs_is_not_taken_for_early_stopping():
+    class Slow(callbacks.Callback):
+        def on_epoch_end(self, net, **_):
+            signal.default_int_handler(signal.SIGINT, None)
+
+    with pytest.raises(KeyboardInterrupt):
+        Line(callbacks=[Slow()]).fit()
 
 
 def test_divergence_is_an_error():
