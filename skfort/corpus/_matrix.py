@@ -44,6 +44,23 @@ class SparseRows(NamedTuple):
         shape = (len(starts) - 1, self.n_columns)
         return sp.csr_array((values, self.columns, starts), shape=shape, copy=True)
 
+    @classmethod
+    def concatenate(cls, parts: Sequence["SparseRows"]) -> "SparseRows":
+        """Join rows that have the same columns."""
+        if len({part.n_columns for part in parts}) > 1:
+            raise ValueError("The parts have different numbers of sparse features.")
+        shifts = offsets_of([part.columns for part in parts])
+        starts = [p.starts[:-1] + s for p, s in zip(parts, shifts, strict=False)]
+        values = [NO_VALUES]
+        if any(len(part.values) for part in parts):
+            values = [part.to_scipy().data for part in parts]
+        return cls(
+            np.concatenate([*starts, shifts[-1:]]),
+            np.concatenate([part.columns for part in parts]),
+            np.concatenate(values),
+            parts[0].n_columns,
+        )
+
     def take(self, rows: np.ndarray) -> "SparseRows":
         """Return the chosen rows."""
         entries, starts = select_rows(self.starts, rows)
@@ -116,6 +133,9 @@ class TokenMatrix:
             self._refuse_non_finite()
 
     def _refuse_non_finite(self) -> None:
+        with np.errstate(over="ignore", invalid="ignore"):
+            if np.isfinite(self.dense.sum() + self.rows.values.sum()):
+                return  # The usual case needs no mask as large as the matrix.
         finite = np.asarray(np.isfinite(self.dense).all(axis=1))
         entries = np.flatnonzero(~np.isfinite(self.rows.values))
         finite[np.searchsorted(self.rows.starts, entries, side="right") - 1] = False
@@ -160,7 +180,7 @@ class TokenMatrix:
         """Join corpora that have the same columns, end to end."""
         return cls(
             flatten(part.sentences for part in parts),
-            sparse=sp.vstack([part.sparse for part in parts], format="csr"),
+            sparse=SparseRows.concatenate([part.rows for part in parts]),
             dense=np.vstack([part.dense for part in parts]),
             names=parts[0].names,
         )
