@@ -1,11 +1,8 @@
 """The start of the New Testament in many languages."""
 
-import io
-import os
 from collections.abc import Iterable
 from itertools import accumulate, dropwhile
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from lxml import etree
@@ -83,29 +80,8 @@ def _fetch(code: str) -> Path:
             f"SWORD module, which skfort does not read. It loads only as {name} in "
             "$SKFORT_DATA. list_bibles(downloadable=True) gives those that download."
         )
-    return _build(f"{_registry.ORIGIN}/{origin}", name, file["sha256"])
-
-
-def _build(url: str, name: str, sha256: str) -> Path:
-    """Download a whole Bible, and cache its extract if that has the right sum."""
-    import pooch  # Slow to import, and most runs download nothing.
-
-    def download(url: str, output: str, owner: Any) -> None:
-        document = io.BytesIO()
-        pooch.HTTPDownloader()(url, document, owner)
-        Path(output).write_bytes(_extract(document.getvalue()))
-
-    folder = os.environ.get("SKFORT_CACHE") or pooch.os_cache("skfort")
-    path = Path(folder, name).expanduser()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        pooch.retrieve(url, sha256, path.name, path.parent, downloader=download)
-    except (OSError, etree.XMLSyntaxError) as error:
-        raise OSError(
-            f"Could not build {name} from {url} ({error}). Without a network, copy it "
-            "from another machine's cache to a folder, and set SKFORT_DATA to that."
-        ) from error
-    return path
+    url = f"{_registry.ORIGIN}/{origin}"
+    return _registry._download(url, "", name, file["sha256"], convert=_extract)
 
 
 def _extract(document: bytes) -> bytes:

@@ -5,6 +5,7 @@ import io
 import os
 import tarfile
 import tomllib
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import cache, partial
 from pathlib import Path
@@ -73,7 +74,14 @@ def _checked(path: Path, sha256: str) -> Path:
     return path
 
 
-def _download(url: str, members: str, name: str, sha256: str) -> Path:
+def _download(
+    url: str,
+    members: str,
+    name: str,
+    sha256: str,
+    convert: Callable[[bytes], bytes] | None = None,
+) -> Path:
+    """Cache a file, its `members`, or what `convert` makes of it, if the sum fits."""
     import pooch  # Slow to import, and most runs download nothing.
 
     folder = os.environ.get("SKFORT_CACHE") or pooch.os_cache("skfort")
@@ -81,31 +89,36 @@ def _download(url: str, members: str, name: str, sha256: str) -> Path:
     target.parent.mkdir(parents=True, exist_ok=True)
     downloader = pooch.HTTPDownloader()
     if members:
-        downloader = partial(_unpack, downloader, members)
+        convert = partial(_unpack, url, members)
+    if convert:
+        downloader = partial(_converted, downloader, convert)
     try:
         pooch.retrieve(url, sha256, target.name, target.parent, downloader=downloader)
     except OSError as error:
+        remedy = "copy it from another machine's cache" if convert else "save the file"
         raise OSError(
-            f"Could not download {url} ({error}). Without a network, save the file "
+            f"Could not download {url} ({error}). Without a network, {remedy} "
             f"as {name} in a folder, and set SKFORT_DATA to that folder."
         ) from error
     return target
 
 
-def _unpack(download: Any, members: str, url: str, output: str, owner: Any) -> None:
-    """Download an archive, and keep the matching members, joined in name order."""
+def _converted(download: Any, convert: Any, url: str, output: str, owner: Any) -> None:
     buffer = io.BytesIO()
     download(url, buffer, owner)
+    Path(output).write_bytes(convert(buffer.getvalue()))
+
+
+def _unpack(url: str, members: str, content: bytes) -> bytes:
+    """Return an archive's matching members, joined in name order."""
     if url.endswith(".tar.gz"):
-        buffer.seek(0)
-        with tarfile.open(fileobj=buffer) as tar:
+        with tarfile.open(fileobj=io.BytesIO(content)) as tar:
             member: Any = tar.extractfile(members)
-            Path(output).write_bytes(member.read())
-        return
-    with ZipFile(buffer) as archive:
+            return member.read()
+    with ZipFile(io.BytesIO(content)) as archive:
         names = sorted(n for n in archive.namelist() if fnmatchcase(n, members))
         texts = [archive.read(name) for name in names]
     # A pinned zip file holds bare documents, which need a blank line between them.
     if len(texts) > 1 and url.endswith(".zip"):
         texts = [text.strip(b"\n") + b"\n\n" for text in texts]
-    Path(output).write_bytes(b"".join(texts))
+    return b"".join(texts)
