@@ -2,11 +2,11 @@
 
     python benchmarks/language_model.py [--device cuda] [--jobs 16] PART...
 
-The parts are "priors", "variants", "forgetting", "default", "published" and "speed".
+The parts are priors, ten, variants, forgetting, default, published and speed.
 Of the Bibles in code order, the 1st, 5th, 9th... are held out and the rest are seen.
 With --development the 2nd, 6th, 10th... are held out, and the 1st, 5th... are not read.
 A seed draws the weights, and each language's 150 test verses and 100 others.
---quick fits a small net on an eighth of the text, and tests on three languages.
+--quick fits on an eighth of the text, and tests on three languages.
 """
 
 import argparse
@@ -27,23 +27,30 @@ from skfort.multilingual._prior._fisher import fisher
 from skfort.multilingual._prior._text import Encoded
 
 N_SHOTS, N_TEST = 100, 150
-SEEDS = (0, 1, 2)
 PRIORS = {
-    "universal": {},
-    "universal, no Fisher": {"prior_strength": 0},
-    "fine-tuning": {"prior": "fine-tuning"},
-    "uninformative": {"prior": "uninformative"},
+    name: {"prior": name} for name in ("universal", "fine-tuning", "uninformative")
+}
+# The best settings for ten verses, on development languages.
+PRIORS_FOR_TEN = {
+    "default": {},
+    "universal": {"prior_variance": 1},
+    "fine-tuning": {
+        "prior": "fine-tuning",
+        "adapt_epochs": 40,
+        "adapt_learning_rate": 0.004,
+        "adapt_dropout": 0.4,
+    },
+    "uninformative": {"prior": "uninformative", "adapt_epochs": 30},
 }
 CONTRASTS = [
     ("universal, mixed", "6-gram"),
     ("universal, alone", "6-gram"),
     ("universal, alone", "fine-tuning, alone"),
     ("universal, mixed", "fine-tuning, mixed"),
-    ("universal, alone", "universal, no Fisher, alone"),
     ("fine-tuning, alone", "uninformative, alone"),
 ]
 UPDATES = {
-    **{f"retention={weight}": {"retention": weight} for weight in (0, 1, 10, 100)},
+    **{f"retention={weight}": {"retention": weight} for weight in (1, 10, 100)},
     "fine-tuning": {"prior": "fine-tuning"},
 }
 
@@ -70,7 +77,9 @@ def fitted(seed, conditioning=None, **parameters):
         parameters |= {"typology": fetch_uriel(), "conditioning": conditioning}
     X = fetch_bible(languages()[0])
     if arguments.quick:
-        X, parameters = X[::8], parameters | {"hidden_size": 96, "max_epochs": 1}
+        X, parameters = X[::8], parameters | {"max_epochs": 1}
+    if arguments.hidden_size:
+        parameters |= {"hidden_size": arguments.hidden_size}
     model = UniversalPriorLM(random_state=seed, device=arguments.device, **parameters)
     return model.fit(X).set_params(device="cpu")
 
@@ -79,15 +88,16 @@ def lstm_alone(model, X):
     return copy(model).set_params(ngram_weight=0).bits_per_character(X)
 
 
-def few_shot(model, language, priors):
+def few_shot(model, language, priors, n_shots=N_SHOTS):
     few, test = verses(language, model.random_state)
+    few = few[:n_shots]
     bits = {
         "zero-shot": model.bits_per_character(test),
         "6-gram": KneserNeyLM().fit(few).bits_per_character(test),
         "8-gram": KneserNeyLM(8, 0.85).fit(few).bits_per_character(test),
     }
-    for name in priors:
-        adapted = model.adapt(few, **PRIORS[name])
+    for name, parameters in priors.items():
+        adapted = model.adapt(few, **parameters)
         bits[f"{name}, alone"] = lstm_alone(adapted, test)
         bits[f"{name}, mixed"] = adapted.bits_per_character(test)
     return bits
@@ -123,10 +133,10 @@ def compare(name, bits, baseline):
     )
 
 
-def priors():
+def priors(settings=PRIORS, n_shots=N_SHOTS):
     jobs = {
-        (seed, code): pool.submit(few_shot, fitted(seed), code, PRIORS)
-        for seed in SEEDS
+        (seed, code): pool.submit(few_shot, fitted(seed), code, settings, n_shots)
+        for seed in range(arguments.seeds)
         for code in languages()[1]
     }
     yield
@@ -137,6 +147,11 @@ def priors():
         compare(f"{ours} against {baseline}", table[ours], table[baseline])
 
 
+def ten():
+    """The same comparison, from ten verses."""
+    return priors(PRIORS_FOR_TEN, 10)
+
+
 def variants():
     settings = {
         "default": {},
@@ -145,7 +160,7 @@ def variants():
         "reletter=0": {"reletter": 0},
     }
     jobs = {
-        (name, code): pool.submit(few_shot, fitted(0, **given), code, ["universal"])
+        (name, code): pool.submit(few_shot, fitted(0, **given), code, {"universal": {}})
         for name, given in settings.items()
         for code in languages()[1]
     }
@@ -158,16 +173,16 @@ def variants():
 
 
 def forgetting():
-    """Each seed has its own chain of three languages."""
+    """Three chains of three languages, from one fit."""
     held_out = languages()[1]
-    chains = [np.roll(held_out, -3 * seed)[:3].tolist() for seed in SEEDS]
+    chains = [held_out[start : start + 3] for start in range(0, len(held_out), 5)]
     jobs = {
-        (name, seed): pool.submit(in_turn, fitted(seed), chains[seed], given)
-        for seed in SEEDS
+        (name, chain[0]): pool.submit(in_turn, fitted(0), chain, given)
+        for chain in chains
         for name, given in UPDATES.items()
     }
     yield
-    table = collect(jobs, "update", "seed")
+    table = collect(jobs, "update", "chain")
     table["forgotten"] = table["earlier, at the end"] - table["earlier, when learnt"]
     print(table.groupby("update").agg(["mean", "std"]))
 
@@ -244,17 +259,19 @@ def speed():
 
 
 if __name__ == "__main__":
-    every = (priors, variants, forgetting, default, published, speed)
+    every = (priors, ten, variants, forgetting, default, published, speed)
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--development", action="store_true")
     parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--seeds", type=int, default=3, help="of priors and ten")
+    parser.add_argument("--hidden-size", type=int)
     parser.add_argument("--device", default="cpu", help="where to fit")
     parser.add_argument("--jobs", type=int, default=1, help="processes that adapt")
     arguments = parser.parse_args()
     pd.set_option(
-        "display.width", 250, "display.max_columns", 30, "display.precision", 3
+        "display.width", 250, "display.max_columns", 30, "display.precision", 4
     )
     with ProcessPoolExecutor(arguments.jobs, get_context("spawn")) as pool:
         # A part hands out its jobs and yields, so that the next can fit while they run.

@@ -22,11 +22,7 @@ from skfort.corpus import (
 from skfort.datasets import language_distances
 from skfort.multilingual._prior._ngram import KneserNeyLM
 from skfort.multilingual._prior._reletter import Relettering
-from skfort.multilingual._prior._scoring import (
-    LanguageModelMixin,
-    as_sentence,
-    begin_sample,
-)
+from skfort.multilingual._prior._scoring import LanguageModelMixin, begin_sample
 from skfort.multilingual._prior._text import Encoded, check_texts, decode
 from skfort.neural import NeuralEstimator
 
@@ -35,8 +31,8 @@ _SCHEDULE = ("adapt_epochs", "adapt_learning_rate", "adapt_dropout")
 # The values of those that suit each prior.
 _SCHEDULES = {
     "universal": (20, 0.015, 0.4),
-    "fine-tuning": (20, 0.015, 0.4),
-    "uninformative": (30, 0.015, 0.4),
+    "fine-tuning": (25, 0.011, 0.45),
+    "uninformative": (45, 0.015, 0.4),
 }
 _ADAPTING = (
     "prior",
@@ -93,7 +89,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
     prior : {"universal", "fine-tuning", "uninformative"}, default="universal"
         What `adapt` keeps of earlier text. Fine-tuning starts from its weights with no
         penalty. The uninformative prior starts afresh, under a standard normal.
-    prior_strength : float, default=10.0
+    prior_strength : float, default=30.0
         How many sentences of `fit` the universal prior is worth.
     prior_variance : float, default=10.0
         In the universal prior, that of a weight with no Fisher information.
@@ -160,7 +156,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
     typology: Any = None
     conditioning: str = "concatenation"
     prior: str = "universal"
-    prior_strength: float = 10.0
+    prior_strength: float = 30.0
     prior_variance: float = 10.0
     retention: float = 100.0
     adapt_epochs: int | None = None
@@ -289,7 +285,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
 
         typology = self._batcher([language]).typology.repeat(n_samples, axis=0)
         texts = self.module_.sample(typology, max_length, overrule, random)
-        return [as_sentence(text, language) for text in texts]
+        return [Sentence(text.split(), language=language) for text in texts]
 
     def _log_probabilities(self, texts: list[str], languages: list[Any]) -> np.ndarray:
         languages = self._resolve(languages)

@@ -13,11 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
 from skfort.corpus import Sentence, check_number, offsets_of
-from skfort.multilingual._prior._scoring import (
-    LanguageModelMixin,
-    as_sentence,
-    begin_sample,
-)
+from skfort.multilingual._prior._scoring import LanguageModelMixin, begin_sample
 from skfort.multilingual._prior._text import (
     check_texts,
     draw_uniform,
@@ -140,7 +136,7 @@ class KneserNeyLM(LanguageModelMixin, BaseEstimator):
             text = ""
             while len(text) < max_length and (character := self._draw(text, random)):
                 text += character
-            sentences.append(as_sentence(text))
+            sentences.append(Sentence(text.split()))
         return sentences
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skfort.corpus import Sentence, as_sentences, sentence_facts
+from skfort.corpus import as_sentences, sentence_facts
 from skfort.multilingual._prior._text import check_texts
 
 
@@ -56,8 +56,3 @@ def begin_sample(
     if random_state is None:
         return np.random.default_rng()
     return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
-
-
-def as_sentence(text: str, language: Any = None) -> Sentence:
-    """Return the sentence that is scored as `text`."""
-    return Sentence(text.split(" ") if text else [], language=language)
