@@ -19,11 +19,12 @@ INTERNAL = {
     "corpus": """
         FACTS Labels NO_VALUES SCHEMES Spans SparseRows TagDictionary Vocabulary
         are_span_tags as_sentences batches carried_domains check_aligned check_number
-        check_option check_rows check_scheme check_side_data check_tag_count
-        check_weights collector_paused complete_tag_set compose_accents decode_tags
-        factorize find_spans is_table language_name marks_spans name_columns
-        one_label_each permitted_transitions require rewrite_spans rows_by_pair
-        select_rows sentence_facts sentence_of sorted_tags split_tag
+        check_option check_positive check_rows check_scheme check_side_data
+        check_tag_count check_weights collector_paused complete_tag_set compose_accents
+        count_by_sentence decode_tags factorize find_spans is_table language_name
+        marks_spans name_columns neighbors one_label_each permitted_transitions require
+        rewrite_spans rows_by_pair select_rows sentence_facts sentence_of sorted_tags
+        split_tag
     """,
     "features": "check_matrix",
     "io": "ADDED_COLUMN format_of",

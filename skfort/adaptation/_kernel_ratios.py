@@ -10,7 +10,7 @@ from sklearn.utils import check_scalar, gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from skfort.adaptation._ratio import ClassifierRatio, DensityRatio
-from skfort.corpus import check_number
+from skfort.corpus import check_number, check_positive
 from skfort.inference.optimize import lbfgs_steps
 
 # A few hundred coefficients gain nothing from more samples a domain than this.
@@ -62,7 +62,7 @@ class _KernelRatio(DensityRatio):
     def _fit(self, rows: Any, is_target: np.ndarray, random: Any) -> np.ndarray:
         check_scalar(self.n_centers, "n_centers", Integral, min_val=1)
         if self.bandwidth is not None:
-            _check_positive(self.bandwidth, "bandwidth")
+            check_positive(self.bandwidth, "bandwidth")
         source, target = (
             random.permutation(np.flatnonzero(side))[:_MAX_FITTED]
             for side in (~is_target, is_target)
@@ -100,12 +100,6 @@ class _KernelRatio(DensityRatio):
 
     def _bounded(self, sums: np.ndarray) -> np.ndarray:
         return sums.clip(0)
-
-
-def _check_positive(value: Any, name: str) -> None:
-    check_number(value, name)
-    if not value:
-        raise ValueError(f"{name} must be above 0.")
 
 
 class KLIEP(_KernelRatio):
@@ -226,7 +220,7 @@ class RuLSIF(_KernelRatio):
     def _choose(self, source: np.ndarray, target: np.ndarray, widths: Any) -> None:
         check_number(self.alpha, "alpha", below=1)
         if self.ridge is not None:
-            _check_positive(self.ridge, "ridge")
+            check_positive(self.ridge, "ridge")
         ridges = _RIDGES[::-1] if self.ridge is None else np.array([self.ridge])
         n_folds = min(_N_FOLDS, len(source), len(target))
         errors = np.zeros((len(widths), len(ridges)))
@@ -318,7 +312,7 @@ class KMM(_KernelRatio):
         self.bandwidth_ = widths[len(widths) // 3]
 
     def _solve(self, source: np.ndarray, target: np.ndarray) -> None:
-        _check_positive(self.ridge, "ridge")
+        check_positive(self.ridge, "ridge")
         check_scalar(self.max_weight, "max_weight", (int, float), min_val=1)
         gram = _kernels(self._distances(self.centers_), self.bandwidth_)
         values, vectors = np.linalg.eigh(gram)

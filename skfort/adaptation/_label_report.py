@@ -96,8 +96,7 @@ def _tagged_words(X: Any, y: Any) -> pd.DataFrame:
     sentences = as_sentences(X)
     labels = Labels.from_tags(y, offsets_of(sentences))
     words = object_array([str(token).lower() for token in flatten(sentences)])
-    tags = object_array(labels.values)[labels.codes]
-    return pd.DataFrame({"word": words, "tag": tags}, dtype=object)[labels.known]
+    return pd.DataFrame({"word": words, "tag": labels.flat}, dtype=object)[labels.known]
 
 
 def _compare_tags(source: pd.DataFrame, target: pd.DataFrame) -> dict[str, Any]:

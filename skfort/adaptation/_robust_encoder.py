@@ -102,8 +102,7 @@ def _train_layer(
     torch = require("torch", "neural")
     from skfort.neural.layers import drop
 
-    tagged = np.array([value is not None for value in labels.values])[labels.codes]
-    rows = np.flatnonzero(tagged & (token_weights > 0))
+    rows = np.flatnonzero(labels.tagged & (token_weights > 0))
     shares = (token_weights / token_weights[rows].mean()).astype(np.float32)
     masks = np.where(labels.allowed(classes), 0, -np.inf).astype(np.float32)
     # Vectors come in any units, so the net sees each column at a size of about 1.

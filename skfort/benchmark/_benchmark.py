@@ -19,6 +19,7 @@ from skfort.benchmark._tasks import OnePerTask
 from skfort.corpus import (
     Labels,
     SideData,
+    check_option,
     factorize,
     object_array,
 )
@@ -97,7 +98,7 @@ def benchmark(
     random_state : int, Generator or None, default=0
         Seeds the intervals and p-values.
     verbose : bool, default=None
-        Whether to show progress. None shows it on a terminal if the run is long.
+        Show a progress bar. None shows one on a terminal after two seconds.
 
     Returns
     -------
@@ -227,8 +228,7 @@ def _line_up(
         raise ValueError("There is nothing to compare: give at least one estimator.")
     if against is None:
         against = list(baselines)[-1] if baselines else next(iter(estimators))
-    if against not in everyone:
-        raise ValueError(f"against must be one of {list(everyone)}, not {against!r}.")
+    check_option(against, "against", everyone)
     return everyone, against
 
 

@@ -18,7 +18,7 @@ from itertools import pairwise
 import numpy as np
 
 from skfort.contrastive._guesser import Guesser
-from skfort.corpus import factorize, select_rows
+from skfort.corpus import factorize, neighbors, select_rows
 from skfort.inference.jit import kernel
 from skfort.inference.lattice import Lexicon
 from skfort.taggers import Text
@@ -124,28 +124,27 @@ class _Contexts:
 
     def __init__(self, text: Text, n_tags: int) -> None:
         self._boundary = n_tags
-        # Two boundaries stand before each sentence, and after the last.
-        lengths = np.diff(text.offsets)
-        sentence = np.repeat(np.arange(len(lengths)), lengths)
-        self._places = np.arange(len(text.codes)) + 2 * (sentence + 1)
+        places = np.arange(len(text.codes))
+        self._places = {
+            step: neighbors(places, text.offsets, step, -1) for step in (-2, -1, 1, 2)
+        }
         lower = factorize([word.lower() for word in text.words])[0][text.codes]
         is_common = np.bincount(lower) >= _COMMON
         self._common_word = (np.cumsum(is_common) * is_common)[lower]
         is_capital = np.array([word[:1].isupper() for word in text.words])[text.codes]
-        is_first = np.diff(sentence, prepend=-1) > 0
+        is_first = self._places[-1] < 0
         self._capitals = 2 * is_capital + is_first
 
-    def _around(self, values: np.ndarray, *distances: int) -> list[np.ndarray]:
-        padded = np.full(self._places[-1] + 3, self._boundary)
-        padded[self._places] = values
-        return [padded[self._places + distance] for distance in distances]
+    def _around(self, values: np.ndarray, *steps: int) -> list[np.ndarray]:
+        padded = np.append(values, self._boundary)
+        return [padded[self._places[step]] for step in steps]
 
     def given_tags(self, tags: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
         """Yield each kind of context with its strength, if the tokens have `tags`."""
         yield self._capitals, _CAPITAL_STRENGTH
         symbols = np.where(self._common_word, self._boundary + self._common_word, tags)
-        for neighbors in self._around(symbols, -1, 1):
-            yield neighbors, _NEIGHBOR_STRENGTH
+        for adjacent in self._around(symbols, -1, 1):
+            yield adjacent, _NEIGHBOR_STRENGTH
         # The other two tags of each trigram that holds the token.
         for first, second in pairwise(self._around(tags, -2, -1, 1, 2)):
             yield _renumber(first * (self._boundary + 1) + second), _TAG_PAIR_STRENGTH

@@ -82,8 +82,8 @@ class ContrastiveParser(BaseParser):
         The most steps of each run of L-BFGS or EM.
     tol : float, default=1e-5
         A run ends when a step lowers its loss by less than this share.
-    verbose : bool or None, default=None
-        Whether to show progress. None shows it on a terminal, if the fit is long.
+    verbose : bool, default=None
+        Show a progress bar. None shows one on a terminal after two seconds.
 
     Attributes
     ----------

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from skfort.corpus import check_sentences, object_array
+from skfort.corpus import check_option, check_sentences, object_array
 from skfort.metrics import directed_attachment
 
 
@@ -48,8 +48,7 @@ class AdjacentParser(BaseParser):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return one list of heads a sentence, counted from 1, with 0 for the root."""
-        if self.head not in ("next", "previous"):
-            raise ValueError(f"head must be 'next' or 'previous', not {self.head!r}.")
+        check_option(self.head, "head", ("next", "previous"))
         lengths = map(len, check_sentences(X))
         if self.head == "previous":
             return object_array([list(range(n)) for n in lengths])

@@ -63,8 +63,8 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         The most steps of L-BFGS.
     tol : float, default=1e-4
         Training ends when a step changes the loss by no more than this share.
-    verbose : bool or None, default=None
-        Whether to show progress. None shows it on a terminal, if the fit is long.
+    verbose : bool, default=None
+        Show a progress bar. None shows one on a terminal after two seconds.
 
     Attributes
     ----------

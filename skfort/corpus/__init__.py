@@ -13,10 +13,12 @@ from skfort.corpus._language import language_code, language_name
 from skfort.corpus._matrix import NO_VALUES, SparseRows, TokenMatrix, name_columns
 from skfort.corpus._optional import require
 from skfort.corpus._pairs import is_table, one_label_each, rows_by_pair
-from skfort.corpus._parameters import check_number, check_option
+from skfort.corpus._parameters import check_number, check_option, check_positive
 from skfort.corpus._ragged import (
     batches,
+    count_by_sentence,
     flatten,
+    neighbors,
     object_array,
     offsets_of,
     select_rows,
@@ -77,6 +79,7 @@ __all__ = [
     "check_aligned",
     "check_number",
     "check_option",
+    "check_positive",
     "check_rows",
     "check_scheme",
     "check_sentences",
@@ -87,6 +90,7 @@ __all__ = [
     "complete_tag_set",
     "compose_accents",
     "convert_spans",
+    "count_by_sentence",
     "decode_tags",
     "detect_scheme",
     "dilute_dictionary",
@@ -98,6 +102,7 @@ __all__ = [
     "language_name",
     "marks_spans",
     "name_columns",
+    "neighbors",
     "object_array",
     "offsets_of",
     "one_label_each",

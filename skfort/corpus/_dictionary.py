@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from skfort.corpus._labels import Labels, members_of, sorted_tags
-from skfort.corpus._ragged import flatten, object_array, offsets_of
+from skfort.corpus._ragged import flatten, offsets_of
 from skfort.corpus._validation import check_sentences
 from skfort.corpus._vocabulary import Vocabulary
 
@@ -154,7 +154,7 @@ def compose_accents(words: list[str]) -> list[str]:
 
 def _pairs(tokens: Sequence[str], labels: Labels) -> Iterable[tuple[str, Any]]:
     """Return each distinct pair of a word and its tag, or set of tags."""
-    pairs = zip(tokens, object_array(labels.values)[labels.codes], strict=True)
+    pairs = zip(tokens, labels.flat, strict=True)
     return [pair for pair in dict.fromkeys(pairs) if pair[1] is not None]
 
 

@@ -76,6 +76,16 @@ class Labels:
         return sorted_tags(tag for value in self.values for tag in members_of(value))
 
     @property
+    def flat(self) -> np.ndarray:
+        """Each token's tag, set of tags or None, as an object array."""
+        return object_array(self.values)[self.codes]
+
+    @property
+    def tagged(self) -> np.ndarray:
+        """Whether each token has a tag or a set of them, not None."""
+        return np.array([v is not None for v in self.values], bool)[self.codes]
+
+    @property
     def known(self) -> np.ndarray:
         """Whether each token has a single tag, not None or a set."""
         single = [v is not None and not isinstance(v, frozenset) for v in self.values]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skfort.corpus._language import language_name
-from skfort.corpus._validation import as_sentences
+from skfort.corpus._validation import as_sentences, named_columns
 
 
 def is_table(X: Any) -> bool:
@@ -38,7 +38,7 @@ def rows_by_pair(X: Any) -> dict[tuple[Any, Any], np.ndarray]:
     {('ner', 'wol'): array([0])}
     """
     facts = ("task", "language")
-    columns = {str(name).lower(): name for name in getattr(X, "columns", ())}
+    columns = named_columns(X)
     if columns.keys() >= set(facts):
         named = [X[columns[fact]] for fact in facts]
         values = [column.astype(object).where(column.notna(), None) for column in named]

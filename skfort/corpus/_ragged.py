@@ -64,3 +64,20 @@ def batches(offsets: np.ndarray, n_tokens: int) -> Iterator[slice]:
             stop = max(start + 1, sentence_of(offsets, limit))
         yield slice(start, stop)
         start = stop
+
+
+def count_by_sentence(flags: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Return how many of each sentence's tokens are flagged."""
+    return np.diff(np.append(0, np.cumsum(flags))[offsets])
+
+
+def neighbors(
+    values: np.ndarray, offsets: np.ndarray, step: int, edge: int
+) -> np.ndarray:
+    """Return the value `step` tokens on, or `edge` if the sentence ends sooner."""
+    lengths = np.diff(offsets)
+    places = np.arange(len(values)) + step
+    inside = (np.repeat(offsets[:-1], lengths) <= places) & (
+        places < np.repeat(offsets[1:], lengths)
+    )
+    return np.where(inside, values.take(places, mode="clip"), edge)

@@ -79,8 +79,13 @@ def as_sentences(X: Any) -> list[Any]:
     return check_rows(X, "X", "tokens")
 
 
+def named_columns(X: Any) -> dict[str, Any]:
+    """Return a DataFrame's column names by their lower-case form. Other X has none."""
+    return {str(name).lower(): name for name in getattr(X, "columns", ())}
+
+
 def _frame_sentences(frame: Any) -> list[Sentence]:
-    columns = {str(name).lower(): name for name in frame.columns}
+    columns = named_columns(frame)
     named = [columns[name] for name in TOKEN_COLUMNS if name in columns]
     if not named and len(columns) != 1:
         raise ValueError(
@@ -147,9 +152,8 @@ def sentence_facts(X: Any, fact: str) -> list[Any]:
 
 def carried_domains(X: Any) -> list[Any]:
     """Return each sample's domain, or an empty list if X cannot carry domains."""
-    for column in getattr(X, "columns", ()):
-        if str(column).lower() == "domain":
-            return list(X[column])
+    if "domain" in (columns := named_columns(X)):
+        return list(X[columns["domain"]])
     if getattr(X, "ndim", 1) == 2 and not hasattr(X, "columns"):
         return []
     try:

@@ -9,24 +9,12 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from skfort.corpus import factorize
+from skfort.corpus import factorize, neighbors
 
 _N_CONTEXT_WORDS = 1000
 # Damping the contexts' frequencies keeps rare ones from looking informative.
 _CONTEXT_POWER = 0.75
 _MAX_CLUSTERED = 20_000
-
-
-def neighbors(
-    values: np.ndarray, offsets: np.ndarray, step: int, edge: int
-) -> np.ndarray:
-    """Return the value `step` tokens on, or `edge` if the sentence ends sooner."""
-    lengths = np.diff(offsets)
-    places = np.arange(len(values)) + step
-    inside = (np.repeat(offsets[:-1], lengths) <= places) & (
-        places < np.repeat(offsets[1:], lengths)
-    )
-    return np.where(inside, values.take(places, mode="clip"), edge)
 
 
 def context_vectors(

@@ -19,13 +19,15 @@ from skfort.corpus import (
     check_sentences,
     check_side_data,
     compose_accents,
+    count_by_sentence,
     factorize,
     flatten,
     name_columns,
+    neighbors,
     offsets_of,
 )
 from skfort.features._base import SentenceTransformer, check_matrix
-from skfort.features._contexts import cluster_words, context_vectors, neighbors
+from skfort.features._contexts import cluster_words, context_vectors
 from skfort.features._families import WordFamilies
 from skfort.features._union import _JoinedColumns
 
@@ -269,7 +271,7 @@ def _case_habits(
     """Return each word's index in `HABITS`."""
     # A capital tells nothing at the start of a sentence, or in a headline.
     lengths = np.diff(offsets)
-    n_lower = np.diff(np.concatenate([[0], np.cumsum(cases == _LOWER)])[offsets])
+    n_lower = count_by_sentence(cases == _LOWER, offsets)
     telling = np.repeat(2 * n_lower >= lengths, lengths) & (cases != _NO_CASE)
     telling[offsets[:-1][lengths > 0]] = False
     seen = np.bincount(codes[telling], minlength=n_words)

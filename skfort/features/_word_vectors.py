@@ -1,7 +1,6 @@
 """Pretrained word vectors as token features."""
 
 import os
-import unicodedata
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, Self
@@ -14,8 +13,10 @@ from skfort.corpus import (
     TokenMatrix,
     Vocabulary,
     check_sentences,
+    compose_accents,
     factorize,
     flatten,
+    neighbors,
     offsets_of,
 )
 from skfort.features._base import SentenceTransformer
@@ -99,13 +100,9 @@ class WordVectorFeatures(SentenceTransformer):
         rows = _find(self.words_, tokens)
         table = np.zeros((len(tokens) + 1, self.vectors_.shape[1]), np.float32)
         table[np.flatnonzero(rows >= 0)] = self.vectors_[rows[rows >= 0]]
-        # Gaps between the sentences, which point at the table's last row of zeros.
-        lengths, reach = np.diff(offsets_of(sentences)), self.window
-        gaps = np.repeat(np.arange(1, len(lengths) + 1), lengths) * reach
-        places = np.arange(len(codes)) + gaps
-        spaced = np.full(len(codes) + (len(lengths) + 1) * reach, -1)
-        spaced[places] = codes
-        windows = spaced[places[:, None] + np.arange(-reach, reach + 1)]
+        # Beyond its sentence, a window points at the table's last row of zeros.
+        offsets, steps = offsets_of(sentences), range(-self.window, self.window + 1)
+        windows = np.column_stack([neighbors(codes, offsets, at, -1) for at in steps])
         names = self.get_feature_names_out()
         dense = table[windows].reshape(len(codes), len(names))
         return TokenMatrix(sentences, dense=dense, names=names)
@@ -123,7 +120,7 @@ class WordVectorFeatures(SentenceTransformer):
 def _find(words: Vocabulary, tokens: list[str]) -> np.ndarray:
     """Return each token's row, or -1."""
     rows = words.lookup(tokens)
-    composed = [unicodedata.normalize("NFC", token) for token in tokens]
+    composed = compose_accents(tokens)
     for spellings in (composed, [token.lower() for token in composed]):
         rows = np.where(rows < 0, words.lookup(spellings), rows)
     return rows

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length
 
-from skfort.corpus import carried_domains, factorize, object_array
+from skfort.corpus import carried_domains, factorize, object_array, sorted_tags
 
 _HOW_TO_GIVE = (
     "Give each sentence one with Sentence(tokens, domain=...) or a reader's domain= "
@@ -98,7 +98,7 @@ def _encode(X: Any, groups: Any) -> tuple[np.ndarray, list[Any]]:
 
 def _choose(chosen: Any, names: list[Any], parameter: str) -> list[Any]:
     """Return the domains that a parameter names, or all of them in sorted order."""
-    ordered = sorted(names, key=lambda name: (isinstance(name, str), name))
+    ordered = sorted_tags(names).tolist()
     if chosen is None:
         return ordered
     chosen = [chosen] if np.isscalar(chosen) else list(dict.fromkeys(chosen))

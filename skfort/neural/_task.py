@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skfort.corpus import TokenMatrix, check_weights
+from skfort.corpus import TokenMatrix, check_weights, count_by_sentence
 from skfort.taggers import CRFModel, Problem, training_labels
 
 
@@ -65,6 +65,5 @@ class Task:
     def taught(self) -> np.ndarray:
         """Return the length of each sentence, or 0 if it has nothing to teach."""
         labels, offsets = self.problem.labels, self.problem.matrix.offsets
-        tagged = np.array([value is not None for value in labels.values])[labels.codes]
-        counts = np.r_[0, np.cumsum(tagged & (self.problem.token_weights > 0))]
-        return np.diff(offsets) * (np.diff(counts[offsets]) > 0)
+        teaches = labels.tagged & (self.problem.token_weights > 0)
+        return np.diff(offsets) * (count_by_sentence(teaches, offsets) > 0)

@@ -89,9 +89,7 @@ def training_labels(
             "This tagger requires y to be passed, but the target y is None."
         )
     labels = Labels.from_tags(y, offsets)
-    if not weights[
-        np.array([v is not None for v in labels.values], bool)[labels.codes]
-    ].any():
+    if not weights[labels.tagged].any():
         raise ValueError(
             "No token has both a tag and a weight above zero, so there is nothing to "
             "learn from."

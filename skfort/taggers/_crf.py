@@ -15,6 +15,7 @@ from skfort.corpus import (
     TokenMatrix,
     check_number,
     check_option,
+    check_positive,
     check_weights,
     unflatten,
 )
@@ -152,10 +153,9 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         check_option(self.loss, "loss", ("likelihood", "perceptron"))
         if self.costs is not None:
             check_costs(self.costs)
-        for name in ("l1", "l2", "tol", "learning_rate"):
+        for name in ("l1", "l2", "tol"):
             check_number(getattr(self, name), name)
-        if not self.learning_rate:
-            raise ValueError("learning_rate must be above 0.")
+        check_positive(self.learning_rate, "learning_rate")
         check_number(self.dropout or 0, "dropout", below=1)
         check_number(self.validation_fraction, "validation_fraction", below=1)
         check_scalar(self.n_iter_no_change, "n_iter_no_change", Integral, min_val=1)

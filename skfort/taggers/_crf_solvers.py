@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from skfort.corpus import Labels, TokenMatrix, batches, select_rows, unflatten
+from skfort.corpus import (
+    Labels,
+    TokenMatrix,
+    batches,
+    count_by_sentence,
+    select_rows,
+    unflatten,
+)
 from skfort.inference.chain import Chain, refresh_potentials
 from skfort.inference.crf import shrink_rows, step_transitions, sweep
 from skfort.inference.simd import aligned_zeros, padded
@@ -63,8 +70,8 @@ class Problem:
         self, fraction: float, random: np.random.RandomState
     ) -> tuple["Problem", "Problem"]:
         """Return the problem without some of its labelled sentences, and with them."""
-        scored = np.cumsum(self.labels.known & (self.token_weights > 0))
-        candidates = np.flatnonzero(np.diff(np.r_[0, scored][self.matrix.offsets]))
+        scored = self.labels.known & (self.token_weights > 0)
+        candidates = np.flatnonzero(count_by_sentence(scored, self.matrix.offsets))
         if len(candidates) < 2:
             raise ValueError(
                 "Early stopping needs two sentences with tags, to hold one of them out."

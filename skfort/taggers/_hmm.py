@@ -97,7 +97,7 @@ class DictionaryTaggerMixin(TaggerMixin):
                 f"There are {n_tags} tags, and the limit for trigrams is "
                 f"{_MOST_TRIGRAM_TAGS}. Set ngram=2, or use fewer tags."
             )
-        vars(self).pop("transitions_", None)  # An interrupted fit leaves no model.
+        self.__dict__.pop("transitions_", None)  # An interrupted fit leaves no model.
         self.dictionary_, self.classes_ = dictionary, dictionary.classes
         return sentences, labels
 
@@ -215,8 +215,8 @@ class HMMTagger(DictionaryTaggerMixin, BaseEstimator):
         The most rounds of EM.
     tol : float, default=0.0
         EM ends when a round changes the loss by no more than this share.
-    verbose : bool or None, default=None
-        Whether to show progress. None shows it on a terminal, if the fit is long.
+    verbose : bool, default=None
+        Show a progress bar. None shows one on a terminal after two seconds.
 
     Attributes
     ----------

@@ -338,13 +338,12 @@ def _call(model: Any, method: str, samples: Any, known: Any) -> Any:
 
 def _keep(best: Labels, trusted: np.ndarray, known: Any) -> np.ndarray:
     """Return the trusted tags that fit what is known, and what is known elsewhere."""
-    tags = object_array(best.values)[best.codes]
-    if known is None:
-        return unflatten(np.where(trusted, tags, np.array(None)).tolist(), best.offsets)
-    given = Labels.from_tags(known)
-    fits = given.allowed(best.values)[given.codes, best.codes]
-    others = object_array(given.values)[given.codes]
-    return unflatten(np.where(trusted & fits, tags, others).tolist(), best.offsets)
+    others = np.array(None)
+    if known is not None:
+        given = Labels.from_tags(known)
+        trusted = trusted & given.allowed(best.values)[given.codes, best.codes]
+        others = given.flat
+    return unflatten(np.where(trusted, best.flat, others).tolist(), best.offsets)
 
 
 def _most_central(taggings: tuple[Any, ...]) -> list[Any]:
