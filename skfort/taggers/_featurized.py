@@ -50,6 +50,7 @@ class FeaturesMixin:
         """Return the features of X, after adding new ones if the transformer can."""
         if not hasattr(self.features_, "partial_fit"):
             return self._features(X)
+        X = list(X) if isinstance(X, Iterator) else X
         matrix = self.features_.partial_fit(X, y).transform(X)
         self._note_columns(matrix)
         return matrix
@@ -59,8 +60,8 @@ class FeaturesMixin:
         self._n_columns = (matrix.rows.n_columns, matrix.dense.shape[1])
 
     def _features(self, X: Any) -> TokenMatrix:
-        if not hasattr(self, "classes_"):
-            check_is_fitted(self, "classes_")
+        if not hasattr(self, "classes_"):  # Spares a fitted tagger the slow check.
+            check_is_fitted(self)
         if self.features_ is not None:
             matrix = self.features_.transform(X)
         elif (matrix := _ready_features(X)) is None:

@@ -72,6 +72,9 @@ class TokenClassifier(TaggerMixin, FeaturesMixin, MetaEstimatorMixin, BaseEstima
         self.classes_, self.scheme_ = classes, scheme
         return self
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")
+
     def predict(self, X: Any) -> np.ndarray:
         """Return one list of tags a sentence."""
         matrix = self._features(X)
