@@ -40,15 +40,12 @@ def few_shot_groups(X: Any, group_by: str = "auto") -> dict[Any, np.ndarray]:
     {'dan': array([1]), 'swe': array([0, 2])}
     """
     check_option(group_by, "group_by", ("auto", "language", "domain"))
-    facts = {fact: _facts(X, fact) for fact in ("language", "domain")}
-    fact = group_by
-    if group_by == "auto":
-        varied = (name for name, own in facts.items() if len(set(own) - {None}) > 1)
-        fact = next(varied, "language")
-    codes, names = factorize(facts[fact])
+    fact = _telling_fact(X) if group_by == "auto" else group_by
+    facts = _facts(X, fact)
+    codes, names = factorize(facts)
     if None in names and (group_by != "auto" or len(names) > 1):
         raise ValueError(
-            f"Sample {facts[fact].index(None)} has no {fact}. Give each one with "
+            f"Sample {facts.index(None)} has no {fact}. Give each one with "
             f"Sentence(tokens, {fact}=...), a reader's {fact}= argument, or a "
             f"DataFrame's column {fact!r}."
         )
@@ -58,12 +55,24 @@ def few_shot_groups(X: Any, group_by: str = "auto") -> dict[Any, np.ndarray]:
     )
 
 
+def _telling_fact(X: Any) -> str:
+    facts = ("language", "domain")
+    varied = (fact for fact in facts if len(set(_facts(X, fact)) - {None}) > 1)
+    return next(varied, "language")
+
+
+def _column(X: Any, name: str) -> list[Any] | None:
+    """Return a column of a DataFrame or of a list of dicts, if X has it."""
+    if isinstance(X, list | tuple) and X and isinstance(X[0], dict):
+        X = pd.DataFrame(X)
+    columns = {str(column).lower(): column for column in getattr(X, "columns", ())}
+    return list(X[columns[name]]) if name in columns else None
+
+
 def _facts(X: Any, fact: str) -> list[Any]:
-    columns = {str(name).lower(): name for name in getattr(X, "columns", ())}
-    if fact in columns:
-        values = list(X[columns[fact]])
-    else:
-        values = [None] * len(X) if "question" in columns else sentence_facts(X, fact)
+    if (values := _column(X, fact)) is None:
+        is_asked = _column(X, "question") is not None
+        values = [None] * len(X) if is_asked else sentence_facts(X, fact)
     tidy = language_name if fact == "language" else lambda name: name
     return [None if pd.isna(value) or value == "" else tidy(value) for value in values]
 
@@ -94,14 +103,17 @@ class FewShotScores:
         """
         rows = {}
         for shots, own in self.draws.groupby("shots"):
-            table = own.pivot(index="draw", columns="group", values="score")
-            worst = table.iloc[:, int(table.mean().argmin())]
+            codes, names = factorize(own["group"].tolist())  # A name may be None.
+            numbered = own.assign(group=codes)
+            table = numbered.pivot(index="draw", columns="group", values="score")
+            lowest = int(table.mean().argmin())
+            worst = table.iloc[:, lowest]
             rows[shots] = {
                 "mean": table.mean(axis=1).mean(),
                 "mean_std": table.mean(axis=1).std(ddof=0),
                 "worst": worst.mean(),
                 "worst_std": worst.std(ddof=0),
-                "worst_group": worst.name,
+                "worst_group": names[lowest],
             }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("shots")
 
@@ -137,6 +149,7 @@ def few_shot_scores(
     support : SideData, default=None
         Samples of the same groups to draw from, so that all of X is tested. None sets
         aside a third of each group for this, or the most shots if that is more.
+        Questions with the same ``context`` stay together.
     group_by : {"auto", "language", "domain"}, default="auto"
         See `few_shot_groups`.
     scoring : callable, default=None
@@ -169,10 +182,12 @@ def few_shot_scores(
     check_consistent_length(X, y)
     check_consistent_length(pool.X, pool.y)
     groups = few_shot_groups(X, group_by)
+    if group_by == "auto" and None not in groups:
+        group_by = _telling_fact(X)  # The support is grouped as X is.
     pools = groups if support is None else few_shot_groups(pool.X, group_by)
     if not groups:
         raise ValueError("X is empty, so there is nothing to score.")
-    X_pool = pool.X
+    X_pool, contexts = pool.X, _contexts(X)
     while isinstance(estimator, Pipeline):  # It would not forward `adapt`.
         if len(estimator) > 1:
             X = estimator[:-1].transform(X)
@@ -187,14 +202,15 @@ def few_shot_scores(
         # A group's draws do not depend on which others there are.
         random = np.random.default_rng([seed, crc32(str(name).encode())])
         drawable = pools.get(name, tested[:0])
-        if len(drawable) < sizes[-1] + (support is None):
-            raise ValueError(
-                f"{name!r} has {len(drawable)} samples to draw from, which is too few "
-                f"for {sizes[-1]} shots and a test. Lower shots, or leave it out."
-            )
         if support is None:
             aside = max(sizes[-1], len(tested) // 3)
-            drawable, tested = np.split(random.permutation(tested), [aside])
+            drawable, tested = _set_aside(random.permutation(tested), aside, contexts)
+        if len(drawable) < sizes[-1] or not len(tested):
+            raise ValueError(
+                f"{name!r} has {len(drawable)} samples to draw from, which is too few "
+                f"for {sizes[-1]} shots and a test on other text. Lower shots, or "
+                "leave it out."
+            )
         test = _take(X, y, tested)
         unadapted = score(estimator, *test) if sizes[0] == 0 else None
         for draw in range(n_draws):
@@ -215,6 +231,19 @@ def check_shots(shots: Any) -> list[int]:
             f"shots must be one or more integers from 0 up, but is {shots!r}."
         )
     return sizes
+
+
+def _contexts(X: Any) -> np.ndarray:
+    """Return a number for each sample, which questions on one paragraph share."""
+    texts = _column(X, "context") if _column(X, "question") else None
+    return factorize(texts)[0] if texts else np.arange(len(X))
+
+
+def _set_aside(rows: np.ndarray, count: int, contexts: np.ndarray) -> list[np.ndarray]:
+    """Split off at least `count` of the rows, with all others of their contexts."""
+    codes, _ = factorize(contexts[rows].tolist())
+    is_aside = np.isin(codes, np.sort(codes)[:count])
+    return [rows[is_aside], rows[~is_aside]]
 
 
 def _take(X: Any, y: Any, rows: np.ndarray) -> list[Any]:

@@ -56,6 +56,35 @@ def test_a_separate_support_leaves_all_of_x_to_test():
         assert {word[:4] for word in support} == {f"{test[0][:3]}*"}
 
 
+def test_a_separate_support_is_grouped_as_x_is():
+    X, y = corpus("dan", mark="-")
+    X = [Sentence(s, language="dan", domain=f"{i % 2}") for i, s in enumerate(X)]
+    assert len(shown(*corpus("dan"), support=SideData(X, y))) == 8
+
+
+def test_groups_questions_that_are_dicts():
+    X = [{"question": "?", "context": "", "language": c} for c in ("sv", "da", "sv")]
+    assert {k: list(v) for k, v in few_shot_groups(X).items()} == {
+        "dan": [1],
+        "swe": [0, 2],
+    }
+
+
+def test_questions_on_one_paragraph_are_not_both_drawn_and_tested():
+    X = [{"question": f"{i}?", "context": f"text {i % 5}"} for i in range(20)]
+
+    class Reader(tuple):
+        def adapt(self, X):
+            return Reader(row["context"] for row in X)
+
+        def score(self, X):
+            return sum(row["context"] in self for row in X)
+
+    assert few_shot_scores(Reader(), X, shots=5).draws["score"].max() == 0
+    with pytest.raises(ValueError, match="a test on other text"):
+        few_shot_scores(Reader(), X[::5], shots=1)
+
+
 def test_reports_each_group_at_each_size():
     scores = few_shot_scores(Spy([]), *corpus("dan", "swe"), shots=[3, 0])
     assert scores.by_group().to_dict() == {
