@@ -52,7 +52,7 @@ MODELS = {
     "first-order": {"second_order": False},
     "no-disguise": {"disguise": 0.0},
 }
-JOINT_RATES = {"pos": 4.0, "answers": 0.25}  # The best of --rates, with --dev.
+JOINT_RATES = {"pos": 4.0, "answers": 0.06}  # The best of --rates, with --dev.
 VECTORS = {}
 
 
@@ -115,7 +115,6 @@ def articles(language, subset, first, count):
 def question_corpora(options):
     """Return seen languages' questions, and new languages' supports and tests."""
     seen, new = split(XQUAD, dev=True)[0], split(XQUAD, options.dev)[1]
-    new = new[:1] if options.dev else new
     parts = [
         [articles(name, "train", 4 * i, 6) for i, name in enumerate(seen)],
         [articles(name, "dev", 0, 2) for name in new],

@@ -40,6 +40,8 @@ class MetaLearningAnswerer(MetaLearner):
         Punctuation marks count as words.
     inner_rate : float, default=0.25
     hidden_size : int, default=32
+    disguise : float, default=0.0
+        An answer is found by a few features of matching, which a disguise would hide.
     **others
         The other parameters, and the attributes, are those of `MetaLearningTagger`,
         with questions in place of sentences. `max_loss` is in nats a boundary.
@@ -64,6 +66,7 @@ class MetaLearningAnswerer(MetaLearner):
     max_answer_words: int = 15
     inner_rate: float = 0.25
     hidden_size: int = 32
+    disguise: float = 0.0
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -86,7 +89,6 @@ class MetaLearningAnswerer(MetaLearner):
         samples = questions.teach(questions.samples(matrix), y)
         if not samples.weights.any():
             raise ValueError("y has no answer, so there is nothing to learn from.")
-        self.classes_ = object_array(["start", "end"])
         return self._meta_fit(table, samples, random)
 
     def _measure(self, samples: Samples) -> np.ndarray:

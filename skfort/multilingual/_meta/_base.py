@@ -51,7 +51,7 @@ class MetaLearner(FeaturesMixin, NeuralEstimator):
     disguise: float = 0.8
     batch_size: int = 8
     max_loss: float | None = None
-    adversary_rate: float = 0.01
+    adversary_rate: float = 0.003
     coupling: float = 0.1
     learning_rate: float = 0.003
 

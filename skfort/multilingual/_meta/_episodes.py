@@ -133,8 +133,9 @@ def _gather(
 class Episodes:
     """Endless draws of episodes. An epoch reads about as much as the corpus holds.
 
-    A language's support and query never share a sample. Both are measured in samples
-    of the corpus's mean length, so that little is padded.
+    A language's support and query never share a sample, nor a paragraph unless there
+    is no other. Both are measured in samples of the corpus's mean length, so that
+    little is padded.
 
     The starting point soon knows the training languages, which would leave the inner
     loop nothing to do. So a language that is to be adapted to comes in disguise: the
@@ -180,7 +181,7 @@ class Episodes:
             size = min(len(own), 8 * (shots + n_query))  # Enough even if all are short.
             drawn = self.random.choice(own, size, replace=False)
             supports.append(self._first(drawn[: size // 2], shots))
-            queries.append(self._first(drawn[len(supports[-1]) :], n_query))
+            queries.append(self._first(self._apart(drawn, supports[-1]), n_query))
         episode = build_episode(self.samples, members, supports, queries)
         assert episode.query is not None
         shape = (len(members), episode.query.dense.shape[2])
@@ -190,6 +191,12 @@ class Episodes:
         if disguise:
             episode.sparse_kept *= self.is_shared[episode.columns]
         return episode
+
+    def _apart(self, drawn: np.ndarray, support: np.ndarray) -> np.ndarray:
+        """Return the samples after `support` that are not on one of its texts."""
+        texts = self.samples.rows[self.samples.offsets[drawn]]
+        is_apart = ~np.isin(texts, texts[: len(support)])
+        return drawn[is_apart] if is_apart.any() else drawn[len(support) :]
 
     def _first(self, drawn: np.ndarray, count: int) -> np.ndarray:
         ends = self.lengths[drawn].cumsum()

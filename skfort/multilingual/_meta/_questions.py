@@ -23,6 +23,8 @@ N_MATCHES = 5 * len(_NEIGHBOURS) + 3 * 2 * len(_SIDES) + len(_WINDOWS)
 def question_table(X: Any) -> pd.DataFrame:
     """Return X as a DataFrame with text in its ``question`` and ``context``."""
     names = ["question", "context"]
+    if isinstance(X, dict) and all(map(pd.api.types.is_scalar, X.values())):
+        X = [X]  # A single question, and not columns.
     is_empty = isinstance(X, list) and not X
     table = pd.DataFrame(X if isinstance(X, pd.DataFrame | dict) else list(X))
     table = table.rename(columns=lambda name: str(name).lower())

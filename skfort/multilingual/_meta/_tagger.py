@@ -1,5 +1,6 @@
 """A tagger that learns how to learn a language from a few sentences."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -81,7 +82,7 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
     max_loss : float, default=None
         The Neyman-Pearson bound, in nats a token. None means the mean of an episode's
         losses. Under a bound that cannot be met, the multipliers grow without end.
-    adversary_rate : float, default=0.01
+    adversary_rate : float, default=0.003
         The adversary's learning rate.
     coupling : float, default=0.1
         The length of the step that the symplectic update anticipates.
@@ -170,6 +171,7 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
         sample_weight : one number, or one list of numbers, a sentence, default=None
         """
         adapted = self._copy_to_adapt()
+        y = list(y) if isinstance(y, Iterator) else y
         matrix = adapted._extend_features(X, y)
         weights = check_weights(sample_weight, matrix.offsets)
         if y is not None:

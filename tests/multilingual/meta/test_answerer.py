@@ -99,6 +99,12 @@ def test_empty_texts_get_an_answer(fitted):
     assert fitted.predict([]).shape == (0,)
 
 
+def test_a_dict_is_one_question_or_columns(fitted):
+    one = {"question": "Who?", "context": "Ann"}
+    assert list(fitted.predict(one)) == ["Ann"]
+    assert list(fitted.predict({**one, "context": ["Bo", "Cy"]})) == ["Bo", "Cy"]
+
+
 def test_is_searched_with_an_encoder(tiny_encoder):
     X, y = questions("eng", "dan")
     y[0] = None

@@ -157,3 +157,15 @@ def test_support_and_query_are_apart_and_of_one_language():
             assert bool(support) == (member < 2)
             assert not support & query
             assert support | query <= set(groups[member])
+
+
+def test_support_and_query_are_on_different_paragraphs():
+    samples = make_samples("span")
+    samples.matrix.dense[:, 0] = np.arange(len(LENGTHS)).repeat(LENGTHS)
+    rows = np.tile(np.arange(8), 4)  # Four questions on each of two paragraphs.
+    offsets = np.r_[0, np.cumsum([3, 5] * 4)]
+    asked = replace(samples, offsets=offsets, rows=rows, extra=samples.extra[rows])
+    episodes = Episodes(asked, [np.arange(8)], [1], 1, 0, 0, np.random.default_rng(0))
+    for episode, _ in episodes:
+        support, query = episode.support.dense[0, :, 0], episode.query.dense[0, :, 0]
+        assert not torch.isin(query, support).any()

@@ -117,6 +117,10 @@ def test_adapting_to_nothing_changes_nothing(fitted, few):
     assert np.allclose(adapted.predict_proba(FEW)[1], fitted.predict_proba(FEW)[1])
 
 
+def test_adapt_reads_iterators(fitted):
+    assert list(fitted.adapt(iter(FEW), iter(FEW_TAGS)).predict(FEW)) == FEW_TAGS
+
+
 def test_an_unknown_tag_is_like_a_weight_of_zero(fitted):
     unknown = fitted.adapt(FEW, [["NOUN", None], FEW_TAGS[1]])
     weightless = fitted.adapt(FEW, FEW_TAGS, sample_weight=[[1, 0], 1])
