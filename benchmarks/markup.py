@@ -24,7 +24,9 @@ from skfort import CRFTagger, Sentence, SideData, datasets
 from skfort.contrastive import AdjacentParser, ContrastiveParser, parser_input
 from skfort.corpus import build_dictionary, flatten, to_universal_tags
 from skfort.datasets._wikipedia import wikipedia_pages
-from skfort.io import _pages, read_conll, read_html, split_text
+from skfort.io import read_conll, read_html, split_text
+from skfort.io._pages._read import parse_page
+from skfort.io._text import Splitter
 from skfort.metrics import randomization_test, tagging_score
 from skfort.signals import (
     DictionaryLabeler,
@@ -105,7 +107,7 @@ def split():
 
 def read():
     """Time the reader against its parser, which is warm and has the bytes at hand."""
-    split_page, splitting = _pages.Splitter.__call__, []
+    split_page, splitting = Splitter.__call__, []
 
     def timed_split(*arguments):
         time, rows = seconds(split_page, *arguments)
@@ -118,7 +120,7 @@ def read():
 
     def find_prose(pages):
         for page in pages:
-            _pages._parse(page)
+            parse_page(page)
 
     # Once a large block has been freed, glibc keeps spare memory. Without any, the
     # parser spends half of its time on page faults, which flatters the ratio.
@@ -126,7 +128,7 @@ def read():
     times = defaultdict(list)
     with (
         wikipedia_pages("all") as paths,
-        patch.object(_pages.Splitter, "__call__", timed_split),
+        patch.object(Splitter, "__call__", timed_split),
     ):
         pages = [path.read_bytes() for path in paths]
         for _ in range(11):

@@ -1,22 +1,22 @@
-"""Reading and writing tagged text: CoNLL-U, CoNLL columns and JSON Lines."""
+"""Reading and writing: tagged text, raw text, pages, keystrokes, gaze and vectors."""
 
-from skfort.io._conll import read_conll
-from skfort.io._conllu import read_conllu
-from skfort.io._dictionary import read_dictionary
+from skfort.io._columns._conll import read_conll
+from skfort.io._columns._conllu import read_conllu
+from skfort.io._columns._dictionary import read_dictionary
+from skfort.io._columns._writers import write_conll, write_conllu, write_jsonl
 from skfort.io._files import FormatError, open_bytes, open_text, write_atomically
 from skfort.io._gaze import read_gaze
 from skfort.io._jsonl import read_jsonl
-from skfort.io._keylog import Key, KeystrokeLog, WordLog
-from skfort.io._keystrokes import read_keystrokes
-from skfort.io._pages import read_html, read_markdown
-from skfort.io._spans import Markup
-from skfort.io._stream import Batch, CorpusStream
-from skfort.io._stream_formats import open_corpus
-from skfort.io._stream_text import format_of
-from skfort.io._stream_writer import ADDED_COLUMN, TagWriter
+from skfort.io._keystrokes._logs import Key, KeystrokeLog, WordLog
+from skfort.io._keystrokes._read import read_keystrokes
+from skfort.io._pages._markup import Markup
+from skfort.io._pages._read import read_html, read_markdown
+from skfort.io._stream._base import Batch, CorpusStream
+from skfort.io._stream._guess import format_of
+from skfort.io._stream._open import open_corpus
+from skfort.io._stream._writer import ADDED_COLUMN, TagWriter
 from skfort.io._text import read_text, split_text
 from skfort.io._word_vectors import read_word_vectors
-from skfort.io._writers import write_conll, write_conllu, write_jsonl
 
 __all__ = [
     "ADDED_COLUMN",

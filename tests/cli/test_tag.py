@@ -9,7 +9,8 @@ from sklearn.pipeline import make_pipeline
 from skfort import CRFTagger, load, save
 from skfort.datasets import load_sample
 from skfort.features import TokenFeatures
-from skfort.io import _stream_text, read_conll, read_conllu
+from skfort.io import read_conll, read_conllu
+from skfort.io._stream import _pieces
 
 
 def test_raw_text_is_split_and_tagged(output):
@@ -37,7 +38,7 @@ def test_the_name_of_the_output_chooses_its_format(output):
 
 @pytest.mark.parametrize("jobs", ["1", "2"])
 def test_the_output_may_be_the_input(output, tagger, jobs, monkeypatch):
-    monkeypatch.setattr(_stream_text, "CHUNK_SIZE", 2000)
+    monkeypatch.setattr(_pieces, "CHUNK_SIZE", 2000)
     X, y = read_conll("chunks.conll")
     output("tag -m MODEL chunks.conll -o chunks.conll --jobs", jobs)
     assert read_conll("chunks.conll", 1) == (X, y)
@@ -66,7 +67,7 @@ def test_empty_input_gives_empty_output(output, format):
 
 
 def test_a_late_error_leaves_the_old_output_whole(error, folder, monkeypatch):
-    monkeypatch.setattr(_stream_text, "CHUNK_SIZE", 500)
+    monkeypatch.setattr(_pieces, "CHUNK_SIZE", 500)
     text = Path("chunks.conll").read_text("utf-8") + "one\ttoo\tmany\n"
     Path("chunks.conll").write_text(text, "utf-8")
     before = sorted(folder.iterdir())

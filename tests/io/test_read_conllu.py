@@ -3,7 +3,8 @@ import gzip
 import conllu
 import pytest
 
-from skfort.io import FormatError, _conllu, read_conllu
+from skfort.io import FormatError, read_conllu
+from skfort.io._columns import _conllu
 
 TEXT = """\
 # newdoc id = first

@@ -12,12 +12,12 @@ from skfort.io import (
     FormatError,
     TagWriter,
     _files,
-    _stream_text,
     open_corpus,
     read_conll,
     read_conllu,
     read_jsonl,
 )
+from skfort.io._stream import _pieces
 
 REST = "\t_" * 6
 WORDS = ["Ann", "met", "#bob", "in", "Århus", "😀", "today"]
@@ -66,7 +66,7 @@ def tagged(source, format=None, tag=str.upper, **options):
 
 @pytest.fixture(params=FILES)
 def path(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(_stream_text, "CHUNK_SIZE", 701)
+    monkeypatch.setattr(_pieces, "CHUNK_SIZE", 701)
     path = tmp_path / request.param
     path.write_text(FILES[request.param], "utf-8")
     return path
@@ -242,7 +242,7 @@ def test_a_pipe_may_break_anywhere(size, line_end):
     ],
 )
 def test_a_whole_sentence_comes_while_the_pipe_is_open(format, text, monkeypatch):
-    monkeypatch.setattr(_stream_text, "_IDLE", 0.01)
+    monkeypatch.setattr(_pieces, "_IDLE", 0.01)
     reading, writing = os.pipe()
     with open(reading, "rb") as pipe, open(writing, "wb", 0) as feed:
         feed.write(text.encode())
@@ -251,7 +251,7 @@ def test_a_whole_sentence_comes_while_the_pipe_is_open(format, text, monkeypatch
 
 
 def test_wrapped_text_is_not_cut_inside_a_sentence(tmp_path, monkeypatch):
-    monkeypatch.setattr(_stream_text, "CHUNK_SIZE", 50)
+    monkeypatch.setattr(_pieces, "CHUNK_SIZE", 50)
     (tmp_path / "a.txt").write_text("The dog\nbarks at cats.\n" * 20)
     with open_corpus(tmp_path / "a.txt") as corpus:
         assert corpus.read()[0] == [["The", "dog", "barks", "at", "cats", "."]] * 20
@@ -280,7 +280,7 @@ def test_a_doubtful_format_is_not_guessed():
 
 
 def test_text_in_which_no_sentence_ends_is_refused(monkeypatch):
-    monkeypatch.setattr(_stream_text, "_MAX_UNCUT", 100)
+    monkeypatch.setattr(_pieces, "_MAX_UNCUT", 100)
     with pytest.raises(FormatError, match="no sentence ends"):
         tagged("word " * 30, "lines")
 
@@ -300,7 +300,7 @@ def test_only_upos_tags_fill_an_empty_upos_column():
     ],
 )
 def test_gold_tags_that_come_late_are_kept(name, empty, filled, tmp_path, monkeypatch):
-    monkeypatch.setattr(_stream_text, "CHUNK_SIZE", 50)
+    monkeypatch.setattr(_pieces, "CHUNK_SIZE", 50)
     (tmp_path / name).write_text(empty * 9 + filled)
     with pytest.raises(FormatError, match=r"line 19: .* already holds tags"):
         tagged(tmp_path / name)

@@ -4,9 +4,9 @@ import re
 from itertools import count
 
 from skfort.corpus import flatten
+from skfort.io._columns._headers import TAG_COLUMNS, TOKEN_NAMES, seem_swapped
+from skfort.io._columns._table import Table
 from skfort.io._files import FilePath, FormatError, error_at, open_text
-from skfort.io._headers import TAG_COLUMNS, TOKEN_NAMES, seem_swapped
-from skfort.io._table import Table
 
 # The comma in a tag, as in Penn's "," and German's "$,", separates nothing.
 _BETWEEN_TAGS = re.compile(r"(?<=\w)[,;]|(?<=\w\$)[,;]|(?<=\S)[,;](?=\w)|\s+")

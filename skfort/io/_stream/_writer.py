@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from skfort.corpus import UPOS_TO_UNIVERSAL, check_aligned, check_option, offsets_of
-from skfort.io._conll import Column
-from skfort.io._conllu import COLUMNS
+from skfort.io._columns._conll import Column
+from skfort.io._columns._conllu import COLUMNS
+from skfort.io._columns._headers import column_name
 from skfort.io._files import error_at
-from skfort.io._headers import column_name
 from skfort.io._records import DECLARATION, UNKNOWN, declared_columns
-from skfort.io._stream import Batch
-from skfort.io._stream_layout import DECLARED, Layout, conllu_layout
+from skfort.io._stream._base import Batch
+from skfort.io._stream._layout import DECLARED, Layout, conllu_layout
 
 ADDED_COLUMN = "predicted"
 _BLANK_LAYOUTS = {

@@ -10,11 +10,11 @@ import numpy as np
 from lxml import etree
 
 from skfort.io._files import error_at
-from skfort.io._keyboard import chord, key_of_name
-from skfort.io._keylog import LONGEST_TEXT, Key, KeystrokeLog
+from skfort.io._keystrokes._keyboard import chord, key_of_name
+from skfort.io._keystrokes._logs import LONGEST_TEXT, Key, KeystrokeLog
+from skfort.io._keystrokes._times import check_times
+from skfort.io._keystrokes._windows import in_task_window, is_document, keep_inside
 from skfort.io._members import Member
-from skfort.io._times import check_times
-from skfort.io._windows import in_task_window, is_document, keep_inside
 
 _ROOT = re.compile(rb"<log[\s>]")
 # XML forbids control characters, yet loggers write backspace as one.

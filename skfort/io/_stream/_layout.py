@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skfort.corpus import Sentence, offsets_of
-from skfort.io._conll import Column
+from skfort.io._columns._conll import Column
 from skfort.io._records import DECLARATION, NOT_A_WORD, UNKNOWN
 
 DECLARED = re.compile(rf"\n({DECLARATION}.*)")
@@ -59,7 +59,7 @@ def token_lines(
 
 def _kernels() -> ModuleType:
     """Import numba only now, so that reading a file never waits for it."""
-    return import_module("skfort.io._stream_kernels")
+    return import_module("skfort.io._stream._kernels")
 
 
 class Words(NamedTuple):

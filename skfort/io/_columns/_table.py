@@ -13,8 +13,7 @@ from itertools import count, zip_longest
 from typing import NamedTuple
 
 from skfort.corpus import flatten
-from skfort.io._files import FilePath, FormatError, error_at, refuse_zero_bytes
-from skfort.io._headers import (
+from skfort.io._columns._headers import (
     DOCUMENT_NAMES,
     SENTENCE_NAMES,
     column_name,
@@ -23,6 +22,7 @@ from skfort.io._headers import (
     shape,
     tag_shapes,
 )
+from skfort.io._files import FilePath, FormatError, error_at, refuse_zero_bytes
 from skfort.io._records import DECLARATION, QUOTED_SIGNS, declared_columns, unquote
 
 N_SAMPLED_LINES = 2000

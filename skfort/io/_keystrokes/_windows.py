@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from skfort.io._files import FormatError
-from skfort.io._keylog import Key, KeystrokeLog
+from skfort.io._keystrokes._logs import Key, KeystrokeLog
 
 
 def is_document(title: str, document: str) -> bool:

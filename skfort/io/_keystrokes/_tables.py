@@ -6,12 +6,12 @@ from itertools import pairwise, starmap
 
 import numpy as np
 
-from skfort.io._keyboard import apply_modifiers, key_of_code, key_of_name
-from skfort.io._keylog import LONGEST_TEXT, Key, KeystrokeLog, WordLog
+from skfort.io._keystrokes._keyboard import apply_modifiers, key_of_code, key_of_name
+from skfort.io._keystrokes._logs import LONGEST_TEXT, Key, KeystrokeLog, WordLog
+from skfort.io._keystrokes._times import MILLISECONDS, check_times, check_unit
+from skfort.io._keystrokes._windows import in_task_window, keep_inside
 from skfort.io._members import Member
 from skfort.io._sheet import Header, Sheet, simplify, wrong_columns
-from skfort.io._times import MILLISECONDS, check_times, check_unit
-from skfort.io._windows import in_task_window, keep_inside
 
 _NAMES = {
     "press": "timepress presstime press pressed pressedat keypress downtime timedown "

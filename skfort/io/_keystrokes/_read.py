@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 from skfort.corpus import check_option
 from skfort.io._files import FormatError
-from skfort.io._idfx import is_idfx, read_idfx
-from skfort.io._key_tables import ROLES, is_log, read_table
-from skfort.io._keylog import KeystrokeLog, WordLog
+from skfort.io._keystrokes._idfx import is_idfx, read_idfx
+from skfort.io._keystrokes._logs import KeystrokeLog, WordLog
+from skfort.io._keystrokes._tables import ROLES, is_log, read_table
+from skfort.io._keystrokes._times import MILLISECONDS
 from skfort.io._members import Source, read_members
 from skfort.io._sheet import find_header, with_columns
-from skfort.io._times import MILLISECONDS
 
 _LOG_SUFFIXES = (".csv", ".tsv", ".kd", ".idfx")
 # Essays and notes lie beside logs under these.

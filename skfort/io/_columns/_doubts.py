@@ -10,9 +10,9 @@ from itertools import accumulate, filterfalse
 from typing import Any
 
 from skfort.corpus import FACTS, Sentence, flatten
-from skfort.io._conll import N_SAMPLED_SENTENCES
+from skfort.io._columns._conll import N_SAMPLED_SENTENCES
+from skfort.io._columns._table import N_SAMPLED_LINES
 from skfort.io._records import UNKNOWN
-from skfort.io._table import N_SAMPLED_LINES
 
 _is_plain_word = re.compile(
     r'"|(?![\s#"\ufeff]|-DOCSTART-)[^\t\n\r\0]++(?<!\s)'

@@ -1,24 +1,28 @@
-"""How each format is cut into pieces and parsed, and the choice among them."""
+"""How each format is cut into pieces and parsed."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
 from io import StringIO
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
-from skfort.corpus import FACTS, Sentence, check_option
-from skfort.io import _stream_text as pieces
-from skfort.io._conll import N_SAMPLED_SENTENCES, Column, Columns, parse_conll
-from skfort.io._conllu import COLUMNS, parse_conllu
-from skfort.io._doubts import teaches_layout
+from skfort.corpus import FACTS, Sentence
+from skfort.io._columns._conll import N_SAMPLED_SENTENCES, Column, Columns, parse_conll
+from skfort.io._columns._conllu import COLUMNS, parse_conllu
+from skfort.io._columns._doubts import teaches_layout
+from skfort.io._columns._headers import column_name
+from skfort.io._columns._table import BOUNDARY_COMMENTS, Table, may_be_comment
 from skfort.io._files import FormatError, refuse_zero_bytes
-from skfort.io._headers import column_name
 from skfort.io._jsonl import decode_record, parse_jsonl
-from skfort.io._pages import read_html, read_markdown
 from skfort.io._records import DECLARATION, NOT_A_WORD, declared_columns
-from skfort.io._stream import Batch, CorpusStream
-from skfort.io._stream_layout import DECLARED, Layout, Words, conllu_layout, token_lines
-from skfort.io._table import BOUNDARY_COMMENTS, Table, may_be_comment
+from skfort.io._stream import _pieces as pieces
+from skfort.io._stream._base import Batch, CorpusStream
+from skfort.io._stream._layout import (
+    DECLARED,
+    Layout,
+    Words,
+    conllu_layout,
+    token_lines,
+)
 from skfort.io._text import split_text
 
 # A comment that keeps a piece's first sentence apart from the lines put before it.
@@ -48,7 +52,7 @@ class _Text(CorpusStream):
         self._collector.sentences = split_text(text, **self._facts)
 
 
-class _Pages(CorpusStream):
+class Pages(CorpusStream):
     """Pages, which can only be parsed whole."""
 
     def __init__(self, name: str, format: str, sentences: list[Sentence]) -> None:
@@ -219,79 +223,4 @@ class _Conll(CorpusStream):
         self._prefix = "\n\n".join([self._head, f"# {_SEAM} =", *marks, ""])
 
 
-_STREAMS = {kind.format: kind for kind in (_Conll, _Conllu, _JsonLines, _Lines, _Text)}
-_PAGE_READERS = {"html": read_html, "markdown": read_markdown}
-
-
-@contextmanager
-def open_corpus(
-    source: Any,
-    format: str | None = None,
-    *,
-    tagged: bool = False,
-    token_column: Column | None = None,
-    domain: str | None = None,
-    language: str | None = None,
-    task: str | None = None,
-    encoding: str = "utf-8",
-) -> Iterator[CorpusStream]:
-    """Open a corpus of any format, to read it in constant memory.
-
-    Sentences and errors are those of the format's own reader. From a pipe, sentences
-    are given as soon as they are whole, so the layout of CoNLL columns is learnt from
-    the lines that have come by then.
-
-    Parameters
-    ----------
-    source : str, path or binary stream
-        A path is gzipped if it ends in ``.gz``.
-    format : str, default=None
-        "conll", "conllu", "jsonl", "lines" (a sentence a line, with spaces between
-        its tokens), "text", "html" or "markdown". None goes by the file's name, or
-        else by its first lines, and raises `FormatError` if they leave a doubt.
-    tagged : bool, default=False
-        Whether the corpus is known to have tags, and so is no raw text.
-    token_column : int or str, default=None
-        As for `read_conll` and `read_jsonl`.
-    domain, language, task : str, default=None
-    encoding : str, default="utf-8"
-
-    See Also
-    --------
-    TagWriter : Puts new tags into the text of each batch.
-
-    Examples
-    --------
-    >>> from io import BytesIO
-    >>> with open_corpus(BytesIO(b"Dogs\\tNOUN\\nbark\\tVERB\\n")) as corpus:
-    ...     for batch in corpus.batches(column=1):
-    ...         print(corpus.format, batch.X, batch.y)
-    conll [Sentence(['Dogs', 'bark'])] [['NOUN', 'VERB']]
-    """
-    check_option(format, "format", [*_STREAMS, *_PAGE_READERS, None])
-    is_stream = hasattr(source, "read")
-    name = str(getattr(source, "name", "the input") if is_stream else source)
-    facts: dict[str, Any] = {"domain": domain, "language": language, "task": task}
-    format = format or pieces.format_of(name)
-    if format in _PAGE_READERS:
-        if is_stream:
-            raise ValueError(
-                f"format={format!r} reads only files. Save the page first."
-            )
-        # A page declares its own encoding.
-        facts |= {} if encoding == "utf-8" else {"encoding": encoding}
-        yield _Pages(name, format, _PAGE_READERS[format](source, **facts))
-        return
-    with closing(pieces.read_chunks(source, name, encoding)) as chunks:
-        start = lines = ""
-        if format is None:
-            for chunk in chunks:
-                start += chunk
-                lines = start[: start.rfind("\n") + 1]
-                if pieces.ROW.search(lines) or len(start) >= pieces.CHUNK_SIZE:
-                    break
-            # Half a line may mislead.
-            shown = lines if pieces.ROW.search(lines) else start
-            format = pieces.guess_format(shown, name, tagged)
-        text = chain([start] * bool(start), chunks)
-        yield _STREAMS[format](name, text, token_column, facts)
+STREAMS = {kind.format: kind for kind in (_Conll, _Conllu, _JsonLines, _Lines, _Text)}

@@ -7,8 +7,7 @@ from numbers import Integral
 from operator import eq
 
 from skfort.corpus import are_span_tags, collector_paused, flatten
-from skfort.io._files import FilePath, FormatError, open_text
-from skfort.io._headers import (
+from skfort.io._columns._headers import (
     KIND_OF_NAME,
     TAG_NAMES,
     TOKEN_NAMES,
@@ -16,6 +15,8 @@ from skfort.io._headers import (
     holds_spans,
     seem_swapped,
 )
+from skfort.io._columns._table import Block, Table
+from skfort.io._files import FilePath, FormatError, open_text
 from skfort.io._records import (
     NOT_A_WORD,
     Collector,
@@ -25,7 +26,6 @@ from skfort.io._records import (
     Layout,
     as_names,
 )
-from skfort.io._table import Block, Table
 
 Column = int | str
 

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skfort.corpus import FACTS, Sentence, collector_paused, offsets_of
-from skfort.io import _stream_text as pieces
-from skfort.io._conll import Column
+from skfort.io._columns._conll import Column
 from skfort.io._files import FormatError
 from skfort.io._records import Collector, Corpus
-from skfort.io._stream_layout import Grid, Layout, Words, token_lines
+from skfort.io._stream import _pieces as pieces
+from skfort.io._stream._layout import Grid, Layout, Words, token_lines
 
 
 class Batch(NamedTuple):

@@ -7,7 +7,7 @@ from string import ascii_lowercase, ascii_uppercase, digits
 
 import numpy as np
 
-from skfort.io._keylog import Key
+from skfort.io._keystrokes._logs import Key
 
 # Windows virtual-key codes, which browsers use too, and then names.
 _SPELLINGS: dict[Key | str, str] = {

@@ -25,9 +25,9 @@ from skfort.corpus import (
     offsets_of,
     sorted_tags,
 )
-from skfort.io._conll import parse_conll
-from skfort.io._conllu import COLUMNS, parse_conllu, word_ids
-from skfort.io._doubts import doubtful_rows, first_rows
+from skfort.io._columns._conll import parse_conll
+from skfort.io._columns._conllu import COLUMNS, parse_conllu, word_ids
+from skfort.io._columns._doubts import doubtful_rows, first_rows
 from skfort.io._files import FilePath, FormatError, write_atomically
 from skfort.io._records import DECLARATION, UNKNOWN, Collector, Corpus, are_strings
 

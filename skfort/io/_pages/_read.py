@@ -11,8 +11,8 @@ from typing import Any
 
 from skfort.corpus import Sentence, collector_paused, require
 from skfort.io._files import FilePath, FormatError, open_bytes, open_text
-from skfort.io._prose import UNREAD_TAGS, Prose, find_prose
-from skfort.io._spans import place_marks
+from skfort.io._pages._markup import place_marks
+from skfort.io._pages._prose import UNREAD_TAGS, Prose, find_prose
 from skfort.io._text import Splitter
 
 _HTML_SUFFIXES = (".html", ".htm", ".xhtml")
@@ -155,7 +155,8 @@ def _render_tag(_: Any, tokens: list[Any], at: int, *__: Any) -> str:
     return tag
 
 
-def _parse(html: str | bytes) -> Prose:
+def parse_page(html: str | bytes) -> Prose:
+    """Return the prose of a page."""
     parser = require("selectolax.lexbor", "text").LexborHTMLParser
     return find_prose(parser(html, scripting=True).body)
 
@@ -196,7 +197,7 @@ def _read_pages(
     split = Splitter(language)
     sentences: list[Sentence] = []
     for path, name in _files(source, suffixes):
-        prose = _parse(read(path))
+        prose = parse_page(read(path))
         rows, markup = place_marks(prose, split(prose.paragraphs))
         if not rows:
             warnings.warn(

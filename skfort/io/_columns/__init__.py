@@ -1,0 +1,1 @@
+"""Files with a token a line: CoNLL columns, CoNLL-U and tag dictionaries."""

@@ -1,0 +1,1 @@
+"""Keystroke logs, as tables or as IDFX."""

@@ -1,0 +1,55 @@
+"""Telling the format of a corpus, from its name or its first lines."""
+
+import re
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+
+from skfort.io._files import FilePath, FormatError
+
+_SUFFIXES = {
+    "conll": (".conll", ".tsv", ".csv", ".iob", ".iob2", ".bio"),
+    "conllu": (".conllu", ".conllup"),
+    "jsonl": (".jsonl", ".ndjson", ".json"),
+    "html": (".html", ".htm", ".xhtml"),
+    "markdown": (".md", ".markdown"),
+}
+_N_GUESSED, _N_CONVINCING = 200, 20
+ROW = re.compile(r"^(?!# |-DOCSTART-).*\S.*", re.MULTILINE)
+_PROSE_END = re.compile(r"\w\w[.!?][\"'”’)]?\s*$|[。！？।]")
+
+
+def format_of(path: FilePath) -> str | None:
+    """Return the format that a file's name tells, if it does.
+
+    Examples
+    --------
+    >>> format_of("train.CoNLLU.gz"), format_of("train.txt")
+    ('conllu', None)
+    """
+    suffix = Path(str(path).lower().removesuffix(".gz")).suffix
+    return next((name for name in _SUFFIXES if suffix in _SUFFIXES[name]), None)
+
+
+def guess_format(start: str, name: str, tagged: bool) -> str:
+    """Return the format that a text's first lines show, or ask for it."""
+    rows = [row[0].strip() for row in islice(ROW.finditer(start), _N_GUESSED)]
+    if rows and re.match(r'\{\s*"', rows[0]):
+        return "jsonl"
+    if rows and re.match(r"1(-\d+)?\t", rows[0]) and rows[0].count("\t") == 9:
+        return "conllu"
+    if rows and re.match(r"(?i)<(?:!doctype html|html[ >])", rows[0]):
+        raise FormatError(f"{name} looks like a web page. Pass format='html'.")
+    if tagged or 2 * sum("\t" in row for row in rows) > len(rows):
+        return "conll"
+    if len(rows) < 2 or 2 * sum(bool(_PROSE_END.search(r)) for r in rows) > len(rows):
+        return "text"
+    [(width, count)] = Counter(len(row.split()) for row in rows).most_common(1)
+    if count < 0.9 * len(rows):
+        return "text"
+    if width > 1 and count >= _N_CONVINCING:
+        return "conll"
+    raise FormatError(
+        f"{name} may hold a token a line (format='conll'), a split sentence a line "
+        "(format='lines') or raw text (format='text'). Say which."
+    )
