@@ -22,16 +22,17 @@ INTERNAL = {
         check_option check_positive check_rows check_scheme check_side_data
         check_tag_count check_weights collector_paused complete_tag_set compose_accents
         count_by_sentence decode_tags factorize find_spans is_table language_name
-        marks_spans name_columns neighbors one_label_each permitted_transitions require
-        rewrite_spans rows_by_pair select_rows sentence_facts sentence_of sorted_tags
-        split_tag
+        marks_spans name_columns neighbors one_label_each pack_strings
+        permitted_transitions require rewrite_spans rows_by_pair select_rows
+        sentence_facts sentence_of sorted_tags split_tag unpack_strings
     """,
-    "features": "check_matrix",
+    "features": "HABITS MAX_PARTS SentenceInputMixin check_matrix",
     "io": "ADDED_COLUMN format_of",
     "metrics": "check_heads true_answers",
     "model_selection": "address_fit_params check_shots",
     "neural": "Task batches_by_length",
     "parallel": "count_jobs run_jobs run_threads runs_here",
+    "plot": "MARKERS add_legend",
     "signals": "TimedWords",
     "taggers": """
         CRFModel DictionaryTaggerMixin FeaturesMixin Problem Text

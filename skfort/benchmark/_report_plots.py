@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from skfort.corpus import require
-from skfort.plot._axes import MARKERS, add_legend
+from skfort.plot import MARKERS, add_legend
 
 _STYLE = {
     "svg.fonttype": "none",  # The browser has fonts for scripts that matplotlib lacks.

@@ -4,11 +4,11 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skfort.contrastive._options import read_option
-from skfort.contrastive._parser_baseline import BaseParser
 from skfort.contrastive._parser_leaves import function_word_degrees
 from skfort.contrastive._parser_likelihood import NEIGHBORHOODS, mean_log_probability
 from skfort.contrastive._parser_strings import Group, group_sentences
@@ -22,6 +22,7 @@ from skfort.corpus import (
     offsets_of,
     unflatten,
 )
+from skfort.features import SentenceInputMixin
 from skfort.inference.tree import FREE, LOOSE, SPRAWL, STRICT, TreeScores
 from skfort.inference.tree_viterbi import best_trees
 from skfort.metrics import directed_attachment
@@ -34,7 +35,7 @@ _LONGEST_SUMMED = 100
 _MOST_TAGS = 500
 
 
-class ContrastiveParser(BaseParser):
+class ContrastiveParser(SentenceInputMixin, BaseEstimator):
     """An unsupervised dependency parser, trained on sentences of part-of-speech tags.
 
     "DET NOUN VERB" was written, and "NOUN DET VERB" was not. Contrastive estimation

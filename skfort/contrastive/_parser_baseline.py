@@ -7,20 +7,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from skfort.corpus import check_option, check_sentences, object_array
+from skfort.features import SentenceInputMixin
 from skfort.metrics import directed_attachment
 
 
-class BaseParser(BaseEstimator):
-    """An estimator that reads sentences and needs no trees."""
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.input_tags.one_d_array = tags.input_tags.string = True
-        return tags
-
-
-class AdjacentParser(BaseParser):
+class AdjacentParser(SentenceInputMixin, BaseEstimator):
     """Attach every word to its neighbour.
 
     Most arcs are short, so this baseline gets about a third of them right.

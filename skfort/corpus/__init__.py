@@ -56,7 +56,12 @@ from skfort.corpus._validation import (
     check_weights,
     sentence_facts,
 )
-from skfort.corpus._vocabulary import Vocabulary, factorize
+from skfort.corpus._vocabulary import (
+    Vocabulary,
+    factorize,
+    pack_strings,
+    unpack_strings,
+)
 
 __all__ = [
     "FACTS",
@@ -106,6 +111,7 @@ __all__ = [
     "object_array",
     "offsets_of",
     "one_label_each",
+    "pack_strings",
     "permitted_transitions",
     "require",
     "rewrite_spans",
@@ -117,4 +123,5 @@ __all__ = [
     "split_tag",
     "to_universal_tags",
     "unflatten",
+    "unpack_strings",
 ]

@@ -25,6 +25,17 @@ def factorize(items: Sequence[Key]) -> tuple[np.ndarray, list[Key]]:
     return np.fromiter(arrivals, np.int32, len(items)), list(codes)
 
 
+def pack_strings(text: str, offsets: np.ndarray) -> dict[str, Any]:
+    """Return the stored form of the strings that `offsets` cut `text` into."""
+    utf8 = np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8)
+    return {"utf8": utf8, "offsets": offsets}
+
+
+def unpack_strings(state: dict[str, Any]) -> tuple[str, np.ndarray]:
+    """Undo `pack_strings`."""
+    return state["utf8"].tobytes().decode("utf-8", "surrogatepass"), state["offsets"]
+
+
 class Vocabulary:
     """A growing set of numbered strings, stored as UTF-8 bytes and offsets.
 
@@ -63,12 +74,11 @@ class Vocabulary:
 
     def __getstate__(self) -> dict[str, Any]:
         strings = list(self)
-        text = "".join(strings).encode("utf-8", "surrogatepass")
-        return {"utf8": np.frombuffer(text, np.uint8), "offsets": offsets_of(strings)}
+        return pack_strings("".join(strings), offsets_of(strings))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        text = state["utf8"].tobytes().decode("utf-8", "surrogatepass")
-        bounds = pairwise(state["offsets"].tolist())
+        text, offsets = unpack_strings(state)
+        bounds = pairwise(offsets.tolist())
         self._numbers = {text[a:b]: number for number, (a, b) in enumerate(bounds)}
-        if len(self) != len(state["offsets"]) - 1:  # Numbers would then pass `len`.
+        if len(self) != len(offsets) - 1:  # Numbers would then pass `len`.
             raise ValueError("a stored vocabulary lists a string twice")

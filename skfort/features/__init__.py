@@ -1,18 +1,22 @@
 """Transformers from sentences to token features."""
 
-from skfort.features._base import SentenceTransformer, check_matrix
+from skfort.features._base import SentenceInputMixin, SentenceTransformer, check_matrix
 from skfort.features._dicts import DictFeatures, ToDicts
-from skfort.features._distributional import DistributionalFeatures
+from skfort.features._distributional import HABITS, DistributionalFeatures
 from skfort.features._encoder import EncoderFeatures
+from skfort.features._lookup import MAX_PARTS
 from skfort.features._spelling import SpellingNormalizer
 from skfort.features._token import TokenFeatures
 from skfort.features._union import TokenUnion
 from skfort.features._word_vectors import WordVectorFeatures
 
 __all__ = [
+    "HABITS",
+    "MAX_PARTS",
     "DictFeatures",
     "DistributionalFeatures",
     "EncoderFeatures",
+    "SentenceInputMixin",
     "SentenceTransformer",
     "SpellingNormalizer",
     "ToDicts",

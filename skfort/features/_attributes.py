@@ -15,7 +15,6 @@ FORM, WORD, SHAPE, N_VIEWS = range(4)
 MAX_SHAPE = 6
 
 _FEW_CHARACTERS = 20_000
-_CODE_POINTS = "utf-32-le", "surrogatepass"
 _AFFIX = re.compile(r"(prefix|suffix)([1-9]\d{0,5})")
 _WHOLE = {"form": (FORM, 0), "word": (WORD, 0), "shape": (SHAPE, MAX_SHAPE)}
 _CLASSES = {"Lu": "X", "Lt": "X", "Ll": "x", "Lo": "c", "Sc": "$", "So": "*", "Sk": "*"}
@@ -45,6 +44,16 @@ def find_attribute(name: str) -> tuple[int, int] | None:
     return _WHOLE.get(name)
 
 
+def code_points(text: str) -> np.ndarray:
+    """Return the characters of `text` as numbers that kernels may overwrite."""
+    return np.frombuffer(bytearray(text, "utf-32-le", "surrogatepass"), np.int32)
+
+
+def text_of(codes: np.ndarray) -> str:
+    """Undo `code_points`."""
+    return codes.tobytes().decode("utf-32-le", "surrogatepass")
+
+
 def _join(strings: Sequence[str]) -> str:
     text = "\0".join(strings)
     if text.count("\0") >= len(strings):
@@ -57,13 +66,13 @@ def _shapes(forms: str) -> str:
     # Beyond ASCII, `str.translate` asks a dict for each character in turn.
     if len(forms) < _FEW_CHARACTERS or forms.isascii():
         return forms.translate(_CHARACTER_CLASSES)
-    codes = np.frombuffer(forms.encode(*_CODE_POINTS), "<i4")
-    table = np.bincount(codes).astype("<i4")
+    codes = code_points(forms)
+    table = np.bincount(codes).astype(np.int32)
     for code in np.flatnonzero(table).tolist():
         symbol = _CHARACTER_CLASSES[code]
         table[code] = ord(symbol) if symbol else -1
     classes = table.take(codes)
-    return classes[classes >= 0].tobytes().decode(*_CODE_POINTS)
+    return text_of(classes[classes >= 0])
 
 
 def views(tokens: Sequence[str], extras: Sequence[Sequence[str]]) -> np.ndarray:
@@ -74,4 +83,4 @@ def views(tokens: Sequence[str], extras: Sequence[Sequence[str]]) -> np.ndarray:
         # Folding leaves a combining dot on the i of a Turkish dotted capital.
         words = unicodedata.normalize("NFC", words.replace("i\u0307", "i"))
     text = "\0".join([forms, words, _shapes(forms), *map(_join, extras), ""])
-    return np.frombuffer(bytearray(text, *_CODE_POINTS), np.int32)
+    return code_points(text)

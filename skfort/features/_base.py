@@ -8,19 +8,22 @@ from sklearn.utils import Tags
 from skfort.corpus import TokenMatrix
 
 
-class SentenceTransformer(TransformerMixin, BaseEstimator):
+class SentenceInputMixin:
+    """Tells scikit-learn that X is sentences, and not a table of numbers."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.two_d_array = False
+        tags.input_tags.one_d_array = tags.input_tags.string = True
+        return tags
+
+
+class SentenceTransformer(SentenceInputMixin, TransformerMixin, BaseEstimator):
     """The base of transformers that take sentences and return one item for each."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         # The output is no table, so scikit-learn's `set_output` wrapper stays off.
         super().__init_subclass__(auto_wrap_output_keys=None, **kwargs)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.input_tags.one_d_array = True
-        tags.input_tags.string = True
-        return tags
 
 
 def check_matrix(value: object, consumer: object) -> TokenMatrix:

@@ -29,7 +29,7 @@ from skfort.corpus import (
 from skfort.features._base import SentenceTransformer, check_matrix
 from skfort.features._contexts import cluster_words, context_vectors
 from skfort.features._families import WordFamilies
-from skfort.features._union import _JoinedColumns
+from skfort.features._joined import JoinedColumns, side_by_side
 
 _CASES = ("lower", "title", "upper", "none", "edge")
 _LOWER, _TITLE, _UPPER, _NO_CASE, _EDGE = range(len(_CASES))
@@ -55,6 +55,9 @@ class DistributionalFeatures(SentenceTransformer):
         Which other endings the word's stem takes. The endings are learnt.
 
     Words are compared without case, and repeated sentences count once.
+
+    To learn from a target, make this a step of a pipeline, and give it any other
+    features as `features`. `TokenUnion` and a tagger's ``features=`` fit it on X alone.
 
     Parameters
     ----------
@@ -141,7 +144,7 @@ class DistributionalFeatures(SentenceTransformer):
         parts = [self._describe(sentences)]
         if self.features_ is not None:
             parts.append(check_matrix(self.features_.fit_transform(X, y), self))
-            self.names_ = _JoinedColumns(["usage", "features"], parts)
+            self.names_ = JoinedColumns(["usage", "features"], parts)
         self._n_features = sum(part.n_features for part in parts)
         return self._join(parts)
 
@@ -220,9 +223,7 @@ class DistributionalFeatures(SentenceTransformer):
             columns += list(np.append(clusters, size)[window].T)
             sizes += [size + 1] * window.shape[1]
         blocks = _one_hot(columns, sizes), self._families.describe(words).take(codes)
-        parts = [TokenMatrix(sentences, sparse=block) for block in blocks]
-        matrix = _JoinedColumns(["cases", "families"], parts).join_matrices(parts)
-        matrix.names = self.names_
+        matrix = TokenMatrix(sentences, sparse=side_by_side(blocks), names=self.names_)
         if self.vectors:
             dense = np.zeros((*window.shape, self.n_components), np.float32)
             if len(self.vectors_):

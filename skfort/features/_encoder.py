@@ -12,11 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 from skfort.corpus import TokenMatrix, check_option, check_sentences
 from skfort.features._base import SentenceTransformer
 from skfort.features._encoder_cache import CachedEncoder, clear_cache, load_encoder
+from skfort.inference.device import PRECISIONS
 
 # Its vectors tell, on any machine, whether a name still means the fitted model.
 _PROBE = ("Anna", "quietly", "sold", "her", "12", "unreadable", "books", ".")
 _PROBE_TOLERANCE = 0.1  # Another precision moves them by about 0.02.
-_OPTIONS = {"pooling": ["mean", "first"], "precision": ["auto", "float32", "bfloat16"]}
 _BLOCK = 4096  # Rows whose deviations are held in memory at once.
 
 
@@ -149,8 +149,8 @@ class EncoderFeatures(SentenceTransformer):
     def _load(self) -> CachedEncoder:
         check_scalar(self.model, "model", (str, os.PathLike))
         check_scalar(self.cache_size, "cache_size", Real, min_val=0)
-        for name, options in _OPTIONS.items():
-            check_option(getattr(self, name), name, options)
+        check_option(self.pooling, "pooling", ("mean", "first"))
+        check_option(self.precision, "precision", PRECISIONS)
         return load_encoder(self.model, self.precision, str(self.device))
 
     def _load_fitted(self) -> CachedEncoder:

@@ -28,10 +28,10 @@ class Encoder:
     """A frozen model with its tokenizer, on one device and in one precision."""
 
     def __init__(self, name: str, precision: str, device: str) -> None:
-        self.torch = torch = require("torch", "neural")
+        self.torch = require("torch", "neural")
         self.device = check_device(device)
         if precision == "auto":
-            precision = "bfloat16" if _has_bfloat16(torch, self.device) else "float32"
+            precision = "bfloat16" if has_fast_bfloat16(self.device) else "float32"
         self.precision = precision
         tokenizer, network = _load(name)
         self.splitter = WordSplitter(tokenizer, _max_length(tokenizer, network))
@@ -133,13 +133,6 @@ class Encoder:
 def _onednn_linear(forward: Any, inputs: Any) -> Any:
     """Multiply with oneDNN: torch's default, MKL, is half as fast on AMD's CPUs."""
     return forward(inputs.to_mkldnn()).to_dense()
-
-
-def _has_bfloat16(torch: Any, device: Any) -> bool:
-    """Whether the hardware itself multiplies in bfloat16: emulation is slower."""
-    if device.type == "cuda":
-        return bool(torch.cuda.get_device_capability(device)[0] >= 8)
-    return has_fast_bfloat16(device)
 
 
 @contextmanager

@@ -1,15 +1,15 @@
 """Several feature transformers side by side."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from skfort.corpus import NO_VALUES, SparseRows, TokenMatrix, name_columns
+from skfort.corpus import TokenMatrix
 from skfort.features._base import SentenceTransformer, check_matrix
-from skfort.features._lookup import place_rows
+from skfort.features._joined import JoinedColumns
 
 
 class TokenUnion(SentenceTransformer):
@@ -72,7 +72,7 @@ class TokenUnion(SentenceTransformer):
         self.transformers_ = [(name, clone(transformer)) for name, transformer in kept]
         parts = [part.fit_transform(X, y) for _, part in self.transformers_]
         parts = [check_matrix(part, self) for part in parts]
-        self.columns_ = _JoinedColumns([name for name, _ in kept], parts)
+        self.columns_ = JoinedColumns([name for name, _ in kept], parts)
         return self._join(parts)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -103,55 +103,3 @@ class TokenUnion(SentenceTransformer):
                     "of tokens in a sentence. Each must return one row a token."
                 )
         return self.columns_.join_matrices(parts)
-
-
-class _JoinedColumns:
-    """Where each part's columns stand in the union. Iterating gives their names."""
-
-    def __init__(self, prefixes: list[str], parts: list[TokenMatrix]) -> None:
-        self.prefixes = prefixes
-        self.names = [part.names for part in parts]
-        self.n_dense = [part.dense.shape[1] for part in parts]
-        self.numbers = [np.empty(0, np.int32) for _ in parts]
-        self.extend(parts)
-
-    def extend(self, parts: list[TokenMatrix]) -> None:
-        """Number the parts' new sparse columns after all that are there."""
-        for index, part in enumerate(parts):
-            first, old = sum(map(len, self.numbers)), self.numbers[index]
-            new = first + np.arange(part.rows.n_columns - len(old), dtype=np.int32)
-            self.numbers[index] = np.concatenate([old, new])
-
-    def join_matrices(self, parts: list[TokenMatrix]) -> TokenMatrix:
-        """Put the parts side by side, without checking or copying more than needed."""
-        rows = self.join([part.rows for part in parts])
-        matrix = TokenMatrix(parts[0].sentences, sparse=rows, names=self)
-        if blocks := [part.dense for part in parts if part.dense.shape[1]]:
-            matrix.dense = np.hstack(blocks) if len(blocks) > 1 else blocks[0]
-        return matrix
-
-    def join(self, blocks: list[SparseRows]) -> SparseRows:
-        """Put the parts' sparse rows side by side."""
-        if [block.n_columns for block in blocks] != list(map(len, self.numbers)):
-            raise ValueError("A transformer's number of columns has changed since fit.")
-        filled = [block for block in blocks if block.n_columns] or blocks[:1]
-        if len(filled) == 1:
-            return filled[0]
-        starts = np.sum([block.starts for block in blocks], axis=0)
-        columns = np.empty(starts[-1], np.int32)
-        has_values = any(len(block.values) for block in blocks)
-        values = np.ones(starts[-1], np.float32) if has_values else NO_VALUES
-        cursors = starts[:-1].copy()
-        for block, numbers in zip(blocks, self.numbers, strict=True):
-            place_rows(*block[:3], numbers, cursors, columns, values)
-        return SparseRows(starts, columns, values, sum(map(len, self.numbers)))
-
-    def __iter__(self) -> Iterator[str]:
-        sparse, dense = np.empty(sum(map(len, self.numbers)), object), []
-        for prefix, names, numbers, n_dense in zip(
-            self.prefixes, self.names, self.numbers, self.n_dense, strict=True
-        ):
-            spelt = f"{prefix}__" + name_columns(names, len(numbers) + n_dense)
-            sparse[numbers] = spelt[: len(numbers)]
-            dense.extend(spelt[len(numbers) :])
-        return iter([*sparse, *dense])

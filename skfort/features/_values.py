@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from skfort.corpus import unflatten
-from skfort.features._attributes import SHAPE
+from skfort.corpus import pack_strings, unflatten, unpack_strings
+from skfort.features._attributes import SHAPE, code_points, text_of
 from skfort.features._lookup import ABSENT, empty_slots, first_slot
 from skfort.inference.jit import kernel
 from skfort.inference.simd import item
@@ -105,8 +105,7 @@ class ValueTable:
     """
 
     def __init__(self) -> None:
-        characters = np.array(list(map(ord, "".join(_EDGES))), np.int32)
-        self._hold(characters, np.cumsum([0, *map(len, _EDGES)]))
+        self._hold(code_points("".join(_EDGES)), np.cumsum([0, *map(len, _EDGES)]))
 
     def _hold(self, characters: np.ndarray, bounds: np.ndarray, room: int = 0) -> None:
         """Start a table with these values, and `room` for that many more."""
@@ -151,19 +150,15 @@ class ValueTable:
         characters, bounds = self._used()
         self._hold(characters.copy(), bounds)
 
-    def _text(self) -> str:
-        characters = self._used()[0].astype("<i4")
-        return characters.tobytes().decode("utf-32-le", "surrogatepass")
-
     def strings(self) -> list[str]:
         """Return the values in the order of their numbers."""
-        return list(unflatten(self._text(), self._used()[1]))
+        characters, bounds = self._used()
+        return list(unflatten(text_of(characters), bounds))
 
     def __getstate__(self) -> dict[str, Any]:
-        utf8 = np.frombuffer(self._text().encode("utf-8", "surrogatepass"), np.uint8)
-        return {"utf8": utf8, "offsets": self._used()[1]}
+        characters, bounds = self._used()
+        return pack_strings(text_of(characters), bounds)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        text = state["utf8"].tobytes().decode("utf-8", "surrogatepass")
-        characters = bytearray(text, "utf-32-le", "surrogatepass")
-        self._hold(np.frombuffer(characters, np.int32), np.array(state["offsets"]))
+        text, bounds = unpack_strings(state)
+        self._hold(code_points(text), np.array(bounds))

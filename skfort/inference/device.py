@@ -6,6 +6,8 @@ from llvmlite.binding import get_host_cpu_features
 
 from skfort.corpus import require
 
+PRECISIONS = ("auto", "float32", "bfloat16")
+
 
 def check_device(device: Any) -> Any:
     """Return the `torch.device` that a parameter names, if this machine has it."""
@@ -22,5 +24,7 @@ def check_device(device: Any) -> Any:
 
 
 def has_fast_bfloat16(device: Any) -> bool:
-    """Tell whether `device` is a CPU that multiplies bfloat16 numbers natively."""
+    """Tell whether `device` multiplies bfloat16 natively: emulation is slower."""
+    if device.type == "cuda":
+        return require("torch", "neural").cuda.get_device_capability(device)[0] >= 8
     return device.type == "cpu" and get_host_cpu_features().get("avx512bf16", False)

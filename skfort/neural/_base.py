@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skfort.corpus import check_number, check_option, require
-from skfort.inference.device import check_device, has_fast_bfloat16
+from skfort.inference.device import PRECISIONS, check_device, has_fast_bfloat16
 from skfort.taggers import progress
 
 
@@ -47,7 +47,7 @@ class NeuralEstimator(BaseEstimator):
             check_scalar(self.max_epochs, "max_epochs", Integral, min_val=1)
         for name in ("learning_rate", "l1", "l2"):
             check_number(getattr(self, name), name)
-        check_option(self.precision, "precision", ("auto", "float32", "bfloat16"))
+        check_option(self.precision, "precision", PRECISIONS)
         if not isinstance(self.callbacks, list | tuple | None):
             raise TypeError("callbacks must be a list of skorch callbacks, or None.")
 
@@ -107,7 +107,8 @@ class NeuralEstimator(BaseEstimator):
 
     def _in_bfloat16(self) -> bool:
         if self.precision == "auto":
-            return has_fast_bfloat16(check_device(self.device))
+            device = check_device(self.device)
+            return device.type == "cpu" and has_fast_bfloat16(device)
         return self.precision == "bfloat16"
 
     def __sklearn_is_fitted__(self) -> bool:

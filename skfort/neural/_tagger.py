@@ -91,7 +91,7 @@ class BiLSTMTagger(TaggerMixin, NeuralEstimator):
     n_iter_no_change : int, default=5
         The epochs that early stopping waits.
     precision : {"auto", "float32", "bfloat16"}, default="auto"
-        Of the matrix products in training. "auto" means bfloat16 on a processor that
+        Of the matrix products in training. "auto" means bfloat16 on a CPU that
         has it natively. Weights and predictions are always in float32.
     device : str, default="cpu"
         A PyTorch device such as "cuda", or "auto" for a GPU if there is one.

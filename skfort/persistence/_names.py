@@ -39,7 +39,7 @@ OWN = {
     "HiddenLayerCRF": "adaptation._robust_encoder:HiddenLayerCRF",
     "ImportanceWeightedAdapter": "adaptation:ImportanceWeightedAdapter",
     "ImportanceWeightedSearchCV": "adaptation:ImportanceWeightedSearchCV",
-    "JoinedColumns": "features._union:_JoinedColumns",
+    "JoinedColumns": "features._joined:JoinedColumns",
     "KLIEP": "adaptation:KLIEP",
     "KMM": "adaptation:KMM",
     "KeystrokeMTLChunker": "multitask:KeystrokeMTLChunker",

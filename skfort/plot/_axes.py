@@ -9,10 +9,11 @@ from skfort.corpus import require
 MARKERS = "osD^vPX*"
 
 
-def new_axes(ax: Any) -> Any:
-    """Return `ax`, or the axes of a new figure if it is None."""
+def new_axes(ax: Any, size: tuple[float, float] | None = None) -> Any:
+    """Return `ax` or, if it is None, the axes of a new figure of `size` inches."""
     if ax is None:
-        _, ax = require("matplotlib.pyplot", "plot").subplots(layout="constrained")
+        pyplot = require("matplotlib.pyplot", "plot")
+        _, ax = pyplot.subplots(figsize=size, layout="constrained")
     return ax
 
 

@@ -58,7 +58,7 @@ def plot_pause_distribution(
     largest = np.argsort(-counts, kind="stable")[: min(max_groups, (counts > 0).sum())]
     groups = [(words.time[is_shown & (codes == code)], code) for code in largest]
     groups.sort(key=lambda group: np.median(group[0]))
-    ax = _sized_axes(ax, 6.4, 1 + 0.25 * len(groups))
+    ax = new_axes(ax, (6.4, 1 + 0.25 * len(groups)))
     ax.set_xscale("symlog", linthresh=100, linscale=0.5, subs=range(2, 10))
     boxes = ax.boxplot(
         [pauses for pauses, _ in groups],
@@ -123,7 +123,7 @@ def plot_pause_splits(
         for burst in bursts
     ]
     tallest = max(label.count("\n") + 1 for label in labels)
-    ax = _sized_axes(ax, 8, 1 + (0.1 + 0.2 * tallest) * len(labels))
+    ax = new_axes(ax, (8, 1 + (0.1 + 0.2 * tallest) * len(labels)))
     rows = range(len(labels))
     ax.xaxis.set_inverted(True)
     bars = ax.barh(rows, np.nan_to_num(pauses[starts]).clip(0), color=_PAUSE_COLOR)
@@ -149,10 +149,3 @@ def _column(sentence: Sentence, name: str) -> Any:
         f"by is {name!r}, but a sentence has only {[*sentence.meta, *sentence.extras]}."
         " For parts of speech, pass a tagger's predictions: by=tagger.predict(X)."
     )
-
-
-def _sized_axes(ax: Any, width: float, height: float) -> Any:
-    if ax is None:
-        ax = new_axes(None)
-        ax.figure.set_size_inches(width, height)
-    return ax

@@ -18,6 +18,7 @@ from skfort.corpus import (
     rewrite_spans,
     sorted_tags,
 )
+from skfort.features import SentenceInputMixin
 from skfort.metrics import tagging_score
 
 Step = TypeVar("Step")
@@ -26,7 +27,7 @@ Step = TypeVar("Step")
 _QUIET_SECONDS = 2.0
 
 
-class TaggerMixin:
+class TaggerMixin(SentenceInputMixin):
     """The mixin of every estimator that gives each token of a sentence a tag.
 
     Taggers are not classifiers to scikit-learn, whose stratified splits fail on
@@ -47,10 +48,7 @@ class TaggerMixin:
         return tagging_score(y, predicted, sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()  # type: ignore[misc]
-        tags.input_tags.two_d_array = False
-        tags.input_tags.one_d_array = True
-        tags.input_tags.string = True
+        tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
 
