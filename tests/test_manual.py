@@ -35,9 +35,9 @@ INTERNAL = {
     "plot": "MARKERS add_legend",
     "signals": "TimedWords",
     "taggers": """
-        CRFModel DictionaryTaggerMixin FeaturesMixin Problem Text
-        WORD_PATTERN count_samples fit_weighted join_samples last_step progress
-        select_labelled_target target_sentences training_labels
+        CRFModel DictionaryTaggerMixin FeaturesMixin Problem Text WORD_PATTERN
+        count_samples fit_weighted join_samples labeler_tags last_step progress
+        select_labelled_target target_params target_sentences training_labels
         without_domains
     """,
 }

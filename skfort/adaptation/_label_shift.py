@@ -12,9 +12,8 @@ from sklearn.utils import column_or_1d
 
 from skfort.adaptation._describe import Describer
 from skfort.adaptation._wrapper import Wrapper
-from skfort.corpus import SideData, check_option
-from skfort.model_selection import address_fit_params
-from skfort.taggers import select_target
+from skfort.corpus import check_option
+from skfort.taggers import select_target, target_params
 
 _MAX_ROUNDS = 1000
 _TOLERANCE = 1e-6
@@ -99,8 +98,7 @@ class LabelShiftAdapter(ClassifierMixin, Wrapper):
             )
         self.__dict__.pop("estimator_", None)
         samples = select_target(X, target)
-        params = {} if samples is None else {"target": SideData(samples)}
-        params = address_fit_params(self.estimator, params)
+        params = target_params(self.estimator, samples)
         estimator = clone(self.estimator).fit(X, y, **params)
         y = column_or_1d(y)
         _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)

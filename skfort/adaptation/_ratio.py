@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skfort.adaptation._describe import Describer
 from skfort.adaptation._logistic import calibrate, fit_logistic
+from skfort.corpus import SideData
 from skfort.taggers import TargetMixin, count_samples, select_target
 
 # Below this overlap, hardly any source sample resembles the target.
@@ -199,3 +200,16 @@ def _log_odds(model: Any, rows: Any) -> np.ndarray:
         return model.decision_function(rows)
     # A forest's unanimous vote is not certainty.
     return np.diff(np.log(model.predict_proba(rows) + 1e-3)).ravel()
+
+
+def fit_ratio(ratio: Any, X: Any, samples: Any, random_state: Any) -> Any:
+    """Fit a copy of `ratio`, or the default one, from X to the target's samples."""
+    if not isinstance(ratio, DensityRatio | None):
+        raise TypeError(
+            "ratio must be ClassifierRatio(classifier), KLIEP(), RuLSIF() or KMM(), "
+            f"but is {ratio!r}."
+        )
+    ratio = (
+        ClassifierRatio(random_state=random_state) if ratio is None else clone(ratio)
+    )
+    return ratio.fit(X, target=SideData(samples))

@@ -9,14 +9,11 @@ from sklearn.base import is_classifier
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV
 
-from skfort.adaptation._ratio import MIN_OVERLAP, effective_sample_size
-from skfort.adaptation._weighting import fit_ratio
+from skfort.adaptation._ratio import MIN_OVERLAP, effective_sample_size, fit_ratio
 from skfort.adaptation._wrapper import Delegate, is_tagging
-from skfort.corpus import SideData
 from skfort.metrics import tagging_scorer
-from skfort.model_selection import address_fit_params
 from skfort.parallel import count_jobs
-from skfort.taggers import count_samples, select_target
+from skfort.taggers import count_samples, select_target, target_params
 
 
 class ImportanceWeightedSearchCV(Delegate):
@@ -97,16 +94,14 @@ class ImportanceWeightedSearchCV(Delegate):
         samples = select_target(X, target)
         self.tagging_ = is_tagging(self.estimator, X)
         self.weights_ = np.ones(count_samples(X))
-        params = {}
         if samples is not None:
-            params["target"] = SideData(samples)
             ratio = fit_ratio(self.ratio, X, samples, random_state=0)
             if ratio.overlap_ >= MIN_OVERLAP:
                 self.weights_ = ratio.weights_
         self.effective_sample_size_ = effective_sample_size(self.weights_)
         # Only with routing can weights go to the scorer and not to the fit.
         with config_context(enable_metadata_routing=True):
-            params = address_fit_params(self.estimator, params)
+            params = target_params(self.estimator, samples)
             if groups is not None:
                 params["groups"] = groups
             search = GridSearchCV(

@@ -18,7 +18,7 @@ from skfort.adaptation._wrapper import is_tagging
 from skfort.corpus import SideData, check_side_data
 from skfort.metrics import bootstrap_interval
 from skfort.model_selection import address_fit_params
-from skfort.taggers import count_samples
+from skfort.taggers import count_samples, target_params
 
 _N_FOLDS = 3
 # With fewer effective samples, an interval is itself too unsteady to trust.
@@ -151,9 +151,8 @@ def quietly_unadapted() -> Iterator[None]:
 def fit_copy(estimator: Any, X: Any, y: Any, samples: Any) -> Any:
     """Fit a clone, adapted to `samples` unless they are None."""
     estimator = clone(estimator)
-    params = {} if samples is None else {"target": SideData(samples)}
     with quietly_unadapted():
-        estimator.fit(X, y, **address_fit_params(estimator, params))
+        estimator.fit(X, y, **target_params(estimator, samples))
     return estimator
 
 

@@ -20,13 +20,11 @@ from sklearn.utils.validation import has_fit_parameter
 from skfort.adaptation._describe import Describer
 from skfort.adaptation._ratio import (
     MIN_OVERLAP,
-    ClassifierRatio,
-    DensityRatio,
     effective_sample_size,
+    fit_ratio,
 )
 from skfort.adaptation._wrapper import Delegate, is_tagging
 from skfort.corpus import (
-    SideData,
     TokenMatrix,
     as_sentences,
     check_option,
@@ -35,12 +33,12 @@ from skfort.corpus import (
     unflatten,
 )
 from skfort.features import TokenFeatures
-from skfort.model_selection import address_fit_params
 from skfort.taggers import (
     count_samples,
     join_samples,
     last_step,
     select_target,
+    target_params,
     target_sentences,
 )
 
@@ -193,7 +191,7 @@ class ImportanceWeightedAdapter(Delegate):
             rows = _resample(weights, np.random.default_rng(self.random_state))
             X, y = (_safe_indexing(part, rows) for part in indexable(X, y))
         params = {} if weights is None or keyword is None else {keyword: weights}
-        self.estimator_ = _fit_copy(self.estimator, X, y, samples, params)
+        self.estimator_ = _fit_weighted_copy(self.estimator, X, y, samples, params)
         return self
 
     def _fit_weights(self, X: Any, samples: Any, offsets: Any) -> np.ndarray:
@@ -233,19 +231,6 @@ class ImportanceWeightedAdapter(Delegate):
         elif isinstance(rows, TokenMatrix):
             rows = _sentence_means(rows)
         return rows[:n_source], rows[n_source:]
-
-
-def fit_ratio(ratio: Any, X: Any, samples: Any, random_state: Any) -> Any:
-    """Fit a copy of `ratio`, or the default one, from X to the target's samples."""
-    if not isinstance(ratio, DensityRatio | None):
-        raise TypeError(
-            "ratio must be ClassifierRatio(classifier), KLIEP(), RuLSIF() or KMM(), "
-            f"but is {ratio!r}."
-        )
-    ratio = (
-        ClassifierRatio(random_state=random_state) if ratio is None else clone(ratio)
-    )
-    return ratio.fit(X, target=SideData(samples))
 
 
 def _sentence_means(matrix: TokenMatrix) -> Any:
@@ -318,14 +303,15 @@ def _weight_keyword(estimator: Any) -> str | None:
     return keyword and prefix + keyword
 
 
-def _fit_copy(estimator: Any, X: Any, y: Any, samples: Any, weights: Any) -> Any:
+def _fit_weighted_copy(
+    estimator: Any, X: Any, y: Any, samples: Any, weights: Any
+) -> Any:
     """Fit a clone with `weights`, a keyword and its value, and any target it takes."""
     estimator = clone(estimator)
-    target = {} if samples is None else {"target": SideData(samples)}
     try:
         # Only without routing can a step be named, and so be the only one weighted.
         with config_context(enable_metadata_routing=False):
-            estimator.fit(X, y, **weights, **address_fit_params(estimator, target))
+            estimator.fit(X, y, **weights, **target_params(estimator, samples))
     except ValueError as error:
         # Some wrappers, like OneVsRestClassifier, take keywords only with routing on.
         if not (weights and "enable_metadata_routing" in str(error)):
@@ -337,6 +323,6 @@ def _fit_copy(estimator: Any, X: Any, y: Any, samples: Any, weights: Any) -> Any
                     part.set_fit_request(sample_weight=part is learner)
             (values,) = weights.values()
             estimator.fit(
-                X, y, sample_weight=values, **address_fit_params(estimator, target)
+                X, y, sample_weight=values, **target_params(estimator, samples)
             )
     return estimator

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from skfort.corpus import check_side_data
 from skfort.multitask._tagger import MultiTaskTagger, named_corpora, warn_alone
 from skfort.signals import KeystrokeReplay, PauseLabeler
-from skfort.taggers import last_step
+from skfort.taggers import labeler_tags, last_step
 
 _PREFIX = "labeler__"
 
@@ -106,7 +106,7 @@ class KeystrokeMTLChunker(MultiTaskTagger):
             logs = check_side_data(keystrokes, "keystrokes").X
             # The fitted labeller knows the typists' names, so it is not kept.
             sentences = clone(self._labeler()).fit_transform(logs)
-            corpora = {"pauses": (sentences, _labels_of(sentences)), **corpora}
+            corpora = {"pauses": (sentences, labeler_tags(sentences)), **corpora}
         return self._fit_corpora(X, y, sample_weight, corpora, random)
 
     def _part(self, task: str, names: Iterable[str]) -> dict[str, Any]:
@@ -145,13 +145,3 @@ class KeystrokeMTLChunker(MultiTaskTagger):
                 **{prefix * (name in own) + name: new for name, new in nested.items()}
             )
         return self
-
-
-def _labels_of(sentences: Any) -> list[Any]:
-    try:
-        return [sentence.extras["label"] for sentence in sentences]
-    except (AttributeError, KeyError):
-        raise TypeError(
-            "labeler must return sentences with extras['label']. End it with a "
-            "labeller, such as PauseLabeler or GazeLabeler."
-        ) from None

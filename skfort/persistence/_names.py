@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 # All of skfort that a file may name, and where each is found today. The keys are
 # part of the file format: after a move or a rename, change only the value.
 OWN = {
-    "AdaGrad": "taggers._crf_solvers:AdaGrad",
+    "AdaGrad": "taggers._crf_adagrad:AdaGrad",
     "AdjacentParser": "contrastive:AdjacentParser",
     "Architecture": "neural._architecture:Architecture",
     "Axes": "adaptation._logistic:Axes",

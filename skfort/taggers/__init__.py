@@ -2,18 +2,20 @@
 
 from skfort.taggers._base import (
     TaggerMixin,
+    labeler_tags,
     progress,
     training_labels,
 )
 from skfort.taggers._crf import CRFTagger
 from skfort.taggers._crf_model import CRFModel
-from skfort.taggers._crf_solvers import Problem
+from skfort.taggers._crf_problem import Problem
+from skfort.taggers._dictionary_tagger import DictionaryTaggerMixin, Text
 from skfort.taggers._documents import (
     BalancedSelfTrainingClassifier,
     TriTrainingClassifier,
 )
 from skfort.taggers._featurized import FeaturesMixin
-from skfort.taggers._hmm import DictionaryTaggerMixin, HMMTagger, Text
+from skfort.taggers._hmm import HMMTagger
 from skfort.taggers._most_frequent import MostFrequentTagger
 from skfort.taggers._self_training import SelfTrainingTagger, TriTrainingTagger
 from skfort.taggers._stream import tag_stream
@@ -23,10 +25,11 @@ from skfort.taggers._target import (
     join_samples,
     select_labelled_target,
     select_target,
+    target_params,
     target_sentences,
     without_domains,
 )
-from skfort.taggers._text_classifier import WORD_PATTERN
+from skfort.taggers._text_models import WORD_PATTERN
 from skfort.taggers._token_classifier import TokenClassifier
 from skfort.taggers._weighted import fit_weighted, last_step
 
@@ -50,11 +53,13 @@ __all__ = [
     "count_samples",
     "fit_weighted",
     "join_samples",
+    "labeler_tags",
     "last_step",
     "progress",
     "select_labelled_target",
     "select_target",
     "tag_stream",
+    "target_params",
     "target_sentences",
     "training_labels",
     "without_domains",

@@ -108,3 +108,15 @@ def training_labels(
     if not labels.known.all() or not (permitted[-1, :-1] & permitted[:-1, -1]).any():
         classes = complete_tag_set(classes, scheme)
     return labels, classes, scheme
+
+
+def labeler_tags(sentences: Iterable[Any]) -> list[Any]:
+    """Return the tags of the sentences that the parameter `labeler` returned."""
+    try:
+        return [sentence.extras["label"] for sentence in sentences]
+    except (AttributeError, KeyError):
+        raise TypeError(
+            "labeler must return sentences with tags in extras['label']. What was "
+            "given is no labeler: end it with one, such as MarkupLabeler or "
+            "PauseLabeler."
+        ) from None

@@ -20,10 +20,11 @@ from skfort.corpus import (
     unflatten,
 )
 from skfort.taggers._base import TaggerMixin, progress, training_labels
+from skfort.taggers._crf_adagrad import AdaGrad
 from skfort.taggers._crf_costs import Costs, check_cost_names, check_costs
 from skfort.taggers._crf_lbfgs import lbfgs_passes
 from skfort.taggers._crf_model import CRFModel
-from skfort.taggers._crf_solvers import AdaGrad, Problem
+from skfort.taggers._crf_problem import Problem
 from skfort.taggers._featurized import FeaturesMixin
 
 _DEFAULT_PASSES = 4

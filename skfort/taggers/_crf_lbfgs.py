@@ -12,7 +12,7 @@ from skfort.inference.linear import KEEP_ALL
 from skfort.inference.optimize import Objective, lbfgs_steps
 from skfort.inference.simd import aligned_zeros
 from skfort.taggers._crf_model import CRFModel, kernel_features
-from skfort.taggers._crf_solvers import RUN_SENTENCES, Problem, row_blocks
+from skfort.taggers._crf_problem import RUN_SENTENCES, Problem, row_blocks
 
 _PRODUCT_TOKENS = 1 << 18
 

@@ -17,16 +17,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from skfort.corpus import check_number, check_option
-from skfort.taggers._base import progress
 from skfort.taggers._pool import Pool, tri_train
+from skfort.taggers._readable import first_step, is_text, readable_by
 from skfort.taggers._target import TargetMixin, join_samples, select_labelled_target
-from skfort.taggers._text_classifier import (
-    default_classifier,
-    default_vectorizer,
-    first_step,
-    is_text,
-    readable_by,
-)
+from skfort.taggers._text_models import default_classifier, default_vectorizer
 
 _BALANCING_STEPS = 10
 # A change of topic alone moves the predicted shares of the classes by about this much.
@@ -40,7 +34,6 @@ class _TeachingClassifier(TargetMixin, ClassifierMixin, BaseEstimator):
     vectorizer: Any
     n_rounds: int
     target_weight: float
-    verbose: bool | None
 
     def _pool(
         self, X: Any, y: Any, sample_weight: Any, target: Any
@@ -86,10 +79,6 @@ class _TeachingClassifier(TargetMixin, ClassifierMixin, BaseEstimator):
             set(known),
         )
         return pool, known
-
-    def _rounds(self) -> Any:
-        rounds = range(1, self.n_rounds + 1)
-        return progress(rounds, self.n_rounds, type(self).__name__, self.verbose)
 
     def _reader(self) -> Any:
         """Return the user's transformer that X reaches first, if there is one."""
@@ -195,7 +184,7 @@ class BalancedSelfTrainingClassifier(_TeachingClassifier):
         pool, known = self._pool(X, y, sample_weight, target)
         model = pool.fit(known)
         self.class_prior_ = self._prior(pool, model)
-        for number in self._rounds() if pool.samples is not None else ():
+        for number in pool.rounds(self):
             scores = _class_scores(model, pool.samples)
             chosen = _surest(scores, self.class_prior_, number / self.n_rounds)
             lesson = {row: self.classes_[column] for row, column in chosen.items()}
@@ -298,7 +287,7 @@ class TriTrainingClassifier(_TeachingClassifier):
             known,
             lambda model: model.predict(pool.samples),
             lambda a, b: {int(i): a[i] for i in np.flatnonzero(a == b)} | known,
-            self._rounds(),
+            pool.rounds(self),
         )
         return self
 

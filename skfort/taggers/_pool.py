@@ -1,6 +1,6 @@
 """Labelled source samples together with target samples that a model labels."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +9,9 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
-from skfort.corpus import SideData
 from skfort.model_selection import address_fit_params
-from skfort.taggers._target import count_samples, join_samples
+from skfort.taggers._base import progress
+from skfort.taggers._target import count_samples, join_samples, target_params
 from skfort.taggers._weighted import last_step
 
 
@@ -54,8 +54,7 @@ class Pool:
         estimator = clone(self.estimator)
         # Only without routing can a step be named, and so be the only one weighted.
         with config_context(enable_metadata_routing=False):
-            side = {} if self.samples is None else {"target": SideData(self.samples)}
-            params = address_fit_params(estimator, side)
+            params = target_params(estimator, self.samples)
             if self.weights is not None or (labels and self.target_weight != 1):
                 prefix, final = last_step(estimator)
                 if not address_fit_params(final, {"sample_weight": weights}):
@@ -66,6 +65,13 @@ class Pool:
                 params[f"{prefix}sample_weight"] = weights
             return estimator.fit(X, y, **params)
 
+    def rounds(self, teacher: Any) -> Iterable[int]:
+        """Count the `teacher`'s rounds from 1. Without a target there are none."""
+        if self.samples is None:
+            return ()
+        total, name = teacher.n_rounds, type(teacher).__name__
+        return progress(range(1, total + 1), total, name, teacher.verbose)
+
 
 def tri_train(
     pool: Pool,
@@ -73,14 +79,14 @@ def tri_train(
     known: dict[int, Any],
     predict: Callable[[Any], Any],
     agree: Callable[[Any, Any], dict[int, Any]],
-    rounds: Any,
+    rounds: Iterable[int],
 ) -> list[Any]:
     """Return three models, each taught the labels that the other two agree on.
 
     They start from the source rows that `draw` gives, and go on with all of them.
     """
     models = [pool.fit(known, draw()) for _ in range(3)]
-    for _ in rounds if pool.samples is not None else ():
+    for _ in rounds:
         votes = [predict(model) for model in models]
         lessons = [agree(votes[one - 1], votes[one - 2]) for one in range(3)]
         models = [pool.fit(known | lesson) for lesson in lessons]

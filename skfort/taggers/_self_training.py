@@ -1,6 +1,5 @@
 """Taggers that teach themselves on the target's text."""
 
-from collections.abc import Iterable
 from inspect import signature
 from numbers import Integral
 from operator import eq
@@ -27,7 +26,7 @@ from skfort.corpus import (
     sorted_tags,
     unflatten,
 )
-from skfort.taggers._base import TaggerMixin, progress
+from skfort.taggers._base import TaggerMixin, labeler_tags
 from skfort.taggers._crf import CRFTagger
 from skfort.taggers._pool import Pool, tri_train
 from skfort.taggers._target import TargetMixin, select_labelled_target, target_sentences
@@ -41,7 +40,6 @@ class _TeachingTagger(TargetMixin, TaggerMixin, BaseEstimator):
 
     estimator: Any
     n_rounds: int
-    verbose: bool | None
 
     def _estimator(self) -> Any:
         return CRFTagger() if self.estimator is None else self.estimator
@@ -68,10 +66,6 @@ class _TeachingTagger(TargetMixin, TaggerMixin, BaseEstimator):
             offsets = offsets_of(as_sentences(samples))
             known = check_aligned(known, offsets, "target.y", to="target.X")
         return Pool(self._estimator(), X, y, sample_weight, samples), known
-
-    def _rounds(self) -> Iterable[int]:
-        name = type(self).__name__
-        return progress(range(self.n_rounds), self.n_rounds, name, self.verbose)
 
 
 class SelfTrainingTagger(_TeachingTagger):
@@ -167,7 +161,7 @@ class SelfTrainingTagger(_TeachingTagger):
             known = self._label(pool, known)
         model = pool.fit(_tagged(known))
         self.labelled_share_ = 0.0
-        for _ in self._rounds() if pool.samples is not None else ():
+        for _ in pool.rounds(self):
             tags = self._confident_tags(model, pool.samples, known)
             self.labelled_share_ = float(Labels.from_tags(tags).known.mean())
             del model  # Its weights would be held while the next are learnt.
@@ -185,13 +179,7 @@ class SelfTrainingTagger(_TeachingTagger):
         """Return the `known` tags, and the labeler's for sentences that have none."""
         labeler = clone(self.labeler).fit(as_sentences(pool.X), pool.y)
         sentences = as_sentences(pool.samples)
-        labelled = labeler.transform(sentences)
-        rows: list[Any] = [getattr(s, "extras", {}).get("label") for s in labelled]
-        if any(row is None for row in rows):
-            raise TypeError(
-                f"{self.labeler!r:.60} is no labeler: it must return sentences with "
-                "partial tags in extras['label'], as skfort.signals.MarkupLabeler does."
-            )
+        rows = labeler_tags(labeler.transform(sentences))
         rows = check_aligned(rows, offsets_of(sentences), "its labels", to="target.X")
         given = _tagged(known)
         return [given.get(index, row) for index, row in enumerate(rows)]
@@ -291,7 +279,7 @@ class TriTrainingTagger(_TeachingTagger):
             _tagged(known),
             tag,
             _agreed,
-            self._rounds(),
+            pool.rounds(self),
         )
         self.classes_ = sorted_tags(t for m in self.estimators_ for t in m.classes_)
         return self

@@ -11,6 +11,7 @@ from scipy import sparse as sp
 from sklearn.utils import _safe_indexing
 
 from skfort.corpus import (
+    SideData,
     TokenMatrix,
     as_sentences,
     carried_domains,
@@ -18,6 +19,7 @@ from skfort.corpus import (
     check_side_data,
     object_array,
 )
+from skfort.model_selection import address_fit_params
 
 
 class TargetMixin:
@@ -59,6 +61,13 @@ def target_sentences(samples: Any) -> list[Any]:
     if isinstance(samples, TokenMatrix | pd.DataFrame):
         return as_sentences(samples)
     return check_rows(samples, "target", "tokens")
+
+
+def target_params(estimator: Any, samples: Any) -> dict[str, Any]:
+    """Return the fit parameters that bring any `samples` to the steps that adapt."""
+    if samples is None:
+        return {}
+    return address_fit_params(estimator, {"target": SideData(samples)})
 
 
 def select_target(X: Any, target: Any) -> Any:

@@ -4,6 +4,7 @@ scikit-learn fits both. They keep only the resulting arrays, so a saved model do
 depend on its version.
 """
 
+import unicodedata
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,18 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.validation import validate_data
 
 from skfort.corpus import Vocabulary, offsets_of
+
+# With fewer documents than this, even the useful words are rare.
+_MANY_DOCUMENTS = 200
+
+# Scripts that are written without spaces are cut into characters.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+# `\w` leaves out combining marks, such as the vowels of Indic scripts.
+_MARKS = "".join(
+    mark for mark in map(chr, range(0x2000)) if unicodedata.category(mark)[0] == "M"
+)
+_LETTERS = rf"[^\W{_UNSPACED}]"
+WORD_PATTERN = rf"{_LETTERS}+(?:[{_MARKS}]{_LETTERS}*)*|[{_UNSPACED}]"
 
 
 class WordTfidf(TransformerMixin, BaseEstimator):
@@ -103,3 +116,18 @@ class LogisticClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """Return each sample's likeliest class."""
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+
+def default_vectorizer(n_documents: int) -> Any:
+    """Return tf-idf of words and pairs of words."""
+    return WordTfidf(
+        token_pattern=rf"(?:{WORD_PATTERN})(?:'\w+)?|[!?]",
+        min_df=3 if n_documents >= _MANY_DOCUMENTS else 1,
+    )
+
+
+def default_classifier(for_words: bool) -> Any:
+    """Return logistic regression, for `default_vectorizer`'s output or other rows."""
+    return (
+        LogisticClassifier(C=100, contrast=True) if for_words else LogisticClassifier()
+    )

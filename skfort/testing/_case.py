@@ -80,14 +80,14 @@ def predict(tagger: Any, X: Any) -> list[list[Any]]:
     """Return a tagger's predictions, after checking their form."""
     predicted = tagger.predict(X)
     lengths = [len(sentence) for sentence in check_sentences(X)]
-    require(
+    expect(
         isinstance(predicted, np.ndarray)
         and predicted.dtype == object
         and predicted.shape == (len(lengths),)
         and all(isinstance(tags, list) for tags in predicted),
         "predict must return a 1-D object array with one list a sentence",
     )
-    require(
+    expect(
         [len(tags) for tags in predicted] == lengths,
         "predict must return one tag a token",
     )
@@ -110,7 +110,7 @@ def in_threads(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any
         sys.setswitchinterval(interval)
 
 
-def require(condition: Any, rule: str) -> None:
+def expect(condition: Any, rule: str) -> None:
     """Fail with `rule` unless `condition` holds, even under ``python -O``."""
     if not condition:
         raise AssertionError(rule)

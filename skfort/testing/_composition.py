@@ -17,7 +17,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from skfort.metrics import tagging_score
 from skfort.taggers import last_step
-from skfort.testing._case import Case, predict, require
+from skfort.testing._case import Case, expect, predict
 
 # A number of folds, not a splitter: that is where a classifier's tags would show.
 _N_FOLDS = 2
@@ -64,7 +64,7 @@ def check_cross_val_predict(case: Case) -> None:
     folds = [(even, odd), (odd, even)]
     predicted = cross_val_predict(tagger, X, y, cv=folds, params=params)
     tagger.fit(X[::2], y[::2], **case.fit_params(tagger, sample_weight=weights[::2]))
-    require(
+    expect(
         list(predicted[odd]) == predict(tagger, X[1::2]),
         "cross_val_predict must give the tags of a tagger fitted on the other fold",
     )
@@ -86,7 +86,7 @@ def check_learning_curve(case: Case) -> None:
 
 def _fit_and_compare(case: Case, wrapper: Any) -> None:
     wrapper.fit(case.X, case.y, **case.fit_params(wrapper))
-    require(
+    expect(
         predict(wrapper, case.X) == case.predicted
         and np.isclose(
             wrapper.score(case.X, case.y), tagging_score(case.y, case.predicted)
@@ -96,7 +96,7 @@ def _fit_and_compare(case: Case, wrapper: Any) -> None:
 
 
 def _require_scores(scores: np.ndarray) -> None:
-    require(np.all((scores >= 0) & (scores <= 1)), "scores must lie between 0 and 1")
+    expect(np.all((scores >= 0) & (scores <= 1)), "scores must lie between 0 and 1")
 
 
 COMPOSITION_CHECKS = (

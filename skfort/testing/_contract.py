@@ -17,7 +17,7 @@ from skfort.corpus import Sentence, flatten, object_array
 from skfort.metrics import tagging_score, token_accuracy
 from skfort.persistence import UntrustedError, load, save
 from skfort.taggers import last_step
-from skfort.testing._case import Case, in_threads, predict, refused, require, shorten
+from skfort.testing._case import Case, expect, in_threads, predict, refused, shorten
 
 # Probabilities may differ by the rounding of float32 sums in another order.
 _ROUNDING = 1e-4
@@ -27,17 +27,17 @@ _N_THREADS = 4
 def check_fit(case: Case) -> None:
     """Fitting returns the tagger and changes nothing but its fitted state."""
     tagger, X, y = clone(case.tagger), case.X, case.y
-    require(not is_classifier(tagger), "a tagger must not be a ClassifierMixin")
+    expect(not is_classifier(tagger), "a tagger must not be a ClassifierMixin")
     params, final = case.fit_params(tagger), last_step(tagger)[1]
     settings, randomness = joblib.hash(final.get_params()), _global_randomness()
-    require(tagger.fit(X, y, **params) is tagger, "fit must return self")
-    require(_global_randomness() == randomness, "fit must not use global random state")
-    require(
+    expect(tagger.fit(X, y, **params) is tagger, "fit must return self")
+    expect(_global_randomness() == randomness, "fit must not use global random state")
+    expect(
         joblib.hash(final.get_params()) == settings,
         "fit must not change the tagger's parameters: fit clones of inner estimators",
     )
     predict(tagger, X)
-    require((X, y) == (case.X, case.y), "fit and predict must not change X or y")
+    expect((X, y) == (case.X, case.y), "fit and predict must not change X or y")
 
 
 def _global_randomness() -> bytes:
@@ -46,12 +46,12 @@ def _global_randomness() -> bytes:
 
 def check_ragged_sentences(case: Case) -> None:
     """Sentences of different lengths are tagged from ``classes_``, and scored."""
-    require(
+    expect(
         set(flatten(case.predicted)) <= set(case.fitted.classes_),
         "every predicted tag must be in classes_",
     )
     score = case.fitted.score(case.X, case.y)
-    require(
+    expect(
         np.isclose(score, tagging_score(case.y, case.predicted)),
         "score must be span F1 for span tags, and token accuracy for others",
     )
@@ -73,7 +73,7 @@ def _check_shortened(case: Case, length: int) -> None:
     for tagger in (case.fitted, case.fit(X, y)):
         predict(tagger, X)
         _probabilities(tagger, X)
-        require(0 <= tagger.score(X, y) <= 1, "score must lie between 0 and 1")
+        expect(0 <= tagger.score(X, y) <= 1, "score must lie between 0 and 1")
 
 
 def check_empty_sentences(case: Case) -> None:
@@ -83,7 +83,7 @@ def check_empty_sentences(case: Case) -> None:
     for position in (len(X), len(X) // 2, 0):
         X.insert(position, empty)
         y.insert(position, [])
-    require(
+    expect(
         [*filter(None, predict(case.fitted, X))] == [*filter(None, case.predicted)],
         "an empty sentence must not change the tags of the others",
     )
@@ -103,7 +103,7 @@ def check_containers(case: Case) -> None:
         (X, y),
         (X.to_frame("tokens"), y),
     ]:
-        require(
+        expect(
             predict(case.fit(sentences, tags), sentences) == case.predicted,
             f"X as {type(sentences).__name__} must give the same tags as a list",
         )
@@ -131,7 +131,7 @@ def check_partial_tags(case: Case) -> None:
     longest[0] = None
     second[0] = set(second[:2])
     classes = case.fit(case.X, y).classes_
-    require(
+    expect(
         not any(isinstance(tag, set | frozenset | None) for tag in classes),
         "None and sets of tags must not become classes",
     )
@@ -144,12 +144,12 @@ def check_batch_invariance(case: Case) -> None:
     everyone = list(range(len(X)))
     for batch in [everyone[::-1], everyone[::3], *([i] for i in everyone[::4])]:
         sentences = [X[i] for i in batch]
-        require(
+        expect(
             predict(tagger, sentences) == [case.predicted[i] for i in batch],
             "a sentence must get the same tags in any batch and any order",
         )
         for i, matrix in zip(batch, _probabilities(tagger, sentences), strict=False):
-            require(
+            expect(
                 np.allclose(matrix, together[i], atol=_ROUNDING),
                 "a sentence must get the same probabilities in any batch",
             )
@@ -160,11 +160,11 @@ def _probabilities(tagger: Any, X: list[Any]) -> list[np.ndarray]:
     if not hasattr(tagger, "predict_proba"):
         return []
     matrices = list(tagger.predict_proba(X))
-    require(
+    expect(
         list(map(np.shape, matrices)) == [(len(s), len(tagger.classes_)) for s in X],
         "predict_proba must return one (n_tokens, n_classes) matrix a sentence",
     )
-    require(
+    expect(
         all(
             np.all(matrix >= 0) and np.allclose(matrix.sum(1), 1, atol=_ROUNDING)
             for matrix in matrices
@@ -176,7 +176,7 @@ def _probabilities(tagger: Any, X: list[Any]) -> list[np.ndarray]:
 
 class _SentenceFinder(pickle.Pickler):
     def persistent_id(self, value: Any) -> None:
-        require(
+        expect(
             not isinstance(value, Sentence),
             "fitted state must hold no Sentence: keep arrays, not the training text",
         )
@@ -185,7 +185,7 @@ class _SentenceFinder(pickle.Pickler):
 def check_pickle(case: Case) -> None:
     """A fitted tagger survives pickling, and keeps no sentences."""
     copy = pickle.loads(pickle.dumps(case.fitted))
-    require(
+    expect(
         predict(copy, case.X) == case.predicted,
         "an unpickled tagger must give the same tags",
     )
@@ -204,7 +204,7 @@ def check_threads(case: Case) -> None:
         for batch, (tags, chances) in zip(batches, found, strict=True):
             serial_tags, serial_chances = outputs(shared, batch)
             pairs = zip(chances, serial_chances, strict=True)
-            require(
+            expect(
                 tags == serial_tags
                 and all(np.allclose(a, b, atol=_ROUNDING) for a, b in pairs),
                 "predicting from several threads must give the serial results",
@@ -225,7 +225,7 @@ def check_saving(case: Case) -> None:
             loaded = load(path)
         except UntrustedError as error:
             loaded = load(path, trusted=error.names)
-    require(_same_model(case, loaded), "a saved and loaded tagger must be the same")
+    expect(_same_model(case, loaded), "a saved and loaded tagger must be the same")
 
 
 def _has_foreign_part(tagger: Any) -> bool:
@@ -242,10 +242,10 @@ def check_clone(case: Case) -> None:
         tagger.predict(case.X)
     params = case.fit_params(tagger)
     tagger.fit(case.X, case.y, **params)
-    require(_same_model(case, tagger), "a clone must learn the same model")
+    expect(_same_model(case, tagger), "a clone must learn the same model")
     tagger = case.fit(case.X[::-2], case.y[::-2])
     tagger.fit(case.X, case.y, **params)
-    require(_same_model(case, tagger), "fit must forget an earlier fit")
+    expect(_same_model(case, tagger), "fit must forget an earlier fit")
 
 
 def _same_model(case: Case, tagger: Any, other: Any = None) -> bool:
@@ -263,18 +263,18 @@ def check_weights(case: Case) -> None:
     if not case.takes_weights:
         return
     X, y = case.X, case.y
-    require(
+    expect(
         _same_model(case, case.fit(X, y, sample_weight=np.ones(len(X)))),
         "weights of 1 must mean the same as no weights",
     )
     weights = 1.0 + np.arange(len(X)) % 3
     by_token = [[w] * len(s) for w, s in zip(weights.tolist(), X, strict=True)]
     weighted = case.fit(X, y, sample_weight=weights)
-    require(
+    expect(
         weights.tolist() == [1.0 + i % 3 for i in range(len(X))],
         "fit must not change sample_weight",
     )
-    require(
+    expect(
         _same_model(case, weighted, case.fit(X, y, sample_weight=by_token)),
         "a sentence's weight must mean the same as that weight on each of its tokens",
     )
@@ -293,7 +293,7 @@ def _check_heavier_tags_win(case: Case) -> None:
         weights = np.repeat(pair, len(rival))
         tagger = case.fit(case.X + case.X, case.y + rival, sample_weight=weights)
         accuracies.append(token_accuracy(case.y, predict(tagger, case.X)))
-    require(
+    expect(
         accuracies[0] > accuracies[1],
         "where two copies of a sentence disagree, the heavier one must count for more",
     )

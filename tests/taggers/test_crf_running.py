@@ -15,14 +15,15 @@ from skfort.datasets import load_sample
 from skfort.features import SentenceTransformer, TokenFeatures
 from skfort.taggers import (
     MostFrequentTagger,
+    _crf_adagrad,
     _crf_lbfgs,
     _crf_model,
-    _crf_solvers,
+    _crf_problem,
 )
 
 X, POS = load_sample("pos")
 _, CHUNKS = load_sample("chunk")
-SOLVERS = [("adagrad", _crf_solvers), ("lbfgs", _crf_lbfgs)]
+SOLVERS = [("adagrad", _crf_adagrad), ("lbfgs", _crf_lbfgs)]
 
 
 class WithLengths(SentenceTransformer):
@@ -63,7 +64,7 @@ def test_the_size_of_a_call_changes_no_result(solver, monkeypatch):
     expected = deepcopy(tagger).fit(X, CHUNKS)
     tags = list(expected.predict(X))
     monkeypatch.setattr(_crf_model, "_CALL_PRODUCTS", 1)
-    monkeypatch.setattr(_crf_solvers, "_BLOCK_SIZE", 1000)
+    monkeypatch.setattr(_crf_problem, "_BLOCK_SIZE", 1000)
     monkeypatch.setattr(_crf_lbfgs, "_PRODUCT_TOKENS", 10)
     tagger.fit(X, CHUNKS)
     np.testing.assert_array_equal(tagger.coef_, expected.coef_)
@@ -141,7 +142,7 @@ def test_an_interrupted_partial_fit_is_noticed_and_can_be_repeated(monkeypatch):
 
     tagger = CRFTagger().fit(X[:100], POS[:100])
     with monkeypatch.context() as patch:
-        patch.setattr(_crf_solvers.AdaGrad, "grow", interrupted)
+        patch.setattr(_crf_adagrad.AdaGrad, "grow", interrupted)
         with pytest.raises(KeyboardInterrupt):
             tagger.partial_fit(X[100:], POS[100:])
     with pytest.raises(ValueError, match="call it again"):

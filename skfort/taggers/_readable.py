@@ -1,6 +1,5 @@
-"""How self-training reads documents, and the classifier that it starts from."""
+"""Documents, sentences and tables, in the form that a classifier can read."""
 
-import unicodedata
 from typing import Any
 
 import numpy as np
@@ -9,19 +8,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from skfort.taggers._target import without_domains
-from skfort.taggers._text_models import LogisticClassifier, WordTfidf
-
-# With fewer documents than this, even the useful words are rare.
-_MANY_DOCUMENTS = 200
-
-# Scripts that are written without spaces are cut into characters.
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-# `\w` leaves out combining marks, such as the vowels of Indic scripts.
-_MARKS = "".join(
-    mark for mark in map(chr, range(0x2000)) if unicodedata.category(mark)[0] == "M"
-)
-_LETTERS = rf"[^\W{_UNSPACED}]"
-WORD_PATTERN = rf"{_LETTERS}+(?:[{_MARKS}]{_LETTERS}*)*|[{_UNSPACED}]"
 
 
 def first_step(estimator: Any) -> Any:
@@ -55,18 +41,3 @@ def readable_by(reader: Any, X: Any) -> Any:
         if isinstance(first, list) and is_text(first):
             return list(map(" ".join, X))
     return X
-
-
-def default_vectorizer(n_documents: int) -> Any:
-    """Return tf-idf of words and pairs of words."""
-    return WordTfidf(
-        token_pattern=rf"(?:{WORD_PATTERN})(?:'\w+)?|[!?]",
-        min_df=3 if n_documents >= _MANY_DOCUMENTS else 1,
-    )
-
-
-def default_classifier(for_words: bool) -> Any:
-    """Return logistic regression, for `default_vectorizer`'s output or other rows."""
-    return (
-        LogisticClassifier(C=100, contrast=True) if for_words else LogisticClassifier()
-    )

@@ -1,0 +1,184 @@
+"""What the taggers that learn from a dictionary share."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils import Tags, check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from skfort.corpus import (
+    Labels,
+    TagDictionary,
+    check_number,
+    check_option,
+    check_sentences,
+    compose_accents,
+    decode_tags,
+    factorize,
+    flatten,
+    offsets_of,
+    unflatten,
+)
+from skfort.inference.lattice import Lexicon
+from skfort.inference.lattice_chain import Chains, posteriors, viterbi
+from skfort.inference.lattice_neighborhoods import Neighborhoods
+from skfort.taggers._base import TaggerMixin
+
+_MOST_TRIGRAM_TAGS = 200
+
+
+class Text(NamedTuple):
+    """Sentences as numbers: token ``i`` is ``words[codes[i]]``."""
+
+    codes: np.ndarray
+    words: list[str]
+    offsets: np.ndarray
+
+    @classmethod
+    def of(cls, sentences: list[list[str]]) -> "Text":
+        """Number the words of checked sentences."""
+        return cls(*factorize(flatten(sentences)), offsets_of(sentences))
+
+    @property
+    def counts(self) -> np.ndarray:
+        """How often each word occurs."""
+        return np.bincount(self.codes, minlength=len(self.words))
+
+
+def _read(X: Any) -> list[list[str]]:
+    return list(map(compose_accents, check_sentences(X)))
+
+
+class DictionaryTaggerMixin(TaggerMixin):
+    """The mixin of taggers that weigh tag n-grams and pairs of a word and a tag.
+
+    They have the parameters `dictionary`, `ngram`, `max_iter` and `tol`, set
+    ``transitions_`` when fitted, and define `_emissions`.
+    """
+
+    dictionary: Mapping[str, Any] | None
+    ngram: int
+    max_iter: int
+    tol: float
+    transitions_: np.ndarray
+
+    def _emissions(self, words: list[str]) -> np.ndarray:
+        """Return the weight of each word with each tag: 0 where it is forbidden."""
+        raise NotImplementedError
+
+    def _text(self, sentences: list[list[str]]) -> Text:
+        return Text.of(sentences)
+
+    def _start_fit(self, X: Any, y: Any) -> tuple[list[list[str]], Labels | None]:
+        """Check the shared parameters and the input, and read the dictionary."""
+        check_option(self.ngram, "ngram", (2, 3))
+        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
+        check_number(self.tol, "tol")
+        sentences = _read(X)
+        if not (tokens := flatten(sentences)):
+            raise ValueError("X has no tokens, so there is nothing to learn from.")
+        labels = None if y is None else Labels.from_tags(y, offsets_of(sentences))
+        entries = {} if self.dictionary is None else self.dictionary
+        dictionary = TagDictionary.from_mapping(entries, tokens, labels)
+        n_tags = len(dictionary.classes)
+        if not n_tags:
+            raise ValueError(
+                "There are no tags to choose from. Give a dictionary that lists some "
+                "words with their tags, or give tags in y."
+            )
+        if self.ngram == 3 and n_tags > _MOST_TRIGRAM_TAGS:
+            raise ValueError(
+                f"There are {n_tags} tags, and the limit for trigrams is "
+                f"{_MOST_TRIGRAM_TAGS}. Set ngram=2, or use fewer tags."
+            )
+        self.__dict__.pop("transitions_", None)  # An interrupted fit leaves no model.
+        self.dictionary_, self.classes_ = dictionary, dictionary.classes
+        return sentences, labels
+
+    @property
+    def _transition_shape(self) -> tuple[int, int, int]:
+        size = len(self.classes_) + 1
+        return (size if self.ngram == 3 else 1, size, size)
+
+    def _given_tags(
+        self, labels: Labels | None, text: Text, lexicon: Lexicon
+    ) -> np.ndarray | None:
+        """Return 1 for each tag of each token that `labels` permit, and else 0."""
+        if labels is None:
+            return None
+        tokens, _ = lexicon.take(text.codes)
+        permitted = labels.allowed(self.classes_)
+        return permitted[labels.codes[tokens.words], tokens.tags].astype(np.float64)
+
+    def _has_converged(self, losses: list[float]) -> bool:
+        change = abs(losses[-1] - losses[-2]) if len(losses) > 1 else np.inf
+        return change <= self.tol * abs(losses[-1])
+
+    def _weigh(self, X: Any) -> tuple[Text, Lexicon, np.ndarray]:
+        check_is_fitted(self, "transitions_")
+        text = self._text(_read(X))
+        weights = self._emissions(text.words)
+        return text, Lexicon.from_mask(weights > 0), weights[weights > 0]
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the best tagging of each sentence.
+
+        Returns
+        -------
+        object ndarray of shape (n_sentences,), of lists of tags
+        """
+        text, lexicon, emissions = self._weigh(X)
+        best = viterbi(text.codes, text.offsets, lexicon, emissions, self.transitions_)
+        return decode_tags(self.classes_, best, text.offsets)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return each token's tag probabilities, given its sentence.
+
+        Returns
+        -------
+        object ndarray of shape (n_sentences,)
+            One matrix of shape (n_tokens, n_classes) a sentence, in `classes_` order.
+        """
+        (codes, _, offsets), lexicon, emissions = self._weigh(X)
+        rows = posteriors(codes, offsets, lexicon, emissions, self.transitions_)
+        return unflatten(rows, offsets)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return the accuracy or, without `y`, a score that needs no tags.
+
+        That score is the log probability, per token, of picking each sentence from
+        among its copies with two adjacent words swapped. See
+        `skfort.contrastive.contrastive_scorer` for what it can compare.
+
+        Parameters
+        ----------
+        X : sentences
+        y : one list of tags a sentence, default=None
+        sample_weight : one number, or one list of numbers, a sentence, default=None
+            Only with `y`.
+        """
+        if y is not None:
+            return super().score(X, y, sample_weight)
+        if sample_weight is not None:
+            raise ValueError("The score without y takes no sample_weight.")
+        (codes, _, offsets), lexicon, emissions = self._weigh(X)
+        if not len(codes):
+            raise ValueError("X has no tokens, so it has no score.")
+        own, rivals = (
+            strings.expectations(emissions, self.transitions_).log_sum
+            for strings in (
+                Chains(codes, offsets, lexicon),
+                Neighborhoods(codes, offsets, lexicon, "TRANS1"),
+            )
+        )
+        return (own - rivals) / len(codes)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "transitions_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self.dictionary is None
+        return tags
