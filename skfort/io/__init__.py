@@ -3,10 +3,11 @@
 from skfort.io._columns._conll import read_conll
 from skfort.io._columns._conllu import read_conllu
 from skfort.io._columns._dictionary import read_dictionary
-from skfort.io._columns._writers import write_conll, write_conllu, write_jsonl
+from skfort.io._columns._writers import write_conll, write_conllu
 from skfort.io._files import FormatError, open_bytes, open_text, write_atomically
 from skfort.io._gaze import read_gaze
 from skfort.io._jsonl import read_jsonl
+from skfort.io._jsonl_writer import write_jsonl
 from skfort.io._keystrokes._logs import Key, KeystrokeLog, WordLog
 from skfort.io._keystrokes._read import read_keystrokes
 from skfort.io._pages._markup import Markup

@@ -30,6 +30,11 @@ def unquote(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
 
 
+def declare_columns(names: Iterable[object]) -> str:
+    """Return the ``# global.columns`` line that names some columns."""
+    return f"{DECLARATION} = {' '.join(map(str, names)).upper()}\n"
+
+
 def declared_columns(comment: str) -> list[str]:
     """Return the lower-case names in a ``# global.columns`` comment."""
     return comment.partition("=")[2].lower().split()

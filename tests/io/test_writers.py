@@ -140,6 +140,25 @@ def test_jsonl_keeps_what_is_not_a_number_and_refuses_dates(tmp_path):
         io.write_jsonl(tmp_path / "a", [Sentence(["a"], meta={"on": date.min})])
 
 
+@pytest.mark.parametrize("odd", [np.nan, -np.inf, np.float32("nan"), 2**70, True])
+def test_jsonl_keeps_odd_numbers_wherever_they_are(tmp_path, odd):
+    extras = {"a": [1, odd], "b": [None, odd], "c": np.array([odd, odd])}
+    meta = {"d": {"e": (odd, io.Markup(0, 1, "link"))}}
+    io.write_jsonl(tmp_path / "a", [Sentence(["a", "b"], extras=extras, meta=meta)])
+    [new], _ = io.read_jsonl(tmp_path / "a", None, extras=list(extras))
+    found = [values[1] for values in new.extras.values()] + new.meta["d"]["e"][:1]
+    assert list(map(str, found)) == [str(odd)] * 4
+    assert new.meta["d"]["e"][1] == [0, 1, "link", None]
+
+
+@pytest.mark.parametrize("kind", COLUMN_FORMATS)
+def test_dicts_and_lists_make_no_comments(tmp_path, kind):
+    meta = {"id": 1, "annotations": {"ann": ["N"]}, "markup": [(0, 1, "link")]}
+    write(kind, tmp_path / "a", [Sentence(["a"], meta=meta)], [["N"]])
+    X, _ = getattr(io, f"read_{kind}")(tmp_path / "a")
+    assert X[0].meta == {"id": "1"}
+
+
 def test_the_name_of_an_open_file_does_not_replace_it(tmp_path):
     with (tmp_path / "log").open("w") as log, pytest.raises(OSError, match="regular"):
         io.write_conll(f"/dev/fd/{log.fileno()}", [["a"]])
@@ -193,9 +212,10 @@ def test_tags_never_overwrite_an_extra(tmp_path, kind, name):
         write(kind, tmp_path / "a", [Sentence(["a"], extras={name: ["N"]})], [["V"]])
 
 
-def test_jsonl_says_what_to_do_with_a_fact_in_meta(tmp_path):
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_fact_in_meta_is_refused_with_advice(tmp_path, kind):
     with pytest.raises(ValueError, match=r"'language'.* in meta.*rename the key"):
-        io.write_jsonl(tmp_path / "a", [Sentence(["a"], meta={"language": "x"})])
+        write(kind, tmp_path / "a", [Sentence(["a"], meta={"language": "x"})])
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from skfort.io._columns._conll import Column
 from skfort.io._columns._conllu import COLUMNS
 from skfort.io._columns._headers import column_name
 from skfort.io._files import error_at
-from skfort.io._records import DECLARATION, UNKNOWN, declared_columns
+from skfort.io._records import DECLARATION, UNKNOWN, declare_columns, declared_columns
 from skfort.io._stream._base import Batch
 from skfort.io._stream._layout import DECLARED, Layout, conllu_layout
 
@@ -135,7 +135,7 @@ class TagWriter:
         self._column = column
         declared = batch.text.lstrip().startswith(DECLARATION)
         if layout.format == "conllu" and column not in names and not declared:
-            return f"{DECLARATION} = {' '.join(map(str, [*names, column])).upper()}\n"
+            return declare_columns([*names, column])
         return ""
 
     def _free_column(self, batch: Batch, layout: Layout, tags: list[Any]) -> str:
