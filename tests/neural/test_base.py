@@ -1,9 +1,8 @@
-import signal
-
 """The shared base, tested through a network that is no tagger."""
 
 import pickle
 import pickletools
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
