@@ -142,7 +142,7 @@ def scale():
     for tagger, n_tokens in [
         (CRFTagger(), 200_000),
         (CRFTagger(), 2_000_000),
-        (ReferenceCRF(max_iterations=10), 2_000_000),
+        (ReferenceCRF(max_iter=10), 2_000_000),
     ]:
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             size, elapsed, memory = fresh.submit(

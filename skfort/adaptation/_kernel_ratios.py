@@ -19,7 +19,7 @@ _MAX_SEARCHED = 2000
 _N_FOLDS = 5
 # Bandwidths to try, as multiples of the median distance between samples.
 _WIDTHS = 2.0 ** np.arange(1, -3.5, -0.5)
-_RIDGES = 10.0 ** np.arange(-6, 1)
+_PENALTIES = 10.0 ** np.arange(-6, 1)
 # Stopping EM early is what keeps KLIEP's ratios smooth.
 _EM_ROUNDS = 30
 
@@ -177,7 +177,7 @@ class RuLSIF(_KernelRatio):
         In [0, 1). 0 is uLSIF, the plain ratio.
     bandwidth : float, default=None
         The kernels' standard deviation, on standardised columns.
-    ridge : float, default=None
+    l2 : float, default=None
         The penalty on the coefficients. None, for either, chooses it by held-out
         squared error.
     n_centers : int, default=100
@@ -185,7 +185,7 @@ class RuLSIF(_KernelRatio):
 
     Attributes
     ----------
-    bandwidth_, ridge_ : float
+    bandwidth_, l2_ : float
         Also `weights_`, `effective_sample_size_` and `overlap_`: see `ClassifierRatio`.
 
     Examples
@@ -201,12 +201,12 @@ class RuLSIF(_KernelRatio):
         *,
         alpha: float = 0.0,
         bandwidth: float | None = None,
-        ridge: float | None = None,
+        l2: float | None = None,
         n_centers: int = 100,
         random_state: Any = 0,
     ) -> None:
         self.alpha = alpha
-        self.ridge = ridge
+        self.l2 = l2
         super().__init__(
             bandwidth=bandwidth, n_centers=n_centers, random_state=random_state
         )
@@ -219,22 +219,26 @@ class RuLSIF(_KernelRatio):
 
     def _choose(self, source: np.ndarray, target: np.ndarray, widths: Any) -> None:
         check_number(self.alpha, "alpha", below=1)
-        if self.ridge is not None:
-            check_positive(self.ridge, "ridge")
-        ridges = _RIDGES[::-1] if self.ridge is None else np.array([self.ridge])
+        if self.l2 is not None:
+            check_positive(self.l2, "l2")
+        penalties = _PENALTIES[::-1] if self.l2 is None else np.array([self.l2])
         n_folds = min(_N_FOLDS, len(source), len(target))
-        errors = np.zeros((len(widths), len(ridges)))
+        errors = np.zeros((len(widths), len(penalties)))
         if errors.size > 1 and n_folds > 1:
             for row, width in zip(errors, widths, strict=True):
                 at = _kernels(source, width), _kernels(target, width)
-                row += self._held_out_errors(*at, ridges, n_folds)
-        width, ridge = np.unravel_index(errors.argmin(), errors.shape)
-        self.bandwidth_, self.ridge_ = widths[width], ridges[ridge]
+                row += self._held_out_errors(*at, penalties, n_folds)
+        width, penalty = np.unravel_index(errors.argmin(), errors.shape)
+        self.bandwidth_, self.l2_ = widths[width], penalties[penalty]
 
     def _held_out_errors(
-        self, source: np.ndarray, target: np.ndarray, ridges: np.ndarray, n_folds: int
+        self,
+        source: np.ndarray,
+        target: np.ndarray,
+        penalties: np.ndarray,
+        n_folds: int,
     ) -> np.ndarray:
-        """Return each ridge's mean error, plus a standard error across the folds."""
+        """Return each penalty's mean error, plus a standard error across the folds."""
         folds = [
             self._moments(source[fold::n_folds], target[fold::n_folds])
             for fold in range(n_folds)
@@ -244,20 +248,20 @@ class RuLSIF(_KernelRatio):
         for second, first in folds:
             values, vectors = np.linalg.eigh((seconds.sum(0) - second) / (n_folds - 1))
             pull = (firsts.sum(0) - first) @ vectors / (n_folds - 1)
-            coefs = vectors @ (pull[:, None] / (values[:, None] + ridges))
+            coefs = vectors @ (pull[:, None] / (values[:, None] + penalties))
             errors.append((coefs * (second @ coefs)).sum(0) / 2 - first @ coefs)
         return np.mean(errors, axis=0) + np.std(errors, axis=0) / np.sqrt(n_folds)
 
     def _solve(self, source: np.ndarray, target: np.ndarray) -> None:
         second, first = self._moments(source, target)
-        self.coef_ = np.linalg.solve(second + self.ridge_ * np.eye(len(first)), first)
+        self.coef_ = np.linalg.solve(second + self.l2_ * np.eye(len(first)), first)
 
 
 class KMM(_KernelRatio):
     """Kernel mean matching: weights that give the source the target's mean embedding.
 
     It minimises the squared distance between the two means in a Gaussian kernel's
-    space, plus ``ridge * sum((w - 1) ** 2) / n ** 2``, over weights of mean 1 in
+    space, plus ``l2 * sum((w - 1) ** 2) / n ** 2``, over weights of mean 1 in
     [0, `max_weight`]. The kernel is approximated on `n_centers` samples and the
     problem is solved in its dual, so time is linear in the number of samples, and
     new samples get ratios too.
@@ -267,7 +271,7 @@ class KMM(_KernelRatio):
     bandwidth : float, default=None
         The kernel's standard deviation, on standardised columns. None means 0.7
         times the median distance between samples.
-    ridge : float, default=1.0
+    l2 : float, default=1.0
         At 1, the penalty is about the sampling variance that uneven weights add to
         the mean. Near 0 it is the classic method, whose weights are spiky.
     max_weight : float, default=1000.0
@@ -285,7 +289,7 @@ class KMM(_KernelRatio):
     --------
     >>> from skfort import SideData
     >>> X, even = [[0]] * 90 + [[1]] * 10, [[0], [1]] * 50
-    >>> KMM(ridge=0.01).fit(X, target=SideData(even)).weights_[[0, -1]].round(1)
+    >>> KMM(l2=0.01).fit(X, target=SideData(even)).weights_[[0, -1]].round(1)
     array([0.6, 5. ])
     """
 
@@ -293,12 +297,12 @@ class KMM(_KernelRatio):
         self,
         *,
         bandwidth: float | None = None,
-        ridge: float = 1.0,
+        l2: float = 1.0,
         max_weight: float = 1000.0,
         n_centers: int = 200,
         random_state: Any = 0,
     ) -> None:
-        self.ridge = ridge
+        self.l2 = l2
         self.max_weight = max_weight
         super().__init__(
             bandwidth=bandwidth, n_centers=n_centers, random_state=random_state
@@ -312,7 +316,7 @@ class KMM(_KernelRatio):
         self.bandwidth_ = widths[len(widths) // 3]
 
     def _solve(self, source: np.ndarray, target: np.ndarray) -> None:
-        check_positive(self.ridge, "ridge")
+        check_positive(self.l2, "l2")
         check_scalar(self.max_weight, "max_weight", (int, float), min_val=1)
         gram = _kernels(self._distances(self.centers_), self.bandwidth_)
         values, vectors = np.linalg.eigh(gram)
@@ -322,7 +326,7 @@ class KMM(_KernelRatio):
         mean = source.mean(axis=0)
         features = np.column_stack([(source - mean) @ embedding, np.ones(len(source))])
         goal = np.append((target.mean(axis=0) - mean) @ embedding, 1)
-        penalty = np.append(np.full(kept.sum(), self.ridge / len(source)), 0)
+        penalty = np.append(np.full(kept.sum(), self.l2 / len(source)), 0)
 
         def dual(theta: np.ndarray) -> tuple[float, np.ndarray]:
             sums = features @ theta

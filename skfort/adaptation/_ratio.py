@@ -122,7 +122,7 @@ class ClassifierRatio(DensityRatio):
 
     Parameters
     ----------
-    classifier : classifier, default=None
+    estimator : classifier, default=None
         None means logistic regression, whose time is linear in the data. On up to
         200 dense columns it chooses its own penalty, adds the columns' squares if
         the domains differ in spread, and leaves out one sample at a time.
@@ -158,9 +158,9 @@ class ClassifierRatio(DensityRatio):
     """
 
     def __init__(
-        self, classifier: Any = None, *, cv: int = 5, random_state: Any = 0
+        self, estimator: Any = None, *, cv: int = 5, random_state: Any = 0
     ) -> None:
-        self.classifier = classifier
+        self.estimator = estimator
         self.cv = cv
         self.random_state = random_state
 
@@ -168,15 +168,13 @@ class ClassifierRatio(DensityRatio):
         check_scalar(self.cv, "cv", Integral, min_val=2)
         n_folds = min(self.cv, np.bincount(is_target).min())
         folds = partial(deal_folds, is_target, n_folds, random)
-        if self.classifier is None:
+        if self.estimator is None:
             model, scores = fit_logistic(rows, is_target, folds)
             self.models_: list[Any] = [model]
         else:
             self.models_, scores, fold_of = [], np.empty(len(is_target)), folds()
             for held_out in (fold_of == fold for fold in range(n_folds)):
-                model = clone(self.classifier).fit(
-                    rows[~held_out], is_target[~held_out]
-                )
+                model = clone(self.estimator).fit(rows[~held_out], is_target[~held_out])
                 scores[held_out] = _log_odds(model, rows[held_out])
                 self.models_.append(model)
         self.slope_, self.intercept_ = calibrate(scores, is_target)

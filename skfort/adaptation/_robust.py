@@ -57,7 +57,7 @@ class DomainRobustTagger(TargetMixin, TaggerMixin, BaseEstimator):
     ----------
     normalizer_ : SpellingNormalizer
     features_ : transformer
-    tagger_ : tagger
+    estimator_ : tagger
         It takes what `features_` returns.
 
     Examples
@@ -112,13 +112,13 @@ class DomainRobustTagger(TargetMixin, TaggerMixin, BaseEstimator):
         else:
             matrix, rest = matrix[: len(source)], matrix[len(source) :]
             tagger.fit(matrix, y, sample_weight, SideData(rest, known))
-        self.normalizer_, self.features_, self.tagger_ = normalizer, features, tagger
+        self.normalizer_, self.features_, self.estimator_ = normalizer, features, tagger
         return self
 
     def _in_batches(self, method: str, X: Any) -> np.ndarray:
         check_is_fitted(self)
         text = self.normalizer_.transform(X).tolist()
-        predict = getattr(self.tagger_, method)
+        predict = getattr(self.estimator_, method)
         parts = list(batches(offsets_of(text), _BATCH_TOKENS)) or [slice(0)]
         return np.concatenate(
             [predict(self.features_.transform(text[part])) for part in parts]
@@ -135,7 +135,7 @@ class DomainRobustTagger(TargetMixin, TaggerMixin, BaseEstimator):
     @property
     def classes_(self) -> np.ndarray:
         """The tags, sorted."""
-        return self.tagger_.classes_
+        return self.estimator_.classes_
 
 
 def _tagged_words(text: list[list[str]], known: Any) -> list[list[str]]:

@@ -149,7 +149,7 @@ class ImportanceWeightedAdapter(Delegate):
             raise ValueError(f"clip must be 'auto', None or at least 1, not {clip!r}.")
 
     def fit(
-        self, X: Any, y: Any, target: Any = None, sample_weight: Any = None
+        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
     ) -> Self:
         """Estimate the weights, and fit a copy of the estimator with them.
 
@@ -157,12 +157,12 @@ class ImportanceWeightedAdapter(Delegate):
         ----------
         X : sentences, documents, dense or sparse rows, or DataFrame
         y : whatever the estimator learns from
+        sample_weight : array-like, default=None
+            Your own weights, which multiply the importance weights.
         target : SideData, default=None
             Unlabelled samples in the form of X. If they carry domains, only those of
             the domains that X lacks are used, or all if it lacks none. Without a
             target, the fit warns and is not adapted.
-        sample_weight : array-like, default=None
-            Your own weights, which multiply the importance weights.
         """
         self._check_parameters()
         self.__dict__.pop("estimator_", None)

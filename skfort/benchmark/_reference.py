@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pycrfsuite
@@ -68,9 +68,9 @@ class ReferenceCRF(TaggerMixin, BaseEstimator):
 
     Parameters
     ----------
-    c1, c2 : float, default=0.1
-        The strengths of the L1 and L2 penalties.
-    max_iterations : int, default=100
+    l1, l2 : float, default=0.1
+        The penalties: CRFsuite's ``c1`` and ``c2``.
+    max_iter : int, default=100
 
     Attributes
     ----------
@@ -86,13 +86,13 @@ class ReferenceCRF(TaggerMixin, BaseEstimator):
     """
 
     def __init__(
-        self, *, c1: float = 0.1, c2: float = 0.1, max_iterations: int = 100
+        self, *, l1: float = 0.1, l2: float = 0.1, max_iter: int = 100
     ) -> None:
-        self.c1 = c1
-        self.c2 = c2
-        self.max_iterations = max_iterations
+        self.l1 = l1
+        self.l2 = l2
+        self.max_iter = max_iter
 
-    def fit(self, X: Any, y: Any) -> "ReferenceCRF":
+    def fit(self, X: Any, y: Any) -> Self:
         """Learn from token lists `X` and their tags `y`."""
         sentences = check_sentences(X)
         labels = Labels.from_tags(y, offsets_of(sentences))
@@ -106,9 +106,9 @@ class ReferenceCRF(TaggerMixin, BaseEstimator):
         with TemporaryDirectory() as folder:
             path = Path(folder, "model.crfsuite")
             CRF(
-                c1=self.c1,
-                c2=self.c2,
-                max_iterations=self.max_iterations,
+                c1=self.l1,
+                c2=self.l2,
+                max_iterations=self.max_iter,
                 all_possible_transitions=True,
                 model_filename=str(path),
             ).fit(features, tags)

@@ -65,8 +65,8 @@ class DistributionalFeatures(SentenceTransformer):
         Further features to put beside these, such as ``TokenFeatures()``.
     n_components : int, default=48
         The length of a vector.
-    vectors : bool, default=True
-        False leaves only the sparse features.
+    dense : bool, default=True
+        False leaves out the vectors, so that all features are sparse.
     n_clusters : tuple of int, default=()
         Add one clustering of each size.
     window : int, default=1
@@ -108,7 +108,7 @@ class DistributionalFeatures(SentenceTransformer):
         features: Any = None,
         *,
         n_components: int = 48,
-        vectors: bool = True,
+        dense: bool = True,
         n_clusters: Sequence[int] = (),
         window: int = 1,
         n_swaps: int = 100,
@@ -117,7 +117,7 @@ class DistributionalFeatures(SentenceTransformer):
     ) -> None:
         self.features = features
         self.n_components = n_components
-        self.vectors = vectors
+        self.dense = dense
         self.n_clusters = n_clusters
         self.window = window
         self.n_swaps = n_swaps
@@ -201,7 +201,7 @@ class DistributionalFeatures(SentenceTransformer):
             *(
                 f"vector{step}={axis}"
                 for step, axis in product(steps, range(self.n_components))
-                if self.vectors
+                if self.dense
             ),
         ]
 
@@ -224,7 +224,7 @@ class DistributionalFeatures(SentenceTransformer):
             sizes += [size + 1] * window.shape[1]
         blocks = _one_hot(columns, sizes), self._families.describe(words).take(codes)
         matrix = TokenMatrix(sentences, sparse=side_by_side(blocks), names=self.names_)
-        if self.vectors:
+        if self.dense:
             dense = np.zeros((*window.shape, self.n_components), np.float32)
             if len(self.vectors_):
                 self.vectors_.take(window, axis=0, out=dense, mode="clip")

@@ -28,7 +28,7 @@ class MostFrequentTagger(TaggerMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-    vocabulary_ : Vocabulary
+    words_ : Vocabulary
     frequencies_ : sparse array of shape (n_words + 1, n_classes)
         The share of each tag for each word. The last row is for unseen words.
 
@@ -63,13 +63,13 @@ class MostFrequentTagger(TaggerMixin, BaseEstimator):
         self.frequencies_ = sparse.diags_array(1 / counts.sum(axis=1)) @ counts
         self.frequencies_.sort_indices()
         self._best = np.asarray(self.frequencies_.argmax(axis=1)).ravel()
-        self.vocabulary_, self.classes_ = vocabulary, classes
+        self.words_, self.classes_ = vocabulary, classes
         return self
 
     def _rows(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
         sentences = check_sentences(X)
-        return self.vocabulary_.lookup(flatten(sentences)), offsets_of(sentences)
+        return self.words_.lookup(flatten(sentences)), offsets_of(sentences)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return one list of tags a sentence."""

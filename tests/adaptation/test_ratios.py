@@ -165,7 +165,7 @@ def test_kmm_solves_its_quadratic_program():
         constraints={"type": "eq", "fun": lambda weights: weights.mean() - 1},
         tol=1e-10,
     ).x
-    kmm = fit(KMM(bandwidth=1, ridge=0.1, max_weight=2), source, target)
+    kmm = fit(KMM(bandwidth=1, l2=0.1, max_weight=2), source, target)
     np.testing.assert_allclose(kmm.weights_, exact, atol=0.02)
 
 
@@ -238,7 +238,7 @@ def test_samples_that_cannot_be_compared_are_refused(source, target, message):
         (KLIEP(bandwidth=0), "bandwidth"),
         (KLIEP(n_centers=0), "n_centers"),
         (RuLSIF(alpha=1), "alpha"),
-        (RuLSIF(ridge=-1), "ridge"),
+        (RuLSIF(l2=-1), "l2"),
         (KMM(max_weight=0.5), "max_weight"),
     ],
 )

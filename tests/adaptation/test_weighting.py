@@ -190,7 +190,7 @@ class SelfTargeted(ImportanceWeightedAdapter):
     """scikit-learn's checks pass no target, so this one supplies its own."""
 
     def fit(self, X, y, sample_weight=None):
-        return super().fit(X, y, SideData(X), sample_weight)
+        return super().fit(X, y, sample_weight, SideData(X))
 
 
 @pytest.mark.filterwarnings("ignore:No target was given")

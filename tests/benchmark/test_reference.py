@@ -40,7 +40,7 @@ def test_it_is_sklearn_crfsuite():
 
 
 def test_it_is_a_tagger():
-    check_tagger(ReferenceCRF(max_iterations=10))
+    check_tagger(ReferenceCRF(max_iter=10))
 
 
 def test_no_file_outlives_fit(tmp_path, monkeypatch):

@@ -45,7 +45,7 @@ def test_the_window_stops_at_a_sentence_s_edge():
     np.testing.assert_array_equal(dense, np.reshape(expected, (4, 6)))
 
 
-@pytest.mark.parametrize("options", [{}, {"vectors": False, "n_clusters": (8,)}])
+@pytest.mark.parametrize("options", [{}, {"dense": False, "n_clusters": (8,)}])
 def test_unlabelled_text_teaches_words_that_have_no_tags(options):
     def uses(nouns, verbs):
         return [["the", noun, "will", verb] for noun in nouns for verb in verbs]
