@@ -27,7 +27,7 @@ INTERNAL = {
         sentence_facts sentence_of sorted_tags split_tag unpack_strings
     """,
     "features": "HABITS MAX_PARTS SentenceInputMixin check_matrix",
-    "io": "ADDED_COLUMN format_of",
+    "io": "ADDED_COLUMN format_of suffix_of",
     "metrics": "check_heads true_answers",
     "model_selection": "address_fit_params check_shots",
     "neural": "Task batches_by_length",

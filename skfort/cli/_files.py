@@ -16,6 +16,7 @@ from skfort.io import (
     format_of,
     open_corpus,
     read_keystrokes,
+    suffix_of,
     write_atomically,
 )
 
@@ -114,7 +115,7 @@ def read_logs(args: Namespace, paths: list[str]) -> list[Any]:
         columns=dict(split_pair(pair, "--log-column") for pair in args.log_column),
         time_unit=args.time_unit,
         window=args.window,
-        encoding=args.encoding,
+        encoding=args.encoding or "utf-8",
     )
 
 
@@ -131,7 +132,7 @@ def check_output(path: str | None, kept: Iterable[str | None]) -> None:
     target = Path(path).expanduser().resolve()
     inputs = {Path(other).expanduser().resolve() for other in kept if other}
     # A folder of logs or pages may also hold the output of an earlier run.
-    is_made = Path(path.lower().removesuffix(".gz")).suffix[1:] in _MADE
+    is_made = suffix_of(path)[1:] in _MADE
     is_inside = target.exists() and not inputs.isdisjoint(target.parents)
     if target in inputs or (is_inside and not is_made):
         raise ValueError(f"{path} would be overwritten. Choose another name to write.")
@@ -152,7 +153,9 @@ def open_output(path: str | None) -> AbstractContextManager[TextIO]:
 def output_format(args: Namespace) -> str | None:
     """Return the format that the options or the output's name ask for, if any."""
     named = format_of(args.output or "")
-    return args.output_format or (named if named in OUTPUT_FORMATS else None)
+    format = args.output_format or (named if named in OUTPUT_FORMATS else None)
+    is_csv = format == "conll" and suffix_of(args.output or "") == ".csv"
+    return "csv" if is_csv else format
 
 
 def check_plot(path: str | None, kept: Iterable[str | None]) -> None:

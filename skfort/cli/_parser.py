@@ -54,9 +54,8 @@ def make_parser() -> argparse.ArgumentParser:
         add(command)
         command.add_argument(
             "--encoding",
-            default="utf-8",
             type=_encoding,
-            help="of the input (default: utf-8)",
+            help="of the input (default: utf-8, or what a web page declares)",
         )
         command.add_argument(
             "--traceback", action="store_true", help="show where an error arose"

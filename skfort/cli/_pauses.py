@@ -29,18 +29,20 @@ def run(args: Namespace) -> None:
     path = None if args.output == "-" else args.output
     check_output(path, args.files)
     check_plot(args.plot, [*args.files, path])
+    if (format := output_format(args)) == "csv":
+        raise ValueError(f"The words are written with tabs. Name {path} .tsv instead.")
     labeler = PauseLabeler()
     apply_settings([labeler], args.set)
     X = labeler.fit_transform(KeystrokeReplay().transform(read_logs(args, args.files)))
     if args.plot:
         save_plot(args.plot, plot_pause_distribution(X))
     if path:
-        _write(path, X, output_format(args))
+        _write(path, X, format)
     if args.summary:
         show(_summary(X).to_string(float_format="{:.0f}".format))
     elif not path:
         with TemporaryDirectory() as folder:
-            _write(Path(folder, "words"), X, output_format(args))
+            _write(Path(folder, "words"), X, format)
             with io.open_text(Path(folder, "words")) as file:
                 shutil.copyfileobj(file, sys.stdout)
 

@@ -32,7 +32,7 @@ def run(args: Namespace) -> None:
 def tag_files(args: Namespace, tagger: Any) -> None:
     """Do all that follows the start-up."""
     writer = TagWriter(
-        args.column, output_format(args), getattr(tagger, "classes_", ())
+        args.column, output_format(args), classes=getattr(tagger, "classes_", ())
     )
     waiting: deque[Batch] = deque()
 

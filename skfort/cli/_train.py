@@ -26,7 +26,7 @@ def run(args: Namespace) -> None:
         raise ValueError(f"A model is a zip archive. Take '.gz' off {args.output}.")
     tagger = _choose_tagger(args)
     if args.dictionary:
-        dictionary = read_dictionary(args.dictionary, encoding=args.encoding)
+        dictionary = read_dictionary(args.dictionary, encoding=args.encoding or "utf-8")
         tagger.set_params(dictionary=dictionary)
     X, y = read_files(args, args.files, tagged=not args.dictionary)
     params = {}

@@ -4,7 +4,13 @@ from skfort.io._columns._conll import read_conll
 from skfort.io._columns._conllu import read_conllu
 from skfort.io._columns._dictionary import read_dictionary
 from skfort.io._columns._writers import write_conll, write_conllu
-from skfort.io._files import FormatError, open_bytes, open_text, write_atomically
+from skfort.io._files import (
+    FormatError,
+    open_bytes,
+    open_text,
+    suffix_of,
+    write_atomically,
+)
 from skfort.io._gaze import read_gaze
 from skfort.io._jsonl import read_jsonl
 from skfort.io._jsonl_writer import write_jsonl
@@ -44,6 +50,7 @@ __all__ = [
     "read_text",
     "read_word_vectors",
     "split_text",
+    "suffix_of",
     "write_atomically",
     "write_conll",
     "write_conllu",

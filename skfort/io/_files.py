@@ -42,6 +42,11 @@ def refuse_zero_bytes(text: str, path: FilePath) -> None:
         raise error_at(path, line, problem)
 
 
+def suffix_of(path: FilePath) -> str:
+    """Return a file's suffix in lower case, or the one before ``.gz``."""
+    return Path(os.fspath(path).lower().removesuffix(".gz")).suffix
+
+
 def _is_gzip(path: FilePath) -> bool:
     return Path(path).suffix.lower() == ".gz"
 

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from numbers import Integral
-from pathlib import Path
 
 import numpy as np
 
 from skfort.corpus import factorize
-from skfort.io._files import FilePath, FormatError, error_at, open_text
+from skfort.io._files import FilePath, FormatError, error_at, open_text, suffix_of
 
 _HEADER = re.compile(r"([0-9]{1,12}) +([1-9][0-9]{0,11})")
 _BLOCK_LINES = 1024
@@ -56,7 +55,7 @@ def read_word_vectors(
         isinstance(max_words, Integral) and max_words > 0
     ):
         raise ValueError(f"max_words must be 1 or more, but is {max_words!r}.")
-    if Path(Path(path).name.lower().removesuffix(".gz")).suffix in (".bin", ".zip"):
+    if suffix_of(path) in (".bin", ".zip"):
         raise FormatError(
             f"{path} is named as a binary file or an archive, and only text is read. "
             "Unpack it, or save the vectors in word2vec's text format."

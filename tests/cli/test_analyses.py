@@ -122,6 +122,10 @@ def test_pauses_are_summarised_and_drawn(output, error):
     assert ".png, .svg or .pdf" in error("pauses ann.csv --plot pauses.doc")
 
 
+def test_pauses_write_no_tabs_into_a_csv_file(error):
+    assert ".tsv" in error("pauses ann.csv -o words.csv")
+
+
 def test_a_file_is_not_tested_on_itself(error):
     assert "named twice" in error("benchmark news.conllu --target ./news.conllu")
 

@@ -1,3 +1,4 @@
+import csv
 import gzip
 import json
 from pathlib import Path
@@ -29,6 +30,22 @@ def test_split_lines_keep_their_tokens(output):
 def test_a_page_is_read_without_its_markup(output):
     Path("a.html").write_text("<p>Stir <b>the</b> soup</p>")
     assert output("tag -m MODEL a.html") == "Stir\tVERB\nthe\tDET\nsoup\tNOUN\n\n"
+
+
+def test_a_csv_file_gets_commas(output):
+    tokens = ["Stir", ",", '"', "1,5", "soup"]
+    output("tag -m MODEL --format lines -o out.csv", stdin=" ".join(tokens))
+    rows = list(csv.reader(Path("out.csv").read_text().strip().splitlines()))
+    assert [token for token, _ in rows] == tokens
+    assert read_conll("out.csv") == ([tokens], [[tag for _, tag in rows]])
+    output("tag -m MODEL out.csv -o out.csv")
+    assert Path("out.csv").read_text().startswith("Stir,VERB,VERB\n")
+
+
+def test_the_encoding_overrules_what_a_page_declares(output):
+    Path("a.html").write_bytes("<meta charset=cp1252><p>café".encode())
+    assert output("tag -m MODEL a.html").startswith("cafÃ")
+    assert output("tag -m MODEL a.html --encoding utf-8").startswith("café\t")
 
 
 def test_the_name_of_the_output_chooses_its_format(output):

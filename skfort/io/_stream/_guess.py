@@ -3,9 +3,8 @@
 import re
 from collections import Counter
 from itertools import islice
-from pathlib import Path
 
-from skfort.io._files import FilePath, FormatError
+from skfort.io._files import FilePath, FormatError, suffix_of
 
 _SUFFIXES = {
     "conll": (".conll", ".tsv", ".csv", ".iob", ".iob2", ".bio"),
@@ -27,7 +26,7 @@ def format_of(path: FilePath) -> str | None:
     >>> format_of("train.CoNLLU.gz"), format_of("train.txt")
     ('conllu', None)
     """
-    suffix = Path(str(path).lower().removesuffix(".gz")).suffix
+    suffix = suffix_of(path)
     return next((name for name in _SUFFIXES if suffix in _SUFFIXES[name]), None)
 
 

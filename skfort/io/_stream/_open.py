@@ -26,7 +26,7 @@ def open_corpus(
     domain: str | None = None,
     language: str | None = None,
     task: str | None = None,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
 ) -> Iterator[CorpusStream]:
     """Open a corpus of any format, to read it in constant memory.
 
@@ -47,7 +47,8 @@ def open_corpus(
     token_column : int or str, default=None
         As for `read_conll` and `read_jsonl`.
     domain, language, task : str, default=None
-    encoding : str, default="utf-8"
+    encoding : str, default=None
+        None means UTF-8 or, for HTML, what the page declares.
 
     See Also
     --------
@@ -71,11 +72,10 @@ def open_corpus(
             raise ValueError(
                 f"format={format!r} reads only files. Save the page first."
             )
-        # A page declares its own encoding.
-        facts |= {} if encoding == "utf-8" else {"encoding": encoding}
+        facts |= {"encoding": encoding} if encoding else {}
         yield Pages(name, format, _PAGE_READERS[format](source, **facts))
         return
-    with closing(pieces.read_chunks(source, name, encoding)) as chunks:
+    with closing(pieces.read_chunks(source, name, encoding or "utf-8")) as chunks:
         start = lines = ""
         if format is None:
             for chunk in chunks:

@@ -20,6 +20,7 @@ from skfort.io._stream._layout import DECLARED, Layout, conllu_layout
 ADDED_COLUMN = "predicted"
 _BLANK_LAYOUTS = {
     "conll": Layout("conll", [0]),
+    "csv": Layout("conll", [0], separator=","),
     "conllu": conllu_layout(COLUMNS),
     "jsonl": Layout("jsonl", ["tokens"], "tokens"),
 }
@@ -48,8 +49,9 @@ class TagWriter:
         Where the tags go, in place of what is there. A new name adds a column. None
         replaces nothing: it fills CoNLL-U's ``upos`` if that is empty and the tags are
         UPOS, or JSON's ``"tags"`` if there are none, or else adds ``"predicted"``.
-    output_format : {"conll", "conllu", "jsonl"}, default=None
-        For input in none of these formats. None means "conll".
+    output_format : {"conll", "csv", "conllu", "jsonl"}, default=None
+        For input in none of these formats. None means "conll", which has tabs
+        between its columns where "csv" has commas.
     classes : iterable of tags, default=()
         All that the tagger may give, which the first batch may not show.
 
@@ -69,6 +71,7 @@ class TagWriter:
         self,
         column: Column | None = None,
         output_format: str | None = None,
+        *,
         classes: Iterable[Any] = (),
     ) -> None:
         check_option(output_format, "output_format", [*_BLANK_LAYOUTS, None])
@@ -92,8 +95,8 @@ class TagWriter:
         layout, text = batch.stream.layout, ""
         if not self.keeps(layout.format):
             layout = _BLANK_LAYOUTS[self._format or "conll"]
-            batch = _laid_out(batch, layout.format)
-        elif self._format not in (None, layout.format):
+            batch = _laid_out(batch, layout)
+        elif self._format and _BLANK_LAYOUTS[self._format].format != layout.format:
             raise ValueError(
                 f"{batch.stream.name} is {layout.format}, and stays so to keep all "
                 f"that it holds. It cannot be written as {self._format}."
@@ -202,13 +205,15 @@ class TagWriter:
         return _widen(text, layout, str(self._column)) if is_new else text
 
 
-def _laid_out(batch: Batch, format: str) -> Batch:
-    """Return a batch of bare sentences as if it had been read in this format."""
-    if format == "jsonl":
+def _laid_out(batch: Batch, layout: Layout) -> Batch:
+    """Return a batch of bare sentences as if it had been read in this layout."""
+    if layout.format == "jsonl":
         lines = [f'{{"tokens": {_to_json(sentence)}}}\n' for sentence in batch.X]
         return batch._replace(text="".join(lines), starts=[*range(len(lines))])
     rows: Iterable[Iterable[str]] = batch.X
-    if format == "conllu":
+    if layout.separator == ",":
+        rows = ([_cell(token, ",") for token in sentence] for sentence in batch.X)
+    elif layout.format == "conllu":
         rest = f"\t{UNKNOWN}" * (len(COLUMNS) - 2)
         rows = ([f"{n}\t{t}{rest}" for n, t in enumerate(s, 1)] for s in batch.X)
     starts = offsets_of(batch.X)[:-1] + np.arange(len(batch.X))
