@@ -18,8 +18,8 @@ INTERNAL = {
     "cli": "main run",
     "corpus": """
         FACTS Labels NO_VALUES SCHEMES Spans SparseRows TagDictionary Vocabulary
-        are_span_tags as_sentences batches carried_domains check_aligned check_number
-        check_option check_positive check_rows check_scheme check_side_data
+        are_span_tags as_list as_sentences batches carried_domains check_aligned
+        check_number check_option check_positive check_rows check_scheme check_side_data
         check_tag_count check_weights collector_paused complete_tag_set compose_accents
         count_by_sentence decode_tags factorize find_spans is_table language_name
         marks_spans name_columns neighbors one_label_each pack_strings

@@ -13,7 +13,12 @@ from skfort.corpus._language import language_code, language_name
 from skfort.corpus._matrix import NO_VALUES, SparseRows, TokenMatrix, name_columns
 from skfort.corpus._optional import require
 from skfort.corpus._pairs import is_table, one_label_each, rows_by_pair
-from skfort.corpus._parameters import check_number, check_option, check_positive
+from skfort.corpus._parameters import (
+    as_list,
+    check_number,
+    check_option,
+    check_positive,
+)
 from skfort.corpus._ragged import (
     batches,
     count_by_sentence,
@@ -77,6 +82,7 @@ __all__ = [
     "TokenMatrix",
     "Vocabulary",
     "are_span_tags",
+    "as_list",
     "as_sentences",
     "batches",
     "build_dictionary",

@@ -6,6 +6,11 @@ from numbers import Real
 from typing import Any
 
 
+def as_list(names: str | Iterable[str]) -> list[str]:
+    """Return a parameter that takes one name or several as a list."""
+    return [names] if isinstance(names, str) else list(names)
+
+
 def check_option(value: object, name: str, options: Iterable[Any]) -> None:
     """Refuse a parameter that is not one of `options`."""
     if value not in tuple(options):

@@ -10,6 +10,7 @@ import numpy as np
 
 from skfort.corpus import (
     Sentence,
+    as_list,
     check_option,
     collector_paused,
     convert_spans,
@@ -99,9 +100,11 @@ def fetch_grid(
         639-3 code, and its corpus as ``domain``.
     y : list of lists of tags
     """
-    codes = list(CORPORA) if languages is None else _as_list(languages, "languages")
+    codes = (
+        list(CORPORA) if languages is None else _at_least_one(languages, "languages")
+    )
     codes = list(dict.fromkeys(map(language_code, codes)))
-    tasks = _as_list(tasks, "tasks")
+    tasks = _at_least_one(tasks, "tasks")
     for code in codes:
         check_option(code, "Each language", CORPORA)
     for task in tasks:
@@ -128,8 +131,8 @@ def fetch_grid(
     return X, y
 
 
-def _as_list(names: str | Iterable[str], parameter: str) -> list[str]:
-    names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
+def _at_least_one(names: str | Iterable[str], parameter: str) -> list[str]:
+    names = list(dict.fromkeys(as_list(names)))
     if not names:
         raise ValueError(f"{parameter} is empty. Name at least one.")
     return names

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from skfort.corpus import Sentence, check_option, flatten
+from skfort.corpus import Sentence, as_list, check_option, flatten
 from skfort.datasets._registry import fetch_file, fetch_subset, registry
 from skfort.io import read_conll, read_conllu
 
@@ -22,7 +22,7 @@ def _read_treebank(
     corpus: str, subset: str, column: str, extras: str | Iterable[str], **facts: Any
 ) -> Tagged:
     task = "pos" if column == "upos" else column
-    extras = [extras] if isinstance(extras, str) else list(extras)
+    extras = as_list(extras)
     paths = fetch_subset(corpus, subset)
     return _read(read_conllu, paths, column=column, extras=extras, task=task, **facts)
 

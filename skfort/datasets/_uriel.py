@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics.pairwise import cosine_distances
 
-from skfort.corpus import language_code
+from skfort.corpus import as_list, language_code
 from skfort.datasets import _registry
 
 _UPSTREAM = (
@@ -90,7 +90,7 @@ def language_distances(
             "typology must be a DataFrame with one row a language, such as "
             "fetch_uriel() returns."
         )
-    names = [languages] if isinstance(languages, str) else list(languages)
+    names = as_list(languages)
     codes = [name if name in typology.index else language_code(name) for name in names]
     features = typology.reindex(codes).astype(float)
     # Without a feature that is not 0, a language has no direction to compare.

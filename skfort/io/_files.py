@@ -34,6 +34,16 @@ def error_at(path: FilePath, line: int, problem: str) -> FormatError:
     return FormatError(f"{path}, line {line}: {problem}")
 
 
+def refuse_rows(
+    path: FilePath, lines: Any, is_bad: np.ndarray, problem: str | Callable[[int], str]
+) -> None:
+    """Raise an error at the first bad row, if there is one. Each row has a line."""
+    if is_bad.any():
+        row = int(np.argmax(is_bad))
+        text = problem if isinstance(problem, str) else problem(row)
+        raise error_at(path, lines[row], text)
+
+
 def refuse_zero_bytes(text: str, path: FilePath) -> None:
     """Refuse what decodes without an error, and yet is no text."""
     if "\0" in text:

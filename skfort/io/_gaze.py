@@ -39,7 +39,7 @@ _LAST = re.compile(r"""([("“‘\[]*)(.+?)([)"”’'\],;:!?.]*)""")
 
 
 def read_gaze(
-    path: Source, *, columns: Mapping[str, str] | None = None, encoding: str = "utf-8"
+    source: Source, *, columns: Mapping[str, str] | None = None, encoding: str = "utf-8"
 ) -> list[Sentence]:
     """Read a table with a row for each word that was read, and how long it took.
 
@@ -48,7 +48,7 @@ def read_gaze(
 
     Parameters
     ----------
-    path : str, path, list of paths or DataFrame
+    source : str, path, list of paths or DataFrame
         A file, which may be gzipped, or a folder or archive of ``.csv`` and ``.tsv``
         files.
     columns : mapping of str to str, default=None
@@ -77,7 +77,7 @@ def read_gaze(
     """
     roles = with_columns(_ROLES, columns)
     sentences = []
-    for member in read_members(path, (".csv", ".tsv"), encoding):
+    for member in read_members(source, (".csv", ".tsv"), encoding):
         header = find_header(member.data, roles)
         found = set(header.columns)
         if not (found >= {"word", "sentence"} and found & set(_MEASURES)):
@@ -85,7 +85,7 @@ def read_gaze(
         header.check_given(member.name, columns)
         sentences += _read_table(member, header)
     if not sentences:
-        raise FormatError(f"{path!s:.200} holds no table with a row for each word.")
+        raise FormatError(f"{source!s:.200} holds no table with a row for each word.")
     return sentences
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from jiter import from_json
 
-from skfort.corpus import collector_paused
+from skfort.corpus import as_list, collector_paused
 from skfort.io._files import FilePath, error_at, open_text
-from skfort.io._records import Collector, Corpus, Fact, are_strings, as_names
+from skfort.io._records import Collector, Corpus, Fact, are_strings
 
 
 def read_jsonl(
@@ -61,7 +61,7 @@ def read_jsonl(
     """
     collector = Collector(path, (domain, language, task))
     with open_text(path, encoding) as file:
-        return parse_jsonl(file, collector, column, token_column, as_names(extras))
+        return parse_jsonl(file, collector, column, token_column, as_list(extras))
 
 
 @collector_paused()

@@ -20,6 +20,7 @@ from skfort.io._files import (
     decoding,
     limited,
     open_bytes,
+    suffix_of,
 )
 
 Source = FilePath | Iterable[FilePath] | pd.DataFrame
@@ -42,6 +43,19 @@ class Member(NamedTuple):
     data: bytes
 
 
+def as_paths(source: FilePath | Iterable[FilePath]) -> Iterable[FilePath]:
+    """Return one path, or several, as several."""
+    return [source] if isinstance(source, (str, os.PathLike)) else source
+
+
+def files_in(folder: Path) -> Iterator[tuple[Path, str]]:
+    """Yield the files under a folder that are not hidden, with their paths in it."""
+    for file in sorted(folder.rglob("*")):
+        inner = file.relative_to(folder).as_posix()
+        if not _is_hidden(inner) and file.is_file():
+            yield file, inner
+
+
 def read_members(
     source: Source, suffixes: Collection[str], encoding: str
 ) -> Iterator[Member]:
@@ -50,17 +64,14 @@ def read_members(
         data = source.to_csv(index=False).encode()
         yield Member("The DataFrame, saved as CSV", "", ".csv", True, data)
         return
-    for path in [source] if isinstance(source, (str, os.PathLike)) else source:
+    for path in as_paths(source):
         root = Path(path).expanduser()
         is_folder = root.is_dir()
-        for file in sorted(root.rglob("*")) if is_folder else [root]:
-            inner = file.relative_to(root).as_posix() if is_folder else file.name
-            if is_folder and (_is_hidden(inner) or not file.is_file()):
-                continue
+        for file, inner in files_in(root) if is_folder else [(root, root.name)]:
             if file.name.lower().endswith((*_TAR_ENDINGS, ".zip")):
                 # As in a folder, however the archive was packed.
                 yield from sorted(_read_archive(file, suffixes, encoding))
-            elif not is_folder or _split(inner)[1] in suffixes:
+            elif not is_folder or suffix_of(inner) in suffixes:
                 with open_bytes(file) as stream:
                     data = _read(stream, str(file), encoding)
                 yield Member(str(file), *_split(inner), not is_folder, data)
@@ -73,7 +84,7 @@ def _read_archive(
     with path.open("rb") as archive:
         try:
             for inner, stream in _open_members(archive, path.suffix.lower()):
-                if _split(inner)[1] not in suffixes or _is_hidden(inner):
+                if suffix_of(inner) not in suffixes or _is_hidden(inner):
                     continue
                 name = f"{path}/{inner}"
                 is_zipped = inner.lower().endswith(".gz")

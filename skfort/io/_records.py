@@ -49,12 +49,7 @@ def are_strings(values: Sequence[Any]) -> bool:
     return True
 
 
-def as_names(extras: str | Iterable[str]) -> list[str]:
-    """Return the `extras` argument as a list."""
-    return [extras] if isinstance(extras, str) else list(extras)
-
-
-class Layout(NamedTuple):
+class Places(NamedTuple):
     """Which cells hold what, where the rows of a sentence are joined end to end."""
 
     tokens: slice
@@ -163,14 +158,14 @@ class ColumnReader:
         self._tag = _Values(column).__getitem__
         self._extras = [(name, _Values(name).__getitem__) for name in extras]
 
-    def add(self, line: int, cells: list[str], layout: Layout) -> None:
+    def add(self, line: int, cells: list[str], places: Places) -> None:
         """Add the sentence that starts on `line`."""
-        words, tags, wanted = cells[layout.tokens], layout.tags, {}
+        words, tags, wanted = cells[places.tokens], places.tags, {}
         try:
             if tags and self._y is not None:
                 self._y.append([*map(self._tag, cells[tags])])
             for name, value in self._extras:
-                wanted[name] = [*map(value, cells[layout.extras[name]])]
+                wanted[name] = [*map(value, cells[places.extras[name]])]
         except ValueError as error:
             problem = f"this sentence has a head that is not a number ({error})."
             raise error_at(self._collector.path, line, problem) from None

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from skfort.corpus import factorize
-from skfort.io._files import FormatError, error_at
+from skfort.io._files import FormatError, error_at, refuse_rows
 from skfort.io._records import unquote
 
 Roles = Mapping[str, Sequence[str]]
@@ -197,10 +197,7 @@ class Sheet:
 
     def refuse(self, is_bad: np.ndarray, problem: str | Callable[[int], str]) -> None:
         """Raise an error at the first bad row, if there is one."""
-        if is_bad.any():
-            row = int(np.argmax(is_bad))
-            text = problem if isinstance(problem, str) else problem(row)
-            raise error_at(self.name, self.lines[row], text)
+        refuse_rows(self.name, self.lines, is_bad, problem)
 
     def texts(self, role: str) -> tuple[np.ndarray, list[str]]:
         """Return a code for each row, and the text of each code. The last is empty."""

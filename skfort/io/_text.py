@@ -113,8 +113,8 @@ class Splitter:
 def split_text(
     text: str,
     *,
-    language: str | None = None,
     domain: str | None = None,
+    language: str | None = None,
     task: str | None = None,
 ) -> list[Sentence]:
     """Split raw text into sentences of tokens, ready for a tagger.
@@ -127,11 +127,9 @@ def split_text(
     Parameters
     ----------
     text : str
-    language : str, default=None
-        Kept on each sentence. An ISO 639 code also chooses the rules for
+    domain, language, task : str, default=None
+        Kept on each sentence. A language's ISO 639 code also chooses the rules for
         abbreviations, clitics and hyphens, which are otherwise those of English.
-    domain, task : str, default=None
-        Kept on each sentence.
 
     Returns
     -------
@@ -154,7 +152,7 @@ def split_text(
         )
     lines = "\n".join(text.replace("\u2029", "\n\n").splitlines())
     return [
-        Sentence(tokens, language=language, domain=domain, task=task)
+        Sentence(tokens, domain=domain, language=language, task=task)
         for tokens in Splitter(language)(_BLANK_LINE.split(lines))
     ]
 
@@ -162,8 +160,8 @@ def split_text(
 def read_text(
     path: FilePath,
     *,
-    language: str | None = None,
     domain: str | None = None,
+    language: str | None = None,
     task: str | None = None,
     encoding: str = "utf-8",
 ) -> list[Sentence]:
@@ -173,7 +171,7 @@ def read_text(
     ----------
     path : str or path
         Gzipped if it ends in ``.gz``.
-    language, domain, task : str, default=None
+    domain, language, task : str, default=None
         As in `split_text`.
     encoding : str, default="utf-8"
 
@@ -189,4 +187,4 @@ def read_text(
     [Sentence(['A', 'title']), Sentence(['It', 'rains', '.'])]
     """
     with open_text(path, encoding) as file:
-        return split_text(file.read(), language=language, domain=domain, task=task)
+        return split_text(file.read(), domain=domain, language=language, task=task)

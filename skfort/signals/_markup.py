@@ -11,6 +11,7 @@ from skfort.corpus import (
     SCHEMES,
     Labels,
     Sentence,
+    as_list,
     check_option,
     check_sentences,
     complete_tag_set,
@@ -47,7 +48,7 @@ class _MarkupTransformer(SentenceTransformer):
     kinds: str | Sequence[str]
 
     def _kinds(self) -> list[str]:
-        kinds = [self.kinds] if isinstance(self.kinds, str) else list(self.kinds)
+        kinds = as_list(self.kinds)
         for kind in kinds or [""]:
             check_option(kind, "Each of kinds", _KINDS)
         return kinds

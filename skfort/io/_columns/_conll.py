@@ -6,7 +6,7 @@ from itertools import chain, groupby, islice, pairwise
 from numbers import Integral
 from operator import eq
 
-from skfort.corpus import are_span_tags, collector_paused, flatten
+from skfort.corpus import are_span_tags, as_list, collector_paused, flatten
 from skfort.io._columns._headers import (
     KIND_OF_NAME,
     TAG_NAMES,
@@ -23,8 +23,7 @@ from skfort.io._records import (
     ColumnReader,
     Corpus,
     Fact,
-    Layout,
-    as_names,
+    Places,
 )
 
 Column = int | str
@@ -93,7 +92,7 @@ def read_conll(
     [['X', 'ADP', 'PROPN']]
     """
     if not isinstance(extras, Mapping):
-        extras = {name: name for name in as_names(extras)}
+        extras = {name: name for name in as_list(extras)}
     with open_text(path, encoding) as file:
         text = file.read()
     collector = Collector(path, (domain, language, task))
@@ -116,7 +115,7 @@ def parse_conll(
     if not sample:
         return reader.corpus()
     columns = Columns(table, sample, token_column)
-    layout = Layout(
+    places = Places(
         table.column(columns.tokens),
         None if column is None else table.column(columns.find_tags(column)),
         {name: table.column(columns.find(where)) for name, where in extras.items()},
@@ -127,7 +126,7 @@ def parse_conll(
         if columns.numbered and not "".join(cells[:: table.width]).isdecimal():
             rows = table.rows(cells)
             cells = flatten(row for row in rows if not NOT_A_WORD.fullmatch(row[0]))
-        reader.add(line, cells, layout)
+        reader.add(line, cells, places)
     return reader.corpus()
 
 
@@ -140,12 +139,12 @@ class Columns:
         self.table = table
         cells = flatten(block.cells for block in sample)
         self.cells = [cells[table.column(index)] for index in range(table.width)]
-        named = [table.names.index(name) for name in TOKEN_NAMES if name in table.names]
+        named = table.named(TOKEN_NAMES)
         self.numbered = table.width > 1 and _counts_tokens(self.cells[0], table.width)
         if token_column is not None:
             self.tokens = self.find(token_column)
         else:
-            self.tokens = named[0] if named else int(self.numbered)
+            self.tokens = int(self.numbered) if named is None else named
             self._check_tokens()
         self.numbered &= self.tokens > 0 and table.sentence_column != 0
         if len(sample) == 1 and table.sentence_column is None:
@@ -206,8 +205,9 @@ class Columns:
         if column != -1:
             return self.find(column)
         names, width = self.table.names, self.table.width
-        named = [names.index(name) for name in TAG_NAMES if name in names]
-        candidates = named[:1] or [
+        if (named := self.table.named(TAG_NAMES)) is not None:
+            return named
+        candidates = [
             index
             for index in range(self.tokens + 1, width)
             if index != self.table.sentence_column and any(self.cells[index])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import groupby, pairwise
 
-from skfort.corpus import collector_paused, flatten
+from skfort.corpus import as_list, collector_paused, flatten
 from skfort.io._files import FilePath, FormatError, error_at, open_text
 from skfort.io._records import (
     DECLARATION,
@@ -15,8 +15,7 @@ from skfort.io._records import (
     ColumnReader,
     Corpus,
     Fact,
-    Layout,
-    as_names,
+    Places,
     declared_columns,
 )
 
@@ -88,7 +87,7 @@ def read_conllu(
     collector = Collector(path, (domain, language, task))
     with open_text(path, encoding) as file:
         pieces = iter(partial(file.read, _PIECE), "")
-        return parse_conllu(pieces, collector, column, as_names(extras))
+        return parse_conllu(pieces, collector, column, as_list(extras))
 
 
 @collector_paused()
@@ -140,16 +139,16 @@ class _Parser:
         self.names, self.width = names, len(names)
         self.ids = self._find("id") if "id" in names else None
         self.starts_with_id = names[:1] == ["id"]
-        self.layout: Layout | None = None
+        self.places: Places | None = None
 
-    def _find_layout(self) -> Layout:
+    def _find_places(self) -> Places:
         """Look up the wanted columns, which must exist only once there is a word."""
-        self.layout = Layout(
+        self.places = Places(
             self._find("form"),
             None if self.column is None else self._find(self.column),
             {name: self._find(name) for name in self.extras},
         )
-        return self.layout
+        return self.places
 
     def _find(self, name: str) -> slice:
         if str(name).lower() not in self.names:
@@ -174,15 +173,15 @@ class _Parser:
             comments = paragraph[: end - 1].split("\n")
             self.collector.add_comments(comments)
             self.line += len(comments)
-        layout = self.layout or self._find_layout()
+        places = self.places or self._find_places()
         if '"' in rows:
-            self._refuse_quoting(cells[layout.tokens], self.line)
+            self._refuse_quoting(cells[places.tokens], self.line)
         if " " in rows:
             for at in filter(
-                None, [layout.tokens, layout.tags, *layout.extras.values()]
+                None, [places.tokens, places.tags, *places.extras.values()]
             ):
                 cells[at] = [cell.strip(" ") for cell in cells[at]]
-        self.reader.add(self.line, cells, layout)
+        self.reader.add(self.line, cells, places)
         self.line += n_cells // self.width
         return True
 
@@ -209,9 +208,9 @@ class _Parser:
         if fault := self._keep_words(cells):
             raise error_at(self.collector.path, start + fault[0], fault[1])
         if n_comments < len(lines):
-            layout = self.layout or self._find_layout()
-            self._refuse_quoting(cells[layout.tokens], start)
-            self.reader.add(start, cells, layout)
+            places = self.places or self._find_places()
+            self._refuse_quoting(cells[places.tokens], start)
+            self.reader.add(start, cells, places)
 
     def _refuse_quoting(self, words: list[str], line: int) -> None:
         text = self.collector.meta.get("text") or ""

@@ -43,8 +43,8 @@ def read_dictionary(path: FilePath, *, encoding: str = "utf-8") -> dict[str, set
     blocks = list(table.blocks())
     if not blocks:
         return {}
-    word_column = _named(table, TOKEN_NAMES)
-    tag_column = _named(table, TAG_COLUMNS)
+    word_column = table.named(TOKEN_NAMES)
+    tag_column = table.named(TAG_COLUMNS)
     if word_column is None or tag_column is None:
         if table.width != 2:
             raise FormatError(
@@ -68,7 +68,3 @@ def read_dictionary(path: FilePath, *, encoding: str = "utf-8") -> dict[str, set
             "Swap them, or add a header with 'word' and 'tag'."
         )
     return dictionary
-
-
-def _named(table: Table, names: tuple[str, ...]) -> int | None:
-    return next((table.names.index(n) for n in names if n in table.names), None)

@@ -7,7 +7,7 @@ columns and their names are learnt from the file's first lines.
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import count, zip_longest
 from typing import NamedTuple
@@ -253,6 +253,10 @@ class Table:
                 del cells[breaks]
                 return cells
         return flatten(map(self._fit, text.split("\n"), count(start)))
+
+    def named(self, names: Iterable[str]) -> int | None:
+        """Return the column with the first of these names that the table has."""
+        return next((self.names.index(n) for n in names if n in self.names), None)
 
     def column(self, index: int) -> slice:
         """Return where a column lies among the cells of a sentence."""

@@ -2,17 +2,16 @@
 
 import re
 import warnings
-from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 from lxml import etree
 
-from skfort.io._files import error_at
+from skfort.io._files import error_at, refuse_rows
 from skfort.io._keystrokes._keyboard import chord, key_of_name
 from skfort.io._keystrokes._logs import LONGEST_TEXT, Key, KeystrokeLog
-from skfort.io._keystrokes._times import check_times
+from skfort.io._keystrokes._times import Refuse, check_times
 from skfort.io._keystrokes._windows import in_task_window, is_document, keep_inside
 from skfort.io._members import Member
 
@@ -175,16 +174,11 @@ class _Events:
         """Return the checked log, and the index of each event's window."""
         columns = list(zip(*self.rows, strict=True)) or [()] * 7
         key, shift, *numbers, windows, lines = columns
-
-        def refuse(is_bad: np.ndarray, problem: Callable[[int], str]) -> None:
-            if is_bad.any():
-                row = int(np.argmax(is_bad))
-                raise error_at(self.name, lines[row], problem(row))
-
+        refuse = partial(refuse_rows, self.name, lines)
         press, release, position = (_numbers(texts, refuse) for texts in numbers)
         refuse(
             ~(position <= LONGEST_TEXT),
-            lambda _: f"expected a position from 0 to {LONGEST_TEXT}.",
+            f"expected a position from 0 to {LONGEST_TEXT}.",
         )
         keys = np.array(key, np.int32)
         if len(keys) and keys[0] == Key.OTHER:  # A first window may come without times.
@@ -196,7 +190,7 @@ class _Events:
         return KeystrokeLog(typist, session, *arrays), codes
 
 
-def _numbers(texts: tuple[Any, ...], refuse: Callable[..., None]) -> np.ndarray:
+def _numbers(texts: tuple[Any, ...], refuse: Refuse) -> np.ndarray:
     try:
         return np.array(texts, np.float64)
     except ValueError:

@@ -17,7 +17,7 @@ _OTHER_SUFFIXES = (".txt", ".xml", ".log")
 
 
 def read_keystrokes(
-    path: Source,
+    source: Source,
     *,
     columns: Mapping[str, str] | None = None,
     time_unit: str | None = None,
@@ -35,7 +35,7 @@ def read_keystrokes(
 
     Parameters
     ----------
-    path : str, path, list of paths or DataFrame
+    source : str, path, list of paths or DataFrame
         A file, which may be gzipped, a folder, or a tar or zip archive. In the last
         two, every ``.csv``, ``.tsv``, ``.kd`` and ``.idfx`` file must be a log, and
         ``.txt``, ``.xml`` and ``.log`` files are read if they are logs.
@@ -78,7 +78,7 @@ def read_keystrokes(
     check_option(time_unit, "time_unit", [*MILLISECONDS, None])
     roles = with_columns(ROLES, columns)
     logs: list[KeystrokeLog | WordLog] = []
-    for member in read_members(path, _LOG_SUFFIXES + _OTHER_SUFFIXES, encoding):
+    for member in read_members(source, _LOG_SUFFIXES + _OTHER_SUFFIXES, encoding):
         if member.suffix == ".idfx" or is_idfx(member.data):
             logs.append(read_idfx(member, window))
             continue
@@ -87,7 +87,7 @@ def read_keystrokes(
             header.check_given(member.name, columns)
             logs += read_table(member, header, time_unit, window)
     if not logs:
-        names = ", ".join(map(str, path)) if isinstance(path, list) else str(path)
+        names = ", ".join(map(str, source)) if isinstance(source, list) else str(source)
         raise FormatError(
             f"{names:.200} holds no keystrokes. Expected IDFX files, or tables with a "
             "header and a row for each key."

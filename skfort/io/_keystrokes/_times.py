@@ -6,7 +6,7 @@ import numpy as np
 
 MILLISECONDS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 
-Refuse = Callable[[np.ndarray, Callable[[int], str]], None]
+Refuse = Callable[[np.ndarray, str | Callable[[int], str]], None]
 
 _JITTER = 1000
 _USUAL_GAPS = (3, 30_000)
@@ -70,7 +70,7 @@ def check_unit(press: np.ndarray, refuse: Refuse) -> None:
             f"expected {low} to {high}. Pass time_unit, one of {list(MILLISECONDS)}, "
             "or save the times with all their digits."
         )
-        refuse(np.ones(1, bool), lambda _: problem)
+        refuse(np.ones(1, bool), problem)
 
 
 def _show(time: float) -> str:

@@ -1,6 +1,5 @@
 """Reading HTML and Markdown into sentences that keep their links and emphasis."""
 
-import os
 import re
 import warnings
 from codecs import BOM_UTF8
@@ -10,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from skfort.corpus import Sentence, collector_paused, require
-from skfort.io._files import FilePath, FormatError, open_bytes, open_text
+from skfort.io._files import FilePath, FormatError, open_bytes, open_text, suffix_of
+from skfort.io._members import as_paths, files_in
 from skfort.io._pages._markup import place_marks
 from skfort.io._pages._prose import UNREAD_TAGS, Prose, find_prose
 from skfort.io._text import Splitter
 
-_HTML_SUFFIXES = (".html", ".htm", ".xhtml")
-_MARKDOWN_SUFFIXES = (".md", ".markdown")
+HTML_SUFFIXES = (".html", ".htm", ".xhtml")
+MARKDOWN_SUFFIXES = (".md", ".markdown")
 # YAML or TOML, which opens with a key. Without one, "---" is a rule across the page.
 _FRONT_MATTER = re.compile(
     r"""\A\s*(---|\+\+\+)[ \t]*\n (?=(?:\s*+\#.*+)*+\s*+(?:\[|[\w"'. -]+[:=]))
@@ -28,8 +28,8 @@ _FRONT_MATTER = re.compile(
 def read_html(
     source: FilePath | Iterable[FilePath],
     *,
-    language: str | None = None,
     domain: str | None = None,
+    language: str | None = None,
     task: str | None = None,
     encoding: str | None = None,
 ) -> list[Sentence]:
@@ -44,7 +44,7 @@ def read_html(
     source : path or list of paths
         Files, which may be gzipped, or folders to search for ``.html``, ``.htm``
         and ``.xhtml`` files.
-    language, domain, task : str, default=None
+    domain, language, task : str, default=None
         As in `split_text`.
     encoding : str, default=None
         None means the one that a browser would take: what each page declares, or
@@ -86,14 +86,14 @@ def read_html(
             return data.removeprefix(BOM_UTF8)
         return web.html_to_unicode(None, data)[1]
 
-    return _read_pages(source, _HTML_SUFFIXES, read, language, domain, task)
+    return _read_pages(source, HTML_SUFFIXES, read, domain, language, task)
 
 
 def read_markdown(
     source: FilePath | Iterable[FilePath],
     *,
-    language: str | None = None,
     domain: str | None = None,
+    language: str | None = None,
     task: str | None = None,
     encoding: str = "utf-8",
 ) -> list[Sentence]:
@@ -108,7 +108,7 @@ def read_markdown(
     source : path or list of paths
         Files, which may be gzipped, or folders to search for ``.md`` and
         ``.markdown`` files.
-    language, domain, task : str, default=None
+    domain, language, task : str, default=None
         As in `split_text`.
     encoding : str, default="utf-8"
 
@@ -138,7 +138,7 @@ def read_markdown(
     def read(path: Path) -> str:
         return str(parser.render(_FRONT_MATTER.sub("", _read(path, encoding))))
 
-    return _read_pages(source, _MARKDOWN_SUFFIXES, read, language, domain, task)
+    return _read_pages(source, MARKDOWN_SUFFIXES, read, domain, language, task)
 
 
 def _read(path: Path, encoding: str) -> str:
@@ -163,7 +163,7 @@ def parse_page(html: str | bytes) -> Prose:
 
 def _files(source: Any, suffixes: tuple[str, ...]) -> Iterator[tuple[Path, str]]:
     """Yield each file that is named or lies in a named folder, with its own name."""
-    for given in [source] if isinstance(source, str | os.PathLike) else source:
+    for given in as_paths(source):
         if "://" in str(given) or str(given).lstrip().startswith("<"):
             raise ValueError(
                 f"{given!r:.60} is not a path. Only local files and folders are read, "
@@ -173,13 +173,7 @@ def _files(source: Any, suffixes: tuple[str, ...]) -> Iterator[tuple[Path, str]]
         if not root.is_dir():
             yield root, root.name
             continue
-        found = [
-            (path, name)
-            for path in sorted(root.rglob("*"))
-            if path.name.lower().removesuffix(".gz").endswith(suffixes)
-            and "/." not in "/" + (name := path.relative_to(root).as_posix())
-            and path.is_file()
-        ]
+        found = [file for file in files_in(root) if suffix_of(file[1]) in suffixes]
         if not found:
             raise FormatError(f"{root} holds no file that ends in one of {suffixes}.")
         yield from found
@@ -190,8 +184,8 @@ def _read_pages(
     source: Any,
     suffixes: tuple[str, ...],
     read: Callable[[Path], str | bytes],
-    language: str | None,
     domain: str | None,
+    language: str | None,
     task: str | None,
 ) -> list[Sentence]:
     split = Splitter(language)
@@ -211,7 +205,7 @@ def _read_pages(
                 stacklevel=4,
             )
         for row, spans in zip(rows, markup, strict=True):
-            sentence = Sentence(row, language=language, domain=domain, task=task)
+            sentence = Sentence(row, domain=domain, language=language, task=task)
             sentence.meta = {"markup": spans, "document": name}
             sentences.append(sentence)
     return sentences

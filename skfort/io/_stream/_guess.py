@@ -5,13 +5,14 @@ from collections import Counter
 from itertools import islice
 
 from skfort.io._files import FilePath, FormatError, suffix_of
+from skfort.io._pages._read import HTML_SUFFIXES, MARKDOWN_SUFFIXES
 
 _SUFFIXES = {
     "conll": (".conll", ".tsv", ".csv", ".iob", ".iob2", ".bio"),
     "conllu": (".conllu", ".conllup"),
     "jsonl": (".jsonl", ".ndjson", ".json"),
-    "html": (".html", ".htm", ".xhtml"),
-    "markdown": (".md", ".markdown"),
+    "html": HTML_SUFFIXES,
+    "markdown": MARKDOWN_SUFFIXES,
 }
 _N_GUESSED, _N_CONVINCING = 200, 20
 ROW = re.compile(r"^(?!# |-DOCSTART-).*\S.*", re.MULTILINE)
