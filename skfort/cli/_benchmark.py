@@ -8,7 +8,8 @@ import numpy as np
 
 from skfort.benchmark import benchmark, benchmark_report
 from skfort.cli._estimators import apply_settings, make_tagger
-from skfort.cli._files import check_output, read_files, save_table, show
+from skfort.cli._inputs import read_files
+from skfort.cli._outputs import check_output, save_table, show
 from skfort.corpus import Sentence
 
 _N_FOLDS = 5

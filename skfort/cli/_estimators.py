@@ -7,7 +7,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator, clone
 
-from skfort.cli._files import split_pair
+from skfort.cli._inputs import split_pair
 from skfort.cli._models import is_tagger
 from skfort.cli._parser import METHODS
 

@@ -3,15 +3,9 @@
 from argparse import Namespace
 from typing import Any
 
-from skfort.cli._files import (
-    check_output,
-    check_tagged,
-    open_input,
-    save_table,
-    show,
-    tag_column,
-)
+from skfort.cli._inputs import check_tagged, open_input, read_file, tag_column
 from skfort.cli._models import load_tagger
+from skfort.cli._outputs import check_output, save_table, show
 from skfort.corpus import Labels, Sentence, flatten, marks_spans, split_tag
 from skfort.io import ADDED_COLUMN, CorpusStream
 from skfort.metrics import bootstrap_interval, tagging_report
@@ -28,10 +22,7 @@ def run(args: Namespace) -> None:
     tagger: Any = None if from_files else load_tagger(args)
     gold, predicted = [], []
     for gold_path, path in zip(args.files, paths, strict=True):
-        with open_input(args, gold_path, tagged=True) as corpus:
-            X, y = corpus.read(tag_column(args.column))
-        if not X:
-            raise ValueError(f"{corpus.name} holds no sentence.")
+        corpus, X, y = read_file(args, gold_path, tagged=True)
         gold += y
         predicted += list(
             _read_predicted(args, path, corpus, X) if from_files else tagger.predict(X)

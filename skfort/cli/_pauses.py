@@ -11,14 +11,8 @@ import pandas as pd
 
 from skfort import io
 from skfort.cli._estimators import apply_settings
-from skfort.cli._files import (
-    check_output,
-    check_plot,
-    output_format,
-    read_logs,
-    save_plot,
-    show,
-)
+from skfort.cli._inputs import read_logs
+from skfort.cli._outputs import check_output, check_plot, output_format, save_plot, show
 from skfort.corpus import Sentence
 from skfort.plot import plot_pause_distribution
 from skfort.signals import KeystrokeReplay, PauseLabeler, TimedWords

@@ -3,7 +3,8 @@
 from argparse import Namespace
 
 from skfort.adaptation import shift_report
-from skfort.cli._files import check_plot, read_files, save_plot, show
+from skfort.cli._inputs import read_files
+from skfort.cli._outputs import check_plot, save_plot, show
 from skfort.corpus import SideData
 from skfort.plot import plot_variety_space
 

@@ -8,14 +8,9 @@ from typing import Any
 
 from tqdm import tqdm
 
-from skfort.cli._files import (
-    check_output,
-    open_input,
-    open_output,
-    output_format,
-    tell,
-)
+from skfort.cli._inputs import open_input
 from skfort.cli._models import load_tagger
+from skfort.cli._outputs import check_output, open_output, output_format, tell
 from skfort.corpus import Sentence
 from skfort.io import Batch, TagWriter
 from skfort.taggers import tag_stream

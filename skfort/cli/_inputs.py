@@ -1,0 +1,118 @@
+"""What the subcommands read."""
+
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from skfort.corpus import Sentence
+from skfort.io import (
+    CorpusStream,
+    open_corpus,
+    read_keystrokes,
+)
+
+
+def split_pair(text: str, option: str) -> tuple[str, str]:
+    """Return both sides of ``name=value``."""
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ValueError(f"{option} takes NAME=VALUE, but was given {text!r}.")
+    return name.strip(), value
+
+
+@contextmanager
+def open_input(
+    args: Namespace, path: str, prefix: str = "", *, tagged: bool
+) -> Iterator[CorpusStream]:
+    """Open a file by the options whose names start with `prefix`."""
+    try:
+        with open_corpus(
+            sys.stdin.buffer if path == "-" else path,
+            getattr(args, f"{prefix}format"),
+            tagged=tagged,
+            token_column=getattr(args, f"{prefix}token_column"),
+            domain=getattr(args, "domain", None),
+            language=args.language,
+            task=args.task,
+            encoding=args.encoding,
+        ) as corpus:
+            yield corpus
+    except ValueError as error:
+        if prefix:  # The advice must name this file's options.
+            own = re.sub(r"\b(?=(?:token_)?column=|format=)", prefix, str(error))
+            own = re.sub(r"\bread_(?=conll|jsonl)", f"--{prefix[:-1]}-format ", own)
+            raise ValueError(own) from error
+        raise
+
+
+def read_file(
+    args: Namespace, path: str, prefix: str = "", *, tagged: bool
+) -> tuple[CorpusStream, list[Sentence], Any]:
+    """Return a file's closed stream, with all its sentences and any tags."""
+    column = tag_column(getattr(args, f"{prefix}column")) if tagged else None
+    with open_input(args, path, prefix, tagged=tagged) as corpus:
+        X, y = corpus.read(column)
+    if not X:
+        raise ValueError(f"{corpus.name} holds no sentence.")
+    return corpus, X, y
+
+
+def read_files(
+    args: Namespace, paths: list[str], prefix: str = "", *, tagged: bool
+) -> tuple[list[Sentence], Any]:
+    """Read and join files. Untagged, `y` is None unless a column is named.
+
+    A sentence with no domain of its own gets its file's name as one.
+    """
+    tagged = tagged or getattr(args, f"{prefix}column") is not None
+    X: list[Sentence] = []
+    y: list[Any] = []
+    for path in paths:
+        corpus, sentences, tags = read_file(args, path, prefix, tagged=tagged)
+        domain = _file_domain(args, path)
+        for sentence in sentences:
+            sentence.domain = sentence.domain or domain
+        X += sentences
+        y += tags or []
+    if tagged:
+        check_tagged(y, corpus)
+    return X, y if tagged else None
+
+
+def check_tagged(y: list[Any], corpus: CorpusStream) -> None:
+    """Refuse a column in which every tag is unknown."""
+    if all(tag is None for tags in y for tag in tags):
+        raise ValueError(
+            f"Column {corpus.tag_column!r} of {corpus.name} holds no tag. The columns "
+            f"are {list(corpus.columns)}."
+        )
+
+
+def tag_column(column: int | str | None) -> int | str:
+    """Return the chosen column, or the one that stands for a format's default."""
+    return -1 if column is None else column
+
+
+def _file_domain(args: Namespace, path: str) -> str:
+    """Return a file's name without folders and suffixes, unless another shares it."""
+    others = {*args.files, *(args.target or ())} - {path}
+    return path if _stem(path) in map(_stem, others) else _stem(path)
+
+
+def _stem(path: str) -> str:
+    return Path(path.removesuffix(".gz")).stem
+
+
+def read_logs(args: Namespace, paths: list[str]) -> list[Any]:
+    """Read keystroke logs."""
+    return read_keystrokes(
+        list(map(Path, paths)),
+        columns=dict(split_pair(pair, "--log-column") for pair in args.log_column),
+        time_unit=args.time_unit,
+        window=args.window,
+        encoding=args.encoding or "utf-8",
+    )
