@@ -57,12 +57,13 @@ EXCUSED = {
     "open_text write_atomically check_heads true_answers count_samples fit_weighted "
     "join_samples last_step progress select_labelled_target select_target "
     "target_sentences training_labels without_domains batches_by_length check_shots "
+    "check_widths ready_features side_by_side labeler_tags target_params suffix_of "
     "address_fit_params domains_of few_shot_groups main run",
     "no job of their own: bases, results, errors and constants": "*Mixin *Error "
     "SentenceTransformer NeuralEstimator ADDED_COLUMN WORD_PATTERN Batch CorpusStream "
     "Key KeystrokeLog Markup WordLog Comparison Interval SpanScores Agreement "
     "TimedWords CRFModel Problem Text Task FewShotScores ShiftReport Transfer "
-    "BenchmarkTable",
+    "BenchmarkTable HABITS MAX_PARTS",
     "predict and then a metric that has a case": "span_*_scorer strict_span_f1_scorer "
     "tagging_scorer token_accuracy_scorer",
     "the peer of other cases": "ReferenceCRF reference_features",

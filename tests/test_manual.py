@@ -26,7 +26,10 @@ INTERNAL = {
         permitted_transitions require rewrite_spans rows_by_pair select_rows
         sentence_facts sentence_of sorted_tags split_tag unpack_strings
     """,
-    "features": "HABITS MAX_PARTS SentenceInputMixin check_matrix",
+    "features": """
+        HABITS MAX_PARTS SentenceInputMixin check_matrix check_widths ready_features
+        side_by_side
+    """,
     "io": "ADDED_COLUMN format_of suffix_of",
     "metrics": "check_heads true_answers",
     "model_selection": "address_fit_params check_shots",

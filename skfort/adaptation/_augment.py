@@ -11,10 +11,24 @@ from sklearn.base import clone
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skfort.corpus import TokenMatrix, name_columns, select_rows, sentence_facts
-from skfort.features import SentenceTransformer, TokenFeatures, check_matrix
+from skfort.corpus import (
+    NO_VALUES,
+    SparseRows,
+    TokenMatrix,
+    count_by_sentence,
+    name_columns,
+    select_rows,
+    sentence_facts,
+)
+from skfort.features import (
+    SentenceTransformer,
+    TokenFeatures,
+    check_matrix,
+    check_widths,
+    side_by_side,
+)
 
-_SEARCH_COST = 20  # A binary search, against one column of SciPy's indexing.
+_SEARCH_COST = 50  # A binary search, against one cell of a table.
 
 
 class FeatureAugmenter(SentenceTransformer):
@@ -151,24 +165,15 @@ class FeatureAugmenter(SentenceTransformer):
     def _augment_tokens(
         self, plain: TokenMatrix, codes: np.ndarray, fitting: bool
     ) -> TokenMatrix:
-        shape = (plain.rows.n_columns, plain.dense.shape[1])
-        if not fitting and shape != self.names_.shape:
-            raise ValueError(
-                f"X has {shape} sparse and dense features, but FeatureAugmenter was "
-                f"fitted on {self.names_.shape}. Use the transformer fitted with it."
-            )
         codes = np.repeat(codes, np.diff(plain.offsets))
-        copies = _copy_sparse(plain.sparse, codes, len(self.domains_))
         if fitting:
-            # Most words occur in few domains, and a CRF has weights for every column.
-            used = np.arange(copies.shape[1]) < shape[0]
-            used[copies.indices] = True
-            self.names_ = _CopyNames(
-                plain.names, self.domains_, *shape, used.nonzero()[0]
-            )
+            kept = _used_columns(plain.rows, codes)
+            self.names_ = _CopyNames(plain.names, self.domains_, *plain.widths, kept)
+        check_widths(plain, self.names_.shape, self)
+        own = _own_copies(plain.rows, codes, self.names_.kept)
         return TokenMatrix(
             plain.sentences,
-            sparse=_kept_columns(copies, self.names_.kept),
+            sparse=side_by_side([plain.rows, own]),
             dense=_copy_dense(plain.dense, codes, len(self.domains_)),
             names=self.names_,
         )
@@ -197,6 +202,52 @@ def _take_column(X: Any, column: Any) -> tuple[Any, pd.Series]:
     return X[:, others], pd.Series(values, dtype=object)
 
 
+def _domain_entries(
+    rows: SparseRows, codes: np.ndarray
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Yield the first column of each domain's copy, and that domain's entries.
+
+    A domain at a time, the tables of columns stay as narrow as one copy.
+    """
+    for code in np.unique(codes[codes >= 0]).tolist():
+        entries, _ = select_rows(rows.starts, np.flatnonzero(codes == code))
+        yield (1 + code) * rows.n_columns, entries
+
+
+def _used_columns(rows: SparseRows, codes: np.ndarray) -> np.ndarray:
+    """Return the shared columns, and those of each copy that its domain has."""
+    # Most words occur in few domains, and a CRF has weights for every column.
+    kept = [np.arange(rows.n_columns)]
+    for first, entries in _domain_entries(rows, codes):
+        used = np.zeros(rows.n_columns, bool)
+        used[rows.columns[entries]] = True
+        kept.append(first + np.flatnonzero(used))
+    return np.concatenate(kept)
+
+
+def _own_copies(rows: SparseRows, codes: np.ndarray, kept: Any) -> SparseRows:
+    """Return each row in its domain's columns, of those that are `kept`."""
+    copies, places = kept[rows.n_columns :], np.full(len(rows.columns), -1, np.int32)
+    for first, entries in _domain_entries(rows, codes):
+        places[entries] = _find(copies, first, rows.n_columns, rows.columns[entries])
+    found = places >= 0
+    starts = np.append(0, count_by_sentence(found, rows.starts).cumsum())
+    values = rows.values[found] if len(rows.values) else NO_VALUES
+    return SparseRows(starts, places[found], values, len(copies))
+
+
+def _find(kept: np.ndarray, first: int, width: int, columns: np.ndarray) -> np.ndarray:
+    """Return the place of each ``first + column`` in the sorted `kept`, or -1."""
+    low, high = kept.searchsorted([first, first + width])
+    if low < high and _SEARCH_COST * len(columns) < width:
+        wanted = columns + np.int64(first)
+        places = low + kept[low : high - 1].searchsorted(wanted)
+        return np.where(kept[places] == wanted, places, -1)
+    table = np.full(width, -1, np.int32)
+    table[kept[low:high] - first] = np.arange(low, high)
+    return table[columns]
+
+
 def _copy_sparse(rows: Any, codes: np.ndarray, n_domains: int) -> Any:
     height, width = rows.shape
     entries, _ = select_rows(rows.indptr, np.flatnonzero(codes >= 0))
@@ -210,17 +261,6 @@ def _copy_sparse(rows: Any, codes: np.ndarray, n_domains: int) -> Any:
         joined.indices = joined.indices.astype(np.int32, copy=False)
         joined.indptr = joined.indptr.astype(np.int32, copy=False)
     return joined
-
-
-def _kept_columns(rows: Any, kept: Any) -> Any:
-    """Return the sorted columns `kept`, at a cost that a few rows can bear."""
-    if _SEARCH_COST * rows.nnz > rows.shape[1]:
-        return rows[:, kept]
-    places = kept.searchsorted(rows.indices)
-    found = kept.take(places, mode="clip") == rows.indices
-    starts = np.append(0, np.cumsum(found))[rows.indptr]
-    arrays = rows.data[found], places[found], starts
-    return type(rows)(arrays, shape=(rows.shape[0], len(kept)))
 
 
 def _copy_dense(rows: np.ndarray, codes: np.ndarray, n_domains: int) -> np.ndarray:

@@ -60,6 +60,7 @@ class LabelShiftAdapter(ClassifierMixin, Wrapper):
     Examples
     --------
     >>> from sklearn.svm import LinearSVC
+    >>> from skfort import SideData
     >>> random = np.random.default_rng(0)
     >>> y, new_y = random.random(2000) < 0.5, random.random(2000) < 0.1
     >>> X, new = (random.normal(1.5 * labels)[:, None] for labels in (y, new_y))

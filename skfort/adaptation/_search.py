@@ -55,6 +55,7 @@ class ImportanceWeightedSearchCV(Delegate):
     The better guess is 0 for the source, and 1 for the target:
 
     >>> from sklearn.dummy import DummyRegressor
+    >>> from skfort import SideData
     >>> random = np.random.default_rng(0)
     >>> X, new = random.normal(0, 1, (1000, 1)), random.normal(1, 0.5, (500, 1))
     >>> guess = DummyRegressor(strategy="constant")

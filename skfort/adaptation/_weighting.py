@@ -108,6 +108,7 @@ class ImportanceWeightedAdapter(Delegate):
     A line cannot follow a parabola, but it can follow the part that matters:
 
     >>> from sklearn.linear_model import LinearRegression
+    >>> from skfort import SideData
     >>> random = np.random.default_rng(0)
     >>> X, new = random.normal(0, 1, (2000, 1)), random.normal(1, 0.3, (500, 1))
     >>> adapter = ImportanceWeightedAdapter(LinearRegression())

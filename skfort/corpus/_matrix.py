@@ -153,6 +153,11 @@ class TokenMatrix:
         return (len(self),)
 
     @property
+    def widths(self) -> tuple[int, int]:
+        """The numbers of sparse and of dense columns."""
+        return self.rows.n_columns, self.dense.shape[1]
+
+    @property
     def n_features(self) -> int:
         """The number of columns, sparse and dense."""
         return self.rows.n_columns + self.dense.shape[1]

@@ -1,9 +1,16 @@
 """Transformers from sentences to token features."""
 
-from skfort.features._base import SentenceInputMixin, SentenceTransformer, check_matrix
+from skfort.features._base import (
+    SentenceInputMixin,
+    SentenceTransformer,
+    check_matrix,
+    check_widths,
+    ready_features,
+)
 from skfort.features._dicts import DictFeatures, ToDicts
 from skfort.features._distributional import HABITS, DistributionalFeatures
 from skfort.features._encoder import EncoderFeatures
+from skfort.features._joined import side_by_side
 from skfort.features._lookup import MAX_PARTS
 from skfort.features._spelling import SpellingNormalizer
 from skfort.features._token import TokenFeatures
@@ -24,4 +31,7 @@ __all__ = [
     "TokenUnion",
     "WordVectorFeatures",
     "check_matrix",
+    "check_widths",
+    "ready_features",
+    "side_by_side",
 ]

@@ -35,3 +35,22 @@ def check_matrix(value: object, consumer: object) -> TokenMatrix:
             "transformer, such as TokenFeatures."
         )
     return value
+
+
+def check_widths(
+    matrix: TokenMatrix, widths: tuple[int, int], consumer: object
+) -> None:
+    """Refuse features whose columns are not those that `consumer` was fitted on."""
+    if matrix.widths != widths:
+        raise ValueError(
+            f"X has {matrix.widths} sparse and dense features, but "
+            f"{type(consumer).__name__} was fitted on {widths}. Pass both through the "
+            "same transformer, or give that as features=."
+        )
+
+
+def ready_features(X: Any) -> TokenMatrix | None:
+    """Return X if it is features already, whole or as a list of its sentences."""
+    if isinstance(X, list) and X and isinstance(X[0], TokenMatrix):
+        return TokenMatrix.concatenate(X)
+    return X if isinstance(X, TokenMatrix) else None

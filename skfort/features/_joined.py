@@ -5,7 +5,33 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from skfort.corpus import NO_VALUES, SparseRows, TokenMatrix, name_columns
-from skfort.features._lookup import place_rows
+from skfort.inference.jit import kernel
+
+
+@kernel
+def _place_rows(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    numbers: np.ndarray,
+    first: int,
+    cursors: np.ndarray,
+    all_columns: np.ndarray,
+    all_values: np.ndarray,
+) -> None:
+    """Append renumbered sparse rows to wider ones, and advance the rows' cursors.
+
+    Without `numbers`, the columns are counted from `first`.
+    """
+    for token in range(len(cursors)):
+        shift = cursors[token] - starts[token]
+        for entry in range(starts[token], starts[token + 1]):
+            column = columns[entry]
+            number = numbers[column] if len(numbers) else first + column
+            all_columns[entry + shift] = number
+            if len(values):
+                all_values[entry + shift] = values[entry]
+        cursors[token] = starts[token + 1] + shift
 
 
 def side_by_side(
@@ -15,17 +41,16 @@ def side_by_side(
     filled = [block for block in blocks if block.n_columns] or blocks[:1]
     if len(filled) == 1:
         return filled[0]
-    stops = np.cumsum([block.n_columns for block in blocks])
-    if numbers is None:
-        numbers = np.split(np.arange(stops[-1], dtype=np.int32), stops[:-1])
+    numbers = numbers or [np.empty(0, np.int32)] * len(blocks)
     starts = np.sum([block.starts for block in blocks], axis=0)
     columns = np.empty(starts[-1], np.int32)
     has_values = any(len(block.values) for block in blocks)
     values = np.ones(starts[-1], np.float32) if has_values else NO_VALUES
-    cursors = starts[:-1].copy()
+    cursors, first = starts[:-1].copy(), 0
     for block, own in zip(blocks, numbers, strict=True):
-        place_rows(*block[:3], own, cursors, columns, values)
-    return SparseRows(starts, columns, values, int(stops[-1]))
+        _place_rows(*block[:3], own, first, cursors, columns, values)
+        first += block.n_columns
+    return SparseRows(starts, columns, values, first)
 
 
 class JoinedColumns:

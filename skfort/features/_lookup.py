@@ -183,23 +183,3 @@ def renumber(
             written += np.uint64(number != ABSENT)
             read += np.uint64(1)
         starts[token] = written
-
-
-@kernel
-def place_rows(
-    starts: np.ndarray,
-    columns: np.ndarray,
-    values: np.ndarray,
-    numbers: np.ndarray,
-    cursors: np.ndarray,
-    all_columns: np.ndarray,
-    all_values: np.ndarray,
-) -> None:
-    """Append renumbered sparse rows to wider ones, and advance the rows' cursors."""
-    for token in range(len(cursors)):
-        shift = cursors[token] - starts[token]
-        for entry in range(starts[token], starts[token + 1]):
-            all_columns[entry + shift] = numbers[columns[entry]]
-            if len(values):
-                all_values[entry + shift] = values[entry]
-        cursors[token] = starts[token + 1] + shift

@@ -21,6 +21,7 @@ from skfort.corpus import (
     flatten,
     unflatten,
 )
+from skfort.features import check_widths, ready_features
 from skfort.neural._architecture import Architecture, Head
 from skfort.neural._base import NeuralEstimator
 from skfort.neural._lexicon import Lexicon
@@ -184,7 +185,7 @@ class BiLSTMTagger(TaggerMixin, NeuralEstimator):
             self.features_ = clone(self.features)
             X = self.features_.fit_transform(X, y)
         matrix = _as_matrix(X)
-        self._n_columns = (matrix.rows.n_columns, matrix.dense.shape[1])
+        self._n_columns = matrix.widths
         if not (self.word_size or self.char_size or matrix.n_features):
             raise ValueError(
                 "With word_size=0, char_size=0 and no features, the network has no "
@@ -197,13 +198,7 @@ class BiLSTMTagger(TaggerMixin, NeuralEstimator):
         matrix = _as_matrix(
             X if self.features_ is None else self.features_.transform(X)
         )
-        n_columns = (matrix.rows.n_columns, matrix.dense.shape[1])
-        if n_columns != self._n_columns:
-            raise ValueError(
-                f"These sentences have {n_columns} sparse and dense features, but the "
-                f"training sentences had {self._n_columns}. Pass both through the same "
-                "transformer, or give it to the tagger as features=."
-            )
+        check_widths(matrix, self._n_columns, self)
         return matrix
 
     def _fit_tasks(self, tasks: list[Task], random: np.random.Generator) -> Self:
@@ -323,10 +318,11 @@ def _schedule(n_tokens: int) -> tuple[int, int]:
 
 
 def _as_matrix(X: Any) -> TokenMatrix:
-    if isinstance(X, list) and X and isinstance(X[0], TokenMatrix):
-        X = TokenMatrix.concatenate(X)
-    sentences = check_sentences(X)
-    return X if isinstance(X, TokenMatrix) else TokenMatrix(sentences)
+    """Return X with any features that it has, if its tokens are strings."""
+    if (matrix := ready_features(X)) is None:
+        return TokenMatrix(check_sentences(X))
+    check_sentences(matrix)
+    return matrix
 
 
 def _held_out_score(problem: Problem, classes: np.ndarray, module: Any) -> float:

@@ -8,14 +8,13 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from skfort.corpus import TokenMatrix, as_sentences, name_columns
-from skfort.features import DictFeatures, TokenFeatures, check_matrix
-
-
-def _ready_features(X: Any) -> TokenMatrix | None:
-    """Return X if it is features already, whole or as a list of its sentences."""
-    if isinstance(X, list) and X and isinstance(X[0], TokenMatrix):
-        return TokenMatrix.concatenate(X)
-    return X if isinstance(X, TokenMatrix) else None
+from skfort.features import (
+    DictFeatures,
+    TokenFeatures,
+    check_matrix,
+    check_widths,
+    ready_features,
+)
 
 
 def _default_features(X: Any) -> Any:
@@ -35,7 +34,7 @@ class FeaturesMixin:
 
     def _fit_features(self, X: Any, y: Any) -> TokenMatrix:
         X = list(X) if isinstance(X, Iterator) else X
-        matrix = _ready_features(X) if self.features is None else None
+        matrix = ready_features(X) if self.features is None else None
         self.features_ = None
         if matrix is None:
             own = self.features is not None
@@ -57,24 +56,19 @@ class FeaturesMixin:
 
     def _note_columns(self, matrix: TokenMatrix) -> None:
         self._names = matrix.names
-        self._n_columns = (matrix.rows.n_columns, matrix.dense.shape[1])
+        self._n_columns = matrix.widths
 
     def _features(self, X: Any) -> TokenMatrix:
         if not hasattr(self, "classes_"):  # Spares a fitted tagger the slow check.
             check_is_fitted(self)
         if self.features_ is not None:
             matrix = self.features_.transform(X)
-        elif (matrix := _ready_features(X)) is None:
+        elif (matrix := ready_features(X)) is None:
             raise TypeError(
                 f"This {type(self).__name__} was fitted on a TokenMatrix. Pass X "
                 "through the same transformer first, or predict with the pipeline."
             )
-        n_columns = (matrix.rows.n_columns, matrix.dense.shape[1])
-        if n_columns != self._n_columns:
-            raise ValueError(
-                f"X has {n_columns} sparse and dense features, but the tagger was "
-                f"fitted on {self._n_columns}. Use the transformer fitted with it."
-            )
+        check_widths(matrix, self._n_columns, self)
         return matrix
 
     @property

@@ -191,7 +191,7 @@ def test_a_bad_setting_is_named(setting):
 
 def test_features_of_another_transformer_are_refused():
     tagger = CRFTagger().fit(TokenFeatures().fit_transform(X), POS)
-    with pytest.raises(ValueError, match="transformer fitted with it"):
+    with pytest.raises(ValueError, match="same transformer"):
         tagger.predict(TokenFeatures().fit_transform(X[:5]))
     with pytest.raises(TypeError, match="fitted on a TokenMatrix"):
         tagger.predict(X)
