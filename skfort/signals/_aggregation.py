@@ -53,11 +53,8 @@ class Aggregator(SentenceTransformer):
 
         A token that nobody tagged gets -1.
         """
-        ballots, n_tags, chances = (
-            votes.ballots,
-            len(self.classes_),
-            self._chances(votes),
-        )
+        ballots, n_tags = votes.ballots, len(self.classes_)
+        chances = self._chances(votes)
         voted = np.diff(ballots.choices.indptr) > 0
         ties = ballots.choices.copy()
         ties.data = _TIE_BREAK * _precedence(ballots)

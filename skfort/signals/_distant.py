@@ -25,7 +25,7 @@ from skfort.corpus import (
     offsets_of,
 )
 from skfort.features import SentenceTransformer
-from skfort.signals._markup import SpanWriter, meta_of, with_labels
+from skfort.signals._labels import SpanWriter, meta_of, with_labels
 
 # Past this share of the listed tokens, y and the dictionary mean different things.
 _MOST_CONTRADICTED = 0.3

@@ -41,10 +41,10 @@ class Ballots(NamedTuple):
     of_token: np.ndarray
     n_tokens: np.ndarray  # Of each ballot.
 
-    def tally(self, n_tags: int, weights: Any = 1.0) -> sparse.csr_array:
-        """Return each ballot's votes for each tag, with `weights` for the choices."""
+    def tally(self, n_tags: int) -> sparse.csr_array:
+        """Return each ballot's votes for each tag."""
         choices = np.arange(len(self.tags))
-        return self.choices @ table(choices, self.tags, (len(choices), n_tags), weights)
+        return self.choices @ table(choices, self.tags, (len(choices), n_tags))
 
 
 def table(
@@ -72,10 +72,7 @@ class Votes:
 
     @classmethod
     def gather(
-        cls,
-        X: Any,
-        scheme: str | None = None,
-        earlier: Sequence[Any] = (),
+        cls, X: Any, scheme: str | None = None, earlier: Sequence[Any] = ()
     ) -> Self:
         """Take ``meta["annotations"]`` from sentences, and spell their tags alike.
 

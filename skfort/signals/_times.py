@@ -1,16 +1,18 @@
 """Labels from how long each word took to begin, or to read."""
 
 from collections.abc import Iterator
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skfort.corpus import (
     Sentence,
     Vocabulary,
     check_option,
+    check_positive,
     check_sentences,
     decode_tags,
     factorize,
@@ -20,6 +22,7 @@ from skfort.corpus import (
 )
 from skfort.features import SentenceTransformer
 from skfort.io import KeystrokeLog, WordLog
+from skfort.signals._labels import with_labels
 
 _SCHEMES = ("mad", "threshold", "quantile")
 # With fewer timed words than this, a person's own median says little.
@@ -114,17 +117,12 @@ class _TimeLabeler(SentenceTransformer):
         codes = bins + goes_on[:-1] * (len(self.classes_) // 2)
         codes[words.is_outside] = len(self.classes_) - 1
         labels = decode_tags(object_array([*self.classes_, None]), codes, words.offsets)
-        return [
-            sentence.replace(extras={**sentence.extras, "label": row})
-            for sentence, row in zip(words.sentences, labels, strict=True)
-        ]
+        return with_labels(words.sentences, labels)
 
     def _bin_names(self) -> list[str]:
         check_option(self.scheme, "scheme", _SCHEMES)
-        if not (isinstance(self.threshold, Real) and 0 < self.threshold < np.inf):
-            raise ValueError(f"threshold must be above 0, but is {self.threshold!r}.")
-        if not (isinstance(self.n_bins, Integral) and 2 <= self.n_bins <= 100):
-            raise ValueError(f"n_bins must be from 2 to 100, but is {self.n_bins!r}.")
+        check_positive(self.threshold, "threshold")
+        check_scalar(self.n_bins, "n_bins", Integral, min_val=2, max_val=100)
         if self.scheme == "quantile":
             return [f"q{number + 1}" for number in range(self.n_bins)]
         if self.scheme == "threshold":

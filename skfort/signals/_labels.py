@@ -1,0 +1,68 @@
+"""What the labellers share: finding a signal on sentences, and writing labels."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from skfort.corpus import SCHEMES, Sentence, split_tag
+
+
+def with_labels(sentences: Iterable[Any], rows: Iterable[Any]) -> list[Sentence]:
+    """Return copies of the sentences, with their rows as ``extras["label"]``."""
+    return [
+        s.replace(extras={**s.extras, "label": row})
+        if isinstance(s, Sentence)
+        else Sentence(s, extras={"label": row})
+        for s, row in zip(sentences, rows, strict=True)
+    ]
+
+
+def meta_of(sentences: list[Any], key: str, advice: str) -> list[Any]:
+    """Return each sentence's ``meta[key]``, which at least one must have."""
+    values = [getattr(sentence, "meta", {}).get(key) for sentence in sentences]
+    if values and all(value is None for value in values):
+        raise ValueError(f"No sentence has meta[{key!r}]. {advice}")
+    return [() if value is None else value for value in values]
+
+
+class SpanWriter:
+    """Writes single spans among unknown tags, in the scheme of `classes`."""
+
+    def __init__(self, classes: Iterable[str], scheme: str) -> None:
+        self._scheme = scheme
+        self._parts = {tag: split_tag(tag) or ("O", "") for tag in classes}
+        self.types = sorted({t for letter, t in self._parts.values() if letter != "O"})
+        self._tags: dict[tuple[str, str | None], Any] = {}
+
+    def _any_of(self, letters: str, kind: str | None) -> Any:
+        if (letters, kind) not in self._tags:
+            tags = frozenset(
+                tag
+                for tag, part in self._parts.items()
+                if part[0] in letters and kind in (None, part[1])
+            )
+            self._tags[letters, kind] = tags if len(tags) > 1 else min(tags)
+        return self._tags[letters, kind]
+
+    def write(
+        self,
+        row: list[Any],
+        start: int,
+        stop: int,
+        kind: str | None,
+        is_whole: bool = True,
+    ) -> None:
+        """Say that ``row[start:stop]`` is a span, or part of one. None is any type."""
+        first, middle, last, lone = list(SCHEMES[self._scheme])
+        if not is_whole:
+            lone += first + middle + last
+            first, last = first + middle, middle + last
+        if self._scheme == "IOB1":  # Whether it opens with B depends on its neighbour.
+            first = lone = "BI"
+        inner = [middle] * (stop - start - 2)
+        letters = [first, *inner, last] if stop - start > 1 else [lone]
+        row[start:stop] = [self._any_of(choice, kind) for choice in letters]
+        # These schemes mark one edge of a span on the token beside it.
+        if is_whole and self._scheme == "IOB2" and row[stop : stop + 1] == [None]:
+            row[stop] = self._any_of("BO", None)
+        if is_whole and self._scheme == "IOE2" and start and row[start - 1] is None:
+            row[start - 1] = self._any_of("EO", None)
