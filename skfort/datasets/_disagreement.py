@@ -1,9 +1,8 @@
 """Text that was annotated more than once."""
 
-from pathlib import Path
-
 from skfort.corpus import Sentence
-from skfort.datasets import _registry
+from skfort.datasets._pinned import fetch_pinned
+from skfort.datasets._registry import registry
 from skfort.signals import read_annotations
 
 _CORPUS = "ner-disagreement-danish"
@@ -28,14 +27,9 @@ def fetch_danish_disagreement() -> list[Sentence]:
     --------
     skfort.signals.agreement, skfort.signals.DawidSkene
     """
-    files = _registry.registry("disagreement")[_CORPUS]["files"]
-    paths = {who: _fetch(**file) for who, file in files.items()}
+    entry = registry("disagreement")[_CORPUS]
+    paths = {}
+    for who, file in entry["files"].items():
+        origin, name = f"{file['folder']}/{file['name']}", f"{_CORPUS}/{file['name']}"
+        paths[who] = fetch_pinned(entry, origin, name, file["sha256"])
     return read_annotations(paths, domain="Danish-DDT", language="dan", task="ner")
-
-
-def _fetch(name: str, folder: str, sha256: str) -> Path:
-    entry, local = _registry.registry("disagreement")[_CORPUS], f"{_CORPUS}/{name}"
-    url = f"{_registry.ORIGIN}/{entry['repository']}/{entry['commit']}/{folder}/{name}"
-    return _registry.find_local(local, sha256) or _registry._download(
-        url, "", local, sha256
-    )

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from itertools import product
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 from zlib import crc32
 
 import numpy as np
+from sklearn.utils import check_scalar
 
 from skfort.corpus import (
     Sentence,
@@ -67,6 +69,7 @@ def fetch_grid(
     languages: str | Iterable[str] | None = None,
     tasks: str | Iterable[str] = TASKS,
     subset: str = "train",
+    *,
     max_sentences: int | None = None,
     random_state: Any = 0,
 ) -> Tagged:
@@ -110,12 +113,8 @@ def fetch_grid(
     for task in tasks:
         check_option(task, "Each task", TASKS)
     check_option(subset, "subset", SUBSETS)
-    if max_sentences is not None and not (
-        isinstance(max_sentences, int | np.integer) and max_sentences > 0
-    ):
-        raise ValueError(
-            f"max_sentences must be None or an integer above 0, not {max_sentences!r}."
-        )
+    if max_sentences is not None:
+        check_scalar(max_sentences, "max_sentences", Integral, min_val=1)
     seed = int(np.random.default_rng(random_state).integers(2**32))
     X: list[Sentence] = []
     y: list[list[Any]] = []

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import quote
 
 from skfort.corpus import Sentence, check_option
-from skfort.datasets import _registry
+from skfort.datasets._pinned import fetch_pinned, find_archive
+from skfort.datasets._registry import registry
 from skfort.io import KeystrokeLog, WordLog, read_gaze, read_keystrokes
 
 _SOURCES = ("argumentation", "villani", "typeshift", "aalto", "scriptlog", "tprdb")
@@ -66,18 +66,10 @@ def fetch_gaze() -> list[Sentence]:
 
 def _fetch_files(corpus: str) -> list[Path]:
     """Return a corpus's archive from ``$SKFORT_DATA``, or else each of its files."""
-    entry = _registry.registry("signals")[corpus]
-    if "archive" in entry and (archive := _find(corpus, **entry["archive"])):
+    entry = registry("signals")[corpus]
+    if archive := find_archive(corpus, entry):
         return [archive]
-    folder = f"{_registry.ORIGIN}/{entry['repository']}/{entry['commit']}"
     return [
-        _find(corpus, name, sha256)
-        or _registry._download(
-            f"{folder}/{quote(entry['folder'] + name)}", "", f"{corpus}/{name}", sha256
-        )
+        fetch_pinned(entry, entry["folder"] + name, f"{corpus}/{name}", sha256)
         for name, sha256 in entry["files"].items()
     ]
-
-
-def _find(corpus: str, name: str, sha256: str) -> Path | None:
-    return _registry.find_local(f"{corpus}/{name}", sha256)

@@ -7,12 +7,14 @@ import pandas as pd
 from sklearn.metrics.pairwise import cosine_distances
 
 from skfort.corpus import as_list, language_code
-from skfort.datasets import _registry
+from skfort.datasets._pinned import fetch_pinned
+from skfort.datasets._registry import find_local
 
-_UPSTREAM = (
-    "antonisa/lang2vec/46c86c6440228837ebcca456881e13fad0dd988a/"
-    "lang2vec/data/feature_predictions.npz"
-)
+_UPSTREAM = {
+    "repository": "antonisa/lang2vec",
+    "commit": "46c86c6440228837ebcca456881e13fad0dd988a",
+}
+_ORIGIN = "lang2vec/data/feature_predictions.npz"
 # Either file may stand in $SKFORT_DATA. The table holds the same values as the arrays.
 _ARRAYS = (
     "uriel/feature_predictions.npz",
@@ -42,13 +44,11 @@ def fetch_uriel() -> pd.DataFrame:
     --------
     language_distances : Compares languages by these features.
     """
-    if path := _registry.find_local(*_TABLE):
+    if path := find_local(*_TABLE):
         table = pd.read_csv(path, index_col=0, na_filter=False, low_memory=False)
         table = table.filter(regex="^(S|P|INV)_")
     else:
-        path = _registry.find_local(*_ARRAYS) or _registry._download(
-            f"{_registry.ORIGIN}/{_UPSTREAM}", "", *_ARRAYS
-        )
+        path = fetch_pinned(_UPSTREAM, _ORIGIN, *_ARRAYS)
         with np.load(path, allow_pickle=False) as arrays:
             # The last axis is the source, and there is one: the predictions.
             values = arrays["data"][:, :, 0]

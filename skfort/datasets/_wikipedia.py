@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import quote
 
 from skfort.corpus import Sentence, check_option
-from skfort.datasets import _registry
+from skfort.datasets._pinned import fetch_pinned, find_archive
+from skfort.datasets._registry import registry
 from skfort.io import read_html
 
 _CORPUS = "wikipedia-html"
@@ -41,7 +41,7 @@ def fetch_wikipedia_html(subset: str = "all") -> list[Sentence]:
 @contextmanager
 def wikipedia_pages(subset: str) -> Iterator[list[Path]]:
     """Give the checked pages as files, of which some last only for the block."""
-    entries = _registry.registry("wikipedia")
+    entries = registry("wikipedia")
     check_option(subset, "subset", [*entries, "all"])
     chosen = [entry for name, entry in entries.items() if subset in (name, "all")]
     with TemporaryDirectory() as folder:
@@ -50,17 +50,13 @@ def wikipedia_pages(subset: str) -> Iterator[list[Path]]:
 
 def _pages(entry: dict[str, Any], scratch: Path) -> Iterator[Path]:
     """Yield the pages out of an archive in ``$SKFORT_DATA``, or else one by one."""
-    packed = entry["archive"]
-    if archive := _registry.find_local(f"{_CORPUS}/{packed['name']}", packed["sha256"]):
+    if archive := find_archive(_CORPUS, entry):
         with tarfile.open(archive) as tar:
             for name in entry["files"]:
                 member: Any = tar.extractfile(name)
                 (scratch / name).write_bytes(member.read())
                 yield scratch / name
         return
-    root = f"{_registry.ORIGIN}/{entry['repository']}/{entry['commit']}"
     for name, sha256 in entry["files"].items():
-        url = f"{root}/{quote(entry['folder'] + name.removesuffix(entry['added']))}"
-        local = f"{_CORPUS}/{name}"
-        found = _registry.find_local(local, sha256)
-        yield found or _registry._download(url, "", local, sha256)
+        origin = entry["folder"] + name.removesuffix(entry["added"])
+        yield fetch_pinned(entry, origin, f"{_CORPUS}/{name}", sha256)

@@ -1,14 +1,12 @@
 """Scores label by label."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from skfort.corpus import sorted_tags
 from skfort.metrics._tally import precision_recall_f1, read_pair, tally
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def tagging_report(
@@ -19,7 +17,7 @@ def tagging_report(
     mode: str = "conlleval",
     scheme: str | None = None,
     sample_weight: Any = None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Return the precision, recall and F1 of each span type, or of each tag.
 
     Parameters
@@ -49,8 +47,6 @@ def tagging_report(
     micro avg       0.50     0.5  0.50        2          2
     macro avg       0.25     0.5  0.33        2          2
     """
-    import pandas as pd  # Every tagger imports this package, and few need pandas.
-
     counted = tally(*read_pair(y_true, y_pred), sample_weight, metric, mode, scheme)
     rows = {
         name: counts

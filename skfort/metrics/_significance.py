@@ -11,6 +11,7 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.utils import check_scalar
 
 from skfort.corpus import Labels, factorize
 from skfort.metrics._tally import choose_metric, f1_of, tally
@@ -72,7 +73,7 @@ def randomization_test(
     >>> difference, p_value < 0.01
     (0.25, True)
     """
-    _check_resamples(n_resamples)
+    check_scalar(n_resamples, "n_resamples", Integral, min_val=1)
     counts = _sentence_counts(y_true, [y_pred, y_baseline], metric, sample_weight)
     totals = counts.sum(axis=0)
     observed = _statistic(totals)
@@ -122,7 +123,7 @@ def bootstrap_interval(
     >>> [round(end, 2) for end in bootstrap_interval(gold, predicted)]
     [0.75, 0.7, 0.8]
     """
-    _check_resamples(n_resamples)
+    check_scalar(n_resamples, "n_resamples", Integral, min_val=1)
     if not (isinstance(confidence, Real) and 0 < float(confidence) < 1):
         raise ValueError(
             f"confidence must lie between 0 and 1, like 0.95, but is {confidence!r}."
@@ -137,13 +138,6 @@ def bootstrap_interval(
     tail = (1 - confidence) / 2
     low, high = np.quantile(_statistic(totals), [tail, 1 - tail]).tolist()
     return Interval(observed, low, high)
-
-
-def _check_resamples(n_resamples: Any) -> None:
-    if not isinstance(n_resamples, Integral) or int(n_resamples) < 1:
-        raise ValueError(
-            f"n_resamples must be a positive integer, not {n_resamples!r}."
-        )
 
 
 def _sentence_counts(

@@ -22,8 +22,8 @@ from skfort.corpus import (
     split_tag,
 )
 
-METRICS = ("auto", "accuracy", "f1")
-MODES = ("conlleval", "strict")
+_METRICS = ("auto", "accuracy", "f1")
+_MODES = ("conlleval", "strict")
 
 
 class Units(NamedTuple):
@@ -95,7 +95,7 @@ def read_pair(y_true: Any, y_pred: Any) -> tuple[Labels, Labels]:
 
 def choose_metric(metric: str, gold: Labels, *predictions: Labels) -> str:
     """Resolve "auto" to "f1" for span tags and to "accuracy" for others."""
-    check_option(metric, "metric", METRICS)
+    check_option(metric, "metric", _METRICS)
     if metric != "auto":
         return metric
     # Gold tags that are all O do not show what they are, but predictions may.
@@ -170,7 +170,7 @@ def tally_spans(
 
 
 def _strict_scheme(gold: Labels, mode: str, scheme: str | None) -> str | None:
-    check_option(mode, "mode", MODES)
+    check_option(mode, "mode", _MODES)
     if mode == "strict":
         return scheme or detect_scheme(gold) or "IOB2"
     if scheme is not None:

@@ -11,7 +11,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from skfort.persistence._trust import Approve
 
-HEADER, TREE, _SCHEMA = "skfort.json", "model.json", "schema.json"
+HEADER, TREE, SCHEMA = "skfort.json", "model.json", "schema.json"
 MAX_EXPANSION = 256 * 2**20
 _MAX_DEFLATED = 2**20  # Larger models are stored as they are, to load at once.
 
@@ -127,6 +127,6 @@ def _check_schema(file: IO[bytes]) -> None:
         reads.update([node["file"]] if "file" in node else [])
 
     with ZipFile(file) as archive:
-        json.loads(archive.read(_SCHEMA), object_hook=check)
+        json.loads(archive.read(SCHEMA), object_hook=check)
     if max(reads.values(), default=0) > 1:  # Each reading takes memory of its own.
         raise ValueError("it uses one array's bytes twice")

@@ -10,6 +10,7 @@ from skfort import __version__
 from skfort.io import FormatError, write_atomically
 from skfort.persistence._archive import (
     HEADER,
+    SCHEMA,
     TREE,
     add_member,
     deflated_if_small,
@@ -154,7 +155,7 @@ def _refuse_foreign(file: IO[bytes], path: Any) -> None:
         if HEADER in members:
             return
         problem = "is a zip archive, but not a model from skfort.save."
-        if "schema.json" in members:
+        if SCHEMA in members:
             problem = "is a plain skops file. Open it with skops.io.load."
     elif start == b"PK":
         problem = "is cut short. Copy it again."

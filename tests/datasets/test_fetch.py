@@ -113,7 +113,7 @@ def test_many_files_are_joined_from_a_snapshot(served, origin, monkeypatch):
 @pytest.fixture
 def serve_uriel(served, origin, monkeypatch):
     def serve(langs):
-        path = origin / _uriel._UPSTREAM
+        path = origin.joinpath(*_uriel._UPSTREAM.values(), _uriel._ORIGIN)
         path.parent.mkdir(parents=True)
         np.savez(path, data=np.eye(2)[..., None], langs=langs, feats=["S_A", "P_B"])
         sha256 = hashlib.sha256(path.read_bytes()).hexdigest()

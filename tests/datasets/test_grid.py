@@ -69,7 +69,7 @@ def test_entities_keep_their_bounds_when_types_merge():
         ({"languages": []}, "empty"),
         ({"tasks": "chunk"}, "'ner'"),
         ({"subset": "dev"}, "'test'"),
-        ({"max_sentences": 0.5}, "integer"),
+        ({"max_sentences": 0}, "max_sentences"),
     ],
 )
 def test_a_wrong_choice_is_explained(options, message):

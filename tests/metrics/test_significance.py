@@ -121,7 +121,7 @@ def test_memory_stays_bounded_when_every_sentence_is_distinct(method):
     "options", [{"confidence": 95}, {"n_resamples": 0}, {"n_resamples": 1e3}]
 )
 def test_bad_options_are_refused(options):
-    with pytest.raises(ValueError, match=next(iter(options))):
+    with pytest.raises((TypeError, ValueError), match=next(iter(options))):
         bootstrap_interval([["N"]], [["N"]], **options)
 
 
