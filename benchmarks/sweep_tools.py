@@ -233,7 +233,7 @@ for function, given, peer in [
         lambda t: [t.X, Keywords(X_train=treebanks()[1].first(t.n_tokens).X)],
         None,
     ),
-    (metrics.scores_by_pair, lambda text: [text.X, *tags(text)], None),
+    (metrics.scores_by_pair, lambda t: [*tags(t), Keywords(X=t.X)], None),
     (metrics.directed_attachment, heads, None),
     (metrics.undirected_attachment, heads, None),
     (metrics.answer_f1, answers, None),

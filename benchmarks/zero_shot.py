@@ -92,7 +92,7 @@ def calibration_error(model, X, y):
 
 def measure(model, X, y):
     """Yield a record for each pair."""
-    scores = scores_by_pair(X, y, model.predict(X))
+    scores = scores_by_pair(y, model.predict(X), X=X)
     entropy = model.predict_entropy(X, by="pair")
     for (task, language), rows in rows_by_pair(X).items():
         yield {
@@ -166,7 +166,7 @@ def published(train, test):
 
 
 def records_of(name, seed, model, X, y):
-    scores = scores_by_pair(X, y, model.predict(X)).stack().dropna()
+    scores = scores_by_pair(y, model.predict(X), X=X).stack().dropna()
     return [
         {"model": name, "seed": seed, "task": task, "score": 100 * score}
         for (task, _), score in scores.items()

@@ -35,8 +35,10 @@ X_new, y_new = encoder.transform(sentences[unseen]), tags[unseen]
 # and parts of speech do not.
 
 tagger = FactorizedZeroShotClassifier().fit(X, y)
-scores = scores_by_pair(X_new, y_new, tagger.predict(X_new))
-baseline = scores_by_pair(X_new, y_new, SharedHeadClassifier().fit(X, y).predict(X_new))
+scores = scores_by_pair(y_new, tagger.predict(X_new), X=X_new)
+baseline = scores_by_pair(
+    y_new, SharedHeadClassifier().fit(X, y).predict(X_new), X=X_new
+)
 print("Mean gain:", (scores - baseline).mean(axis=1).round(3).to_dict())
 
 _, (top, bottom) = plt.subplots(2, figsize=(6.5, 4.5), layout="constrained")

@@ -21,16 +21,16 @@ from skfort.metrics._tally import choose_metric, f1_of, read_pair, tally
 
 
 def scores_by_pair(
-    X: Any, y_true: Any, y_pred: Any, *, sample_weight: Any = None
+    y_true: Any, y_pred: Any, *, X: Any, sample_weight: Any = None
 ) -> pd.DataFrame:
     """Score each task in each language: by span F1 if it marks spans, else accuracy.
 
     Parameters
     ----------
+    y_true, y_pred : one list of tags a sentence, or one label a row
     X : sentences, TokenMatrix or DataFrame
         Every sentence has a ``task`` and a ``language``.
         Plain rows are a DataFrame with those two columns.
-    y_true, y_pred : one list of tags a sentence, or one label a row
     sample_weight : one number, or one list of numbers, a sentence, default=None
 
     Returns
@@ -48,7 +48,7 @@ def scores_by_pair(
     ...     Sentence(["Ama", "synger"], task="ner", language="dan"),
     ... ]
     >>> gold = [["PROPN", "VERB"], ["B-PER", "O"]]
-    >>> scores_by_pair(X, gold, [["NOUN", "VERB"], ["B-PER", "O"]])
+    >>> scores_by_pair(gold, [["NOUN", "VERB"], ["B-PER", "O"]], X=X)
     language  dan  eng
     task
     ner       1.0  NaN

@@ -20,7 +20,9 @@ def test_each_held_out_pair_has_its_rows(grid):
     X, y = grid
     table = benchmark({}, X, y, cv=LeavePairsOut())
     tagger = OnePerTask(MostFrequentTagger())
-    expected = scores_by_pair(X, y, cross_val_predict(tagger, X, y, cv=LeavePairsOut()))
+    expected = scores_by_pair(
+        y, cross_val_predict(tagger, X, y, cv=LeavePairsOut()), X=X
+    )
     scores = table.xs("most frequent tag", level="estimator")["score"]
     assert scores.droplevel("source").to_dict() == expected.stack().to_dict()
     assert table.attrs["metric"] == {"pos": "accuracy", "chunk": "f1"}

@@ -83,7 +83,7 @@ def test_the_contract_of_taggers(estimator):
 
 def test_proper_nouns_in_a_language_teach_its_names(tagger):
     def wolof_names(model):
-        return scores_by_pair(X_new, y_new, model.predict(X_new)).loc["ner", "wol"]
+        return scores_by_pair(y_new, model.predict(X_new), X=X_new).loc["ner", "wol"]
 
     shared = SharedHeadClassifier(**QUICK).fit(X, y)
     unguessed = clone(tagger).set_params(guess_missing=False).fit(X, y)
@@ -213,7 +213,7 @@ def test_two_and_three_letter_codes_are_one_language(tagger):
         np.vstack(tagger.predict_proba(wolof)),
     )
     short = TokenMatrix(short, dense=wolof.dense)
-    scores = scores_by_pair(short, y_new[:60], tagger.predict(short))
+    scores = scores_by_pair(y_new[:60], tagger.predict(short), X=short)
     assert list(scores) == list(tagger.predict_entropy(short, by="pair")) == ["wol"]
 
 
@@ -354,7 +354,7 @@ def test_plain_rows_get_one_label_each():
     assert np.mean(predicted == labels) > 0.98
     assert model.score(rows, labels) > 0.98
     assert model.predict_proba(rows).shape == (len(rows), 5)
-    assert scores_by_pair(rows, labels, predicted).loc["pos", "eng"] > 0.98
+    assert scores_by_pair(labels, predicted, X=rows).loc["pos", "eng"] > 0.98
     assert model.adapt(rows[:30], labels[:30]).score(rows, labels) > 0.98
     with pytest.raises(ValueError, match="feature columns"):
         model.predict(rows.drop(columns="a"))
