@@ -57,7 +57,8 @@ device, callbacks, random_state, verbose
             tag_columns(self._tag_sets)[task],
         )
         dense, sparse = self.weights_["dense"], self.weights_["sparse"]
-        return dense[None, source, :, columns], sparse[source, :, columns]
+        own = np.split(sparse, len(dense))[source]
+        return dense[None, source, :, columns], own[:, columns]
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

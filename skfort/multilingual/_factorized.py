@@ -277,7 +277,7 @@ class FactorizedZeroShotClassifier(GridTagger):
         heads /= temperature
         if offset := self._offsets.get(self._key(task, language)):
             return heads + offset[0], offset[1]
-        return heads, self.weights_["sparse"][0, :, columns] / temperature
+        return heads, self.weights_["sparse"][:, columns] / temperature
 
     def adapt(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Return a copy that has learnt about the languages of X, and nothing else.

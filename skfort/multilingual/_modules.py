@@ -42,7 +42,7 @@ class Heads(nn.Module):
         self.register_buffer("scale", torch.tensor(moments[1]), persistent=False)
         n_heads, n_tags = max(sources) + 1, columns[-1].stop
         self.dense = nn.Parameter(torch.zeros(n_heads, len(self.mean) + 1, n_tags))
-        self.sparse = nn.Parameter(torch.zeros(n_heads, n_sparse, n_tags))
+        self.sparse = nn.Parameter(torch.zeros(n_heads * n_sparse, n_tags))
         self.encoder: Any = None
 
     def heads(self, batch: Batch) -> Tensor:
@@ -79,9 +79,10 @@ class Heads(nn.Module):
         values = torch.tensor(rows.values, device=device)
         return embedding_bag(
             torch.tensor(entries, device=device),
-            self.sparse.flatten(0, 1),
+            self.sparse,
             torch.tensor(rows.starts[:-1], device=device),
             mode="sum",
+            sparse=True,
             per_sample_weights=values if len(values) else None,
         ).view(*batch.rows.shape, -1)
 

@@ -104,7 +104,7 @@ class Net(NeuralNet):
     def train_on(self, batches: Any, held_out: Any = None) -> "Net":
         """Train from the start. Unlike in ``fit``, Ctrl-C is not taken for success."""
         self.initialize()
-        self.held_out_ = held_out
+        self.held_out_, self.row_squares_ = held_out, dict[Any, torch.Tensor]()
         self.n_steps_, self.n_planned_steps_ = 0, len(batches) * self.max_epochs
         self.notify("on_train_begin", X=batches, y=None)
         with suppress(_Stopped):
@@ -151,13 +151,36 @@ class Net(NeuralNet):
         step = self.train_step_single(batch)
         if self.l1 or self.l2:
             self._penalise()
-        parameters = list(self.get_all_learnable_params())
-        self.notify(
-            "on_grad_computed", named_parameters=parameters, batch=batch, training=True
-        )
         with self._scheduled_rate():
+            self._step_rows()
+            parameters = list(self.get_all_learnable_params())
+            self.notify(
+                "on_grad_computed",
+                named_parameters=parameters,
+                batch=batch,
+                training=True,
+            )
             self.optimizer_.step()
         return step
+
+    @torch.no_grad()
+    def _step_rows(self) -> None:
+        """Move only the rows of a sparse gradient, where Adam would visit them all.
+
+        Without momentum, a rare row goes as far at once as Adam takes it over time.
+        """
+        for group in self.optimizer_.param_groups:
+            for weights in group["params"]:
+                if weights.grad is not None and weights.grad.is_sparse:
+                    gradient, weights.grad = weights.grad.coalesce(), None
+                    rows, slopes = gradient.indices()[0], gradient.values()
+                    if weights not in self.row_squares_:
+                        self.row_squares_[weights] = torch.zeros_like(weights)
+                    squares = self.row_squares_[weights]
+                    means = squares[rows].lerp_(slopes**2, 1 - group["betas"][1])
+                    squares[rows] = means
+                    steps = slopes / (means.sqrt_() + group["eps"])
+                    weights.index_add_(0, rows, steps, alpha=-group["lr"])
 
     def _set_training(self, training: bool = True) -> None:
         # skorch would walk through every layer again at every step.
@@ -168,6 +191,7 @@ class Net(NeuralNet):
     def _penalise(self) -> None:
         for weights in self.module_.parameters():
             if weights.grad is not None and weights.ndim > 1:
+                weights.grad = weights.grad.to_dense()
                 weights.grad.add_(weights, alpha=2 * self.l2)
                 weights.grad.add_(weights.sign(), alpha=self.l1)
 

@@ -18,6 +18,7 @@ from torch.optim.lr_scheduler import ConstantLR
 
 from skfort.datasets import load_sample
 from skfort.neural import BiLSTMTagger, NeuralEstimator
+from skfort.neural.net import Net
 
 POINTS = torch.linspace(-1, 1, 40)[:, None]
 BATCHES = [(rows, 3 * rows + 1) for rows in POINTS.split(8)]
@@ -59,6 +60,19 @@ def test_penalties_reach_their_known_minimum(l1, l2):
     variance = POINTS.square().mean().item()
     line = Line(l1=l1, l2=l2, max_epochs=150).fit([(POINTS, 3 * POINTS + 1)])
     assert line.slope == pytest.approx((3 * variance - l1 / 2) / (variance + l2), 0.01)
+
+
+@pytest.mark.parametrize(("l2", "share"), [(0, 1), (0.5, 0.5)])
+def test_a_sparse_gradient_leads_to_the_known_minimum(l2, share):
+    class Table(torch.nn.Embedding):
+        def loss(self, outputs, inputs, targets):
+            return (outputs - targets).square().mean()
+
+    table = Table(3, 1, sparse=True, _weight=torch.zeros(3, 1))
+    rows, wanted = torch.tensor([0, 2]), torch.tensor([[1.0], [-2.0]])
+    Net(table, l2=l2, lr=0.1, max_epochs=150, verbose=0).train_on([(rows, wanted)])
+    found = table.weight.detach().ravel().tolist()
+    assert found == pytest.approx([share, 0, -2 * share], abs=0.01)
 
 
 def test_a_callback_can_stop_the_fit():
