@@ -241,8 +241,6 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
             weights[rows < 0] = prior * softmax(
                 np.where(prior, scores, -np.inf), axis=1
             )
-            if not (weights > 0).any(axis=1).all():  # The lattice needs a tag a word.
-                raise ValueError("The tagger's weights are not finite. Fit it again.")
         return weights
 
 

@@ -62,7 +62,13 @@ class Lexicon(NamedTuple):
     @classmethod
     def from_mask(cls, allowed: np.ndarray) -> "Lexicon":
         """Compress a boolean matrix of shape (n_words, n_tags)."""
-        starts = np.concatenate([[0], np.cumsum(allowed.sum(axis=1))])
+        sizes = allowed.sum(axis=1)
+        if not sizes.all():  # The kernels read a first tag of every word.
+            raise ValueError(
+                "A word can take no tag, as the tagger's weights for it are 0 or not "
+                "finite. Fit it again."
+            )
+        starts = np.append(0, np.cumsum(sizes))
         return cls(starts, np.nonzero(allowed)[1], allowed.shape[1])
 
     @property

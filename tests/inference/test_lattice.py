@@ -200,3 +200,8 @@ def test_costly_sentences_go_to_the_kernels_in_several_calls(monkeypatch):
         np.testing.assert_allclose(found, whole)
     assert spy.call_count == 9
     np.testing.assert_array_equal(viterbi(*corpus, *weights), tags)
+
+
+def test_a_word_without_any_tag_is_refused():
+    with pytest.raises(ValueError, match="can take no tag"):
+        Lexicon.from_mask(np.array([[1, 0], [0, 0]], bool))
