@@ -175,7 +175,7 @@ class ClassifierRatio(DensityRatio):
             self.models_, scores, fold_of = [], np.empty(len(is_target)), folds()
             for held_out in (fold_of == fold for fold in range(n_folds)):
                 model = clone(self.estimator).fit(rows[~held_out], is_target[~held_out])
-                scores[held_out] = _log_odds(model, rows[held_out])
+                scores[held_out] = _target_score(model, rows[held_out])
                 self.models_.append(model)
         self.slope_, self.intercept_ = calibrate(scores, is_target)
         # Beyond the target's own highest score, the classifier is only extrapolating.
@@ -189,11 +189,12 @@ class ClassifierRatio(DensityRatio):
         return logs.clip(-_MAX_LOG_RATIO, _MAX_LOG_RATIO)
 
     def _ratios(self, rows: Any) -> np.ndarray:
-        scores = np.mean([_log_odds(model, rows) for model in self.models_], axis=0)
+        scores = np.mean([_target_score(model, rows) for model in self.models_], axis=0)
         return np.exp(self._calibrated(scores))
 
 
-def _log_odds(model: Any, rows: Any) -> np.ndarray:
+def _target_score(model: Any, rows: Any) -> np.ndarray:
+    """Return the log-odds, or a score like them, that each row is from the target."""
     if hasattr(model, "decision_function"):
         return model.decision_function(rows)
     # A forest's unanimous vote is not certainty.

@@ -14,10 +14,10 @@ from sklearn.utils.multiclass import type_of_target
 
 from skfort.benchmark._reference import ReferenceCRF
 from skfort.benchmark._scoring import choose_metrics, score_part, scored_parts
+from skfort.benchmark._splits import check_scorable, name_splits
 from skfort.benchmark._table import BenchmarkTable
 from skfort.benchmark._tasks import OnePerTask
 from skfort.corpus import (
-    Labels,
     SideData,
     check_option,
     factorize,
@@ -28,7 +28,6 @@ from skfort.model_selection import (
     LeaveOneDomainOut,
     LeavePairsOut,
     address_fit_params,
-    domains_of,
 )
 from skfort.parallel import run_jobs
 from skfort.taggers import MostFrequentTagger, progress
@@ -130,12 +129,10 @@ def benchmark(
     bootstrap_interval([["O"]], [["O"]], metric=metric, **options)
     splitter = LeaveOneDomainOut() if cv is None else check_cv(cv)
     splits = list(splitter.split(X, y, groups))
-    places = _name_splits(splits, X, groups)
     by_pair = isinstance(splitter, LeavePairsOut)
-    if by_pair:
-        places = [("rest", f"split {number}") for number in range(len(splits))]
+    places = name_splits(splits, X, groups, by_pair)
     if tagging:
-        _check_scorable(y, splits, places)
+        check_scorable(y, splits, places)
     if groups is not None:
         params.setdefault("groups", groups)
 
@@ -241,38 +238,6 @@ def _check_params(params: Any, everyone: dict[str, Any]) -> dict[str, Any]:
                 "names, without the name of a pipeline's step."
             )
     return params
-
-
-def _name_splits(splits: list[Any], X: Any, groups: Any) -> list[tuple[Any, Any]]:
-    """Return each split's source and target: domains if they tell it, else numbers."""
-    if not splits:
-        raise ValueError("cv gave no splits.")
-    numbered = [("rest", f"split {number}") for number in range(len(splits))]
-    try:
-        domains = domains_of(X, groups)
-    except ValueError:
-        return numbered
-    places = []
-    for train, test in splits:
-        sources, targets = (list(pd.unique(domains[rows])) for rows in (train, test))
-        if not set(sources).isdisjoint(targets):
-            return numbered
-        is_rest = len(sources) > 1 and len(train) + len(test) == len(domains)
-        places.append(("rest" if is_rest else _join(sources), _join(targets)))
-    return places if len(set(places)) == len(places) else numbered
-
-
-def _join(domains: list[Any]) -> str:
-    return "+".join(sorted(map(str, domains)))
-
-
-def _check_scorable(y: Any, splits: list[Any], places: list[tuple[Any, Any]]) -> None:
-    for (_, test), (_, target) in zip(splits, places, strict=True):
-        if not Labels.from_tags(_safe_indexing(y, test)).known.any():
-            raise ValueError(
-                f"{target!r} has no known tag to score. Name the labelled domains as "
-                "the splitter's targets."
-            )
 
 
 def _run(

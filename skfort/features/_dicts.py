@@ -79,7 +79,7 @@ class DictFeatures(SentenceTransformer):
 
     def transform(self, X: Any) -> TokenMatrix:
         """Return the features of X, leaving out those not seen in `fit`."""
-        if not hasattr(self, "vocabulary_"):
+        if not hasattr(self, "vocabulary_"):  # Spares a fitted one the slow check.
             check_is_fitted(self)
         return self._vectorize(X, self.vocabulary_, grow=False)
 

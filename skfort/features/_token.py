@@ -152,7 +152,7 @@ class TokenFeatures(SentenceTransformer):
 
     def transform(self, X: Any) -> TokenMatrix:
         """Return the features of X, leaving out those not seen in `fit`."""
-        if not hasattr(self, "index_"):
+        if not hasattr(self, "index_"):  # Spares a fitted one the slow check.
             check_is_fitted(self)
         return _describe(X, self.index_, None)
 

@@ -58,7 +58,7 @@ class Batch:
         return replace(self, **moved)
 
 
-class Text:
+class EncodedText:
     """A corpus, encoded once, from which batches are cut."""
 
     def __init__(self, matrix: TokenMatrix, lexicon: Lexicon, lower: bool = False):
@@ -126,7 +126,7 @@ class Lessons:
         self.task, self.index, self.batch_tokens = task, index, batch_tokens
         self.random, self.case_dropout = random, case_dropout
         problem = task.problem
-        self.text = Text(problem.matrix, lexicon, lower=case_dropout > 0)
+        self.text = EncodedText(problem.matrix, lexicon, lower=case_dropout > 0)
         self.lengths = task.taught()
         self.masks, self.codes = task.tags.constraints(
             problem.labels, problem.matrix.n_tokens

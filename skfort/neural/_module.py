@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from skfort.corpus import TokenMatrix
 from skfort.neural._architecture import Architecture
-from skfort.neural._batches import Batch, Text
+from skfort.neural._batches import Batch, EncodedText
 from skfort.neural._batching import batches_by_length
 from skfort.neural._outputs import Output
 from skfort.neural.layers import Recurrent, drop, jitter
@@ -100,7 +100,7 @@ class TaggerModule(nn.Module):
         self, matrix: TokenMatrix, task: int = 0, marginals: bool = False
     ) -> np.ndarray:
         """Return each token's best tag as an index, or its tags' probabilities."""
-        text, output = Text(matrix, self.plan.lexicon), self.outputs[task]
+        text, output = EncodedText(matrix, self.plan.lexicon), self.outputs[task]
         shape = (matrix.n_tokens, len(output.tags.classes))
         result = np.empty(shape) if marginals else np.empty(matrix.n_tokens, np.intp)
         for chosen in batches_by_length(np.diff(matrix.offsets), _PREDICTION_TOKENS):

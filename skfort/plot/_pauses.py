@@ -1,8 +1,10 @@
 """Pictures of pauses."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_scalar
 
 from skfort.corpus import Sentence, check_aligned, factorize, flatten
 from skfort.plot._axes import new_axes
@@ -44,8 +46,7 @@ def plot_pause_distribution(
     >>> [label.get_text().split()[0] for label in ax.get_yticklabels()]
     ['fast', 'brisk', 'steady', 'slow']
     """
-    if not isinstance(max_groups, int) or max_groups < 1:
-        raise ValueError(f"max_groups must be 1 or more, but is {max_groups!r}.")
+    check_scalar(max_groups, "max_groups", Integral, min_val=1)
     words = TimedWords.gather(X, "pause", "typist")
     if isinstance(by, str):
         by = [_column(sentence, by) for sentence in words.sentences]

@@ -17,17 +17,15 @@ from skfort.taggers._documents import (
 from skfort.taggers._featurized import FeaturesMixin
 from skfort.taggers._hmm import HMMTagger
 from skfort.taggers._most_frequent import MostFrequentTagger
+from skfort.taggers._samples import count_samples, join_samples, without_domains
 from skfort.taggers._self_training import SelfTrainingTagger, TriTrainingTagger
 from skfort.taggers._stream import tag_stream
 from skfort.taggers._target import (
     TargetMixin,
-    count_samples,
-    join_samples,
     select_labelled_target,
     select_target,
     target_params,
     target_sentences,
-    without_domains,
 )
 from skfort.taggers._text_models import WORD_PATTERN
 from skfort.taggers._token_classifier import TokenClassifier

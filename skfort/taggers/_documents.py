@@ -18,8 +18,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from skfort.corpus import check_number, check_option
 from skfort.taggers._pool import Pool, tri_train
-from skfort.taggers._readable import first_step, is_text, readable_by
-from skfort.taggers._target import TargetMixin, join_samples, select_labelled_target
+from skfort.taggers._samples import first_step, is_text, join_samples, readable_by
+from skfort.taggers._target import TargetMixin, select_labelled_target
 from skfort.taggers._text_models import default_classifier, default_vectorizer
 
 _BALANCING_STEPS = 10

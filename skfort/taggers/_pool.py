@@ -11,7 +11,8 @@ from sklearn.utils import _safe_indexing
 
 from skfort.model_selection import address_fit_params
 from skfort.taggers._base import progress
-from skfort.taggers._target import count_samples, join_samples, target_params
+from skfort.taggers._samples import count_samples, join_samples
+from skfort.taggers._target import target_params
 from skfort.taggers._weighted import last_step
 
 

@@ -20,6 +20,7 @@ from skfort.corpus import (
     object_array,
 )
 from skfort.model_selection import address_fit_params
+from skfort.taggers._samples import count_samples, without_domains
 
 
 class TargetMixin:
@@ -29,31 +30,6 @@ class TargetMixin:
     """
 
     __metadata_request__fit = {"target": True}  # noqa: RUF012
-
-
-def count_samples(X: Any) -> int:
-    """Return the number of sentences, documents or rows, which may be sparse."""
-    return X.shape[0] if hasattr(X, "shape") else len(X)
-
-
-def join_samples(first: Any, second: Any) -> Any:
-    """Return two collections of sentences, documents or rows end to end."""
-    if isinstance(first, TokenMatrix):
-        return TokenMatrix.concatenate([first, second])
-    if sp.issparse(first) or sp.issparse(second):
-        return sp.vstack([first, second], format="csr")
-    if isinstance(first, pd.DataFrame):
-        if not isinstance(second, pd.DataFrame):
-            second = pd.DataFrame(second, columns=first.columns)
-        return pd.concat([first, second[first.columns]], ignore_index=True)
-    if getattr(first, "ndim", 1) == 2:
-        return np.vstack([first, second])
-    return [*first, *second]
-
-
-def without_domains(table: Any) -> pd.DataFrame:
-    """Return a DataFrame without its column ``domain``."""
-    return table[[name for name in table.columns if str(name).lower() != "domain"]]
 
 
 def target_sentences(samples: Any) -> list[Any]:

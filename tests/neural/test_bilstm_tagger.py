@@ -10,7 +10,7 @@ from skfort.corpus import TokenMatrix, convert_spans, flatten
 from skfort.datasets import load_sample
 from skfort.features import SpellingNormalizer, TokenFeatures, WordVectorFeatures
 from skfort.neural import BiLSTMTagger
-from skfort.neural._batches import Text
+from skfort.neural._batches import EncodedText
 from skfort.testing import check_tagger
 
 Tiny = partial(
@@ -217,7 +217,7 @@ def test_every_tensor_follows_the_device():
     # PyTorch's "meta" device computes nothing, but refuses to mix with the CPU.
     tagger = Tiny(features=TokenFeatures(), max_epochs=1).fit(X, POS)
     module = tagger.set_params(device="meta").module_
-    text = Text(tagger.features_.transform(X), module.plan.lexicon)
+    text = EncodedText(tagger.features_.transform(X), module.plan.lexicon)
     batch = text.batch(np.arange(3))[0].to("meta")
     fields = vars(batch).values()
     parts = flatten(field if isinstance(field, tuple) else [field] for field in fields)

@@ -1,13 +1,39 @@
-"""Documents, sentences and tables, in the form that a classifier can read."""
+"""Samples in any form: sentences, documents, rows or a table."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse as sp
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from skfort.taggers._target import without_domains
+from skfort.corpus import TokenMatrix
+
+
+def count_samples(X: Any) -> int:
+    """Return the number of sentences, documents or rows, which may be sparse."""
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+def join_samples(first: Any, second: Any) -> Any:
+    """Return two collections of sentences, documents or rows end to end."""
+    if isinstance(first, TokenMatrix):
+        return TokenMatrix.concatenate([first, second])
+    if sp.issparse(first) or sp.issparse(second):
+        return sp.vstack([first, second], format="csr")
+    if isinstance(first, pd.DataFrame):
+        if not isinstance(second, pd.DataFrame):
+            second = pd.DataFrame(second, columns=first.columns)
+        return pd.concat([first, second[first.columns]], ignore_index=True)
+    if getattr(first, "ndim", 1) == 2:
+        return np.vstack([first, second])
+    return [*first, *second]
+
+
+def without_domains(table: Any) -> pd.DataFrame:
+    """Return a DataFrame without its column ``domain``."""
+    return table[[name for name in table.columns if str(name).lower() != "domain"]]
 
 
 def first_step(estimator: Any) -> Any:
