@@ -76,11 +76,11 @@ def _notes(sentence: Sentence) -> dict[str, Any]:
 
 def _plain(value: Any) -> Any:
     """Return a value in the form that orjson writes without changing it."""
-    if value is None or isinstance(value, str):
+    if isinstance(value, list) and _are_plain(value):
         return value
     if isinstance(value, dict):
         return {str(k): v if type(v) is str else _plain(v) for k, v in value.items()}
-    if isinstance(value, list) and _are_plain(value):
+    if value is None or isinstance(value, str):
         return value
     if isinstance(value, (list, tuple)):
         return [*map(_plain, value)]
@@ -98,7 +98,7 @@ def _plain(value: Any) -> Any:
 
 def _are_plain(values: list[Any]) -> bool:
     """Tell at a glance whether all values are strings, or all are usual numbers."""
-    if are_strings(values):
-        return True
+    if not values or isinstance(values[0], str):
+        return are_strings(values)
     is_numeric = {int, float}.issuperset(map(type, values))
     return is_numeric and sum(map(abs, values)) < _HUGE

@@ -32,7 +32,8 @@ def facts_of(sentence: Sentence) -> dict[str, Any]:
 
 def refuse_facts_in_meta(sentence: Sentence, index: int) -> None:
     """Refuse keys that the readers would take for a sentence's own facts."""
-    if sentence.meta and (taken := sentence.meta.keys() & FACTS):
+    if not sentence.meta.keys().isdisjoint(FACTS):
+        taken = sentence.meta.keys() & FACTS
         raise ValueError(
             f"Sentence {index} cannot be written: {sorted(taken)} in meta would be "
             "read back as the sentence's own. Pass it as in Sentence(tokens, "
