@@ -26,16 +26,16 @@ features = TokenUnion([("encoder", EncoderFeatures()), ("words", words)])
 
 # %%
 # Joint training is the baseline: it adapts in the same way, but has not practised it.
+# It learns no rates, so a fair comparison tries several.
 
-taggers = {
-    criterion: MetaLearningTagger(features=features, criterion=criterion, max_epochs=10)
+joint, minimax = (
+    MetaLearningTagger(features=features, criterion=criterion, max_epochs=10).fit(X, y)
     for criterion in ("joint", "minimax")
-}
-taggers["joint"].set_params(inner_rate=4)  # It learns no rates, and this suits it best.
-scores = {
-    criterion: few_shot_scores(tagger.fit(X, y), X_new, y_new, n_draws=5)
-    for criterion, tagger in taggers.items()
-}
+)
+scores = {"minimax": few_shot_scores(minimax, X_new, y_new, n_draws=5)}
+for rate in (4, 8, 16):
+    joint.set_params(inner_rate=rate)
+    scores[f"joint, rate {rate}"] = few_shot_scores(joint, X_new, y_new, n_draws=5)
 print(scores["minimax"].summary().round(3))
 
 _, (left, right) = plt.subplots(1, 2, figsize=(9, 4), sharey=True, layout="constrained")
@@ -45,5 +45,5 @@ plot_few_shot_curves(scores, "worst", ax=right)
 # %%
 # The adversary moves its weight to the languages that adapt worst.
 
-taggers["minimax"].adversary_history_.plot(ylabel="Share of the risk")
+minimax.adversary_history_.plot(ylabel="Share of the risk")
 plt.show()
