@@ -31,14 +31,13 @@ X, y = encoder.fit_transform(sentences[seen]), tags[seen]
 X_new, y_new = encoder.transform(sentences[unseen]), tags[unseen]
 
 # %%
-# The baseline to beat is one head a task, shared by all languages. Here names gain on it,
-# and parts of speech do not.
+# The baseline to beat is one head a task, shared by all languages. Here names gain on
+# it, and parts of speech do not.
 
 tagger = FactorizedZeroShotClassifier().fit(X, y)
 scores = scores_by_pair(y_new, tagger.predict(X_new), X=X_new)
-baseline = scores_by_pair(
-    y_new, SharedHeadClassifier().fit(X, y).predict(X_new), X=X_new
-)
+shared = SharedHeadClassifier().fit(X, y)
+baseline = scores_by_pair(y_new, shared.predict(X_new), X=X_new)
 print("Mean gain:", (scores - baseline).mean(axis=1).round(3).to_dict())
 
 _, (top, bottom) = plt.subplots(2, figsize=(6.5, 4.5), layout="constrained")
