@@ -228,7 +228,7 @@ def test_cross_val_predict_gives_a_head_a_word(estimator):
 
 def test_adjacent_parser_on_short_sentences_and_a_bad_side():
     assert AdjacentParser().predict([[], ["a"]]).tolist() == [[], [0]]
-    with pytest.raises(ValueError, match="'next' or 'previous'"):
+    with pytest.raises(ValueError, match="'next', 'previous'"):
         AdjacentParser("left").fit(X)
 
 
