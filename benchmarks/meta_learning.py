@@ -139,11 +139,13 @@ def compare(estimator, joint_rate, seen, evaluate, options):
     for seed, name in product(options.seeds, options.models):
         model = clone(estimator).set_params(random_state=seed, **MODELS[name])
         model.fit(*seen)
-        usual = joint_rate if name == "joint" else model.inner_rate
+        usual = joint_rate if name == "joint" else model.inner_learning_rate
         results = [
             (rate, *result)
             for rate in options.rates or [usual]
-            for result in evaluate(model.set_params(inner_rate=rate), seed).items()
+            for result in evaluate(
+                model.set_params(inner_learning_rate=rate), seed
+            ).items()
         ]
         for rate, measure, scores in results:
             table = 100 * scores.by_group()

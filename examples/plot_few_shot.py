@@ -34,7 +34,7 @@ joint, minimax = (
 )
 scores = {"minimax": few_shot_scores(minimax, X_new, y_new, n_draws=5)}
 for rate in (4, 8, 16):
-    joint.set_params(inner_rate=rate)
+    joint.set_params(inner_learning_rate=rate)
     scores[f"joint, rate {rate}"] = few_shot_scores(joint, X_new, y_new, n_draws=5)
 print(scores["minimax"].summary().round(3))
 

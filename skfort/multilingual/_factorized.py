@@ -66,7 +66,7 @@ class FactorizedZeroShotClassifier(GridTagger):
     latent_size : int, default=32
     hidden_size : int, default=32
         The width of the hypernetwork, which is how many corrections a task can mix.
-    n_samples : int, default=10
+    n_draws : int, default=10
         The draws that `predict_proba` averages. `predict` uses the posterior means.
     typology : DataFrame, default=None
         Features of languages, as `skfort.datasets.fetch_uriel` returns them. A language
@@ -128,7 +128,7 @@ class FactorizedZeroShotClassifier(GridTagger):
     rank: int = 10
     latent_size: int = 32
     hidden_size: int = 32
-    n_samples: int = 10
+    n_draws: int = 10
     typology: Any = None
     encoder_learning_rate: float = 0.0
 
@@ -137,7 +137,7 @@ class FactorizedZeroShotClassifier(GridTagger):
         check_option(self.form, "form", ("correction", "published"))
         check_option(self.guess_missing, "guess_missing", (True, False))
         check_option(self.covariance, "covariance", ("diagonal", "low-rank"))
-        for name in ("rank", "latent_size", "hidden_size", "n_samples"):
+        for name in ("rank", "latent_size", "hidden_size", "n_draws"):
             check_scalar(getattr(self, name), name, Integral, min_val=1)
         check_number(self.encoder_learning_rate, "encoder_learning_rate")
         if self.encoder_learning_rate and not isinstance(
@@ -270,7 +270,7 @@ class FactorizedZeroShotClassifier(GridTagger):
         if language in self.languages_ and not draw:
             heads = self._mean_heads[None, self.languages_.index(language), :, columns]
         else:
-            n_draws, shares = self.n_samples if draw else 0, self._shares(language)
+            n_draws, shares = self.n_draws if draw else 0, self._shares(language)
             heads = self.module_.heads_for(task, shares, n_draws, self._seed)
         trust, temperature = self._trust(task, language)
         heads = trust * heads + (1 - trust) * self.weights_["dense"][..., columns]

@@ -187,5 +187,4 @@ def _read_tags(
         tags.constraints(labels, blank.n_tokens)  # Refuses a tag that is new.
     except ValueError as error:
         raise ValueError(f"In the task {task!r}: {error}") from None
-    tagged = np.array([value is not None for value in labels.values])[labels.codes]
-    return tags, labels.allowed(tags.classes)[labels.codes], tagged
+    return tags, labels.allowed(tags.classes)[labels.codes], labels.tagged

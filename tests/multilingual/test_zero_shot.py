@@ -160,8 +160,8 @@ def test_spans_are_valid_even_on_noise():
 
 
 def test_probabilities_average_draws_from_the_posterior(tagger):
-    def chances(n_samples):
-        copy = pickle.loads(pickle.dumps(tagger)).set_params(n_samples=n_samples)
+    def chances(n_draws):
+        copy = pickle.loads(pickle.dumps(tagger)).set_params(n_draws=n_draws)
         return np.vstack(copy.predict_proba(X_new[:60:10]))
 
     limit = chances(1000)

@@ -38,7 +38,7 @@ class MetaLearningAnswerer(MetaLearner):
         `EncoderFeatures` for real work.
     max_answer_words : int, default=15
         Punctuation marks count as words.
-    inner_rate : float, default=0.25
+    inner_learning_rate : float, default=0.25
     hidden_size : int, default=32
     disguise : float, default=0.0
         An answer is found by a few features of matching, which a disguise would hide.
@@ -64,7 +64,7 @@ class MetaLearningAnswerer(MetaLearner):
     _head = "span"
 
     max_answer_words: int = 15
-    inner_rate: float = 0.25
+    inner_learning_rate: float = 0.25
     hidden_size: int = 32
     disguise: float = 0.0
 

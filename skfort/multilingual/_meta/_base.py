@@ -43,15 +43,15 @@ class MetaLearner(FeaturesMixin, NeuralEstimator):
     group_by: str = "auto"
     shots: Sequence[int] = (0, 5, 0, 15)
     inner_steps: int = 5
-    inner_rate: float = 8.0
+    inner_learning_rate: float = 8.0
     learn_rates: bool = True
     second_order: bool = True
     hidden_size: int = 128
     dropout: float = 0.3
     disguise: float = 0.8
-    batch_size: int = 8
+    batch_groups: int = 8
     max_loss: float | None = None
-    adversary_rate: float = 0.003
+    adversary_learning_rate: float = 0.003
     coupling: float = 0.1
     learning_rate: float = 0.003
 
@@ -59,11 +59,15 @@ class MetaLearner(FeaturesMixin, NeuralEstimator):
         super()._check_parameters()
         check_option(self.criterion, "criterion", CRITERIA)
         check_option(self.solver, "solver", SOLVERS)
-        for name, least in (("inner_steps", 1), ("hidden_size", 0), ("batch_size", 1)):
+        for name, least in (
+            ("inner_steps", 1),
+            ("hidden_size", 0),
+            ("batch_groups", 1),
+        ):
             check_scalar(getattr(self, name), name, Integral, min_val=least)
         for name in ("learn_rates", "second_order"):
             check_option(getattr(self, name), name, (True, False))
-        for name in ("inner_rate", "adversary_rate", "coupling"):
+        for name in ("inner_learning_rate", "adversary_learning_rate", "coupling"):
             check_number(getattr(self, name), name)
         for name in ("dropout", "disguise"):
             check_number(getattr(self, name), name, below=1)
@@ -72,7 +76,7 @@ class MetaLearner(FeaturesMixin, NeuralEstimator):
         check_shots(self.shots)
 
     def _inner_loop(self) -> Any:
-        settings = (self.inner_steps, self.inner_rate, self.second_order)
+        settings = (self.inner_steps, self.inner_learning_rate, self.second_order)
         return _torch_part("learner").InnerLoop(*settings)
 
     def _build_module(self) -> Any:
@@ -101,7 +105,7 @@ class MetaLearner(FeaturesMixin, NeuralEstimator):
             samples,
             list(groups.values()),
             [0] if self.criterion == "joint" else check_shots(self.shots),
-            self.batch_size,
+            self.batch_groups,
             self.dropout,
             self.disguise,
             random,
@@ -113,7 +117,7 @@ class MetaLearner(FeaturesMixin, NeuralEstimator):
             random,
             usual_epochs=max(_FEWEST_EPOCHS, round(_USUAL_STEPS / len(episodes))),
             callbacks=[_torch_part("learner").RecordAdversary()],
-            rates={**rates, "game.adversary": self.adversary_rate},
+            rates={**rates, "game.adversary": self.adversary_learning_rate},
         )
         return self
 
@@ -153,7 +157,7 @@ class MetaLearner(FeaturesMixin, NeuralEstimator):
             changes = module.changes(start, moved.support, self._inner_loop())
         for name, change in changes.items():
             if not change.isfinite().all():
-                raise ValueError("Adapting diverged. Lower inner_rate.")
+                raise ValueError("Adapting diverged. Lower inner_learning_rate.")
             rows = episode.columns[0].numpy() if name == "sparse" else slice(None)
             weights[f"theta.{name}"][rows] += change[0].cpu().numpy()
         del self._module
@@ -188,7 +192,7 @@ class MetaLearner(FeaturesMixin, NeuralEstimator):
     def inner_rates_(self) -> dict[str, float]:
         """The inner loop's rate for each block of features that the model has."""
         check_is_fitted(self)
-        rates = self.inner_rate * np.exp(self.weights_["theta.log_rates"])
+        rates = self.inner_learning_rate * np.exp(self.weights_["theta.log_rates"])
         pairs = zip(_torch_part("learner").BLOCKS, rates.tolist(), strict=True)
         return {name: rate for name, rate in pairs if f"theta.{name}" in self.weights_}
 

@@ -146,7 +146,7 @@ class Episodes:
     samples: Samples
     groups: list[np.ndarray]
     shots: Sequence[int]
-    batch_size: int
+    batch_groups: int
     dropout: float
     disguise: float
     random: np.random.Generator
@@ -154,7 +154,7 @@ class Episodes:
     def __post_init__(self) -> None:
         self.lengths = np.diff(self.samples.offsets)
         self.mean_length = self.lengths[np.concatenate(self.groups)].mean()
-        self.batch_size = min(self.batch_size, len(self.groups))
+        self.batch_groups = min(self.batch_groups, len(self.groups))
         n_owners = np.zeros(self.samples.matrix.rows.n_columns, np.int64)
         for members in self.groups:
             tokens, _ = select_rows(self.samples.offsets, members)
@@ -162,7 +162,7 @@ class Episodes:
         self.is_shared = torch.from_numpy(n_owners >= min(2, len(self.groups)))
 
     def __len__(self) -> int:
-        a_step = self.batch_size * (_QUERY_SAMPLES + float(np.mean(self.shots)))
+        a_step = self.batch_groups * (_QUERY_SAMPLES + float(np.mean(self.shots)))
         return max(_FEWEST_STEPS, round(sum(map(len, self.groups)) / a_step))
 
     def __iter__(self) -> Iterator[tuple[Episode, Tensor]]:
@@ -172,7 +172,7 @@ class Episodes:
 
     def draw(self, shots: int) -> Episode:
         """Return an episode with about `shots` support samples a language."""
-        members = self.random.permutation(len(self.groups))[: self.batch_size]
+        members = self.random.permutation(len(self.groups))[: self.batch_groups]
         # With no support to read, there is time for a larger query.
         n_query = _QUERY_SAMPLES if shots else 2 * _QUERY_SAMPLES
         supports, queries = [], []

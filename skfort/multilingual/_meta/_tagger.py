@@ -61,12 +61,12 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
         point a good tagger in itself.
     inner_steps : int, default=5
         Gradient steps in an episode and in `adapt`.
-    inner_rate : float, default=8.0
+    inner_learning_rate : float, default=8.0
         Their rate. It is relative to the curvature of the features, so that it suits
         any scale, and is lowered for a small support set. This and `inner_steps`
         may be changed after `fit`.
     learn_rates : bool, default=True
-        Learn a factor on `inner_rate` for each block of features.
+        Learn a factor on `inner_learning_rate` for each block of features.
     second_order : bool, default=True
         Differentiate through the inner steps. False takes their gradients as constants.
     hidden_size : int, default=128
@@ -77,12 +77,12 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
         The share of dense features that it is denied in an episode that adapts, so that
         a training language seems new. Above 0, it is also denied the sparse features
         that only that language has.
-    batch_size : int, default=8
+    batch_groups : int, default=8
         Languages in an episode.
     max_loss : float, default=None
         The Neyman-Pearson bound, in nats a token. None means the mean of an episode's
         losses. Under a bound that cannot be met, the multipliers grow without end.
-    adversary_rate : float, default=0.003
+    adversary_learning_rate : float, default=0.003
         The adversary's learning rate.
     coupling : float, default=0.1
         The length of the step that the symplectic update anticipates.
@@ -176,7 +176,7 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
         weights = check_weights(sample_weight, matrix.offsets)
         if y is not None:
             given = Labels.from_tags(y, matrix.offsets)
-            if not (weights * _is_tagged(given)).any():
+            if not (weights * given.tagged).any():
                 return adapted._descend(_samples(matrix))
         labels, classes, _ = training_labels(
             y, matrix.offsets, weights, self._tags.scheme, self.classes_
@@ -223,10 +223,6 @@ def _samples(matrix: TokenMatrix) -> Samples:
     )
 
 
-def _is_tagged(labels: Labels) -> np.ndarray:
-    return np.array([value is not None for value in labels.values], bool)[labels.codes]
-
-
 def tagged_samples(
     matrix: TokenMatrix, labels: Labels, weights: np.ndarray, tags: CRFModel
 ) -> Samples:
@@ -234,5 +230,5 @@ def tagged_samples(
         # Refuses what no tagging satisfies.
         tags.best_indices(TokenMatrix(matrix.sentences), labels)
     targets = labels.allowed(tags.classes)[labels.codes]
-    weights = weights * _is_tagged(labels)
+    weights = weights * labels.tagged
     return replace(_samples(matrix), targets=targets, weights=weights)

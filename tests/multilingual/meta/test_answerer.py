@@ -56,7 +56,7 @@ def test_answers_in_a_new_script_without_spaces(fitted, language):
 def test_adapts_to_another_word_order_and_leaves_the_original(fitted):
     X, y = questions("gle", n=40)
     before = fitted.predict(X)
-    eager = pickle.loads(pickle.dumps(fitted)).set_params(inner_rate=1)
+    eager = pickle.loads(pickle.dumps(fitted)).set_params(inner_learning_rate=1)
     scores = few_shot_scores(eager, X, y, shots=[0, 10], n_draws=2).summary()["mean"]
     assert scores[0] < 0.5 < 0.9 < scores[10]
     assert list(eager.predict(X)) == list(before)
@@ -74,7 +74,9 @@ def test_forms_of_input_mean_the_same(fitted):
 
 def test_the_given_start_picks_among_equal_words(fitted):
     X = [{"question": "Who?", "context": "so BO, 😀 then Bo  Ek and Bo Ek's dog"}]
-    eager = pickle.loads(pickle.dumps(fitted)).set_params(inner_rate=2, inner_steps=20)
+    eager = pickle.loads(pickle.dumps(fitted)).set_params(
+        inner_learning_rate=2, inner_steps=20
+    )
     for text, start in (("Bo  Ek", 14), (" Bo Ek's dog", 24)):
         adapted = eager.adapt(X, [{"text": text, "answer_start": start}])
         assert adapted.predict(X)[0] == text.strip()
@@ -82,7 +84,9 @@ def test_the_given_start_picks_among_equal_words(fitted):
 
 def test_an_answer_without_a_start_is_a_whole_word_if_it_can_be(fitted):
     X = [{"question": "What?", "context": "start artist art now"}]
-    eager = pickle.loads(pickle.dumps(fitted)).set_params(inner_rate=2, inner_steps=20)
+    eager = pickle.loads(pickle.dumps(fitted)).set_params(
+        inner_learning_rate=2, inner_steps=20
+    )
     assert eager.adapt(X, ["art"]).predict(X)[0] == "art"
 
 

@@ -52,7 +52,9 @@ def test_learns_what_to_adapt_where_languages_contradict_each_other():
 
     def one_shot(criterion, rate):
         tagger = quick(criterion=criterion, shots=2, hidden_size=8, dropout=0.0)
-        tagger.set_params(max_epochs=15, learning_rate=0.02, inner_rate=rate).fit(*seen)
+        tagger.set_params(
+            max_epochs=15, learning_rate=0.02, inner_learning_rate=rate
+        ).fit(*seen)
         return few_shot_scores(tagger, *new, shots=2, n_draws=5).summary()["mean"][2]
 
     assert one_shot("bayes", 1) > 0.05 + max(one_shot("joint", r) for r in (0.3, 4))
@@ -74,7 +76,7 @@ def test_minimax_protects_the_outlier():
     worst = [
         few_shot_scores(
             quick(criterion=criterion, shots=0, hidden_size=0, max_epochs=20)
-            .set_params(learning_rate=0.03, adversary_rate=0.1)
+            .set_params(learning_rate=0.03, adversary_learning_rate=0.1)
             .fit(X, y),
             X,
             y,
@@ -87,9 +89,9 @@ def test_minimax_protects_the_outlier():
 
 @pytest.mark.parametrize("parameters", [{"criterion": "joint"}, {"learn_rates": False}])
 def test_rates_stay_as_given_unless_learnt(parameters, fitted):
-    tagger = quick(inner_rate=3, **parameters).fit(*load_sample())
+    tagger = quick(inner_learning_rate=3, **parameters).fit(*load_sample())
     assert tagger.inner_rates_ == {"sparse": 3, "bias": 3}
-    assert fitted.inner_rates_["sparse"] != fitted.inner_rate
+    assert fitted.inner_rates_["sparse"] != fitted.inner_learning_rate
 
 
 def test_adapt_learns_new_words_and_leaves_the_original(fitted):
@@ -193,7 +195,7 @@ def test_threads_adapt_and_predict_alike(fitted):
         {"shots": []},
         {"shots": [5, -1]},
         {"inner_steps": 0},
-        {"inner_rate": float("nan")},
+        {"inner_learning_rate": float("nan")},
         {"dropout": 1},
         {"max_loss": -1},
         {"group_by": "task"},
