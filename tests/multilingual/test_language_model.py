@@ -175,6 +175,14 @@ def test_samples_repeat_and_carry_their_language(adapted):
     assert {sentence.language for sentence in sentences} == {"wol"}
 
 
+def test_samples_have_no_blank_token(model):
+    spaced = [["a", "", "\n", "b"]] * 9
+    for writer in (KneserNeyLM().fit(spaced), model.adapt(spaced, adapt_epochs=1)):
+        tokens = [token for sentence in writer.sample(20) for token in sentence]
+        assert "b" in tokens
+        assert all(token.split() == [token] for token in tokens)
+
+
 def test_scores_count_characters_spaces_and_ends(adapted):
     X = [["ŋë", "犬😀"], []]
     bits = -adapted.score_samples(X).sum() / np.log(2) / 7
