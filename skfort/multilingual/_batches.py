@@ -29,8 +29,7 @@ class Batch:
 
     def to(self, device: Any) -> "Batch":
         """Return the batch on `device`."""
-        languages, weights = self.languages.to(device), self.weights.to(device)
-        return replace(self, languages=languages, weights=weights)
+        return replace(self, languages=self.languages.to(device))
 
     def __len__(self) -> int:
         return self.rows.size

@@ -89,8 +89,8 @@ class Heads(nn.Module):
     def loss(self, scores: Tensor, batch: Batch, targets: Tensor) -> Tensor:
         """Return the weighted negative log-likelihood, for one token."""
         scores, targets = scores.float(), targets.to(scores.device)
-        total = scores.new_zeros(())
-        for columns, weights in zip(self.columns, batch.weights.unbind(2), strict=True):
+        total, by_task = scores.new_zeros(()), batch.weights.to(scores.device).unbind(2)
+        for columns, weights in zip(self.columns, by_task, strict=True):
             logs, wanted = scores[..., columns].log_softmax(2), targets[..., columns]
             fit = (wanted * logs).sum(2)
             if (is_set := wanted.sum(2) > 1.5).any():

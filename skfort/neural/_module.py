@@ -18,6 +18,8 @@ _SPARSE_SIZE = 32
 
 
 def _look_up(table: Tensor, rows: Tensor) -> Tensor:
+    if table.is_cuda:  # There `index_select` adds its gradient up in any order.
+        return table[rows.long()]
     # The gradient of `index_select` is several times quicker than an Embedding's.
     return table.index_select(0, rows.flatten()).unflatten(0, rows.shape)
 

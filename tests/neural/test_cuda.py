@@ -60,7 +60,9 @@ def test_a_tagger_learns_on_the_gpu_and_tags_alike_on_the_cpu(name, tmp_path):
         assert_allclose(probabilities(copy), probabilities(tagger), atol=0.01)
 
 
-def test_the_contract_holds_on_the_gpu():
+def test_the_contract_holds_on_the_gpu(monkeypatch):
+    # By default cuDNN rounds to TF32, and how it does so depends on the batch.
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     tagger = BiLSTMTagger(device="cuda", max_epochs=3, learning_rate=0.05, n_layers=1)
     check_tagger(tagger)
 
