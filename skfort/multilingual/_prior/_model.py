@@ -186,7 +186,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
     def fit(self, X: Any, y: Any = None) -> "UniversalPriorLM":
         """Train on sentences in many languages, and build the prior. `y` is ignored."""
         random = self._begin_fit()
-        vars(self).pop("fisher_", None)  # An interrupted fit must not keep an old one.
+        self.__dict__.pop("fisher_", None)  # An interrupted fit must keep no old one.
         texts, languages = _read(X)
         self.languages_ = list(dict.fromkeys(languages))
         self.adapted_languages_: list[Any] = []
