@@ -136,7 +136,7 @@ def compare(name, bits, baseline):
 def priors(settings=PRIORS, n_shots=N_SHOTS):
     jobs = {
         (seed, code): pool.submit(few_shot, fitted(seed), code, settings, n_shots)
-        for seed in range(arguments.seeds)
+        for seed in arguments.seeds
         for code in languages()[1]
     }
     yield
@@ -206,7 +206,7 @@ def published():
         hidden_size=1840,
         n_layers=3,
         embedding_size=400,
-        batch_size=16_000,
+        batch_bytes=16_000,
         learning_rate=1e-3,
         max_epochs=1,
         adapt_epochs=2,
@@ -265,7 +265,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--development", action="store_true")
     parser.add_argument("--quick", action="store_true")
-    parser.add_argument("--seeds", type=int, default=3, help="of priors and ten")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--hidden-size", type=int)
     parser.add_argument("--device", default="cpu", help="where to fit")
     parser.add_argument("--jobs", type=int, default=1, help="processes that adapt")

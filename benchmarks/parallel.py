@@ -51,14 +51,16 @@ def main() -> None:
             2, lambda: joblib.parallel_config("threading")
         )
     rows["n_jobs=2"] = measure(2)
+    with Client(n_workers=1, threads_per_worker=1, dashboard_address=None):
+        rows["on_cluster, one worker"] = measure(1, on_cluster)
     with Client(n_workers=2, threads_per_worker=1, dashboard_address=None):
-        rows["on_cluster"] = measure(2, on_cluster)
+        rows["on_cluster, two workers"] = measure(2, on_cluster)
         if "--peer" in sys.argv:
             dask = measure(2, lambda: joblib.parallel_config("dask"))
             rows["joblib's Dask backend"] = dask
     table = pd.DataFrame(rows).T
     print(f"{len(GRID['l2'])} settings by 5 genres; {sum(map(len, X)):,} tokens")
-    print(table.round(1), (table.iloc[0] / table).round(2), sep="\n\n")
+    print(table.round(2), (table.iloc[0] / table).round(2), sep="\n\n")
 
 
 if __name__ == "__main__":

@@ -53,7 +53,7 @@ def small(request):
         usual = {
             "hidden_size": 24,
             "embedding_size": 8,
-            "batch_size": 256,
+            "batch_bytes": 256,
             "max_epochs": 10,
             "learning_rate": 0.03,
             "reletter": 0.1,
@@ -275,6 +275,11 @@ def test_ngrams_serve_only_their_own_language(adapted):
     own, other = adapted.score_samples(X) - alone.score_samples(X)
     assert own != 0 == other
     assert adapted.score([list(X[0])]) == adapted.score(X[:1])
+
+
+def test_a_language_that_was_adapted_to_unnamed_may_be_scored_by_name(model):
+    unnamed, X = model.adapt(list(map(list, text("wol", 5)))), text("wol", 2, seed=1)
+    assert unnamed.score(X) == unnamed.score(list(map(list, X)))
 
 
 @pytest.mark.parametrize("variant", ["concatenation", "hypernetwork"])

@@ -75,7 +75,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
     reletter : float, default=0.5
         The share of sentences that `fit` shows with letters swapped at random, as if
         from a made-up language. It helps on unseen languages, and costs on seen ones.
-    batch_size : int, default=2048
+    batch_bytes : int, default=2048
         The bytes in a batch of `fit`.
     max_epochs : int, default=None
         None is the number that reads about 12 million bytes, between 1 and 20.
@@ -151,7 +151,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
     embedding_size: int = 64
     dropout: float = 0.0
     reletter: float = 0.5
-    batch_size: int = 2048
+    batch_bytes: int = 2048
     learning_rate: float = 0.007
     typology: Any = None
     conditioning: str = "concatenation"
@@ -166,7 +166,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        for name in ("hidden_size", "n_layers", "embedding_size", "batch_size"):
+        for name in ("hidden_size", "n_layers", "embedding_size", "batch_bytes"):
             check_scalar(getattr(self, name), name, Integral, min_val=1)
         if self.adapt_epochs is not None:
             check_scalar(self.adapt_epochs, "adapt_epochs", Integral, min_val=1)
@@ -197,7 +197,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
         epochs = _part("batches").Epochs(
             lambda: letters.apply(texts, self.reletter, random),
             self._batcher(languages),
-            self.batch_size,
+            self.batch_bytes,
             random,
         )
         n_epochs = min(max(round(_USUAL_BYTES / epochs.n_bytes), 1), _MOST_EPOCHS)
@@ -276,7 +276,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
         """
         random = begin_sample(self, n_samples, max_length, random_state)
         [language] = self._resolve([language])
-        ngrams = self._ngrams().get(language)
+        ngrams = self._ngrams().get(*self._counted_as([language]))
 
         def overrule(text: str) -> str | None:
             if ngrams is None or random.random() >= self.ngram_weight:
@@ -291,6 +291,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
         languages = self._resolve(languages)
         values = self.module_.score(Encoded.of(texts), self._batcher(languages))
         lengths = [len(text) + 1 for text in texts]
+        languages = self._counted_as(languages)
         for language, ngrams in self._ngrams().items():
             chosen = [name == language for name in languages]
             if own := _select(texts, languages, language):
@@ -378,6 +379,11 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
             self.adapted_languages_.append(language)
             self.ngrams_.append(KneserNeyLM(_ORDER).fit([[text] for text in own]))
             self._adapted_bytes.append(Encoded.of(own).data)
+
+    def _counted_as(self, languages: list[Any]) -> list[Any]:
+        """Take a language that has not been met for any that `adapt` got unnamed."""
+        met = {*self.languages_, *self.adapted_languages_}
+        return [name if name in met else None for name in languages]
 
     def _ngrams(self) -> dict[Any, KneserNeyLM]:
         check_number(self.ngram_weight, "ngram_weight", below=1)
