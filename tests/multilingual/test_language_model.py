@@ -210,7 +210,7 @@ def test_the_fisher_equals_a_loop_over_sentences(small, variant, precision, erro
         for (name, _), gradient in zip(
             module.named_parameters(), gradients, strict=True
         ):
-            expected[name] += gradient.numpy() ** 2 / len(X)
+            expected[name] += gradient.numpy(force=True) ** 2 / len(X)
     for name, values in expected.items():
         assert values.any() or not values.size
         assert abs(model.fisher_[name] - values).sum() <= error * values.sum()

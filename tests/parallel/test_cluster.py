@@ -103,6 +103,7 @@ def test_side_data_is_sent_once_too(client, tmp_path):
     assert 1 <= len(set(arrivals)) == len(arrivals) <= 2
 
 
+@pytest.mark.filterwarnings("ignore:`apply_async` is deprecated")  # In joblib 1.5.
 def test_joblibs_own_dask_backend_gives_the_same_scores(client):
     with joblib.parallel_config(backend="dask"):
         search = search_over(CRFTagger()).fit(X, y)

@@ -78,7 +78,7 @@ def test_the_objective_equals_enumeration_and_its_gradient_differences(scheme):
 )
 def test_both_solvers_find_the_enumerated_minimum(setting, atol):
     tagger = CRFTagger(costs=COSTS, l2=0.5, scheme=None, **setting)
-    actual = parameters(tagger.fit(MATRIX, Y, WEIGHTS))
+    actual = parameters(tagger.fit(MATRIX, Y, WEIGHTS)).astype(float)
     np.testing.assert_allclose(actual, minimize(enumerated, actual).x, atol=atol)
 
 
