@@ -22,7 +22,7 @@ INTERNAL = {
         check_number check_option check_positive check_rows check_scheme check_side_data
         check_tag_count check_weights collector_paused complete_tag_set compose_accents
         count_by_sentence decode_tags factorize find_spans is_table language_name
-        marks_spans name_columns neighbors one_label_each pack_strings
+        marks_spans name_columns named_columns neighbors one_label_each pack_strings
         permitted_transitions require rewrite_spans rows_by_pair select_rows
         sentence_facts sentence_of sorted_tags split_tag unpack_strings
     """,

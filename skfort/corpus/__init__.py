@@ -59,6 +59,7 @@ from skfort.corpus._validation import (
     check_sentences,
     check_tag_count,
     check_weights,
+    named_columns,
     sentence_facts,
 )
 from skfort.corpus._vocabulary import (
@@ -113,6 +114,7 @@ __all__ = [
     "language_name",
     "marks_spans",
     "name_columns",
+    "named_columns",
     "neighbors",
     "object_array",
     "offsets_of",

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from lxml import etree
 
-from skfort.corpus import Sentence, collector_paused, language_code
+from skfort.corpus import Sentence, as_list, collector_paused, language_code
 from skfort.datasets import _registry
 from skfort.io import open_text
 
@@ -54,7 +54,7 @@ def fetch_bible(languages: str | Iterable[str] | None = None) -> list[Sentence]:
     """
     if languages is None:
         languages = list_bibles(downloadable=True)
-    names = [languages] if isinstance(languages, str) else languages
+    names = as_list(languages)
     codes = list(dict.fromkeys(map(language_code, names)))
     if unknown := [code for code in codes if code not in list_bibles()]:
         raise ValueError(

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from skfort.corpus import check_option, language_code
+from skfort.corpus import as_list, check_option, language_code
 from skfort.datasets._registry import fetch_file, fetch_subset, registry
 from skfort.datasets._tagged import Tagged, _read
 from skfort.io import open_text, read_conll
@@ -70,7 +70,7 @@ def fetch_xquad(
     files = registry("xquad")["xquad"]["files"]
     if languages is None:
         languages = sorted(files)
-    names = [languages] if isinstance(languages, str) else languages
+    names = as_list(languages)
     codes = list(dict.fromkeys(map(language_code, names)))
     check_option(subset, "subset", ("train", "dev", "test", "all"))
     if not codes:

@@ -18,6 +18,7 @@ from skfort.corpus import (
     check_side_data,
     factorize,
     language_name,
+    named_columns,
     sentence_facts,
 )
 
@@ -65,7 +66,7 @@ def _column(X: Any, name: str) -> list[Any] | None:
     """Return a column of a DataFrame or of a list of dicts, if X has it."""
     if isinstance(X, list | tuple) and X and isinstance(X[0], dict):
         X = pd.DataFrame(X)
-    columns = {str(column).lower(): column for column in getattr(X, "columns", ())}
+    columns = named_columns(X)
     return list(X[columns[name]]) if name in columns else None
 
 

@@ -36,10 +36,10 @@ from skfort.multilingual._grid import (
     table_matrix,
     tag_columns,
 )
+from skfort.multilingual._moments import MOMENT_ROWS, mean_and_scale
 from skfort.neural import NeuralEstimator
 from skfort.taggers import FeaturesMixin, TaggerMixin
 
-_MOMENT_ROWS = 8192  # Enough to standardise by.
 USUAL_EPOCHS = 5
 
 
@@ -283,7 +283,5 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
 
 def _moments(dense: np.ndarray) -> np.ndarray:
     """Return the columns' means, and scales that give a row a length of about 1."""
-    sample = dense[:: max(1, len(dense) // _MOMENT_ROWS)]
-    mean, scale = sample.mean(0, np.float64), sample.std(0, np.float64)
-    scale[scale <= 1e-6 * np.abs(mean)] = 1
+    mean, scale = mean_and_scale(dense[:: max(1, len(dense) // MOMENT_ROWS)])
     return np.array([mean, scale * np.sqrt(len(mean))], np.float32)

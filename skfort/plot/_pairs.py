@@ -130,7 +130,7 @@ def _risks(gold: Labels, y_pred: Any, entropy: Any) -> tuple[np.ndarray, np.ndar
     doubt = np.array(flatten(rows), float)[gold.known]
     if np.isnan(doubt).any():
         raise ValueError("entropy holds NaN. Give a number for every scored token.")
-    wrong = object_array(gold.values)[gold.codes] != object_array(flatten(tags))
+    wrong = gold.flat != object_array(flatten(tags))
     # No threshold can part tokens of equal entropy.
     levels = np.unique(doubt, return_inverse=True)[1]
     answered = np.bincount(levels).cumsum()

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from skfort.corpus import check_number, check_option, require
 from skfort.model_selection import check_shots, few_shot_groups
 from skfort.multilingual._meta._samples import Samples
+from skfort.multilingual._moments import MOMENT_ROWS, mean_and_scale
 from skfort.neural import NeuralEstimator
 from skfort.taggers import FeaturesMixin
 
@@ -22,7 +23,6 @@ SOLVERS = ("descent-ascent", "symplectic")
 
 _USUAL_STEPS = 300
 _FEWEST_EPOCHS = 3
-_MOMENT_TOKENS = 8192  # Enough to standardise by.
 _PREDICTED_TOKENS = 4096  # At once.
 # Multiples of the learning rate, for weights that have far to go.
 _FASTER = {"theta.sparse": 10.0, "theta.log_rates": 10.0}
@@ -124,10 +124,8 @@ class MetaLearner(FeaturesMixin, NeuralEstimator):
     def _measure(self, samples: Samples) -> np.ndarray:
         """Return the mean and the scale of each dense feature."""
         n_tokens = len(samples.rows)
-        dense = samples.dense(np.arange(0, n_tokens, 1 + n_tokens // _MOMENT_TOKENS))
-        mean, scale = dense.mean(0, np.float64), dense.std(0, np.float64)
-        scale[scale <= 1e-6 * np.abs(mean)] = 1
-        return np.array([mean, scale], np.float32)
+        dense = samples.dense(np.arange(0, n_tokens, 1 + n_tokens // MOMENT_ROWS))
+        return np.array(mean_and_scale(dense), np.float32)
 
     def _copy_to_adapt(self) -> Self:
         """Return a copy that shares nothing which adapting changes."""

@@ -14,6 +14,7 @@ from skfort.corpus import (
     as_sentences,
     check_number,
     check_option,
+    check_positive,
     factorize,
     language_name,
     require,
@@ -176,10 +177,9 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
             check_number(self.adapt_dropout, "adapt_dropout", below=1)
         for name in ("dropout", "reletter", "ngram_weight"):
             check_number(getattr(self, name), name, below=1)
-        for name in ("prior_strength", "prior_variance", "retention"):
+        for name in ("prior_strength", "retention"):
             check_number(getattr(self, name), name)
-        if not self.prior_variance:
-            raise ValueError("prior_variance must be above 0.")
+        check_positive(self.prior_variance, "prior_variance")
         check_option(self.conditioning, "conditioning", _CODE_SIZES)
         check_option(self.prior, "prior", _SCHEDULES)
 
