@@ -15,6 +15,7 @@ from skfort.corpus import (
     NO_VALUES,
     SparseRows,
     TokenMatrix,
+    as_pandas,
     count_by_sentence,
     name_columns,
     select_rows,
@@ -105,7 +106,7 @@ class FeatureAugmenter(SentenceTransformer):
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, and return the augmented features of X."""
         self.__dict__.pop("names_", None)  # A failed fit must not mix two models.
-        X, domains = self._separate(X, reset=True)
+        X, domains = self._separate(as_pandas(X), reset=True)
         sizes = Counter(domains)
         self.domains_ = sorted(sizes, key=str)
         if sizes and not self.copy_largest:
@@ -120,7 +121,7 @@ class FeatureAugmenter(SentenceTransformer):
     def transform(self, X: Any) -> Any:
         """Return a `TokenMatrix` for sentences, and rows as sparse as they came."""
         check_is_fitted(self, "names_")
-        X, domains = self._separate(X, reset=False)
+        X, domains = self._separate(as_pandas(X), reset=False)
         plain = X if self.features_ is None else self.features_.transform(X)
         return self._augment(plain, domains, fitting=False)
 

@@ -13,6 +13,7 @@ from sklearn.preprocessing import normalize
 from skfort.corpus import (
     TokenMatrix,
     Vocabulary,
+    as_pandas,
     as_sentences,
     flatten,
     object_array,
@@ -35,6 +36,7 @@ class Values(NamedTuple):
 
 def read_samples(X: Any, name: str) -> tuple[str, Any]:
     """Return "sentences", "documents" or "rows", and X as a list, table or matrix."""
+    X = as_pandas(X)
     if isinstance(X, TokenMatrix):
         return "sentences", list(X.sentences)
     if sp.issparse(X):

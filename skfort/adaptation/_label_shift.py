@@ -12,7 +12,7 @@ from sklearn.utils import column_or_1d
 
 from skfort.adaptation._describe import Describer
 from skfort.adaptation._wrapper import Wrapper
-from skfort.corpus import check_option
+from skfort.corpus import as_pandas, check_option
 from skfort.taggers import select_target, target_params
 
 _MAX_ROUNDS = 1000
@@ -98,6 +98,7 @@ class LabelShiftAdapter(ClassifierMixin, Wrapper):
                 f"decision_function, not {type(self.estimator).__name__}."
             )
         self.__dict__.pop("estimator_", None)
+        X, y = as_pandas(X), as_pandas(y)
         samples = select_target(X, target)
         params = target_params(self.estimator, samples)
         estimator = clone(self.estimator).fit(X, y, **params)
@@ -158,7 +159,7 @@ class LabelShiftAdapter(ClassifierMixin, Wrapper):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return calibrated probabilities under the target's class shares."""
-        output = getattr(self._fitted(), self._output)(X)
+        output = getattr(self._fitted(), self._output)(as_pandas(X))
         # A class estimated to be absent must still win where nothing else can.
         ratios = self.target_prior_.clip(_LEAST_PROBABILITY) / self.source_prior_
         return softmax(

@@ -14,7 +14,7 @@ from skfort.adaptation._describe import Describer, Values, has_words, words_of
 from skfort.adaptation._label_report import compare_labels
 from skfort.adaptation._ratio import MIN_OVERLAP, ClassifierRatio
 from skfort.adaptation._transfer import Transfer, check_transfer, takes_target
-from skfort.corpus import SideData, check_side_data
+from skfort.corpus import SideData, as_pandas, check_side_data
 from skfort.metrics import unseen_word_rate
 from skfort.taggers import count_samples
 
@@ -158,6 +158,7 @@ def shift_report(
     >>> report.unseen_word_rate > 0.5, report.features.index[0]
     (True, '.')
     """
+    X, y = as_pandas(X), as_pandas(y)
     samples = check_side_data(target, "target").X
     if estimator is not None and y is None:
         raise ValueError("An estimator needs y to learn from. Give y, or no estimator.")

@@ -11,6 +11,7 @@ from sklearn.model_selection import GridSearchCV
 
 from skfort.adaptation._ratio import MIN_OVERLAP, effective_sample_size, fit_ratio
 from skfort.adaptation._wrapper import Delegate, is_tagging
+from skfort.corpus import as_pandas
 from skfort.metrics import tagging_scorer
 from skfort.parallel import count_jobs
 from skfort.taggers import count_samples, select_target, target_params
@@ -92,6 +93,7 @@ class ImportanceWeightedSearchCV(Delegate):
             For a splitter that needs them.
         """
         self.__dict__.pop("estimator_", None)
+        X, y = as_pandas(X), as_pandas(y)
         samples = select_target(X, target)
         self.tagging_ = is_tagging(self.estimator, X)
         self.weights_ = np.ones(count_samples(X))

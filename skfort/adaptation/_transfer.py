@@ -15,7 +15,7 @@ from sklearn.utils import _safe_indexing, indexable
 from skfort.adaptation._label_shift import LabelShiftAdapter
 from skfort.adaptation._ratio import MIN_OVERLAP, ClassifierRatio, effective_sample_size
 from skfort.adaptation._wrapper import is_tagging
-from skfort.corpus import SideData, check_side_data
+from skfort.corpus import SideData, as_pandas, check_side_data
 from skfort.metrics import bootstrap_interval
 from skfort.model_selection import address_fit_params
 from skfort.taggers import count_samples, target_params
@@ -89,6 +89,7 @@ def check_transfer(
             f"{type(estimator).__name__}'s fit takes no target, so it does not adapt. "
             "Pass an adapter, or give a baseline to compare it with."
         )
+    X, y = as_pandas(X), as_pandas(y)
     samples = check_side_data(target, "target").X
     rivals = [(estimator, samples), (estimator if baseline is None else baseline, None)]
     tagging = is_tagging(estimator, X)

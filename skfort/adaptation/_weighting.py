@@ -26,6 +26,7 @@ from skfort.adaptation._ratio import (
 from skfort.adaptation._wrapper import Delegate, is_tagging
 from skfort.corpus import (
     TokenMatrix,
+    as_pandas,
     as_sentences,
     check_option,
     check_weights,
@@ -167,6 +168,7 @@ class ImportanceWeightedAdapter(Delegate):
         """
         self._check_parameters()
         self.__dict__.pop("estimator_", None)
+        X, y = as_pandas(X), as_pandas(y)
         samples = select_target(X, target)
         X = X if hasattr(X, "shape") or isinstance(X, list) else indexable(X)[0]
         self.tagging_ = is_tagging(self.estimator, X)

@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from skfort.adaptation._describe import read_samples
-from skfort.corpus import check_rows, object_array
+from skfort.corpus import as_pandas, check_rows, object_array
 from skfort.metrics import tagging_score
 from skfort.taggers import TaggerMixin, TargetMixin, last_step
 
@@ -72,7 +72,7 @@ class Delegate(Wrapper):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the fitted estimator's predictions."""
-        predicted = self._fitted().predict(X)
+        predicted = self._fitted().predict(as_pandas(X))
         if self.tagging_:  # sklearn-crfsuite makes a matrix of equally long lists.
             return object_array(check_rows(predicted, "the prediction", "tags"))
         return predicted
@@ -80,16 +80,16 @@ class Delegate(Wrapper):
     @_inner_has("predict_proba")
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the fitted estimator's probabilities, in `classes_` order."""
-        return self._fitted().predict_proba(X)
+        return self._fitted().predict_proba(as_pandas(X))
 
     @_inner_has("decision_function")
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the fitted estimator's decision function."""
-        return self._fitted().decision_function(X)
+        return self._fitted().decision_function(as_pandas(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the estimator's score: for a tagger, span F1 or token accuracy."""
-        estimator = self._fitted()
+        estimator, X = self._fitted(), as_pandas(X)
         if self.tagging_:
             return tagging_score(y, self.predict(X), sample_weight=sample_weight)
         if sample_weight is None:

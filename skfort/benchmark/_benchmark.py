@@ -19,6 +19,7 @@ from skfort.benchmark._table import BenchmarkTable
 from skfort.benchmark._tasks import OnePerTask
 from skfort.corpus import (
     SideData,
+    as_pandas,
     check_option,
     factorize,
     object_array,
@@ -117,7 +118,7 @@ def benchmark(
     >>> bool(scores["CRF"] > scores["most frequent tag"])
     True
     """
-    X, y = indexable(X, y)
+    X, y = indexable(as_pandas(X), as_pandas(y))
     tagging = _holds_tags(y)
     metrics = choose_metrics(metric, X, y, tagging)
     mixed = len(metrics) > 1

@@ -13,7 +13,7 @@ from skfort.benchmark._benchmark import benchmark
 from skfort.benchmark._errors import Mistagged, confusions, find_errors
 from skfort.benchmark._report_plots import draw, plot_scores
 from skfort.benchmark._table import BenchmarkTable
-from skfort.corpus import check_sentences, require, sentence_facts
+from skfort.corpus import as_pandas, check_sentences, require, sentence_facts
 from skfort.io import write_atomically
 from skfort.plot import plot_score_by_unseen_rate
 
@@ -89,7 +89,7 @@ def benchmark_report(
     2
     """
     require("matplotlib", "plot")
-    X = check_sentences(X)
+    X, y = check_sentences(X), as_pandas(y)
     with write_atomically(path) as file:  # A bad path shows before the fits.
         table = benchmark(estimators, X, y, **options)
         parts = [*_overview(table, X), *_plots(table), *_all_scores(table)]

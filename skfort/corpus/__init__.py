@@ -50,6 +50,7 @@ from skfort.corpus._spans import (
     rewrite_spans,
     split_tag,
 )
+from skfort.corpus._tables import as_pandas
 from skfort.corpus._validation import (
     FACTS,
     as_sentences,
@@ -84,6 +85,7 @@ __all__ = [
     "Vocabulary",
     "are_span_tags",
     "as_list",
+    "as_pandas",
     "as_sentences",
     "batches",
     "build_dictionary",

@@ -12,6 +12,7 @@ import numpy as np
 
 from skfort.corpus._labels import Labels, members_of, sorted_tags
 from skfort.corpus._ragged import flatten, offsets_of
+from skfort.corpus._tables import as_pandas
 from skfort.corpus._validation import check_sentences
 from skfort.corpus._vocabulary import Vocabulary
 
@@ -160,7 +161,7 @@ def _pairs(tokens: Sequence[str], labels: Labels) -> Iterable[tuple[str, Any]]:
 
 def _read_entries(dictionary: Any) -> dict[str, set[Any]]:
     """Return a copy with a set for each word, and without the words that lack tags."""
-    if hasattr(dictionary, "columns"):
+    if hasattr(as_pandas(dictionary), "columns"):
         raise TypeError(
             "dictionary must map each word to its tags, but is a DataFrame. Give its "
             "tag column, indexed by word: frame.set_index('word')['tag']."

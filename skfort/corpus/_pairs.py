@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from skfort.corpus._language import language_name
+from skfort.corpus._tables import as_pandas
 from skfort.corpus._validation import as_sentences, named_columns
 
 
@@ -13,6 +14,7 @@ def is_table(X: Any) -> bool:
     """Tell whether X is plain rows: a DataFrame with numbers, and no token lists."""
     import pandas as pd  # Slow to import, and the rest of this package does without.
 
+    X = as_pandas(X)
     return isinstance(X, pd.DataFrame) and not any(
         map(pd.api.types.is_list_like, X.head(1).to_numpy().flat)
     )
@@ -22,7 +24,7 @@ def one_label_each(labels: Any) -> list[list[Any]]:
     """Return the labels of plain rows as the tags of one-token sentences."""
     import pandas as pd
 
-    labels = pd.Series(labels, dtype=object)
+    labels = pd.Series(as_pandas(labels), dtype=object)
     return [[label] for label in labels.where(labels.notna(), None)]
 
 
@@ -37,7 +39,7 @@ def rows_by_pair(X: Any) -> dict[tuple[Any, Any], np.ndarray]:
     >>> rows_by_pair([Sentence(["Dakar"], task="ner", language="wol")])
     {('ner', 'wol'): array([0])}
     """
-    facts = ("task", "language")
+    X, facts = as_pandas(X), ("task", "language")
     columns = named_columns(X)
     if columns.keys() >= set(facts):
         named = [X[columns[fact]] for fact in facts]

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from skfort.corpus._tables import as_pandas
+
 _STRINGS = (str, bytes)
 
 
@@ -114,8 +116,8 @@ class SideData:
     """
 
     def __init__(self, X: Any, y: Any = None) -> None:
-        self.X = X
-        self.y = y
+        self.X = as_pandas(X)
+        self.y = as_pandas(y)
 
     def __repr__(self) -> str:
         return f"SideData(<{'unlabelled' if self.y is None else 'labelled'}>)"

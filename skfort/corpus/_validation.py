@@ -8,6 +8,7 @@ import numpy as np
 from skfort.corpus._matrix import TokenMatrix
 from skfort.corpus._ragged import flatten, offsets_of, sentence_of
 from skfort.corpus._sentence import Sentence
+from skfort.corpus._tables import as_pandas
 
 TOKEN_COLUMNS = ("tokens", "words", "token", "sentence")
 FACTS = ("domain", "language", "task")
@@ -20,6 +21,7 @@ MAX_SENTENCE_TOKENS = 1_000_000
 def check_rows(rows: Any, name: str, item: str) -> list[Any]:
     """Return `rows` as a list of lists, one a sentence, without copying the lists."""
     if not isinstance(rows, list):
+        rows = as_pandas(rows)
         if not _is_ordered(rows) or hasattr(rows, "columns") or hasattr(rows, "nnz"):
             raise TypeError(
                 f"{name} must hold one list of {item} a sentence, "
@@ -72,6 +74,7 @@ def as_sentences(X: Any) -> list[Any]:
 
     Use `check_sentences` where tokens must be strings, not feature dicts.
     """
+    X = as_pandas(X)
     if isinstance(X, TokenMatrix):
         X = X.sentences
     elif hasattr(X, "columns"):
@@ -119,7 +122,8 @@ def check_sentences(X: Any) -> list[list[str]]:
     X : list, object array or Series of token lists, DataFrame, or TokenMatrix
         A DataFrame has its tokens in the column ``tokens``. Its columns
         ``domain``, ``language`` and ``task`` become facts, columns with one value
-        a token become extras, and the others go to ``meta``.
+        a token become extras, and the others go to ``meta``. A polars DataFrame,
+        an Arrow table and a Hugging Face ``Dataset`` are read in the same way.
 
     Examples
     --------
@@ -152,6 +156,7 @@ def sentence_facts(X: Any, fact: str) -> list[Any]:
 
 def carried_domains(X: Any) -> list[Any]:
     """Return each sample's domain, or an empty list if X cannot carry domains."""
+    X = as_pandas(X)
     if "domain" in (columns := named_columns(X)):
         return list(X[columns["domain"]])
     if getattr(X, "ndim", 1) == 2 and not hasattr(X, "columns"):
@@ -197,7 +202,7 @@ def check_weights(sample_weight: Any, offsets: np.ndarray) -> np.ndarray:
     """
     if sample_weight is None:
         return np.ones(offsets[-1])
-    lengths = np.diff(offsets).tolist()
+    lengths, sample_weight = np.diff(offsets).tolist(), as_pandas(sample_weight)
     items: Sequence[Any] = list(sample_weight) if _is_ordered(sample_weight) else []
     if len(items) != len(lengths):
         raise ValueError(

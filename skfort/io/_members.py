@@ -13,6 +13,7 @@ from typing import IO, NamedTuple
 
 import pandas as pd
 
+from skfort.corpus import as_pandas
 from skfort.io._files import (
     FilePath,
     FormatError,
@@ -60,8 +61,8 @@ def read_members(
     source: Source, suffixes: Collection[str], encoding: str
 ) -> Iterator[Member]:
     """Yield the named files, and those with `suffixes` in folders and archives."""
-    if isinstance(source, pd.DataFrame):
-        data = source.to_csv(index=False).encode()
+    if isinstance(table := as_pandas(source), pd.DataFrame):
+        data = table.to_csv(index=False).encode()
         yield Member("The DataFrame, saved as CSV", "", ".csv", True, data)
         return
     for path in as_paths(source):

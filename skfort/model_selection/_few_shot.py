@@ -14,6 +14,7 @@ from sklearn.utils import check_consistent_length, check_scalar
 from skfort.corpus import (
     SideData,
     TokenMatrix,
+    as_pandas,
     check_option,
     check_side_data,
     factorize,
@@ -41,6 +42,7 @@ def few_shot_groups(X: Any, group_by: str = "auto") -> dict[Any, np.ndarray]:
     {'dan': array([1]), 'swe': array([0, 2])}
     """
     check_option(group_by, "group_by", ("auto", "language", "domain"))
+    X = as_pandas(X)
     fact = _telling_fact(X) if group_by == "auto" else group_by
     facts = _facts(X, fact)
     codes, names = factorize(facts)
@@ -179,6 +181,7 @@ def few_shot_scores(
     check_scalar(n_draws, "n_draws", Integral, min_val=1)
     if scoring is not None and not callable(scoring):
         raise TypeError(f"scoring must be None or a scorer, but is {scoring!r}.")
+    X, y = as_pandas(X), as_pandas(y)
     pool = SideData(X, y) if support is None else check_side_data(support, "support")
     check_consistent_length(X, y)
     check_consistent_length(pool.X, pool.y)

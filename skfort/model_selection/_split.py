@@ -9,7 +9,13 @@ import pandas as pd
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length
 
-from skfort.corpus import carried_domains, factorize, object_array, sorted_tags
+from skfort.corpus import (
+    as_pandas,
+    carried_domains,
+    factorize,
+    object_array,
+    sorted_tags,
+)
 
 _HOW_TO_GIVE = (
     "Give each sentence one with Sentence(tokens, domain=...) or a reader's domain= "
@@ -37,7 +43,7 @@ def domains_of(X: Any, groups: Any = None) -> np.ndarray:
     if groups is None:
         domains = object_array(carried_domains(X))
     else:
-        domains = np.asarray(groups, object)
+        domains = np.asarray(as_pandas(groups), object)
         if domains.ndim != 1:
             raise ValueError(
                 f"groups must hold one domain a sample, but has shape {domains.shape}."

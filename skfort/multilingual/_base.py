@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skfort.corpus import (
     TokenMatrix,
+    as_pandas,
     check_aligned,
     check_number,
     check_option,
@@ -91,6 +92,7 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
             Only the ratios of the weights matter.
         """
         random = self._begin_fit()
+        X = as_pandas(X)
         self._takes_rows = is_table(X)
         if self._takes_rows and self.features is not None:
             raise ValueError("X is rows of numbers, so set features=None.")
@@ -144,7 +146,7 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
     def _matrix(self, X: Any) -> TokenMatrix:
         check_is_fitted(self)
         if self._takes_rows:
-            if not isinstance(X, pd.DataFrame):
+            if not isinstance(X := as_pandas(X), pd.DataFrame):
                 raise TypeError("This tagger was fitted on rows, so pass a DataFrame.")
             X = table_matrix(X, self._names)  # type: ignore[arg-type]
         return self._features(X)

@@ -16,7 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from skfort.corpus import check_number, check_option
+from skfort.corpus import as_pandas, check_number, check_option
 from skfort.taggers._pool import Pool, tri_train
 from skfort.taggers._samples import first_step, is_text, join_samples, readable_by
 from skfort.taggers._target import TargetMixin, select_labelled_target
@@ -43,7 +43,7 @@ class _TeachingClassifier(TargetMixin, ClassifierMixin, BaseEstimator):
         check_number(self.target_weight, "target_weight")
         y = column_or_1d(y, warn=True)
         check_classification_targets(y)
-        X, y, sample_weight = indexable(X, y, sample_weight)
+        X, y, sample_weight = indexable(as_pandas(X), y, sample_weight)
         samples, labels = select_labelled_target(X, y, target)
         known = {row: c for row, c in enumerate(labels or ()) if not pd.isna(c)}
         if strange := set(known.values()) - set(y.tolist()):
@@ -87,7 +87,7 @@ class _TeachingClassifier(TargetMixin, ClassifierMixin, BaseEstimator):
         return first_step(self.vectorizer) or self.vectorizer
 
     def _readable(self, X: Any) -> Any:
-        return None if X is None else readable_by(self._reader(), X)
+        return None if X is None else readable_by(self._reader(), as_pandas(X))
 
     def _vectors(self, X: Any) -> Any:
         check_is_fitted(self)

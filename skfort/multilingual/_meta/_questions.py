@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.ndimage import maximum_filter1d
 from scipy.special import softmax
 
-from skfort.corpus import TokenMatrix, factorize, require, select_rows
+from skfort.corpus import TokenMatrix, as_pandas, factorize, require, select_rows
 from skfort.metrics import true_answers
 from skfort.multilingual._meta._samples import Samples
 
@@ -22,7 +22,7 @@ N_MATCHES = 5 * len(_NEIGHBOURS) + 3 * 2 * len(_SIDES) + len(_WINDOWS)
 
 def question_table(X: Any) -> pd.DataFrame:
     """Return X as a DataFrame with text in its ``question`` and ``context``."""
-    names = ["question", "context"]
+    X, names = as_pandas(X), ["question", "context"]
     if isinstance(X, dict) and all(map(pd.api.types.is_scalar, X.values())):
         X = [X]  # A single question, and not columns.
     is_empty = isinstance(X, list) and not X
