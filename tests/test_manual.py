@@ -35,6 +35,7 @@ INTERNAL = {
     "model_selection": "address_fit_params check_shots",
     "neural": "Task batches_by_length",
     "parallel": "count_jobs run_jobs run_threads runs_here",
+    "persistence": "check_replaceable",
     "plot": "MARKERS add_legend",
     "signals": "TimedWords",
     "taggers": """

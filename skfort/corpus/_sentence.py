@@ -25,6 +25,9 @@ class Sentence(list[str]):
         Further columns, with one value a token: lemmas, heads, pauses.
     meta : mapping, default=None
         Further facts about the whole sentence, such as its comments in a file.
+    source : object, default=None
+        What `skfort.io.read_conllu` keeps of the file so that ``write_conllu`` can
+        give it back whole. No estimator reads it, and it is not saved with a model.
 
     Examples
     --------
@@ -33,7 +36,7 @@ class Sentence(list[str]):
     Sentence(['I', 'love', 'Jaxx'], domain='tweets')
     """
 
-    __slots__ = ("domain", "extras", "language", "meta", "task")
+    __slots__ = ("domain", "extras", "language", "meta", "source", "task")
 
     def __init__(
         self,
@@ -44,6 +47,7 @@ class Sentence(list[str]):
         task: str | None = None,
         extras: Mapping[str, Sequence[Any]] | None = None,
         meta: Mapping[str, Any] | None = None,
+        source: Any = None,
     ) -> None:
         if isinstance(tokens, _STRINGS):
             raise TypeError(
@@ -54,6 +58,7 @@ class Sentence(list[str]):
         self.domain = domain
         self.language = language
         self.task = task
+        self.source = source
         self.meta = dict(meta) if meta else {}
         self.extras = dict(extras) if extras else {}
         if extras:
@@ -69,7 +74,7 @@ class Sentence(list[str]):
 
     def replace(self, **changes: Any) -> "Sentence":
         """Return a copy in which the named constructor arguments are changed."""
-        facts = {name: getattr(self, name) for name in Sentence.__slots__}
+        facts = {name: getattr(self, name, None) for name in Sentence.__slots__}
         return Sentence(**{"tokens": self, **facts, **changes})
 
     def copy(self) -> "Sentence":

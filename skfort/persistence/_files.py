@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
-from zipfile import ZipFile, is_zipfile
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from skfort import __version__
 from skfort.io import FormatError, write_atomically
@@ -31,7 +31,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a model to a file that `load` opens without unpickling anything.
 
     The model is read back before it is written, and then takes the place of any
-    earlier file in one step. So a failure leaves `path` as it was.
+    earlier model in one step. So a failure leaves `path` as it was.
 
     Parameters
     ----------
@@ -45,6 +45,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     TypeError
         If a part of the model, such as a lambda, cannot be stored. The message
         says which part, and what to do.
+    FileExistsError
+        If `path` holds something other than a saved model.
 
     Examples
     --------
@@ -56,8 +58,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     """
     if isinstance(model, str | os.PathLike):
         raise TypeError("save takes the model first: save(model, path).")
-    if Path(path).suffix.lower() == ".gz":
-        raise ValueError(f"A saved model is a zip archive. Take '.gz' off {path}.")
+    check_replaceable(path)
     writer, needs = Writer(), set[str]()
     import_skops()
     try:
@@ -76,6 +77,41 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     add_member(archive, HEADER, header)
     with write_atomically(path) as file:
         file.buffer.write(deflated_if_small(archive).getbuffer())
+
+
+def check_replaceable(path: str | os.PathLike[str]) -> None:
+    """Refuse a path that `save` would refuse, so that a long fit need not come first.
+
+    A model replaces only an empty file or a model, which may be a damaged one if its
+    name ends in ``.skops``.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Examples
+    --------
+    >>> check_replaceable(getfixture("tmp_path") / "new.skops")
+    """
+    target = Path(path).expanduser()
+    if target.is_file() and target.stat().st_size and not _holds_model(target):
+        raise FileExistsError(
+            f"{path} would be overwritten, and it is not a saved model. Choose another "
+            "name for the model, such as tagger.skops, or delete the file first."
+        )
+    if target.suffix.lower() == ".gz":
+        raise ValueError(f"A saved model is a zip archive. Take '.gz' off {path}.")
+
+
+def _holds_model(path: Path) -> bool:
+    with path.open("rb") as file:
+        if file.read(2) == b"PK" and path.resolve().suffix.lower() == ".skops":
+            return True
+        try:
+            with ZipFile(file) as archive:
+                return HEADER in archive.namelist()
+        except BadZipFile:
+            return False
 
 
 def load(path: str | os.PathLike[str], trusted: Iterable[Any] | None = None) -> Any:

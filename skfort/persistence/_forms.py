@@ -38,7 +38,7 @@ def _bounds(interval: Any) -> list[Any]:
 
 
 def _split_sentence(sentence: Sentence) -> list[Any]:
-    facts = {name: getattr(sentence, name) for name in Sentence.__slots__}
+    facts = {n: getattr(sentence, n) for n in Sentence.__slots__ if n != "source"}
     return [list(sentence), facts]
 
 
