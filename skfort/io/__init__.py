@@ -18,6 +18,7 @@ from skfort.io._keystrokes._logs import Key, KeystrokeLog, WordLog
 from skfort.io._keystrokes._read import read_keystrokes
 from skfort.io._pages._markup import Markup
 from skfort.io._pages._read import read_html, read_markdown
+from skfort.io._records import find_column
 from skfort.io._stream._base import Batch, CorpusStream
 from skfort.io._stream._guess import format_of
 from skfort.io._stream._open import open_corpus
@@ -35,6 +36,7 @@ __all__ = [
     "Markup",
     "TagWriter",
     "WordLog",
+    "find_column",
     "format_of",
     "open_bytes",
     "open_corpus",

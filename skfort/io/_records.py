@@ -40,6 +40,24 @@ def declared_columns(comment: str) -> list[str]:
     return comment.partition("=")[2].lower().split()
 
 
+def find_column(name: Any, names: Sequence[Any]) -> Any:
+    """Return the one of `names` that `name` means, with or without a namespace.
+
+    Examples
+    --------
+    >>> find_column("NER", ["form", "conll:ner"]), find_column("pos", ["form"])
+    ('conll:ner', None)
+    """
+    name = str(name).lower()
+    found = [other for other in names if str(other).rpartition(":")[2] == name]
+    return name if name in names else found[0] if len(found) == 1 else None
+
+
+def plus_column(name: str, names: Sequence[Any]) -> str:
+    """Return the CoNLL-U Plus column for a name. A new one must have a namespace."""
+    return find_column(name, names) or (name if ":" in name else f"skfort:{name}")
+
+
 def are_strings(values: Sequence[Any]) -> bool:
     """Tell whether all values are strings."""
     try:
