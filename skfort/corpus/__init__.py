@@ -4,7 +4,6 @@ from skfort.corpus._dictionary import (
     UPOS_TO_UNIVERSAL,
     TagDictionary,
     build_dictionary,
-    compose_accents,
     dilute_dictionary,
     to_universal_tags,
 )
@@ -51,6 +50,13 @@ from skfort.corpus._spans import (
     split_tag,
 )
 from skfort.corpus._tables import as_pandas
+from skfort.corpus._text import (
+    Words,
+    compose_sentence,
+    fold_case,
+    language_of,
+    lower_case,
+)
 from skfort.corpus._validation import (
     FACTS,
     as_sentences,
@@ -65,6 +71,7 @@ from skfort.corpus._validation import (
 )
 from skfort.corpus._vocabulary import (
     Vocabulary,
+    compose_accents,
     factorize,
     pack_strings,
     unpack_strings,
@@ -83,6 +90,7 @@ __all__ = [
     "TagDictionary",
     "TokenMatrix",
     "Vocabulary",
+    "Words",
     "are_span_tags",
     "as_list",
     "as_pandas",
@@ -103,6 +111,7 @@ __all__ = [
     "collector_paused",
     "complete_tag_set",
     "compose_accents",
+    "compose_sentence",
     "convert_spans",
     "count_by_sentence",
     "decode_tags",
@@ -111,9 +120,12 @@ __all__ = [
     "factorize",
     "find_spans",
     "flatten",
+    "fold_case",
     "is_table",
     "language_code",
     "language_name",
+    "language_of",
+    "lower_case",
     "marks_spans",
     "name_columns",
     "named_columns",

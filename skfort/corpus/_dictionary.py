@@ -1,7 +1,6 @@
 """Tag dictionaries, which say what tags each word may take."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from skfort.corpus._labels import Labels, members_of, sorted_tags
 from skfort.corpus._ragged import flatten, offsets_of
 from skfort.corpus._tables import as_pandas
 from skfort.corpus._validation import check_sentences
-from skfort.corpus._vocabulary import Vocabulary
+from skfort.corpus._vocabulary import Vocabulary, compose_accents
 
 UPOS_TO_UNIVERSAL = {
     **{tag: tag for tag in ("ADJ", "ADP", "ADV", "DET", "NOUN", "NUM", "PRON", "VERB")},
@@ -138,19 +137,6 @@ def dilute_dictionary(
     )
     pairs = zip(entries.items(), compose_accents([*entries]), strict=True)
     return dict(entry for entry, word in pairs if counts[word] >= min_count)
-
-
-def compose_accents(words: list[str]) -> list[str]:
-    """Return the words in Unicode's composed form, in which dictionaries are looked up.
-
-    Examples
-    --------
-    >>> [len(word) for word in compose_accents(["cafe\\u0301"])]
-    [4]
-    """
-    if unicodedata.is_normalized("NFC", " ".join(words)):
-        return words
-    return [unicodedata.normalize("NFC", word) for word in words]
 
 
 def _pairs(tokens: Sequence[str], labels: Labels) -> Iterable[tuple[str, Any]]:

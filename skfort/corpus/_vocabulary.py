@@ -1,5 +1,6 @@
 """Strings numbered in order of arrival."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import count, pairwise, repeat
@@ -25,6 +26,21 @@ def factorize(items: Sequence[Key]) -> tuple[np.ndarray, list[Key]]:
     return np.fromiter(arrivals, np.int32, len(items)), list(codes)
 
 
+def compose_accents(words: list[str]) -> list[str]:
+    """Return the words in Unicode's composed form, NFC.
+
+    If they are all composed already, the result is the same list.
+
+    Examples
+    --------
+    >>> [len(word) for word in compose_accents(["cafe\\u0301"])]
+    [4]
+    """
+    if unicodedata.is_normalized("NFC", " ".join(words)):
+        return words
+    return [unicodedata.normalize("NFC", word) for word in words]
+
+
 def pack_strings(text: str, offsets: np.ndarray) -> dict[str, Any]:
     """Return the stored form of the strings that `offsets` cut `text` into."""
     utf8 = np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8)
@@ -48,6 +64,9 @@ class Vocabulary:
     ['to', 'be', 'or']
     """
 
+    # How many strings were searched for uncomposed ones, and what was found.
+    _searched: tuple[int, dict[str, int]] = (0, {})
+
     def __init__(self, strings: Iterable[str] = ()) -> None:
         self._numbers = dict(zip(dict.fromkeys(strings), count()))
 
@@ -62,6 +81,35 @@ class Vocabulary:
         """Return the strings' numbers, with -1 for an unknown string."""
         numbers = map(self._numbers.get, strings, repeat(-1))
         return np.fromiter(numbers, np.int32, len(strings))
+
+    def match(self, words: Sequence[str]) -> np.ndarray:
+        """Do as `lookup`, but also find a word whose accents are typed another way."""
+        numbers = self.lookup(words)
+        missing = np.flatnonzero(numbers < 0)
+        unknown = list(map(words.__getitem__, missing.tolist()))
+        if self.is_composed and compose_accents(unknown) is unknown:
+            return numbers
+        codes, unknown = factorize(unknown)
+        find, others = self._numbers.get, self._uncomposed()
+        found = [find(word, others.get(word, -1)) for word in compose_accents(unknown)]
+        numbers[missing] = np.array(found, np.int32)[codes]
+        return numbers
+
+    @property
+    def is_composed(self) -> bool:
+        """Whether every string is in Unicode's composed form."""
+        return not self._uncomposed()
+
+    def _uncomposed(self) -> dict[str, int]:
+        """Return the number of each string that is not composed, by its composition."""
+        if self._searched[0] != len(self):
+            strings, found = list(self), {}
+            if (composed := compose_accents(strings)) is not strings:
+                for number, word in enumerate(composed):
+                    if word != strings[number]:
+                        found.setdefault(word, number)
+            self._searched = len(self), found
+        return self._searched[1]
 
     def __len__(self) -> int:
         return len(self._numbers)
