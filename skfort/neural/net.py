@@ -8,7 +8,6 @@ It asks three things of what it is given:
 - the module has ``forward(inputs)`` and ``loss(outputs, inputs, targets)``.
 """
 
-import dis
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -36,16 +35,8 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
-class _Stopped(Exception):
-    """A callback has ended the fit."""
-
-
-def _is_deliberate(error: KeyboardInterrupt) -> bool:
-    """Tell a ``raise`` statement from Ctrl-C, which arrives at other instructions."""
-    last: Any = error.__traceback__
-    while last.tb_next:
-        last = last.tb_next
-    return last.tb_frame.f_code.co_code[last.tb_lasti] == dis.opmap["RAISE_VARARGS"]
+class StopTraining(Exception):
+    """Raise this in a callback to end the fit, and keep the model as it stands."""
 
 
 def check_callbacks(callbacks: Iterable[Any], has_held_out: bool) -> None:
@@ -107,18 +98,22 @@ class Net(NeuralNet):
         self.held_out_, self.row_squares_ = held_out, dict[Any, torch.Tensor]()
         self.n_steps_, self.n_planned_steps_ = 0, len(batches) * self.max_epochs
         self.notify("on_train_begin", X=batches, y=None)
-        with suppress(_Stopped):
+        with suppress(StopTraining):
             self.fit_loop(batches)
         self.notify("on_train_end", X=batches, y=None)
         return self
 
     def notify(self, method_name: str, **arguments: Any) -> None:
-        """Call the callbacks, which between epochs may stop the fit."""
+        """Call the callbacks, which may stop the fit."""
         try:
             super().notify(method_name, **arguments)
-        except KeyboardInterrupt as error:  # How skorch's callbacks ask for that.
-            if method_name.startswith("on_epoch") and _is_deliberate(error):
-                raise _Stopped from None
+        except KeyboardInterrupt:
+            # skorch's EarlyStopping raises this the moment its patience runs out.
+            if method_name == "on_epoch_end" and any(
+                isinstance(each, EarlyStopping) and each.misses_ == each.patience
+                for _, each in self.callbacks_
+            ):
+                raise StopTraining from None
             raise
 
     def get_split_datasets(self, X: Any, y: Any = None, **_: Any) -> tuple[Any, Any]:
@@ -255,7 +250,7 @@ class KeepBest(Callback):
         """Stop here, after every other callback has seen the last epoch end."""
         if len(net.history) - 1 - self.best_epoch_ >= self.patience:
             net.history.pop()
-            raise KeyboardInterrupt
+            raise StopTraining
 
     def on_epoch_end(self, net: Net, **_: Any) -> None:
         """Score the held-out data."""

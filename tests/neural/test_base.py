@@ -112,13 +112,35 @@ def test_an_interrupted_fit_leaves_no_model():
         _ = line.module_
 
 
-def test_ctrl_c_between_epochs_is_not_taken_for_early_stopping():
-    class Slow(callbacks.Callback):
-        def on_epoch_end(self, net, **_):
-            signal.default_int_handler(signal.SIGINT, None)
+def own_handler(number, frame):
+    raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
-        Line(callbacks=[Slow()]).fit()
+
+@pytest.mark.parametrize("handler", [signal.default_int_handler, own_handler])
+@pytest.mark.parametrize("moment", ["on_epoch_begin", "on_epoch_end"])
+def test_ctrl_c_between_epochs_is_not_taken_for_early_stopping(handler, moment):
+    def press(self, net, **_):
+        signal.raise_signal(signal.SIGINT)
+
+    slow = type("Slow", (callbacks.Callback,), {moment: press})()
+    patient = callbacks.EarlyStopping("train_loss", patience=2)
+    before = signal.signal(signal.SIGINT, handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            Line(callbacks=[patient, slow]).fit()
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def test_a_users_callback_stops_the_fit_with_stop_training():
+    from skfort.neural.net import StopTraining
+
+    class Enough(callbacks.Callback):
+        def on_epoch_end(self, net, **_):
+            if len(net.history) == 2:
+                raise StopTraining
+
+    assert Line(callbacks=[Enough()]).fit().n_iter_ == 2
 
 
 def test_divergence_is_an_error():
