@@ -18,6 +18,8 @@ from skfort.io import open_bytes
 DATA = Path(__file__).parent / "data"
 ORIGIN = "https://raw.githubusercontent.com"
 SNAPSHOTS = "https://codeload.github.com"
+TIMEOUT = 30  # Seconds without a byte from the server.
+RETRIES = 3
 
 
 @cache
@@ -87,18 +89,31 @@ def _download(
     folder = os.environ.get("SKFORT_CACHE") or pooch.os_cache("skfort")
     target = Path(folder, name).expanduser()
     target.parent.mkdir(parents=True, exist_ok=True)
-    downloader = pooch.HTTPDownloader()
+    downloader = pooch.HTTPDownloader(timeout=TIMEOUT)
     if members:
         convert = partial(_unpack, url, members)
     if convert:
         downloader = partial(_converted, downloader, convert)
+    store = pooch.Pooch(
+        target.parent,
+        base_url="",
+        registry={target.name: sha256},
+        urls={target.name: url},
+        retry_if_failed=RETRIES,
+    )
+    remedy = "copy it from another machine's cache" if convert else "save the file"
+    remedy += f" as {name} in a folder, and set SKFORT_DATA to that folder."
     try:
-        pooch.retrieve(url, sha256, target.name, target.parent, downloader=downloader)
+        store.fetch(target.name, downloader=downloader)
     except OSError as error:
-        remedy = "copy it from another machine's cache" if convert else "save the file"
         raise OSError(
-            f"Could not download {url} ({error}). Without a network, {remedy} "
-            f"as {name} in a folder, and set SKFORT_DATA to that folder."
+            f"Could not download {url} ({error}). Try again later. Without a network, "
+            f"{remedy}"
+        ) from error
+    except ValueError as error:
+        raise ValueError(
+            f"{url} did not give the expected file ({error}). A proxy or a login page "
+            f"may have answered in its place. Try another network, or {remedy}"
         ) from error
     return target
 
@@ -106,7 +121,11 @@ def _download(
 def _converted(download: Any, convert: Any, url: str, output: str, owner: Any) -> None:
     buffer = io.BytesIO()
     download(url, buffer, owner)
-    Path(output).write_bytes(convert(buffer.getvalue()))
+    try:
+        content = convert(buffer.getvalue())
+    except Exception as error:  # Each format has its own. pooch retries a ValueError.
+        raise ValueError(f"{type(error).__name__}: {error}") from error
+    Path(output).write_bytes(content)
 
 
 def _unpack(url: str, members: str, content: bytes) -> bytes:

@@ -4,7 +4,7 @@ import tarfile
 import threading
 from collections import Counter
 from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from zipfile import ZipFile
 
 import numpy as np
@@ -17,12 +17,33 @@ TEXT = b"Dogs NNS B-NP\nbark VBP B-VP\n\n"
 CORPUS = ([["Dogs", "bark"]], [["B-NP", "B-VP"]])
 
 
+class Handler(SimpleHTTPRequestHandler):
+    """Serves files, after one request for each of the server's `troubles`."""
+
+    def do_GET(self):
+        if not self.server.troubles:
+            return super().do_GET()
+        trouble = self.server.troubles.pop()
+        if trouble != "silent":
+            self.send_response(429 if trouble == "busy" else 200)
+            self.end_headers()
+            self.wfile.write(b"<html>Please log in.</html>")
+        if trouble in ("silent", "stalled"):
+            self.rfile.read()  # Until the client hangs up.
+
+
+@pytest.fixture
+def troubles():
+    return []
+
+
 @pytest.fixture(autouse=True)
-def origin(tmp_path, monkeypatch):
+def origin(tmp_path, monkeypatch, troubles):
     """A folder that a local server offers in place of the real origin."""
     folder = tmp_path / "origin"
-    handler = partial(SimpleHTTPRequestHandler, directory=folder)
-    with HTTPServer(("127.0.0.1", 0), handler) as server:
+    handler = partial(Handler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        server.troubles = troubles
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         address = f"http://127.0.0.1:{server.server_port}"
         for host in ("ORIGIN", "SNAPSHOTS"):
@@ -83,6 +104,26 @@ def test_a_member_of_an_archive_is_fetched(served, origin):
         archive.writestr("conll2000/train.txt", TEXT)
         archive.writestr("conll2000/test.txt", "other")
     assert datasets.fetch_conll2000() == CORPUS
+
+
+@pytest.mark.parametrize("trouble", ["silent", "stalled", "busy", "page"])
+@pytest.mark.parametrize("corpus", ["wnut17", "conll2000"])
+def test_a_troubled_download_is_retried_and_then_named(
+    served, origin, troubles, monkeypatch, tmp_path, corpus, trouble
+):
+    path = upstream(origin, "conll2000", "packages/corpora/conll2000.zip")
+    with ZipFile(path, "w") as archive:
+        archive.writestr("conll2000/train.txt", TEXT)
+    fetch = getattr(datasets, f"fetch_{corpus}")
+    troubles += [trouble] * 5
+    with monkeypatch.context() as impatient:
+        if trouble in ("silent", "stalled"):
+            impatient.setattr(_registry, "TIMEOUT", 0.1)
+        with pytest.raises((OSError, ValueError), match=f"as {corpus}/.*SKFORT_DATA"):
+            fetch()
+    assert not list((tmp_path / "cache" / corpus).iterdir())
+    troubles[:] = ["page", "busy", "busy"]
+    assert fetch() == CORPUS
 
 
 def expect_text(corpus, monkeypatch):
