@@ -1,14 +1,13 @@
 """``skfort benchmark``."""
 
 from argparse import Namespace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from skfort.benchmark import benchmark, benchmark_report
 from skfort.cli._estimators import apply_settings, make_tagger
-from skfort.cli._inputs import read_files
+from skfort.cli._inputs import identity, read_files
 from skfort.cli._outputs import check_output, save_table, show
 from skfort.corpus import Sentence
 
@@ -18,10 +17,10 @@ _N_FOLDS = 5
 def run(args: Namespace) -> None:
     """Print the scores of each method and baseline on each held-out domain."""
     inputs = args.files + (args.target or [])
-    if len({Path(path).resolve() for path in inputs}) < len(inputs):
+    if len(set(map(identity, inputs))) < len(inputs):
         raise ValueError("A file is named twice, so it would be tested on itself.")
-    check_output(args.output, inputs)
-    check_output(args.report, [*inputs, args.output])
+    check_output(args.output, inputs, "table of scores")
+    check_output(args.report, [*inputs, args.output], "report")
     estimators = {name: make_tagger(name) for name in args.method or ("crf", "robust")}
     apply_settings(estimators.values(), args.set)
     baselines = args.baseline and {name: make_tagger(name) for name in args.baseline}

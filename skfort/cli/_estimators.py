@@ -7,7 +7,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator, clone
 
-from skfort.cli._inputs import split_pair
+from skfort.cli._inputs import split_pairs
 from skfort.cli._models import is_tagger
 from skfort.cli._parser import METHODS
 
@@ -35,9 +35,8 @@ def make_tagger(method: str) -> Any:
 def apply_settings(estimators: Iterable[Any], settings: Iterable[str]) -> None:
     """Give each ``name=value``, in order, to every estimator with that parameter."""
     estimators = list(estimators)
-    for setting in settings:
-        name, text = split_pair(setting, "--set")
-        name, value = name.replace("-", "_"), _value(text)
+    for name, text in split_pairs(settings, "--set").items():
+        value = _value(text)
         takers = [e for e in estimators if name in e.get_params()]
         if not takers:
             known = sorted({key for e in estimators for key in e.get_params()})

@@ -3,11 +3,11 @@
 from argparse import Namespace
 from typing import Any
 
-from skfort.cli._inputs import check_tagged, open_input, read_file, tag_column
+from skfort.cli._inputs import check_tagged, identity, open_input, read_file, tag_column
 from skfort.cli._models import load_tagger
 from skfort.cli._outputs import check_output, save_table, show
 from skfort.corpus import Labels, Sentence, flatten, marks_spans, split_tag
-from skfort.io import ADDED_COLUMN, CorpusStream
+from skfort.io import ADDED_COLUMN, CorpusStream, find_column
 from skfort.metrics import bootstrap_interval, tagging_report
 
 
@@ -18,15 +18,17 @@ def run(args: Namespace) -> None:
         raise ValueError("Give either --model, or --predicted or --predicted-column.")
     if len(paths := args.predicted or args.files) != len(args.files):
         raise ValueError("--predicted takes one file for each gold file.")
-    check_output(args.output, [args.model, *args.files, *paths])
+    check_output(args.output, [args.model, *args.files, *paths], "table of scores")
     tagger: Any = None if from_files else load_tagger(args)
     gold, predicted = [], []
     for gold_path, path in zip(args.files, paths, strict=True):
         corpus, X, y = read_file(args, gold_path, tagged=True)
         gold += y
-        predicted += list(
-            _read_predicted(args, path, corpus, X) if from_files else tagger.predict(X)
-        )
+        if from_files:
+            is_same = path != "-" and identity(path) == identity(gold_path)
+            predicted += _read_predicted(args, path, corpus, X, is_same)
+        else:
+            predicted += list(tagger.predict(X))
     check_tagged(gold, corpus)
     _check_same_kind(gold, predicted)
     table = tagging_report(gold, predicted, metric=args.metric, mode=args.mode)
@@ -42,7 +44,7 @@ def run(args: Namespace) -> None:
 
 
 def _read_predicted(
-    args: Namespace, path: str, gold: CorpusStream, X: list[Sentence]
+    args: Namespace, path: str, gold: CorpusStream, X: list[Sentence], is_same: bool
 ) -> Any:
     """Read the predicted tags of the gold sentences `X`."""
     if path == "-" and not args.predicted:
@@ -53,7 +55,7 @@ def _read_predicted(
         if column is None:
             column = _predicted_column(corpus, gold)
         tokens, tags = corpus.read(column)
-    if corpus.name == gold.name and corpus.tag_column == gold.tag_column:
+    if is_same and corpus.tag_column == gold.tag_column:
         raise ValueError(
             f"Both the gold and the predicted tags would be column {gold.tag_column!r} "
             f"of {path}. Tell them apart with --column and --predicted-column."
@@ -70,8 +72,8 @@ def _read_predicted(
 
 def _predicted_column(corpus: CorpusStream, gold: CorpusStream) -> Any:
     """Prefer an added column, since the gold one may have been kept beside it."""
-    if ADDED_COLUMN in corpus.columns:
-        return ADDED_COLUMN
+    if (added := find_column(ADDED_COLUMN, corpus.columns)) is not None:
+        return added
     if corpus.format != gold.format or len(corpus.columns) < len(gold.columns):
         return tag_column(None)
     if len(corpus.columns) > len(gold.columns):

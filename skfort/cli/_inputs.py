@@ -1,9 +1,10 @@
 """What the subcommands read."""
 
+import os
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,12 +17,31 @@ from skfort.io import (
 )
 
 
-def split_pair(text: str, option: str) -> tuple[str, str]:
-    """Return both sides of ``name=value``."""
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise ValueError(f"{option} takes NAME=VALUE, but was given {text!r}.")
-    return name.strip(), value
+def split_pairs(texts: Iterable[str], option: str) -> dict[str, str]:
+    """Return the value of each ``name=value`` under its name, which has only one."""
+    pairs: dict[str, str] = {}
+    for text in texts:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise ValueError(f"{option} takes NAME=VALUE, but was given {text!r}.")
+        first = pairs.setdefault(name.strip().replace("-", "_"), value)
+        if first != value:
+            raise ValueError(
+                f"{option} {name} takes one value, not both {first!r} and {value!r}."
+            )
+    return pairs
+
+
+def identity(file: Any) -> object:
+    """Return what is equal for every name of a file: links, "-" and open streams."""
+    try:
+        if file == "-" or hasattr(file, "fileno"):
+            status = os.fstat((sys.stdin if file == "-" else file).fileno())
+        else:
+            status = Path(file).expanduser().stat()
+    except OSError:
+        return Path(file).expanduser().resolve() if isinstance(file, str) else file
+    return status.st_dev, status.st_ino
 
 
 @contextmanager
@@ -111,7 +131,7 @@ def read_logs(args: Namespace, paths: list[str]) -> list[Any]:
     """Read keystroke logs."""
     return read_keystrokes(
         list(map(Path, paths)),
-        columns=dict(split_pair(pair, "--log-column") for pair in args.log_column),
+        columns=split_pairs(args.log_column, "--log-column"),
         time_unit=args.time_unit,
         window=args.window,
         encoding=args.encoding or "utf-8",

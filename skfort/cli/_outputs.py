@@ -9,16 +9,27 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
+from skfort.cli._inputs import identity
 from skfort.cli._parser import OUTPUT_FORMATS
 from skfort.corpus import require
 from skfort.io import (
+    FormatError,
+    TagWriter,
     format_of,
+    open_corpus,
+    open_text,
     suffix_of,
     write_atomically,
 )
 
 _PICTURES = ("png", "svg", "pdf")
-_MADE = (*OUTPUT_FORMATS, *_PICTURES, "skops")
+# How the files that the subcommands write begin.
+_STARTS = {
+    "table of scores": r".*,(?:precision,recall|score)\b",
+    "report": r"(?s:.*)<title>skfort benchmark<",
+    "list of pauses": r'# global.columns = .*PAUSE|\{"tokens".*"pause":',
+}
+_N_CHARACTERS_SEEN = 2**16
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
@@ -26,19 +37,26 @@ class _Rehearsal(Exception):
     """Leaves `write_atomically` before it replaces anything."""
 
 
-def check_output(path: str | None, kept: Iterable[str | None]) -> None:
-    """Refuse, before any long work, a path that is unwritable or among `kept`."""
+def check_output(
+    path: str | None, kept: Iterable[str | None], kind: str | None = None
+) -> None:
+    """Refuse, before any long work, a path that is unwritable or must stay as it is.
+
+    A file stays if it is among `kept`, or is of another `kind` than the output. That
+    is how a corpus looks when the output's name is forgotten, as in ``-o *.conll``.
+    """
     if path is None:
         return
     if path in ("", "-"):
         raise ValueError(f"This output needs the name of a file, not {path!r}.")
-    target = Path(path).expanduser().resolve()
-    inputs = {Path(other).expanduser().resolve() for other in kept if other}
-    # A folder of logs or pages may also hold the output of an earlier run.
-    is_made = suffix_of(path)[1:] in _MADE
-    is_inside = target.exists() and not inputs.isdisjoint(target.parents)
-    if target in inputs or (is_inside and not is_made):
+    if identity(path) in map(identity, filter(None, kept)):
         raise ValueError(f"{path} would be overwritten. Choose another name to write.")
+    target = Path(path).expanduser()
+    if kind and target.is_file() and target.stat().st_size and not _is_a(kind, path):
+        raise ValueError(
+            f"{path} would be overwritten, and it is not a {kind}. Choose another name "
+            "to write, or delete the file first."
+        )
     try:
         with suppress(_Rehearsal), write_atomically(path):
             raise _Rehearsal
@@ -46,6 +64,31 @@ def check_output(path: str | None, kept: Iterable[str | None]) -> None:
         if error.filename:  # It names the draft.
             error.filename = path
         raise
+
+
+def _is_a(kind: str, path: str) -> bool:
+    try:
+        with open_text(path) as file:
+            start = file.read(_N_CHARACTERS_SEEN)
+    except FormatError:
+        return False
+    if kind in _STARTS:
+        return not start or bool(re.match(_STARTS[kind], start))
+    # A tagged file is whatever `tag` would write back whole.
+    try:
+        with open_corpus(path) as corpus:
+            return TagWriter.keeps(corpus.format) or len(start.split()) < 2
+    except FormatError:  # A few short lines may be columns or text.
+        with suppress(FormatError), open_corpus(path, "conll") as corpus:
+            return len(corpus.columns) > 1
+        return False
+
+
+def output_name(path: str | None) -> str:
+    """Return the output's name. That of a redirection is known only on some systems."""
+    with suppress(OSError):
+        return path or str(Path("/dev/fd", str(sys.stdout.fileno())).resolve())
+    return ""
 
 
 def open_output(path: str | None) -> AbstractContextManager[TextIO]:
@@ -57,6 +100,8 @@ def output_format(args: Namespace) -> str | None:
     """Return the format that the options or the output's name ask for, if any."""
     named = format_of(args.output or "")
     format = args.output_format or (named if named in OUTPUT_FORMATS else None)
+    if named in OUTPUT_FORMATS[1:] and format != named:
+        raise ValueError(f"{args.output} is no name for --output-format {format}.")
     is_csv = format == "conll" and suffix_of(args.output or "") == ".csv"
     return "csv" if is_csv else format
 

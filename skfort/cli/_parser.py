@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from skfort import __version__
 
-FORMATS = ("conll", "conllu", "jsonl", "lines", "text", "html", "markdown")
+FORMATS = ("conll", "conllu", "jsonl", "pairs", "lines", "text", "html", "markdown")
 OUTPUT_FORMATS = FORMATS[:3]
 METHODS = {
     "crf": "CRFTagger",
@@ -19,10 +19,23 @@ METHODS = {
 }
 
 
+class _Once(argparse.Action):
+    """Stores a value, where argparse would let a second one drop the first."""
+
+    def __call__(
+        self, parser: Any, args: Any, value: Any, option: str | None = None
+    ) -> None:
+        first = vars(args).setdefault("given", {}).setdefault(self.dest, value)
+        if first != value:
+            parser.error(f"{option} takes one value, not both {first!r} and {value!r}")
+        setattr(args, self.dest, value)
+
+
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         layout = argparse.RawDescriptionHelpFormatter
         super().__init__(formatter_class=layout, allow_abbrev=False, **options)
+        self.register("action", None, _Once)
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"skfort: error: {message}. See '{self.prog} --help'.\n")
@@ -136,7 +149,7 @@ def _tag(command: argparse.ArgumentParser) -> None:
         command,
         "where the tags go, by name or counted from 0. What it holds is replaced "
         "(default: an empty UPOS column or 'tags' key, or else a new last column "
-        "named 'predicted')",
+        "named 'predicted'. A copy named .conllu gets them in UPOS)",
     )
 
 
@@ -308,7 +321,8 @@ def _layout(group: Any, prefix: str, column: str) -> None:
     """Add the three options that say how to read one kind of file."""
     formats = (
         f"{', '.join(FORMATS)}. 'lines' has a sentence a line, with spaces between "
-        "its tokens, and 'text' is raw (default: by the name, or else the first lines)"
+        "its tokens, 'pairs' has them as word/TAG, and 'text' is raw (default: by the "
+        "name, or else the first lines)"
     )
     tokens = "the words (default: the one named 'form', or the first without numbers)"
     group.add_argument(

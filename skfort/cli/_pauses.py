@@ -21,10 +21,12 @@ from skfort.signals import KeystrokeReplay, PauseLabeler, TimedWords
 def run(args: Namespace) -> None:
     """Replay the logs, and write each word with its pause and its label."""
     path = None if args.output == "-" else args.output
-    check_output(path, args.files)
+    check_output(path, args.files, "list of pauses")
     check_plot(args.plot, [*args.files, path])
     if (format := output_format(args)) == "csv":
         raise ValueError(f"The words are written with tabs. Name {path} .tsv instead.")
+    if io.suffix_of(path or "") == ".conllu":
+        raise ValueError(f"Pauses need columns of their own. Name {path} .conllup.")
     labeler = PauseLabeler()
     apply_settings([labeler], args.set)
     X = labeler.fit_transform(KeystrokeReplay().transform(read_logs(args, args.files)))

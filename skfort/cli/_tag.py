@@ -4,15 +4,22 @@ import sys
 from argparse import Namespace
 from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
-from skfort.cli._inputs import open_input
+from skfort.cli._inputs import identity, open_input
 from skfort.cli._models import load_tagger
-from skfort.cli._outputs import check_output, open_output, output_format, tell
-from skfort.corpus import Sentence
-from skfort.io import Batch, TagWriter
+from skfort.cli._outputs import (
+    check_output,
+    open_output,
+    output_format,
+    output_name,
+    tell,
+)
+from skfort.corpus import UPOS_TO_UNIVERSAL, Sentence
+from skfort.io import Batch, TagWriter, suffix_of
 from skfort.taggers import tag_stream
 
 
@@ -20,15 +27,18 @@ def run(args: Namespace) -> None:
     """Copy the files to the output, with the model's tags added."""
     if args.output == "-":
         args.output = None
-    check_output(args.output, [args.model])
+    inputs = set(map(identity, args.files))
+    in_place = args.output and identity(args.output) in inputs
+    check_output(args.output, [args.model], None if in_place else "tagged file")
+    is_redirected = not args.output and Path(output_name(None)).is_file()
+    if is_redirected and identity(sys.stdout) in inputs:
+        raise ValueError("Standard output is also an input. Name the output with -o.")
     tag_files(args, load_tagger(args))
 
 
 def tag_files(args: Namespace, tagger: Any) -> None:
     """Do all that follows the start-up."""
-    writer = TagWriter(
-        args.column, output_format(args), classes=getattr(tagger, "classes_", ())
-    )
+    writer = _make_writer(args, set(getattr(tagger, "classes_", ())))
     waiting: deque[Batch] = deque()
 
     def sentences() -> Iterator[list[Sentence]]:
@@ -47,6 +57,27 @@ def tag_files(args: Namespace, tagger: Any) -> None:
             output.write(writer.render(waiting.popleft(), tags))
             output.flush()
             counter.update(sum(map(len, tags)))
+        output.write(writer.finish())
+
+
+def _make_writer(args: Namespace, classes: set[Any]) -> TagWriter:
+    """Keep a file named .conllu to ten columns, by replacing the UPOS of a copy."""
+    plus = suffix_of(output_name(args.output)) != ".conllu"
+    column, format = args.column, output_format(args)
+    if not plus:
+        format = format or "conllu"
+        is_upos = bool(classes) and classes <= UPOS_TO_UNIVERSAL.keys()
+        if column is None and is_upos and not _may_replace_input(args):
+            column = "upos"
+    return TagWriter(column, format, classes=classes, plus=plus)
+
+
+def _may_replace_input(args: Namespace) -> bool:
+    if not args.output or not Path(args.output).expanduser().exists():
+        return False
+    # What comes down a pipe may come from the output itself.
+    is_piped = "-" in args.files
+    return is_piped or identity(args.output) in map(identity, args.files)
 
 
 def _counter(to_file: bool) -> Any:

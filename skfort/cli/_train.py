@@ -10,6 +10,7 @@ from skfort.cli._outputs import check_output, tell
 from skfort.corpus import Sentence, SideData, flatten
 from skfort.io import read_dictionary
 from skfort.model_selection import address_fit_params
+from skfort.persistence import check_replaceable
 
 _METHOD_FOR = {
     "dictionary": "contrastive",
@@ -23,8 +24,7 @@ def run(args: Namespace) -> None:
     """Fit a tagger on the files, and save it."""
     side_files = [args.dictionary, *(args.target or ()), *(args.keystrokes or ())]
     check_output(args.output, args.files + side_files)
-    if args.output.lower().endswith(".gz"):  # Saving would say so after the fit.
-        raise ValueError(f"A model is a zip archive. Take '.gz' off {args.output}.")
+    check_replaceable(args.output)
     tagger = _choose_tagger(args)
     if args.dictionary:
         dictionary = read_dictionary(args.dictionary, encoding=args.encoding or "utf-8")

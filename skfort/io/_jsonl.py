@@ -1,6 +1,8 @@
 """Reading JSON Lines."""
 
+import json
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from jiter import from_json
@@ -105,8 +107,7 @@ def decode_record(line: str) -> dict[str, Any]:
     """Return the object on one line."""
     advice = "JSON Lines has one whole object a line"
     try:
-        # Unlike `json`, this gives equal short strings one object, and is quicker.
-        record = from_json(line.encode())
+        record = _decode(line)
     except ValueError as error:
         cause = str(error).replace("line 1 column", "byte").partition(" at line")[0]
         problem = f"{line.strip()!r:.50} is not JSON ({cause})"
@@ -114,6 +115,16 @@ def decode_record(line: str) -> dict[str, Any]:
     if not isinstance(record, dict):
         raise ValueError(f"{advice}, but this is {record!r:.50}.")
     return record
+
+
+def _decode(line: str) -> Any:
+    try:
+        # Unlike `json`, this gives equal short strings one object, and is quicker.
+        return from_json(line.encode())
+    except ValueError:
+        with suppress(ValueError, RecursionError):
+            return json.loads(line)  # It takes half a surrogate pair, as JSON does.
+        raise
 
 
 def _list_at(

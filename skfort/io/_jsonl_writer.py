@@ -1,5 +1,6 @@
 """Writing JSON Lines."""
 
+import json
 import math
 from collections.abc import Iterator
 from numbers import Real
@@ -53,9 +54,25 @@ def _lines(X: list[Any], y: Any) -> Iterator[bytes]:
         try:
             if has_notes:
                 record |= _notes(tokens)
-            yield orjson.dumps(record, _plain, orjson.OPT_APPEND_NEWLINE)
+            yield _encode(record)
         except (TypeError, ValueError, OverflowError, RecursionError) as error:
             raise ValueError(f"Sentence {index} cannot be written: {error}.") from None
+
+
+def _encode(record: dict[str, Any]) -> bytes:
+    try:
+        return orjson.dumps(record, _plain, orjson.OPT_APPEND_NEWLINE)
+    except TypeError:
+        return orjson.dumps(_escaped(_plain(record)), option=orjson.OPT_APPEND_NEWLINE)
+
+
+def _escaped(value: Any) -> Any:
+    """Escape the strings, as half a surrogate pair has no UTF-8."""
+    if isinstance(value, dict):
+        return {key: _escaped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [*map(_escaped, value)]
+    return orjson.Fragment(json.dumps(value)) if isinstance(value, str) else value
 
 
 def _notes(sentence: Sentence) -> dict[str, Any]:
@@ -80,7 +97,7 @@ def _plain(value: Any) -> Any:
         return value
     if isinstance(value, dict):
         return {str(k): v if type(v) is str else _plain(v) for k, v in value.items()}
-    if value is None or isinstance(value, str):
+    if value is None or isinstance(value, (str, orjson.Fragment)):
         return value
     if isinstance(value, (list, tuple)):
         return [*map(_plain, value)]

@@ -289,7 +289,7 @@ def test_only_upos_tags_fill_an_empty_upos_column():
     text = f"1\tx\t_\t_{REST}\n"
     assert tagged(text) == f"1\tx\t_\tX{REST}\n"
     declaration, row = tagged(text, classes=["X", "NNP"]).splitlines()
-    assert (declaration[-14:], row) == ("MISC PREDICTED", f"{text[:-1]}\tX")
+    assert (declaration.split()[-1], row) == ("SKFORT:PREDICTED", f"{text[:-1]}\tX")
 
 
 @pytest.mark.parametrize(

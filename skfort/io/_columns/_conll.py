@@ -24,6 +24,7 @@ from skfort.io._records import (
     Corpus,
     Fact,
     Places,
+    find_column,
 )
 
 Column = int | str
@@ -196,8 +197,10 @@ class Columns:
         width, names = self.table.width, self.table.names
         if isinstance(column, Integral) and -width <= int(column) < width:
             return int(column) % width
-        if isinstance(column, str) and column_name(column) in names:
-            return names.index(column_name(column))
+        if isinstance(column, str) and (
+            name := find_column(column_name(column), names)
+        ):
+            return names.index(name)
         raise self._error(f"there is no column {column!r}")
 
     def find_tags(self, column: Column) -> int:

@@ -17,6 +17,7 @@ from skfort.io._records import (
     Fact,
     Places,
     declared_columns,
+    find_column,
 )
 
 COLUMNS = (
@@ -151,12 +152,12 @@ class _Parser:
         return self.places
 
     def _find(self, name: str) -> slice:
-        if str(name).lower() not in self.names:
+        if (found := find_column(name, self.names)) is None:
             raise FormatError(
                 f"{self.collector.path} has no column {name!r}. Name one of "
                 f"{self.names}."
             )
-        return slice(self.names.index(str(name).lower()), None, self.width)
+        return slice(self.names.index(found), None, self.width)
 
     def read_regular(self, paragraph: str) -> bool:
         """Read comments and then rows at one go, if the paragraph is no more than that.

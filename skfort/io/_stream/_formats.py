@@ -13,7 +13,7 @@ from skfort.io._columns._headers import column_name
 from skfort.io._columns._table import BOUNDARY_COMMENTS, Table, may_be_comment
 from skfort.io._files import FormatError, refuse_zero_bytes
 from skfort.io._jsonl import decode_record, parse_jsonl
-from skfort.io._records import DECLARATION, NOT_A_WORD, declared_columns
+from skfort.io._records import DECLARATION, NOT_A_WORD, declared_columns, find_column
 from skfort.io._stream import _pieces as pieces
 from skfort.io._stream._base import Batch, CorpusStream
 from skfort.io._stream._layout import (
@@ -116,7 +116,8 @@ class _Conllu(CorpusStream):
 
     def _name(self, column: Column) -> str:
         is_index = isinstance(column, int) and abs(column) < len(self.columns)
-        return str(self.columns[int(column)] if is_index else column).lower()
+        name = str(self.columns[int(column)] if is_index else column).lower()
+        return find_column(name, self.columns) or name
 
     def _find_tags(self, column: Column) -> Column:
         return "upos" if column == -1 else self._name(column)

@@ -13,7 +13,14 @@ from skfort.io._columns._conll import Column
 from skfort.io._columns._conllu import COLUMNS
 from skfort.io._columns._headers import column_name
 from skfort.io._files import error_at
-from skfort.io._records import DECLARATION, UNKNOWN, declare_columns, declared_columns
+from skfort.io._records import (
+    DECLARATION,
+    UNKNOWN,
+    declare_columns,
+    declared_columns,
+    find_column,
+    plus_column,
+)
 from skfort.io._stream._base import Batch
 from skfort.io._stream._layout import DECLARED, Layout, conllu_layout
 
@@ -49,11 +56,15 @@ class TagWriter:
         Where the tags go, in place of what is there. A new name adds a column. None
         replaces nothing: it fills CoNLL-U's ``upos`` if that is empty and the tags are
         UPOS, or JSON's ``"tags"`` if there are none, or else adds ``"predicted"``.
+        In CoNLL-U Plus, a new name without a namespace gets ``SKFORT:``.
     output_format : {"conll", "csv", "conllu", "jsonl"}, default=None
         For input in none of these formats. None means "conll", which has tabs
         between its columns where "csv" has commas.
     classes : iterable of tags, default=()
         All that the tagger may give, which the first batch may not show.
+    plus : bool, default=True
+        Whether the text may be CoNLL-U Plus. If not, any columns but the standard ten
+        are an error.
 
     Examples
     --------
@@ -73,6 +84,7 @@ class TagWriter:
         output_format: str | None = None,
         *,
         classes: Iterable[Any] = (),
+        plus: bool = True,
     ) -> None:
         check_option(output_format, "output_format", [*_BLANK_LAYOUTS, None])
         if isinstance(column, str) and not re.fullmatch(
@@ -82,7 +94,7 @@ class TagWriter:
         self._wanted, self._format, self._classes = column, output_format, set(classes)
         self._layout: Layout | None = None
         self._stream: object = None
-        self._ending = "\n\n"
+        self._plus, self._ending = plus, "\n\n"
 
     @staticmethod
     def keeps(format: str) -> bool:
@@ -114,6 +126,10 @@ class TagWriter:
         self._ending = (self._ending + text[-2:])[-2:]
         return text
 
+    def finish(self) -> str:
+        """Return what must follow the last batch, as CoNLL-U ends in a blank line."""
+        return "\n" * (not self._plus and self._ending != "\n\n")
+
     def _begin(self, batch: Batch, layout: Layout, tags: list[Any]) -> str:
         """Choose the column, and return what must precede the text."""
         self._layout, names = layout, list(layout.columns)
@@ -135,6 +151,16 @@ class TagWriter:
                 f"Column {column!r} of {name} holds its words or their numbers. Choose "
                 "another with column=."
             )
+        if layout.format == "conllu":
+            column = plus_column(str(column), names)
+            if not self._plus and [*dict.fromkeys([*names, column])] != [*COLUMNS]:
+                raise ValueError(
+                    f"With the tags, {name} would have other columns than the ten of "
+                    "CoNLL-U. Name the output .conllup or, to replace a standard "
+                    "column, pass one such as column='upos' or column='xpos'."
+                )
+        elif layout.format == "conll":
+            column = find_column(column, names) or column
         self._column = column
         declared = batch.text.lstrip().startswith(DECLARATION)
         if layout.format == "conllu" and column not in names and not declared:
@@ -149,7 +175,7 @@ class TagWriter:
             grid, lines = batch.locate(layout)
             if grid.first_filled(lines, layout.columns.index("upos")) is None:
                 return "upos"
-        if ADDED_COLUMN in layout.columns:
+        if find_column(ADDED_COLUMN, layout.columns):
             raise self._taken(batch, 0, ADDED_COLUMN)
         return ADDED_COLUMN
 
