@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from skfort.corpus import require
+from skfort.corpus import as_pandas, require
 
 _ARTICLES = frozenset(("a", "an", "the"))
 _IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f]")
@@ -60,7 +60,7 @@ def true_answers(y: Any) -> Iterator[list[tuple[str, int | None]]]:
             f"The true answers must be a list with one item a question, not a "
             f"{type(y).__name__}."
         )
-    for index, item in enumerate(y):
+    for index, item in enumerate(as_pandas(y)):
         answers = _listed(item, None)
         if not all(isinstance(text, str) for text, _ in answers):
             raise TypeError(
@@ -81,7 +81,7 @@ def _listed(item: Any, start: Any) -> list[tuple[Any, Any]]:
 
 
 def _mean_of_best(compare: Any, y_true: Any, y_pred: Any, sample_weight: Any) -> float:
-    gold, guesses = list(true_answers(y_true)), list(y_pred)
+    gold, guesses = list(true_answers(y_true)), list(as_pandas(y_pred))
     if isinstance(y_pred, str) or not all(isinstance(text, str) for text in guesses):
         raise TypeError("y_pred must hold one string a question.")
     weights = np.ones(len(gold)) if sample_weight is None else np.array(sample_weight)
