@@ -23,16 +23,18 @@ from skfort.corpus import (
 )
 from skfort.features import (
     SentenceTransformer,
+    TargetRelayMixin,
     TokenFeatures,
     check_matrix,
     check_widths,
+    fit_features,
     side_by_side,
 )
 
 _SEARCH_COST = 50  # A binary search, against one cell of a table.
 
 
-class FeatureAugmenter(SentenceTransformer):
+class FeatureAugmenter(TargetRelayMixin, SentenceTransformer):
     """Give each feature a shared copy, and one more for each domain.
 
     Use this when the target domain has a few labels. A source sample becomes
@@ -98,13 +100,14 @@ class FeatureAugmenter(SentenceTransformer):
         self.domain_column = domain_column
         self.copy_largest = copy_largest
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the domains and the features."""
-        self.fit_transform(X, y)
+    def fit(self, X: Any, y: Any = None, target: Any = None) -> Self:
+        """Learn the domains and the features. `target` goes to `features`."""
+        self.fit_transform(X, y, target)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: Any, y: Any = None, target: Any = None) -> Any:
         """Fit, and return the augmented features of X."""
+        self._check_target(target)
         self.__dict__.pop("names_", None)  # A failed fit must not mix two models.
         X, domains = self._separate(as_pandas(X), reset=True)
         sizes = Counter(domains)
@@ -115,7 +118,7 @@ class FeatureAugmenter(SentenceTransformer):
         if features is None and self.domain_column is None:
             features = None if isinstance(X, TokenMatrix) else TokenFeatures()
         self.features_: Any = None if features is None else clone(features)
-        plain = X if self.features_ is None else self.features_.fit_transform(X, y)
+        plain = X if features is None else fit_features(self.features_, X, y, target)
         return self._augment(plain, domains, fitting=True)
 
     def transform(self, X: Any) -> Any:
@@ -132,6 +135,7 @@ class FeatureAugmenter(SentenceTransformer):
 
     def _separate(self, X: Any, reset: bool) -> tuple[Any, pd.Series]:
         """Return X without any domain column, and each sample's domain."""
+        X = list(X) if isinstance(X, Iterator) else X
         if self.domain_column is None:
             try:
                 domains = pd.Series(sentence_facts(X, "domain"), dtype=object)

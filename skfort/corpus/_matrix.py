@@ -99,6 +99,8 @@ class TokenMatrix:
     (2, 3, [[3.0]])
     """
 
+    steps: Any = None  # The transformers that made it, for side data to go through.
+
     def __init__(
         self,
         sentences: Sequence[Sequence[Any]],
@@ -204,12 +206,18 @@ class TokenMatrix:
         else:
             chosen = np.arange(len(self))[key]
         tokens, _ = select_rows(self.offsets, chosen)
-        return TokenMatrix(
+        part = TokenMatrix(
             [self.sentences[index] for index in chosen.tolist()],
             sparse=self.rows.take(tokens),
             dense=self.dense[tokens],
             names=self.names,
         )
+        part.steps = self.steps
+        return part
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A transformer may hold a lambda, which cannot be pickled.
+        return {**vars(self), "steps": None}
 
     def __repr__(self) -> str:
         return (

@@ -121,11 +121,16 @@ class SideData:
     """
 
     def __init__(self, X: Any, y: Any = None) -> None:
-        self.X = as_pandas(X)
-        self.y = as_pandas(y)
+        self.X = _reusable(X)
+        self.y = _reusable(y)
 
     def __repr__(self) -> str:
         return f"SideData(<{'unlabelled' if self.y is None else 'labelled'}>)"
+
+
+def _reusable(data: Any) -> Any:
+    """Return data that every fold can read: the first would use up a generator."""
+    return list(data) if isinstance(data, Iterator) else as_pandas(data)
 
 
 def check_side_data(value: object, name: str) -> SideData:

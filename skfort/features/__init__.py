@@ -13,6 +13,8 @@ from skfort.features._encoder import EncoderFeatures
 from skfort.features._joined import side_by_side
 from skfort.features._lookup import MAX_PARTS
 from skfort.features._spelling import SpellingNormalizer
+from skfort.features._steps import featurized_like, respelt_like
+from skfort.features._target import TargetRelayMixin, fit_features
 from skfort.features._token import TokenFeatures
 from skfort.features._union import TokenUnion
 from skfort.features._word_vectors import WordVectorFeatures
@@ -26,12 +28,16 @@ __all__ = [
     "SentenceInputMixin",
     "SentenceTransformer",
     "SpellingNormalizer",
+    "TargetRelayMixin",
     "ToDicts",
     "TokenFeatures",
     "TokenUnion",
     "WordVectorFeatures",
     "check_matrix",
     "check_widths",
+    "featurized_like",
+    "fit_features",
     "ready_features",
+    "respelt_like",
     "side_by_side",
 ]

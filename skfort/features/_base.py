@@ -1,11 +1,13 @@
 """What every feature transformer shares."""
 
+from inspect import isfunction
 from typing import Any
 
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from skfort.corpus import TokenMatrix
+from skfort.features._steps import noting_step
 
 
 class SentenceInputMixin:
@@ -24,6 +26,9 @@ class SentenceTransformer(SentenceInputMixin, TransformerMixin, BaseEstimator):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         # The output is no table, so scikit-learn's `set_output` wrapper stays off.
         super().__init_subclass__(auto_wrap_output_keys=None, **kwargs)
+        for name in {"fit_transform", "transform"} & vars(cls).keys():
+            if isfunction(method := vars(cls)[name]):
+                setattr(cls, name, noting_step(method))
 
 
 def check_matrix(value: object, consumer: object) -> TokenMatrix:

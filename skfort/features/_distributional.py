@@ -1,6 +1,6 @@
 """What unlabelled text says about a word."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 from numbers import Integral
 from typing import Any, Self
@@ -30,6 +30,8 @@ from skfort.features._base import SentenceTransformer, check_matrix
 from skfort.features._contexts import cluster_words, context_vectors
 from skfort.features._families import WordFamilies
 from skfort.features._joined import JoinedColumns, side_by_side
+from skfort.features._steps import respelt_like
+from skfort.features._target import fit_features
 
 _CASES = ("lower", "title", "upper", "none", "edge")
 _LOWER, _TITLE, _UPPER, _NO_CASE, _EDGE = range(len(_CASES))
@@ -56,8 +58,8 @@ class DistributionalFeatures(SentenceTransformer):
 
     Words are compared without case, and repeated sentences count once.
 
-    To learn from a target, make this a step of a pipeline, and give it any other
-    features as `features`. `TokenUnion` and a tagger's ``features=`` fit it on X alone.
+    It gets ``target`` as a step of a pipeline, as a part of a `TokenUnion`, and as a
+    tagger's ``features=``.
 
     Parameters
     ----------
@@ -136,14 +138,16 @@ class DistributionalFeatures(SentenceTransformer):
         check_scalar(self.n_clusters, "n_clusters", (list, tuple))
         for size in (self.n_components, *self.n_clusters):
             check_scalar(size, "n_components and n_clusters", Integral, min_val=1)
-        more = [] if target is None else _target_text(target)
+        more = [] if target is None else respelt_like(X, _target_text(target))
+        X = list(X) if isinstance(X, Iterator) else X
         sentences = check_sentences(X)
         self._learn(list(dict.fromkeys(map(tuple, sentences + more))))
         self.features_ = None if self.features is None else clone(self.features)
         self.names_: Any = self._own_names()
         parts = [self._describe(sentences)]
         if self.features_ is not None:
-            parts.append(check_matrix(self.features_.fit_transform(X, y), self))
+            others = fit_features(self.features_, X, y, target)
+            parts.append(check_matrix(others, self))
             self.names_ = JoinedColumns(["usage", "features"], parts)
         self._n_features = sum(part.n_features for part in parts)
         return self._join(parts)
@@ -151,6 +155,7 @@ class DistributionalFeatures(SentenceTransformer):
     def transform(self, X: Any) -> TokenMatrix:
         """Return the features of X."""
         check_is_fitted(self)
+        X = list(X) if isinstance(X, Iterator) else X
         parts = [self._describe(check_sentences(X))]
         if self.features_ is not None:
             parts.append(self.features_.transform(X))

@@ -31,6 +31,7 @@ from skfort.features._chat import (
     is_letters,
     markup_kind,
 )
+from skfort.features._steps import note_respelling
 
 _PLAIN_MARKS = str.maketrans("‘’´“”–—", "'''\"\"--")
 _ENTITY = re.compile(r"&#?\w+;")
@@ -120,6 +121,11 @@ class SpellingNormalizer(SentenceTransformer):
             kind for kind in (ADDRESS, MENTION, HASHTAG) if kinds[kind] >= _FAMILIAR
         ]
         return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Fit, and respell X. A pipeline's later steps respell their side data too."""
+        sentences = check_sentences(X)
+        return note_respelling(self.fit(sentences).transform(sentences), X, self)
 
     def transform(self, X: Any) -> np.ndarray:
         """Return the respelt sentences. A `Sentence` keeps its facts."""

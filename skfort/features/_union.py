@@ -1,6 +1,6 @@
 """Several feature transformers side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 from skfort.corpus import TokenMatrix
 from skfort.features._base import SentenceTransformer, check_matrix
 from skfort.features._joined import JoinedColumns
+from skfort.features._target import TargetRelayMixin, fit_features
 
 
-class TokenUnion(SentenceTransformer):
+class TokenUnion(TargetRelayMixin, SentenceTransformer):
     """Give each token the features of several transformers.
 
     This is ``FeatureUnion`` for sentences, which that class would join along the
@@ -57,20 +58,25 @@ class TokenUnion(SentenceTransformer):
         self.transformer_list = [(name, params.pop(name, old)) for name, old in pairs]
         return super().set_params(**params)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit a copy of each transformer."""
-        self.fit_transform(X, y)
+    def _feature_parts(self) -> list[Any]:
+        return [transformer for _, transformer in self.transformer_list]
+
+    def fit(self, X: Any, y: Any = None, target: Any = None) -> Self:
+        """Fit a copy of each transformer. `target` goes to those that take it."""
+        self.fit_transform(X, y, target)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> TokenMatrix:
+    def fit_transform(self, X: Any, y: Any = None, target: Any = None) -> TokenMatrix:
         """Fit a copy of each transformer, and join their features."""
         kept = [pair for pair in self.transformer_list if pair[1] != "drop"]
         if not kept or len(dict(self.transformer_list)) < len(self.transformer_list):
             raise ValueError(
                 "TokenUnion needs at least one transformer, each with its own name."
             )
+        self._check_target(target)
+        X = list(X) if isinstance(X, Iterator) else X
         self.transformers_ = [(name, clone(transformer)) for name, transformer in kept]
-        parts = [part.fit_transform(X, y) for _, part in self.transformers_]
+        parts = [fit_features(part, X, y, target) for _, part in self.transformers_]
         parts = [check_matrix(part, self) for part in parts]
         self.columns_ = JoinedColumns([name for name, _ in kept], parts)
         return self._join(parts)
@@ -79,6 +85,7 @@ class TokenUnion(SentenceTransformer):
         """Add the sparse features of X to those transformers that can grow."""
         if not hasattr(self, "columns_"):
             return self.fit(X, y)
+        X = list(X) if isinstance(X, Iterator) else X
         for _, part in self.transformers_:
             if hasattr(part, "partial_fit"):
                 part.partial_fit(X, y)
@@ -88,6 +95,7 @@ class TokenUnion(SentenceTransformer):
     def transform(self, X: Any) -> TokenMatrix:
         """Join the features that the transformers give."""
         check_is_fitted(self)
+        X = list(X) if isinstance(X, Iterator) else X
         return self._join([part.transform(X) for _, part in self.transformers_])
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -1,12 +1,12 @@
 """Cross-validation that tests on a domain, or a task in a language, that is new."""
 
+from skfort.corpus._fit_params import address_fit_params
 from skfort.model_selection._few_shot import (
     FewShotScores,
     check_shots,
     few_shot_groups,
     few_shot_scores,
 )
-from skfort.model_selection._fit_params import address_fit_params
 from skfort.model_selection._pairs import LeavePairsOut
 from skfort.model_selection._split import DomainPairs, LeaveOneDomainOut, domains_of
 

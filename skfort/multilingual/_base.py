@@ -78,7 +78,9 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
         check_number(self.dropout, "dropout", below=1)
         check_number(self.transitions, "transitions")
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
+    ) -> Self:
         """Learn from every task and language in X.
 
         Parameters
@@ -90,6 +92,8 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
             A tag may be None (unknown) or a set (any of these).
         sample_weight : one number, or one list of numbers, a sentence, default=None
             Only the ratios of the weights matter.
+        target : SideData, default=None
+            Unlabelled sentences for `features`, such as `DistributionalFeatures`.
         """
         random = self._begin_fit()
         X = as_pandas(X)
@@ -97,7 +101,8 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
         if self._takes_rows and self.features is not None:
             raise ValueError("X is rows of numbers, so set features=None.")
         y = self._ragged(y)
-        matrix = self._fit_features(table_matrix(X, None) if self._takes_rows else X, y)
+        X = table_matrix(X, None) if self._takes_rows else X
+        matrix = self._fit_features(X, y, target)
         weights = check_weights(sample_weight, matrix.offsets)
         grid = Grid.pose(matrix, check_aligned(y, matrix.offsets), weights)
         return self._fit_posed(grid, random)

@@ -84,6 +84,7 @@ class KeystrokeMTLChunker(MultiTaskTagger):
         *,
         keystrokes: Any = None,
         auxiliary: Any = None,
+        target: Any = None,
     ) -> Self:
         """Label the logs, and train the network on the chunks and the pauses.
 
@@ -95,6 +96,8 @@ class KeystrokeMTLChunker(MultiTaskTagger):
             What `labeler` takes: by default, logs from `skfort.io.read_keystrokes`.
         auxiliary : SideData, default=None
             Further tasks, as for `MultiTaskTagger`.
+        target : SideData, default=None
+            Unlabelled sentences for `features`, such as `DistributionalFeatures`.
         """
         random = self._begin_fit()
         corpora = named_corpora(auxiliary)
@@ -107,7 +110,7 @@ class KeystrokeMTLChunker(MultiTaskTagger):
             # The fitted labeller knows the typists' names, so it is not kept.
             sentences = clone(self._labeler()).fit_transform(logs)
             corpora = {"pauses": (sentences, labeler_tags(sentences)), **corpora}
-        return self._fit_corpora(X, y, sample_weight, corpora, random)
+        return self._fit_corpora(X, y, sample_weight, corpora, target, random)
 
     def _part(self, task: str, names: Iterable[str]) -> dict[str, Any]:
         part = super()._part(task, dict.fromkeys([*names, "pauses"]))

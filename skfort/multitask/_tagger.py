@@ -11,6 +11,7 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skfort.corpus import check_number, check_option, check_side_data
+from skfort.features import featurized_like
 from skfort.neural import BiLSTMTagger, Task
 
 Corpora = dict[str, tuple[Any, Any]]
@@ -38,8 +39,8 @@ class MultiTaskTagger(BiLSTMTagger):
         The recurrent layer that an auxiliary output reads: 0 is the lowest, and -1
         the top one, which the main output reads.
     **parameters
-        Those of `BiLSTMTagger`. `features` is fitted on X, and transforms every
-        corpus. An auxiliary output is always a softmax.
+        Those of `BiLSTMTagger`. `features`, or a pipeline's earlier steps, are fitted
+        on X and transform every corpus. An auxiliary output is always a softmax.
 
     Attributes
     ----------
@@ -75,7 +76,13 @@ class MultiTaskTagger(BiLSTMTagger):
     auxiliary_layer: int | Mapping[str, int] = -1
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, auxiliary: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        auxiliary: Any = None,
+        target: Any = None,
     ) -> Self:
         """Train the network on all tasks.
 
@@ -86,12 +93,14 @@ class MultiTaskTagger(BiLSTMTagger):
         auxiliary : SideData, default=None
             ``SideData(X, y)`` for one task, which is named ``"auxiliary"``, or
             ``SideData({name: (X, y), ...})`` for any number. Tags may be partial.
+        target : SideData, default=None
+            Unlabelled sentences for `features`, such as `DistributionalFeatures`.
         """
         random = self._begin_fit()
         corpora = named_corpora(auxiliary)
         if not corpora:
             warn_alone("auxiliary=SideData(X, y)")
-        return self._fit_corpora(X, y, sample_weight, corpora, random)
+        return self._fit_corpora(X, y, sample_weight, corpora, target, random)
 
     def _fit_corpora(
         self,
@@ -99,13 +108,15 @@ class MultiTaskTagger(BiLSTMTagger):
         y: Any,
         sample_weight: Any,
         corpora: Corpora,
+        target: Any,
         random: np.random.Generator,
     ) -> Self:
         parts = {name: self._part(name, corpora) for name in corpora}
-        tasks = [self._main_task(X, y, sample_weight)]
+        tasks = [self._main_task(X, y, sample_weight, target)]
         for name, (sentences, tags) in corpora.items():
             try:
-                task = Task.pose(name, self._matrix(sentences), tags, **parts[name])
+                matrix = self._matrix(featurized_like(X, sentences))
+                task = Task.pose(name, matrix, tags, **parts[name])
             except (TypeError, ValueError) as error:
                 kind = TypeError if isinstance(error, TypeError) else ValueError
                 raise kind(f"In the auxiliary task {name!r}: {error}") from error

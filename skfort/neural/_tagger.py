@@ -21,7 +21,7 @@ from skfort.corpus import (
     flatten,
     unflatten,
 )
-from skfort.features import check_widths, ready_features
+from skfort.features import TargetRelayMixin, check_widths, fit_features, ready_features
 from skfort.neural._architecture import Architecture, Head
 from skfort.neural._base import NeuralEstimator
 from skfort.neural._lexicon import Lexicon
@@ -30,7 +30,7 @@ from skfort.taggers import Problem, TaggerMixin
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class BiLSTMTagger(TaggerMixin, NeuralEstimator):
+class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
     """A recurrent network that tags sentences, from their words and spelling.
 
     Each token becomes a vector: an embedding of the word, the last states of a small
@@ -164,7 +164,9 @@ class BiLSTMTagger(TaggerMixin, NeuralEstimator):
         for name in ("word_dropout", "noise"):
             check_number(getattr(self, name), name)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
+    ) -> Self:
         """Train the network.
 
         Parameters
@@ -174,16 +176,19 @@ class BiLSTMTagger(TaggerMixin, NeuralEstimator):
             A tag may be None (unknown) or a set (any of these).
         sample_weight : one number, or one list of numbers, a sentence, default=None
             Only the ratios of the weights matter.
+        target : SideData, default=None
+            Unlabelled sentences for `features`, such as `DistributionalFeatures`.
         """
         random = self._begin_fit()
-        return self._fit_tasks([self._main_task(X, y, sample_weight)], random)
+        return self._fit_tasks([self._main_task(X, y, sample_weight, target)], random)
 
-    def _main_task(self, X: Any, y: Any, sample_weight: Any) -> Task:
+    def _main_task(self, X: Any, y: Any, sample_weight: Any, target: Any) -> Task:
         """Fit the features, and return the task of predicting y."""
+        self._check_target(target)
         self.features_ = None
         if self.features is not None:
             self.features_ = clone(self.features)
-            X = self.features_.fit_transform(X, y)
+            X = fit_features(self.features_, X, y, target)
         matrix = _as_matrix(X)
         self._n_columns = matrix.widths
         if not (self.word_size or self.char_size or matrix.n_features):

@@ -168,7 +168,9 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
                 "loss or dropout, use solver='adagrad'."
             )
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
+    ) -> Self:
         """Learn the weights.
 
         Parameters
@@ -178,11 +180,13 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
             A tag may be None (unknown) or a set (any of these).
         sample_weight : one number, or one list of numbers, a sentence, default=None
             A token of weight 0 counts as one whose tag is unknown.
+        target : SideData, default=None
+            Unlabelled sentences for `features`, such as `DistributionalFeatures`.
         """
         self._check_parameters()
         self.__dict__.pop("_model", None)  # A failed fit must not mix two models.
         random = check_random_state(self.random_state)
-        model, problem = self._pose(self._fit_features(X, y), y, sample_weight)
+        model, problem = self._pose(self._fit_features(X, y, target), y, sample_weight)
         check_cost_names(self.costs or {}, model.classes, model.scheme)
         held_out = None
         if self.early_stopping:

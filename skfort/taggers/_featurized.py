@@ -10,9 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 from skfort.corpus import TokenMatrix, as_sentences, name_columns
 from skfort.features import (
     DictFeatures,
+    TargetRelayMixin,
     TokenFeatures,
     check_matrix,
     check_widths,
+    fit_features,
     ready_features,
 )
 
@@ -23,7 +25,7 @@ def _default_features(X: Any) -> Any:
     return DictFeatures() if is_features else TokenFeatures()
 
 
-class FeaturesMixin:
+class FeaturesMixin(TargetRelayMixin):
     """The mixin of taggers with a `features` parameter.
 
     X may be sentences, which go through that transformer, or what one returned.
@@ -32,14 +34,15 @@ class FeaturesMixin:
     features: Any
     features_: Any
 
-    def _fit_features(self, X: Any, y: Any) -> TokenMatrix:
+    def _fit_features(self, X: Any, y: Any, target: Any = None) -> TokenMatrix:
+        self._check_target(target)
         X = list(X) if isinstance(X, Iterator) else X
         matrix = ready_features(X) if self.features is None else None
         self.features_ = None
         if matrix is None:
             own = self.features is not None
             self.features_ = clone(self.features) if own else _default_features(X)
-            matrix = check_matrix(self.features_.fit_transform(X, y), self)
+            matrix = check_matrix(fit_features(self.features_, X, y, target), self)
         if not matrix.n_tokens:
             raise ValueError("X has no tokens, so there is nothing to learn from.")
         self._note_columns(matrix)

@@ -54,10 +54,15 @@ class TokenClassifier(TaggerMixin, FeaturesMixin, MetaEstimatorMixin, BaseEstima
         self.estimator = estimator
         self.features = features
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit a copy of the classifier on the tokens that have a tag."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
+    ) -> Self:
+        """Fit a copy of the classifier on the tokens that have a tag.
+
+        `target` goes to `features`, as for `CRFTagger`.
+        """
         self.__dict__.pop("classes_", None)
-        matrix = self._fit_features(X, y)
+        matrix = self._fit_features(X, y, target)
         weights = check_weights(sample_weight, matrix.offsets)
         labels, classes, scheme = training_labels(y, matrix.offsets, weights)
         # Repairing a prediction may call for a tag that was never seen.

@@ -135,7 +135,9 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
 
     _head = "tags"
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
+    ) -> Self:
         """Learn, from the languages or domains of X, where to start on a new one.
 
         Parameters
@@ -145,9 +147,11 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
             A tag may be None (unknown) or a set (any of these).
         sample_weight : one number, or one list of numbers, a sentence, default=None
             Only their ratios within a language matter, and whether they are 0.
+        target : SideData, default=None
+            Unlabelled sentences for `features`, such as `DistributionalFeatures`.
         """
         random = self._begin_fit()
-        matrix = self._fit_features(X, y)
+        matrix = self._fit_features(X, y, target)
         weights = check_weights(sample_weight, matrix.offsets)
         labels, self.classes_, scheme = training_labels(y, matrix.offsets, weights)
         tags = CRFModel.zeros(self.classes_, scheme, 0)

@@ -57,7 +57,9 @@ def _spellings(estimator: Any, name: str) -> list[str]:
         return []
     parameters = signature(estimator.fit).parameters
     if name in parameters:
-        return [name]
+        # Some estimators take a parameter only to hand it to a part that may want it.
+        is_used = getattr(estimator, "_uses_fit_param", lambda name: True)
+        return [name] if is_used(name) else []
     if all(p.kind is not Parameter.VAR_KEYWORD for p in parameters.values()):
         return []
     splitter = get_routing_for_object(getattr(estimator, "cv", None))

@@ -1,0 +1,82 @@
+"""Taking side data through the steps of a pipeline that X has been through.
+
+A pipeline transforms X, but not a fit parameter. So features and respelt sentences
+remember the fitted transformers that made them.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skfort.corpus import TokenMatrix, as_sentences
+
+
+class Steps(NamedTuple):
+    """The fitted transformers that respelt a corpus, and then made its features."""
+
+    text: tuple[Any, ...] = ()
+    features: tuple[Any, ...] = ()
+
+
+class _Respelt(np.ndarray):
+    """An object array of sentences that remembers what respelt them."""
+
+    steps: Steps
+
+    def __array_finalize__(self, original: Any) -> None:
+        self.steps = _steps_of(original)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _respelt, (np.asarray(self), self.steps)
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+
+def _respelt(sentences: np.ndarray, steps: Steps) -> np.ndarray:
+    marked = sentences.view(_Respelt)
+    marked.steps = steps
+    return marked
+
+
+def _steps_of(X: Any) -> Steps:
+    steps = getattr(X, "steps", None)
+    return steps if isinstance(steps, Steps) else Steps()
+
+
+def note_respelling(sentences: np.ndarray, X: Any, transformer: Any) -> np.ndarray:
+    """Return the `sentences` that `transformer` made of X, with a note of that."""
+    return _respelt(sentences, Steps((*_steps_of(X).text, transformer)))
+
+
+def noting_step(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a transformer's method note that transformer on the features it returns."""
+
+    @wraps(method)
+    def noting(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
+        result = method(self, X, *args, **kwargs)
+        if isinstance(result, TokenMatrix) and result is not X:
+            text, features = _steps_of(X)
+            result.steps = Steps(text, (*features, self))
+        return result
+
+    return noting
+
+
+def respelt_like(X: Any, sentences: Any) -> Any:
+    """Return `sentences`, respelt by the steps that respelt X, if there were any."""
+    if not isinstance(sentences, TokenMatrix):
+        for step in _steps_of(X).text:
+            sentences = as_sentences(step.transform(sentences))
+    return sentences
+
+
+def featurized_like(X: Any, sentences: Any) -> Any:
+    """Return `sentences` with the spelling and any features that X was given."""
+    if not isinstance(sentences, TokenMatrix):
+        sentences = respelt_like(X, sentences)
+        for step in _steps_of(X).features:
+            sentences = step.transform(sentences)
+    return sentences

@@ -1,0 +1,52 @@
+"""Handing ``target`` on to the feature transformers that learn from it."""
+
+from typing import Any
+
+from sklearn import config_context
+
+from skfort.corpus._fit_params import address_fit_params
+
+
+def _target_params(transformer: Any, target: Any) -> dict[str, Any]:
+    with config_context(enable_metadata_routing=False):
+        return address_fit_params(transformer, {"target": target})
+
+
+def fit_features(transformer: Any, X: Any, y: Any, target: Any) -> Any:
+    """Fit `transformer`, with any `target` that it takes, and transform X."""
+    if target is None or not (params := _target_params(transformer, target)):
+        return transformer.fit_transform(X, y)
+    with config_context(enable_metadata_routing=False):
+        return transformer.fit_transform(X, y, **params)
+
+
+class TargetRelayMixin:
+    """The mixin of estimators that take ``target`` only for their transformers.
+
+    They ask for it if one of those learns from it, and refuse it if none does.
+    """
+
+    def _feature_parts(self) -> list[Any]:
+        return [self.features]  # type: ignore[attr-defined]
+
+    def _uses_fit_param(self, name: str) -> bool:
+        return name != "target" or any(
+            _target_params(part, None) for part in self._feature_parts()
+        )
+
+    def _check_target(self, target: Any) -> None:
+        if target is not None and not self._uses_fit_param("target"):
+            raise TypeError(
+                f"{type(self).__name__} was given target, but none of its features "
+                "learns from one. Add DistributionalFeatures to them, or use "
+                "DomainRobustTagger or SelfTrainingTagger."
+            )
+
+    def get_metadata_routing(self) -> Any:
+        """Return the requests for metadata, with ``target`` if a part takes it."""
+        routing = super().get_metadata_routing()  # type: ignore[misc]
+        if routing.fit.requests.get("target", False) is None:
+            routing.fit.add_request(
+                param="target", alias=self._uses_fit_param("target")
+            )
+        return routing
