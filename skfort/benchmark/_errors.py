@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from itertools import compress
 from typing import Any, NamedTuple
 
-from skfort.corpus import Labels, marks_spans, rewrite_spans
+from skfort.corpus import Labels, rewrite_spans, span_style
 
 
 class Mistagged(NamedTuple):
@@ -18,8 +18,9 @@ class Mistagged(NamedTuple):
 
 def find_errors(X: Any, y: Any, predicted: Any) -> list[Mistagged]:
     """Return the sentences with a wrong tag, with any spans in IOB2."""
-    taggings = [Labels.from_tags(rows) for rows in (y, predicted)]
-    spans = all(map(marks_spans, taggings))
+    taggings = [Labels.from_tags(y)]
+    taggings.append(Labels.from_tags(predicted, like=taggings[0].tags))
+    spans = all(span_style(labels) == "letters" for labels in taggings)
     if spans:
         taggings = [rewrite_spans(labels, "IOB2") for labels in taggings]
 

@@ -40,7 +40,11 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
     dictionary : mapping of str to tags, default=None
         The tag or tags that each word may take. An unlisted word, or one with no
         tags, may take any. The entry ``"<num>"`` serves unlisted numbers in digits.
-        The tags in `y` are added to the dictionary.
+        Tags learnt from `y` are added to the dictionary.
+    learn_from_y : "auto" or bool, default="auto"
+        Whether the tags in `y` train the tagger. With "auto" and a dictionary, a `y`
+        that tags the whole text is only for scoring, as in a search. A few tagged
+        sentences among untagged ones train, and so does any `y` without a dictionary.
     neighborhood : str, default="DELORTRANS1"
         What a sentence is contrasted with: its copies with one word deleted
         ("DEL1WORD"), two adjacent words swapped ("TRANS1"), either ("DELORTRANS1"),
@@ -69,6 +73,8 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+    scheme_ : str or None
+        The span scheme that predictions follow, if any.
     dictionary_ : TagDictionary
     features_ : fitted transformer or None
     words_ : Vocabulary
@@ -105,6 +111,7 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         self,
         dictionary: Mapping[str, Any] | None = None,
         *,
+        learn_from_y: bool | str = "auto",
         neighborhood: str = "DELORTRANS1",
         guide: bool = True,
         spelling: bool = True,
@@ -116,6 +123,7 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         verbose: bool | None = None,
     ) -> None:
         self.dictionary = dictionary
+        self.learn_from_y = learn_from_y
         self.neighborhood = neighborhood
         self.guide = guide
         self.spelling = spelling
@@ -134,6 +142,7 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         X : sentences
         y : one list of tags a sentence, default=None
             Whatever is known. A tag may be None (unknown) or a set (any of these).
+            See `learn_from_y`.
         """
         neighborhood = read_option(self.neighborhood, "neighborhood", NEIGHBORHOODS)
         check_option(self.guide, "guide", (True, False))

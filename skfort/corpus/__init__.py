@@ -1,5 +1,11 @@
 """Sentences, tags and token features: the data that every estimator shares."""
 
+from skfort.corpus._detection import (
+    check_outside,
+    detect_scheme,
+    marks_spans,
+    span_style,
+)
 from skfort.corpus._dictionary import (
     UPOS_TO_UNIVERSAL,
     TagDictionary,
@@ -10,6 +16,7 @@ from skfort.corpus._dictionary import (
 from skfort.corpus._labels import Labels, decode_tags, sorted_tags
 from skfort.corpus._language import language_code, language_name
 from skfort.corpus._matrix import NO_VALUES, SparseRows, TokenMatrix, name_columns
+from skfort.corpus._notation import are_span_tags, read_notation, split_tag, split_tags
 from skfort.corpus._optional import require
 from skfort.corpus._pairs import is_table, one_label_each, rows_by_pair
 from skfort.corpus._parameters import (
@@ -38,18 +45,17 @@ from skfort.corpus._sentence import (
 from skfort.corpus._spans import (
     SCHEMES,
     Spans,
-    are_span_tags,
     check_scheme,
     complete_tag_set,
     convert_spans,
-    detect_scheme,
+    decode_spans,
     find_spans,
-    marks_spans,
     permitted_transitions,
     rewrite_spans,
-    split_tag,
+    tags_after_repair,
 )
 from skfort.corpus._tables import as_pandas
+from skfort.corpus._tag_ids import are_tag_ids, name_tags, own_tag_names
 from skfort.corpus._text import (
     Words,
     compose_sentence,
@@ -92,6 +98,7 @@ __all__ = [
     "Vocabulary",
     "Words",
     "are_span_tags",
+    "are_tag_ids",
     "as_list",
     "as_pandas",
     "as_sentences",
@@ -101,6 +108,7 @@ __all__ = [
     "check_aligned",
     "check_number",
     "check_option",
+    "check_outside",
     "check_positive",
     "check_rows",
     "check_scheme",
@@ -114,6 +122,7 @@ __all__ = [
     "compose_sentence",
     "convert_spans",
     "count_by_sentence",
+    "decode_spans",
     "decode_tags",
     "detect_scheme",
     "dilute_dictionary",
@@ -128,13 +137,16 @@ __all__ = [
     "lower_case",
     "marks_spans",
     "name_columns",
+    "name_tags",
     "named_columns",
     "neighbors",
     "object_array",
     "offsets_of",
     "one_label_each",
+    "own_tag_names",
     "pack_strings",
     "permitted_transitions",
+    "read_notation",
     "require",
     "rewrite_spans",
     "rows_by_pair",
@@ -142,7 +154,10 @@ __all__ = [
     "sentence_facts",
     "sentence_of",
     "sorted_tags",
+    "span_style",
     "split_tag",
+    "split_tags",
+    "tags_after_repair",
     "to_universal_tags",
     "unflatten",
     "unpack_strings",

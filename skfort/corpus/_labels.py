@@ -1,12 +1,21 @@
 """Ragged, possibly partial tags as flat arrays."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from skfort.corpus._notation import (
+    OUTSIDE,
+    Notation,
+    is_spelt_alike,
+    read_notation,
+    read_plain_types,
+    usual_spellings,
+)
 from skfort.corpus._ragged import (
     flatten,
     object_array,
@@ -28,6 +37,8 @@ class Labels:
         What each code stands for: a tag, None (unknown) or a frozenset (any of).
     codes : int32 ndarray of shape (n_tokens,)
     offsets : int64 ndarray of shape (n_sentences + 1,)
+    like : tuple
+        Tags known from elsewhere, such as an earlier fit, which help to read these.
 
     Examples
     --------
@@ -43,12 +54,30 @@ class Labels:
     values: list[Any]
     codes: np.ndarray
     offsets: np.ndarray
+    like: tuple[Any, ...] = ()
 
     @classmethod
     def from_tags(
+        cls,
+        y: Any,
+        offsets: np.ndarray | None = None,
+        name: str = "y",
+        to: str = "X",
+        like: Iterable[Any] = (),
+    ) -> "Labels":
+        """Check and encode `y`, which must line up with `offsets` if they are given.
+
+        Tags that mean the same get one spelling: that of `like`, or else the
+        commonest. Those that mean "unknown" become None.
+        """
+        labels = cls.as_written(y, offsets, name, to)
+        return replace(labels, like=tuple(like))._spelt_alike()
+
+    @classmethod
+    def as_written(
         cls, y: Any, offsets: np.ndarray | None = None, name: str = "y", to: str = "X"
     ) -> "Labels":
-        """Check and encode `y`, which must line up with `offsets` if they are given."""
+        """Do as `from_tags` does, but leave each tag as it is."""
         if offsets is None:
             rows = check_rows(y, name, "tags")
             offsets = offsets_of(rows)
@@ -70,10 +99,68 @@ class Labels:
                 )
         return labels
 
+    def _spelt_alike(self) -> "Labels":
+        if is_spelt_alike(self._with_like(self.tags)):
+            return self
+        commonest = np.argsort(-self.counts, kind="stable")
+        tags = self._with_like(_mentioned(self.values[code] for code in commonest))
+        plain_types = self.is_mostly_outside and not self.notation.has_spans
+        spellings = usual_spellings(tags, plain_types)
+        if not read_notation(tags).has_spans and self.notation.has_spans:
+            spellings = usual_spellings(self.tags, False)  # `like` is another tag set.
+        spellings |= {tag: tag for tag in self.like}
+
+        def respell(value: Any) -> Any:
+            if not isinstance(value, frozenset):
+                return spellings.get(value)
+            members = frozenset(map(spellings.get, value))
+            return None if None in members else members
+
+        recode, values = factorize([*map(respell, self.values)])
+        return Labels(values, recode[self.codes], self.offsets, self.like)
+
+    def _with_like(self, tags: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(dict.fromkeys(self.like + tags)) if self.like else tags
+
+    @cached_property
+    def tags(self) -> tuple[Any, ...]:
+        """Every tag that is mentioned, in order of arrival."""
+        return _mentioned(self.values)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """How many tokens have each code."""
+        return np.bincount(self.codes, minlength=len(self.values))
+
+    @cached_property
+    def notation(self) -> Notation:
+        """The tags, read as span tags with letters."""
+        shared = read_notation(self._with_like(self.tags))
+        return read_notation(self.tags) if shared.strays else shared
+
+    @cached_property
+    def plain_types(self) -> Notation:
+        """The tags, read as span types without letters."""
+        return read_plain_types(self._with_like(self.tags))
+
+    @property
+    def is_mostly_outside(self) -> bool:
+        """Whether most tokens that have a single tag have O, or another name for it."""
+        if self.plain_types.outside is None:
+            return False
+        parts = self.plain_types.parts
+        outside = self.count(tag for tag in parts if parts[tag] == OUTSIDE)
+        return 2 * outside > self.count(parts)
+
+    def count(self, values: Iterable[Any]) -> int:
+        """Return how many tokens have one of `values`."""
+        chosen = set(values)
+        return int(self.counts[[value in chosen for value in self.values]].sum())
+
     @property
     def classes(self) -> np.ndarray:
         """Every tag that is mentioned, sorted."""
-        return sorted_tags(tag for value in self.values for tag in members_of(value))
+        return sorted_tags(self.tags)
 
     @property
     def flat(self) -> np.ndarray:
@@ -125,6 +212,16 @@ def members_of(value: Any) -> Iterable[Any]:
     if value is None:
         return ()
     return value if isinstance(value, frozenset) else (value,)
+
+
+def _mentioned(values: Iterable[Any]) -> tuple[Any, ...]:
+    tags: dict[Any, None] = {}
+    for value in values:
+        if isinstance(value, frozenset):
+            tags.update(dict.fromkeys(sorted(value, key=str)))
+        elif value is not None:
+            tags[value] = None
+    return tuple(tags)
 
 
 def sorted_tags(tags: Iterable[Any]) -> np.ndarray:

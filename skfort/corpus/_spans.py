@@ -3,16 +3,19 @@
 Every scheme is read by one rule, conlleval's: a token continues the span before it
 if both have one type, the earlier tag leaves the span open, and its own does not
 start one. So an ``I-`` that follows ``O`` opens a span, as it does in real data.
+Types without a letter, the scheme "IO", are read as if each had ``I-``.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skfort.corpus._labels import Labels, members_of, sorted_tags
+from skfort.corpus._labels import Labels, decode_tags, members_of, sorted_tags
+from skfort.corpus._notation import OUTSIDE, Notation, read_notation, split_tags
+from skfort.corpus._vocabulary import factorize
 
 # The letters for a span's first, middle and last token, and for a lone token.
 # IOB1 also writes B where a span directly follows another of its type.
@@ -25,8 +28,8 @@ SCHEMES = {
     "BMES": "BMES",
 }
 _LETTERS = "OBIMELSU?"  # The last stands for a partial tag.
+_PARTIAL = ("?", "")
 _FIRST, _MIDDLE, _LAST, _LONE = range(4)
-_MAX_STRAYS = 0.1  # What is rarer than this among the rest is a slip.
 
 
 class Spans(NamedTuple):
@@ -38,87 +41,27 @@ class Spans(NamedTuple):
     type_names: list[str]
 
 
-def split_tag(tag: Any) -> tuple[str, str] | None:
-    """Return a span tag's upper-case letter and its type, or None for another tag.
-
-    Examples
-    --------
-    >>> split_tag("b-np"), split_tag("O"), split_tag("NOUN")
-    (('B', 'np'), ('O', ''), None)
-    """
-    return _split_text(tag) if isinstance(tag, str) else None
-
-
-@lru_cache(maxsize=4096)
-def _split_text(tag: str) -> tuple[str, str] | None:
-    letter, hyphen, kind = tag.partition("-")
-    letter = letter.upper()
-    if len(letter) != 1 or letter not in _LETTERS[:-1]:
-        return None
-    if hyphen and (not kind or letter == "O"):
-        return None
-    return letter, kind
-
-
-def are_span_tags(tags: Iterable[Any]) -> bool:
-    """Tell whether a tag set marks spans.
-
-    Bare letters could be parts of speech, so they count only if B occurs with I or E.
-
-    Examples
-    --------
-    >>> are_span_tags(["B-NP", "O"]), are_span_tags(["NOUN", "O"])
-    (True, False)
-    """
-    parts = [split_tag(tag) for tag in tags]
-    if None in parts:
-        return False
-    typed = any(part and part[1] for part in parts)
-    return typed or (("B", "") in parts and (("I", "") in parts or ("E", "") in parts))
-
-
-def marks_spans(labels: Labels) -> bool:
-    """Tell whether a corpus's tags mark spans, and refuse strays among span tags.
-
-    Otherwise one mistyped tag would quietly turn span F1 into token accuracy.
-    """
-    classes = labels.classes
-    if are_span_tags(classes):
-        return True
-    if are_span_tags(filter(split_tag, classes)):
-        foreign = [not all(map(split_tag, members_of(v))) for v in labels.values]
-        if np.array(foreign)[labels.codes].mean() < _MAX_STRAYS:
-            code = foreign.index(True)
-            raise ValueError(
-                f"Sentence {labels.first_sentence(code)} has the tag "
-                f"{labels.values[code]!r}, but nearly all others are span tags like "
-                "'B-NP' or 'O'. Correct it or, to treat all tags as plain labels, fit "
-                "with scheme=None and score by token accuracy."
-            )
-    return False
-
-
 def check_scheme(scheme: str) -> str:
     """Return the name of a scheme as `SCHEMES` spells it."""
     name = str(scheme).upper()
     name = {"BIO": "IOB2", "IOBES": "BIOES"}.get(name, name)
-    if name not in SCHEMES:
-        raise ValueError(f"Unknown scheme {scheme!r}. Choose from {list(SCHEMES)}.")
+    if name not in (names := [*SCHEMES, "IO"]):
+        raise ValueError(f"Unknown scheme {scheme!r}. Choose from {names}.")
     return name
 
 
-class _Reading:
+class Reading:
     """Each token's letter and type, and how it joins its neighbours.
 
     `joined`, `within` and `same_type` have an entry for each gap between tokens, the
     outer ones too.
     """
 
-    def __init__(self, labels: Labels) -> None:
+    def __init__(self, labels: Labels, plain_types: bool = False) -> None:
         self._labels = labels
+        self.notation = labels.plain_types if plain_types else _notation_of(labels)
         self._parts = parts = [
-            split_tag(value) or _split_partial(labels, code, value)
-            for code, value in enumerate(labels.values)
+            self.notation.parts.get(value, _PARTIAL) for value in labels.values
         ]
         self.type_names = sorted({kind for letter, kind in parts if letter not in "O?"})
         types, left_open, continued = [], [], []
@@ -153,6 +96,15 @@ class _Reading:
     def has(self, letters: str) -> np.ndarray:
         return np.array([letter in letters for letter in _LETTERS]).take(self.letters)
 
+    def count_letters(self) -> dict[str, int]:
+        """Return how many tokens have each letter. A set counts once, for each tag."""
+        counts = dict.fromkeys(_LETTERS, 0)
+        for value, count in zip(self._labels.values, self._labels.counts, strict=True):
+            for tag in members_of(value):
+                letter = self.notation.parts.get(tag, _PARTIAL)[0]
+                counts[letter] += 1 if isinstance(value, frozenset) else count
+        return counts
+
     def beside_partial(self) -> tuple[np.ndarray, np.ndarray]:
         """Return whether each token follows, and precedes, one with a partial tag."""
         partial = self.has("?")
@@ -177,22 +129,49 @@ class _Reading:
         return np.where(self.types < 0, self.letters, letters)
 
 
-def _split_partial(labels: Labels, code: int, value: Any) -> tuple[str, str]:
-    for tag in members_of(value):
-        if split_tag(tag) is None:
-            raise ValueError(
-                f"Sentence {labels.first_sentence(code)} has the tag {tag!r}, which is "
-                "not a span tag like 'B-NP', 'I-NP' or 'O'. Tags such as parts of "
-                "speech form no spans: score them by token accuracy."
-            )
-    return "?", ""
+def has_plain_types(labels: Labels) -> bool:
+    """Tell whether tags are types without letters, among a majority of O."""
+    notation = labels.notation
+    if notation.has_spans or not labels.is_mostly_outside:
+        return False
+    if not notation.is_typed:
+        return any(labels.plain_types.parts[tag] != OUTSIDE for tag in labels.tags)
+    # A type may look as if it had a letter, as "E-MAIL" does.
+    letters = {letter for letter, kind in notation.parts.values() if kind}
+    lettered = labels.count(tag for tag, part in notation.parts.items() if part[1])
+    return not letters & {"B", "I"} or (
+        not letters >= {"B", "I"} and labels.count(notation.strays) > lettered
+    )
 
 
-def _as_labels(y: Any) -> Labels:
+def _notation_of(labels: Labels) -> Notation:
+    notation = labels.notation
+    if not notation.strays:
+        return notation
+    if has_plain_types(labels):
+        return labels.plain_types
+    raise ValueError(
+        f"{point_at(labels, notation.strays[0])}, which is not a span tag like 'B-NP', "
+        "'I-NP' or 'O'. Tags such as parts of speech form no spans: score them by "
+        "token accuracy. For types without a letter, pass scheme='IO', and give "
+        "integer ids their names with skfort.corpus.name_tags."
+    )
+
+
+def point_at(labels: Labels, tag: Any) -> str:
+    """Begin a message by saying where `tag` first occurs."""
+    code = next(c for c, value in enumerate(labels.values) if tag in members_of(value))
+    return f"Sentence {labels.first_sentence(code)} has the tag {tag!r}"
+
+
+def as_labels(y: Any) -> Labels:
+    """Encode tags, unless they are encoded already."""
     return y if isinstance(y, Labels) else Labels.from_tags(y)
 
 
-def find_spans(y: Any, *, strict_scheme: str | None = None) -> Spans:
+def find_spans(
+    y: Any, *, strict_scheme: str | None = None, plain_types: bool = False
+) -> Spans:
     """Return the spans of a whole corpus. A partial tag ends a span, as O does.
 
     Parameters
@@ -200,6 +179,8 @@ def find_spans(y: Any, *, strict_scheme: str | None = None) -> Spans:
     y : one list of tags a sentence, or Labels
     strict_scheme : str, default=None
         Keep only the spans that are written exactly as this scheme asks.
+    plain_types : bool, default=False
+        Read each tag but O as a type without a letter, however rare O is.
 
     Examples
     --------
@@ -207,59 +188,16 @@ def find_spans(y: Any, *, strict_scheme: str | None = None) -> Spans:
     >>> spans.starts.tolist(), spans.stops.tolist(), spans.type_names
     ([0, 3], [2, 4], ['NP', 'VP'])
     """
-    reading = _Reading(_as_labels(y))
+    reading = Reading(as_labels(y), plain_types)
     inside = reading.types >= 0
     starts = (inside > reading.joined[:-1]).nonzero()[0]  # Inside, and not joined.
     stops = (inside > reading.joined[1:]).nonzero()[0] + 1
-    if strict_scheme is not None:
+    if strict_scheme is not None and check_scheme(strict_scheme) != "IO":
         wrong = reading.letters != reading.letters_in(check_scheme(strict_scheme))
         faults = np.concatenate([[0], np.cumsum(wrong)])
         valid = faults[starts] == faults[stops]
         starts, stops = starts[valid], stops[valid]
     return Spans(starts, stops, reading.types[starts], reading.type_names)
-
-
-def detect_scheme(y: Any) -> str | None:
-    """Name the scheme that tags follow, or return None if they are not span tags.
-
-    Examples
-    --------
-    >>> detect_scheme([["I-PER", "B-PER", "O"]]), detect_scheme([["B-PER", "O"]])
-    ('IOB1', 'IOB2')
-    """
-    labels = _as_labels(y)
-    if not marks_spans(labels):
-        return None
-    reading = _Reading(labels)
-    counts = dict(
-        zip(
-            _LETTERS, np.bincount(reading.letters, minlength=len(_LETTERS)), strict=True
-        )
-    )
-    for value in labels.values:
-        for tag in value if isinstance(value, frozenset) else ():
-            counts[tag[0].upper()] += 1
-    closing = {name: sum(counts[c] for c in name) for name in ("LU", "ES")}
-    if max(closing.values()) > _MAX_STRAYS * counts["B"]:
-        if closing["LU"] > closing["ES"]:
-            return "BILOU"
-        if counts["M"] > counts["I"]:
-            return "BMES"
-        opening = counts["B"] + counts["S"]
-        return "BIOES" if opening > _MAX_STRAYS * counts["E"] else "IOE2"
-    opens = ~reading.same_type[:-1] & ~reading.beside_partial()[0]
-    with_b, with_i = (np.count_nonzero(opens & reading.has(c)) for c in "BI")
-    # Real data in either scheme has a few slips, and IOB2 can express them all.
-    return "IOB1" if with_b < _MAX_STRAYS * with_i else "IOB2"
-
-
-def _spell(letter: str, kind: str, lower: bool) -> str:
-    letter = letter.lower() if lower else letter
-    return f"{letter}-{kind}" if kind else letter
-
-
-def _is_lower(tags: Iterable[str]) -> bool:
-    return all(tag[0].islower() for tag in tags)
 
 
 def rewrite_spans(labels: Labels, scheme: str) -> Labels:
@@ -269,32 +207,51 @@ def rewrite_spans(labels: Labels, scheme: str) -> Labels:
     word: ``I-`` after None does not open a span. If the tags mark no ends and
     `scheme` does, a tag that may or may not end its span becomes a set of both.
     """
-    reading = _Reading(labels)
-    letters = reading.letters_in(scheme)
-    classes = labels.classes
+    if scheme == "IO":
+        return _without_letters(labels)
+    reading = Reading(labels)
+    letters, notation = reading.letters_in(scheme), reading.notation
+    parts = [notation.parts.get(tag, OUTSIDE) for tag in labels.tags]
     first, middle, last, lone = list(SCHEMES[scheme])
-    adds_ends = middle != last and all(tag[0] in "BIObio" for tag in classes)
+    adds_ends = middle != last and all(letter in "BIO" for letter, _ in parts)
     either = {"B": first + lone, "I": middle + last, "M": middle + last}
     unsure = (reading.beside_partial()[1] | reading.has("?")) & adds_ends
     # Spell each combination of an old code, a new letter and a doubtful end once.
     combinations = (labels.codes * len(_LETTERS) + letters) * 2 + unsure
-    lower = _is_lower(classes)
     recode = np.zeros(len(labels.values) * len(_LETTERS) * 2, np.int32)
     values: dict[Any, int] = {}
     for combination in np.flatnonzero(np.bincount(combinations)).tolist():
         code, letter = divmod(combination // 2, len(_LETTERS))
         value = labels.values[code]
-        if parts := split_tag(value):
-            value = _spell(_LETTERS[letter], parts[1], lower)
-        if combination % 2 and value not in (None, "O", "o"):
-            tags = map(split_tag, members_of(value))
-            value = frozenset(
-                _spell(new, kind, lower)
-                for old, kind in filter(None, tags)
-                for new in either.get(old, old)
-            )
+        members = [notation.parts.get(tag, OUTSIDE) for tag in members_of(value)]
+        is_set = isinstance(value, frozenset)
+        if members and not is_set:
+            members = [(_LETTERS[letter], members[0][1])]
+        if combination % 2:
+            members = [(c, kind) for old, kind in members for c in either.get(old, old)]
+        if tags := [notation.spell(*member) for member in members]:
+            value = frozenset(tags) if is_set or len(tags) > 1 else tags[0]
         recode[combination] = values.setdefault(value, len(values))
-    return Labels(list(values), recode[combinations], labels.offsets)
+    return Labels(list(values), recode[combinations], labels.offsets, labels.like)
+
+
+def _without_letters(labels: Labels) -> Labels:
+    notation = labels.notation
+    if not (notation.has_spans and notation.is_typed):
+        return labels
+    if labels.like and not read_notation(labels.like).has_spans:
+        return labels  # Earlier types show that these only look as if they had letters.
+    plain = {
+        tag: notation.spell("", kind) if kind else tag
+        for tag, (_, kind) in notation.parts.items()
+    }
+    codes, values = factorize(
+        [
+            frozenset(map(plain.get, v)) if isinstance(v, frozenset) else plain.get(v)
+            for v in labels.values
+        ]
+    )
+    return Labels(values, codes[labels.codes], labels.offsets)
 
 
 def convert_spans(y: Any, scheme: str) -> np.ndarray:
@@ -304,7 +261,8 @@ def convert_spans(y: Any, scheme: str) -> np.ndarray:
     ----------
     y : one list of tags a sentence
         In any scheme. None stays unknown, and so does whether a span ends before it.
-    scheme : {"IOB1", "IOB2", "IOE2", "BIOES", "BILOU", "BMES"}
+    scheme : {"IOB1", "IOB2", "IOE2", "BIOES", "BILOU", "BMES", "IO"}
+        "IO" keeps only the types, so adjacent spans of one type become one.
 
     Returns
     -------
@@ -320,15 +278,38 @@ def convert_spans(y: Any, scheme: str) -> np.ndarray:
 
 def complete_tag_set(tags: Sequence[str] | np.ndarray, scheme: str) -> np.ndarray:
     """Return `tags` with O and every letter of `scheme` for each of their types."""
-    lower = _is_lower(tags)
-    kinds = {part[1] for tag in tags if (part := split_tag(tag)) and part[0] != "O"}
-    spelt = [
-        _spell(letter, kind, lower) for letter in SCHEMES[scheme] for kind in kinds
-    ]
-    # Bare letters that mark ends segment a text, and leave nothing outside.
-    if kinds != {""} or scheme in ("IOB1", "IOB2"):
-        spelt.append(_spell("O", "", lower))
+    if scheme == "IO":
+        return sorted_tags(tags)
+    notation = read_notation(tuple(tags))
+    spelt = _spell_all(notation, SCHEMES[scheme])
+    # Bare letters without an O segment a text, and leave nothing outside.
+    if notation.is_typed or not spelt:
+        spelt.append(notation.spell(*OUTSIDE))
     return sorted_tags([*tags, *spelt])
+
+
+def tags_after_repair(
+    tags: Sequence[Any] | np.ndarray, scheme: str | None
+) -> np.ndarray:
+    """Return `tags`, and those that `rewrite_spans` may need to repair a tagging."""
+    if scheme is None or scheme == "IO":
+        return sorted_tags(tags)
+    letters = {"IOB1": "I", "IOB2": "B"}.get(scheme, SCHEMES[scheme])
+    return sorted_tags([*tags, *_spell_all(read_notation(tuple(tags)), letters)])
+
+
+def _spell_all(notation: Notation, letters: str) -> list[Any]:
+    kinds = {kind for letter, kind in notation.parts.values() if letter != "O"}
+    return [notation.spell(letter, kind) for letter in letters for kind in kinds]
+
+
+def decode_spans(
+    classes: np.ndarray, indices: np.ndarray, offsets: np.ndarray, scheme: str | None
+) -> np.ndarray:
+    """Do as `decode_tags` does, and rewrite any spans to be valid in `scheme`."""
+    if scheme is None or scheme == "IO":
+        return decode_tags(classes, indices, offsets)
+    return rewrite_spans(Labels(list(classes), indices, offsets), scheme).to_tags()
 
 
 def permitted_transitions(
@@ -346,9 +327,9 @@ def permitted_transitions(
     >>> permitted_transitions(["B-NP", "I-NP", "O"], "IOB2")[:, 1].tolist()
     [True, True, False, False]
     """
-    if scheme is None:
+    if scheme is None or scheme == "IO":
         return np.ones((len(classes) + 1, len(classes) + 1), bool)
-    parts = [split_tag(tag) or ("O", "") for tag in classes] + [("O", "")]
+    parts = [*split_tags(classes), OUTSIDE]
     letters, kinds = (np.array(column) for column in zip(*parts, strict=True))
     outside = letters == "O"
     same_type = (kinds[:, None] == kinds) & ~outside[:, None] & ~outside

@@ -9,6 +9,7 @@ from skfort.corpus._matrix import TokenMatrix
 from skfort.corpus._ragged import flatten, offsets_of, sentence_of
 from skfort.corpus._sentence import Sentence
 from skfort.corpus._tables import as_pandas
+from skfort.corpus._tag_ids import name_tags, own_tag_names
 
 TOKEN_COLUMNS = ("tokens", "words", "token", "sentence")
 FACTS = ("domain", "language", "task")
@@ -21,7 +22,8 @@ MAX_SENTENCE_TOKENS = 1_000_000
 def check_rows(rows: Any, name: str, item: str) -> list[Any]:
     """Return `rows` as a list of lists, one a sentence, without copying the lists."""
     if not isinstance(rows, list):
-        rows = as_pandas(rows)
+        is_named = item == "tags" and own_tag_names(rows)
+        rows = name_tags(rows) if is_named else as_pandas(rows)
         if not _is_ordered(rows) or hasattr(rows, "columns") or hasattr(rows, "nnz"):
             raise TypeError(
                 f"{name} must hold one list of {item} a sentence, "

@@ -19,7 +19,7 @@ def check_corpus(X: Any, y: Any) -> tuple[list[Any], Any]:
     if y is not None:
         y = check_aligned(y, offsets_of(X))
         if not all(map(are_strings, y)):
-            y = list(Labels.from_tags(y).to_tags())
+            y = list(Labels.as_written(y).to_tags())
     return X, y
 
 

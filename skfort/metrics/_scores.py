@@ -23,6 +23,9 @@ class SpanScores(NamedTuple):
 def tagging_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
     """Return span F1 if the tags mark spans, and token accuracy if not.
 
+    Integer ids do not show whether they mark spans, so they are scored by accuracy,
+    with a warning. `skfort.corpus.name_tags` gives them their names.
+
     This is what every tagger's ``score`` method returns.
 
     Parameters
@@ -49,7 +52,7 @@ def token_accuracy(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> fl
     y_true : one list of tags a sentence
         Tokens whose tag is None or a set are skipped.
     y_pred : one list of tags a sentence
-        Span tags that differ only in letter case match; other tags must be equal.
+        Span tags that differ only in spelling match; other tags must have one case.
     sample_weight : one number, or one list of numbers, a sentence, default=None
 
     Examples
@@ -84,8 +87,10 @@ def span_scores(
     mode : {"conlleval", "strict"}, default="conlleval"
         "conlleval" reads any scheme, and lets ``I-`` open a span. "strict" counts
         only spans that are written exactly as `scheme` asks.
-    scheme : {"IOB1", "IOB2", "IOE2", "BIOES", "BILOU", "BMES"}, default=None
-        The scheme of strict mode. None means the one that `y_true` follows.
+    scheme : {"IOB1", "IOB2", "IOE2", "BIOES", "BILOU", "BMES", "IO"}, default=None
+        The scheme of strict mode. None means the one that `y_true` follows. In
+        either mode, "IO" reads types without letters as spans even where O is not
+        the majority.
     sample_weight : one number, or one list of numbers, a sentence, default=None
         A span weighs the mean of its tokens' weights.
 

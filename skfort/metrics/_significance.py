@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import check_scalar
 
-from skfort.corpus import Labels, factorize
-from skfort.metrics._tally import choose_metric, f1_of, tally
+from skfort.corpus import Labels, factorize, own_tag_names
+from skfort.metrics._tally import choose_metric, f1_of, read_predictions, tally
 
 # Resamples are drawn in blocks of about this many numbers, to bound the memory.
 _BLOCK_SIZE = 2**14
@@ -146,7 +146,7 @@ def _sentence_counts(
     """Return one row a sentence: its three counts, then the baseline's if any."""
     gold = Labels.from_tags(y_true, name="y_true")
     systems = [
-        Labels.from_tags(tags, gold.offsets, name, to="y_true")
+        read_predictions(tags, gold, own_tag_names(y_true), name)
         for tags, name in zip(predictions, ("y_pred", "y_baseline"), strict=False)
     ]
     metric = choose_metric(metric, gold, *systems)

@@ -5,6 +5,7 @@ gold tags, and units predicted. Accuracy is the F1 of tokens, of which gold and
 prediction have equally many.
 """
 
+import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -14,16 +15,26 @@ from skfort.corpus import (
     Labels,
     Spans,
     are_span_tags,
+    are_tag_ids,
     check_option,
+    check_outside,
+    check_scheme,
     check_weights,
     detect_scheme,
     find_spans,
     marks_spans,
-    split_tag,
+    name_tags,
+    own_tag_names,
+    span_style,
 )
 
 _METRICS = ("auto", "accuracy", "f1")
 _MODES = ("conlleval", "strict")
+_HOW_TO_NAME = (
+    "Give the ids their names first: y = skfort.corpus.name_tags(y, names). A column "
+    "of a Hugging Face Dataset has its own names, but loses them when it is split, so "
+    "call name_tags(column) before cross-validation."
+)
 
 
 class Units(NamedTuple):
@@ -90,7 +101,26 @@ def precision_recall_f1(counts: np.ndarray) -> tuple[np.ndarray, ...]:
 def read_pair(y_true: Any, y_pred: Any) -> tuple[Labels, Labels]:
     """Check and encode gold tags and the predictions for them."""
     gold = Labels.from_tags(y_true, name="y_true")
-    return gold, Labels.from_tags(y_pred, gold.offsets, "y_pred", to="y_true")
+    return gold, read_predictions(y_pred, gold, own_tag_names(y_true))
+
+
+def read_predictions(
+    y: Any, gold: Labels, id_names: list[str] | None, name: str = "y_pred"
+) -> Labels:
+    """Check and encode predictions, spelt as the gold tags are."""
+    labels = Labels.from_tags(y, gold.offsets, name, to="y_true", like=gold.tags)
+    if id_names and are_tag_ids(labels.tags) and not are_tag_ids(id_names):
+        return read_predictions(name_tags(labels.to_tags(), id_names), gold, None, name)
+    if {*gold.tags}.isdisjoint(labels.tags):
+        for ids, names in ((gold.tags, labels.tags), (labels.tags, gold.tags)):
+            if names and are_tag_ids(ids) and not are_tag_ids(names):
+                if are_span_tags(ids + names):  # The one id is a 0 that stands for O.
+                    continue
+                raise ValueError(
+                    f"y_true has tags such as {gold.tags[0]!r}, but {name} such as "
+                    f"{labels.tags[0]!r}. {_HOW_TO_NAME}"
+                )
+    return labels
 
 
 def choose_metric(metric: str, gold: Labels, *predictions: Labels) -> str:
@@ -98,9 +128,51 @@ def choose_metric(metric: str, gold: Labels, *predictions: Labels) -> str:
     check_option(metric, "metric", _METRICS)
     if metric != "auto":
         return metric
+    if marks_spans(gold):
+        return "f1"
     # Gold tags that are all O do not show what they are, but predictions may.
-    tags = [tag for labels in (gold, *predictions) for tag in labels.classes]
-    return "f1" if marks_spans(gold) or are_span_tags(tags) else "accuracy"
+    is_open = not (gold.notation.has_spans or gold.notation.strays)
+    if is_open and any(map(_shows_spans, predictions)):
+        return "f1"
+    if are_tag_ids(gold.tags) and np.diff(gold.offsets).max() > 1:
+        warnings.warn(
+            "The tags are integer ids, so this score counts tokens: it is accuracy, "
+            f"not span F1. {_HOW_TO_NAME} If the ids mark no spans, score with "
+            "token_accuracy.",
+            stacklevel=4,
+        )
+    return "accuracy"
+
+
+def _shows_spans(predicted: Labels) -> bool:
+    try:
+        return marks_spans(predicted)
+    except ValueError:  # Strays among predictions are only wrong tags.
+        return False
+
+
+def _have_plain_types(
+    gold: Labels, predicted: Labels, scheme: str | None
+) -> tuple[bool, bool]:
+    """Tell whether the gold tags, and the predicted, are types without letters."""
+    is_asked = scheme is not None and check_scheme(scheme) == "IO"
+    if not is_asked and not (gold.is_mostly_outside and span_style(gold) == "types"):
+        return False, False
+    if not is_asked and predicted.notation.has_spans and not gold.notation.strays:
+        return False, False  # Bare letters, of which the gold tags lack some.
+    first, second = (
+        {tag for tag in y.tags if y.notation.parts.get(tag, ("", ""))[1]}
+        if y.notation.has_spans
+        else set()
+        for y in (gold, predicted)
+    )
+    # A type that the other side has too only looks as if it had a letter.
+    if first and second:
+        return False, False
+    return (
+        not first or not first.isdisjoint(predicted.tags),
+        not second or not second.isdisjoint(gold.tags),
+    )
 
 
 def tally(
@@ -126,7 +198,7 @@ def tally_tokens(gold: Labels, predicted: Labels, sample_weight: Any) -> Tally:
     """Tally the tokens that have one gold tag."""
     known = gold.known
     weights = _scored_weights(gold, known, sample_weight)
-    fold_case = any(are_span_tags(y.classes) for y in (gold, predicted))
+    fold_case = any(y.notation.has_spans for y in (gold, predicted))
     names, (gold_ids, predicted_ids) = _number(
         [gold.values, predicted.values], fold_case
     )
@@ -146,13 +218,22 @@ def tally_spans(
 ) -> Tally:
     """Tally the spans whose extent the gold tags settle."""
     strict_scheme = _strict_scheme(gold, mode, scheme)
-    true = find_spans(gold, strict_scheme=strict_scheme)
-    guessed = find_spans(predicted, strict_scheme=strict_scheme)
+    plain_types = _have_plain_types(gold, predicted, scheme)
+    true, guessed = (
+        find_spans(labels, strict_scheme=strict_scheme, plain_types=is_plain)
+        for labels, is_plain in zip((gold, predicted), plain_types, strict=True)
+    )
     known = gold.known
     weights = _scored_weights(gold, known, sample_weight)
     if np.count_nonzero(known) < len(known):
+        if 2 * np.count_nonzero(gold.tagged) < len(known):
+            check_outside(gold, "y_true")
         had_spans = len(true.starts)
-        true, guessed = _settled(true, gold), _settled(guessed, gold)
+        notation = gold.notation
+        if plain_types[0] or notation.strays:
+            notation = gold.plain_types
+        letters = [notation.parts.get(value, "?")[0] for value in gold.values]
+        true, guessed = _settled(true, gold, letters), _settled(guessed, gold, letters)
         if had_spans and not len(true.starts):
             raise ValueError(
                 "There is nothing to score: every span of y_true touches an unknown "
@@ -173,7 +254,7 @@ def _strict_scheme(gold: Labels, mode: str, scheme: str | None) -> str | None:
     check_option(mode, "mode", _MODES)
     if mode == "strict":
         return scheme or detect_scheme(gold) or "IOB2"
-    if scheme is not None:
+    if scheme is not None and check_scheme(scheme) != "IO":
         raise ValueError(
             "mode='conlleval' reads every scheme alike. Leave out scheme, or pass "
             f"mode='strict' to count only spans that are valid {scheme}."
@@ -208,9 +289,8 @@ def _number(
     return list(spellings.values()), ids
 
 
-def _settled(spans: Spans, gold: Labels) -> Spans:
+def _settled(spans: Spans, gold: Labels, letters: list[str]) -> Spans:
     """Drop the spans that hold a partial gold tag, or that one might lengthen."""
-    letters = [(split_tag(value) or "?")[0] for value in gold.values]
     may_follow, may_go_on = (
         np.array([letter in open_letters for letter in letters])[gold.codes]
         for open_letters in ("IMEL", "BIM")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from skfort.corpus import TokenMatrix
+from skfort.corpus import TokenMatrix, split_tags
 from skfort.taggers import CRFModel
 
 # Scores are multiplied by this, so that one learning rate suits both a head, which must
@@ -15,8 +15,8 @@ GAIN = 25.0
 
 def scored_tags(tags: CRFModel) -> np.ndarray:
     """Return a mask of the tags that a score counts: all but a span task's O."""
-    outside = ("O", "o") if tags.scheme else ()
-    return np.array([tag not in outside for tag in tags.classes])
+    parts = split_tags(tags.classes, tags.scheme)
+    return np.array([not tags.scheme or letter != "O" for letter, _ in parts])
 
 
 def with_span_transitions(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skfort.corpus import find_spans, select_rows, split_tag
+from skfort.corpus import find_spans, select_rows
 from skfort.signals._votes import Votes, table
 
 
@@ -166,7 +166,8 @@ def _span_counts(votes: Votes) -> tuple[sparse.csr_array, sparse.csr_array]:
     """
     labels, n_tokens, n_annotators = votes.labels, votes.offsets[-1], len(votes.names)
     starts, stops, types, type_names = find_spans(labels)
-    opens = np.array([(split_tag(tag) or "?")[0] == "B" for tag in labels.values])
+    parts = labels.notation.parts
+    opens = np.array([parts.get(tag, "?")[0] == "B" for tag in labels.values])
     is_edge = np.zeros(len(labels.codes) + 1, bool)
     is_edge[labels.offsets] = True
     known = labels.known

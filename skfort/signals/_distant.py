@@ -23,6 +23,7 @@ from skfort.corpus import (
     flatten,
     object_array,
     offsets_of,
+    split_tags,
 )
 from skfort.features import SentenceTransformer
 from skfort.signals._labels import SpanWriter, meta_of, with_labels
@@ -211,8 +212,12 @@ class ProjectionLabeler(SentenceTransformer):
         flat = flatten(tags)
         found: list[Any] = [((word,), t) for word, t in zip(words, flat, strict=True)]
         if self._scheme:
-            starts, stops, types, names = find_spans(tags)
-            found = [(word, None) for word, tag in found if tag.upper() == "O"]
+            classes = self.estimator_.classes_
+            starts, stops, types, names = find_spans(
+                Labels.from_tags(tags, like=classes), plain_types=self._scheme == "IO"
+            )
+            parts = dict(zip(classes, split_tags(classes, self._scheme), strict=True))
+            found = [(word, None) for word, tag in found if parts[tag][0] == "O"]
             for start, stop, kind in zip(starts, stops, types, strict=True):
                 found.append((tuple(words[start:stop]), names[kind]))
         votes: dict[tuple[str, ...], Counter[Any]] = defaultdict(Counter)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from skfort.corpus import SCHEMES, Sentence, split_tag
+from skfort.corpus import SCHEMES, Sentence, split_tags
 
 
 def with_labels(sentences: Iterable[Any], rows: Iterable[Any]) -> list[Sentence]:
@@ -27,9 +27,9 @@ def meta_of(sentences: list[Any], key: str, advice: str) -> list[Any]:
 class SpanWriter:
     """Writes single spans among unknown tags, in the scheme of `classes`."""
 
-    def __init__(self, classes: Iterable[str], scheme: str) -> None:
+    def __init__(self, classes: Any, scheme: str) -> None:
         self._scheme = scheme
-        self._parts = {tag: split_tag(tag) or ("O", "") for tag in classes}
+        self._parts = dict(zip(classes, split_tags(classes, scheme), strict=True))
         self.types = sorted({t for letter, t in self._parts.values() if letter != "O"})
         self._tags: dict[tuple[str, str | None], Any] = {}
 
@@ -52,7 +52,7 @@ class SpanWriter:
         is_whole: bool = True,
     ) -> None:
         """Say that ``row[start:stop]`` is a span, or part of one. None is any type."""
-        first, middle, last, lone = list(SCHEMES[self._scheme])
+        first, middle, last, lone = list(SCHEMES.get(self._scheme, "IIII"))
         if not is_whole:
             lone += first + middle + last
             first, last = first + middle, middle + last

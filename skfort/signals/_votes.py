@@ -84,7 +84,7 @@ class Votes:
             given = [_annotations(*pair) for pair in enumerate(sentences)]
             # With a row a sentence, errors name the right one.
             rows = [flatten(annotations.values()) for annotations in given]
-        labels = Labels.from_tags(rows, name="the annotations")
+        labels = Labels.from_tags(rows, name="the annotations", like=earlier)
         check_tag_count(labels.classes, "meta['annotations']")
         for code, value in enumerate(labels.values):
             if isinstance(value, frozenset):
@@ -101,13 +101,16 @@ class Votes:
         labels = replace(labels, offsets=row_offsets)
         if spans:
             scheme = scheme or _commonest_scheme(labels)
-            labels = rewrite_spans(_spelt_alike(labels, earlier, spans=True), scheme)
+            # Earlier tags stay among the values: they show that a scheme marks ends.
+            unseen = [tag for tag in earlier if tag not in labels.values]
+            labels = replace(labels, values=labels.values + unseen)
+            labels = rewrite_spans(labels, scheme)
             classes = complete_tag_set(labels.classes, scheme)
         else:
             _refuse_mixed_tasks(labels, annotators, names)
             if not earlier and _case_matters(labels, annotators):
                 earlier = list(labels.classes)
-            labels = _spelt_alike(labels, earlier, spans=False)
+            labels = _spelt_alike(labels, earlier)
             scheme, classes = None, labels.classes
         return cls(
             sentences, offsets, names, classes, scheme, labels, tokens, annotators
@@ -183,7 +186,8 @@ def _commonest_scheme(labels: Labels) -> str:
     found = detect_scheme(labels)
     if found is None or found == _USUAL_SCHEME:
         return _USUAL_SCHEME
-    labels = _spelt_alike(labels, (), spans=True)
+    if found == "IO":
+        return found
 
     def n_changed(scheme: str) -> int:
         new = rewrite_spans(labels, scheme)
@@ -208,19 +212,14 @@ def _case_matters(labels: Labels, annotators: np.ndarray) -> bool:
     )
 
 
-def _spelt_alike(labels: Labels, earlier: Sequence[Any], *, spans: bool) -> Labels:
+def _spelt_alike(labels: Labels, earlier: Sequence[Any]) -> Labels:
     """Give tags that differ only in letter case their earlier, or first, spelling."""
     tags, kept = [*earlier, *labels.values], set(earlier)
     first: dict[Any, Any] = {}
-    lower = next((tag[0].islower() for tag in tags if split_tag(tag)), False)
 
     def spell(tag: Any) -> Any:
-        if spans and split_tag(tag):
-            letter = tag[:2].lower() if lower else tag[:2].upper()
-            return letter + first.setdefault(tag[2:].casefold(), tag[2:])
         usual = first.setdefault(_folded(tag), tag)
         return tag if tag in kept else usual
 
-    # The earlier tags stay among the values: they show that a scheme marks ends.
     codes, values = factorize([*map(spell, tags)])
     return Labels(values, codes[len(earlier) :][labels.codes], labels.offsets)

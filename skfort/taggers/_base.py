@@ -10,6 +10,7 @@ from tqdm import tqdm
 from skfort.corpus import (
     Labels,
     are_span_tags,
+    check_outside,
     check_scheme,
     check_tag_count,
     complete_tag_set,
@@ -17,9 +18,10 @@ from skfort.corpus import (
     permitted_transitions,
     rewrite_spans,
     sorted_tags,
+    split_tags,
 )
 from skfort.features import SentenceInputMixin
-from skfort.metrics import tagging_score
+from skfort.metrics import span_f1, tagging_score, token_accuracy
 
 Step = TypeVar("Step")
 
@@ -45,7 +47,20 @@ class TaggerMixin(SentenceInputMixin):
         sample_weight : one number, or one list of numbers, a sentence, default=None
         """
         predicted = self.predict(X)  # type: ignore[attr-defined]
+        # Whether types without letters mark spans depends on the share of O, which
+        # varies between test sets. What the training data showed holds for them all.
+        scheme = getattr(self, "scheme_", "auto")
+        if scheme == "IO":
+            return span_f1(y, predicted, scheme=scheme, sample_weight=sample_weight)
+        if scheme is None and self._has_plain_o():
+            return token_accuracy(y, predicted, sample_weight=sample_weight)
         return tagging_score(y, predicted, sample_weight=sample_weight)
+
+    def _has_plain_o(self) -> bool:
+        """Tell whether training showed O to be one plain tag among others."""
+        classes = self.classes_  # type: ignore[attr-defined]
+        letters = {letter for letter, _ in split_tags(classes, "IO")}
+        return letters == {"I", "O"} and not are_span_tags(classes)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -86,7 +101,8 @@ def training_labels(
         raise ValueError(
             "This tagger requires y to be passed, but the target y is None."
         )
-    labels = Labels.from_tags(y, offsets)
+    earlier_classes = tuple(earlier_classes)
+    labels = Labels.from_tags(y, offsets, like=earlier_classes)
     if not weights[labels.tagged].any():
         raise ValueError(
             "No token has both a tag and a weight above zero, so there is nothing to "
@@ -96,17 +112,23 @@ def training_labels(
     check_tag_count(classes)
     if scheme == "auto":
         scheme = detect_scheme(labels)
-        scheme = scheme if are_span_tags(classes) else None
+        had_tags = any(letter != "O" for letter, _ in split_tags(earlier_classes, "IO"))
+        if had_tags and not are_span_tags(classes):
+            scheme = None  # An earlier fit found its tags plain.
     if scheme is None:
         return labels, classes, None
     scheme = check_scheme(scheme)
+    check_outside(labels)
     labels = rewrite_spans(labels, scheme)
     classes = sorted_tags([*labels.classes, *earlier_classes])
     # Partial tags may need letters that nobody wrote, and so may a sentence of a
     # new length when no tag can stand alone.
     permitted = permitted_transitions(classes, scheme)
     if not labels.known.all() or not (permitted[-1, :-1] & permitted[:-1, -1]).any():
-        classes = complete_tag_set(classes, scheme)
+        completed = complete_tag_set(classes, scheme)
+        has_outside = ("O", "") in split_tags(classes, scheme)
+        parts = split_tags(completed, scheme)
+        classes = completed[[has_outside or letter != "O" for letter, _ in parts]]
     return labels, classes, scheme
 
 

@@ -301,7 +301,8 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         matrix = self._features(X)
         if known is None:
             return matrix, None
-        return matrix, Labels.from_tags(known, matrix.offsets, "known")
+        labels = Labels.from_tags(known, matrix.offsets, "known", like=self.classes_)
+        return matrix, labels
 
     def predict(self, X: Any, known: Any = None) -> np.ndarray:
         """Return the best tagging of each sentence.

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from skfort.corpus import check_number, split_tag
+from skfort.corpus import check_number, read_notation, split_tag, split_tags
 
 Costs = Mapping[Any, Mapping[Any, float]]
 
 _COST_LIMIT = 100
-_IOB2_LETTERS = str.maketrans("MELSUmelsu", "IIIBBiiibb")
+_IOB2_LETTERS = str.maketrans("MELSU", "IIIBB")
 
 
 def check_costs(costs: Any) -> None:
@@ -73,9 +73,11 @@ def _spellings(
     costs: Costs, classes: np.ndarray, scheme: str | None
 ) -> list[list[Any]]:
     """Return the names by which `costs` may know the tags, the most exact last."""
-    if scheme is None:
+    if scheme is None or scheme == "IO":
         return [list(classes)]
-    types = [tag[2:] or tag for tag in classes]
-    if any(tag[0] not in "BIObio" for tag in filter(split_tag, _named(costs))):
+    notation, parts = read_notation(tuple(classes)), split_tags(classes)
+    types = [kind or tag for tag, (_, kind) in zip(classes, parts, strict=True)]
+    if any(part[0] not in "BIO" for part in map(split_tag, _named(costs)) if part):
         return [types, list(classes)]
-    return [types, [tag[0].translate(_IOB2_LETTERS) + tag[1:] for tag in classes]]
+    iob2 = [notation.spell(c.translate(_IOB2_LETTERS), kind) for c, kind in parts]
+    return [types, iob2]

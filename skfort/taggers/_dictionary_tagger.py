@@ -1,6 +1,7 @@
 """What the taggers that learn from a dictionary share."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -11,14 +12,22 @@ from sklearn.utils.validation import check_is_fitted
 from skfort.corpus import (
     Labels,
     TagDictionary,
+    are_span_tags,
     check_number,
     check_option,
+    check_outside,
     check_sentences,
     compose_accents,
-    decode_tags,
+    count_by_sentence,
+    decode_spans,
+    detect_scheme,
     factorize,
     flatten,
     offsets_of,
+    permitted_transitions,
+    rewrite_spans,
+    split_tags,
+    tags_after_repair,
     unflatten,
 )
 from skfort.inference.lattice import Lexicon
@@ -27,6 +36,10 @@ from skfort.inference.lattice_neighborhoods import Neighborhoods
 from skfort.taggers._base import TaggerMixin
 
 _MOST_TRIGRAM_TAGS = 200
+# Gold data may lack the tags of a stray sentence, and is still for scoring.
+_NEARLY_ALL = 0.95
+# The factor of a step that breaks a span. A dictionary may leave no other, so not 0.
+_INVALID_STEP = 1e-12
 
 
 class Text(NamedTuple):
@@ -51,14 +64,38 @@ def _read(X: Any) -> list[list[str]]:
     return list(map(compose_accents, check_sentences(X)))
 
 
+def _is_gold(labels: Labels) -> bool:
+    """Tell whether tags cover the whole text, as those given for scoring do."""
+    is_tagged = count_by_sentence(labels.known, labels.offsets) > 0
+    n_sentences = np.count_nonzero(np.diff(labels.offsets))
+    return is_tagged.sum() > _NEARLY_ALL * n_sentences and labels.known.mean() > 0.5
+
+
+def _listed_scheme(classes: np.ndarray) -> str | None:
+    """Return the scheme of the tags in a dictionary, which shows no order of them."""
+    if not are_span_tags(classes):
+        return None
+    parts = split_tags(classes)
+    return detect_scheme([[f"{letter}-X"] for letter, _ in parts if letter != "O"])
+
+
+def _with_classes(dictionary: TagDictionary, classes: np.ndarray) -> TagDictionary:
+    """Add tags that no word is listed with."""
+    listed = set(dictionary.classes)
+    allowed = np.zeros((len(dictionary.allowed), len(classes)), bool)
+    allowed[:, [tag in listed for tag in classes]] = dictionary.allowed
+    return replace(dictionary, classes=classes, allowed=allowed)
+
+
 class DictionaryTaggerMixin(TaggerMixin):
     """The mixin of taggers that weigh tag n-grams and pairs of a word and a tag.
 
-    They have the parameters `dictionary`, `ngram`, `max_iter` and `tol`, set
-    ``transitions_`` when fitted, and define `_emissions`.
+    They have the parameters `dictionary`, `learn_from_y`, `ngram`, `max_iter` and
+    `tol`, set ``transitions_`` when fitted, and define `_emissions`.
     """
 
     dictionary: Mapping[str, Any] | None
+    learn_from_y: bool | str
     ngram: int
     max_iter: int
     tol: float
@@ -73,15 +110,30 @@ class DictionaryTaggerMixin(TaggerMixin):
 
     def _start_fit(self, X: Any, y: Any) -> tuple[list[list[str]], Labels | None]:
         """Check the shared parameters and the input, and read the dictionary."""
+        check_option(self.learn_from_y, "learn_from_y", ("auto", True, False))
         check_option(self.ngram, "ngram", (2, 3))
         check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
         check_number(self.tol, "tol")
         sentences = _read(X)
         if not (tokens := flatten(sentences)):
             raise ValueError("X has no tokens, so there is nothing to learn from.")
-        labels = None if y is None else Labels.from_tags(y, offsets_of(sentences))
         entries = {} if self.dictionary is None else self.dictionary
-        dictionary = TagDictionary.from_mapping(entries, tokens, labels)
+        dictionary = TagDictionary.from_mapping(entries)
+        labels = self._teaching_labels(y, offsets_of(sentences), dictionary.classes)
+        scheme = None
+        if labels is not None:
+            if scheme := detect_scheme(labels):
+                check_outside(labels)
+                labels = rewrite_spans(labels, scheme)
+            dictionary = TagDictionary.from_mapping(entries, tokens, labels)
+        if len(dictionary.classes) > (0 if labels is None else len(labels.tags)):
+            # The dictionary has tags that y lacks, and they too show the scheme.
+            listed = _listed_scheme(dictionary.classes)
+            if (scheme, listed) not in (("IO", None), ("IOB1", "IOB2")):
+                scheme = listed
+        dictionary = _with_classes(
+            dictionary, tags_after_repair(dictionary.classes, scheme)
+        )
         n_tags = len(dictionary.classes)
         if not n_tags:
             raise ValueError(
@@ -95,7 +147,35 @@ class DictionaryTaggerMixin(TaggerMixin):
             )
         self.__dict__.pop("transitions_", None)  # An interrupted fit leaves no model.
         self.dictionary_, self.classes_ = dictionary, dictionary.classes
+        self.scheme_ = scheme
         return sentences, labels
+
+    def _teaching_labels(
+        self, y: Any, offsets: np.ndarray, listed: np.ndarray
+    ) -> Labels | None:
+        """Check `y`, and return it unless it is only there to be scored against."""
+        if y is None:
+            return None
+        labels = Labels.from_tags(y, offsets, like=listed)
+        if self.learn_from_y == "auto":
+            return None if len(listed) and _is_gold(labels) else labels
+        return labels if self.learn_from_y else None
+
+    def _has_plain_o(self) -> bool:
+        # A dictionary does not show how common O is.
+        return self.dictionary is None and super()._has_plain_o()
+
+    @property
+    def _scheme(self) -> str | None:
+        return getattr(self, "scheme_", None)  # Files of format 1 have none.
+
+    @property
+    def _valid_transitions(self) -> np.ndarray:
+        """The transitions, with next to no weight on those that break a span."""
+        if self._scheme is None:
+            return self.transitions_
+        permitted = permitted_transitions(self.classes_, self._scheme)
+        return self.transitions_ * np.where(permitted, 1.0, _INVALID_STEP)
 
     @property
     def _transition_shape(self) -> tuple[int, int, int]:
@@ -130,8 +210,10 @@ class DictionaryTaggerMixin(TaggerMixin):
         object ndarray of shape (n_sentences,), of lists of tags
         """
         text, lexicon, emissions = self._weigh(X)
-        best = viterbi(text.codes, text.offsets, lexicon, emissions, self.transitions_)
-        return decode_tags(self.classes_, best, text.offsets)
+        best = viterbi(
+            text.codes, text.offsets, lexicon, emissions, self._valid_transitions
+        )
+        return decode_spans(self.classes_, best, text.offsets, self._scheme)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return each token's tag probabilities, given its sentence.
@@ -142,11 +224,11 @@ class DictionaryTaggerMixin(TaggerMixin):
             One matrix of shape (n_tokens, n_classes) a sentence, in `classes_` order.
         """
         (codes, _, offsets), lexicon, emissions = self._weigh(X)
-        rows = posteriors(codes, offsets, lexicon, emissions, self.transitions_)
+        rows = posteriors(codes, offsets, lexicon, emissions, self._valid_transitions)
         return unflatten(rows, offsets)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Return the accuracy or, without `y`, a score that needs no tags.
+        """Return span F1 or accuracy or, without `y`, a score that needs no tags.
 
         That score is the log probability, per token, of picking each sentence from
         among its copies with two adjacent words swapped. See

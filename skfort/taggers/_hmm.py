@@ -33,7 +33,11 @@ class HMMTagger(DictionaryTaggerMixin, BaseEstimator):
     ----------
     dictionary : mapping of str to tags, default=None
         The tag or tags that each word may take. An unlisted word, or one with no
-        tags, may take any. The tags in `y` are added to it.
+        tags, may take any. Tags learnt from `y` are added to it.
+    learn_from_y : "auto" or bool, default="auto"
+        Whether the tags in `y` train the tagger. With "auto" and a dictionary, a `y`
+        that tags the whole text is only for scoring, as in a search. A few tagged
+        sentences among untagged ones train, and so does any `y` without a dictionary.
     ngram : {2, 3}, default=3
         Whether transitions are tag bigrams or trigrams.
     smoothing : float, default=0.1
@@ -52,6 +56,8 @@ class HMMTagger(DictionaryTaggerMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+    scheme_ : str or None
+        The span scheme that predictions follow, if any.
     dictionary_ : TagDictionary
     words_ : Vocabulary
         The words of the training text.
@@ -83,6 +89,7 @@ class HMMTagger(DictionaryTaggerMixin, BaseEstimator):
         self,
         dictionary: Mapping[str, Any] | None = None,
         *,
+        learn_from_y: bool | str = "auto",
         ngram: int = 3,
         smoothing: float = 0.1,
         anneal_from: float = 1.0,
@@ -91,6 +98,7 @@ class HMMTagger(DictionaryTaggerMixin, BaseEstimator):
         verbose: bool | None = None,
     ) -> None:
         self.dictionary = dictionary
+        self.learn_from_y = learn_from_y
         self.ngram = ngram
         self.smoothing = smoothing
         self.anneal_from = anneal_from
@@ -106,6 +114,7 @@ class HMMTagger(DictionaryTaggerMixin, BaseEstimator):
         X : sentences
         y : one list of tags a sentence, default=None
             A tag may be None (unknown) or a set (any of these).
+            See `learn_from_y`.
         """
         check_number(self.smoothing, "smoothing")
         check_number(self.anneal_from, "anneal_from")

@@ -11,9 +11,10 @@ from skfort.corpus import (
     Vocabulary,
     check_sentences,
     check_weights,
-    decode_tags,
+    decode_spans,
     flatten,
     offsets_of,
+    tags_after_repair,
     unflatten,
 )
 from skfort.taggers._base import TaggerMixin, training_labels
@@ -24,10 +25,13 @@ class MostFrequentTagger(TaggerMixin, BaseEstimator):
 
     An unseen word gets the commonest tag of the rarest words, which resemble it
     most. A set of tags shares its token's count equally, and None counts for nothing.
+    Predicted span tags are rewritten to be valid.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+    scheme_ : str or None
+        The span scheme that predictions follow, if any.
     words_ : Vocabulary
     frequencies_ : sparse array of shape (n_words + 1, n_classes)
         The share of each tag for each word. The last row is for unseen words.
@@ -45,7 +49,8 @@ class MostFrequentTagger(TaggerMixin, BaseEstimator):
         sentences = check_sentences(X)
         offsets = offsets_of(sentences)
         weights = check_weights(sample_weight, offsets)
-        labels, classes, _ = training_labels(y, offsets, weights)
+        labels, classes, scheme = training_labels(y, offsets, weights)
+        classes = tags_after_repair(classes, scheme)
         tokens, shares = flatten(sentences), labels.shares(classes)
         counted = np.flatnonzero(weights * shares.sum(axis=1)[labels.codes])
         vocabulary = Vocabulary()
@@ -63,7 +68,7 @@ class MostFrequentTagger(TaggerMixin, BaseEstimator):
         self.frequencies_ = sparse.diags_array(1 / counts.sum(axis=1)) @ counts
         self.frequencies_.sort_indices()
         self._best = np.asarray(self.frequencies_.argmax(axis=1)).ravel()
-        self.words_, self.classes_ = vocabulary, classes
+        self.words_, self.classes_, self.scheme_ = vocabulary, classes, scheme
         return self
 
     def _rows(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -74,7 +79,8 @@ class MostFrequentTagger(TaggerMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """Return one list of tags a sentence."""
         rows, offsets = self._rows(X)
-        return decode_tags(self.classes_, self._best[rows], offsets)
+        scheme = getattr(self, "scheme_", None)  # Files of format 1 have none.
+        return decode_spans(self.classes_, self._best[rows], offsets, scheme)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return one matrix of tag frequencies a sentence, in `classes_` order."""

@@ -9,6 +9,7 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
+from skfort.corpus import Labels
 from skfort.model_selection import address_fit_params
 from skfort.taggers._base import progress
 from skfort.taggers._samples import count_samples, join_samples
@@ -48,7 +49,7 @@ class Pool:
             chosen = self.samples
             if list(labels) != list(range(count_samples(chosen))):
                 chosen = _safe_indexing(chosen, np.array(list(labels)))
-            X, y = join_samples(X, chosen), [*y, *labels.values()]
+            X, y = join_samples(X, chosen), [*y, *_within_spans(y, labels.values())]
             weights += [
                 1.0 if row in self.trusted else self.target_weight for row in labels
             ]
@@ -72,6 +73,20 @@ class Pool:
             return ()
         total, name = teacher.n_rounds, type(teacher).__name__
         return progress(range(1, total + 1), total, name, teacher.verbose)
+
+
+def _within_spans(source: list[Any], rows: Iterable[Any]) -> Iterable[Any]:
+    """If every token of `source` is in a span, say so of the unknown tags in `rows`.
+
+    They would otherwise be refused, as standing for an O that nobody wrote.
+    """
+    if not any(isinstance(row, list) and None in row for row in rows):
+        return rows
+    labels = Labels.from_tags([*source, *rows])
+    if not labels.notation.has_spans or labels.notation.outside is not None:
+        return rows
+    anything = frozenset(labels.tags)
+    return [[anything if tag is None else tag for tag in row] for row in rows]
 
 
 def tri_train(

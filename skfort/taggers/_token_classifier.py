@@ -7,10 +7,9 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils.metaestimators import available_if
 
 from skfort.corpus import (
-    Labels,
     check_weights,
-    complete_tag_set,
-    rewrite_spans,
+    decode_spans,
+    tags_after_repair,
     unflatten,
 )
 from skfort.taggers._base import TaggerMixin, training_labels
@@ -65,8 +64,7 @@ class TokenClassifier(TaggerMixin, FeaturesMixin, MetaEstimatorMixin, BaseEstima
         matrix = self._fit_features(X, y, target)
         weights = check_weights(sample_weight, matrix.offsets)
         labels, classes, scheme = training_labels(y, matrix.offsets, weights)
-        # Repairing a prediction may call for a tag that was never seen.
-        classes = complete_tag_set(classes, scheme) if scheme else classes
+        classes = tags_after_repair(classes, scheme)
         used = np.flatnonzero(labels.known & (weights > 0))
         self.estimator_ = fit_weighted(
             clone(self.estimator),
@@ -86,10 +84,7 @@ class TokenClassifier(TaggerMixin, FeaturesMixin, MetaEstimatorMixin, BaseEstima
         indices = np.zeros(0, np.int32)
         if matrix.n_tokens:
             indices = self.estimator_.predict(matrix.to_matrix())
-        labels = Labels(list(self.classes_), indices, matrix.offsets)
-        return (
-            rewrite_spans(labels, self.scheme_) if self.scheme_ else labels
-        ).to_tags()
+        return decode_spans(self.classes_, indices, matrix.offsets, self.scheme_)
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:

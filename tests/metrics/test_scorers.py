@@ -54,4 +54,5 @@ def test_a_search_weights_the_score_in_both_routing_modes(routing):
     if routing:
         tagger.set_fit_request(sample_weight=True)
     search = GridSearchCV(tagger, {}, cv=SPLIT, scoring=metrics.token_accuracy_scorer)
-    assert search.fit(X, y, sample_weight=[3, 1, 1, 1, 1, 1]).best_score_ == 0.75
+    search.fit(X, y, sample_weight=[3, 1, 1, 1, 1, 1])
+    assert search.best_score_ == pytest.approx((3 * 3 + 1) / (3 * 3 + 3))
