@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -15,11 +14,13 @@ from skfort.corpus import (
     TokenMatrix,
     Vocabulary,
     as_sentences,
+    compose_sentence,
     unflatten,
 )
 from skfort.features._base import SentenceTransformer, check_matrix
 
 _COLLECTIONS = (list, tuple, set, frozenset)
+_STRINGS = (str, bytes, bytearray)
 
 
 class DictFeatures(SentenceTransformer):
@@ -29,13 +30,14 @@ class DictFeatures(SentenceTransformer):
     indicator ``"key:value"``, a number or a bool gives ``"key"`` that value, a list
     of strings gives an indicator for each, and a nested dict adds to the name. A
     NumPy vector gives ``"key:0"``, ``"key:1"`` and so on, and None gives nothing. A
-    list of strings may stand in place of the dict.
+    list of strings may stand in place of the dict. Bytes are read as UTF-8 text.
 
     Parameters
     ----------
     function : callable, default=None
         ``function(sentence, i)`` returns the dict of token `i`. Without a function,
-        X itself holds one list of dicts a sentence.
+        X itself holds one list of dicts a sentence. The function sees tokens with
+        their accents composed (NFC).
 
     Attributes
     ----------
@@ -55,6 +57,9 @@ class DictFeatures(SentenceTransformer):
     array(['word:Stir', 'first', 'word:well'], dtype=object)
     """
 
+    # A model from format 1 composed no accents, and has the key b"a" as "b'a'".
+    _normalizes_text = False
+
     def __init__(self, function: Callable[[Any, int], Any] | None = None) -> None:
         self.function = function
 
@@ -72,7 +77,7 @@ class DictFeatures(SentenceTransformer):
 
     def fit_transform(self, X: Any, y: Any = None) -> TokenMatrix:
         """Learn the features of X and return them, in one pass."""
-        vocabulary = Vocabulary()
+        vocabulary, self._normalizes_text = Vocabulary(), True
         matrix = self._vectorize(X, vocabulary, grow=True)
         self.vocabulary_ = vocabulary
         return matrix
@@ -91,13 +96,16 @@ class DictFeatures(SentenceTransformer):
     def _vectorize(self, X: Any, vocabulary: Vocabulary, grow: bool) -> TokenMatrix:
         sentences = as_sentences(X)
         number = vocabulary.add if grow else vocabulary.lookup
+        spell = _text if self._normalizes_text else str
         columns, values, sizes = [np.empty(0, np.int32)], [NO_VALUES], [0]
         for index, sentence in enumerate(sentences):
             tokens = sentence
             if self.function is not None:
+                if self._normalizes_text and all(isinstance(t, str) for t in sentence):
+                    sentence = compose_sentence(sentence)
                 tokens = [self.function(sentence, i) for i in range(len(sentence))]
             try:
-                names, numbers = _read_tokens(tokens, sizes)
+                names, numbers = _read_tokens(tokens, sizes, spell)
             except TypeError as error:
                 raise TypeError(f"Sentence {index}: {error}") from None
             columns.append(number(names))
@@ -112,46 +120,61 @@ class DictFeatures(SentenceTransformer):
         return TokenMatrix(sentences, sparse=rows, names=vocabulary)
 
 
-def _read_tokens(tokens: list[Any], sizes: list[int]) -> tuple[list[str], list[float]]:
+def _text(name: Any) -> str:
+    if isinstance(name, bytes | bytearray):
+        return name.decode(errors="surrogateescape")
+    # The characters themselves, even of an Enum's member.
+    return str.__str__(name) if isinstance(name, str) else str(name)
+
+
+def _read_tokens(
+    tokens: list[Any], sizes: list[int], spell: Callable[[Any], str]
+) -> tuple[list[str], list[float]]:
     """Return a sentence's feature names and values, adding each token's count."""
     names: list[str] = []
     values: list[float] = []
     for token in tokens:
         before = len(names)
         if isinstance(token, _COLLECTIONS):
-            token = Counter(sorted(map(str, token)))
+            token = Counter(sorted(map(spell, token)))
         elif not isinstance(token, (dict, Mapping)):
             raise TypeError(
                 f"{token!r:.50} stands where a token's dict of features belongs. For "
                 "raw tokens use TokenFeatures, or give DictFeatures a function."
             )
         for key, value in token.items():
+            if type(key) is not str:
+                key = spell(key)
             if type(value) is str:
                 names.append(f"{key}:{value}")
                 values.append(1.0)
             elif type(value) in (bool, float, int):
-                names.append(str(key))
+                names.append(key)
                 values.append(value)
             else:
-                for name, number in _read_value(f"{key}:", value):
+                for name, number in _read_value(f"{key}:", value, spell):
                     names.append(name)
                     values.append(number)
         sizes.append(len(names) - before)
     return names, values
 
 
-def _read_value(prefix: str, value: Any) -> Iterator[tuple[str, float]]:
-    if isinstance(value, str):
-        yield prefix + value, 1.0
-    elif isinstance(value, (Real, np.bool_)):
-        yield prefix[:-1], float(value)
+def _read_value(
+    prefix: str, value: Any, spell: Callable[[Any], str]
+) -> Iterator[tuple[str, float]]:
+    if isinstance(value, _STRINGS):
+        yield prefix + _text(value), 1.0
     elif isinstance(value, Mapping):
         for key, inner in value.items():
-            yield from _read_value(f"{prefix}{key}:", inner)
-    elif isinstance(value, np.ndarray):
-        yield from _read_value(prefix, dict(enumerate(value.tolist())))
-    elif isinstance(value, _COLLECTIONS) and all(isinstance(v, str) for v in value):
-        yield from ((prefix + name, 1.0) for name in sorted(value))
+            yield from _read_value(f"{prefix}{spell(key)}:", inner, spell)
+    elif isinstance(value, np.ndarray) and value.ndim:
+        yield from _read_value(prefix, dict(enumerate(value.tolist())), spell)
+    elif hasattr(value, "__float__") and not getattr(value, "ndim", 0):
+        yield prefix[:-1], float(value)
+    elif isinstance(value, _COLLECTIONS) and all(
+        isinstance(v, _STRINGS) for v in value
+    ):
+        yield from ((prefix + name, 1.0) for name in sorted(map(_text, value)))
     elif value is not None:
         raise TypeError(
             f"the feature {prefix[:-1]!r} has the value {value!r:.50}. Give a string, "

@@ -1,3 +1,8 @@
+import pickle
+from decimal import Decimal
+from enum import Enum
+from fractions import Fraction
+
 import numpy as np
 import pycrfsuite
 import pytest
@@ -41,6 +46,41 @@ def test_dicts_are_read_as_crfsuite_reads_them():
     expected = pycrfsuite.ItemSequence(sentence).items()
     pipeline = make_pipeline(DictFeatures(), ToDicts())
     assert pipeline.fit_transform([sentence])[0] == expected
+
+
+Case = Enum("Case", {"UPPER": "upper"}, type=str)
+NAMES = ["é", "é".encode(), np.str_("é"), np.bytes_(b"e"), Case.UPPER, "", b""]
+NUMBERS = [True, False, 3, -0.5, np.True_, np.int8(2), np.float32(0.5), np.array(2.0)]
+
+
+@pytest.mark.parametrize("key", NAMES, ids=repr)
+def test_every_kind_of_key_and_value_is_read_as_crfsuite_reads_it(key):
+    values = [*NAMES, *NUMBERS, Decimal("0.25"), Fraction(1, 4), [], {}]
+    values += [[name, "other"] for name in NAMES] + [{name, b"x"} for name in NAMES]
+    values += [{key: value} for value in values]
+    sentence = [{key: value} for value in values] + [[key, "x"], (key,), {key, b"x"}]
+    pipeline = make_pipeline(DictFeatures(), ToDicts())
+    expected = pycrfsuite.ItemSequence(sentence).items()
+    assert pipeline.fit_transform([sentence])[0] == expected
+
+
+def test_bytes_that_are_not_utf8_stay_apart_and_can_be_pickled():
+    X = [[{"suffix": b"\xa9"}, {"suffix": b"\xa8"}]]
+    features = pickle.loads(pickle.dumps(DictFeatures().fit(X)))
+    assert features.transform(X).to_matrix().toarray().tolist() == [[1, 0], [0, 1]]
+
+
+def test_an_older_model_still_finds_its_bytes_keys():
+    older = DictFeatures().fit([[{"b'word'": "a"}]])
+    del older._normalizes_text
+    loaded = pickle.loads(pickle.dumps(older))
+    assert loaded.transform([[{b"word": "a"}]]).to_matrix().toarray().tolist() == [[1]]
+
+
+def test_a_function_sees_composed_accents_and_tokens_of_any_kind():
+    features = DictFeatures(lambda sentence, i: {"word": sentence[i]})
+    features.fit([["\u00e9", "e\u0301"], [("a", "DT")]])
+    assert list(features.vocabulary_) == ["word:\u00e9", "word:DT", "word:a"]
 
 
 def test_unseen_dict_features_are_left_out():
