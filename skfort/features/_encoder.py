@@ -27,9 +27,10 @@ class EncoderFeatures(SentenceTransformer):
     it places "tmrw" near "tomorrow", and a Danish noun near an English one. The
     model stays frozen: its hidden states become dense features for any tagger.
 
-    Every word gets one vector, even one that the tokenizer drops. A sentence longer
-    than the model can read is read in overlapping windows. Vectors are remembered
-    by model and sentence, so a search encodes its corpus once.
+    The model reads the words joined by spaces. Every word gets one vector, even one
+    that the tokenizer drops. A sentence longer than the model can read is read in
+    overlapping windows. Vectors are remembered by model and sentence, so a search
+    encodes its corpus once.
 
     This needs the ``[neural]`` extra. Code that comes with a model is never run.
 
@@ -47,7 +48,8 @@ class EncoderFeatures(SentenceTransformer):
     standardize : bool, default=True
         Give each dimension mean 0 and variance 1 over the words seen in `fit`.
     precision : {"auto", "float32", "bfloat16"}, default="auto"
-        That of the matrix products. "auto" means bfloat16 where the hardware has it.
+        That of the matrix products. "auto" means bfloat16 where the hardware has it
+        and the model runs in it.
     device : str, default="auto"
         A torch device. "auto" means CUDA if it is present, and else the CPU.
     cache_size : float, default=2048
@@ -76,6 +78,9 @@ class EncoderFeatures(SentenceTransformer):
     >>> CRFTagger(features=both).get_params()["features__encoder__layers"]
     'lower'
     """
+
+    # A model from format 1 was fitted on words that were cut alone, as written.
+    _normalizes_text = False
 
     def __init__(
         self,
@@ -107,7 +112,13 @@ class EncoderFeatures(SentenceTransformer):
         if self.standardize and not any(sentences):
             raise ValueError("X has no tokens, so there is nothing to standardize by.")
         self.__dict__.pop("scale_", None)  # A failed fit must not mix two models.
-        loaded = self._load()
+        loaded, self._normalizes_text = self._load(), True
+        if not loaded.encoder.splitter.keeps_words_apart():
+            raise ValueError(
+                f"The tokenizer of {os.fspath(self.model)!r} makes subwords that cross "
+                "from one word to the next, so a word has no vector of its own. Choose "
+                "another model."
+            )
         self.layers_ = _choose_layers(self.layers, loaded.encoder.n_layers)
         self._probe = self._encode(loaded, [_PROBE])
         vectors = self._encode(loaded, sentences)
@@ -134,7 +145,8 @@ class EncoderFeatures(SentenceTransformer):
             Its ``batches`` cuts sentences into subwords, and pools them into words.
         """
         loaded = self._load_fitted()
-        return loaded.trainable_network(), loaded.encoder.splitter
+        splitter = loaded.encoder.splitter.variant(self._normalizes_text)
+        return loaded.trainable_network(), splitter
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return ``"encoder0"``, ``"encoder1"`` and so on."""
@@ -166,7 +178,9 @@ class EncoderFeatures(SentenceTransformer):
 
     def _encode(self, loaded: CachedEncoder, sentences: Any) -> np.ndarray:
         limit = self.cache_size * 2**20
-        return loaded.encode(sentences, self.layers_, self.pooling, limit)
+        return loaded.encode(
+            sentences, self.layers_, self.pooling, self._normalizes_text, limit
+        )
 
     def _was_fitted_with(self, loaded: CachedEncoder) -> bool:
         encoder, then = loaded.encoder, self._probe

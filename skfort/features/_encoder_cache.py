@@ -76,10 +76,11 @@ class CachedEncoder:
         sentences: Sequence[Sequence[str]],
         layers: Sequence[int],
         pooling: str,
+        joined: bool,
         limit: float,
     ) -> np.ndarray:
         """Return one vector a word. With a `limit` of 0, the cache is left alone."""
-        setting = (self._serial, tuple(layers), pooling)
+        setting = (self._serial, tuple(layers), pooling, joined)
         offsets = offsets_of(sentences).tolist()
         result = np.empty((offsets[-1], self.encoder.width), np.float32)
         missing: dict[Words, list[int]] = {}
@@ -94,7 +95,7 @@ class CachedEncoder:
                 return result
             new = list(missing)
             with _progress(sum(map(len, new))) as bar:
-                for index, vectors in self.encoder.encode(new, layers, pooling):
+                for index, vectors in self.encoder.encode(new, layers, pooling, joined):
                     for start in missing[new[index]]:
                         result[start : start + len(vectors)] = vectors
                     _vectors.put(setting, new[index], vectors, limit)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from copy import deepcopy
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -30,14 +31,27 @@ class Encoder:
     def __init__(self, name: str, precision: str, device: str) -> None:
         self.torch = require("torch", "neural")
         self.device = check_device(device)
+        precisions = [precision]
         if precision == "auto":
-            precision = "bfloat16" if has_fast_bfloat16(self.device) else "float32"
-        self.precision = precision
-        tokenizer, network = _load(name)
-        self.splitter = WordSplitter(tokenizer, _max_length(tokenizer, network))
-        self.network = network.float().eval().requires_grad_(False).to(self.device)
-        self._speed_up_linear_layers()
-        self.n_layers, self.width, self._blocks = self._inspect()
+            precisions = ["bfloat16"] * has_fast_bfloat16(self.device) + ["float32"]
+        for tried in precisions:  # Some models run only in float32.
+            self.precision = tried
+            tokenizer, network = _load(name)  # Anew, as bfloat16 rounds the weights.
+            self.network = network.float().eval().requires_grad_(False).to(self.device)
+            self._speed_up_linear_layers()
+            try:
+                self.splitter = WordSplitter(tokenizer, _max_length(tokenizer, network))
+                self.n_layers, self.width, self._blocks = self._inspect()
+                return
+            except Exception as error:  # Each architecture fails in its own way.
+                failure = error
+        remedy = "Choose a text encoder such as BERT, RoBERTa or T5."
+        if self.precision == "bfloat16":
+            remedy = "Set precision='float32', or choose another model."
+        raise ValueError(
+            f"{name!r}, a {type(network).__name__}, cannot give word vectors in "
+            f"{self.precision} ({failure}). {remedy}"
+        ) from failure
 
     def _speed_up_linear_layers(self) -> None:
         torch = self.torch
@@ -72,6 +86,8 @@ class Encoder:
         with self._running():
             states = self.network(input_ids=ids, output_hidden_states=True)
             states = states.hidden_states
+            if any(state.shape[:-1] != ids.shape for state in states):
+                raise ValueError("its layers do not have one vector for each subword")
             n_layers, width = len(states) - 1, states[-1].shape[-1]
             for blocks in self.network.modules():
                 is_list = isinstance(blocks, self.torch.nn.ModuleList)
@@ -116,11 +132,15 @@ class Encoder:
         return [states[layer] for layer in layers]
 
     def encode(
-        self, sentences: Sequence[Sequence[str]], layers: Sequence[int], pooling: str
+        self,
+        sentences: Sequence[Sequence[str]],
+        layers: Sequence[int],
+        pooling: str,
+        joined: bool,
     ) -> Iterator[tuple[int, np.ndarray]]:
         """Yield each sentence's index and word vectors, short sentences first."""
         size = _CPU_BATCH if self.device.type == "cpu" else _GPU_BATCH
-        for batch in self.splitter.batches(sentences, size):
+        for batch in self.splitter.variant(joined).batches(sentences, size):
             parts = []
             for ids in batch.inputs(size):
                 with self._running():
@@ -166,7 +186,8 @@ def _load(name: str) -> tuple[Any, Any]:
         raise ValueError(
             f"{name!r} has no tokenizer. Save one there with its save_pretrained."
         )
-    is_pair = network.config.is_encoder_decoder
+    # Not is_encoder_decoder, which is false in a folder that has only the encoder.
+    is_pair = "decoder_input_ids" in signature(network.forward).parameters
     return tokenizer, network.get_encoder() if is_pair else network
 
 

@@ -1,42 +1,87 @@
 """From words to batches of subwords, and from the subwords' vectors back to words."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from skfort.corpus import factorize, flatten, offsets_of, select_rows, unflatten
+from skfort.corpus import (
+    compose_accents,
+    factorize,
+    flatten,
+    offsets_of,
+    select_rows,
+    unflatten,
+)
+
+_LEAD = "a"  # Stands for whatever comes before a word.
+# Its pairs of words are the first that a tokenizer would merge, if it merged any.
+_SAMPLE = "It is one of the few words in the text , and it can be read"
 
 
 class WordSplitter:
-    """Cuts words into a tokenizer's subwords, once for each different word."""
+    """Cuts sentences into the subwords that a tokenizer gives their joined text.
+
+    Each different word is cut once after a space, and again if it starts a sentence.
+    """
 
     def __init__(self, tokenizer: Any, max_length: int) -> None:
-        self.tokenizer = tokenizer
+        self.tokenizer, self.joined = tokenizer, True
         unknown = tokenizer.unk_token_id
         self.unknown = tokenizer.all_special_ids[0] if unknown is None else unknown
         self.controls = set(tokenizer.all_special_ids) - {self.unknown}
-        self.sample = bare = self._split(["a few words"])[0]
-        framed = tokenizer(["a few words"], is_split_into_words=True)["input_ids"]
+        self.sample = bare = self._split(["a few words"], spaced=False)[0]
+        framed = tokenizer("a few words")["input_ids"]
         at = next(i for i in range(len(framed)) if framed[i : i + len(bare)] == bare)
         self.before, self.after = framed[:at], framed[at + len(bare) :]
         self.room = max_length - len(self.before) - len(self.after)
 
-    def _split(self, words: Sequence[str]) -> list[list[int]]:
-        pieces = self._tokenize(words)
+    def variant(self, joined: bool) -> "WordSplitter":
+        """Return a copy. Unless `joined`, it cuts every word alone and as written."""
+        splitter = copy(self)
+        splitter.joined = joined
+        return splitter
+
+    def keeps_words_apart(self) -> bool:
+        """Tell whether the tokenizer leaves each subword within one word."""
+        pieces, codes = self._pieces([_SAMPLE.split()])
+        apart, whole = (
+            [number for number in ids if number != self.unknown]
+            for ids in (flatten(pieces[c] for c in codes), *self._tokenize([_SAMPLE]))
+        )
+        return apart == whole
+
+    def _pieces(
+        self, sentences: Sequence[Sequence[str]]
+    ) -> tuple[list[list[int]], np.ndarray]:
+        """Return the different lists of subwords, and which of them each word has."""
+        codes, words = factorize(flatten(sentences))
+        if not self.joined:
+            return self._split(words, spaced=False), codes
+        words, firsts = compose_accents(words), offsets_of(sentences)[:-1]
+        first_codes, first_words = factorize([words[c] for c in codes[firsts]])
+        codes[firsts] = len(words) + first_codes
+        pieces = self._split(words, spaced=True)
+        return pieces + self._split(first_words, spaced=False), codes
+
+    def _split(self, words: Sequence[str], spaced: bool) -> list[list[int]]:
+        # Tokenizers differ in how they mark a space, and may ignore add_prefix_space.
+        lead = f"{_LEAD} " if spaced else ""
+        skipped = len(self._tokenize([_LEAD])[0]) if spaced else 0
+        pieces = [ids[skipped:] for ids in self._tokenize([lead + w for w in words])]
         for index, word in enumerate(words):
             # SentencePiece finds "<s>" in its vocabulary even when told not to.
             if not self.controls.isdisjoint(pieces[index]):
-                pieces[index] = self._tokenize([" ".join(word)])[0]
+                pieces[index] = self._tokenize([lead + " ".join(word)])[0][skipped:]
         return [ids or [self.unknown] for ids in pieces]
 
-    def _tokenize(self, words: Sequence[str]) -> list[list[int]]:
+    def _tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         return self.tokenizer(
             # A tokenizer refuses half of a surrogate pair, as in a cut-off emoji.
-            [[word.encode(errors="replace").decode()] for word in words],
-            is_split_into_words=True,
+            [text.encode(errors="replace").decode() for text in texts],
             add_special_tokens=False,
             split_special_tokens=True,  # A word such as "[SEP]" is only text.
             return_attention_mask=False,
@@ -59,8 +104,7 @@ class WordSplitter:
 
         Those in a batch have equally many subwords, so that nothing is ever padded.
         """
-        codes, words = factorize(flatten(sentences))
-        pieces = self._split(words)
+        pieces, codes = self._pieces(sentences)
         entries, word_starts = select_rows(offsets_of(pieces), codes)
         ids = np.array(flatten(pieces), np.int64)[entries]
         word_sizes, offsets = np.diff(word_starts), offsets_of(sentences)

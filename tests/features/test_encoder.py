@@ -11,9 +11,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from skfort import CRFTagger, Sentence
+from skfort import CRFTagger, Sentence, load, save
 from skfort.datasets import load_sample
-from skfort.features import EncoderFeatures, _encoder_cache
+from skfort.features import EncoderFeatures, _encoder_cache, _encoder_network
+from skfort.features._encoder import _PROBE
 from skfort.features._encoder_network import Encoder
 from skfort.features._encoder_pieces import windows
 from skfort.testing import check_tagger
@@ -35,7 +36,7 @@ def raw(folder, **options):
 
 
 def plain_loop(folder, sentences, layers, pool=lambda states: states.mean(0)):
-    """Word vectors as the documentation of transformers would compute them."""
+    """Word vectors from the joined text, with each subword placed by its offsets."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(
         folder, add_prefix_space=True
     )
@@ -43,10 +44,13 @@ def plain_loop(folder, sentences, layers, pool=lambda states: states.mean(0)):
     model = model.get_encoder() if model.config.is_encoder_decoder else model
     vectors = []
     for words in sentences:
-        inputs = tokenizer(words, is_split_into_words=True, return_tensors="pt")
+        inputs = tokenizer(" ".join(words), return_tensors="pt")
         states = model(inputs["input_ids"], output_hidden_states=True).hidden_states
         mean = np.mean([states[layer][0].detach().numpy() for layer in layers], axis=0)
-        owners = np.array(inputs.word_ids())
+        stops = np.cumsum([len(word) + 1 for word in words]) - 1
+        starts = np.array([start for start, _ in inputs.encodings[0].offsets])
+        owners = np.searchsorted(stops, starts, side="right")
+        owners[[index is None for index in inputs.sequence_ids()]] = -1
         vectors += [pool(mean[owners == word]) for word in range(len(words))]
     return np.array(vectors)
 
@@ -75,6 +79,129 @@ def test_vectors_equal_a_plain_loop(save_encoder, tmp_path, family):
         assert_allclose(vectors, plain_loop(tmp_path, TEXT, layers), atol=1e-4)
     endless = raw(tmp_path).fit_transform([["cats"] * 300])
     assert endless.dense.shape == (300, 32)
+
+
+def trained_tokenizer(kind):
+    """A tokenizer that marks spaces in its own way, whatever add_prefix_space says."""
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
+
+    core = Tokenizer(models.BPE(unk_token="[UNK]"))
+    if kind == "bytes":
+        core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    elif kind in ("first", "never", "always"):
+        core.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme=kind)
+    elif kind == "prepend":
+        marks = [normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")]
+        core.normalizer = normalizers.Sequence(marks)
+        core.pre_tokenizer = pre_tokenizers.Split("▁", "merged_with_next")
+    elif kind == "spaces":
+        core.pre_tokenizer = pre_tokenizers.Split(" ", "isolated")
+    trainer = trainers.BpeTrainer(
+        vocab_size=250, special_tokens=["[UNK]"], show_progress=False
+    )
+    core.train_from_iterator([*map(" ".join, load_sample()[0]), "é"], trainer)
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=core, unk_token="[UNK]"
+    )
+
+
+@pytest.fixture
+def with_tokenizer(tmp_path):
+    def write(tokenizer, family="modernbert"):
+        config = transformers.AutoConfig.for_model(
+            family,
+            vocab_size=len(tokenizer),
+            hidden_size=16,
+            intermediate_size=16,
+            num_hidden_layers=2,
+            num_attention_heads=2,
+            pad_token_id=0,
+        )
+        transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
+        tokenizer.save_pretrained(tmp_path)
+        return tmp_path
+
+    return write
+
+
+def ids_read(features, sentences):
+    """The ids that reach the model, a sentence at a time."""
+    read, embeddings = [], features._load().encoder.network.get_input_embeddings()
+    with embeddings.register_forward_pre_hook(lambda _, ids: read.append(ids[0])):
+        found = []
+        for sentence in sentences:
+            features.transform([sentence])
+            found.append(read[-1][0].tolist())
+    return found
+
+
+@pytest.mark.parametrize(
+    "kind", ["bytes", "first", "never", "always", "prepend", "spaces", "byt5"]
+)
+def test_the_model_reads_the_ids_of_the_joined_text(with_tokenizer, kind):
+    is_slow = kind == "byt5"  # Written in Python, and without offsets.
+    tokenizer = transformers.ByT5Tokenizer() if is_slow else trained_tokenizer(kind)
+    folder = with_tokenizer(tokenizer, "t5" if is_slow else "modernbert")
+    features = raw(folder, cache_size=0).fit(TEXT)
+    X = [*load_sample()[0][::10], ["the", "the", "New York"]]
+    assert ids_read(features, X) == tokenizer([*map(" ".join, X)])["input_ids"]
+
+
+def test_subwords_that_cross_words_are_refused(with_tokenizer):
+    with pytest.raises(ValueError, match="cross from one word to the next"):
+        raw(with_tokenizer(trained_tokenizer("across"))).fit(TEXT)
+
+
+def test_accents_are_composed_for_the_model(with_tokenizer):
+    features = raw(with_tokenizer(trained_tokenizer("bytes"))).fit(TEXT)
+    composed, apart = (features.transform([[e, e]]) for e in ("\u00e9", "e\u0301"))
+    assert_array_equal(composed.dense, apart.dense)
+    assert apart.sentences == [["e\u0301", "e\u0301"]]
+
+
+def test_an_older_file_keeps_the_subwords_that_it_was_fitted_on(with_tokenizer):
+    tokenizer = trained_tokenizer("bytes")
+    folder = with_tokenizer(tokenizer)
+    older, fresh = raw(folder).fit(TEXT), raw(folder).fit(TEXT)
+    del older._normalizes_text
+    older._probe = older._encode(older._load(), [_PROBE])
+    save(older, folder / "older.skops")
+    older = load(folder / "older.skops", trusted=[folder])
+    unspaced = tokenizer(TEXT, is_split_into_words=True)["input_ids"]
+    assert ids_read(older, TEXT) == unspaced
+    # The cache must not serve it those vectors.
+    assert (
+        ids_read(fresh, TEXT[:2]) == tokenizer([*map(" ".join, TEXT[:2])])["input_ids"]
+    )
+
+
+def test_a_model_that_fails_in_bfloat16_runs_in_float32(
+    save_encoder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(_encoder_network, "has_fast_bfloat16", lambda device: True)
+    save_encoder(tmp_path, "deberta")
+    options = {"layers": 2, "device": "cpu"}
+    vectors = raw(tmp_path, precision="auto", **options).fit_transform(TEXT).dense
+    assert_allclose(vectors, plain_loop(tmp_path, TEXT, [2]), atol=1e-5)
+    with pytest.raises(ValueError, match=r"DebertaModel.*precision='float32'"):
+        raw(tmp_path, precision="bfloat16", **options).fit(TEXT)
+
+
+def test_a_folder_with_only_t5s_encoder_is_read(save_encoder, tmp_path):
+    whole, half = (save_encoder(tmp_path / name, "t5") for name in ("whole", "half"))
+    transformers.T5EncoderModel.from_pretrained(whole).save_pretrained(half)
+    vectors = raw(half, layers=2).fit_transform(TEXT).dense
+    assert_allclose(vectors, plain_loop(whole, TEXT, [2]), atol=1e-4)
+
+
+def test_a_model_that_merges_positions_is_refused_by_name(tmp_path):
+    config = transformers.CanineConfig(
+        hidden_size=16, intermediate_size=16, num_hidden_layers=2, num_attention_heads=2
+    )
+    transformers.CanineModel(config).save_pretrained(tmp_path)
+    transformers.CanineTokenizer().save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match=r"CanineModel.*one vector for each subword"):
+        EncoderFeatures(tmp_path).fit(TEXT)
 
 
 def test_first_pooling_takes_the_first_subword(tiny_encoder):
