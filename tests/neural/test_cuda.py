@@ -1,11 +1,16 @@
-"""Every tagger with a `device`, trained on a GPU. These skip where there is none."""
+"""Every estimator with a `device`, trained on a GPU. These skip where there is none."""
 
 import pickle
+from importlib import import_module
+from inspect import isclass, signature
+from pkgutil import iter_modules
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+import skfort
 from skfort import (
     BiLSTMTagger,
     DomainRobustTagger,
@@ -18,17 +23,25 @@ from skfort import (
 )
 from skfort.datasets import load_keystrokes, load_sample
 from skfort.features import EncoderFeatures, TokenFeatures
-from skfort.multilingual import LargestSourceClassifier, SharedHeadClassifier
+from skfort.multilingual import (
+    LargestSourceClassifier,
+    MetaLearningAnswerer,
+    MetaLearningTagger,
+    NearestSourceClassifier,
+    SharedHeadClassifier,
+    UniversalPriorLM,
+)
 from skfort.testing import check_tagger
 
 torch = pytest.importorskip("torch")
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+on_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 
 X, y = load_sample("chunk")
 X = [
     sentence.replace(task="chunk", language=("eng", "dan")[index % 2])
     for index, sentence in enumerate(X)
 ]
+TYPOLOGY = pd.DataFrame([[1, 0], [1, 1]], ["eng", "dan"])
 TAGGERS = {
     "lstm": (BiLSTMTagger(), {}),
     "gru": (BiLSTMTagger(cell="gru", output="softmax", noise=0.1, l2=1e-6), {}),
@@ -39,13 +52,34 @@ TAGGERS = {
     "factorized": (FactorizedZeroShotClassifier(covariance="low-rank"), {}),
     "shared": (SharedHeadClassifier(), {}),
     "largest": (LargestSourceClassifier(), {}),
+    "nearest": (NearestSourceClassifier(typology=TYPOLOGY), {}),
+    "meta": (MetaLearningTagger(), {}),
 }
+
+
+def test_no_estimator_with_a_device_is_left_out():
+    packages = [
+        import_module(f"skfort.{package.name}")
+        for package in iter_modules(skfort.__path__)
+        if package.ispkg
+    ]
+    with_device = {
+        name
+        for package in packages
+        for name, value in vars(package).items()
+        if isclass(value) and hasattr(value, "fit")
+        if "device" in signature(value).parameters
+    }
+    tested = {type(tagger) for tagger, _ in TAGGERS.values()}
+    tested |= {EncoderFeatures, MetaLearningAnswerer, UniversalPriorLM}
+    assert with_device == {estimator.__name__ for estimator in tested}
 
 
 def probabilities(tagger):
     return np.vstack(tagger.predict_proba(X))
 
 
+@on_gpu
 @pytest.mark.parametrize("name", TAGGERS)
 def test_a_tagger_learns_on_the_gpu_and_tags_alike_on_the_cpu(name, tmp_path):
     tagger, params = TAGGERS[name]
@@ -60,6 +94,7 @@ def test_a_tagger_learns_on_the_gpu_and_tags_alike_on_the_cpu(name, tmp_path):
         assert_allclose(probabilities(copy), probabilities(tagger), atol=0.01)
 
 
+@on_gpu
 def test_the_contract_holds_on_the_gpu(monkeypatch):
     # By default cuDNN rounds to TF32, and how it does so depends on the batch.
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
@@ -67,6 +102,7 @@ def test_the_contract_holds_on_the_gpu(monkeypatch):
     check_tagger(tagger)
 
 
+@on_gpu
 @pytest.mark.parametrize(
     "settings", [{}, {"form": "published"}, {"encoder_learning_rate": 1e-3}], ids=str
 )
@@ -80,6 +116,47 @@ def test_the_zero_shot_tagger_adapts_on_the_gpu(tiny_encoder, settings):
     assert np.isfinite(tagger.predict_entropy(X, by="sentence")).all()
 
 
+@on_gpu
+@pytest.mark.parametrize("features", ["sparse", "encoder"])
+def test_the_meta_learner_adapts_alike_on_the_gpu_and_the_cpu(tiny_encoder, features):
+    encoder = EncoderFeatures(tiny_encoder, precision="float32", device="cuda")
+    tagger = MetaLearningTagger(features=encoder if features == "encoder" else None)
+    tagger.set_params(device="cuda", max_epochs=2).fit(X[:100], y[:100])
+    adapted = tagger.adapt(X[150:170], y[150:170])
+    assert adapted.score(X[150:170], y[150:170]) > tagger.score(X[150:170], y[150:170])
+    on_cpu = tagger.set_params(device="cpu").adapt(X[150:170], y[150:170])
+    assert_allclose(probabilities(on_cpu), probabilities(adapted), atol=0.02)
+
+
+@on_gpu
+def test_the_answerer_learns_and_adapts_on_the_gpu():
+    pytest.importorskip("icu4py")
+    random, rows, answers = np.random.default_rng(0), [], []
+    for language in ["eng", "dan"] * 30:
+        names = random.permutation(["Ann", "Bo", "Cy", "Di"]).tolist()
+        verbs = random.permutation(["sang", "ran", "hid", "ate"]).tolist()
+        context = ", ".join(map(" ".join, zip(names, verbs, strict=True)))
+        asked = random.integers(4)
+        rows.append((f"Who {verbs[asked]}?", context, language))
+        answers.append(names[asked])
+    table = pd.DataFrame(rows, columns=["question", "context", "language"])
+    answerer = MetaLearningAnswerer(device="cuda", max_epochs=4).fit(table, answers)
+    assert next(answerer.module_.parameters()).is_cuda
+    assert answerer.adapt(table[:8:2], answers[:8:2]).score(table, answers) > 0.8
+    assert answerer.set_params(device="cpu").score(table, answers) > 0.8
+
+
+@on_gpu
+def test_the_language_model_learns_and_adapts_on_the_gpu():
+    model = UniversalPriorLM(device="cuda", max_epochs=3).fit(X[:150])
+    assert next(model.module_.parameters()).is_cuda
+    bits = model.bits_per_character(X[150:])
+    assert model.adapt(X[150:]).bits_per_character(X[150:]) < bits < 6
+    on_cpu = model.set_params(device="cpu").bits_per_character(X[150:])
+    assert on_cpu == pytest.approx(bits, abs=0.02)
+
+
+@on_gpu
 def test_the_robust_tagger_takes_an_encoder_on_the_gpu(tiny_encoder):
     tagger = DomainRobustTagger(encoder=EncoderFeatures(tiny_encoder, device="cuda"))
     assert tagger.fit(X[::2], y[::2], target=SideData(X[1::2])).score(X, y) > 0.7
