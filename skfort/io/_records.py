@@ -18,6 +18,9 @@ _NEW_DOCUMENT = {"newdoc", "newdoc id", "newdoc_id"}
 _ID_AND_DOMAIN = re.compile(r"id (\S+?)[\s,;]+domain")
 _N_USUAL_KEYS = 100
 DECLARATION = "# global.columns"
+# A comment with this key says that the file's blank tags are unknown.
+UNKNOWN_KEY = "global.unknown"
+ROW = re.compile(r"^(?!# |-DOCSTART-).*\S.*", re.MULTILINE)
 # The ID of a multiword range or an empty node, neither of which is a word.
 NOT_A_WORD = re.compile(r"\d+[-.][1-9]\d*")
 # How a spreadsheet saves these tokens, even between tabs.
@@ -83,7 +86,7 @@ class _Values(dict[str, Any]):
         self._convert: Any = int if str(name).lower() == "head" else intern
 
     def __missing__(self, cell: str) -> Any:
-        self[cell] = value = self._convert(cell)
+        self[cell] = value = self._convert(cell) if cell.strip(" ") else None
         return value
 
 
@@ -95,6 +98,8 @@ class Collector:
     sentences : list of Sentence
     meta : dict
         The comments that await a sentence.
+    tags : set
+        The known tags that have been read from columns.
     """
 
     def __init__(self, path: FilePath, facts: Sequence[Fact]) -> None:
@@ -107,8 +112,10 @@ class Collector:
         self.sentences: list[Sentence] = []
         self.meta: dict[str, Any] = {}
         self._keys: dict[str, str] = {}  # By how their comments start.
-        self._document = ""
-        self._n_documents = 0
+        self.document = ""
+        self.n_documents = 0
+        self.tags: set[Any] = set()
+        self.declares_unknown = False
 
     def add_comments(self, lines: Iterable[str]) -> None:
         """Keep comments for the next sentence."""
@@ -124,8 +131,10 @@ class Collector:
     def _add_comment(self, start: str, value: str | None) -> None:
         key = start[1:].strip()
         if key in _NEW_DOCUMENT:
-            self._n_documents += 1
-            self._document = str(self._n_documents) if value is None else value
+            self.n_documents += 1
+            self.document = str(self.n_documents) if value is None else value
+        elif key == UNKNOWN_KEY:
+            self.declares_unknown = True
         elif self.meta.get(key) is not None:
             self.meta[key] += "\n" + (value or "")
         elif both := _ID_AND_DOMAIN.fullmatch(key):
@@ -140,8 +149,8 @@ class Collector:
         sentence = Sentence(tokens)
         meta, facts = self.meta, self._values
         sentence.extras, sentence.meta, self.meta = extras, meta, sentence.meta
-        if self._document:
-            meta.setdefault("document", self._document)
+        if self.document:
+            meta.setdefault("document", self.document)
         if self._functions:
             facts = facts | {n: self._ask(n, meta, line) for n in self._functions}
         if meta and not _FACTS.isdisjoint(meta):
@@ -173,7 +182,8 @@ class ColumnReader:
         self._collector = collector
         self._y: list[list[Any]] | None = None if column is None else []
         self._share = dict[str, str]().setdefault  # Equal tokens share one object.
-        self._tag = _Values(column).__getitem__
+        self._tags = _Values(column)
+        self._tag = self._tags.__getitem__
         self._extras = [(name, _Values(name).__getitem__) for name in extras]
 
     def add(self, line: int, cells: list[str], places: Places) -> None:
@@ -191,4 +201,5 @@ class ColumnReader:
 
     def corpus(self) -> Corpus:
         """Return X and y."""
+        self._collector.tags |= {*self._tags.values()} - {None}
         return self._collector.sentences, self._y

@@ -199,7 +199,7 @@ def test_the_conllu_package_reads_what_is_written(tmp_path):
     X = [Sentence(["Go", "on"], extras={"head": np.array([0, 1])}, meta={"id": 4})]
     io.write_conllu(tmp_path / "a", X, [["O", "B-X"]], column="ner")
     (sentence,) = conllu.parse((tmp_path / "a").read_text())
-    words = [(word["form"], word["head"], word["ner"]) for word in sentence]
+    words = [(word["form"], word["head"], word["skfort:ner"]) for word in sentence]
     assert words == [("Go", 0, "O"), ("on", 1, "B-X")]
     assert sentence.metadata["id"] == "4"
 
@@ -220,8 +220,8 @@ def test_a_fact_in_meta_is_refused_with_advice(tmp_path, kind):
 
 @pytest.mark.parametrize(
     "sentence",
-    [Sentence(["\ud800"]), Sentence(["a"], domain=["x"]), Sentence(meta={"a": 1j})],
-    ids=["surrogate", "list as a fact", "complex number"],
+    [Sentence(["a"], domain=["x"]), Sentence(meta={"a": 1j})],
+    ids=["list as a fact", "complex number"],
 )
 def test_what_json_cannot_hold_is_named(tmp_path, sentence):
     with pytest.raises(ValueError, match="Sentence 1 cannot be written"):

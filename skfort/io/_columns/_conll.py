@@ -7,18 +7,21 @@ from numbers import Integral
 from operator import eq
 
 from skfort.corpus import are_span_tags, as_list, collector_paused, flatten
+from skfort.io._columns._blanks import fill_blanks
 from skfort.io._columns._headers import (
-    KIND_OF_NAME,
     TAG_NAMES,
     TOKEN_NAMES,
     column_name,
     holds_spans,
+    kind_of,
     seem_swapped,
 )
+from skfort.io._columns._pairs import find_unfolder
 from skfort.io._columns._table import Block, Table
 from skfort.io._files import FilePath, FormatError, open_text
 from skfort.io._records import (
     NOT_A_WORD,
+    UNKNOWN,
     Collector,
     ColumnReader,
     Corpus,
@@ -30,8 +33,9 @@ from skfort.io._records import (
 Column = int | str
 
 N_SAMPLED_SENTENCES = 200
-# What fills a column of heads, ids or scores, or an unused one.
-_NO_TAG = re.compile(r"-?\d[\d.]*|[-_]?")
+# What fills a column of heads, ids, scores or flags, or an unused one.
+_NO_TAG = re.compile(r"(?i)[\W\d_]*|true|false|yes|no|space_?after=.*")
+_N_ROWS_OF_FLAGS = 20
 
 
 def read_conll(
@@ -50,7 +54,8 @@ def read_conll(
     Columns may be separated by tabs, spaces, commas or semicolons, and named by a
     header or a ``# global.columns`` line. Comments above a sentence go to
     ``Sentence.meta``, but ``#`` and hashtags are tokens. ``-DOCSTART-`` starts a
-    document, whose number goes to ``meta["document"]``.
+    document, whose number goes to ``meta["document"]``. Text with a sentence a line,
+    as in ``The/DT dog/NN``, is read too.
 
     Parameters
     ----------
@@ -58,10 +63,11 @@ def read_conll(
         Gzipped if it ends in ``.gz``.
     column : int, str or None, default=-1
         The column with the tags, counted from 0 or named, or None for untagged
-        text. ``_`` is an unknown tag, and is read as None. With -1, a column named
-        ``tag`` or ``label`` goes before the last one, and so does the tag column of
-        Universal NER. Where the last column may well hold something else, such as
-        heads or nested spans, an error lists the columns to choose from.
+        text. ``_`` or an empty cell is an unknown tag, and is read as None, but among
+        span tags that have no ``O`` it is ``O``. With -1, a column named ``tag`` or
+        ``label`` goes before the last one, and so does the tag column of Universal
+        NER. Where the last column may well hold something else, such as heads or
+        nested spans, an error lists the columns to choose from.
     token_column : int or str, default=None
         By default the column named ``form``, ``token`` or ``word``, or else the
         first that does not number the tokens.
@@ -97,7 +103,10 @@ def read_conll(
     with open_text(path, encoding) as file:
         text = file.read()
     collector = Collector(path, (domain, language, task))
-    return parse_conll(text, collector, column, token_column, extras)
+    if unfold := find_unfolder(text):
+        text = unfold(text, path)
+    X, y = parse_conll(text, collector, column, token_column, extras)
+    return X, fill_blanks(y, column, collector)
 
 
 @collector_paused()
@@ -159,7 +168,7 @@ class Columns:
         )
         is_tag = seem_swapped(cells, last)
         names = self.table.names
-        kind = KIND_OF_NAME.get(names[self.tokens]) if names else None
+        kind = kind_of(names[self.tokens]) if names else None
         is_prose = 2 * sum(cell.count(" ") > 3 for cell in cells) > len(cells)
         if is_prose and "form" not in names:
             raise self._error(
@@ -178,7 +187,7 @@ class Columns:
             self.table.names[: self.tokens], self.cells, strict=False
         ):
             n_runs = len(list(groupby(cells)))
-            if name not in KIND_OF_NAME and 1 < n_runs == len(set(cells)) < len(cells):
+            if not kind_of(name) and 1 < n_runs == len(set(cells)) < len(cells):
                 raise self._error(
                     f"no blank line ends a sentence. If the column {name!r} tells the "
                     "sentences apart, rename it to 'sentence_id'"
@@ -227,13 +236,22 @@ class Columns:
             raise self._error("this looks like CoNLL-U. Read it with read_conllu")
         if self.numbered and width == 5 and holds_spans(self.cells[2]):
             return 2  # Universal NER: number, token, tag, older tag, annotator.
-        cells = self.cells[last]
-        no_tags = all(map(_NO_TAG.fullmatch, cells))
-        if self.numbered or names or no_tags or holds_spans(cells):
+        if self.numbered or names or self._has_rival(candidates):
             raise self._error(
                 "it is unclear which column holds the tags. Choose one with column="
             )
         return last
+
+    def _has_rival(self, candidates: list[int]) -> bool:
+        """Tell whether the last of some columns is not the most like tags."""
+        *others, last = (set(self.cells[index]) for index in candidates)
+        is_flag = len(last) <= 2 < min(map(len, others))
+        return (
+            all(map(_NO_TAG.fullmatch, last))
+            or (is_flag and len(self.cells[0]) > _N_ROWS_OF_FLAGS)
+            or holds_spans(last)
+            or any(are_span_tags(other - {"", UNKNOWN}) for other in others)
+        )
 
     def _alone_holds_spans(self, last: int) -> bool:
         """Tell whether a column has spans, and no other may be their outer layer."""

@@ -6,6 +6,8 @@ from functools import lru_cache, partial
 from itertools import groupby, pairwise
 
 from skfort.corpus import as_list, collector_paused, flatten
+from skfort.io._columns._blanks import fill_blanks
+from skfort.io._columns._source import Reading
 from skfort.io._files import FilePath, FormatError, error_at, open_text
 from skfort.io._records import (
     DECLARATION,
@@ -44,9 +46,10 @@ def read_conllu(
 ) -> Corpus:
     """Read a CoNLL-U file, the format of Universal Dependencies.
 
-    A sentence's tokens are its syntactic words: multiword ranges and empty nodes
-    are skipped. Its comments go to ``Sentence.meta``, with the id of its document
-    under ``"document"``. A ``# global.columns`` line (CoNLL-U Plus) is followed.
+    A sentence's tokens are its syntactic words. Its comments go to ``Sentence.meta``,
+    with the id of its document under ``"document"``. Multiword ranges, empty nodes and
+    the other columns are kept for `write_conllu`. A ``# global.columns`` line
+    (CoNLL-U Plus) is followed.
 
     Parameters
     ----------
@@ -54,7 +57,8 @@ def read_conllu(
         Gzipped if it ends in ``.gz``.
     column : str or None, default="upos"
         The column with the tags, such as ``"xpos"`` or ``"deprel"``, or None for
-        untagged text. ``_`` is an unknown tag, and is read as None.
+        untagged text. ``_`` is an unknown tag, and is read as None. But among features
+        it is the tag ``"_"``, and among span tags that have no ``O`` it is ``O``.
     extras : str or list of str, default=()
         Further columns to keep in ``Sentence.extras``. Heads are integers, which
         count words from 1 and are 0 for the root.
@@ -88,7 +92,8 @@ def read_conllu(
     collector = Collector(path, (domain, language, task))
     with open_text(path, encoding) as file:
         pieces = iter(partial(file.read, _PIECE), "")
-        return parse_conllu(pieces, collector, column, as_list(extras))
+        X, y = parse_conllu(pieces, collector, column, as_list(extras))
+    return X, fill_blanks(y, column, collector)
 
 
 @collector_paused()
@@ -149,6 +154,9 @@ class _Parser:
             None if self.column is None else self._find(self.column),
             {name: self._find(name) for name in self.extras},
         )
+        wanted = filter(None, [self.column, *self.extras])
+        taken = frozenset(find_column(name, self.names) for name in wanted)
+        self.reading = Reading(tuple(self.names), taken)
         return self.places
 
     def _find(self, name: str) -> slice:
@@ -181,8 +189,9 @@ class _Parser:
             for at in filter(
                 None, [places.tokens, places.tags, *places.extras.values()]
             ):
-                cells[at] = [cell.strip(" ") for cell in cells[at]]
+                cells[at] = [cell.strip(" ") or cell for cell in cells[at]]
         self.reader.add(self.line, cells, places)
+        self.collector.sentences[-1].source = self.reading, paragraph, end
         self.line += n_cells // self.width
         return True
 
@@ -204,14 +213,17 @@ class _Parser:
         n_comments = self._count_comments(lines)
         self.collector.add_comments(lines[:n_comments])
         start += n_comments
-        rows = enumerate(lines[n_comments:], start)
-        cells = flatten(self._split(line, number) for number, line in rows)
+        rows = [self._split(x, at) for at, x in enumerate(lines[n_comments:], start)]
+        cells = flatten(rows)
         if fault := self._keep_words(cells):
             raise error_at(self.collector.path, start + fault[0], fault[1])
         if n_comments < len(lines):
             places = self.places or self._find_places()
             self._refuse_quoting(cells[places.tokens], start)
             self.reader.add(start, cells, places)
+            top = "".join(line.rstrip("\t") + "\n" for line in lines[:n_comments])
+            text = top + "\n".join(map("\t".join, rows))
+            self.collector.sentences[-1].source = self.reading, text, len(top)
 
     def _refuse_quoting(self, words: list[str], line: int) -> None:
         text = self.collector.meta.get("text") or ""
@@ -232,7 +244,7 @@ class _Parser:
         """Return the cells of a row, without any empty ones past the last column."""
         row = line.split("\t")
         if " " in line:
-            row = [cell.strip(" ") for cell in row]
+            row = [cell.strip(" ") or cell for cell in row]
         if len(row) < self.width or "".join(row[self.width :]).strip():
             problem = (
                 f"CoNLL-U has {self.width} columns separated by tabs, but "

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
-from itertools import product
+from itertools import pairwise
 
 from skfort.corpus import UPOS_TO_UNIVERSAL, are_span_tags, split_tag
 from skfort.io._records import UNKNOWN
@@ -11,29 +11,28 @@ from skfort.io._records import UNKNOWN
 TOKEN_NAMES = ("form", "token", "tokens", "word", "words", "text")
 TAG_NAMES = ("tag", "tags", "label", "labels")
 TAG_COLUMNS = (*TAG_NAMES, "pos", "upos", "xpos", "pos_tag")
-_ID_ENDINGS = [
-    gap + word
-    for gap in ("", "_", "-", ".")
-    for word in ("", "id", "idx", "index", "no", "nr", "num", "number", "#", "name")
-]
-SENTENCE_NAMES = ("sid", *map("".join, product(("sentence", "sent"), _ID_ENDINGS)))
+# Such as "sent_id", "Sentence #", or "Sentence.." as R spells that.
+_ID = r"[\W_]*(?:ids?|idx|index|no|nr|num|number|name)?[\W_]*"
+_SENTENCE_NAME = re.compile(f"sid|sent(?:ence)?{_ID}")
 # The units within which sentence ids may start again.
-_UNITS = ("doc", "document", "file", "article", "chapter", "paragraph", "par", "para")
-DOCUMENT_NAMES = {"text_id", *map("".join, product(_UNITS, _ID_ENDINGS))}
+DOCUMENT_NAME = re.compile(
+    f"text_id|(?:doc|document|file|article|chapter|paragraph|par|para){_ID}"
+)
 _OTHER_NAMES = (
     *("pos", "upos", "xpos", "pos_tag", "pos_tags", "chunk", "lemma"),
     *("ner", "ner_tag", "ner_tags", "entity", "bio", "iob"),
 )
 # A header has names of two kinds: "words word NNS" is a token with its lemma.
-KIND_OF_NAME = {
+_KIND_OF_NAME = {
     name: names[0]
-    for names in (TOKEN_NAMES, TAG_NAMES, SENTENCE_NAMES, *zip(_OTHER_NAMES))
+    for names in (TOKEN_NAMES, TAG_NAMES, *zip(_OTHER_NAMES))
     for name in names
 }
 
 _NAME = re.compile(r"[^\W\d_][^\W\d]{2}[\w -]*")
+_NUMBERED_NAME = re.compile(r"(\D*)(\d{1,3})")
 # A tag set counts as known in full once a new tag is rarer than one in so many rows.
-_ROWS_FOR_A_NEW_TAG = 200
+_ROWS_FOR_A_NEW_TAG = 20
 
 
 def column_name(name: str) -> str:
@@ -41,10 +40,14 @@ def column_name(name: str) -> str:
     return name.lower().replace(" ", "_")
 
 
+def kind_of(name: str) -> str | None:
+    """Return the kind of column that a familiar name stands for."""
+    return "sentence" if _SENTENCE_NAME.fullmatch(name) else _KIND_OF_NAME.get(name)
+
+
 def kinds_named(cells: list[str]) -> set[str]:
     """Return the kinds of column that the cells would name as a header."""
-    names = (column_name(cell.strip('"')) for cell in cells)
-    return {KIND_OF_NAME[name] for name in names if name in KIND_OF_NAME}
+    return {*filter(None, (kind_of(column_name(cell.strip('"'))) for cell in cells))}
 
 
 def holds_spans(cells: Iterable[str]) -> bool:
@@ -75,32 +78,48 @@ def tag_shapes(tags: Collection[str]) -> set[tuple[bool, ...]]:
     return set(map(shape, [*tags, *usual]))
 
 
-def judge_first_row(cells: list[str], tags: Counter[str], n_copies: int) -> str:
-    """Return "token", "header" or "unclear", given the tags that end the other rows."""
-    first, last = cells[0].strip('"'), cells[-1].strip('"')
-    if len(cells) == 1 or not tags or last in tags:
+def judge_first_row(cells: list[str], tags: Counter[str], is_csv: bool) -> str:
+    """Return "token", "header" or "unclear", given the tags that end the other rows.
+
+    The row is a token if its last cell could be one more of those tags. If not, it is
+    a header if it names a column in a known way, and unclear otherwise.
+    """
+    cells = [cell.strip('"') for cell in cells]
+    first, last = cells[0], cells[-1]
+    if len(cells) == 1 or not tags:
         return "token"
-    if column_name(last) in TAG_COLUMNS and _NAME.fullmatch(first):
-        return "header"  # Not "'s POS", which is a possessive.
-    names_tokens = "form" in kinds_named(cells)
-    is_odd = shape(last) not in tag_shapes(tags)
+    if last in tags:  # pandas names columns 0, 1, and tags may be numbers too.
+        return "unclear" if first == "0" and _count_columns(cells) else "token"
+    # "'s POS" is a possessive.
+    names_tags = column_name(last) in TAG_COLUMNS and _NAME.fullmatch(first)
+    if names_tags or _count_columns(cells):
+        return "header"
+    if _could_be_tag(last, first, tags, is_csv):
+        return "token"
+    return "header" if holds_spans(tags) and "form" in kinds_named(cells) else "unclear"
+
+
+def _count_columns(cells: list[str]) -> bool:
+    """Tell whether cells are the names that a program makes up, as in "V1,V2"."""
+    parts = [*filter(None, map(_NUMBERED_NAME.fullmatch, cells))]
+    steps = (a[1] == b[1] and int(a[2]) + 1 == int(b[2]) for a, b in pairwise(parts))
+    return len(parts) == len(cells) and int(parts[0][2]) < 2 and all(steps)
+
+
+def _could_be_tag(last: str, first: str, tags: Counter[str], is_csv: bool) -> bool:
+    """Tell whether a cell that no other row has looks like a tag, and not a name."""
     if holds_spans(tags):
-        return "token" if not is_odd else "header" if names_tokens else "unclear"
-    if is_odd and names_tokens:
-        return "unclear"
-    if not _NAME.fullmatch(last) or last.upper() in UPOS_TO_UNIVERSAL:
-        return "token"
+        return shape(last) in tag_shapes(tags)
+    if not last[:1].isalpha() or last.upper() in UPOS_TO_UNIVERSAL or split_tag(first):
+        return True
     # Tags have one style of letter case, and so have the names in a header.
-    styles = {shape(tag) for tag in tags if tag.lower() != tag.upper()}
-    if (
-        styles
-        and shape(last) not in styles
-        and not (last.isupper() or split_tag(first))
-    ):
-        return "unclear"
-    n_single = 1 + sum(count == 1 for count in tags.values())
-    is_longest = len(last) > max(map(len, tags))
-    n_needed = _ROWS_FOR_A_NEW_TAG * (1 if is_longest else n_single)
-    is_closed = n_copies == 1 and tags.total() > n_needed
-    is_alike = _NAME.fullmatch(first) and shape(first) == shape(last)
-    return "unclear" if is_alike and (names_tokens or is_closed) else "token"
+    is_alike = bool(_NAME.fullmatch(first)) and shape(first) == shape(last)
+    styles = {shape(tag) for tag in tags if any(map(str.isalnum, tag))}
+    if styles and shape(last) not in styles and not split_tag(last):
+        return last.isupper() and not is_alike
+    if not is_alike:
+        return True
+    n_single = sum(count == 1 for count in tags.values())
+    is_closed = tags.total() > _ROWS_FOR_A_NEW_TAG * (1 + n_single)
+    is_longest = len(last) > max(map(len, tags)) and (is_csv or n_single < len(tags))
+    return not (is_closed or is_longest or kind_of(column_name(first)) == "form")

@@ -9,26 +9,30 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import count, zip_longest
+from itertools import count, product, zip_longest
 from typing import NamedTuple
 
 from skfort.corpus import flatten
 from skfort.io._columns._headers import (
-    DOCUMENT_NAMES,
-    SENTENCE_NAMES,
+    DOCUMENT_NAME,
     column_name,
     judge_first_row,
+    kind_of,
     kinds_named,
     shape,
     tag_shapes,
 )
 from skfort.io._files import FilePath, FormatError, error_at, refuse_zero_bytes
-from skfort.io._records import DECLARATION, QUOTED_SIGNS, declared_columns, unquote
+from skfort.io._records import DECLARATION, declared_columns, unquote
 
 N_SAMPLED_LINES = 2000
 _N_TITLE_LINES = 3
 _DOCSTART = "-DOCSTART-"
 BOUNDARY_COMMENTS = (DECLARATION, "#end document")
+# How R saves the cells of an empty row.
+EMPTY_CELLS = ("NA", '""')
+# How programs spell an id that only a sentence's first row has.
+_NO_ID = re.compile(r"(?i)[\W_]*(?:n/?a[nt]?|null|none|nil|\\N)?\W*")
 _SEPARATORS = {
     "\t": re.compile("\t"),
     ", ": re.compile(r"\S, \S"),
@@ -39,6 +43,8 @@ _SEPARATORS = {
 _JSON = re.compile(r'\[?\{ ?"\w+" ?:')
 _SPACES = re.compile("[ \t]+")
 _QUOTED_CELL = re.compile(r'(?:^|\s)"(?:[^"\t]|"")++"(?:\s|$)')
+# Cells that a spreadsheet would quote, once it has done so.
+_NEEDING_QUOTES = {sign: re.compile(rf'"[^"\t\n ]*{sign}') for sign in ('""', ",", ";")}
 _SURE_COMMENT = re.compile(
     r"#(?:\s?[^\s=][^\t=]* =(?: |$)| new(?:doc|par)$|(?:begin|end) document)"
 )
@@ -81,7 +87,7 @@ class Table:
         ]
         self.separator = _find_separator(sample)
         declared = bool(first) and first[0].startswith(DECLARATION)
-        self._quoted = not declared and _is_quoted(sample, text)
+        self._quoted = not declared and _is_quoted(sample, text, self.separator)
         self._sample, self._rows = sample, self._split_all(sample)
         self.width = _find_width(self._rows)
         self.names: list[str] = []
@@ -91,7 +97,7 @@ class Table:
             self.width = len(self.names)
         else:
             self._find_header(text)
-        ids = [i for i, name in enumerate(self.names) if name in SENTENCE_NAMES]
+        ids = [i for i, name in enumerate(self.names) if kind_of(name) == "sentence"]
         self.sentence_column = ids[0] if ids and self.header else None
         text = f"\n{text}\n"
         if self.header and self.header != sample[0]:
@@ -101,7 +107,12 @@ class Table:
 
     def boundary(self) -> re.Pattern[str]:
         """Return the pattern of a line that ends a sentence."""
+        separator, empty = self.separator[:1] or "\t", "|".join(EMPTY_CELLS)
+        # Under an empty name, pandas and R number all rows, the empty ones too.
+        number = f'"?\\d+"?{separator}' * (self.names[:1] == [""])
+        cell = f"(?:{empty})" + "?" * bool(number)
         kinds = [
+            f"{number}{cell}(?:{separator}{cell})+" * bool(self.header),
             f"[ \t\f\v{self.separator[:1].strip()}]*",
             f"(?:{_DOCSTART}|{'|'.join(BOUNDARY_COMMENTS)}).*",
             re.escape(self.header or ""),
@@ -126,7 +137,10 @@ class Table:
         title = None
         for line, cells in zip(top, self._rows, strict=False):
             if line not in headers:
-                if len(cells) < self.width or not all(cells[: self.width]):
+                # pandas and R give no name to the numbers of the rows.
+                has_index = self.width > 2 and not cells[0].strip('"')
+                names = cells[has_index : self.width]
+                if len(cells) < self.width or not all(names):
                     # A spreadsheet pads a title with empty cells.
                     is_padded = (
                         len(cells) >= self.width and cells[0] and not any(cells[1:])
@@ -135,16 +149,20 @@ class Table:
                         title = title or line
                     continue
                 tags = self._last_column({line, *headers})
-                verdict = judge_first_row(
-                    cells[: self.width], tags, self._sample.count(line)
-                )
+                is_csv = self.separator.strip() != ""
+                verdict = judge_first_row(names, tags, is_csv)
+                if verdict == "unclear" and self._tags_another_row(
+                    line, names[-1], text
+                ):
+                    break
                 if verdict == "token":
                     break
                 if verdict == "unclear":
                     title = title or line
                     continue
             self.names = [column_name(cell.strip('"')) for cell in cells]
-            self.width, self.header, self._quoted = len(cells), line, True
+            self.width, self.header = len(cells), line
+            self._quoted |= bool(_QUOTED_CELL.search(line))
             return
         if title:
             problem = (
@@ -153,6 +171,12 @@ class Table:
                 "the names 'word' and 'tag' right above the first token."
             )
             raise error_at(self.path, text.split("\n").index(title) + 1, problem)
+
+    def _tags_another_row(self, line: str, tag: str, text: str) -> bool:
+        """Tell whether a tag that the first rows lack comes further down."""
+        ending = f"{self.separator[-1:]}{tag}\n"
+        is_rare = tag not in self._last_column({line})
+        return is_rare and text.count(ending) > text.count(f"{line}\n")
 
     def _split(self, line: str) -> list[str]:
         separator = self.separator
@@ -170,10 +194,18 @@ class Table:
             cells = [line]
         if self._quoted and '"' in line and not separator.strip():
             cells = [unquote(cell) for cell in cells]
-        return [cell.strip(" ") for cell in cells] if " " in line else cells
+        if " " not in line:
+            return cells
+        # A cell of nothing but spaces is a token, unless it pads the row.
+        bare = [cell.strip(" ") for cell in cells]
+        if "" in bare:
+            return [bare[i] or c * any(bare[i:]) for i, c in enumerate(cells)]
+        return bare
 
     def _split_csv(self, line: str) -> list[str]:
-        rows = csv.reader([line], delimiter=self.separator[0], skipinitialspace=True)
+        rows = csv.reader(
+            [line], delimiter=self.separator[0], skipinitialspace=' "' in line
+        )
         try:
             return next(rows)
         except csv.Error as error:
@@ -188,7 +220,7 @@ class Table:
         if len(cells) > width and not any(cells[width:]):
             return cells[:width]
         if self.separator == " " and line[0] == " " and len(cells) == width - 1:
-            return ["", *cells]
+            return [" " * line.startswith("  "), *cells]
         # Spaces typed for tabs. A familiar tag tells such a row from a title.
         spaced = _split_at_spaces(line)
         if len(spaced) == width and spaced[-1] in self._last_cells:
@@ -270,7 +302,9 @@ class Table:
         """Yield the sentences."""
         if self.sentence_column is None:
             return self._paragraphs()
-        units = [i for i, name in enumerate(self.names) if name in DOCUMENT_NAMES]
+        units = [
+            i for i, name in enumerate(self.names) if DOCUMENT_NAME.fullmatch(name)
+        ]
         return self._regroup([self.sentence_column, *units])
 
     def _paragraphs(self) -> Iterator[Block]:
@@ -305,8 +339,9 @@ class Table:
                 changed = False
                 for column in columns:
                     # Some tables give an id only on the first row that has it.
-                    if row[column] and row[column] != current[column]:
-                        current[column], changed = row[column], True
+                    id_ = row[column]
+                    if id_ and id_ != current[column] and not _NO_ID.fullmatch(id_):
+                        current[column], changed = id_, True
                 if changed or comments or not block:
                     if block:
                         yield block
@@ -327,21 +362,31 @@ def _first_lines(text: str) -> list[str]:
     return [line for line in filter(str.strip, lines) if line[:10] != _DOCSTART]
 
 
-def _is_quoted(sample: list[str], text: str) -> bool:
-    """Tell whether every row has a quoted cell, or a sign that needs it is quoted."""
+def _is_quoted(sample: list[str], text: str, separator: str) -> bool:
+    """Tell whether every row has a quoted cell, or a sign is quoted wherever it is.
 
-    def has(cell: str) -> bool:
-        starts = f"\n{cell}\t", f"\t{cell}\t"
-        return text.startswith(f"{cell}\t") or any(map(text.__contains__, starts))
-
+    A program that quotes only where it must would leave ``hi`` bare, so the token
+    ``"hi"`` proves nothing.
+    """
     if all(map(_QUOTED_CELL.search, sample)):
         return True
-    signs = QUOTED_SIGNS.items() if '"' in text else ()
-    return any(quoted in text and has(quoted) and not has(s) for s, quoted in signs)
+    if separator.strip() or '"' not in text:
+        return False
+    signs = [s[0] for s, pattern in _NEEDING_QUOTES.items() if pattern.search(text)]
+    if not signs:
+        return False
+    rows = "\n".join(line for line in set(text.split("\n")) if line[:2] != "# ")
+    cells = set(rows.replace(separator or "\t", "\n").split("\n"))
+    holders = [[cell for cell in cells if sign in unquote(cell)] for sign in signs]
+    return any(held and all(unquote(c) != c for c in held) for held in holders)
 
 
 def _find_separator(sample: list[str]) -> str:
     """Return the separator that most lines have, or "" for a single column."""
+    # Every row may have a space too, as in "Sentence: 1,New,B-geo".
+    for line, separator in product(sample[: _N_TITLE_LINES + 1], ",;"):
+        if len(kinds_named(line.split(separator))) > 1:
+            return separator
     counts = {}
     for separator, pattern in _SEPARATORS.items():
         holders = [line for line in sample if separator in line]

@@ -7,12 +7,14 @@ every sentence that is in doubt, and refuse what would change.
 from typing import Any
 
 from skfort.corpus import collector_paused
+from skfort.io._columns._blanks import spell_blanks
 from skfort.io._columns._conll import parse_conll
 from skfort.io._columns._conllu import COLUMNS, parse_conllu, word_ids
 from skfort.io._columns._doubts import doubtful_rows, first_rows
 from skfort.io._columns._draft import Draft, as_text
-from skfort.io._files import FilePath, write_atomically
-from skfort.io._records import Collector, Corpus, declare_columns
+from skfort.io._columns._source import restore, source_columns
+from skfort.io._files import FilePath, suffix_of, write_atomically
+from skfort.io._records import Collector, Corpus, declare_columns, plus_column
 from skfort.io._writing import check_corpus
 
 
@@ -27,8 +29,12 @@ def write_conllu(
 ) -> None:
     """Write sentences as CoNLL-U, replacing the file in one step.
 
-    Extras go to the columns of their names. Any name outside the standard ten adds
-    a column, which makes the file CoNLL-U Plus. None is written as ``_``.
+    Extras go to the columns of their names, and None is written as ``_``. A sentence
+    from `read_conllu` whose words are unchanged also gets back its multiword ranges,
+    its empty nodes and the columns that were not read.
+
+    Any name outside the standard ten adds a column, such as ``SKFORT:NER`` for
+    ``"ner"``. That makes the file CoNLL-U Plus, so its name cannot end in ``.conllu``.
 
     Parameters
     ----------
@@ -57,10 +63,20 @@ def write_conllu(
     # language = eng
     1   Hi  _   INTJ    _   _   _   _   _   _
     """
-    draft, column = Draft(*check_corpus(X, y), comments), column.lower()
-    given = [name.lower() for name in draft.extras] + [column] * (y is not None)
+    X, y = check_corpus(X, y)
+    y, unknown = spell_blanks(y, column := column.lower())
+    draft, kept = Draft(X, y, comments), source_columns(X)
+    wanted = [name.lower() for name in draft.extras] + [column] * (y is not None)
+    given = [plus_column(name, [*dict.fromkeys([*COLUMNS, *kept])]) for name in wanted]
     _check_names(["id", "form", *given])
-    names = list(dict.fromkeys([*COLUMNS, *given]))
+    is_plain = suffix_of(path) == ".conllu"
+    others = [name for name in kept if name in given or (kept[name] and not is_plain)]
+    names = list(dict.fromkeys([*COLUMNS, *others, *given]))
+    if is_plain and len(names) > len(COLUMNS):
+        raise ValueError(
+            f"CoNLL-U has no column {names[len(COLUMNS)]!r}, so {path} would not be "
+            "valid. Name it .conllup, or use a standard column such as 'xpos'."
+        )
     values = dict(zip(given, draft.values, strict=True))
     cells = {name: as_text(rows) for name, rows in values.items()}
     cells.update(id=[word_ids(len(sentence)) for sentence in draft.X], form=draft.X)
@@ -70,10 +86,13 @@ def write_conllu(
         tags = None if y is None else column
         return parse_conllu([text], collector, tags, draft.extras)
 
-    top = declare_columns(names) * (len(names) > len(COLUMNS))
+    top = declare_columns(names) * (len(names) > len(COLUMNS)) + unknown
     rows = sorted(doubtful_rows(draft.X, draft.notes, values))
     change = draft.first_change(top + draft.sample(table, rows), parse, rows)
-    _save(path, top + draft.render(table, range(len(draft.X))), change)
+    text = draft.render(table, range(len(X)))
+    if kept and not change:
+        text = restore(text, X, names, given)
+    _save(path, top + text, change)
 
 
 @collector_paused()
@@ -104,11 +123,12 @@ def write_conll(
     Examples
     --------
     >>> path = getfixture("tmp_path") / "tiny.conll"
-    >>> write_conll(path, [["New York", "calling"]], [["B-LOC", None]])
+    >>> write_conll(path, [["New York", "calling"]], [["PROPN", None]])
     >>> path.read_text()
-    'New York\\tB-LOC\\ncalling\\t_\\n\\n'
+    'New York\\tPROPN\\ncalling\\t_\\n\\n'
     """
     X, y = check_corpus(X, y)
+    y, unknown = spell_blanks(y, "tag")
     draft = Draft(X, [[None] * len(s) for s in X] if y is None else y, comments)
     names = ["form", *(name.lower() for name in draft.extras), "tag"]
     _check_names(names)
@@ -121,10 +141,10 @@ def write_conll(
     rows = [*first_rows(X)]
     if len(rows) < len(X):
         rows = sorted({*rows, *doubtful_rows(X, draft.notes, values)})
-    sample, top, change = draft.sample(table, rows), "", None
+    sample, top, change = draft.sample(table, rows), unknown, None
     # Names also settle tokens that would pass for a header or for row numbers.
-    if X and (draft.extras or draft.first_change(sample, parse, rows)):
-        top = declare_columns(names)
+    if X and (draft.extras or draft.first_change(top + sample, parse, rows)):
+        top = declare_columns(names) + unknown
         change = draft.first_change(top + sample, parse, rows)
     text = sample if len(rows) == len(X) else draft.render(table, range(len(X)))
     _save(path, top + text, change)

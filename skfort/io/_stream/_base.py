@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skfort.corpus import FACTS, Sentence, collector_paused, offsets_of
+from skfort.io._columns._blanks import fill_blanks
 from skfort.io._columns._conll import Column
 from skfort.io._files import FormatError
 from skfort.io._records import Collector, Corpus
@@ -99,7 +100,18 @@ class CorpusStream:
         `column` holds the tags, and is named or counted from 0. -1 is the default
         of the format's own reader, and None reads no tags. Untagged columns are read
         faster with ``meta=False``, which lets ``Sentence.meta`` be left empty.
+        What a blank tag means is judged from the batches so far.
         """
+        for batch in self._batches(column, meta):
+            yield batch._replace(y=self._fill_blanks(batch.y))
+
+    def _fill_blanks(self, y: Any) -> Any:
+        column = self.tag_column
+        if isinstance(column, int) and self.columns:
+            column = self.columns[column]
+        return y and fill_blanks(y, column, self._collector)
+
+    def _batches(self, column: Column | None, meta: bool) -> Iterator[Batch]:
         self.tag_column = None if column is None else self._find_tags(column)
         first_line = 1
         for text in self._pieces:
@@ -141,10 +153,10 @@ class CorpusStream:
         """Return all the sentences and their tags, for which see `batches`."""
         X: list[Sentence] = []
         y: list[Any] = []
-        for batch in self.batches(column):
+        for batch in self._batches(column, True):
             X += batch.X
             y += batch.y or []
-        return X, None if column is None else y
+        return X, None if column is None else self._fill_blanks(y)
 
     def _cut(self, text: str, idle: bool) -> int:
         return pieces.cut_at_line(text, idle)

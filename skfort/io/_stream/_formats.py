@@ -10,10 +10,22 @@ from skfort.io._columns._conll import N_SAMPLED_SENTENCES, Column, Columns, pars
 from skfort.io._columns._conllu import COLUMNS, parse_conllu
 from skfort.io._columns._doubts import teaches_layout
 from skfort.io._columns._headers import column_name
-from skfort.io._columns._table import BOUNDARY_COMMENTS, Table, may_be_comment
+from skfort.io._columns._pairs import Unfold, find_unfolder, unfold
+from skfort.io._columns._table import (
+    BOUNDARY_COMMENTS,
+    EMPTY_CELLS,
+    Table,
+    may_be_comment,
+)
 from skfort.io._files import FormatError, refuse_zero_bytes
 from skfort.io._jsonl import decode_record, parse_jsonl
-from skfort.io._records import DECLARATION, NOT_A_WORD, declared_columns, find_column
+from skfort.io._records import (
+    DECLARATION,
+    NOT_A_WORD,
+    ROW,
+    declared_columns,
+    find_column,
+)
 from skfort.io._stream import _pieces as pieces
 from skfort.io._stream._base import Batch, CorpusStream
 from skfort.io._stream._layout import (
@@ -41,6 +53,25 @@ class _Lines(CorpusStream):
         )
 
 
+class _Pairs(CorpusStream):
+    format = "pairs"
+    _unfold: Unfold = staticmethod(unfold)
+
+    def _learn(self, text: str, tokens: Column | None) -> bool:
+        self._unfold, self._tokens = find_unfolder(text) or unfold, tokens
+        names = declared_columns(self._unfold("", self.name))
+        self.layout = Layout(self.format, names)
+        return bool(ROW.search(text))
+
+    def _find_tags(self, column: Column) -> Column:
+        is_index = isinstance(column, int) and abs(column) < len(self.columns)
+        return self.columns[int(column)] if is_index else column
+
+    def _parse(self, text: str) -> Any:
+        text = self._unfold(text, self.name)
+        return parse_conll(text, self._collector, self.tag_column, self._tokens, {})[1]
+
+
 class _Text(CorpusStream):
     format = "text"
 
@@ -59,9 +90,7 @@ class Pages(CorpusStream):
         self.name, self.format, self.layout = name, format, Layout(format)
         self.tag_column, self._sentences = None, sentences
 
-    def batches(
-        self, column: Column | None = None, *, meta: bool = True
-    ) -> Iterator[Batch]:
+    def _batches(self, column: Column | None, meta: bool) -> Iterator[Batch]:
         if column is not None:
             self._find_tags(column)
         yield Batch(self._sentences, None, "", [], 1, self)
@@ -146,7 +175,8 @@ class _Conll(CorpusStream):
         layout = self.layout
         if not layout.columns or layout.boundary or self._is_waiting:
             return False
-        marks = filter(None, ("\0", layout.header, *BOUNDARY_COMMENTS))
+        empty_rows = [layout.separator.join([cell] * 2) for cell in EMPTY_CELLS]
+        marks = filter(None, ("\0", layout.header, *empty_rows, *BOUNDARY_COMMENTS))
         return layout.separator in "\t " and not any(mark in text for mark in marks)
 
     def _needs_comments(self, words: Words) -> bool:
@@ -224,4 +254,6 @@ class _Conll(CorpusStream):
         self._prefix = "\n\n".join([self._head, f"# {_SEAM} =", *marks, ""])
 
 
-STREAMS = {kind.format: kind for kind in (_Conll, _Conllu, _JsonLines, _Lines, _Text)}
+STREAMS = {
+    kind.format: kind for kind in (_Conll, _Conllu, _JsonLines, _Pairs, _Lines, _Text)
+}

@@ -4,8 +4,10 @@ import re
 from collections import Counter
 from itertools import islice
 
+from skfort.io._columns._pairs import find_unfolder
 from skfort.io._files import FilePath, FormatError, suffix_of
 from skfort.io._pages._read import HTML_SUFFIXES, MARKDOWN_SUFFIXES
+from skfort.io._records import ROW
 
 _SUFFIXES = {
     "conll": (".conll", ".tsv", ".csv", ".iob", ".iob2", ".bio"),
@@ -15,7 +17,6 @@ _SUFFIXES = {
     "markdown": MARKDOWN_SUFFIXES,
 }
 _N_GUESSED, _N_CONVINCING = 200, 20
-ROW = re.compile(r"^(?!# |-DOCSTART-).*\S.*", re.MULTILINE)
 _PROSE_END = re.compile(r"\w\w[.!?][\"'”’)]?\s*$|[。！？।]")
 
 
@@ -40,6 +41,8 @@ def guess_format(start: str, name: str, tagged: bool) -> str:
         return "conllu"
     if rows and re.match(r"(?i)<(?:!doctype html|html[ >])", rows[0]):
         raise FormatError(f"{name} looks like a web page. Pass format='html'.")
+    if find_unfolder(start):
+        return "pairs"
     if tagged or 2 * sum("\t" in row for row in rows) > len(rows):
         return "conll"
     if len(rows) < 2 or 2 * sum(bool(_PROSE_END.search(r)) for r in rows) > len(rows):

@@ -7,11 +7,13 @@ from typing import Any
 
 from skfort.corpus import check_option
 from skfort.io._columns._conll import Column
+from skfort.io._columns._pairs import find_unfolder
 from skfort.io._pages._read import read_html, read_markdown
+from skfort.io._records import ROW
 from skfort.io._stream import _pieces as pieces
 from skfort.io._stream._base import CorpusStream
 from skfort.io._stream._formats import STREAMS, Pages
-from skfort.io._stream._guess import ROW, format_of, guess_format
+from skfort.io._stream._guess import format_of, guess_format
 
 _PAGE_READERS = {"html": read_html, "markdown": read_markdown}
 
@@ -40,8 +42,9 @@ def open_corpus(
         A path is gzipped if it ends in ``.gz``.
     format : str, default=None
         "conll", "conllu", "jsonl", "lines" (a sentence a line, with spaces between
-        its tokens), "text", "html" or "markdown". None goes by the file's name, or
-        else by its first lines, and raises `FormatError` if they leave a doubt.
+        its tokens), "pairs" (the same, with tokens such as ``dog/NN``), "text", "html"
+        or "markdown". None goes by the file's name, or else by its first lines, and
+        raises `FormatError` if they leave a doubt.
     tagged : bool, default=False
         Whether the corpus is known to have tags, and so is no raw text.
     token_column : int or str, default=None
@@ -77,7 +80,7 @@ def open_corpus(
         return
     with closing(pieces.read_chunks(source, name, encoding or "utf-8")) as chunks:
         start = lines = ""
-        if format is None:
+        if format in (None, "conll"):
             for chunk in chunks:
                 start += chunk
                 lines = start[: start.rfind("\n") + 1]
@@ -85,6 +88,9 @@ def open_corpus(
                     break
             # Half a line may mislead.
             shown = lines if ROW.search(lines) else start
-            format = guess_format(shown, name, tagged)
+            if format is None:
+                format = guess_format(shown, name, tagged)
+            elif find_unfolder(shown):  # As `read_conll` does.
+                format = "pairs"
         text = chain([start] * bool(start), chunks)
         yield STREAMS[format](name, text, token_column, facts)

@@ -1,0 +1,53 @@
+"""Text with a sentence a line, whose tokens carry their tags: ``The/DT dog/NN``."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+
+from skfort.io._files import FilePath, error_at
+from skfort.io._records import ROW, declare_columns
+
+_SIGNS = "/_|"
+_N_SAMPLED_LINES = 200
+_SAMPLE_SIZE = 2**16
+_ITEM = re.compile(r"[^ \t]+")
+_COMMENT = re.compile(r"# ")
+
+Unfold = Callable[[str, FilePath], str]
+
+
+def find_unfolder(text: str) -> Unfold | None:
+    """Return the function that turns such text into columns, if it is of this kind."""
+    lines = islice(ROW.finditer(text, 0, _SAMPLE_SIZE), _N_SAMPLED_LINES)
+    rows = [_ITEM.findall(line[0]) for line in lines]
+    items = [item for row in rows for item in row]
+    if len(items) == len(rows):
+        return None
+    for sign in _SIGNS:
+        counts = sorted(n for item in items if (n := item[1:-1].count(sign)))
+        # In columns, at most every second cell looks so, as in "ran S/NP".
+        if len(counts) > 0.75 * len(items):
+            return partial(unfold, sign=sign, n_tags=counts[len(counts) // 20])
+    return None
+
+
+def unfold(text: str, path: FilePath, sign: str = "/", n_tags: int = 1) -> str:
+    """Return the text as columns. A word may hold the sign, and a tag may not."""
+    names = ["form", *range(1, n_tags), "tag"]
+    lines = [declare_columns(names)]
+    for number, line in enumerate(text.split("\n"), 1):
+        if _COMMENT.match(line):
+            lines.append(f"{line}\n")
+        elif items := _ITEM.findall(line):
+            for item in items:
+                cells = item.rsplit(sign, n_tags)
+                if len(cells) < len(names) or not cells[0]:
+                    problem = (
+                        f"{item!r:.50} lacks its word or its tag. Write every token as "
+                        f"word{f'{sign}TAG' * n_tags}, with no space in it."
+                    )
+                    raise error_at(path, number, problem)
+                lines.append("\t".join(cells) + "\n")
+            lines.append("\n")
+    return "".join(lines)
