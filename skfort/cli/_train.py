@@ -28,7 +28,8 @@ def run(args: Namespace) -> None:
     tagger = _choose_tagger(args)
     if args.dictionary:
         dictionary = read_dictionary(args.dictionary, encoding=args.encoding or "utf-8")
-        tagger.set_params(dictionary=dictionary)
+        # Nothing is scored here, so any tags in the files are there to be learnt.
+        tagger.set_params(dictionary=dictionary, learn_from_y=True)
     X, y = read_files(args, args.files, tagged=not args.dictionary)
     params = {}
     if args.target:
