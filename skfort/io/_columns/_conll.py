@@ -175,7 +175,8 @@ class Columns:
                 f"column {self.tokens} seems to hold whole sentences, not a token a "
                 "line. Save it by itself as raw text, or choose with token_column="
             )
-        if not any(cells) or (kind != "form" and (kind or is_id or is_tag)):
+        is_empty = 2 * cells.count("") > len(cells)
+        if is_empty or (kind != "form" and (kind or is_id or is_tag)):
             raise self._error(
                 f"column {self.tokens} seems to hold ids, tags or nothing. Choose "
                 "the columns with token_column= and column="
