@@ -1,5 +1,6 @@
 """Correcting a classifier for a target in which the classes have other shares."""
 
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from sklearn.utils import column_or_1d
 from skfort.adaptation._describe import Describer
 from skfort.adaptation._wrapper import Wrapper
 from skfort.corpus import as_pandas, check_option
-from skfort.taggers import select_target, target_params
+from skfort.taggers import relayed_target, select_target
 
 _MAX_ROUNDS = 1000
 _TOLERANCE = 1e-6
@@ -99,8 +100,9 @@ class LabelShiftAdapter(ClassifierMixin, Wrapper):
             )
         self.__dict__.pop("estimator_", None)
         X, y = as_pandas(X), as_pandas(y)
+        X, y = (list(part) if isinstance(part, Iterator) else part for part in (X, y))
         samples = select_target(X, target)
-        params = target_params(self.estimator, samples)
+        params = relayed_target(self.estimator, X, target)
         estimator = clone(self.estimator).fit(X, y, **params)
         y = column_or_1d(y)
         _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)

@@ -1,5 +1,6 @@
 """The combination that survives a change of domain best."""
 
+from collections.abc import Iterator
 from itertools import compress
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from skfort.adaptation._robust_encoder import HiddenLayerCRF, encoder_features
 from skfort.corpus import (
     Labels,
     SideData,
+    TokenMatrix,
     batches,
     check_sentences,
     flatten,
@@ -21,10 +23,14 @@ from skfort.features import (
     SpellingNormalizer,
     TokenFeatures,
     TokenUnion,
+    featurized_like,
+    ready_features,
+    side_by_side,
 )
 from skfort.taggers import (
     CRFTagger,
     SelfTrainingTagger,
+    SideLabelsMixin,
     TaggerMixin,
     TargetMixin,
     select_labelled_target,
@@ -34,7 +40,7 @@ from skfort.taggers import (
 _BATCH_TOKENS = 1 << 18  # Each has 600 bytes of word vectors.
 
 
-class DomainRobustTagger(TargetMixin, TaggerMixin, BaseEstimator):
+class DomainRobustTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimator):
     """Train on one kind of text and tag another, with no new labels.
 
     A tagger fails in a new domain mostly on words that it has not seen. This one
@@ -70,6 +76,8 @@ class DomainRobustTagger(TargetMixin, TaggerMixin, BaseEstimator):
     ['DET', 'NOUN', 'AUX', ..., 'PUNCT']
     """
 
+    _given_widths = (0, 0)  # The features that a pipeline's earlier steps give.
+
     def __init__(self, encoder: Any = None, *, random_state: Any = 0) -> None:
         self.encoder = encoder
         self.random_state = random_state
@@ -93,7 +101,8 @@ class DomainRobustTagger(TargetMixin, TaggerMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : sentences
+        X : sentences or TokenMatrix
+            Features from a pipeline's earlier steps are used beside the tagger's own.
         y : one list of tags a sentence
         sample_weight : one number, or one list of numbers, a sentence, default=None
         target : SideData, default=None
@@ -101,12 +110,20 @@ class DomainRobustTagger(TargetMixin, TaggerMixin, BaseEstimator):
             in ``target.y`` are used too. Of sentences that carry a domain,
             `select_target` chooses. None warns, and fits on the source alone.
         """
+        X, y = (list(part) if isinstance(part, Iterator) else part for part in (X, y))
         source = check_sentences(X)
         samples, known = select_labelled_target(X, y, target)
         text = [] if samples is None else check_sentences(target_sentences(samples))
         normalizer = SpellingNormalizer().fit(source + _tagged_words(text, known))
         features, tagger = self._parts()
         matrix = features.fit_transform(normalizer.transform(source + text))
+        self._given_widths = (0, 0)
+        if (given := ready_features(X)) is not None:
+            self._given_widths = given.widths
+            if samples is not None:
+                rest = self._given_features(featurized_like(X, samples), "target")
+                given = TokenMatrix.concatenate([given, rest])
+            matrix = _beside(matrix, given)
         if samples is None:
             tagger = tagger.estimator.fit(matrix, y, sample_weight)
         else:
@@ -117,12 +134,27 @@ class DomainRobustTagger(TargetMixin, TaggerMixin, BaseEstimator):
 
     def _in_batches(self, method: str, X: Any) -> np.ndarray:
         check_is_fitted(self)
+        X = list(X) if isinstance(X, Iterator) else X
         text = self.normalizer_.transform(X).tolist()
+        given = self._given_features(X, "X") if any(self._given_widths) else None
         predict = getattr(self.estimator_, method)
         parts = list(batches(offsets_of(text), _BATCH_TOKENS)) or [slice(0)]
-        return np.concatenate(
-            [predict(self.features_.transform(text[part])) for part in parts]
-        )
+        results = []
+        for part in parts:
+            matrix = self.features_.transform(text[part])
+            results.append(
+                predict(matrix if given is None else _beside(matrix, given[part]))
+            )
+        return np.concatenate(results)
+
+    def _given_features(self, X: Any, name: str) -> TokenMatrix:
+        matrix = ready_features(X)
+        if matrix is None or matrix.widths != self._given_widths:
+            raise TypeError(
+                f"DomainRobustTagger is fitted on features, but {name} lacks them. "
+                "Pass it through the same transformer, or use a pipeline."
+            )
+        return matrix
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the tags of each sentence."""
@@ -136,6 +168,13 @@ class DomainRobustTagger(TargetMixin, TaggerMixin, BaseEstimator):
     def classes_(self) -> np.ndarray:
         """The tags, sorted."""
         return self.estimator_.classes_
+
+
+def _beside(own: TokenMatrix, given: TokenMatrix) -> TokenMatrix:
+    rows = side_by_side([own.rows, given.rows])
+    return TokenMatrix(
+        own.sentences, sparse=rows, dense=np.hstack([own.dense, given.dense])
+    )
 
 
 def _tagged_words(text: list[list[str]], known: Any) -> list[list[str]]:

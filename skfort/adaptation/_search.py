@@ -1,5 +1,6 @@
 """Choosing settings for a target that has no labels."""
 
+from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from skfort.adaptation._wrapper import Delegate, is_tagging
 from skfort.corpus import as_pandas
 from skfort.metrics import tagging_scorer
 from skfort.parallel import count_jobs
-from skfort.taggers import count_samples, select_target, target_params
+from skfort.taggers import count_samples, relayed_target, select_target
 
 
 class ImportanceWeightedSearchCV(Delegate):
@@ -94,6 +95,7 @@ class ImportanceWeightedSearchCV(Delegate):
         """
         self.__dict__.pop("estimator_", None)
         X, y = as_pandas(X), as_pandas(y)
+        X, y = (list(part) if isinstance(part, Iterator) else part for part in (X, y))
         samples = select_target(X, target)
         self.tagging_ = is_tagging(self.estimator, X)
         self.weights_ = np.ones(count_samples(X))
@@ -104,7 +106,7 @@ class ImportanceWeightedSearchCV(Delegate):
         self.effective_sample_size_ = effective_sample_size(self.weights_)
         # Only with routing can weights go to the scorer and not to the fit.
         with config_context(enable_metadata_routing=True):
-            params = target_params(self.estimator, samples)
+            params = relayed_target(self.estimator, X, target)
             if groups is not None:
                 params["groups"] = groups
             search = GridSearchCV(

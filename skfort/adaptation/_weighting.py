@@ -1,5 +1,6 @@
 """Training on the source samples that look most like the target."""
 
+from collections.abc import Iterator
 from inspect import Parameter, signature
 from numbers import Real
 from typing import Any, Self
@@ -38,8 +39,8 @@ from skfort.taggers import (
     count_samples,
     join_samples,
     last_step,
+    relayed_target,
     select_target,
-    target_params,
     target_sentences,
 )
 
@@ -164,11 +165,13 @@ class ImportanceWeightedAdapter(Delegate):
         target : SideData, default=None
             Unlabelled samples in the form of X. If they carry domains, only those of
             the domains that X lacks are used, or all if it lacks none. Without a
-            target, the fit warns and is not adapted.
+            target, the fit warns and is not adapted. Any labels are only handed on,
+            to an `estimator` that trains on them.
         """
         self._check_parameters()
         self.__dict__.pop("estimator_", None)
         X, y = as_pandas(X), as_pandas(y)
+        X, y = (list(part) if isinstance(part, Iterator) else part for part in (X, y))
         samples = select_target(X, target)
         X = X if hasattr(X, "shape") or isinstance(X, list) else indexable(X)[0]
         self.tagging_ = is_tagging(self.estimator, X)
@@ -194,7 +197,7 @@ class ImportanceWeightedAdapter(Delegate):
             rows = _resample(weights, np.random.default_rng(self.random_state))
             X, y = (_safe_indexing(part, rows) for part in indexable(X, y))
         params = {} if weights is None or keyword is None else {keyword: weights}
-        self.estimator_ = _fit_weighted_copy(self.estimator, X, y, samples, params)
+        self.estimator_ = _fit_weighted_copy(self.estimator, X, y, target, params)
         return self
 
     def _fit_weights(self, X: Any, samples: Any, offsets: Any) -> np.ndarray:
@@ -307,14 +310,14 @@ def _weight_keyword(estimator: Any) -> str | None:
 
 
 def _fit_weighted_copy(
-    estimator: Any, X: Any, y: Any, samples: Any, weights: Any
+    estimator: Any, X: Any, y: Any, target: Any, weights: Any
 ) -> Any:
     """Fit a clone with `weights`, a keyword and its value, and any target it takes."""
     estimator = clone(estimator)
     try:
         # Only without routing can a step be named, and so be the only one weighted.
         with config_context(enable_metadata_routing=False):
-            estimator.fit(X, y, **weights, **target_params(estimator, samples))
+            estimator.fit(X, y, **weights, **relayed_target(estimator, X, target))
     except ValueError as error:
         # Some wrappers, like OneVsRestClassifier, take keywords only with routing on.
         if not (weights and "enable_metadata_routing" in str(error)):
@@ -326,6 +329,6 @@ def _fit_weighted_copy(
                     part.set_fit_request(sample_weight=part is learner)
             (values,) = weights.values()
             estimator.fit(
-                X, y, sample_weight=values, **target_params(estimator, samples)
+                X, y, sample_weight=values, **relayed_target(estimator, X, target)
             )
     return estimator

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from skfort.adaptation._describe import read_samples
 from skfort.corpus import as_pandas, check_rows, object_array
 from skfort.metrics import tagging_score
-from skfort.taggers import TaggerMixin, TargetMixin, last_step
+from skfort.taggers import TaggerMixin, TargetMixin, last_step, scored_against
 
 
 def is_tagging(estimator: Any, X: Any) -> bool:
@@ -91,7 +91,8 @@ class Delegate(Wrapper):
         """Return the estimator's score: for a tagger, span F1 or token accuracy."""
         estimator, X = self._fitted(), as_pandas(X)
         if self.tagging_:
-            return tagging_score(y, self.predict(X), sample_weight=sample_weight)
+            with scored_against(y := check_rows(y, "y", "tags")):
+                return tagging_score(y, self.predict(X), sample_weight=sample_weight)
         if sample_weight is None:
             return estimator.score(X, y)
         with config_context(enable_metadata_routing=False):

@@ -29,9 +29,11 @@ from skfort.model_selection import (
     LeaveOneDomainOut,
     LeavePairsOut,
     address_fit_params,
+    fingerprint_labelled,
+    refuse_leak,
 )
 from skfort.parallel import run_jobs
-from skfort.taggers import MostFrequentTagger, progress
+from skfort.taggers import MostFrequentTagger, progress, scored_against
 
 
 class _Run(NamedTuple):
@@ -134,6 +136,7 @@ def benchmark(
     places = name_splits(splits, X, groups, by_pair)
     if tagging:
         check_scorable(y, splits, places)
+    _check_target_labels(params.get("target"), X, y, splits)
     if groups is not None:
         params.setdefault("groups", groups)
 
@@ -241,6 +244,15 @@ def _check_params(params: Any, everyone: dict[str, Any]) -> dict[str, Any]:
     return params
 
 
+def _check_target_labels(target: Any, X: Any, y: Any, splits: list[Any]) -> None:
+    """Refuse, before any fit, a `target` that has the labels of a test set."""
+    if not isinstance(target, SideData) or target.y is None:
+        return
+    for split in splits:
+        train, test = ((_safe_indexing(X, r), _safe_indexing(y, r)) for r in split)
+        refuse_leak(fingerprint_labelled(target.X, target.y, trained=train), *test)
+
+
 def _run(
     estimator: Any,
     X: Any,
@@ -260,7 +272,8 @@ def _run(
         start = perf_counter()
         estimator.fit(X_train, y_train, **params)
         fitted = perf_counter()
-        predicted = estimator.predict(X_test)
+        with scored_against(_safe_indexing(y, test)):
+            predicted = estimator.predict(X_test)
     except Exception as error:
         error.add_note(f"This happened in benchmark, while running {label}.")
         raise

@@ -74,9 +74,8 @@ def respelt_like(X: Any, sentences: Any) -> Any:
 
 
 def featurized_like(X: Any, sentences: Any) -> Any:
-    """Return `sentences` with the spelling and any features that X was given."""
+    """Return `sentences` with any features that X was given, without respelling."""
     if not isinstance(sentences, TokenMatrix):
-        sentences = respelt_like(X, sentences)
         for step in _steps_of(X).features:
             sentences = step.transform(sentences)
     return sentences

@@ -7,6 +7,13 @@ from skfort.model_selection._few_shot import (
     few_shot_groups,
     few_shot_scores,
 )
+from skfort.model_selection._leaks import (
+    fingerprint_labelled,
+    has_label,
+    is_whole_corpus,
+    refuse_leak,
+    repeats_training_set,
+)
 from skfort.model_selection._pairs import LeavePairsOut
 from skfort.model_selection._split import DomainPairs, LeaveOneDomainOut, domains_of
 
@@ -20,4 +27,9 @@ __all__ = [
     "domains_of",
     "few_shot_groups",
     "few_shot_scores",
+    "fingerprint_labelled",
+    "has_label",
+    "is_whole_corpus",
+    "refuse_leak",
+    "repeats_training_set",
 ]

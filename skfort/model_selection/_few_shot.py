@@ -22,6 +22,7 @@ from skfort.corpus import (
     named_columns,
     sentence_facts,
 )
+from skfort.model_selection._leaks import fingerprint_labelled, refuse_leak
 
 
 def few_shot_groups(X: Any, group_by: str = "auto") -> dict[Any, np.ndarray]:
@@ -191,6 +192,8 @@ def few_shot_scores(
     pools = groups if support is None else few_shot_groups(pool.X, group_by)
     if not groups:
         raise ValueError("X is empty, so there is nothing to score.")
+    if support is not None:
+        refuse_leak(fingerprint_labelled(pool.X, pool.y), X, y)
     X_pool, contexts = pool.X, _contexts(X)
     while isinstance(estimator, Pipeline):  # It would not forward `adapt`.
         if len(estimator) > 1:

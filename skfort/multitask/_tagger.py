@@ -1,7 +1,7 @@
 """One network for a main task and any number of auxiliary ones."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
@@ -10,9 +10,18 @@ import numpy as np
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skfort.corpus import check_number, check_option, check_side_data
-from skfort.features import featurized_like
+from skfort.corpus import (
+    Labels,
+    as_sentences,
+    check_number,
+    check_option,
+    check_side_data,
+    flatten,
+    split_tag,
+)
+from skfort.features import featurized_like, respelt_like
 from skfort.neural import BiLSTMTagger, Task
+from skfort.taggers import SideLabelsMixin, refusing_leaks
 
 Corpora = dict[str, tuple[Any, Any]]
 
@@ -21,7 +30,7 @@ _TAKEN_NAMES = ("main", "train", "valid")
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class MultiTaskTagger(BiLSTMTagger):
+class MultiTaskTagger(SideLabelsMixin, BiLSTMTagger):
     """A recurrent tagger whose layers also learn other tasks, from other corpora.
 
     Each task has its own output, and all share the encoders and recurrent layers.
@@ -111,17 +120,26 @@ class MultiTaskTagger(BiLSTMTagger):
         target: Any,
         random: np.random.Generator,
     ) -> Self:
+        X, y = (list(part) if isinstance(part, Iterator) else part for part in (X, y))
         parts = {name: self._part(name, corpora) for name in corpora}
         tasks = [self._main_task(X, y, sample_weight, target)]
         for name, (sentences, tags) in corpora.items():
             try:
-                matrix = self._matrix(featurized_like(X, sentences))
+                matrix = self._matrix(featurized_like(X, respelt_like(X, sentences)))
                 task = Task.pose(name, matrix, tags, **parts[name])
             except (TypeError, ValueError) as error:
                 kind = TypeError if isinstance(error, TypeError) else ValueError
                 raise kind(f"In the auxiliary task {name!r}: {error}") from error
             if task.weight and task.share != 0:
                 tasks.append(task)
+        main = tasks[0].problem.labels
+        alike = [t for t in tasks[1:] if _are_one_task(main, t.problem.labels)]
+        self._note_side_labels(
+            X,
+            y,
+            flatten(as_sentences(respelt_like(X, corpora[t.name][0])) for t in alike),
+            flatten(task.problem.labels.to_tags() for task in alike) or None,
+        )
         return self._fit_tasks(tasks, random)
 
     def _part(self, task: str, names: Iterable[str]) -> dict[str, Any]:
@@ -142,6 +160,7 @@ class MultiTaskTagger(BiLSTMTagger):
         check_scalar(part["layer"], "auxiliary_layer", Integral, **bounds)
         return part
 
+    @refusing_leaks
     def predict(self, X: Any, task: str = "main") -> np.ndarray:
         """Return the best tagging of each sentence, for one of `tasks_`.
 
@@ -152,11 +171,28 @@ class MultiTaskTagger(BiLSTMTagger):
         check_option(task, "task", self.tasks_)
         return self._predict(X, list(self.tasks_).index(task))
 
+    @refusing_leaks
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the main task's tag probabilities, as `BiLSTMTagger` does."""
+        return super().predict_proba(X)
+
     @property
     def tasks_(self) -> dict[str, np.ndarray]:
         """The tags of each task that was trained."""
         check_is_fitted(self)
         return {head.name: head.tags.classes for head in self._architecture.heads}
+
+
+def _are_one_task(main: Labels, other: Labels) -> bool:
+    """Tell whether an auxiliary corpus has the main task's tags, in any span scheme."""
+    ours, theirs = (
+        {(split_tag(tag) or ("", str(tag)))[1].casefold() for tag in labels.classes}
+        for labels in (main, other)
+    )
+    if all(kind.isdigit() for kind in ours):  # Any two sets of ids overlap.
+        return ours == theirs
+    ours, theirs = ours - {""} or ours, theirs - {""} or theirs
+    return 2 * len(ours & theirs) > min(len(ours), len(theirs))
 
 
 def named_corpora(auxiliary: Any) -> Corpora:

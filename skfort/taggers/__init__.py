@@ -15,6 +15,7 @@ from skfort.taggers._documents import (
     TriTrainingClassifier,
 )
 from skfort.taggers._featurized import FeaturesMixin
+from skfort.taggers._guard import SideLabelsMixin, refusing_leaks, scored_against
 from skfort.taggers._hmm import HMMTagger
 from skfort.taggers._most_frequent import MostFrequentTagger
 from skfort.taggers._samples import count_samples, join_samples, without_domains
@@ -22,6 +23,7 @@ from skfort.taggers._self_training import SelfTrainingTagger, TriTrainingTagger
 from skfort.taggers._stream import tag_stream
 from skfort.taggers._target import (
     TargetMixin,
+    relayed_target,
     select_labelled_target,
     select_target,
     target_params,
@@ -42,6 +44,7 @@ __all__ = [
     "MostFrequentTagger",
     "Problem",
     "SelfTrainingTagger",
+    "SideLabelsMixin",
     "TaggerMixin",
     "TargetMixin",
     "Text",
@@ -54,6 +57,9 @@ __all__ = [
     "labeler_tags",
     "last_step",
     "progress",
+    "refusing_leaks",
+    "relayed_target",
+    "scored_against",
     "select_labelled_target",
     "select_target",
     "tag_stream",

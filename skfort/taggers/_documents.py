@@ -1,5 +1,6 @@
 """Classifiers of documents or rows that teach themselves on the target."""
 
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from skfort.corpus import as_pandas, check_number, check_option
+from skfort.taggers._guard import SideLabelsMixin, refusing_leaks
 from skfort.taggers._pool import Pool, tri_train
 from skfort.taggers._samples import first_step, is_text, join_samples, readable_by
 from skfort.taggers._target import TargetMixin, select_labelled_target
@@ -27,7 +29,7 @@ _BALANCING_STEPS = 10
 _TOPIC_DRIFT = 0.08
 
 
-class _TeachingClassifier(TargetMixin, ClassifierMixin, BaseEstimator):
+class _TeachingClassifier(TargetMixin, SideLabelsMixin, ClassifierMixin, BaseEstimator):
     """What self-training and tri-training share."""
 
     estimator: Any
@@ -41,6 +43,7 @@ class _TeachingClassifier(TargetMixin, ClassifierMixin, BaseEstimator):
         """Return the vectorised data, and the target's known labels by their row."""
         check_scalar(self.n_rounds, "n_rounds", Integral, min_val=0)
         check_number(self.target_weight, "target_weight")
+        X, y = (list(part) if isinstance(part, Iterator) else part for part in (X, y))
         y = column_or_1d(y, warn=True)
         check_classification_targets(y)
         X, y, sample_weight = indexable(as_pandas(X), y, sample_weight)
@@ -51,6 +54,7 @@ class _TeachingClassifier(TargetMixin, ClassifierMixin, BaseEstimator):
                 f"target has the label {strange.pop()!r}, which y lacks. Mark an "
                 "unknown label with None."
             )
+        self._note_side_labels(X, y, samples, labels)
         X, samples = map(self._readable, (X, *indexable(samples)))
         if samples is not None and is_text(X) != is_text(samples):
             raise ValueError(
@@ -214,12 +218,14 @@ class BalancedSelfTrainingClassifier(_TeachingClassifier):
         is_class = np.asarray(labels)[:, None] == self.classes_
         return np.average(is_class, axis=0, weights=weights)
 
+    @refusing_leaks
     def predict(self, X: Any) -> np.ndarray:
         """Return each sample's class."""
         rows = self._vectors(X)
         return self.estimator_.predict(rows)
 
     @available_if(_TeachingClassifier._has_probabilities)
+    @refusing_leaks
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return each sample's probabilities, in `classes_` order."""
         rows = self._vectors(X)
@@ -291,6 +297,7 @@ class TriTrainingClassifier(_TeachingClassifier):
         )
         return self
 
+    @refusing_leaks
     def predict(self, X: Any) -> np.ndarray:
         """Return the likeliest class or, without probabilities, the majority's."""
         rows = self._vectors(X)
@@ -300,6 +307,7 @@ class TriTrainingClassifier(_TeachingClassifier):
         return np.where(second == third, second, first)
 
     @available_if(_TeachingClassifier._has_probabilities)
+    @refusing_leaks
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the three classifiers' mean probabilities, in `classes_` order."""
         return self._mean_probabilities(self._vectors(X))

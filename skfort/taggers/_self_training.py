@@ -1,5 +1,6 @@
 """Taggers that teach themselves on the target's text."""
 
+from collections.abc import Iterator
 from inspect import signature
 from numbers import Integral
 from operator import eq
@@ -28,6 +29,7 @@ from skfort.corpus import (
 )
 from skfort.taggers._base import TaggerMixin, labeler_tags
 from skfort.taggers._crf import CRFTagger
+from skfort.taggers._guard import SideLabelsMixin, refusing_leaks
 from skfort.taggers._pool import Pool, tri_train
 from skfort.taggers._target import TargetMixin, select_labelled_target, target_sentences
 from skfort.taggers._weighted import last_step
@@ -35,7 +37,7 @@ from skfort.taggers._weighted import last_step
 _LABELER_WEIGHT = 0.1
 
 
-class _TeachingTagger(TargetMixin, TaggerMixin, BaseEstimator):
+class _TeachingTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimator):
     """What self-training and tri-training share."""
 
     estimator: Any
@@ -49,6 +51,7 @@ class _TeachingTagger(TargetMixin, TaggerMixin, BaseEstimator):
     ) -> tuple[Pool, list[Any] | None]:
         """Return the checked data, and the target's partial tags if it has any."""
         check_scalar(self.n_rounds, "n_rounds", Integral, min_val=0)
+        X, y = (list(part) if isinstance(part, Iterator) else part for part in (X, y))
         samples, known = select_labelled_target(X, y, target)
         if not isinstance(X, TokenMatrix):
             X = as_sentences(X)
@@ -65,6 +68,7 @@ class _TeachingTagger(TargetMixin, TaggerMixin, BaseEstimator):
         if known is not None:
             offsets = offsets_of(as_sentences(samples))
             known = check_aligned(known, offsets, "target.y", to="target.X")
+        self._note_side_labels(X, y, samples, known)
         return Pool(self._estimator(), X, y, sample_weight, samples), known
 
 
@@ -191,11 +195,13 @@ class SelfTrainingTagger(_TeachingTagger):
         confidence = chances[np.arange(len(chances)), best.indices(model.classes_)]
         return _keep(best, confidence >= self.threshold, known)
 
+    @refusing_leaks
     def predict(self, X: Any) -> np.ndarray:
         """Return the tags of each sentence."""
         check_is_fitted(self, "estimator_")
         return self.estimator_.predict(X)
 
+    @refusing_leaks
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return one matrix of probabilities a sentence, in `classes_` order."""
         check_is_fitted(self, "estimator_")
@@ -284,6 +290,7 @@ class TriTrainingTagger(_TeachingTagger):
         self.classes_ = sorted_tags(t for m in self.estimators_ for t in m.classes_)
         return self
 
+    @refusing_leaks
     def predict(self, X: Any) -> np.ndarray:
         """Return, of each sentence's three taggings, the closest to the others."""
         check_is_fitted(self)
@@ -291,6 +298,7 @@ class TriTrainingTagger(_TeachingTagger):
         return object_array([_most_central(taggings) for taggings in votes])
 
     @available_if(lambda self: hasattr(self._estimator(), "predict_proba"))
+    @refusing_leaks
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the three taggers' mean probabilities, one matrix a sentence."""
         check_is_fitted(self)

@@ -1,13 +1,10 @@
 """The unlabelled samples that an estimator adapts to."""
 
 import warnings
-from collections import Counter
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse as sp
 from sklearn.utils import _safe_indexing
 
 from skfort.corpus import (
@@ -19,8 +16,10 @@ from skfort.corpus import (
     check_side_data,
     object_array,
 )
-from skfort.model_selection import address_fit_params
-from skfort.taggers._samples import count_samples, without_domains
+from skfort.features import respelt_like
+from skfort.model_selection import address_fit_params, has_label, is_whole_corpus
+from skfort.taggers._guard import learns_side_labels
+from skfort.taggers._samples import count_samples
 
 
 class TargetMixin:
@@ -51,7 +50,8 @@ def select_target(X: Any, target: Any) -> Any:
 
     Cross-validation does not tell ``fit`` which domain it holds out. So of the
     domains in `target`, those that X lacks are chosen, or all if X lacks none, as in
-    a search's final refit. A sample with no domain is always chosen.
+    a search's final refit. A sample with no domain is always chosen. If an earlier
+    step of a pipeline respelt X, it respells the samples too.
 
     Parameters
     ----------
@@ -73,12 +73,19 @@ def select_target(X: Any, target: Any) -> Any:
     [Sentence(['lol'], domain='chat')]
     """
     if target is None:
-        warnings.warn(
-            "No target was given, so the model is fitted without adaptation. Call "
-            "fit(X, y, target=SideData(unlabelled_samples)).",
-            stacklevel=3,
-        )
-        return None
+        return _warn_unadapted()
+    return _choose(X, respelt_like(X, _checked_samples(target)), None)[0]
+
+
+def _warn_unadapted() -> Any:
+    warnings.warn(
+        "No target was given, so the model is fitted without adaptation. Call "
+        "fit(X, y, target=SideData(unlabelled_samples)).",
+        stacklevel=4,
+    )
+
+
+def _checked_samples(target: Any) -> Any:
     samples = check_side_data(target, "target").X
     if hasattr(samples, "__array__") and not hasattr(samples, "shape"):
         samples = np.asarray(samples)
@@ -96,15 +103,21 @@ def select_target(X: Any, target: Any) -> Any:
             "target is empty, so there is nothing to adapt to. Give it unlabelled "
             "samples from the domain that the model will be used on."
         )
+    return samples
+
+
+def _choose(X: Any, samples: Any, labels: list[Any] | None) -> tuple[Any, Any]:
+    """Leave out the samples of X's domains that have no label, if X lacks a domain."""
     domains = object_array(carried_domains(samples))
     unnamed = pd.isna(domains)
     if unnamed.all():
-        return samples
+        return samples, labels
     missing = ~unnamed & ~pd.Index(domains).isin(carried_domains(X))
-    chosen = missing | unnamed
+    chosen = missing | unnamed | (labels is not None and has_label(labels))
     if chosen.all() or not missing.any():
-        return samples
-    return _safe_indexing(samples, np.flatnonzero(chosen))
+        return samples, labels
+    rows = np.flatnonzero(chosen)
+    return _safe_indexing(samples, rows), labels and [labels[row] for row in rows]
 
 
 def _is_blank(sample: Any) -> bool:
@@ -112,57 +125,40 @@ def _is_blank(sample: Any) -> bool:
 
 
 def select_labelled_target(X: Any, y: Any, target: Any) -> tuple[Any, list[Any] | None]:
-    """Return what `select_target` chooses, and those samples' labels, if any."""
-    samples = select_target(X, target)
-    if samples is None or target.y is None:
-        return samples, None
-    labels, domains = list(target.y), carried_domains(target.X)
-    n_given = max(len(domains), count_samples(samples))
-    if len(labels) != n_given:
-        raise ValueError(
-            f"target has {n_given} samples, but {len(labels)} labels. Give each "
-            "sample one, with None for whatever is not known."
-        )
-    if count_samples(samples) == n_given:
-        _refuse_held_out_labels(X, y, samples, labels)
-        return samples, labels
-    _refuse_held_out_labels(X, y, target.X, labels)
-    chosen = pd.Index(domains).isin(carried_domains(samples))
-    return samples, [labels[row] for row in np.flatnonzero(chosen)]
-
-
-def _refuse_held_out_labels(X: Any, y: Any, samples: Any, labels: list[Any]) -> None:
-    """Refuse a target that is the labelled corpus of which X is a training fold."""
-    if y is None or not len(labels) > count_samples(X) > 0:
-        return
-    trained, given = (_labelled_pairs(*pair) for pair in ((X, y), (samples, labels)))
-    if trained and trained < given:
+    """Return what `select_target` chooses and all labelled samples, with any labels."""
+    if target is None:
+        return _warn_unadapted(), None
+    samples, labels = _checked_samples(target), _checked_labels(target)
+    samples = respelt_like(X, samples)
+    if labels is not None and y is not None and is_whole_corpus(X, y, samples, labels):
         raise ValueError(
             "target repeats all of X with its labels, and has more labels besides. In "
             "cross-validation those are the held-out ones, and fit would train on "
             "them. Pass target=SideData(X) without labels, or give a labelled target "
             "only samples that are not in X."
         )
+    return _choose(X, samples, labels)
 
 
-def _labelled_pairs(X: Any, y: Any) -> Counter[tuple[str, str]]:
-    """Count the samples that have a label, by their content and that label."""
-    rows: Iterable[Any] = X
-    if sp.issparse(X):
-        table = X.tolil()
-        rows = zip(table.rows, table.data, strict=True)
-    elif isinstance(X, TokenMatrix | pd.DataFrame):
-        try:
-            rows = as_sentences(X)
-        except (TypeError, ValueError):  # Documents or rows.
-            rows = without_domains(X).itertuples(index=False)
-    return Counter(
-        (_spelt_out(row), _spelt_out(label))
-        for row, label in zip(rows, y, strict=False)
-        if not np.all(pd.isna(label))
-    )
+def relayed_target(estimator: Any, X: Any, target: Any) -> dict[str, Any]:
+    """Return the fit parameters that bring a wrapper's `target` to its `estimator`.
+
+    The labels go along only to an estimator that trains on them and guards its score.
+    """
+    if target is None:
+        return {}
+    labels = _checked_labels(target) if learns_side_labels(estimator) else None
+    chosen = SideData(*_choose(X, _checked_samples(target), labels))
+    return address_fit_params(estimator, {"target": chosen})
 
 
-def _spelt_out(value: Any) -> str:
-    is_row = np.iterable(value) and not isinstance(value, str)
-    return "\t".join(map(_spelt_out, value)) if is_row else str(value)
+def _checked_labels(target: SideData) -> list[Any] | None:
+    if target.y is None:
+        return None
+    labels, n_given = list(target.y), count_samples(_checked_samples(target))
+    if len(labels) != n_given:
+        raise ValueError(
+            f"target has {n_given} samples, but {len(labels)} labels. Give each "
+            "sample one, with None for whatever is not known."
+        )
+    return labels

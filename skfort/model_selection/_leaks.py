@@ -1,0 +1,183 @@
+"""Telling when the labels of scored samples were given to ``fit`` as side data.
+
+A sample is remembered by two fingerprints: one of its text, and one of its tags,
+which still matches after a step of a pipeline has rewritten the text.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from hashlib import blake2b
+from operator import ne
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse as sp
+from scipy.special import bdtrc
+
+from skfort.corpus import Labels, TokenMatrix, as_pandas, as_sentences, fold_case
+
+# Shorter samples, such as "Thanks !", and simpler taggings repeat by chance.
+_TELLING_BYTES = 24
+_TELLING_TAG_CHANGES = 8
+# Longer ones do too, as signatures and quotations, but seldom more than this share:
+# that of the e-mails in the English Web Treebank, when they are split at random.
+_CHANCE_SHARE = 0.07
+_SIGNIFICANCE = 0.02
+_FEWEST_COINCIDENCES = 3
+
+
+class _Sample(NamedTuple):
+    """A sample that has a label, or at least one known tag."""
+
+    text: bytes
+    tags: tuple[Any, ...]
+
+
+def fingerprint_labelled(X: Any, y: Any, trained: Any = ()) -> np.ndarray:
+    """Return fingerprints of the samples that have a label, from which no text is read.
+
+    Parameters
+    ----------
+    X, y : sentences, documents or rows, and their labels
+        With y None, every sample counts as labelled.
+    trained : tuple (X, y), default=()
+        The training set. Its wholly labelled samples are left out, as side data adds
+        nothing to those.
+
+    Returns
+    -------
+    int64 ndarray of shape (n_distinct_samples, 3)
+        The hash of the text, its length, and the hash of a telling tagging or else 0.
+    """
+    samples = dict(_labelled(X, y))
+    taggings = Counter(samples.values())
+    for text, tags in _labelled(*trained) if samples and trained else ():
+        taggings[tags] += 1
+        if None not in tags:
+            samples.pop(text, None)
+    prints = [
+        (_hash(text), len(text), _hash_tagging(tags) if taggings[tags] == 1 else 0)
+        for text, tags in samples.items()
+    ]
+    return np.array(prints, np.int64).reshape(-1, 3)
+
+
+def _share_samples(given: np.ndarray, scored: np.ndarray) -> bool:
+    """Tell whether two sets of fingerprints have more in common than chance allows."""
+    same_text = np.isin(scored[:, 0], given[:, 0])
+    few = min(_FEWEST_COINCIDENCES - 1, len(given) / 2)
+    if same_text.sum() > max(len(scored) / 2, few):
+        return True
+    is_long, n_long = (
+        scored[:, 1] >= _TELLING_BYTES,
+        (given[:, 1] >= _TELLING_BYTES).sum(),
+    )
+    if _beyond_chance((same_text & is_long).sum(), is_long.sum(), n_long):
+        return True
+    ours, theirs = (prints[prints[:, 2] != 0, 2] for prints in (scored, given))
+    n_same, n_possible = np.isin(ours, theirs).sum(), min(len(ours), len(theirs))
+    return bool(n_same >= _FEWEST_COINCIDENCES and n_same > n_possible / 2)
+
+
+def _beyond_chance(n_same: int, n_scored: int, n_given: int) -> bool:
+    n_possible = min(n_scored, n_given)
+    p_value = bdtrc(min(n_same, n_possible) - 1, n_possible, _CHANCE_SHARE)
+    return n_same > n_possible / 2 or p_value < _SIGNIFICANCE
+
+
+def refuse_leak(given: np.ndarray, X: Any, y: Any) -> None:
+    """Refuse to score X if its labels are among the fingerprints `given` to ``fit``."""
+    if len(given) and _share_samples(given, fingerprint_labelled(X, y)):
+        raise ValueError(
+            "These samples cannot be scored: their labels were given as side data, so "
+            "they are not held-out ones, and the score would be too high. Pass the "
+            "test samples without labels, as in target=SideData(X_test), or score "
+            "other samples. Tags that a rule makes belong in a labeler."
+        )
+
+
+def repeats_training_set(X: Any, y: Any, samples: Any, labels: Any) -> bool:
+    """Tell whether most of the labelled `samples` are labelled samples of X."""
+    given = {sample.text for sample in _labelled(samples, labels)}
+    n_same = len(given.intersection(sample.text for sample in _labelled(X, y)))
+    return n_same >= _FEWEST_COINCIDENCES and n_same > len(given) / 2
+
+
+def is_whole_corpus(X: Any, y: Any, samples: Any, labels: Any) -> bool:
+    """Tell whether `samples` repeat X with its labels, and have more labels besides."""
+    trained, given = Counter(_labelled(X, y)), Counter(_labelled(samples, labels))
+    if trained and trained < given:
+        return True
+    # The text of X may have been rewritten, but its tags have not.
+    ours = Counter(sample.tags for sample in trained.elements())
+    theirs = Counter(sample.tags for sample in given.elements())
+    n_unique = sum(len(tags) > 1 and theirs[tags] == 1 for tags in ours)
+    return ours < theirs and n_unique >= _FEWEST_COINCIDENCES
+
+
+def has_label(labels: Any) -> np.ndarray:
+    """Tell for each sample whether anything is said of its label or its tags."""
+    return np.array([not np.all(pd.isna(label)) for label in labels], bool)
+
+
+def _labelled(X: Any, y: Any) -> Iterator[_Sample]:
+    if y is None:
+        return (_Sample(text, ()) for text in _texts(X))
+    pairs = zip(_texts(X), _known_tags(list(y)), strict=False)
+    return (_Sample(*pair) for pair in pairs if pair[1].count(None) < len(pair[1]))
+
+
+def _known_tags(y: list[Any]) -> list[tuple[Any, ...]]:
+    """Return each sample's tags as strings, with None for all that are not certain."""
+    if not all(isinstance(row, list | tuple | np.ndarray) for row in y):
+        return [
+            (str(c) if known else None,)
+            for c, known in zip(y, has_label(y), strict=True)
+        ]
+    labels = Labels.from_tags(y)
+    flat = np.where(labels.known, labels.flat.astype(str), np.array(None))
+    return [tuple(row) for row in np.split(flat, labels.offsets[1:-1])]
+
+
+def _texts(X: Any) -> list[bytes]:
+    """Spell out each sample, in the same way whatever holds it and without case."""
+    X = as_pandas(X)
+    if isinstance(X, TokenMatrix | pd.DataFrame):
+        try:
+            X = as_sentences(X)
+        except (TypeError, ValueError):  # Documents or rows.
+            columns = [name for name in X.columns if str(name).lower() != "domain"]
+            X = X[columns].to_numpy()
+    if sp.issparse(X):
+        rows = sp.csr_array(X).sorted_indices()
+        parts = (np.split(a, rows.indptr[1:-1]) for a in (rows.indices, rows.data))
+        return list(map(_spell_numbers, *parts))
+    return list(map(_spell, X))
+
+
+def _spell(sample: Any) -> bytes:
+    if isinstance(sample, TokenMatrix):
+        sample = sample.sentences[0]
+    if not isinstance(sample, list | tuple | np.ndarray):
+        sample = [sample]
+    if len(sample) and isinstance(sample[0], int | float | np.number):
+        values = np.asarray(sample)
+        if values.dtype.kind in "iuf":
+            return _spell_numbers(np.arange(len(values)), values)
+    return fold_case(" ".join(map(str, sample))).encode(errors="surrogatepass")
+
+
+def _spell_numbers(columns: np.ndarray, values: np.ndarray) -> bytes:
+    filled = values != 0
+    return np.array([columns[filled], values[filled]], np.float32).tobytes()
+
+
+def _hash(text: bytes) -> int:
+    return int.from_bytes(blake2b(text, digest_size=8).digest(), signed=True)
+
+
+def _hash_tagging(tags: tuple[Any, ...]) -> int:
+    if None in tags or sum(map(ne, tags, tags[1:])) < _TELLING_TAG_CHANGES:
+        return 0
+    return _hash(repr(tags).encode())

@@ -1,0 +1,102 @@
+"""Refusing to score an estimator on samples whose labels it got as side data."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import wraps
+from inspect import currentframe
+from traceback import walk_stack
+from typing import Any
+
+import numpy as np
+
+from skfort.model_selection import (
+    fingerprint_labelled,
+    refuse_leak,
+    repeats_training_set,
+)
+
+_GOLD: ContextVar[Any] = ContextVar("gold", default=None)
+# A scorer calls nothing but ``predict``, and tells it nothing. Only the caller's
+# module sets that call apart from a user's own, which must go on working.
+_SCORERS = ("sklearn.metrics.", "sklearn.model_selection._validation")
+
+
+@contextmanager
+def scored_against(y: Any) -> Iterator[None]:
+    """Say that what is predicted inside the block will be scored against `y`."""
+    token = _GOLD.set(y)
+    try:
+        yield
+    finally:
+        _GOLD.reset(token)
+
+
+def _called_from(modules: tuple[str, ...], since: str = "") -> bool:
+    """Tell whether `modules` have a call under way, later than any named `since`."""
+    for frame, _ in walk_stack(currentframe()):
+        if frame.f_code.co_name == since:
+            return False
+        if frame.f_globals.get("__name__", "").startswith(modules):
+            return True
+    return False
+
+
+def refusing_leaks(method: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+    """Make a prediction method of a `SideLabelsMixin` refuse a leak when scored."""
+
+    @wraps(method)
+    def guarded(self: Any, X: Any, *args: Any, **kwargs: Any) -> np.ndarray:
+        X = list(X) if isinstance(X, Iterator) else X
+        result, gold = method(self, X, *args, **kwargs), _GOLD.get()
+        if len(self._side_prints) and (
+            gold is not None or _called_from(_SCORERS, since="fit")
+        ):
+            if gold is None or len(gold) != len(result):
+                # Tags that were trained on mostly come back, so they can stand in.
+                gold = result if len(result) and isinstance(result[0], list) else None
+            refuse_leak(self._side_prints, X, gold)
+        return result
+
+    return guarded
+
+
+def learns_side_labels(estimator: Any) -> bool:
+    """Tell whether an estimator, or any part of it, trains on side data's labels."""
+    parts = [estimator, *estimator.get_params().values()]
+    return any(isinstance(part, SideLabelsMixin) for part in parts)
+
+
+class SideLabelsMixin:
+    """The mixin of estimators that train on the labels in their side data.
+
+    Their ``fit`` calls `_note_side_labels`, and `refusing_leaks` decorates their
+    prediction methods.
+    """
+
+    _side_prints = np.empty((0, 3), np.int64)
+
+    def _note_side_labels(self, X: Any, y: Any, samples: Any, labels: Any) -> None:
+        """Remember which `samples` have `labels`, of which there may be none."""
+        vars(self).pop("_side_prints", None)
+        if labels is None:
+            return
+        # A search would turn each refused score into NaN, and still pick a winner.
+        if _called_from(("sklearn.model_selection.",)) and repeats_training_set(
+            X, y, samples, labels
+        ):
+            raise ValueError(
+                "The side data repeats labelled samples of X. In cross-validation, "
+                "the fold in which those are held-out ones would train on their "
+                "labels. Pass them without labels, or leave them out of X."
+            )
+        self._side_prints = fingerprint_labelled(samples, labels, trained=(X, y))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the usual score, unless the labels of X came in as side data.
+
+        That is span F1 if the tags mark spans, and accuracy if not.
+        """
+        y = list(y) if isinstance(y, Iterator) else y
+        with scored_against(y):
+            return super().score(X, y, sample_weight)  # type: ignore[misc]

@@ -1,0 +1,158 @@
+"""No gold label of a scored sample reaches training, and no side data is dropped."""
+
+from importlib import import_module
+from inspect import isabstract, signature
+from pkgutil import iter_modules
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import config_context
+from sklearn.base import BaseEstimator, clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+import skfort
+from skfort import SideData
+from skfort.benchmark import benchmark
+from skfort.datasets import load_sample
+from skfort.features import DistributionalFeatures, SpellingNormalizer
+from skfort.metrics import tagging_scorer
+from skfort.model_selection import address_fit_params
+from skfort.taggers import BalancedSelfTrainingClassifier, SelfTrainingTagger
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:No (target|side data) was given"),
+    pytest.mark.filterwarnings("ignore:The source and the target hardly overlap"),
+]
+
+SIDE_DATA = {"target", "auxiliary", "keystrokes"}
+SENTENCES, TAGS = (
+    [*part[:12], *part[50:62]] for part in load_sample()
+)  # News, then tweets.
+SENTENCES = [sentence.replace(task="pos", language="en") for sentence in SENTENCES]
+CORPORA = {
+    "sentences": (SENTENCES, TAGS),
+    "documents": ([" ".join(sentence) for sentence in SENTENCES], [0, 1] * 12),
+}
+TRAIN, TEST = np.arange(12), np.arange(12, 24)
+SPLIT = [(TRAIN, TEST)]
+QUICK = {
+    "max_epochs": 1,
+    "n_layers": 1,
+    "hidden_size": 4,
+    "char_size": 0,
+    "n_rounds": 1,
+    "cv": 2,
+    "guess_missing": False,
+}
+
+
+def takers():
+    """Yield each public predictor whose fit has a parameter for side data."""
+    packages = (found.name for found in iter_modules(skfort.__path__) if found.ispkg)
+    modules = [import_module(f"skfort.{name}") for name in packages]
+    public = {
+        name: getattr(m, name) for m in modules for name in vars(m).get("__all__", ())
+    }
+    for name, kind in sorted(public.items()):
+        is_estimator = isinstance(kind, type) and issubclass(kind, BaseEstimator)
+        if is_estimator and hasattr(kind, "score") and not isabstract(kind):
+            for parameter in sorted(SIDE_DATA & set(signature(kind.fit).parameters)):
+                if parameter != "keystrokes":  # Logs hold no tags.
+                    yield pytest.param(kind, parameter, id=f"{name}-{parameter}")
+
+
+def build(kind, parameter):
+    """Return a small estimator that reads the parameter, and a corpus for it."""
+    parameters, name = signature(kind).parameters, kind.__name__
+    if "max_epochs" in parameters:
+        pytest.importorskip("skorch")
+    options = {key: QUICK[key] for key in QUICK.keys() & parameters.keys()}
+    on_documents = "vectorizer" in parameters or name == "LabelShiftAdapter"
+    if name == "TokenClassifier":
+        options["estimator"] = LogisticRegression(max_iter=5, tol=1e3)
+    elif "estimator" in parameters and parameters["estimator"].default is not None:
+        inner = BalancedSelfTrainingClassifier if on_documents else SelfTrainingTagger
+        options["estimator"] = inner(n_rounds=1)
+    if "param_grid" in parameters:
+        options["param_grid"] = {}
+    if "typology" in parameters and name.startswith("Nearest"):
+        options["typology"] = pd.DataFrame({"S_SVO": [1]}, ["eng"])
+    estimator = kind(**options)
+    if not address_fit_params(estimator, {parameter: None}):
+        estimator.set_params(features=DistributionalFeatures(n_components=2))
+    return estimator, CORPORA["documents" if on_documents else "sentences"]
+
+
+def shout(X):
+    return [s.upper() if isinstance(s, str) else s for s in X]
+
+
+def alone(estimator, X, y, side):
+    params = address_fit_params(estimator, side)
+    return clone(estimator).fit(X[:12], y[:12], **params).score(X[12:], y[12:])
+
+
+def in_a_pipeline(estimator, X, y, side):
+    first = FunctionTransformer(shout) if np.isscalar(y[0]) else SpellingNormalizer()
+    return in_a_search(make_pipeline(first, estimator), X, y, side)
+
+
+def in_a_search(estimator, X, y, side):
+    scoring = "accuracy" if np.isscalar(y[0]) else tagging_scorer
+    options = {"scoring": scoring, "refit": False, "error_score": "raise"}
+    search = GridSearchCV(estimator, {}, cv=SPLIT, **options)
+    return search.fit(X, y, **address_fit_params(search, side)).best_score_
+
+
+def in_a_benchmark(estimator, X, y, side):
+    table = benchmark({"it": estimator}, X, y, cv=SPLIT, baselines={}, params=side)
+    return table["score"].item()
+
+
+@pytest.mark.parametrize(
+    ("score", "routing"),
+    [
+        (alone, False),
+        *(
+            (route, routing)
+            for route in (in_a_pipeline, in_a_search, in_a_benchmark)
+            for routing in (False, True)
+        ),
+    ],
+)
+@pytest.mark.parametrize(("kind", "parameter"), list(takers()))
+def test_test_labels_in_side_data_are_refused_or_never_read(
+    kind, parameter, score, routing
+):
+    estimator, (X, y) = build(kind, parameter)
+    with config_context(enable_metadata_routing=routing):
+        try:
+            leaked = score(estimator, X, y, {parameter: SideData(X[12:], y[12:])})
+        except ValueError as error:
+            refusal = str(error)
+        else:
+            refusal = None
+            assert leaked == score(estimator, X, y, {parameter: SideData(X[12:])})
+    assert refusal is None or "given as side data" in refusal
+
+
+@pytest.mark.parametrize(("kind", "parameter"), list(takers()))
+def test_side_data_changes_the_model_and_other_samples_are_scored(kind, parameter):
+    estimator, (X, y) = build(kind, parameter)
+    first, second = (
+        clone(estimator).fit(iter(X[:12]), y[:12], **{parameter: side})
+        for side in (SideData(X[12:16], y[12:16]), SideData(iter(X[16:20]), y[16:20]))
+    )
+    assert 0 <= first.score(X[20:], y[20:]) <= 1
+    chances = [np.vstack(list(m.predict_proba(iter(X[12:])))) for m in (first, second)]
+    assert not np.array_equal(*chances)
+    assert first.predict(iter(X[12:16])).tolist() == first.predict(X[12:16]).tolist()
+
+
+def test_the_search_for_estimators_finds_them():
+    names = {case.id for case in takers()}
+    assert {"DomainRobustTagger-target", "MultiTaskTagger-auxiliary"} <= names
