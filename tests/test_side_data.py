@@ -73,7 +73,7 @@ def build(kind, parameter):
     options = {key: QUICK[key] for key in QUICK.keys() & parameters.keys()}
     on_documents = "vectorizer" in parameters or name == "LabelShiftAdapter"
     if name == "TokenClassifier":
-        options["estimator"] = LogisticRegression(max_iter=5, tol=1e3)
+        options["estimator"] = LogisticRegression(tol=0.01)
     elif "estimator" in parameters and parameters["estimator"].default is not None:
         inner = BalancedSelfTrainingClassifier if on_documents else SelfTrainingTagger
         options["estimator"] = inner(n_rounds=1)

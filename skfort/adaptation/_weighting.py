@@ -182,7 +182,7 @@ class ImportanceWeightedAdapter(Delegate):
                 "sample_weight. Use level='sample'."
             )
         # Equally long sentences are not a table.
-        if self.tagging_ and isinstance(X, np.ndarray):
+        if self.tagging_ and isinstance(X, np.ndarray) and X.ndim == 2:
             X = as_sentences(X)
         if self.tagging_ and isinstance(samples, np.ndarray):
             samples = target_sentences(samples)

@@ -75,7 +75,7 @@ def test_a_set_of_tags_is_narrowed_within_itself():
 def test_labels_follow_their_sentences_when_a_domain_is_chosen():
     source = [Sentence(tokens, domain="news") for tokens in X]
     target = [Sentence(["a"], domain="news"), Sentence(["b"], domain="chat"), ["c"]]
-    side = SideData(target, [["A"], ["B"], ["C"]])
+    side = SideData(target, [[None], ["B"], ["C"]])
     SelfTrainingTagger(Recorder()).fit(source, Y, target=side)
     sentences, tags, _ = Recorder.fits[-1]
     assert (sentences[len(X) :], tags[len(X) :]) == ([["b"], ["c"]], [["B"], ["C"]])
