@@ -11,6 +11,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from skfort.corpus import fold_case
+
 FORM, WORD, SHAPE, N_VIEWS = range(4)
 MAX_SHAPE = 6
 
@@ -75,12 +77,16 @@ def _shapes(forms: str) -> str:
     return text_of(classes[classes >= 0])
 
 
-def views(tokens: Sequence[str], extras: Sequence[Sequence[str]]) -> np.ndarray:
+def views(
+    tokens: Sequence[str],
+    languages: Sequence[str | None],
+    extras: Sequence[Sequence[str]],
+) -> np.ndarray:
     """Return the code points of each view, then each extra, with 0 after each word."""
     forms = unicodedata.normalize("NFC", _join(tokens))
-    words = forms.casefold()
-    if not words.isascii():
-        # Folding leaves a combining dot on the i of a Turkish dotted capital.
-        words = unicodedata.normalize("NFC", words.replace("i\u0307", "i"))
+    if len(set(languages)) == 1:
+        words = fold_case(forms, languages[0])
+    else:
+        words = _join(list(map(fold_case, tokens, languages)))
     text = "\0".join([forms, words, _shapes(forms), *map(_join, extras), ""])
     return code_points(text)

@@ -15,13 +15,13 @@ from skfort.corpus import (
     SparseRows,
     TokenMatrix,
     Vocabulary,
+    Words,
     check_rows,
     check_sentences,
     check_side_data,
     compose_accents,
     count_by_sentence,
     factorize,
-    flatten,
     name_columns,
     neighbors,
     offsets_of,
@@ -104,6 +104,7 @@ class DistributionalFeatures(SentenceTransformer):
     """
 
     __metadata_request__fit = {"target": True}  # noqa: RUF012
+    _normalizes_text = False  # Until `fit`, and in a model from format 1.
 
     def __init__(
         self,
@@ -141,7 +142,9 @@ class DistributionalFeatures(SentenceTransformer):
         more = [] if target is None else respelt_like(X, _target_text(target))
         X = list(X) if isinstance(X, Iterator) else X
         sentences = check_sentences(X)
-        self._learn(list(dict.fromkeys(map(tuple, sentences + more))))
+        self._normalizes_text = True
+        distinct = {tuple(compose_accents(s)): s for s in sentences + more}
+        self._learn(list(distinct.values()))
         self.features_ = None if self.features is None else clone(self.features)
         self.names_: Any = self._own_names()
         parts = [self._describe(sentences)]
@@ -168,7 +171,7 @@ class DistributionalFeatures(SentenceTransformer):
 
     def _learn(self, sentences: Sequence[Sequence[str]]) -> None:
         offsets, random = offsets_of(sentences), check_random_state(self.random_state)
-        codes, words, cases = _read(sentences)
+        codes, words, cases = self._read(sentences)
         counts = np.bincount(codes)
         order = np.argsort(-counts, kind="stable")
         codes, words = np.argsort(order)[codes], [words[index] for index in order]
@@ -184,6 +187,16 @@ class DistributionalFeatures(SentenceTransformer):
         # The extra last entry, "unknown", is that of word -1.
         self._habits = _case_habits(codes, cases, offsets, len(words) + 1)
         self._families = WordFamilies(words, self.n_swaps)
+
+    def _read(
+        self, sentences: Sequence[Sequence[str]]
+    ) -> tuple[np.ndarray, list[str], np.ndarray]:
+        """Return each token's word, the distinct words, and each token's case."""
+        codes, forms, _ = text = Words.of(sentences)
+        folded = text.folded() if self._normalizes_text else [*map(str.casefold, forms)]
+        numbers, words = factorize(folded)
+        cases = np.fromiter(map(_case, forms), np.int32, len(forms))
+        return numbers[codes], words, cases[codes]
 
     def _steps(self) -> range:
         return range(-self.window, self.window + 1)
@@ -212,7 +225,7 @@ class DistributionalFeatures(SentenceTransformer):
 
     def _describe(self, sentences: list[list[str]]) -> TokenMatrix:
         offsets = offsets_of(sentences)
-        codes, words, cases = _read(sentences)
+        codes, words, cases = self._read(sentences)
         numbers = self.words_.lookup(words)[codes]
         habits = self._habits[numbers]
         with_case = habits * len(_CASES) + cases
@@ -251,16 +264,6 @@ def _target_text(target: Any) -> list[list[str]]:
             "unlabelled sentences, or leave it out."
         )
     return text
-
-
-def _read(
-    sentences: Sequence[Sequence[str]],
-) -> tuple[np.ndarray, list[str], np.ndarray]:
-    """Return each token's word, the distinct words, and each token's case."""
-    codes, forms = factorize(flatten(sentences))
-    numbers, words = factorize(list(map(str.casefold, compose_accents(forms))))
-    cases = np.fromiter(map(_case, forms), np.int32, len(forms))
-    return numbers[codes], words, cases[codes]
 
 
 def _case(form: str) -> int:

@@ -6,7 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from skfort.corpus import NO_VALUES, SparseRows, batches, factorize, flatten
+from skfort.corpus import (
+    NO_VALUES,
+    SparseRows,
+    Words,
+    batches,
+    factorize,
+    flatten,
+    language_of,
+)
 from skfort.features._attributes import N_VIEWS, find_attribute, views
 from skfort.features._lookup import (
     ABSENT,
@@ -56,13 +64,20 @@ class FeatureIndex:
         ordered = sorted({*templates, ()}, key=lambda t: (len(t) != 1, len(t), t))
         keys = np.empty((0, 1 + MAX_PARTS), np.int32)
         self.__setstate__({"templates": ordered, "values": ValueTable(), "keys": keys})
+        self._normalizes_text = True
 
     def __getstate__(self) -> dict[str, Any]:
         keys = self._keys[: len(self)]
-        return {"templates": self._templates, "values": self._values, "keys": keys}
+        return {
+            "templates": self._templates,
+            "values": self._values,
+            "keys": keys,
+            "normalizes_text": self._normalizes_text,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._templates, self._values = state["templates"], state["values"]
+        self._normalizes_text = state.get("normalizes_text", False)
         self._n_simple = sum(len(template) <= 1 for template in self._templates)
         names = sorted({name for template in self._templates for name, _ in template})
         self._extras = [name for name in names if not find_attribute(name)]
@@ -105,16 +120,21 @@ class FeatureIndex:
         self, sentences: Sequence[Any], grow: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return each token's word, and the values of each word's attributes."""
-        tokens = flatten(sentences)
         extras = [_extra_column(sentences, name) for name in self._extras]
-        if len(tokens) <= _FEW_TOKENS:
+        if len(sentences) == 1 and len(tokens := sentences[0]) <= _FEW_TOKENS:
             words = np.arange(len(tokens), dtype=np.int32)
-        elif extras:
-            words, distinct = factorize(list(zip(tokens, *extras, strict=True)))
-            tokens, *extras = map(list, zip(*distinct, strict=True))
+            languages = [language_of(tokens)] * len(tokens)
         else:
-            words, tokens = factorize(tokens)
-        text = views(tokens, extras)
+            words, tokens, languages = Words.of(sentences)
+            if extras:
+                rows = list(zip(words.tolist(), *extras, strict=True))
+                words, distinct = factorize(rows)
+                forms, *extras = map(list, zip(*distinct, strict=True))
+                tokens = [tokens[form] for form in forms]
+                languages = [languages[form] for form in forms]
+        if not self._normalizes_text:  # Format 1 folded every I as English does.
+            languages = ["eng"]
+        text = views(tokens, languages, extras)
         return words, self._values.number(text, len(tokens), self._attributes, grow)
 
     def rows(

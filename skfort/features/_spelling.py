@@ -14,10 +14,14 @@ from sklearn.utils.validation import check_is_fitted
 from skfort.corpus import (
     Sentence,
     Vocabulary,
+    Words,
     check_sentences,
     collector_paused,
+    compose_accents,
     factorize,
     flatten,
+    fold_case,
+    lower_case,
     object_array,
     offsets_of,
     unflatten,
@@ -97,22 +101,23 @@ class SpellingNormalizer(SentenceTransformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the standard spellings from X."""
         self._folded_lexicon()
-        sentences = check_sentences(X)
-        tokens = flatten(sentences)
+        text = Words.of(sentences := check_sentences(X))
+        tokens = text.by_token(text.forms)
         counts = dict(Counter(tokens).most_common())
+        languages = dict(zip(text.forms, text.languages, strict=True))
         self.words_ = Vocabulary(counts)
         self.counts_ = np.fromiter(counts.values(), np.int64, len(counts))
         # Each key leads to the commonest word that has it.
         keys: dict[str, str] = {}
         for word in counts:
-            for key in _keys(word):
+            for key in _keys(word, languages[word]):
                 keys.setdefault(key, word)
         clitics = {word for word in counts if _is_clitic(word)}
         pairs = Counter(pair for pair in pairwise(tokens) if pair[1] in clitics)
         for (host, clitic), _ in pairs.most_common():
             if host.isalpha():
-                keys.setdefault("bare:" + _bare(host + clitic), host)
-        if name := _typical_name(sentences, counts):
+                keys.setdefault("bare:" + _bare(host + clitic, languages[host]), host)
+        if name := _typical_name(sentences, languages):
             keys["kind:name"] = name
         self._spellings = _Table(keys)
         # Other kinds have a telling shape, but no emoticon looks like the next.
@@ -132,19 +137,21 @@ class SpellingNormalizer(SentenceTransformer):
         check_is_fitted(self)
         sentences = check_sentences(X)
         offsets = offsets_of(sentences)
-        codes, tokens = factorize(flatten(sentences))
+        codes, tokens, languages = text = Words.of(sentences)
+        if not self.words_.is_composed:  # Format 1 kept the accents as they were typed.
+            codes, tokens = factorize(flatten(sentences))
+            text = Words(codes, tokens, languages := ["eng"] * len(tokens))
         lexicon, known = self._folded_lexicon(), self.words_.lookup(tokens) >= 0
         inside, outside = object_array(tokens), np.full(len(tokens), None)
-        for index, (token, is_known) in enumerate(
-            zip(tokens, known.tolist(), strict=True)
+        for index, (token, folded, language, is_known) in enumerate(
+            zip(tokens, text.folded(), languages, known.tolist(), strict=True)
         ):
-            folded = token.casefold()
             if folded in lexicon:
                 inside[index] = lexicon[folded]
             elif not is_letters(token) or folded in SHORT_FORMS or not _is_plain(token):
-                inside[index], outside[index] = self._read(token, is_known)
+                inside[index], outside[index] = self._read(token, is_known, language)
             elif not is_known:
-                inside[index] = self._guess(token, token)
+                inside[index] = self._guess(token, token, language)
         respelt, is_markup = inside[codes], (outside != np.array(None))[codes]
         at_edge = np.flatnonzero(_at_edge(is_markup, offsets) & is_markup)
         respelt[at_edge] = outside[codes[at_edge]]
@@ -166,14 +173,16 @@ class SpellingNormalizer(SentenceTransformer):
                 "lexicon must map each token to one replacement, as {'u': 'you'} "
                 f"does, but is {lexicon!r:.60}."
             )
-        return {token.casefold(): word for token, word in lexicon.items()}
+        return {fold_case(token): word for token, word in lexicon.items()}
 
-    def _read(self, token: str, known: bool) -> tuple[str, str | None]:
+    def _read(
+        self, token: str, known: bool, language: str | None
+    ) -> tuple[str, str | None]:
         """Return a token's spelling and, for mark-up, that at a sentence's edge."""
         plain, find = _plain(token), self._spellings.get
         kind = markup_kind(plain) if self.markup else None
         if kind is None:
-            return self._respell(token, plain, known), None
+            return self._respell(token, plain, known, language), None
         if known or kind in self._familiar_kinds:
             return token, token
         like = find(f"kind:{kind}")
@@ -182,22 +191,27 @@ class SpellingNormalizer(SentenceTransformer):
         aside = like or find("kind:mark") or token
         if kind == HASHTAG:
             word = plain[1:]
-            return like or self._respell(word, word, word in self.words_), aside
+            is_known = word in self.words_
+            return like or self._respell(word, word, is_known, language), aside
         if kind == MENTION:
             return like or find("kind:name") or token, aside
         return aside, aside
 
-    def _respell(self, token: str, plain: str, known: bool) -> str:
-        if self.short_forms and (long := SHORT_FORMS.get(token.casefold())):
-            long = self._spellings.get("case:" + long.casefold())
+    def _respell(
+        self, token: str, plain: str, known: bool, language: str | None
+    ) -> str:
+        if self.short_forms and (long := SHORT_FORMS.get(fold_case(token))):
+            long = self._spellings.get("case:" + fold_case(long))
             if long and self._count(long) > _RARER * self._count(token):
                 return long
-        return token if known else self._guess(token, plain)
+        return token if known else self._guess(token, plain, language)
 
-    def _guess(self, token: str, plain: str) -> str:
-        word = _likeliest(plain, self._spellings.get)
+    def _guess(self, token: str, plain: str, language: str | None) -> str:
+        word = _likeliest(plain, language, self._spellings.get)
         # One capital may mark a name, which the tagger should get to see.
-        return token if not word or token == word.capitalize() else word
+        if not word or token == word.capitalize():
+            return token
+        return token if word[0] == "i" and token == "İ" + word[1:] else word
 
     def _count(self, word: str) -> int:
         number = self.words_.lookup([word])[0]
@@ -235,9 +249,10 @@ def _plain(token: str) -> str:
     return unicodedata.normalize("NFKC", token.translate(_PLAIN_MARKS))
 
 
-def _bare(word: str) -> str:
+def _bare(word: str, language: str | None = None) -> str:
     """Return a word without case, accents and apostrophes."""
-    return _ACCENTS.sub("", unicodedata.normalize("NFD", _plain(word).casefold()))
+    folded = fold_case(_plain(word), language)
+    return _ACCENTS.sub("", unicodedata.normalize("NFD", folded))
 
 
 def _is_clitic(word: str) -> bool:
@@ -248,24 +263,26 @@ def _is_punctuation(token: str) -> bool:
     return bool(token) and all(unicodedata.category(c)[0] == "P" for c in token)
 
 
-def _typical_name(sentences: list[list[str]], counts: dict[str, int]) -> str | None:
+def _typical_name(
+    sentences: list[list[str]], languages: dict[str, str | None]
+) -> str | None:
     """Return the word never in lower case that most often opens a sentence alone."""
-    names = {w for w in counts if len(w) > 2 and w.istitle() and w.isalpha()}
-    names = {name for name in names if name.lower() not in counts}
+    names = {w for w in languages if len(w) > 2 and w.istitle() and w.isalpha()}
+    names = {w for w in names if lower_case(w, languages[w]) not in languages}
     alone = Counter(
         word
         for sentence in sentences
-        for word, after in pairwise(sentence[:2])
+        for word, after in pairwise(compose_accents(sentence[:2]))
         if word in names and after.islower()
     )
     return max(alone, key=alone.__getitem__, default=None)
 
 
-def _keys(word: str) -> Iterator[str]:
+def _keys(word: str, language: str | None) -> Iterator[str]:
     """Yield the keys under which a standard word is found."""
     plain = _plain(word)
-    yield "case:" + plain.casefold()
-    if (bare := _bare(plain)).isalpha():
+    yield "case:" + fold_case(plain, language)
+    if (bare := _bare(plain, language)).isalpha():
         yield "bare:" + bare
         yield "runs:" + _RUN.sub(r"\1", bare)
     elif kind := markup_kind(plain):
@@ -274,9 +291,11 @@ def _keys(word: str) -> Iterator[str]:
         yield "kind:mark"
 
 
-def _likeliest(plain: str, find: Callable[[str], str | None]) -> str | None:
+def _likeliest(
+    plain: str, language: str | None, find: Callable[[str], str | None]
+) -> str | None:
     """Return the standard word that an unknown token most likely is, if any."""
-    word = plain.casefold()
+    word = fold_case(plain, language)
     if found := find("case:" + word):
         return found
     if not word[:1].isalnum() and _is_punctuation(word):

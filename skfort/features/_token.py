@@ -43,7 +43,8 @@ class TokenFeatures(SentenceTransformer):
     any other name
         That column of each `Sentence`'s ``extras``.
 
-    Text is composed (NFC) first, so it does not matter how an accent was typed.
+    Text is composed (NFC) first, so it does not matter how an accent was typed. Case
+    follows the sentence's language: see `skfort.corpus.lower_case`.
 
     Parameters
     ----------

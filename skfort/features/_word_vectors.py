@@ -12,10 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 from skfort.corpus import (
     TokenMatrix,
     Vocabulary,
+    Words,
     check_sentences,
-    compose_accents,
     factorize,
     flatten,
+    lower_case,
     neighbors,
     offsets_of,
 )
@@ -27,8 +28,8 @@ class WordVectorFeatures(SentenceTransformer):
     """Describe each token by a pretrained vector, from word2vec, fastText or GloVe.
 
     A word that the labelled text lacks still has a vector, near those of words that
-    it has. A token is looked up as it is written, then with its accents composed
-    (NFC), then in lower case. If it is not found, its vector is all zeros.
+    it has. A token is looked up as it is written, then in lower case, however its
+    accents are typed. If it is not found, its vector is all zeros.
 
     The whole table is part of the fitted state, so a saved model needs no file.
 
@@ -58,6 +59,8 @@ class WordVectorFeatures(SentenceTransformer):
     [[1.0, 0.0], [0.0, 2.0], [0.0, 0.0]]
     """
 
+    _normalizes_text = False  # Until `fit`, and in a model from format 1.
+
     def __init__(
         self,
         vectors: str | os.PathLike[str] | Mapping[str, Any],
@@ -75,7 +78,7 @@ class WordVectorFeatures(SentenceTransformer):
         check_scalar(self.window, "window", Integral, min_val=0)
         if self.max_words is not None:
             check_scalar(self.max_words, "max_words", Integral, min_val=1)
-        tokens = list(set(flatten(check_sentences(X))))
+        text = Words.of(check_sentences(X))
         if isinstance(self.vectors, Mapping):
             words = list(self.vectors)[: self.max_words]
             rows = [self.vectors[word] for word in words]
@@ -83,21 +86,30 @@ class WordVectorFeatures(SentenceTransformer):
         else:
             words, vectors = read_word_vectors(self.vectors, max_words=self.max_words)
         vocabulary = Vocabulary(words)
-        if tokens and _find(vocabulary, tokens).max() < 0:
+        if text.forms and _find(vocabulary, text).max() < 0:
             raise ValueError(
-                f"No token of X has a vector: it has ones such as {min(tokens)!r:.40}, "
-                f"and the vectors are for words such as {words[0]!r:.40}. Use vectors "
-                "of the same language, with no prefix on their words."
+                "No token of X has a vector: it has ones such as "
+                f"{min(text.forms)!r:.40}, and the vectors are for words such as "
+                f"{words[0]!r:.40}. Use vectors of the same language, with no prefix "
+                "on their words."
             )
         self.words_, self.vectors_ = vocabulary, vectors
+        self._normalizes_text = True
         return self
 
     def transform(self, X: Any) -> TokenMatrix:
         """Return the vectors of each token's window, from left to right."""
         check_is_fitted(self)
         sentences = check_sentences(X)
-        codes, tokens = factorize(flatten(sentences))
-        rows = _find(self.words_, tokens)
+        codes, tokens, _ = text = Words.of(sentences)
+        rows = _find(self.words_, text)
+        if not (self._normalizes_text or self.words_.is_composed):
+            # Format 1 took a token's own spelling first, where the table has both.
+            written, tokens = factorize(flatten(sentences))
+            own = self.words_.lookup(tokens)
+            others = np.empty_like(own)
+            others[written] = rows[codes]
+            codes, rows = written, np.where(own < 0, others, own)
         table = np.zeros((len(tokens) + 1, self.vectors_.shape[1]), np.float32)
         table[np.flatnonzero(rows >= 0)] = self.vectors_[rows[rows >= 0]]
         # Beyond its sentence, a window points at the table's last row of zeros.
@@ -117,10 +129,14 @@ class WordVectorFeatures(SentenceTransformer):
         )
 
 
-def _find(words: Vocabulary, tokens: list[str]) -> np.ndarray:
-    """Return each token's row, or -1."""
-    rows = words.lookup(tokens)
-    composed = compose_accents(tokens)
-    for spellings in (composed, [token.lower() for token in composed]):
-        rows = np.where(rows < 0, words.lookup(spellings), rows)
+def _find(words: Vocabulary, text: Words) -> np.ndarray:
+    """Return the row of each form, or -1."""
+    rows = words.match(text.forms)
+    if len(missing := np.flatnonzero(rows < 0).tolist()):
+        forms = [text.forms[at] for at in missing]
+        languages = [text.languages[at] for at in missing]
+        lowered = words.match(list(map(lower_case, forms, languages)))
+        # A foreign word in Turkish, or a table lower-cased as English, has I as i.
+        as_english = words.match([lower_case(form, "eng") for form in forms])
+        rows[missing] = np.where(lowered < 0, as_english, lowered)
     return rows

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skfort.corpus import check_sentences, flatten
+from skfort.corpus import Vocabulary, check_sentences, flatten
 from skfort.metrics._subset import accuracy_where
 
 
@@ -12,7 +12,8 @@ def unseen_word_rate(X: Any, *, X_train: Any) -> float:
     """Return the share of the tokens of `X` that never occur in `X_train`.
 
     It is the simplest measure of how far one domain is from another. Words are
-    compared as they are written, so "The" is not "the".
+    compared as they are written, so "The" is not "the". How an accent was typed
+    does not matter.
 
     Parameters
     ----------
@@ -74,5 +75,5 @@ def unseen_accuracy(
 
 
 def _are_seen(words: list[str], X_train: Any) -> np.ndarray:
-    known = set(flatten(check_sentences(X_train)))
-    return np.fromiter(map(known.__contains__, words), bool, len(words))
+    known = Vocabulary(flatten(check_sentences(X_train)))
+    return known.match(words) >= 0

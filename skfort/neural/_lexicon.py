@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from skfort.corpus import Vocabulary, factorize, flatten
+from skfort.corpus import Vocabulary, Words, compose_accents, factorize, flatten
 
 # Every step of Adam visits every embedding, so these bound the cost of a step.
 MAX_WORDS = 30_000
@@ -33,30 +33,48 @@ class Lexicon:
     words: Vocabulary
     characters: Vocabulary
     max_chars: int
+    normalizes_text: bool = False  # Format 1 read tokens as they were typed.
 
     @classmethod
-    def of(cls, tokens: Sequence[str], max_chars: int) -> Self:
-        """Keep the commonest words and characters of `tokens`."""
+    def of(cls, sentences: Sequence[Sequence[str]], max_chars: int) -> Self:
+        """Keep the commonest words and characters of `sentences`."""
+        text = Words.of(sentences)
         words: Counter[str] = Counter()
-        counts = Counter(tokens)
-        for token, count in counts.items():
-            words[_word(token)] += count
-        text = "".join(counts)
-        characters = Counter(text + text.lower())
+        lowered = text.lowered()
+        for word, count in zip(lowered, np.bincount(text.codes).tolist(), strict=True):
+            words[_without_digits(word)] += count
+        characters = Counter("".join(text.forms + lowered))
         return cls(
             Vocabulary(word for word, _ in words.most_common(MAX_WORDS)),
             Vocabulary(char for char, _ in characters.most_common(MAX_CHARACTERS)),
             max_chars,
+            normalizes_text=True,
         )
+
+    def _read(
+        self, sentences: Sequence[Sequence[str]]
+    ) -> tuple[np.ndarray, list[str], list[str]]:
+        """Return each token's code, and each code's spelling and lower-case form."""
+        if self.normalizes_text:
+            text = Words.of(sentences)
+            return text.codes, text.forms, text.lowered()
+        codes, tokens = factorize(flatten(sentences))
+        if self.words.is_composed:
+            tokens = compose_accents(tokens)
+        return codes, tokens, [token.lower() for token in tokens]
 
     def spell(self, sentences: Sequence[Sequence[str]], lower: bool) -> Spellings:
         """Encode a corpus and, with `lower`, the lower-case form of each token too."""
-        codes, tokens = factorize(flatten(sentences))
+        codes, tokens, in_lower_case = self._read(sentences)
         lowered = np.arange(len(tokens))
         if lower:
-            both, tokens = factorize(tokens + [token.lower() for token in tokens])
-            lowered = both[len(lowered) :]
-        words = self.words.lookup([_word(token) for token in tokens]) + 1
+            pairs = [*zip(tokens + in_lower_case, in_lower_case * 2, strict=True)]
+            both, pairs = factorize(pairs)
+            codes, old = both[codes], both[: len(lowered)]
+            lowered = np.arange(len(pairs))
+            lowered[old] = both[len(old) :]
+            tokens, in_lower_case = [a for a, _ in pairs], [b for _, b in pairs]
+        words = self.words.lookup(list(map(_without_digits, in_lower_case))) + 1
         # Each direction ends at its own end of the word, however long the word is.
         limit = self.max_chars
         lengths = np.array([min(len(token), limit) for token in tokens], np.int64)
@@ -71,6 +89,6 @@ class Lexicon:
         )
 
 
-def _word(token: str) -> str:
-    """Leave case and the value of digits to the characters."""
-    return _DIGIT.sub("0", token.lower())
+def _without_digits(word: str) -> str:
+    """Leave the value of digits to the characters."""
+    return _DIGIT.sub("0", word)

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from skfort.corpus import (
     Sentence,
     Vocabulary,
+    Words,
     check_option,
     check_positive,
     check_sentences,
@@ -56,7 +57,7 @@ class TimedWords(NamedTuple):
                     " Pauses come from KeystrokeReplay, and gaze from read_gaze."
                 )
         offsets = offsets_of(sentences)
-        codes, words = factorize(flatten(sentences))
+        codes, words, _ = Words.of(sentences)
         is_word = np.array([any(map(str.isalnum, w)) for w in words], bool)[codes]
         length = np.array([*map(len, words)], float)[codes]
         doubts = (s.extras.get("uncertain", [False] * len(s)) for s in sentences)
