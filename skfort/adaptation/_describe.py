@@ -15,7 +15,9 @@ from skfort.corpus import (
     Vocabulary,
     as_pandas,
     as_sentences,
+    compose_accents,
     flatten,
+    lower_tokens,
     object_array,
     offsets_of,
 )
@@ -82,7 +84,7 @@ def words_of(sample: Any) -> list[str]:
     """Return the tokens of a sentence or a document, as they are written."""
     if isinstance(sample, (list, tuple)):
         return list(sample)
-    return [] if pd.isna(sample) else _WORD.findall(str(sample))
+    return [] if pd.isna(sample) else _WORD.findall(*compose_accents([str(sample)]))
 
 
 def has_words(samples: list[Any]) -> bool:
@@ -94,7 +96,7 @@ def _terms(sample: Any) -> list[str]:
     """Return a sample's words without case, or the features of its token dicts."""
     words: list[Any] = words_of(sample)
     if not words or isinstance(words[0], str):
-        return list(map(str.lower, words))
+        return lower_tokens(sample if isinstance(sample, list) else words)
     if isinstance(words[0], Mapping):
         return [f"{key}={value}" for token in words for key, value in token.items()]
     return flatten(words)
@@ -259,7 +261,7 @@ class Describer:
         return Values(samples if self.sparse else np.asfortranarray(samples), counts)
 
     def _count(self, bags: list[list[str]], grow: bool) -> sp.csr_array:
-        codes = (self.vocabulary.add if grow else self.vocabulary.lookup)(flatten(bags))
+        codes = (self.vocabulary.add if grow else self.vocabulary.match)(flatten(bags))
         # Unknown words, whose code is -1, are counted in a column that is dropped.
         shape = len(bags), len(self.vocabulary) + 1
         counts = sp.csr_array((np.ones(len(codes)), codes + 1, offsets_of(bags)), shape)

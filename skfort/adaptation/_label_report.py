@@ -21,7 +21,8 @@ from skfort.corpus import (
     Labels,
     SideData,
     as_sentences,
-    flatten,
+    language_of,
+    lower_case,
     object_array,
     offsets_of,
 )
@@ -95,7 +96,9 @@ def _tagged_words(X: Any, y: Any) -> pd.DataFrame:
     """Return one row for each token that has a single tag."""
     sentences = as_sentences(X)
     labels = Labels.from_tags(y, offsets_of(sentences))
-    words = object_array([str(token).lower() for token in flatten(sentences)])
+    words = object_array(
+        [lower_case(str(token), language_of(s)) for s in sentences for token in s]
+    )
     return pd.DataFrame({"word": words, "tag": labels.flat}, dtype=object)[labels.known]
 
 

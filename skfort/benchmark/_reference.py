@@ -12,7 +12,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 from sklearn_crfsuite import CRF
 
-from skfort.corpus import Labels, check_sentences, object_array, offsets_of
+from skfort.corpus import (
+    Labels,
+    check_sentences,
+    compose_accents,
+    lower_tokens,
+    object_array,
+    offsets_of,
+)
 from skfort.taggers import TaggerMixin
 
 Features = list[dict[str, Any]]
@@ -32,8 +39,16 @@ def reference_features(tokens: list[str]) -> Features:
     >>> first["word"], first["is_title"], first["+1:suffix3"]
     ('dogs', True, 'ark')
     """
+    return _features(compose_accents(tokens), lower_tokens(tokens))
+
+
+def _features_as_typed(tokens: list[str]) -> Features:
+    return _features(tokens, [token.lower() for token in tokens])
+
+
+def _features(tokens: list[str], lowered: list[str]) -> Features:
     padded = ["<s>", "<s>", *tokens, "</s>", "</s>"]
-    words = [token.lower() for token in padded]
+    words = ["<s>", "<s>", *lowered, "</s>", "</s>"]
     return [
         {
             "bias": 1.0,
@@ -85,6 +100,8 @@ class ReferenceCRF(TaggerMixin, BaseEstimator):
     ['N', 'V']
     """
 
+    _normalizes_text = False  # Until `fit`, and in a model from format 1.
+
     def __init__(
         self, *, l1: float = 0.1, l2: float = 0.1, max_iter: int = 100
     ) -> None:
@@ -113,13 +130,15 @@ class ReferenceCRF(TaggerMixin, BaseEstimator):
                 model_filename=str(path),
             ).fit(features, tags)
             self.model_ = np.fromfile(path, np.uint8)
+        self._normalizes_text = True
         self._open()
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """Return an object array with one list of tags a sentence."""
         check_is_fitted(self)
-        tags = [self._tagger.tag(reference_features(s)) for s in check_sentences(X)]
+        describe = reference_features if self._normalizes_text else _features_as_typed
+        tags = [self._tagger.tag(describe(s)) for s in check_sentences(X)]
         if not isinstance(self.classes_[0], str):  # Integers are sorted first.
             original = {str(tag): tag for tag in self.classes_}
             tags = [[original[tag] for tag in row] for row in tags]

@@ -7,7 +7,13 @@ import numpy as np
 from scipy import sparse as sp
 from scipy.special import softmax
 
-from skfort.corpus import TagDictionary, Vocabulary, collector_paused, sentence_of
+from skfort.corpus import (
+    TagDictionary,
+    Vocabulary,
+    collector_paused,
+    lower_tokens,
+    sentence_of,
+)
 from skfort.inference.optimize import lbfgs_steps
 
 _L2 = 0.3
@@ -68,7 +74,7 @@ class Guesser:
         listed, shares = list(dictionary.words), normalise(dictionary.allowed)
 
         self.lower_words = Vocabulary()
-        rows = self.lower_words.add([word.lower() for word in listed])
+        rows = self.lower_words.add(lower_tokens(listed))
         # The last row, which stays empty, is where unknown words are looked up.
         self.lower_shares = np.zeros((len(self.lower_words) + 1, shares.shape[1]), "f")
         np.add.at(self.lower_shares, rows, shares)
@@ -96,7 +102,7 @@ class Guesser:
 
     def by_case(self, words: list[str]) -> np.ndarray:
         """Return the votes of each word's entries in other cases: one vote an entry."""
-        votes = self.lower_shares[self.lower_words.lookup([w.lower() for w in words])]
+        votes = self.lower_shares[self.lower_words.lookup(lower_tokens(words))]
         rows = self.dictionary.words.lookup(words)
         votes[rows >= 0] -= normalise(self.dictionary.allowed[rows[rows >= 0]])
         return np.where(votes > 1e-5, votes, 0).astype(np.float64)

@@ -18,7 +18,7 @@ from itertools import pairwise
 import numpy as np
 
 from skfort.contrastive._guesser import Guesser
-from skfort.corpus import factorize, neighbors, select_rows
+from skfort.corpus import factorize, lower_tokens, neighbors, select_rows
 from skfort.inference.jit import kernel
 from skfort.inference.lattice import Lexicon
 from skfort.taggers import Text
@@ -128,7 +128,7 @@ class _Contexts:
         self._places = {
             step: neighbors(places, text.offsets, step, -1) for step in (-2, -1, 1, 2)
         }
-        lower = factorize([word.lower() for word in text.words])[0][text.codes]
+        lower = factorize(lower_tokens(text.words))[0][text.codes]
         is_common = np.bincount(lower) >= _COMMON
         self._common_word = (np.cumsum(is_common) * is_common)[lower]
         is_capital = np.array([word[:1].isupper() for word in text.words])[text.codes]

@@ -9,7 +9,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skfort.corpus import Vocabulary, factorize, flatten, offsets_of
+from skfort.corpus import (
+    Vocabulary,
+    factorize,
+    flatten,
+    fold_case,
+    language_of,
+    offsets_of,
+)
 
 # A tag's rate, over that of the average word: where it is surely a function word's,
 # and where it is surely not.
@@ -30,7 +37,10 @@ def function_word_degrees(
     once. Without the words, a weaker sign serves: they seldom end a sentence.
     """
     worded = [
-        (tuple(sentence), tuple(str(word).casefold() for word in words))
+        (
+            tuple(sentence),
+            tuple(fold_case(str(word), language_of(sentence)) for word in words),
+        )
         for sentence in sentences
         if (words := getattr(sentence, "extras", {}).get("form")) is not None
     ]

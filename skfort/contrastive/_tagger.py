@@ -13,7 +13,15 @@ from skfort.contrastive._guesser import Guesser, spell
 from skfort.contrastive._guide import N_ROUNDS, guide_rounds
 from skfort.contrastive._objective import Objective
 from skfort.contrastive._options import read_option
-from skfort.corpus import Labels, Vocabulary, check_number, check_option, flatten
+from skfort.corpus import (
+    Labels,
+    Vocabulary,
+    check_number,
+    check_option,
+    flatten,
+    language_of,
+    lower_case,
+)
 from skfort.features import TokenFeatures
 from skfort.inference.lattice import Lexicon
 from skfort.inference.lattice_chain import Chains
@@ -230,7 +238,8 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
             given = labels and labels.values[labels.codes[labels.offsets[index]]]
             if given is not None:
                 continue  # The entry of the lower-case form might contradict its tags.
-            if (lower := sentence[0].lower()) in listed or lower in seen:
+            lower = lower_case(sentence[0], language_of(sentence))
+            if lower in listed or lower in seen:
                 result[index] = [lower, *sentence[1:]]
         return result
 

@@ -62,6 +62,7 @@ from skfort.corpus._text import (
     fold_case,
     language_of,
     lower_case,
+    lower_tokens,
 )
 from skfort.corpus._validation import (
     FACTS,
@@ -135,6 +136,7 @@ __all__ = [
     "language_name",
     "language_of",
     "lower_case",
+    "lower_tokens",
     "marks_spans",
     "name_columns",
     "name_tags",

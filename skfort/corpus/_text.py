@@ -74,6 +74,12 @@ def lower_case(text: str, language: str | None = None) -> str:
     its alphabet, and "i" in the others. With no language, it becomes "ı" only in a
     word that has one of the letters ı, İ, ğ and ş.
 
+    Parameters
+    ----------
+    text : str
+    language : str, default=None
+        An ISO 639 code, as a `Sentence` carries.
+
     Examples
     --------
     >>> lower_case("KIZ", "tr"), lower_case("I SAW IŞIK IN İZMİR")
@@ -98,6 +104,20 @@ def fold_case(text: str, language: str | None = None) -> str:
 def language_of(sentence: Any) -> Any:
     """Return a sentence's language, or None if it is a plain list."""
     return getattr(sentence, "language", None)
+
+
+def lower_tokens(sentence: Sequence[str]) -> list[str]:
+    """Return `lower_case` of each token, in the sentence's own language."""
+    return _convert_all(lower_case, sentence, language_of(sentence))
+
+
+def _convert_all(
+    convert: Callable[[str, Any], str], words: Sequence[str], language: Any
+) -> list[str]:
+    converted = convert("\0".join(words), language).split("\0")  # One call is quicker.
+    if len(converted) == len(words):
+        return converted
+    return [convert(word, language) for word in words]
 
 
 def compose_sentence(sentence: list[str]) -> list[str]:
@@ -156,10 +176,8 @@ class Words(NamedTuple):
         return self._convert(fold_case)
 
     def _convert(self, convert: Callable[[str, str | None], str]) -> list[str]:
-        if len(set(self.languages)) == 1:  # One call for all is much quicker.
-            words = convert("\0".join(self.forms), self.languages[0]).split("\0")
-            if len(words) == len(self.forms):
-                return words
+        if len(set(self.languages)) == 1:
+            return _convert_all(convert, self.forms, self.languages[0])
         return list(map(convert, self.forms, self.languages))
 
     def by_token(self, values: Sequence[Any]) -> list[Any]:

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from skfort.corpus import factorize, flatten
+from skfort.corpus import factorize, flatten, lower_tokens
 from skfort.multilingual._decoding import best_tags, scored_tags, tag_probabilities
 from skfort.multilingual._grid import Grid, tag_columns
 from skfort.taggers import CRFModel
@@ -70,7 +70,7 @@ def _guess(
     They are those of each token alone, as a head gives them. A head that learnt a
     chain's marginals would have the transitions counted twice when it is decoded.
     """
-    words = [word.lower() for word in flatten(sentences)]
+    words = flatten(map(lower_tokens, sentences))
     by_word = _groups(words)
     by_ending = _groups([word[-_ENDING_LETTERS:] for word in words])
     repeats = _pooled(by_word, np.ones((len(words), 1)))

@@ -255,7 +255,7 @@ class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
             if task.adds_words
         )
         return Architecture(
-            Lexicon.of(flatten(flatten(corpora)), self.max_chars),
+            Lexicon.of(flatten(corpora), self.max_chars),
             [
                 Head(task.name, task.tags, task.layer, crf and task is main)
                 for task in tasks

@@ -17,7 +17,7 @@ from skfort.corpus import (
     check_option,
     check_outside,
     check_sentences,
-    compose_accents,
+    compose_sentence,
     count_by_sentence,
     decode_spans,
     detect_scheme,
@@ -61,7 +61,7 @@ class Text(NamedTuple):
 
 
 def _read(X: Any) -> list[list[str]]:
-    return list(map(compose_accents, check_sentences(X)))
+    return list(map(compose_sentence, check_sentences(X)))
 
 
 def _is_gold(labels: Labels) -> bool:

@@ -11,6 +11,7 @@ from skfort.corpus import (
     Vocabulary,
     check_sentences,
     check_weights,
+    compose_accents,
     decode_spans,
     flatten,
     offsets_of,
@@ -51,7 +52,7 @@ class MostFrequentTagger(TaggerMixin, BaseEstimator):
         weights = check_weights(sample_weight, offsets)
         labels, classes, scheme = training_labels(y, offsets, weights)
         classes = tags_after_repair(classes, scheme)
-        tokens, shares = flatten(sentences), labels.shares(classes)
+        tokens, shares = compose_accents(flatten(sentences)), labels.shares(classes)
         counted = np.flatnonzero(weights * shares.sum(axis=1)[labels.codes])
         vocabulary = Vocabulary()
         words = vocabulary.add([tokens[token] for token in counted.tolist()])
@@ -74,7 +75,7 @@ class MostFrequentTagger(TaggerMixin, BaseEstimator):
     def _rows(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
         sentences = check_sentences(X)
-        return self.words_.lookup(flatten(sentences)), offsets_of(sentences)
+        return self.words_.match(flatten(sentences)), offsets_of(sentences)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return one list of tags a sentence."""

@@ -16,7 +16,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import validate_data
 
-from skfort.corpus import Vocabulary, offsets_of
+from skfort.corpus import Vocabulary, lower_case, offsets_of
 
 # With fewer documents than this, even the useful words are rare.
 _MANY_DOCUMENTS = 200
@@ -34,13 +34,18 @@ WORD_PATTERN = rf"{_LETTERS}+(?:[{_MARKS}]{_LETTERS}*)*|[{_UNSPACED}]"
 class WordTfidf(TransformerMixin, BaseEstimator):
     """Sublinear tf-idf of words and pairs of words."""
 
+    _normalizes_text = False  # Until `fit`, and in a model from format 1.
+
     def __init__(self, token_pattern: str, min_df: int = 1) -> None:
         self.token_pattern = token_pattern
         self.min_df = min_df
 
     def _vectorizer(self) -> Any:
         return TfidfVectorizer(
-            ngram_range=(1, 2), sublinear_tf=True, **self.get_params()
+            ngram_range=(1, 2),
+            sublinear_tf=True,
+            preprocessor=lower_case if self._normalizes_text else None,
+            **self.get_params(),
         )
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -50,6 +55,7 @@ class WordTfidf(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, and return the rows of the same documents."""
+        self._normalizes_text = True
         vectorizer = self._vectorizer()
         rows = vectorizer.fit_transform(X)
         self.vocabulary_ = Vocabulary(vectorizer.get_feature_names_out())

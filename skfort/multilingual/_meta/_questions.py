@@ -9,7 +9,14 @@ import pandas as pd
 from scipy.ndimage import maximum_filter1d
 from scipy.special import softmax
 
-from skfort.corpus import TokenMatrix, as_pandas, factorize, require, select_rows
+from skfort.corpus import (
+    TokenMatrix,
+    as_pandas,
+    factorize,
+    fold_case,
+    require,
+    select_rows,
+)
 from skfort.metrics import true_answers
 from skfort.multilingual._meta._samples import Samples
 
@@ -140,7 +147,7 @@ def _matches(
 
     An answer tends to lie among the question's words, and not to be one of them.
     """
-    codes, _ = factorize([word.casefold() for word in (*read, *asked)])
+    codes, _ = factorize([fold_case(word) for word in (*read, *asked)])
     same = (codes[: len(read), None] == codes[len(read) :]).astype(np.float32)
     cosines = _cosines(paragraph, question) if paragraph.size else same
     best = cosines.max(axis=0)

@@ -187,7 +187,8 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
         """Train on sentences in many languages, and build the prior. `y` is ignored."""
         random = self._begin_fit()
         self.__dict__.pop("fisher_", None)  # An interrupted fit must keep no old one.
-        texts, languages = _read(X)
+        self._normalizes_text = True
+        texts, languages = _read(X, compose=True)
         self.languages_ = list(dict.fromkeys(languages))
         self.adapted_languages_: list[Any] = []
         self.ngrams_: list[KneserNeyLM] = []
@@ -225,7 +226,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
         check_is_fitted(self)
         for name in parameters:
             check_option(name, "A parameter of adapt", _ADAPTING)
-        texts, languages = _read(X)
+        texts, languages = _read(X, self._normalizes_text)
         languages = self._resolve(languages)
         # The table of typology is large, and is never written to.
         model = deepcopy(self, {id(self.typology): self.typology})
@@ -391,10 +392,10 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
         return dict(pairs) if self.ngram_weight else {}
 
 
-def _read(X: Any) -> tuple[list[str], list[Any]]:
+def _read(X: Any, compose: bool) -> tuple[list[str], list[Any]]:
     sentences = as_sentences(X)
     languages = sentence_facts(sentences, "language")
-    return check_texts(sentences), [language_name(name) for name in languages]
+    return check_texts(sentences, compose), [language_name(name) for name in languages]
 
 
 def _select(texts: list[str], languages: list[Any], language: Any) -> list[str]:

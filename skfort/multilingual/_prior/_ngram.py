@@ -66,6 +66,7 @@ class KneserNeyLM(LanguageModelMixin, BaseEstimator):
                 "discount must be above 0, or new text has no probability."
             )
         symbols, starts = _symbols(check_texts(X))
+        self._normalizes_text = True
         all_keys, counts = [], []
         contexts = shorter = np.full(len(symbols), _OPENING)
         for length in range(self.order):

@@ -14,6 +14,8 @@ from skfort.multilingual._prior._text import check_texts
 class LanguageModelMixin:
     """Scores from the log-probability of each character and of each sentence's end."""
 
+    _normalizes_text = False  # Until `fit`, and in a model from format 1.
+
     def _log_probabilities(self, texts: list[str], languages: list[Any]) -> np.ndarray:
         raise NotImplementedError
 
@@ -21,7 +23,7 @@ class LanguageModelMixin:
         """Return each sentence's log-probability, and its length with its end."""
         check_is_fitted(self)
         sentences = as_sentences(X)
-        texts = check_texts(sentences)
+        texts = check_texts(sentences, self._normalizes_text)
         values = self._log_probabilities(texts, sentence_facts(sentences, "language"))
         lengths = np.array([len(text) + 1 for text in texts])
         return np.add.reduceat(values, np.cumsum(lengths) - lengths), lengths
@@ -37,6 +39,7 @@ class LanguageModelMixin:
         """Return the bits that X takes, a character. Lower is better.
 
         The spaces between tokens count as characters, and so does each sentence's end.
+        A letter and its accents count as they do when composed (NFC).
         """
         totals, lengths = self._score(X)
         return float(-totals.sum() / lengths.sum() / np.log(2))

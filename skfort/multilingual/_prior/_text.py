@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skfort.corpus import check_sentences, offsets_of
+from skfort.corpus import check_sentences, compose_accents, offsets_of
 
 N_BYTES = 256
 END = 0xFF  # UTF-8 never uses this byte, so it can end a sentence.
@@ -36,7 +36,7 @@ NEXT_STATE = _automaton()
 ALLOWED = NEXT_STATE >= 0
 
 
-def check_texts(X: Any) -> list[str]:
+def check_texts(X: Any, compose: bool = True) -> list[str]:
     """Return each sentence of X as its tokens with a space between them."""
     texts = [" ".join(sentence) for sentence in check_sentences(X)]
     if not texts:
@@ -54,7 +54,7 @@ def check_texts(X: Any) -> list[str]:
                 f"Sentence {index} of X holds {text[error.start]!r}, which is not a "
                 "character. Read the text again in the encoding it was saved in."
             ) from None
-    return texts
+    return compose_accents(texts) if compose else texts
 
 
 class Encoded(NamedTuple):
