@@ -25,7 +25,8 @@ INTERNAL = {
         marks_spans name_columns named_columns neighbors one_label_each pack_strings
         permitted_transitions require rewrite_spans rows_by_pair select_rows
         sentence_facts sentence_of sorted_tags split_tag unpack_strings
-        Words compose_sentence fold_case language_of lower_tokens
+        Words compose_sentence fold_case language_of lower_tokens find_phrases
+        list_phrases spell_as_phrases
     """,
     "features": """
         HABITS MAX_PARTS SentenceInputMixin check_matrix check_widths ready_features

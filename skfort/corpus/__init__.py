@@ -25,6 +25,7 @@ from skfort.corpus._parameters import (
     check_option,
     check_positive,
 )
+from skfort.corpus._phrases import find_phrases, list_phrases, spell_as_phrases
 from skfort.corpus._ragged import (
     batches,
     count_by_sentence,
@@ -128,6 +129,7 @@ __all__ = [
     "detect_scheme",
     "dilute_dictionary",
     "factorize",
+    "find_phrases",
     "find_spans",
     "flatten",
     "fold_case",
@@ -135,6 +137,7 @@ __all__ = [
     "language_code",
     "language_name",
     "language_of",
+    "list_phrases",
     "lower_case",
     "lower_tokens",
     "marks_spans",
@@ -157,6 +160,7 @@ __all__ = [
     "sentence_of",
     "sorted_tags",
     "span_style",
+    "spell_as_phrases",
     "split_tag",
     "split_tags",
     "tags_after_repair",

@@ -9,7 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from skfort.corpus._detection import detect_scheme
 from skfort.corpus._labels import Labels, members_of, sorted_tags
+from skfort.corpus._notation import are_span_tags, split_tags
+from skfort.corpus._phrases import find_phrases, list_phrases
 from skfort.corpus._ragged import flatten, offsets_of
 from skfort.corpus._tables import as_pandas
 from skfort.corpus._validation import check_sentences
@@ -129,7 +132,10 @@ def dilute_dictionary(
         if not isinstance(value, Integral) or value < 0:
             raise ValueError(f"{name} must be a count, but is {value!r}.")
     entries = _read_entries(dictionary)
-    counts = Counter(compose_accents(flatten(check_sentences(X)[:n_sentences])))
+    sentences = check_sentences(X)[:n_sentences]
+    counts = Counter(compose_accents(flatten(sentences)))
+    phrases = find_phrases(list_phrases(entries, sentences), sentences)
+    counts.update(phrase.entry for phrase in phrases)
     counts[_ANY_NUMERAL] += sum(
         count
         for word, count in counts.items()
@@ -234,6 +240,14 @@ class TagDictionary:
         rows = np.repeat(np.arange(len(entries)), [*map(len, entries.values())])
         allowed[rows, [index[tag] for tag in listed]] = True
         return cls(Vocabulary(entries), classes, allowed)
+
+    @property
+    def scheme(self) -> str | None:
+        """The span scheme of the tags, as far as it shows without their order."""
+        if not are_span_tags(self.classes):
+            return None
+        parts = split_tags(self.classes)
+        return detect_scheme([[f"{letter}-X"] for letter, _ in parts if letter != "O"])
 
     def lookup(self, words: list[str]) -> np.ndarray:
         """Return which tags each word is listed with: none, if it is not listed."""

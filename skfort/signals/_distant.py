@@ -1,7 +1,8 @@
 """Partial tags for noisy text, from a dictionary or from the text that it links to."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import cache
 from itertools import compress
 from typing import Any, Self
 
@@ -14,13 +15,16 @@ from skfort.corpus import (
     Sentence,
     TagDictionary,
     Vocabulary,
+    Words,
     check_sentences,
     complete_tag_set,
     decode_tags,
     detect_scheme,
-    factorize,
+    find_phrases,
     find_spans,
     flatten,
+    list_phrases,
+    lower_tokens,
     object_array,
     offsets_of,
     split_tags,
@@ -41,6 +45,9 @@ class DictionaryLabeler(SentenceTransformer):
 
     An unambiguous word is a free training example, in a context of the new domain.
     A word that is not listed as written is looked up in lower case.
+
+    An entry may be a phrase, such as "New York", and the longest one that fits wins.
+    Each of its tokens gets its tags. A span tag makes the phrase one span.
 
     Given tagged text, `fit` brings the dictionary into line with it: a listed word
     gains the tags that it has there, and tags that the text never uses are dropped.
@@ -66,6 +73,9 @@ class DictionaryLabeler(SentenceTransformer):
     [None, None, 'N']
     """
 
+    _phrases: Iterable[str] = ()  # Files of format 1 have none.
+    _scheme: str | None = None
+
     def __init__(
         self, dictionary: Mapping[str, Any], *, ambiguous: bool = True
     ) -> None:
@@ -76,13 +86,17 @@ class DictionaryLabeler(SentenceTransformer):
         """Check the dictionary, and extend it by the tags in `y`, if there are any."""
         given = TagDictionary.from_mapping(self.dictionary)
         self.dictionary_ = given if y is None else self._aligned(given, X, y)
+        sentences = [] if X is None else check_sentences(X)
+        self._phrases = list_phrases(self.dictionary_.words, sentences)
+        if self._phrases:
+            self._scheme = self.dictionary_.scheme if y is None else detect_scheme(y)
         return self
 
     def _aligned(self, given: TagDictionary, X: Any, y: Any) -> TagDictionary:
         sentences = check_sentences(X)
         labels = Labels.from_tags(y, offsets_of(sentences))
-        codes, words = factorize(flatten(sentences))
-        entries = _look_up(given, words)[codes]
+        codes, words, _ = text = Words.of(sentences)
+        entries = _look_up(given, text)[codes]
         listed = entries.any(axis=1) & labels.known
         fits = (entries & labels.allowed(given.classes)[labels.codes]).any(axis=1)
         used = set(labels.classes)
@@ -107,11 +121,30 @@ class DictionaryLabeler(SentenceTransformer):
         """Return the sentences with ``extras["label"]`` added."""
         check_is_fitted(self)
         sentences = check_sentences(X)
-        codes, words = factorize(flatten(sentences))
-        classes = self.dictionary_.classes.tolist()
-        rows = _look_up(self.dictionary_, words).tolist()
-        tags = object_array([self._tag([*compress(classes, row)]) for row in rows])
-        return with_labels(sentences, decode_tags(tags, codes, offsets_of(sentences)))
+        text, classes = Words.of(sentences), self.dictionary_.classes.tolist()
+        entries = _look_up(self.dictionary_, text).tolist()
+        tags = object_array([self._tag([*compress(classes, row)]) for row in entries])
+        rows = decode_tags(tags, text.codes, offsets_of(sentences))
+        spread = cache(self._spread)
+        for sentence, start, stop, entry in find_phrases(self._phrases, sentences):
+            rows[sentence][start:stop] = spread(entry, stop - start)
+        return with_labels(sentences, rows)
+
+    def _spread(self, phrase: str, length: int) -> list[Any]:
+        """Return the label of each token of a listed phrase."""
+        classes, (listed,) = self.dictionary_.classes, self.dictionary_.lookup([phrase])
+        if not self._scheme:
+            return [self._tag(classes[listed].tolist())] * length
+        writer = SpanWriter(complete_tag_set(classes, self._scheme), self._scheme)
+        choices: list[set[Any]] = [set() for _ in range(length)]
+        parts = zip(classes, split_tags(classes, self._scheme), strict=True)
+        for tag, (letter, kind) in compress(parts, listed):
+            row = [tag] * length
+            if letter != "O":
+                writer.write(row, 0, length, kind)
+            for tags, label in zip(choices, row, strict=True):
+                tags.update(label if isinstance(label, frozenset) else [label])
+        return [self._tag(list(tags)) for tags in choices]
 
     def _tag(self, entry: list[Any]) -> Any:
         if len(entry) == 1:
@@ -119,10 +152,10 @@ class DictionaryLabeler(SentenceTransformer):
         return frozenset(entry) if entry and self.ambiguous else None
 
 
-def _look_up(dictionary: TagDictionary, words: list[str]) -> np.ndarray:
-    allowed = dictionary.lookup(words)
+def _look_up(dictionary: TagDictionary, text: Words) -> np.ndarray:
+    allowed, lowered = dictionary.lookup(text.forms), text.lowered()
     unlisted = np.flatnonzero(~allowed.any(axis=1))
-    allowed[unlisted] = dictionary.lookup([words[at].lower() for at in unlisted])
+    allowed[unlisted] = dictionary.lookup([lowered[at] for at in unlisted])
     return allowed
 
 
@@ -166,7 +199,7 @@ class ProjectionLabeler(SentenceTransformer):
         """Fit the tagger of the linked text. X needs no links."""
         sentences = check_sentences(X)
         self.estimator_ = clone(self.estimator).fit(sentences, y)
-        self._seen = Vocabulary(dict.fromkeys(flatten(sentences)))
+        self._seen = Vocabulary(Words.of(sentences).forms)
         self._scheme = detect_scheme(y)
         return self
 
@@ -208,7 +241,7 @@ class ProjectionLabeler(SentenceTransformer):
         return lexicons
 
     def _lexicon(self, text: list[Any], tags: list[Any]) -> Lexicon:
-        words = [word.lower() for word in flatten(text)]
+        words = flatten(map(lower_tokens, text))
         flat = flatten(tags)
         found: list[Any] = [((word,), t) for word, t in zip(words, flat, strict=True)]
         if self._scheme:
@@ -235,12 +268,12 @@ class ProjectionLabeler(SentenceTransformer):
     ) -> list[Any]:
         """Tag the longest shared phrases that have a new word, from left to right."""
         row: list[Any] = [None] * len(sentence)
-        words = tuple(word.lower() for word in sentence)
+        words = tuple(lower_tokens(sentence))
         start = 0
         while start < len(words):
             stops = range(min(start + longest, len(words)), start, -1)
             stop = next((at for at in stops if words[start:at] in lexicon), None)
-            if stop and not all(word in self._seen for word in sentence[start:stop]):
+            if stop and self._seen.match(sentence[start:stop]).min() < 0:
                 tag = lexicon[words[start:stop]]
                 if writer:
                     writer.write(row, start, stop, tag)

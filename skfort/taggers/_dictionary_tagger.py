@@ -1,6 +1,6 @@
 """What the taggers that learn from a dictionary share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 from skfort.corpus import (
     Labels,
     TagDictionary,
-    are_span_tags,
     check_number,
     check_option,
     check_outside,
@@ -23,10 +22,11 @@ from skfort.corpus import (
     detect_scheme,
     factorize,
     flatten,
+    list_phrases,
     offsets_of,
     permitted_transitions,
     rewrite_spans,
-    split_tags,
+    spell_as_phrases,
     tags_after_repair,
     unflatten,
 )
@@ -71,14 +71,6 @@ def _is_gold(labels: Labels) -> bool:
     return is_tagged.sum() > _NEARLY_ALL * n_sentences and labels.known.mean() > 0.5
 
 
-def _listed_scheme(classes: np.ndarray) -> str | None:
-    """Return the scheme of the tags in a dictionary, which shows no order of them."""
-    if not are_span_tags(classes):
-        return None
-    parts = split_tags(classes)
-    return detect_scheme([[f"{letter}-X"] for letter, _ in parts if letter != "O"])
-
-
 def _with_classes(dictionary: TagDictionary, classes: np.ndarray) -> TagDictionary:
     """Add tags that no word is listed with."""
     listed = set(dictionary.classes)
@@ -100,6 +92,7 @@ class DictionaryTaggerMixin(TaggerMixin):
     max_iter: int
     tol: float
     transitions_: np.ndarray
+    _phrases: Iterable[str] = ()  # Files of format 1 have none.
 
     def _emissions(self, words: list[str]) -> np.ndarray:
         """Return the weight of each word with each tag: 0 where it is forbidden."""
@@ -115,20 +108,28 @@ class DictionaryTaggerMixin(TaggerMixin):
         check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
         check_number(self.tol, "tol")
         sentences = _read(X)
-        if not (tokens := flatten(sentences)):
+        if not any(sentences):
             raise ValueError("X has no tokens, so there is nothing to learn from.")
         entries = {} if self.dictionary is None else self.dictionary
         dictionary = TagDictionary.from_mapping(entries)
+        phrases = list_phrases(dictionary.words, sentences)
+        if phrases and dictionary.scheme:
+            raise ValueError(
+                f"The dictionary has the phrase {next(iter(phrases))!r} among span "
+                f"tags, and {type(self).__name__} gives all words of a phrase the same "
+                "tags. List its words one by one, or use DictionaryLabeler."
+            )
+        sentences = spell_as_phrases(phrases, sentences)
         labels = self._teaching_labels(y, offsets_of(sentences), dictionary.classes)
         scheme = None
         if labels is not None:
             if scheme := detect_scheme(labels):
                 check_outside(labels)
                 labels = rewrite_spans(labels, scheme)
-            dictionary = TagDictionary.from_mapping(entries, tokens, labels)
+            dictionary = TagDictionary.from_mapping(entries, flatten(sentences), labels)
         if len(dictionary.classes) > (0 if labels is None else len(labels.tags)):
             # The dictionary has tags that y lacks, and they too show the scheme.
-            listed = _listed_scheme(dictionary.classes)
+            listed = dictionary.scheme
             if (scheme, listed) not in (("IO", None), ("IOB1", "IOB2")):
                 scheme = listed
         dictionary = _with_classes(
@@ -147,7 +148,7 @@ class DictionaryTaggerMixin(TaggerMixin):
             )
         self.__dict__.pop("transitions_", None)  # An interrupted fit leaves no model.
         self.dictionary_, self.classes_ = dictionary, dictionary.classes
-        self.scheme_ = scheme
+        self.scheme_, self._phrases = scheme, phrases
         return sentences, labels
 
     def _teaching_labels(
@@ -198,7 +199,7 @@ class DictionaryTaggerMixin(TaggerMixin):
 
     def _weigh(self, X: Any) -> tuple[Text, Lexicon, np.ndarray]:
         check_is_fitted(self, "transitions_")
-        text = self._text(_read(X))
+        text = self._text(spell_as_phrases(self._phrases, _read(X)))
         weights = self._emissions(text.words)
         return text, Lexicon.from_mask(weights > 0), weights[weights > 0]
 
