@@ -43,7 +43,8 @@ def fetch_keystrokes(source: str = "argumentation") -> list[KeystrokeLog | WordL
     list of KeystrokeLog, or of WordLog for "typeshift"
     """
     check_option(source, "source", _SOURCES)
-    logs = read_keystrokes(_fetch_files(f"keystrokes-{source}"))
+    encoding = "cp1252" if source == "aalto" else "utf-8"
+    logs = read_keystrokes(_fetch_files(f"keystrokes-{source}"), encoding=encoding)
     return [replace(log, typist=f"{source}-{log.typist}") for log in logs]
 
 

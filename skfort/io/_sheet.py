@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -109,6 +109,7 @@ class Sheet:
         self._cells: dict[int, Any] = {
             at: frame[at].values for at in self.columns.values()
         }
+        self._frame = frame
         self._texts = {at: self._encode(at) for at in text_columns}
         self._cells = {at: cells[1:] for at, cells in self._cells.items()}
         is_empty = np.ones(len(self), bool)
@@ -204,6 +205,12 @@ class Sheet:
         if role not in self:
             return np.zeros(len(self), np.int8), [""]
         return self._cells[self.columns[role]], self._texts[self.columns[role]]
+
+    def other_columns(self) -> Iterator[tuple[str, np.ndarray]]:
+        """Yield the name and the cells of each column that has no role."""
+        for at, name in enumerate(self.header.names):
+            if at not in self._cells:
+                yield name, np.asarray(self._frame[at])[self.lines - self.header.line]
 
     def mapped(self, role: str, function: Callable[[str], Any], dtype: Any) -> Any:
         """Return a function of each cell, computed once for each distinct text."""

@@ -50,6 +50,16 @@ def test_without_an_archive_each_file_is_downloaded_and_checked(served, monkeypa
     assert [log.typist for log in fetch_keystrokes()] == ["argumentation-7"] * 2
 
 
+def test_the_aalto_logs_are_read_in_their_own_encoding(served, tmp_path, monkeypatch):
+    monkeypatch.delenv("SKFORT_DATA", raising=False)
+    log = LOG + "7,é,100\n".encode("cp1252")
+    essays = _registry.registry("signals")["keystrokes-argumentation"]
+    entry = {**essays, "files": {"a.txt": hashlib.sha256(log).hexdigest()}}
+    monkeypatch.setitem(_registry.registry("signals"), "keystrokes-aalto", entry)
+    (served / "a.txt").write_bytes(log)
+    assert fetch_keystrokes("aalto")[0].to_frame()["key"].tolist() == ["a", "é"]
+
+
 def test_an_unknown_source_is_refused():
     with pytest.raises(ValueError, match="villani"):
         fetch_keystrokes("plank")

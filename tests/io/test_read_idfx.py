@@ -155,7 +155,6 @@ def test_a_log_that_is_cut_short_keeps_its_whole_events(read):
     [
         (key("A", "a").replace("PRESS", "soon"), "expected a number, not 'soon'"),
         (key("A", "a").replace("PRESS", ""), "expected a time"),
-        (key("A", "a").replace("RELEASE", "7"), "the release at 7 ms"),
         (key("A", "a", position=10**9), "expected a position"),
         (key("A", "a", position=""), "expected a position"),
         (event("replacement", start=0, end=10**9), "expected a start and an end"),

@@ -213,7 +213,6 @@ def test_folders_and_archives_give_their_logs_only(tmp_path, packing):
         (CLEAN + "b,,700\n", "line 7: expected a time of 0 or more"),
         (CLEAN + "b,-5,700\n", "line 7: expected a time of 0 or more"),
         (CLEAN + "b,inf,\n", "line 7: expected a time of 0 or more"),
-        (CLEAN + "b,700,650\n", "line 7: the release at 650 ms does not follow"),
         (CLEAN + "b,9000,9050\nc,0,50\n", "line 8: the time goes back.*session"),
         (CLEAN + ",,700,750\n", "line 7: expected 3 cells"),
         (HEADER + ",,700,750\n", "line 2: expected 3 cells"),
@@ -249,3 +248,26 @@ def test_a_row_of_totals_is_no_typist(tmp_path, total):
     (tmp_path / "a.csv").write_text("\n".join(rows))
     (log,) = read_keystrokes(tmp_path / "a.csv")
     assert (log.typist, log.press.tolist()) == ("Mean", [0, 200])
+
+
+def test_a_release_before_its_press_is_a_lost_one(read):
+    (log,) = read(CLEAN + "b,700,650\n")
+    assert np.isnan(log.release).tolist() == [False] * 5 + [True]
+
+
+def test_hold_times_in_place_of_releases_are_refused(read):
+    with pytest.raises(FormatError, match="line 2: the release at 80 ms does not"):
+        read(HEADER + "h,100,80\ni,260,70\n")
+
+
+def test_an_encoding_error_names_the_file_and_the_option(tmp_path):
+    (tmp_path / "1.txt").write_text(CLEAN)
+    (tmp_path / "2.txt").write_text(CLEAN + "é,700,750\n", "cp1252")
+    with pytest.raises(FormatError, match=r"2\.txt.*encoding='cp1252'"):
+        read_keystrokes(tmp_path)
+    assert typed(read_keystrokes(tmp_path, encoding="cp1252")[1]).endswith("é")
+
+
+def test_the_letter_after_a_dead_key_is_an_insertion(read):
+    edits = "Time\tType\tCursor\tChar\n100\tMins\t0\td\n300\tSins\t1\té\n"
+    assert typed(read(edits, "ann.kd")[0]) == "dé"

@@ -6,7 +6,7 @@ from skfort.corpus import check_option
 from skfort.io._files import FormatError
 from skfort.io._keystrokes._idfx import is_idfx, read_idfx
 from skfort.io._keystrokes._logs import KeystrokeLog, WordLog
-from skfort.io._keystrokes._tables import ROLES, is_log, read_table
+from skfort.io._keystrokes._tables import ROLES, TaskWindow, is_log, read_table
 from skfort.io._keystrokes._times import MILLISECONDS
 from skfort.io._members import Source, read_members
 from skfort.io._sheet import find_header, with_columns
@@ -19,7 +19,7 @@ _OTHER_SUFFIXES = (".txt", ".xml", ".log")
 def read_keystrokes(
     source: Source,
     *,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | None] | None = None,
     time_unit: str | None = None,
     window: str | None = None,
     encoding: str = "utf-8",
@@ -42,7 +42,8 @@ def read_keystrokes(
     columns : mapping of str to str, default=None
         Your table's names for any of ``press``, ``release``, ``key``, ``code``,
         ``typist``, ``session``, ``event``, ``position``, ``window``, ``word``,
-        ``revisions`` and ``pos``. The usual names are known.
+        ``revisions`` and ``pos``. The usual names are known. None says that no column
+        has that role.
     time_unit : {"s", "ms", "us", "ns"}, default=None
         Of a table's times. None means milliseconds for keys and seconds for words.
     window : str, default=None
@@ -76,7 +77,14 @@ def read_keystrokes(
     ([<KeystrokeLog of typist 'ann': 3 events>], ['SHIFT', 'H', 'i'])
     """
     check_option(time_unit, "time_unit", [*MILLISECONDS, None])
-    roles = with_columns(ROLES, columns)
+    columns = dict(columns or {})
+    task_window = TaskWindow(window, "window" in columns)
+    named = {role: name for role, name in columns.items() if name is not None}
+    roles = {
+        role: names
+        for role, names in with_columns(ROLES, named).items()
+        if role in named or role not in columns
+    }
     logs: list[KeystrokeLog | WordLog] = []
     for member in read_members(source, _LOG_SUFFIXES + _OTHER_SUFFIXES, encoding):
         if member.suffix == ".idfx" or is_idfx(member.data):
@@ -84,8 +92,8 @@ def read_keystrokes(
             continue
         header = find_header(member.data, roles)
         if member.is_named or member.suffix in _LOG_SUFFIXES or is_log(header):
-            header.check_given(member.name, columns)
-            logs += read_table(member, header, time_unit, window)
+            header.check_given(member.name, named)
+            logs += read_table(member, header, time_unit, task_window)
     if not logs:
         names = ", ".join(map(str, source)) if isinstance(source, list) else str(source)
         raise FormatError(

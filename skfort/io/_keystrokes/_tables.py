@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise, starmap
+from typing import NamedTuple
 
 import numpy as np
 
 from skfort.io._keystrokes._keyboard import apply_modifiers, key_of_code, key_of_name
 from skfort.io._keystrokes._logs import LONGEST_TEXT, Key, KeystrokeLog, WordLog
 from skfort.io._keystrokes._times import MILLISECONDS, check_times, check_unit
+from skfort.io._keystrokes._window_columns import read_windows
 from skfort.io._keystrokes._windows import in_task_window, keep_inside
 from skfort.io._members import Member
 from skfort.io._sheet import Header, Sheet, simplify, wrong_columns
@@ -41,9 +43,17 @@ _EXPECTED = (
 )
 _UNNAMED = np.iinfo(np.int32).min
 _PENN_SIGNS = {"-LRB-": "(", "-RRB-": ")", "``": '"', "''": '"'}
-_EDITS = ("mins", "mdel", "ains", "adel")
+# An edit is manual, automatic or, after a dead key, "S".
+_EDITS = ("mins", "mdel", "ains", "adel", "sins", "sdel")
 _TOTALS = ("total", "totals", "subtotal", "grandtotal", "sum", "average", "mean")
 _POINTER_EVENTS = ("mouse", "click", "scroll", "wheel")
+
+
+class TaskWindow(NamedTuple):
+    """What the user said about windows: a part of the task's title, and the column."""
+
+    title: str | None
+    has_named_column: bool
 
 
 def is_log(header: Header) -> bool:
@@ -55,17 +65,11 @@ def is_log(header: Header) -> bool:
 
 
 def read_table(
-    member: Member, header: Header, time_unit: str | None, window: str | None
+    member: Member, header: Header, time_unit: str | None, window: TaskWindow
 ) -> list[KeystrokeLog] | list[WordLog]:
     """Return a log for each typist and session in a table."""
     if not is_log(header):
         raise wrong_columns(member.name, header, _EXPECTED)
-    if window is not None and "window" not in header.columns:
-        expected = (
-            f"a column of window titles, to find {window!r} in. Name yours, as in "
-            "columns={'window': 'focus'}"
-        )
-        raise wrong_columns(member.name, header, expected)
     sheet = Sheet(member.data, member.name, header, _TEXTS)
     has_keys = "key" in sheet or "code" in sheet
     _drop_totals(sheet)
@@ -96,8 +100,10 @@ class _Sessions:
     """Sorts a sheet by typist, session and time, and holds its checked times."""
 
     def __init__(self, sheet: Sheet, stem: str, time_unit: str) -> None:
-        if "typist" in sheet:
-            _refuse_gaps(sheet, "typist", share=0)
+        is_nameless = sheet.mapped("typist", lambda text: not text.strip(), bool)
+        if not is_nameless.all():
+            problem = "expected the typist on every row. Fill in the empty cells."
+            sheet.refuse(is_nameless, problem)
         self.offsets, groups = sheet.group(["typist", "session"])
         self.names = [(typist or stem, session) for typist, session in groups]
         self.press = sheet.numbers("press") * MILLISECONDS[time_unit]
@@ -136,33 +142,34 @@ class _Sessions:
         return [keep_inside(log, inside[at]) for log, (_, at) in pairs]
 
 
-def _refuse_gaps(sheet: Sheet, role: str, share: float) -> None:
-    """Refuse a column in use that is empty in more than a share of the rows."""
-    is_empty = sheet.mapped(role, lambda text: not text.strip(), bool)
-    if share * len(sheet) < np.count_nonzero(is_empty) < len(sheet):
-        problem = f"expected the {role} on every row. Fill in the empty cells."
-        sheet.refuse(is_empty, problem)
-
-
 def _task_rows(
-    sheet: Sheet, sessions: _Sessions, is_typed: np.ndarray, window: str | None
+    sheet: Sheet,
+    sessions: _Sessions,
+    is_typed: np.ndarray,
+    window: TaskWindow,
+    ask: bool = True,
 ) -> np.ndarray:
     """Return which rows come from the window of their session's writing task."""
-    if "window" not in sheet:
+    found = read_windows(sheet, sessions.offsets, not window.has_named_column, ask)
+    if found is None and window.title is not None:
+        expected = (
+            f"a column of window titles, to find {window.title!r} in. Name yours, as "
+            "in columns={'window': 'focus'}"
+        )
+        raise wrong_columns(sheet.name, sheet.header, expected)
+    if found is None:
         return np.ones(len(sheet), bool)
-    # Where only changes of window are noted, the empty cells are no one window.
-    _refuse_gaps(sheet, "window", share=0.5)
-    codes, titles = sheet.texts("window")
+    codes, titles = found
     return np.concatenate(
         [
-            in_task_window(is_typed[at], codes[at], titles, sheet.name, window)
+            in_task_window(is_typed[at], codes[at], titles, sheet.name, window.title)
             for _, at in sessions
         ]
     )
 
 
 def _key_logs(
-    sheet: Sheet, sessions: _Sessions, window: str | None
+    sheet: Sheet, sessions: _Sessions, window: TaskWindow
 ) -> list[KeystrokeLog]:
     key, is_plain = _read_keys(sheet)
     if "event" in sheet:
@@ -295,28 +302,29 @@ def _with_caret_before_key(log: KeystrokeLog) -> KeystrokeLog:
 
 
 def _edit_logs(
-    sheet: Sheet, sessions: _Sessions, window: str | None
+    sheet: Sheet, sessions: _Sessions, window: TaskWindow
 ) -> list[KeystrokeLog]:
     """Read a TPR-DB ``.kd`` table, whose rows insert or delete text at a position."""
     kind = sheet.mapped("event", simplify, object)
-    problem = "expected the type Mins, Mdel, Ains or Adel."
+    problem = "expected the type Mins, Mdel, Ains, Adel, Sins or Sdel."
     sheet.refuse(~np.isin(kind, _EDITS), problem)
     # The tables write a space as "_" and a quotation mark as nothing.
     key = sheet.mapped("key", lambda t: ord(t.replace("_", " ")[:1] or '"'), np.int32)
     size = sheet.mapped("key", lambda text: len(text) or 1, np.int32)
-    is_deletion = (kind == "mdel") | (kind == "adel")
+    is_deletion = np.isin(kind, ("mdel", "adel", "sdel"))
     key[(size > 1) | (kind == "ains")] = Key.PASTE
     key[is_deletion] = Key.DELETE
     # An edit's position is that of its last character.
     position = (_positions(sheet) - (size - 1)).clip(-1)
-    inside = _task_rows(sheet, sessions, key > 0, window).repeat(size)
+    # The format's other columns are about the translation.
+    inside = _task_rows(sheet, sessions, key > 0, window, ask=False).repeat(size)
     sessions.repeat(size)
     key = key.repeat(size)
     logs = sessions.logs(key, np.zeros(len(key), bool), position.repeat(size))
     return sessions.keep_inside(logs, inside)
 
 
-def _word_logs(sheet: Sheet, sessions: _Sessions, window: str | None) -> list[WordLog]:
+def _word_logs(sheet: Sheet, sessions: _Sessions, window: TaskWindow) -> list[WordLog]:
     """Read a table such as TypeShift's, with the start and end of each word."""
     inside = _task_rows(sheet, sessions, np.ones(len(sheet), bool), window)
     # With no end to the word before it, a stay in another window is no pause.

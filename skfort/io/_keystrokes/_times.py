@@ -26,6 +26,10 @@ def check_times(
         lambda row: f"expected a time of 0 or more, but found {_show(press[row])}.",
     )
     release[(release == 0) | (release == -1)] = np.nan
+    # A logger may slip now and then, but not on most keys.
+    is_early = release < press
+    if 2 * np.count_nonzero(is_early) <= np.count_nonzero(~np.isnan(release)):
+        release[is_early] = np.nan
     refuse(
         (release < press) | (release == np.inf),
         lambda row: (

@@ -24,6 +24,11 @@ def is_document(title: str, document: str) -> bool:
     return not title or bool(file and re.fullmatch(pattern, title))
 
 
+def without_star(title: str) -> str:
+    """Drop the star that an editor puts in its title while the text is not saved."""
+    return title.strip("*• ")
+
+
 def in_task_window(
     is_typed: np.ndarray,
     codes: np.ndarray,
@@ -44,8 +49,7 @@ def in_task_window(
         wanted = [document is not None and is_document(t, document) for t in titles]
     inside = np.array(wanted)[codes]
     if not (inside & is_typed).any():
-        # An editor puts a star in its title while the text is not saved.
-        plain = np.array([title.strip("*• ") for title in titles], object)
+        plain = np.array(list(map(without_star, titles)), object)
         inside = (plain == plain[codes[0]])[codes]
         if window is not None or 2 * (inside & is_typed).sum() <= is_typed.sum():
             raise FormatError(
