@@ -5,7 +5,8 @@ The patterns here bring its words closer to those of tagged corpora.
 """
 
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from itertools import accumulate, pairwise
 from typing import Any
@@ -49,6 +50,10 @@ _CLITICS = {
 _CUT_AT_HYPHENS = {"eng", "jpn", "khm", "lao", "mya", "tha", "yue", "zho"}
 
 
+_STRAIGHT_QUOTES = "\"'＂"
+_QUOTATION = re.compile(r"""(["＂]|(?<![A-Za-z])')[^\n]*?\1""")
+
+
 def visible(text: str) -> str:
     """Return `text` without the characters that take no room on a page."""
     return _UNSEEN.sub("", text).replace("\u200b", " ")
@@ -72,6 +77,30 @@ def _cut(whole: re.Pattern[str], words: Any, stretch: str) -> tuple[str, ...]:
     pieces = whole.split(stretch)
     pieces[::2] = [" ".join(words(piece)) for piece in pieces[::2]]
     return tuple(" ".join(pieces).split())
+
+
+def _before_openers(text: str, ends: Iterable[int]) -> Iterator[int]:
+    """Move each end of a sentence back over the brackets and quotes that open the next.
+
+    ICU leaves every bracket and quote that touches a full stop with that stop.
+    """
+    pairs = cache(lambda: {found.start() for found in _QUOTATION.finditer(text)})
+
+    def opens(place: int, is_spaced: bool) -> bool:
+        mark = text[place]
+        category = unicodedata.category(mark)
+        if is_spaced:  # Here “ closes in German, and ( is a sad face.
+            return category == "Ps" and not mark.isascii()
+        return (
+            place in pairs() if mark in _STRAIGHT_QUOTES else category in ("Ps", "Pi")
+        )
+
+    for end in ends:
+        is_spaced = text[end - 1] == " "
+        last = first = end - is_spaced
+        while first and end < len(text) and opens(first - 1, is_spaced):
+            first -= 1
+        yield first if first < last else end
 
 
 class Splitter:
@@ -102,7 +131,8 @@ class Splitter:
         found = self._breakers.SentenceBreaker(masked, f"{self._code}@ss=standard")
         sentences = []
         # ICU's own offsets count UTF-16 units, not characters.
-        for start, stop in pairwise(accumulate(map(len, found), initial=0)):
+        ends = _before_openers(masked, accumulate(map(len, found)))
+        for start, stop in pairwise([0, *ends]):
             if stretches := text[start:stop].split():
                 stretches[-1] += " "  # A letter and a full stop are no initial here.
                 sentences.append(flatten(map(self._cut, stretches)))

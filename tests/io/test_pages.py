@@ -249,3 +249,27 @@ def test_markdown_loses_no_text_to_what_only_looks_like_syntax(read):
         read_markdown,
     )
     assert texts(X) == ["First", "A < script > and $ A / $ B", "Last"]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "<table><tr><td><a href=/>Home</a><td><p>{}</table>",
+        "<table><tr><th colspan=2><tr><td>Menu<td><font>{}</font></table>",
+        "<table><tr><td><table><tr><td>12 km<td>{}</table></table>",
+        "<table role=presentation><tr><th>{}<th></table>",
+        "<table><tr><th>Who<th>Post<tr><td>Ann<td><p>{}</table>",
+        "<table><tr><td>{}<table><tr><th>A<th>B<tr><td>It is so.<td>2</table></table>",
+    ],
+)
+def test_prose_in_a_layout_table_is_read(read, layout):
+    X = read("<h1>Trip</h1>" + layout.format("We left <b>Oslo</b>. It rained."))
+    assert texts(X) == ["Trip", "We left Oslo .", "It rained ."]
+    assert marked(X) == [("Oslo", "bold", None)]
+
+
+def test_a_table_of_data_is_left_out_even_without_headers(read):
+    cells = "<td><p><b>Oslo</b><td>St. Louis<td>3.5<td>approx. 4 km"
+    X = read(f"<p>Before.<table><tr>{cells}</table><p>It is <i>over</i>.")
+    assert texts(X) == ["Before .", "It is over ."]
+    assert marked(X) == [("over", "italic", None)]

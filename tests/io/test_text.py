@@ -65,3 +65,21 @@ def test_wrong_input_is_explained(tmp_path):
         read_text(tmp_path / "a.txt")
     with pytest.raises(TypeError, match="read_text"):
         split_text(tmp_path / "a.txt")
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["行きます。", "「はい」と言った。"],
+        ["「行く。」", "『（はい）』と言った。"],
+        ["他走了！", "“你好”是问候。"],
+        ["他说：“走。”", "《书》很好。"],
+        ["他走了。", '"你好"是问候。'],
+        ['他说"走。"', "我来了。"],
+        ["„Er ging.“ ", "Sie kam."],
+        ["So sad!( ", "We left."],
+    ],
+)
+def test_an_opening_bracket_or_quote_opens_the_next_sentence(sentences):
+    found = ["".join(sentence) for sentence in split_text("".join(sentences))]
+    assert found == [sentence.replace(" ", "") for sentence in sentences]

@@ -19,6 +19,7 @@ class Prose(NamedTuple):
 _INLINE, _BLOCK, _BREAK, _UNSEEN, _GAP, _DROP_BLOCK, _RAISED, _LINK = (
     *("inline", "block", "break", "unseen", "gap", "drop block", "raised", "link"),
 )
+_TABLE, _CELL = "table", "cell"
 _TAGS_BY_ROLE = {
     _BLOCK: """address article blockquote body center dd details dialog div dl dt
         fieldset figcaption figure form h1 h2 h3 h4 h5 h6 header hgroup hr legend li
@@ -28,7 +29,9 @@ _TAGS_BY_ROLE = {
     # These take room on the line, and so part the words beside them.
     _GAP: """audio button canvas iframe img input label math object select svg textarea
         video""",
-    _DROP_BLOCK: "aside footer menu nav pre search table xmp",
+    _DROP_BLOCK: "aside caption footer menu nav pre search xmp",
+    _TABLE: "table",
+    _CELL: "td th",
     _BREAK: "br",
     _RAISED: "sup",
     _LINK: "a",
@@ -36,10 +39,16 @@ _TAGS_BY_ROLE = {
     "italic": "cite dfn em i",
 }
 _ROLES = {tag: role for role, tags in _TAGS_BY_ROLE.items() for tag in tags.split()}
-UNREAD_TAGS = {t for t, role in _ROLES.items() if role in (_UNSEEN, _GAP, _DROP_BLOCK)}
+UNREAD_TAGS = {
+    t for t, role in _ROLES.items() if role in (_UNSEEN, _GAP, _DROP_BLOCK, _TABLE)
+}
 _KINDS = {_LINK, "bold", "italic"}
-_AS_CLUTTER = {_BLOCK: _DROP_BLOCK, _DROP_BLOCK: _DROP_BLOCK, _GAP: _GAP}
-_PROSE_TAGS = {"p", "h1", "h2", "h3", "h4", "h5", "h6"}
+_AS_CLUTTER = {
+    **dict.fromkeys((_BLOCK, _DROP_BLOCK, _TABLE, _CELL), _DROP_BLOCK),
+    _GAP: _GAP,
+}
+_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
+_PROSE_TAGS = {"p", *_HEADINGS}
 
 _TELLING = {"aria-hidden", "class", "hidden", "id", "role", "style"}
 _ARIA_CLUTTER = re.compile(
@@ -60,8 +69,9 @@ _NAMED_CLUTTER = re.compile(
     | {_COOKIE_NOTICE}
     # MediaWiki
     | catlinks | hatnote | navbox | noprint | printfooter | references | reflist
-    | refbegin | sistersitebox | mwe-math-element | magnify | sitesub
+    | refbegin | mwe-math-element | magnify | sitesub
     | contentsub | mw-(editsection|jump|jump-link|ref|references-wrap|indicators)
+    | infobox | wikitable | [acfiot]mbox | sistersitebox | mbox-small
     | pagelib_(collapse_table_container|edit_section_link_container)""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -75,6 +85,13 @@ _NUMBERS = re.compile(r"[-−]?\d+([,–-] ?\d+)*")
 _SUPERSCRIPTS = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
 _NOTE_SIGN = re.compile(r"\[\w{1,4}\]|[¶§#*†‡^↑↩🔗\ufe0e\ufe0f]+")
 _WORD = re.compile(r"\w")
+_SENTENCE_END = re.compile(
+    r"""[.!?…։؟۔።][)”"’]*(?=\s*$)  # At the end, or after a long word and before another.
+    | (?<=[^\W\d]{4})[.!?։؟۔።](?=\s+[^\W\da-z]) | [。！？।]""",
+    re.VERBOSE,
+)
+# A text this long is prose even in a script that has no full stop.
+_LONG_TEXT = 100
 
 
 @lru_cache(4096)
@@ -107,7 +124,7 @@ def _is_clutter(tag: str, attributes: dict[str, Any]) -> bool:
         return True
     if name := attributes.get("id"):
         # Headings and sections are named after their subject.
-        if tag in ("div", "ul", "ol") and _names_clutter(tag, name):
+        if tag in ("div", "ul", "ol", "table", "td") and _names_clutter(tag, name):
             return True
         if tag == "section" and _COOKIE_ID.fullmatch(name):
             return True
@@ -118,6 +135,36 @@ def _is_clutter(tag: str, attributes: dict[str, Any]) -> bool:
 
 def _is_note_sign(link: Any) -> bool:
     return bool(_NOTE_SIGN.fullmatch(link.text(strip=True)))
+
+
+def _has_headers(table: Any) -> bool:
+    """Tell whether a table names its columns or rows, as a table of data does."""
+    if table.attributes.get("role") in ("presentation", "none"):
+        return False
+    n_headers = 0
+    for part in table.iter():
+        for row in part.iter():
+            n_headers += sum(cell.tag == "th" for cell in row.iter())
+            if n_headers > 1 or part.tag in ("thead", "caption"):
+                return True
+    return False
+
+
+def _count_sentences(text: str) -> int:
+    """Count roughly, and find none in a number, a name or an abbreviation."""
+    if text.isascii() and len(text.split(maxsplit=1)) < 2:
+        return 0
+    return len(_SENTENCE_END.findall(text)) or len(text.strip()) >= _LONG_TEXT
+
+
+class _Cell(NamedTuple):
+    """How much of the page had been read when a table's cell opened."""
+
+    n_paragraphs: int
+    n_pieces: int
+    n_marks: int
+    n_sentences: int
+    has_main: bool
 
 
 class _Page:
@@ -135,6 +182,10 @@ class _Page:
         self.in_main = self.has_main = self.is_raised = False
         self.in_section = 0
         self.last_break = -1
+        # For each open table, how many sentences make one of its cells prose.
+        self.tables: list[int] = []
+        self.cells: list[_Cell] = []
+        self.n_sentences = 0
 
     def end_paragraph(self) -> None:
         pieces, marks, start = self.pieces, self.marks, self.start
@@ -151,7 +202,12 @@ class _Page:
                 pieces[:start] = [""] * start
                 self.paragraphs, self.has_main = [], True
             self.paragraphs.append(text)
-            self.start, self.first_mark = len(pieces), len(marks)
+            if self.cells:
+                self.n_sentences += self.block in _HEADINGS or _count_sentences(text)
+        self._start_paragraph()
+
+    def _start_paragraph(self) -> None:
+        self.start, self.first_mark = len(self.pieces), len(self.marks)
         self.last_break = -1
         for kind in self.open_marks:
             self.open_marks[kind] = self.start, self.open_marks[kind][1]
@@ -181,6 +237,13 @@ class _Page:
             return self._enter_block(tag, attributes)
         if role is _RAISED:
             return _INLINE if self.is_raised else self._enter_raised(node)
+        if role is _TABLE:
+            return self._enter_table(node)
+        if role is _CELL and self.tables:
+            self.end_paragraph()
+            sizes = len(self.paragraphs), len(self.pieces), len(self.marks)
+            self.cells.append(_Cell(*sizes, self.n_sentences, self.has_main))
+            return _CELL
         if role is _BREAK:
             self._break_line()
         elif role is _GAP and not _is_hidden(attributes):
@@ -188,6 +251,25 @@ class _Page:
         elif role is _DROP_BLOCK and not _is_hidden(attributes):
             self.end_paragraph()
         return _UNSEEN
+
+    def _enter_table(self, table: Any) -> str:
+        """Look for prose in a table, which may only lay the page out."""
+        self.end_paragraph()
+        has_headers = _has_headers(table)
+        if has_headers and table.css_first("p, br") is None:
+            return _UNSEEN
+        self.tables.append(2 if has_headers else 1)
+        return _TABLE
+
+    def _leave_cell(self) -> None:
+        """Take back what a cell held, if that was no prose."""
+        cell = self.cells.pop()
+        is_prose = self.n_sentences - cell.n_sentences >= self.tables[-1]
+        if not is_prose and self.has_main == cell.has_main:
+            del self.paragraphs[cell.n_paragraphs :], self.pieces[cell.n_pieces :]
+            del self.marks[cell.n_marks :]
+            self.n_sentences = cell.n_sentences
+            self._start_paragraph()
 
     def _enter_raised(self, node: Any) -> str:
         """Tell a citation mark from an exponent or an ordinal's ending."""
@@ -229,6 +311,10 @@ class _Page:
                 self.in_main = False
             elif opened == "section":
                 self.in_section -= 1
+            elif opened is _CELL:
+                self._leave_cell()
+            elif opened is _TABLE:
+                self.tables.pop()
 
 
 def find_prose(body: Any) -> Prose:
