@@ -16,7 +16,8 @@ from skfort.inference.device import PRECISIONS
 
 # Its vectors tell, on any machine, whether a name still means the fitted model.
 _PROBE = ("Anna", "quietly", "sold", "her", "12", "unreadable", "books", ".")
-_PROBE_TOLERANCE = 0.1  # Another precision moves them by about 0.02.
+# How far they may move. bfloat16 alone moves them by about 0.02.
+_PROBE_TOLERANCE = {"float32": 0.01, "bfloat16": 0.1}
 _BLOCK = 4096  # Rows whose deviations are held in memory at once.
 
 
@@ -81,6 +82,7 @@ class EncoderFeatures(SentenceTransformer):
 
     # A model from format 1 was fitted on words that were cut alone, as written.
     _normalizes_text = False
+    _probe_precision = "bfloat16"  # It does not say, so it gets the wider tolerance.
 
     def __init__(
         self,
@@ -121,6 +123,7 @@ class EncoderFeatures(SentenceTransformer):
             )
         self.layers_ = _choose_layers(self.layers, loaded.encoder.n_layers)
         self._probe = self._encode(loaded, [_PROBE])
+        self._probe_precision = loaded.encoder.precision
         vectors = self._encode(loaded, sentences)
         if self.standardize:
             self.mean_, self.scale_ = _moments(vectors)
@@ -188,7 +191,9 @@ class EncoderFeatures(SentenceTransformer):
             return False
         # Medians, since a few dimensions of many models dwarf all the others.
         change = np.median(np.abs(self._encode(loaded, [_PROBE]) - then), axis=1)
-        return bool(change.max() <= _PROBE_TOLERANCE * np.median(np.abs(then)))
+        precisions = encoder.precision, self._probe_precision
+        tolerance = max(_PROBE_TOLERANCE[each] for each in precisions)
+        return bool(change.max() <= tolerance * np.median(np.abs(then)))
 
     def _matrix(self, sentences: list[list[str]], vectors: np.ndarray) -> TokenMatrix:
         vectors -= self.mean_

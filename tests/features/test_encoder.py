@@ -359,6 +359,15 @@ def test_a_replaced_model_is_noticed(save_encoder, tmp_path):
         fitted.transform(TEXT)
 
 
+def test_a_slight_fine_tuning_is_noticed(save_encoder, tmp_path):
+    fitted = raw(save_encoder(tmp_path), layers=2).fit(TEXT)
+    model = transformers.AutoModel.from_pretrained(tmp_path)
+    model.encoder.layer[1].output.LayerNorm.weight.data *= 1.03
+    model.save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="no longer gives the vectors"):
+        fitted.transform(TEXT)
+
+
 def test_a_fitted_transformer_loads_without_torch(tiny_encoder):
     fitted = pickle.dumps(EncoderFeatures(tiny_encoder).fit(TEXT))
     script = (
