@@ -61,8 +61,9 @@ def read_members(
     source: Source, suffixes: Collection[str], encoding: str
 ) -> Iterator[Member]:
     """Yield the named files, and those with `suffixes` in folders and archives."""
-    if isinstance(table := as_pandas(source), pd.DataFrame):
-        data = table.to_csv(index=False).encode()
+    source = as_pandas(source)
+    if isinstance(source, pd.DataFrame):
+        data = source.to_csv(index=False).encode()
         yield Member("The DataFrame, saved as CSV", "", ".csv", True, data)
         return
     for path in as_paths(source):
