@@ -8,7 +8,8 @@ Types without a letter, the scheme "IO", are read as if each had ``I-``.
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -307,9 +308,28 @@ def decode_spans(
     classes: np.ndarray, indices: np.ndarray, offsets: np.ndarray, scheme: str | None
 ) -> np.ndarray:
     """Do as `decode_tags` does, and rewrite any spans to be valid in `scheme`."""
-    if scheme is None or scheme == "IO":
+    if (
+        scheme is None
+        or scheme == "IO"
+        or _is_valid_sentence(classes, indices, offsets, scheme)
+    ):
         return decode_tags(classes, indices, offsets)
     return rewrite_spans(Labels(list(classes), indices, offsets), scheme).to_tags()
+
+
+def _is_valid_sentence(
+    classes: np.ndarray, indices: np.ndarray, offsets: np.ndarray, scheme: str
+) -> bool:
+    """Tell whether there is one sentence, and it is valid: a short cut worth having."""
+    if len(offsets) != 2:
+        return False
+    steps = pairwise([-1, *indices.tolist(), -1])
+    return all(map(_permitted(tuple(classes), scheme).__getitem__, steps))
+
+
+@lru_cache(maxsize=8)
+def _permitted(classes: tuple[Any, ...], scheme: str) -> np.ndarray:
+    return permitted_transitions(classes, scheme)
 
 
 def permitted_transitions(

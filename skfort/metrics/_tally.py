@@ -14,7 +14,6 @@ import numpy as np
 from skfort.corpus import (
     Labels,
     Spans,
-    are_span_tags,
     are_tag_ids,
     check_option,
     check_outside,
@@ -113,9 +112,8 @@ def read_predictions(
         return read_predictions(name_tags(labels.to_tags(), id_names), gold, None, name)
     if {*gold.tags}.isdisjoint(labels.tags):
         for ids, names in ((gold.tags, labels.tags), (labels.tags, gold.tags)):
-            if names and are_tag_ids(ids) and not are_tag_ids(names):
-                if are_span_tags(ids + names):  # The one id is a 0 that stands for O.
-                    continue
+            # One number alone may be a plain tag, or a 0 that stands for O.
+            if len(ids) > 1 and are_tag_ids(ids) and names and not are_tag_ids(names):
                 raise ValueError(
                     f"y_true has tags such as {gold.tags[0]!r}, but {name} such as "
                     f"{labels.tags[0]!r}. {_HOW_TO_NAME}"
@@ -131,8 +129,7 @@ def choose_metric(metric: str, gold: Labels, *predictions: Labels) -> str:
     if marks_spans(gold):
         return "f1"
     # Gold tags that are all O do not show what they are, but predictions may.
-    is_open = not (gold.notation.has_spans or gold.notation.strays)
-    if is_open and any(map(_shows_spans, predictions)):
+    if _may_be_spans(gold) and any(map(_shows_spans, predictions)):
         return "f1"
     if are_tag_ids(gold.tags) and np.diff(gold.offsets).max() > 1:
         warnings.warn(
@@ -144,6 +141,11 @@ def choose_metric(metric: str, gold: Labels, *predictions: Labels) -> str:
     return "accuracy"
 
 
+def _may_be_spans(gold: Labels) -> bool:
+    """Tell whether all tags could be span tags, but are too few to show it."""
+    return not (gold.notation.has_spans or gold.notation.strays)
+
+
 def _shows_spans(predicted: Labels) -> bool:
     try:
         return marks_spans(predicted)
@@ -151,14 +153,20 @@ def _shows_spans(predicted: Labels) -> bool:
         return False
 
 
+def _are_types(gold: Labels) -> bool:
+    if gold.notation.has_spans and gold.notation.is_typed:
+        return False
+    return gold.is_mostly_outside and span_style(gold) == "types"
+
+
 def _have_plain_types(
     gold: Labels, predicted: Labels, scheme: str | None
 ) -> tuple[bool, bool]:
     """Tell whether the gold tags, and the predicted, are types without letters."""
     is_asked = scheme is not None and check_scheme(scheme) == "IO"
-    if not is_asked and not (gold.is_mostly_outside and span_style(gold) == "types"):
+    if not is_asked and not _are_types(gold):
         return False, False
-    if not is_asked and predicted.notation.has_spans and not gold.notation.strays:
+    if not is_asked and _may_be_spans(gold) and predicted.notation.has_spans:
         return False, False  # Bare letters, of which the gold tags lack some.
     first, second = (
         {tag for tag in y.tags if y.notation.parts.get(tag, ("", ""))[1]}

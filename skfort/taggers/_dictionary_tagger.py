@@ -71,11 +71,15 @@ def _is_gold(labels: Labels) -> bool:
     return is_tagged.sum() > _NEARLY_ALL * n_sentences and labels.known.mean() > 0.5
 
 
-def _with_classes(dictionary: TagDictionary, classes: np.ndarray) -> TagDictionary:
-    """Add tags that no word is listed with."""
-    listed = set(dictionary.classes)
-    allowed = np.zeros((len(dictionary.allowed), len(classes)), bool)
-    allowed[:, [tag in listed for tag in classes]] = dictionary.allowed
+def _for_scheme(
+    dictionary: TagDictionary, scheme: str | None, like: tuple[Any, ...]
+) -> TagDictionary:
+    """Spell a dictionary's span tags alike, and add those that valid spans need."""
+    if scheme is None:
+        return dictionary
+    listed = Labels.from_tags([dictionary.classes], like=like)
+    classes = tags_after_repair(listed.classes, scheme)
+    allowed = dictionary.allowed @ listed.allowed(classes)[listed.codes]
     return replace(dictionary, classes=classes, allowed=allowed)
 
 
@@ -132,9 +136,7 @@ class DictionaryTaggerMixin(TaggerMixin):
             listed = dictionary.scheme
             if (scheme, listed) not in (("IO", None), ("IOB1", "IOB2")):
                 scheme = listed
-        dictionary = _with_classes(
-            dictionary, tags_after_repair(dictionary.classes, scheme)
-        )
+        dictionary = _for_scheme(dictionary, scheme, labels.tags if labels else ())
         n_tags = len(dictionary.classes)
         if not n_tags:
             raise ValueError(

@@ -55,7 +55,8 @@ def check_tagger(
         with ``target_tags.required = False``.
     X, y : sentences and their tags, default=None
         A few dozen sentences that suit the tagger. None means 40 of those of
-        `skfort.datasets.load_sample`, with parts of speech.
+        `skfort.datasets.load_sample`, with parts of speech. With span tags, a
+        tagger that sets ``scheme_`` must predict spans that are valid in it.
     params : mapping, default=None
         Side data for every fit, such as ``{"target": SideData(...)}``.
 

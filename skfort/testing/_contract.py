@@ -13,7 +13,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
 
-from skfort.corpus import Sentence, flatten, object_array
+from skfort.corpus import (
+    Labels,
+    Sentence,
+    convert_spans,
+    flatten,
+    object_array,
+)
 from skfort.metrics import tagging_score, token_accuracy
 from skfort.persistence import UntrustedError, load, save
 from skfort.taggers import last_step
@@ -55,6 +61,26 @@ def check_ragged_sentences(case: Case) -> None:
         np.isclose(score, tagging_score(case.y, case.predicted)),
         "score must be span F1 for span tags, and token accuracy for others",
     )
+
+
+def check_valid_spans(case: Case) -> None:
+    """A tagger that has a ``scheme_`` predicts only spans that are valid in it."""
+    scheme = getattr(last_step(case.fitted)[1], "scheme_", None)
+    if scheme in (None, "IO"):
+        return
+    # Backwards, the words of a span invite a tagger to open it with its last tag.
+    for X in (case.X, _backwards(case.X)):
+        predicted = predict(case.fitted, X)
+        expect(
+            predicted == list(convert_spans(predicted, scheme)),
+            f"predicted spans must be valid {scheme}",
+        )
+
+
+def _backwards(X: list[Any]) -> list[Any]:
+    return [
+        s.replace(tokens=s[::-1]) if isinstance(s, Sentence) else s[::-1] for s in X
+    ]
 
 
 def check_equal_length_sentences(case: Case) -> None:
@@ -128,7 +154,10 @@ def check_partial_tags(case: Case) -> None:
         return
     y = case.y
     longest, second, *_ = sorted(y, key=len, reverse=True)
-    longest[0] = None
+    # Where every token is in a span, None would be refused as standing for O.
+    labels = Labels.from_tags(y)
+    lacks_outside = labels.notation.has_spans and labels.notation.outside is None
+    longest[0] = set(labels.tags) if lacks_outside else None
     second[0] = set(second[:2])
     classes = case.fit(case.X, y).classes_
     expect(
@@ -251,7 +280,7 @@ def check_clone(case: Case) -> None:
 def _same_model(case: Case, tagger: Any, other: Any = None) -> bool:
     taggers, X = (tagger, case.fitted if other is None else other), case.X
     # Backwards, the sentences are new, and so tell apart models that know X by heart.
-    X += [s.replace(tokens=s[::-1]) if isinstance(s, Sentence) else s[::-1] for s in X]
+    X += _backwards(X)
     pairs = zip(*(_probabilities(one, X) for one in taggers), strict=True)
     return predict(taggers[0], X) == predict(taggers[1], X) and all(
         np.allclose(a, b, atol=_ROUNDING) for a, b in pairs
@@ -302,6 +331,7 @@ def _check_heavier_tags_win(case: Case) -> None:
 CONTRACT_CHECKS = (
     check_fit,
     check_ragged_sentences,
+    check_valid_spans,
     check_equal_length_sentences,
     check_one_token_sentences,
     check_empty_sentences,

@@ -88,6 +88,7 @@ def test_spans_are_valid_in_the_users_spelling_and_scored_by_f1(tagger, spelling
     assert tagger.score(X_test, gold) == pytest.approx(expected)
     assert tagging_score(gold, own) == pytest.approx(expected)
     assert bootstrap_interval(gold, own)[0] == pytest.approx(expected)
+    assert [tagger.predict([one])[0] for one in X_test[:4]] == list(own[:4])
     if spelling != "types alone":
         assert all(map(is_valid_iob2, predicted))
         assert tagger.score(X_test, y_test) == pytest.approx(expected)
@@ -125,6 +126,12 @@ def test_a_span_is_valid_even_if_the_dictionary_leaves_no_way():
     text = [["in", "York"]]
     tagger = HMMTagger({"in": "O", "York": "I-LOC", "New": "B-LOC"}).fit(text)
     assert tagger.predict(text)[0] == ["O", "B-LOC"]
+
+
+def test_a_dictionary_spells_each_type_once():
+    text = [["New", "York", "is"]]
+    tagger = HMMTagger({"New": "B-LOC", "York": "I-loc ", "is": "O"}).fit(text)
+    assert tagger.predict(text)[0] == list(tagger.classes_) == ["B-LOC", "I-LOC", "O"]
 
 
 def test_the_training_data_decides_whether_types_are_spans():
@@ -181,7 +188,8 @@ def test_self_training_needs_no_o():
     tags = respelt(y, lambda tag: {"O": "B-FILL"}.get(tag, tag))
     tagger = SelfTrainingTagger(threshold=0.9).fit(X, tags, target=SideData(X_test))
     assert 0 < tagger.labelled_share_ < 1
-    assert set(tagger.classes_) >= set(flatten(tags)) and "O" not in tagger.classes_
+    assert set(tagger.classes_) >= set(flatten(tags))
+    assert "O" not in tagger.classes_
 
 
 def test_the_score_of_ids_says_that_it_counts_tokens():

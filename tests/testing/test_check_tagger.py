@@ -71,6 +71,10 @@ class IsClassifier(ClassifierMixin, Sound):
     score = Sound.score
 
 
+class BreaksItsScheme(Sound):
+    scheme_ = "IOB2"
+
+
 class ReturnsNothing(Sound):
     def fit(self, X, y):
         super().fit(X, y)
@@ -273,6 +277,7 @@ def test_an_unsupervised_tagger_passes_with_a_dictionary_of_the_sample():
         (LowersItsInput, "check_fit: .*not change X"),
         (DrawsGlobally, "check_fit: .*global random state"),
         (ScoresTokens, "check_ragged_sentences: .*span F1"),
+        (BreaksItsScheme, "check_valid_spans: .*valid IOB2"),
         (StacksEqualLengths, "check_equal_length_sentences: .*1-D object array"),
         (NeedsTransitions, "check_one_token_sentences: ZeroDivisionError"),
         (DropsEmptySentences, "check_empty_sentences"),
