@@ -8,6 +8,7 @@ from typing import Any
 
 from skfort.corpus import (
     Sentence,
+    as_pandas,
     check_aligned,
     check_sentences,
     collector_paused,
@@ -138,6 +139,7 @@ def read_annotations(
 
 
 def _by_name(annotations: Any) -> dict[str, Any]:
+    annotations = as_pandas(annotations)
     has_names = hasattr(annotations, "items")
     items = list(annotations.items() if has_names else enumerate(annotations))
     named = {str(name): annotation for name, annotation in items}
@@ -167,7 +169,7 @@ def _check_corpus(name: str, X: Any, y: Any) -> tuple[list[Any], list[Any]]:
 def _indexed(name: str, annotation: Any, n_sentences: int) -> list[tuple[int, Any]]:
     """Return the tagged sentences' indices in X, in order, with their tags."""
     if not isinstance(annotation, Mapping):
-        annotation = dict(enumerate(annotation))
+        annotation = dict(enumerate(as_pandas(annotation)))
         if len(annotation) != n_sentences:
             raise ValueError(
                 f"X has {n_sentences} sentences, but annotator {name!r} has "

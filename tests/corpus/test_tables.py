@@ -15,6 +15,7 @@ from skfort.features import DistributionalFeatures
 from skfort.io import read_gaze
 from skfort.metrics import answer_f1, scores_by_pair
 from skfort.model_selection import LeaveOneDomainOut, LeavePairsOut, few_shot_scores
+from skfort.signals import merge_annotations
 
 pl, pa, datasets = map(pytest.importorskip, ["polars", "pyarrow", "datasets"])
 MAKERS = {"polars": pl.DataFrame, "arrow": pa.table, "hub": datasets.Dataset.from_dict}
@@ -136,6 +137,13 @@ def answers(make):
     return [answer_f1(table["answers"], model.predict(table))]
 
 
+def annotated(make):
+    table = make({"ann": [[0, 1], [1]], "bo": [[0, 0], None]})
+    forms = table, {"ann": table["ann"], "bo": table["bo"]}
+    merged = (merge_annotations(form, [["a", "b"], ["c"]])[0] for form in forms)
+    return [list(sentence.meta["annotations"].values()) for sentence in merged]
+
+
 def gaze(make):
     table = make({"sentence": [1, 1], "word": ["A", "heron"], "TRT": [0, 410]})
     return list(read_gaze(table)[0].extras.values())
@@ -158,7 +166,7 @@ USES = {
     use.__name__: use
     for use in (
         *(documents, splits, benchmarked, searched, reported, augmented),
-        *(distributional, rows_by_pair, few_shots, answers, gaze),
+        *(distributional, rows_by_pair, few_shots, answers, annotated, gaze),
     )
 }
 
