@@ -75,6 +75,24 @@ def test_a_header_is_never_a_token(read, header, tags, separator):
         assert read(text) == (X, [tags] * 2)
 
 
+@pytest.mark.parametrize("header", ["#word,tag", "# word,tag"])
+def test_a_header_may_be_a_comment(read, header):
+    assert read(f"{header}\n{rows(UPOS)}") == (X, [UPOS] * 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,y\nel,det\nperro,noun\n", "or a header"),
+        ("text,labels\nDogs bark,NOUN VERB\n", "whole sentences"),
+        ("The\tDET\n\tNOUN\n\tVERB\n", "or nothing"),
+    ],
+)
+def test_what_is_no_token_is_named(read, text, message):
+    with pytest.raises(io.FormatError, match=message):
+        read(text)
+
+
 def test_a_rare_first_tag_that_comes_again_is_a_tag(read):
     text = (
         "oops\tinterjection\n" + "the\tdet\ndog\tnoun\n\n" * 900 + "ah\tinterjection\n"

@@ -169,7 +169,12 @@ class Columns:
         is_tag = seem_swapped(cells, last)
         names = self.table.names
         kind = kind_of(names[self.tokens]) if names else None
-        is_prose = 2 * sum(cell.count(" ") > 3 for cell in cells) > len(cells)
+        gaps = [(a.count(" "), b.count(" ")) for a, b in zip(cells, last, strict=True)]
+        # A short sentence shows by having a tag for each word.
+        has_tags = cells is not last
+        is_prose = 2 * sum(a > 3 or (a == b > 0 and has_tags) for a, b in gaps) > len(
+            cells
+        )
         if is_prose and "form" not in names:
             raise self._error(
                 f"column {self.tokens} seems to hold whole sentences, not a token a "
@@ -246,7 +251,7 @@ class Columns:
     def _has_rival(self, candidates: list[int]) -> bool:
         """Tell whether the last of some columns is not the most like tags."""
         *others, last = (set(self.cells[index]) for index in candidates)
-        is_flag = len(last) <= 2 < min(map(len, others))
+        is_flag = len(last) <= 2 < max(map(len, others))
         return (
             all(map(_NO_TAG.fullmatch, last))
             or (is_flag and len(self.cells[0]) > _N_ROWS_OF_FLAGS)

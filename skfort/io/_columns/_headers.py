@@ -113,7 +113,8 @@ def _could_be_tag(last: str, first: str, tags: Counter[str], is_csv: bool) -> bo
     if not last[:1].isalpha() or last.upper() in UPOS_TO_UNIVERSAL or split_tag(first):
         return True
     # Tags have one style of letter case, and so have the names in a header.
-    is_alike = bool(_NAME.fullmatch(first)) and shape(first) == shape(last)
+    is_name = bool(_NAME.fullmatch(first)) or len(first) == len(last) == 1
+    is_alike = is_name and shape(first) == shape(last)
     styles = {shape(tag) for tag in tags if any(map(str.isalnum, tag))}
     if styles and shape(last) not in styles and not split_tag(last):
         return last.isupper() and not is_alike
@@ -121,5 +122,8 @@ def _could_be_tag(last: str, first: str, tags: Counter[str], is_csv: bool) -> bo
         return True
     n_single = sum(count == 1 for count in tags.values())
     is_closed = tags.total() > _ROWS_FOR_A_NEW_TAG * (1 + n_single)
-    is_longest = len(last) > max(map(len, tags)) and (is_csv or n_single < len(tags))
-    return not (is_closed or is_longest or kind_of(column_name(first)) == "form")
+    sizes = [len(tag) for tag in tags if any(map(str.isalpha, tag))] or [len(last)]
+    # A CSV file has a header more often than not, so it needs no tag to recur.
+    is_odd = len(last) > max(sizes) or len(last) == 1 < min(sizes)
+    is_odd &= is_csv or n_single < len(tags)
+    return not (is_closed or is_odd or kind_of(column_name(first)) == "form")

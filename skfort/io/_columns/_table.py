@@ -41,6 +41,7 @@ _SEPARATORS = {
     ",": re.compile(".,."),
 }
 _JSON = re.compile(r'\[?\{ ?"\w+" ?:')
+_WORD = re.compile(r"[^\s#,;]+")
 _SPACES = re.compile("[ \t]+")
 _QUOTED_CELL = re.compile(r'(?:^|\s)"(?:[^"\t]|"")++"(?:\s|$)')
 # Cells that a spreadsheet would quote, once it has done so.
@@ -238,7 +239,7 @@ class Table:
         for index, line in enumerate(lines):
             if line[0] != "#":
                 break
-            if _SURE_COMMENT.match(line) or (
+            if _is_comment(line) or (
                 _LIKELY_COMMENT.match(line) and not self._is_row(line)
             ):
                 n_comments = index + 1
@@ -353,7 +354,12 @@ class Table:
 
 def may_be_comment(line: str) -> bool:
     """Tell whether a line above a sentence could be other than its first token."""
-    return bool(_SURE_COMMENT.match(line) or _LIKELY_COMMENT.match(line))
+    return _is_comment(line) or bool(_LIKELY_COMMENT.match(line))
+
+
+def _is_comment(line: str) -> bool:
+    """Tell a sure comment. NumPy writes the header as one: "# word,tag"."""
+    return bool(_SURE_COMMENT.match(line)) or len(kinds_named(_WORD.findall(line))) > 1
 
 
 def _first_lines(text: str) -> list[str]:
@@ -372,7 +378,11 @@ def _is_quoted(sample: list[str], text: str, separator: str) -> bool:
         return True
     if separator.strip() or '"' not in text:
         return False
-    signs = [s[0] for s, pattern in _NEEDING_QUOTES.items() if pattern.search(text)]
+    signs = [
+        sign[0]
+        for sign, pattern in _NEEDING_QUOTES.items()
+        if pattern.search(text) and f"\n{sign[0]}{separator}" not in text
+    ]
     if not signs:
         return False
     rows = "\n".join(line for line in set(text.split("\n")) if line[:2] != "# ")
