@@ -15,12 +15,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import skfort
-from skfort import SideData
+from skfort import ContrastiveTagger, CRFTagger, HMMTagger, SideData
 from skfort.benchmark import benchmark
-from skfort.datasets import load_sample
-from skfort.features import DistributionalFeatures, SpellingNormalizer
+from skfort.corpus import build_dictionary
+from skfort.datasets import load_keystrokes, load_sample
+from skfort.features import DistributionalFeatures, SpellingNormalizer, TokenFeatures
 from skfort.metrics import tagging_scorer
-from skfort.model_selection import address_fit_params
+from skfort.model_selection import address_fit_params, few_shot_scores
+from skfort.multitask import MultiTaskTagger
 from skfort.taggers import BalancedSelfTrainingClassifier, SelfTrainingTagger
 
 pytestmark = [
@@ -156,3 +158,68 @@ def test_side_data_changes_the_model_and_other_samples_are_scored(kind, paramete
 def test_the_search_for_estimators_finds_them():
     names = {case.id for case in takers()}
     assert {"DomainRobustTagger-target", "MultiTaskTagger-auxiliary"} <= names
+
+
+@pytest.mark.parametrize("score", [in_a_search, in_a_benchmark])
+@pytest.mark.parametrize("kind", [ContrastiveTagger, HMMTagger])
+def test_a_dictionary_tagger_is_scored_on_y_and_not_trained_on_it(kind, score):
+    X, y = CORPORA["sentences"]
+    anything = {tag for tags in y for tag in tags}
+    dictionary = {word: anything for sentence in X for word in sentence}
+    tagger = kind(dictionary, max_iter=2)
+    unsupervised = clone(tagger).fit(X[:12]).score(X[12:], y[12:])
+    assert score(tagger, X, y, {}) == unsupervised
+    assert score(tagger.set_params(learn_from_y=True), X, y, {}) > unsupervised
+
+
+def test_another_task_may_be_taught_on_the_scored_sentences():
+    pytest.importorskip("skorch")
+    tagger, (X, y) = build(MultiTaskTagger, "auxiliary")
+    chunks = load_sample("chunk")[1][50:62]
+    assert 0 <= alone(tagger, X, y, {"auxiliary": SideData(X[12:], chunks)}) <= 1
+
+
+def test_few_shot_support_that_repeats_the_test_set_is_refused():
+    X, y = CORPORA["sentences"]
+    with pytest.raises(ValueError, match="given as side data"):
+        few_shot_scores(CRFTagger(), X, y, support=SideData(X, y))
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ContrastiveTagger",
+        "DomainRobustTagger",
+        "FactorizedZeroShotClassifier",
+        "KeystrokeMTLChunker",
+    ],
+)
+def test_token_features_precede_each_main_estimator_in_a_pipeline(name, routing):
+    X, y = CORPORA["sentences"]
+    if name == "ContrastiveTagger":
+        last = ContrastiveTagger(build_dictionary(X, y), max_iter=2)
+    else:
+        last, _ = build(getattr(skfort, name), "target")
+    if "features" in last.get_params():
+        last.set_params(features=None)
+    pipeline = make_pipeline(TokenFeatures(), last)
+    side = {"target": SideData(X[12:]), "keystrokes": SideData(load_keystrokes()[:1])}
+    with config_context(enable_metadata_routing=routing):
+        pipeline.fit(X[:12], y[:12], **address_fit_params(pipeline, side))
+        assert list(map(len, pipeline.predict(X))) == list(map(len, X))
+
+
+def test_logs_get_the_same_features_from_a_pipeline_as_from_the_parameter():
+    pytest.importorskip("skorch")
+    (X, y), logs = CORPORA["sentences"], SideData(load_keystrokes()[:1])
+    chunker, _ = build(skfort.KeystrokeMTLChunker, "keystrokes")
+    steps = SpellingNormalizer(), TokenFeatures()
+    inside = clone(chunker).set_params(features=make_pipeline(*steps))
+    inside.fit(X, y, keystrokes=logs)
+    before = make_pipeline(*steps, chunker)
+    before.fit(X, y, keystrokemtlchunker__keystrokes=logs)
+    assert "pauses" in chunker.tasks_
+    np.testing.assert_array_equal(
+        *(np.vstack(m.predict_proba(X)) for m in (inside, before))
+    )

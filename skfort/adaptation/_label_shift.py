@@ -1,6 +1,5 @@
 """Correcting a classifier for a target in which the classes have other shares."""
 
-from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, Self
 
@@ -14,7 +13,7 @@ from sklearn.utils import column_or_1d
 from skfort.adaptation._describe import Describer
 from skfort.adaptation._wrapper import Wrapper
 from skfort.corpus import as_pandas, check_option
-from skfort.taggers import relayed_target, select_target
+from skfort.taggers import relayed_target, reusable, select_target
 
 _MAX_ROUNDS = 1000
 _TOLERANCE = 1e-6
@@ -99,8 +98,7 @@ class LabelShiftAdapter(ClassifierMixin, Wrapper):
                 f"decision_function, not {type(self.estimator).__name__}."
             )
         self.__dict__.pop("estimator_", None)
-        X, y = as_pandas(X), as_pandas(y)
-        X, y = (list(part) if isinstance(part, Iterator) else part for part in (X, y))
+        X, y = reusable(X), reusable(y)
         samples = select_target(X, target)
         params = relayed_target(self.estimator, X, target)
         estimator = clone(self.estimator).fit(X, y, **params)

@@ -1,7 +1,5 @@
 """The combination that survives a change of domain best."""
 
-from collections.abc import Iterator
-from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +8,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from skfort.adaptation._robust_encoder import HiddenLayerCRF, encoder_features
 from skfort.corpus import (
-    Labels,
     SideData,
     TokenMatrix,
     batches,
     check_sentences,
-    flatten,
     offsets_of,
 )
 from skfort.features import (
@@ -33,7 +29,9 @@ from skfort.taggers import (
     SideLabelsMixin,
     TaggerMixin,
     TargetMixin,
+    reusable,
     select_labelled_target,
+    standard_text,
     target_sentences,
 )
 
@@ -110,15 +108,15 @@ class DomainRobustTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimato
             in ``target.y`` are used too. Of sentences that carry a domain,
             `select_target` chooses. None warns, and fits on the source alone.
         """
-        X, y = (list(part) if isinstance(part, Iterator) else part for part in (X, y))
+        X, y = reusable(X), reusable(y)
         source = check_sentences(X)
         samples, known = select_labelled_target(X, y, target)
         text = [] if samples is None else check_sentences(target_sentences(samples))
-        normalizer = SpellingNormalizer().fit(source + _tagged_words(text, known))
+        normalizer = SpellingNormalizer().fit(standard_text(source, text, known))
         features, tagger = self._parts()
         matrix = features.fit_transform(normalizer.transform(source + text))
         self._given_widths = (0, 0)
-        if (given := ready_features(X)) is not None:
+        if (given := ready_features(X)) is not None and not _is_usual(given):
             self._given_widths = given.widths
             if samples is not None:
                 rest = self._given_features(featurized_like(X, samples), "target")
@@ -134,7 +132,7 @@ class DomainRobustTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimato
 
     def _in_batches(self, method: str, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        X = list(X) if isinstance(X, Iterator) else X
+        X = reusable(X)
         text = self.normalizer_.transform(X).tolist()
         given = self._given_features(X, "X") if any(self._given_widths) else None
         predict = getattr(self.estimator_, method)
@@ -169,17 +167,22 @@ class DomainRobustTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimato
         """The tags, sorted."""
         return self.estimator_.classes_
 
+    @property
+    def scheme_(self) -> str | None:
+        """The span scheme that predictions follow, if any."""
+        return self.estimator_.scheme_
+
+
+def _is_usual(given: TokenMatrix) -> bool:
+    """Tell whether `given` only repeats the features made here after respelling."""
+    steps = given.steps.features if given.steps else ()
+    return [(type(step), step.get_params()) for step in steps] == [
+        (TokenFeatures, TokenFeatures().get_params())
+    ]
+
 
 def _beside(own: TokenMatrix, given: TokenMatrix) -> TokenMatrix:
     rows = side_by_side([own.rows, given.rows])
     return TokenMatrix(
         own.sentences, sparse=rows, dense=np.hstack([own.dense, given.dense])
     )
-
-
-def _tagged_words(text: list[list[str]], known: Any) -> list[list[str]]:
-    """Return the target's tokens that have a tag, and so need no respelling."""
-    if known is None:
-        return []
-    labels = Labels.from_tags(known, offsets_of(text), "target.y", to="target.X")
-    return [[token] for token in compress(flatten(text), labels.known)]

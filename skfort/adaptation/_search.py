@@ -1,6 +1,5 @@
 """Choosing settings for a target that has no labels."""
 
-from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any, Self
 
@@ -12,10 +11,9 @@ from sklearn.model_selection import GridSearchCV
 
 from skfort.adaptation._ratio import MIN_OVERLAP, effective_sample_size, fit_ratio
 from skfort.adaptation._wrapper import Delegate, is_tagging
-from skfort.corpus import as_pandas
 from skfort.metrics import tagging_scorer
 from skfort.parallel import count_jobs
-from skfort.taggers import count_samples, relayed_target, select_target
+from skfort.taggers import count_samples, relayed_target, reusable, select_target
 
 
 class ImportanceWeightedSearchCV(Delegate):
@@ -94,8 +92,7 @@ class ImportanceWeightedSearchCV(Delegate):
             For a splitter that needs them.
         """
         self.__dict__.pop("estimator_", None)
-        X, y = as_pandas(X), as_pandas(y)
-        X, y = (list(part) if isinstance(part, Iterator) else part for part in (X, y))
+        X, y = reusable(X), reusable(y)
         samples = select_target(X, target)
         self.tagging_ = is_tagging(self.estimator, X)
         self.weights_ = np.ones(count_samples(X))

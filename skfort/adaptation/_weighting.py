@@ -1,6 +1,5 @@
 """Training on the source samples that look most like the target."""
 
-from collections.abc import Iterator
 from inspect import Parameter, signature
 from numbers import Real
 from typing import Any, Self
@@ -27,7 +26,6 @@ from skfort.adaptation._ratio import (
 from skfort.adaptation._wrapper import Delegate, is_tagging
 from skfort.corpus import (
     TokenMatrix,
-    as_pandas,
     as_sentences,
     check_option,
     check_weights,
@@ -40,6 +38,7 @@ from skfort.taggers import (
     join_samples,
     last_step,
     relayed_target,
+    reusable,
     select_target,
     target_sentences,
 )
@@ -170,8 +169,7 @@ class ImportanceWeightedAdapter(Delegate):
         """
         self._check_parameters()
         self.__dict__.pop("estimator_", None)
-        X, y = as_pandas(X), as_pandas(y)
-        X, y = (list(part) if isinstance(part, Iterator) else part for part in (X, y))
+        X, y = reusable(X), reusable(y)
         samples = select_target(X, target)
         X = X if hasattr(X, "shape") or isinstance(X, list) else indexable(X)[0]
         self.tagging_ = is_tagging(self.estimator, X)

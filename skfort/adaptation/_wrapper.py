@@ -90,7 +90,7 @@ class Delegate(Wrapper):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the estimator's score: for a tagger, span F1 or token accuracy."""
         estimator, X = self._fitted(), as_pandas(X)
-        if self.tagging_:
+        if self.tagging_ and not isinstance(last_step(estimator)[1], TaggerMixin):
             with scored_against(y := check_rows(y, "y", "tags")):
                 return tagging_score(y, self.predict(X), sample_weight=sample_weight)
         if sample_weight is None:

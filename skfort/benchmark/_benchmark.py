@@ -19,7 +19,6 @@ from skfort.benchmark._table import BenchmarkTable
 from skfort.benchmark._tasks import OnePerTask
 from skfort.corpus import (
     SideData,
-    as_pandas,
     check_option,
     factorize,
     object_array,
@@ -33,7 +32,7 @@ from skfort.model_selection import (
     refuse_leak,
 )
 from skfort.parallel import run_jobs
-from skfort.taggers import MostFrequentTagger, progress, scored_against
+from skfort.taggers import MostFrequentTagger, progress, reusable, scored_against
 
 
 class _Run(NamedTuple):
@@ -120,7 +119,7 @@ def benchmark(
     >>> bool(scores["CRF"] > scores["most frequent tag"])
     True
     """
-    X, y = indexable(as_pandas(X), as_pandas(y))
+    X, y = indexable(reusable(X), reusable(y))
     tagging = _holds_tags(y)
     metrics = choose_metrics(metric, X, y, tagging)
     mixed = len(metrics) > 1

@@ -9,6 +9,7 @@ from skfort.cli._outputs import check_output, save_table, show
 from skfort.corpus import Labels, Sentence, flatten, marks_spans, split_tag
 from skfort.io import ADDED_COLUMN, CorpusStream, find_column
 from skfort.metrics import bootstrap_interval, tagging_report
+from skfort.taggers import scored_against
 
 
 def run(args: Namespace) -> None:
@@ -28,7 +29,8 @@ def run(args: Namespace) -> None:
             is_same = path != "-" and identity(path) == identity(gold_path)
             predicted += _read_predicted(args, path, corpus, X, is_same)
         else:
-            predicted += list(tagger.predict(X))
+            with scored_against(y):
+                predicted += list(tagger.predict(X))
     check_tagged(gold, corpus)
     _check_same_kind(gold, predicted)
     table = tagging_report(gold, predicted, metric=args.metric, mode=args.mode)

@@ -1,5 +1,6 @@
 """What every feature transformer shares."""
 
+from collections.abc import Iterator
 from inspect import isfunction
 from typing import Any
 
@@ -20,7 +21,9 @@ class SentenceInputMixin:
         return tags
 
 
-class SentenceTransformer(SentenceInputMixin, TransformerMixin, BaseEstimator):
+class SentenceTransformer(
+    SentenceInputMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
+):
     """The base of transformers that take sentences and return one item for each."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -29,6 +32,11 @@ class SentenceTransformer(SentenceInputMixin, TransformerMixin, BaseEstimator):
         for name in {"fit_transform", "transform"} & vars(cls).keys():
             if isfunction(method := vars(cls)[name]):
                 setattr(cls, name, noting_step(method))
+
+    def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """Fit on X, and transform it."""
+        X = list(X) if isinstance(X, Iterator) else X
+        return super().fit_transform(X, y, **params)
 
 
 def check_matrix(value: object, consumer: object) -> TokenMatrix:

@@ -1,7 +1,7 @@
 """One network for a main task and any number of auxiliary ones."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
@@ -21,7 +21,7 @@ from skfort.corpus import (
 )
 from skfort.features import featurized_like, respelt_like
 from skfort.neural import BiLSTMTagger, Task
-from skfort.taggers import SideLabelsMixin, refusing_leaks
+from skfort.taggers import SideLabelsMixin, refusing_leaks, reusable
 
 Corpora = dict[str, tuple[Any, Any]]
 
@@ -120,7 +120,7 @@ class MultiTaskTagger(SideLabelsMixin, BiLSTMTagger):
         target: Any,
         random: np.random.Generator,
     ) -> Self:
-        X, y = (list(part) if isinstance(part, Iterator) else part for part in (X, y))
+        X, y = reusable(X), reusable(y)
         parts = {name: self._part(name, corpora) for name in corpora}
         tasks = [self._main_task(X, y, sample_weight, target)]
         for name, (sentences, tags) in corpora.items():

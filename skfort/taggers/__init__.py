@@ -18,8 +18,17 @@ from skfort.taggers._featurized import FeaturesMixin
 from skfort.taggers._guard import SideLabelsMixin, refusing_leaks, scored_against
 from skfort.taggers._hmm import HMMTagger
 from skfort.taggers._most_frequent import MostFrequentTagger
-from skfort.taggers._samples import count_samples, join_samples, without_domains
-from skfort.taggers._self_training import SelfTrainingTagger, TriTrainingTagger
+from skfort.taggers._samples import (
+    count_samples,
+    join_samples,
+    reusable,
+    without_domains,
+)
+from skfort.taggers._self_training import (
+    SelfTrainingTagger,
+    TriTrainingTagger,
+    standard_text,
+)
 from skfort.taggers._stream import tag_stream
 from skfort.taggers._target import (
     TargetMixin,
@@ -59,9 +68,11 @@ __all__ = [
     "progress",
     "refusing_leaks",
     "relayed_target",
+    "reusable",
     "scored_against",
     "select_labelled_target",
     "select_target",
+    "standard_text",
     "tag_stream",
     "target_params",
     "target_sentences",

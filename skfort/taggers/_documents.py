@@ -1,6 +1,5 @@
 """Classifiers of documents or rows that teach themselves on the target."""
 
-from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, Self
 
@@ -20,7 +19,13 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from skfort.corpus import as_pandas, check_number, check_option
 from skfort.taggers._guard import SideLabelsMixin, refusing_leaks
 from skfort.taggers._pool import Pool, tri_train
-from skfort.taggers._samples import first_step, is_text, join_samples, readable_by
+from skfort.taggers._samples import (
+    first_step,
+    is_text,
+    join_samples,
+    readable_by,
+    reusable,
+)
 from skfort.taggers._target import TargetMixin, select_labelled_target
 from skfort.taggers._text_models import default_classifier, default_vectorizer
 
@@ -43,10 +48,10 @@ class _TeachingClassifier(TargetMixin, SideLabelsMixin, ClassifierMixin, BaseEst
         """Return the vectorised data, and the target's known labels by their row."""
         check_scalar(self.n_rounds, "n_rounds", Integral, min_val=0)
         check_number(self.target_weight, "target_weight")
-        X, y = (list(part) if isinstance(part, Iterator) else part for part in (X, y))
+        X, y = reusable(X), reusable(y)
         y = column_or_1d(y, warn=True)
         check_classification_targets(y)
-        X, y, sample_weight = indexable(as_pandas(X), y, sample_weight)
+        X, y, sample_weight = indexable(X, y, sample_weight)
         samples, labels = select_labelled_target(X, y, target)
         known = {row: c for row, c in enumerate(labels or ()) if not pd.isna(c)}
         if strange := set(known.values()) - set(y.tolist()):

@@ -15,6 +15,7 @@ from skfort.model_selection import (
     refuse_leak,
     repeats_training_set,
 )
+from skfort.taggers._samples import reusable
 
 _GOLD: ContextVar[Any] = ContextVar("gold", default=None)
 # A scorer calls nothing but ``predict``, and tells it nothing. Only the caller's
@@ -47,7 +48,7 @@ def refusing_leaks(method: Callable[..., np.ndarray]) -> Callable[..., np.ndarra
 
     @wraps(method)
     def guarded(self: Any, X: Any, *args: Any, **kwargs: Any) -> np.ndarray:
-        X = list(X) if isinstance(X, Iterator) else X
+        X = reusable(X)
         result, gold = method(self, X, *args, **kwargs), _GOLD.get()
         if len(self._side_prints) and (
             gold is not None or _called_from(_SCORERS, since="fit")
@@ -97,6 +98,6 @@ class SideLabelsMixin:
 
         That is span F1 if the tags mark spans, and accuracy if not.
         """
-        y = list(y) if isinstance(y, Iterator) else y
+        y = reusable(y)
         with scored_against(y):
             return super().score(X, y, sample_weight)  # type: ignore[misc]

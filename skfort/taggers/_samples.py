@@ -1,5 +1,6 @@
 """Samples in any form: sentences, documents, rows or a table."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,14 @@ from scipy import sparse as sp
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from skfort.corpus import TokenMatrix
+from skfort.corpus import TokenMatrix, as_pandas, name_tags, own_tag_names
+
+
+def reusable(data: Any) -> Any:
+    """Return samples or labels in a form that can be indexed, and read twice."""
+    if own_tag_names(data):  # A part of the column would have lost them.
+        return name_tags(data)
+    return list(data) if isinstance(data, Iterator) else as_pandas(data)
 
 
 def count_samples(X: Any) -> int:

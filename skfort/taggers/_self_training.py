@@ -1,7 +1,7 @@
 """Taggers that teach themselves on the target's text."""
 
-from collections.abc import Iterator
 from inspect import signature
+from itertools import compress
 from numbers import Integral
 from operator import eq
 from typing import Any, Self
@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -22,15 +23,18 @@ from skfort.corpus import (
     check_number,
     check_weights,
     convert_spans,
+    flatten,
     object_array,
     offsets_of,
     sorted_tags,
     unflatten,
 )
+from skfort.features import SpellingNormalizer
 from skfort.taggers._base import TaggerMixin, labeler_tags
 from skfort.taggers._crf import CRFTagger
 from skfort.taggers._guard import SideLabelsMixin, refusing_leaks
 from skfort.taggers._pool import Pool, tri_train
+from skfort.taggers._samples import reusable
 from skfort.taggers._target import TargetMixin, select_labelled_target, target_sentences
 from skfort.taggers._weighted import last_step
 
@@ -51,7 +55,7 @@ class _TeachingTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimator):
     ) -> tuple[Pool, list[Any] | None]:
         """Return the checked data, and the target's partial tags if it has any."""
         check_scalar(self.n_rounds, "n_rounds", Integral, min_val=0)
-        X, y = (list(part) if isinstance(part, Iterator) else part for part in (X, y))
+        X, y = reusable(X), reusable(y)
         samples, known = select_labelled_target(X, y, target)
         if not isinstance(X, TokenMatrix):
             X = as_sentences(X)
@@ -67,9 +71,12 @@ class _TeachingTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimator):
         check_weights(sample_weight, offsets)
         if known is not None:
             offsets = offsets_of(as_sentences(samples))
-            known = check_aligned(known, offsets, "target.y", to="target.X")
+            like = Labels.from_tags(y).tags
+            given = Labels.from_tags(known, offsets, "target.y", "target.X", like)
+            known = given.to_tags().tolist()
         self._note_side_labels(X, y, samples, known)
-        return Pool(self._estimator(), X, y, sample_weight, samples), known
+        estimator = _with_source_spelling(self._estimator(), X, samples, known)
+        return Pool(estimator, X, y, sample_weight, samples), known
 
 
 class SelfTrainingTagger(_TeachingTagger):
@@ -212,6 +219,11 @@ class SelfTrainingTagger(_TeachingTagger):
         """The tags, sorted."""
         return self.estimator_.classes_
 
+    @property
+    def scheme_(self) -> str | None:
+        """The span scheme that predictions follow, if any."""
+        return last_step(self.estimator_)[1].scheme_
+
 
 class TriTrainingTagger(_TeachingTagger):
     """Train three taggers, and teach each the sentences that the other two agree on.
@@ -308,6 +320,30 @@ class TriTrainingTagger(_TeachingTagger):
             columns = [classes.index(tag) for tag in model.classes_]
             mean[:, columns] += np.vstack(list(model.predict_proba(X))) / 3
         return unflatten(mean, offsets)
+
+    @property
+    def scheme_(self) -> str | None:
+        """The span scheme that predictions follow, if any."""
+        return last_step(self.estimators_[0])[1].scheme_
+
+
+def standard_text(X: Any, samples: Any, known: Any) -> list[list[str]]:
+    """Return what needs no respelling: X, and the target's tokens that have a tag."""
+    if known is None:
+        return as_sentences(X)
+    text = as_sentences(samples)
+    labels = Labels.from_tags(known, offsets_of(text), "target.y", to="target.X")
+    return as_sentences(X) + [[word] for word in compress(flatten(text), labels.known)]
+
+
+def _with_source_spelling(estimator: Any, X: Any, samples: Any, known: Any) -> Any:
+    """Fit any normalisers once, or they would take the target's spelling as right."""
+    frozen = {
+        name: FrozenEstimator(clone(part).fit(standard_text(X, samples, known)))
+        for name, part in estimator.get_params().items()
+        if isinstance(part, SpellingNormalizer) and samples is not None
+    }
+    return clone(estimator).set_params(**frozen) if frozen else estimator
 
 
 def _tagged(y: Any) -> dict[int, Any]:

@@ -19,7 +19,7 @@ from skfort.corpus import (
 from skfort.features import respelt_like
 from skfort.model_selection import address_fit_params, has_label, is_whole_corpus
 from skfort.taggers._guard import learns_side_labels
-from skfort.taggers._samples import count_samples
+from skfort.taggers._samples import count_samples, reusable
 
 
 class TargetMixin:
@@ -155,7 +155,7 @@ def relayed_target(estimator: Any, X: Any, target: Any) -> dict[str, Any]:
 def _checked_labels(target: SideData) -> list[Any] | None:
     if target.y is None:
         return None
-    labels, n_given = list(target.y), count_samples(_checked_samples(target))
+    labels, n_given = list(reusable(target.y)), count_samples(_checked_samples(target))
     if len(labels) != n_given:
         raise ValueError(
             f"target has {n_given} samples, but {len(labels)} labels. Give each "

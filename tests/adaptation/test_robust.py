@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 from sklearn.model_selection import cross_validate
+from sklearn.pipeline import make_pipeline
 
-from skfort import CRFTagger, SideData
+from skfort import CRFTagger, Sentence, SideData
 from skfort.adaptation import DomainRobustTagger
 from skfort.datasets import fetch_conll2000, fetch_ritter, load_sample
+from skfort.features import DictFeatures
 from skfort.model_selection import LeaveOneDomainOut
 from skfort.testing import check_tagger
 
@@ -82,3 +84,15 @@ def test_a_long_text_is_tagged_in_batches_with_the_same_result(monkeypatch):
     monkeypatch.setattr("skfort.adaptation._robust._BATCH_TOKENS", 100)
     assert list(tagger.predict(X)) == list(tags)
     np.testing.assert_array_equal(np.vstack(tagger.predict_proba(X)), chances)
+
+
+def test_features_from_an_earlier_step_are_used():
+    def clue(sentence, index):
+        return {"clue": sentence.extras["clue"][index]}
+
+    both = [Sentence(["x"], extras={"clue": [clue]}) for clue in "ab"]
+    pipeline = make_pipeline(DictFeatures(clue), DomainRobustTagger())
+    pipeline.fit(
+        both * 9, [["A"], ["B"]] * 9, domainrobusttagger__target=SideData(both)
+    )
+    assert pipeline.predict(both).tolist() == [["A"], ["B"]]

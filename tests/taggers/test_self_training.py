@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from skfort import CRFTagger, Sentence, SideData
 from skfort.corpus import convert_spans, flatten
 from skfort.datasets import load_sample
-from skfort.features import ToDicts, TokenFeatures
+from skfort.features import SpellingNormalizer, ToDicts, TokenFeatures
 from skfort.taggers import SelfTrainingTagger, TokenClassifier, TriTrainingTagger
 from skfort.testing import check_tagger
 
@@ -120,3 +120,16 @@ def test_bad_targets_are_explained(teacher):
         teacher().fit(X[:9], Y[:9], target=SideData(X, Y))
     with pytest.raises(TypeError, match="Put the pipeline inside"):
         teacher().fit(TokenFeatures().fit_transform(X), Y, target=SideData(X))
+
+
+def test_a_normalizer_inside_keeps_the_sources_spelling():
+    tagger = SelfTrainingTagger(
+        CRFTagger(features=make_pipeline(SpellingNormalizer(), TokenFeatures()))
+    )
+    tagger.fit(X, Y, target=SideData([["theee", "cat"]] * 20))
+    assert tagger.estimator_.features_[0].transform([["theee"]])[0] == ["the"]
+
+
+def test_tri_training_reads_a_generator_as_a_list():
+    tagger = TriTrainingTagger().fit(iter(X), iter(Y), target=SideData(iter(X)))
+    assert tagger.predict(iter(X)).tolist() == tagger.predict(X).tolist() == Y
