@@ -13,6 +13,7 @@ from skfort.corpus._dictionary import (
     dilute_dictionary,
     to_universal_tags,
 )
+from skfort.corpus._fit_params import address_fit_params
 from skfort.corpus._labels import Labels, decode_tags, sorted_tags
 from skfort.corpus._language import language_code, language_name
 from skfort.corpus._matrix import NO_VALUES, SparseRows, TokenMatrix, name_columns
@@ -99,6 +100,7 @@ __all__ = [
     "TokenMatrix",
     "Vocabulary",
     "Words",
+    "address_fit_params",
     "are_span_tags",
     "are_tag_ids",
     "as_list",

@@ -215,10 +215,6 @@ class TokenMatrix:
         part.steps = self.steps
         return part
 
-    def __getstate__(self) -> dict[str, Any]:
-        # A transformer may hold a lambda, which cannot be pickled.
-        return {**vars(self), "steps": None}
-
     def __repr__(self) -> str:
         return (
             f"<TokenMatrix: {len(self)} sentences, {self.n_tokens} tokens, "

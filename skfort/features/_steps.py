@@ -4,6 +4,7 @@ A pipeline transforms X, but not a fit parameter. So features and respelt senten
 remember the fitted transformers that made them.
 """
 
+import pickle
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, NamedTuple
@@ -18,6 +19,13 @@ class Steps(NamedTuple):
 
     text: tuple[Any, ...] = ()
     features: tuple[Any, ...] = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        try:
+            pickle.dumps(tuple(self))
+        except (pickle.PicklingError, AttributeError, TypeError):
+            return Steps, ()  # A lambda in a step must not keep features from a pickle.
+        return Steps, tuple(self)
 
 
 class _Respelt(np.ndarray):

@@ -1,6 +1,6 @@
 """Cross-validation that tests on a domain, or a task in a language, that is new."""
 
-from skfort.corpus._fit_params import address_fit_params
+from skfort.corpus import address_fit_params
 from skfort.model_selection._few_shot import (
     FewShotScores,
     check_shots,

@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 from sklearn import config_context
 from sklearn.base import clone
@@ -8,10 +10,13 @@ from sklearn.pipeline import make_pipeline
 from skfort import CRFTagger, Sentence, SideData
 from skfort.adaptation import FeatureAugmenter
 from skfort.features import (
+    DictFeatures,
     DistributionalFeatures,
     SpellingNormalizer,
     TokenFeatures,
     TokenUnion,
+    WordVectorFeatures,
+    featurized_like,
 )
 from skfort.model_selection import address_fit_params
 from skfort.taggers import SelfTrainingTagger, TokenClassifier
@@ -72,3 +77,15 @@ def test_the_target_is_respelt_by_an_earlier_step():
     steps = make_pipeline(SpellingNormalizer(lexicon={"wug": "bird"}), clone(USAGE))
     steps.fit(X, distributionalfeatures__target=TARGET)
     assert (steps[-1].words_.lookup(["bird", "wug"]) >= 0).tolist() == [True, False]
+
+
+def test_pickled_features_remember_their_transformer_unless_it_holds_a_lambda():
+    sent = pickle.loads(pickle.dumps(TokenFeatures().fit_transform(X)))
+    assert featurized_like(sent[:2], TARGET.X).widths == sent.widths
+    mine = DictFeatures(lambda sentence, i: {"at": i}).fit_transform(X)
+    assert pickle.loads(pickle.dumps(mine)).widths == mine.widths
+
+
+def test_fit_transform_reads_a_generator_once():
+    vectors = WordVectorFeatures({"cat": [1.0, 2.0]})
+    assert len(vectors.fit_transform(iter(X))) == len(X)
