@@ -32,7 +32,7 @@ INTERNAL = {
         HABITS MAX_PARTS SentenceInputMixin check_matrix check_widths ready_features
         side_by_side
     """,
-    "io": "ADDED_COLUMN find_column format_of suffix_of",
+    "io": "ADDED_COLUMN TITLES find_column format_of suffix_of",
     "metrics": "check_heads true_answers",
     "model_selection": "address_fit_params check_shots",
     "neural": "Task batches_by_length",

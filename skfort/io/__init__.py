@@ -23,11 +23,12 @@ from skfort.io._stream._base import Batch, CorpusStream
 from skfort.io._stream._guess import format_of
 from skfort.io._stream._open import open_corpus
 from skfort.io._stream._writer import ADDED_COLUMN, TagWriter
-from skfort.io._text import read_text, split_text
+from skfort.io._text import TITLES, read_text, split_text
 from skfort.io._word_vectors import read_word_vectors
 
 __all__ = [
     "ADDED_COLUMN",
+    "TITLES",
     "Batch",
     "CorpusStream",
     "FormatError",

@@ -25,13 +25,17 @@ _WRAP_IN_UNSPACED = re.compile(rf"\n(?<={_UNSPACED}\n)[ \t]*(?={_UNSPACED})")
 # \w leaves out the vowel signs of Indic scripts, and combining accents.
 _LETTER = r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u0e31-\u0e4e]"
 _URL_STOP = r"\s<>\"()“”«»\u3001-\u303f\uff01-\uff60"
+TITLES = (
+    *("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Mt", "Sr", "Sra", "Gen", "Gov", "Sen"),
+    *("Rep", "Rev", "Lt", "Col", "Capt", "Sgt", "vs"),
+)
 # Tokens whose punctuation ends no sentence: URLs, addresses, initials, titles.
 _UNBROKEN = rf"""
     (?<![A-Za-z])(?ai:https?://|ftp://|www\.)
         (?:[^{_URL_STOP}]|\([^{_URL_STOP}]*\))+(?<![.,;:!?'’\]])
   | (?<![\w.+-])[\w.+-]{{1,64}}@[\w-]+(?:\.[\w-]+)+
   | (?<![\w.'’°-])(?:[A-HJ-Z]\.\Z|(?:[^\W\d_]\.){{2,8}}(?!\w))
-  | \b(?:Mrs?|Ms|Dr|Prof|St|Mt|Sra?|Gen|Gov|Sen|Rep|Rev|Lt|Col|Capt|Sgt|vs)\.
+  | \b(?:{"|".join(TITLES)})\.
 """
 _WHOLE = rf"""{_UNBROKEN}
   | (?<!\w)(?:@|\#(?!\d+\b)){_LETTER}+
@@ -45,11 +49,15 @@ _ELISION = r"| \b(?i:[cdjlmnst]|\w*qu|un|\w+ll|quest)['’](?=\w)"
 _CLITICS = {
     "eng": r"| (?<=\w)(?i:n['’]t|['’](?:s|m|d|re|ve|ll))\b",
     **dict.fromkeys(("cat", "fra", "ita"), _ELISION),
+    # The article, as in "tal-" and "is-", and "f'" or a word that ends as "ta'" does.
+    "mlt": r"| (?<![\w-])(?i:\w{0,5}[lċdnrstxzż]-(?=\w)|[bfmstx]['’]|\w*a['’](?!\w))",
 }
 # Corpora of these languages cut words at hyphens.
 _CUT_AT_HYPHENS = {"eng", "jpn", "khm", "lao", "mya", "tha", "yue", "zho"}
 
 
+# Armenians commonly type a colon for their full stop, which looks the same.
+_ARMENIAN_STOP = re.compile(r":(?:(?<=[ա-և]:)|(?<=[ա-և][»)]:))(?!\S)")
 _STRAIGHT_QUOTES = "\"'＂"
 _QUOTATION = re.compile(r"""(["＂]|(?<![A-Za-z])')[^\n]*?\1""")
 
@@ -127,6 +135,7 @@ class Splitter:
         # from stopping at one line end, but not at two.
         text = "\n\n".join(map(" ".join, rows))
         masked = "\n\n".join(" ".join(map(self._masked, row)) for row in rows)
+        masked = _ARMENIAN_STOP.sub("։", masked)
         # "ss" turns on ICU's lists of abbreviations.
         found = self._breakers.SentenceBreaker(masked, f"{self._code}@ss=standard")
         sentences = []

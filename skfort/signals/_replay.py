@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 
 from skfort.corpus import Sentence, collector_paused, flatten
 from skfort.features import SentenceTransformer
-from skfort.io import Key, KeystrokeLog, WordLog
+from skfort.io import TITLES, Key, KeystrokeLog, WordLog
 from skfort.signals._editor import Events, History, edit
 from skfort.signals._words import CLOSERS, STOPS, cut_words, kinds_of
 
@@ -114,6 +114,9 @@ def _replay(logs: Sequence[KeystrokeLog]) -> list[Sentence]:
         "revisions": revisions.tolist(),
         "uncertain": uncertain.tolist(),
     }
+    for start in np.flatnonzero(opens).tolist():
+        if _follows_a_title(words, start) and start not in token_offsets:
+            opens[start] = False
     starts = np.flatnonzero(opens)
     owners = np.searchsorted(token_offsets, starts, side="right") - 1
     bounds = pairwise([*starts.tolist(), len(opens)])
@@ -121,6 +124,11 @@ def _replay(logs: Sequence[KeystrokeLog]) -> list[Sentence]:
         _sentence(logs[owner], words, extras, slice(*bound))
         for owner, bound in zip(owners.tolist(), bounds, strict=True)
     ]
+
+
+def _follows_a_title(words: Sequence[str], index: int) -> bool:
+    """Tell whether a word comes after one such as "Mr.", whose stop ends nothing."""
+    return index > 1 and words[index - 1] == "." and words[index - 2] in TITLES
 
 
 def _repeats_unseen(
@@ -161,7 +169,8 @@ def _cut_sentences(log: WordLog) -> list[Sentence]:
     }
     starts, has_stopped = [0], False
     for index, word in enumerate(log.words):
-        if has_stopped and word.strip(STOPS + CLOSERS):
+        is_word = word.strip(STOPS + CLOSERS)
+        if has_stopped and is_word and not _follows_a_title(log.words, index):
             starts.append(index)
         has_stopped = not word.strip(STOPS) or (has_stopped and word in CLOSERS)
     bounds = pairwise([*starts, len(log.words)])

@@ -83,3 +83,13 @@ def test_wrong_input_is_explained(tmp_path):
 def test_an_opening_bracket_or_quote_opens_the_next_sentence(sentences):
     found = ["".join(sentence) for sentence in split_text("".join(sentences))]
     assert found == [sentence.replace(" ", "") for sentence in sentences]
+
+
+def test_a_colon_is_a_full_stop_in_armenian_only():
+    assert len(split_text("Ես տանն եմ: Նա եկավ ժամը 10:30:")) == 2
+    assert len(split_text("I said: Go home.")) == 1
+
+
+def test_maltese_articles_and_prepositions_are_tokens():
+    (sentence,) = split_text("Il-kelb ta' Marija f'dar tas-sindku", language="mlt")
+    assert sentence == ["Il-", "kelb", "ta'", "Marija", "f'", "dar", "tas-", "sindku"]

@@ -231,3 +231,7 @@ def test_tprdb_logs_replay_to_the_final_translations(data_dir):
         texts = "".join(map("".join, KeystrokeReplay().transform([log])))
         pair = (list(filter(str.isalpha, t)) for t in (texts, final[log.session]))
         assert next(pair) == next(pair) or Key.PASTE in log.key
+
+
+def test_a_title_ends_no_sentence():
+    assert text_of(replay("Ask Mr. Lee. Go")) == "Ask Mr . Lee . | Go"

@@ -86,7 +86,7 @@ _SUPERSCRIPTS = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻�
 _NOTE_SIGN = re.compile(r"\[\w{1,4}\]|[¶§#*†‡^↑↩🔗\ufe0e\ufe0f]+")
 _WORD = re.compile(r"\w")
 _SENTENCE_END = re.compile(
-    r"""[.!?…։؟۔።][)”"’]*(?=\s*$)  # At the end, or after a long word and before another.
+    r"""[.!?…։؟۔።][)”"’]*(?=\s*$)  # At the end, or between a long word and a capital.
     | (?<=[^\W\d]{4})[.!?։؟۔።](?=\s+[^\W\da-z]) | [。！？।]""",
     re.VERBOSE,
 )

@@ -195,7 +195,7 @@ def _read_pages(
         rows, markup = place_marks(prose, split(prose.paragraphs))
         if not rows:
             warnings.warn(
-                f"{path} has no prose. Navigation, scripts and tables are not read.",
+                f"{path} has no prose. Navigation, scripts and data are not read.",
                 stacklevel=4,
             )
         if any("\ufffd" in paragraph for paragraph in prose.paragraphs):
