@@ -82,7 +82,10 @@ def views(
     languages: Sequence[str | None],
     extras: Sequence[Sequence[str]],
 ) -> np.ndarray:
-    """Return the code points of each view, then each extra, with 0 after each word."""
+    """Return the code points of each view, then each extra, with 0 after each word.
+
+    `languages` has one for each token, or a single one for all.
+    """
     forms = unicodedata.normalize("NFC", _join(tokens))
     if len(set(languages)) == 1:
         words = fold_case(forms, languages[0])

@@ -123,7 +123,7 @@ class FeatureIndex:
         extras = [_extra_column(sentences, name) for name in self._extras]
         if len(sentences) == 1 and len(tokens := sentences[0]) <= _FEW_TOKENS:
             words = np.arange(len(tokens), dtype=np.int32)
-            languages = [language_of(tokens)] * len(tokens)
+            languages = [language_of(tokens)]
         else:
             words, tokens, languages = Words.of(sentences)
             if extras:

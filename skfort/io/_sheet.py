@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from skfort.corpus import factorize
+from skfort.corpus import compose_accents, factorize
 from skfort.io._files import FormatError, error_at, refuse_rows
 from skfort.io._records import unquote
 
@@ -23,6 +23,7 @@ _MOST_CELLS_A_BYTE = 20
 _HARMLESS_CELLS = 2**24
 _MISSING = ("", ".", "-", "--", "---", "na", "n/a", "#n/a", "nan", "null", "none")
 _THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+"
+_POINTED_THOUSANDS = r"[1-9]\d{0,2}(?:\.\d{3})+"
 
 
 class Header(NamedTuple):
@@ -227,7 +228,17 @@ class Sheet:
         name = self.header.names[self.columns[role]]
         texts = pd.Series(cells, dtype=object).fillna("").astype(str).str.strip(' "')
         grouped = texts.str.fullmatch(_THOUSANDS).to_numpy()
-        if grouped.sum() == texts.str.contains(",").sum():
+        n_commas = texts.str.contains(",").sum()
+        if grouped.sum() < n_commas:  # Commas mark decimals, so points cannot.
+            self.refuse(
+                texts.str.fullmatch(_POINTED_THOUSANDS).to_numpy(),
+                lambda row: (
+                    f"the point in {name} {texts[row]!r} may mark thousands, as other "
+                    "cells have decimal commas. Save the numbers without thousands "
+                    "separators."
+                ),
+            )
+        else:
             self.refuse(
                 grouped,
                 lambda row: (
@@ -255,7 +266,7 @@ class Sheet:
             changes[1:] |= codes[1:] != codes[:-1]
         starts = np.flatnonzero(changes)
         cells = [
-            [texts[code].strip() for code in codes[starts].tolist()]
+            compose_accents([texts[code].strip() for code in codes[starts].tolist()])
             for codes, texts in columns
         ]
         run_groups, groups = factorize(list(zip(*cells, strict=True)))

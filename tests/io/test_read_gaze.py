@@ -48,3 +48,10 @@ def test_columns_can_be_named(read):
 def test_an_error_names_the_file_and_the_line(read, text, message):
     with pytest.raises(FormatError, match=f"eyes.csv, {message}"):
         read(text)
+
+
+def test_a_point_among_decimal_commas_is_refused(tmp_path):
+    path = tmp_path / "gaze.csv"
+    path.write_text("sentence;word;TRT\n1;Dogs;210,5\n1;bark;1.340\n")
+    with pytest.raises(FormatError, match=r"line 3: the point in TRT '1\.340'"):
+        read_gaze(path)

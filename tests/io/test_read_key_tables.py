@@ -271,3 +271,8 @@ def test_an_encoding_error_names_the_file_and_the_option(tmp_path):
 def test_the_letter_after_a_dead_key_is_an_insertion(read):
     edits = "Time\tType\tCursor\tChar\n100\tMins\t0\td\n300\tSins\t1\té\n"
     assert typed(read(edits, "ann.kd")[0]) == "dé"
+
+
+def test_a_typist_is_one_however_the_accents_of_the_name_are_typed(read):
+    (log,) = read("user,key,time\nZoé,a,0\nZoe\u0301,b,100\n")
+    assert typed(log) == "ab"
