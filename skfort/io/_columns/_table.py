@@ -9,10 +9,17 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import count, product, zip_longest
+from itertools import count, zip_longest
 from typing import NamedTuple
 
 from skfort.corpus import flatten
+from skfort.io._columns._dialect import (
+    N_TITLE_LINES,
+    QUOTED_CELL,
+    find_separator,
+    find_width,
+    is_quoted,
+)
 from skfort.io._columns._headers import (
     DOCUMENT_NAME,
     column_name,
@@ -26,26 +33,15 @@ from skfort.io._files import FilePath, FormatError, error_at, refuse_zero_bytes
 from skfort.io._records import DECLARATION, declared_columns, unquote
 
 N_SAMPLED_LINES = 2000
-_N_TITLE_LINES = 3
 _DOCSTART = "-DOCSTART-"
 BOUNDARY_COMMENTS = (DECLARATION, "#end document")
 # How R saves the cells of an empty row.
 EMPTY_CELLS = ("NA", '""')
 # How programs spell an id that only a sentence's first row has.
 _NO_ID = re.compile(r"(?i)[\W_]*(?:n/?a[nt]?|null|none|nil|\\N)?\W*")
-_SEPARATORS = {
-    "\t": re.compile("\t"),
-    ", ": re.compile(r"\S, \S"),
-    " ": re.compile("[^ ] +[^ ]"),
-    ";": re.compile(".;."),
-    ",": re.compile(".,."),
-}
 _JSON = re.compile(r'\[?\{ ?"\w+" ?:')
 _WORD = re.compile(r"[^\s#,;]+")
 _SPACES = re.compile("[ \t]+")
-_QUOTED_CELL = re.compile(r'(?:^|\s)"(?:[^"\t]|"")++"(?:\s|$)')
-# Cells that a spreadsheet would quote, once it has done so.
-_NEEDING_QUOTES = {sign: re.compile(rf'"[^"\t\n ]*{sign}') for sign in ('""', ",", ";")}
 _SURE_COMMENT = re.compile(
     r"#(?:\s?[^\s=][^\t=]* =(?: |$)| new(?:doc|par)$|(?:begin|end) document)"
 )
@@ -86,11 +82,11 @@ class Table:
         sample = [line for line in first if line[0] != "#"] or [
             line for line in first if not _SURE_COMMENT.match(line)
         ]
-        self.separator = _find_separator(sample)
+        self.separator = find_separator(sample)
         declared = bool(first) and first[0].startswith(DECLARATION)
-        self._quoted = not declared and _is_quoted(sample, text, self.separator)
+        self._quoted = not declared and is_quoted(sample, text, self.separator)
         self._sample, self._rows = sample, self._split_all(sample)
-        self.width = _find_width(self._rows)
+        self.width = find_width(self._rows)
         self.names: list[str] = []
         self.header: str | None = None
         if declared:
@@ -133,7 +129,7 @@ class Table:
 
     def _find_header(self, text: str) -> None:
         """Look for a header among the first lines that do not end in a tag."""
-        top = self._sample[: _N_TITLE_LINES + 1]
+        top = self._sample[: N_TITLE_LINES + 1]
         headers = [line for line in top if len(kinds_named(self._split(line))) > 1]
         title = None
         for line, cells in zip(top, self._rows, strict=False):
@@ -163,7 +159,7 @@ class Table:
                     continue
             self.names = [column_name(cell.strip('"')) for cell in cells]
             self.width, self.header = len(cells), line
-            self._quoted |= bool(_QUOTED_CELL.search(line))
+            self._quoted |= bool(QUOTED_CELL.search(line))
             return
         if title:
             problem = (
@@ -366,60 +362,6 @@ def _first_lines(text: str) -> list[str]:
     """Return the first lines that are neither blank nor the start of a document."""
     lines = text.lstrip("\n").split("\n", N_SAMPLED_LINES)[:N_SAMPLED_LINES]
     return [line for line in filter(str.strip, lines) if line[:10] != _DOCSTART]
-
-
-def _is_quoted(sample: list[str], text: str, separator: str) -> bool:
-    """Tell whether every row has a quoted cell, or a sign is quoted wherever it is.
-
-    A program that quotes only where it must would leave ``hi`` bare, so the token
-    ``"hi"`` proves nothing.
-    """
-    if all(map(_QUOTED_CELL.search, sample)):
-        return True
-    if separator.strip() or '"' not in text:
-        return False
-    signs = [
-        sign[0]
-        for sign, pattern in _NEEDING_QUOTES.items()
-        if pattern.search(text) and f"\n{sign[0]}{separator}" not in text
-    ]
-    if not signs:
-        return False
-    rows = "\n".join(line for line in set(text.split("\n")) if line[:2] != "# ")
-    cells = set(rows.replace(separator or "\t", "\n").split("\n"))
-    holders = [[cell for cell in cells if sign in unquote(cell)] for sign in signs]
-    return any(held and all(unquote(c) != c for c in held) for held in holders)
-
-
-def _find_separator(sample: list[str]) -> str:
-    """Return the separator that most lines have, or "" for a single column."""
-    # Every row may have a space too, as in "Sentence: 1,New,B-geo".
-    for line, separator in product(sample[: _N_TITLE_LINES + 1], ",;"):
-        if len(kinds_named(line.split(separator))) > 1:
-            return separator
-    counts = {}
-    for separator, pattern in _SEPARATORS.items():
-        holders = [line for line in sample if separator in line]
-        found = holders if separator == "\t" else filter(pattern.search, holders)
-        counts[separator] = len(list(found))
-        # Lines cut by the first two may well hold the others too.
-        enough = len(sample) // 2 + 1 if separator in ("\t", ", ") else len(sample)
-        if counts[separator] >= max(enough, 1):
-            return separator
-    best = max(counts, key=counts.__getitem__)
-    if 2 * counts[best] > len(sample):
-        return best
-    return "\t" if counts["\t"] else ""
-
-
-def _find_width(rows: list[list[str]]) -> int:
-    """Return the usual number of cells, without the empty ones that end every row."""
-    counts = Counter(map(len, rows))
-    usual = max(counts, key=lambda n: (counts[n], n), default=1)
-    if any(any(row[usual - 1 :]) for row in rows):
-        return usual
-    filled = (index for row in rows for index, cell in enumerate(row, 1) if cell)
-    return max(filled, default=1)
 
 
 def _split_at_spaces(line: str) -> list[str]:
