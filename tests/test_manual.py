@@ -26,15 +26,18 @@ INTERNAL = {
         permitted_transitions require rewrite_spans rows_by_pair select_rows
         sentence_facts sentence_of sorted_tags split_tag unpack_strings
         Words compose_sentence fold_case language_of lower_tokens find_phrases
-        list_phrases spell_as_phrases
+        address_fit_params list_phrases spell_as_phrases
     """,
     "features": """
         HABITS MAX_PARTS SentenceInputMixin check_matrix check_widths ready_features
-        side_by_side
+        side_by_side TargetRelayMixin featurized_like fit_features respelt_like
     """,
     "io": "ADDED_COLUMN TITLES find_column format_of suffix_of",
     "metrics": "check_heads true_answers",
-    "model_selection": "address_fit_params check_shots",
+    "model_selection": """
+        address_fit_params check_shots fingerprint_labelled has_label is_whole_corpus
+        refuse_leak repeats_training_set
+    """,
     "neural": "Task batches_by_length",
     "parallel": "count_jobs run_jobs run_threads runs_here",
     "persistence": "check_replaceable",
@@ -44,7 +47,8 @@ INTERNAL = {
         CRFModel DictionaryTaggerMixin FeaturesMixin Problem Text WORD_PATTERN
         count_samples fit_weighted join_samples labeler_tags last_step progress
         select_labelled_target target_params target_sentences training_labels
-        without_domains
+        without_domains SideLabelsMixin refusing_leaks relayed_target reusable
+        scored_against standard_text
     """,
 }
 PACKAGES = [

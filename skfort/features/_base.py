@@ -33,10 +33,10 @@ class SentenceTransformer(
             if isfunction(method := vars(cls)[name]):
                 setattr(cls, name, noting_step(method))
 
-    def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
+    def fit_transform(self, X: Any, *args: Any, **params: Any) -> Any:
         """Fit on X, and transform it."""
         X = list(X) if isinstance(X, Iterator) else X
-        return super().fit_transform(X, y, **params)
+        return super().fit_transform(X, *args, **params)
 
 
 def check_matrix(value: object, consumer: object) -> TokenMatrix:

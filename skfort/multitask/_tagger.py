@@ -215,7 +215,7 @@ def named_corpora(auxiliary: Any) -> Corpora:
                 f"The auxiliary task {name!r} must be a tuple (X, y) of sentences and "
                 f"their tags, but is a {type(corpus).__name__}."
             )
-    return dict(side.X)
+    return {name: (reusable(X), reusable(y)) for name, (X, y) in side.X.items()}
 
 
 def warn_alone(argument: str) -> None:

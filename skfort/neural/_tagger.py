@@ -165,7 +165,7 @@ class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
             check_number(getattr(self, name), name)
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
+        self, X: Any, y: Any, sample_weight: Any = None, *, target: Any = None
     ) -> Self:
         """Train the network.
 

@@ -53,7 +53,7 @@ def test_distributional_features_get_the_target_wherever_they_are(
     texts, learn = [], DistributionalFeatures._learn
 
     def spy(self, sentences):
-        texts.append(sentences)
+        texts.append(list(map(tuple, sentences)))
         learn(self, sentences)
 
     monkeypatch.setattr(DistributionalFeatures, "_learn", spy)
