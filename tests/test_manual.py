@@ -33,7 +33,7 @@ INTERNAL = {
         side_by_side TargetRelayMixin featurized_like fit_features respelt_like
     """,
     "io": "ADDED_COLUMN TITLES find_column format_of suffix_of",
-    "metrics": "check_heads true_answers",
+    "metrics": "check_heads choose_metric true_answers",
     "model_selection": """
         address_fit_params check_shots fingerprint_labelled has_label is_whole_corpus
         refuse_leak repeats_training_set

@@ -6,9 +6,9 @@ from typing import Any
 from skfort.cli._inputs import check_tagged, identity, open_input, read_file, tag_column
 from skfort.cli._models import load_tagger
 from skfort.cli._outputs import check_output, save_table, show
-from skfort.corpus import Labels, Sentence, flatten, marks_spans, split_tag
+from skfort.corpus import Labels, Sentence, flatten, split_tag
 from skfort.io import ADDED_COLUMN, CorpusStream, find_column
-from skfort.metrics import bootstrap_interval, tagging_report
+from skfort.metrics import bootstrap_interval, choose_metric, tagging_report
 from skfort.taggers import scored_against
 
 
@@ -33,11 +33,12 @@ def run(args: Namespace) -> None:
                 predicted += list(tagger.predict(X))
     check_tagged(gold, corpus)
     _check_same_kind(gold, predicted)
-    table = tagging_report(gold, predicted, metric=args.metric, mode=args.mode)
-    spans = args.metric != "accuracy" and marks_spans(Labels.from_tags(gold))
-    verdict = f"{'span F1' if spans else 'accuracy'} {table['f1'].iloc[-2]:.4f}"
+    metric = choose_metric(args.metric, *map(Labels.from_tags, (gold, predicted)))
+    table = tagging_report(gold, predicted, metric=metric, mode=args.mode)
+    name = "span F1" if metric == "f1" else metric
+    verdict = f"{name} {table['f1'].iloc[-2]:.4f}"
     if args.mode != "strict":  # Intervals count spans as conlleval does.
-        _, low, high = bootstrap_interval(gold, predicted, metric=args.metric)
+        _, low, high = bootstrap_interval(gold, predicted, metric=metric)
         verdict += f" (95% interval {low:.4f} to {high:.4f})"
     if args.output:
         save_table(args.output, table)

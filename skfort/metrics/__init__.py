@@ -32,6 +32,7 @@ from skfort.metrics._significance import (
     bootstrap_interval,
     randomization_test,
 )
+from skfort.metrics._tally import choose_metric
 from skfort.metrics._unseen import seen_accuracy, unseen_accuracy, unseen_word_rate
 
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "answer_f1",
     "bootstrap_interval",
     "check_heads",
+    "choose_metric",
     "directed_attachment",
     "exact_match",
     "randomization_test",

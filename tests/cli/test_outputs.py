@@ -129,6 +129,12 @@ def test_spans_in_any_spelling_are_trained_tagged_and_scored(output, tags):
     assert "span F1 0.5000" in output("evaluate gold.conll --predicted cut.conll")
 
 
+def test_the_score_has_its_own_name_when_no_span_is_gold(output):
+    Path("gold").write_text("a\tO\nb\tO\n")
+    out = output("evaluate gold --predicted -", stdin="a\tB-X\nb\tO\n")
+    assert "span F1 0.0000" in out
+
+
 def test_joined_tags_and_half_an_emoji_go_through_every_command(output):
     Path("a.txt").write_text("The/DT dog/NN ./.\n" * 20)
     Path("a.jsonl").write_text('{"tokens": ["\\ud83d"], "tags": ["SYM"]}\n' * 20)
