@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skfort.corpus._labels import Labels, members_of
+from skfort.corpus._labels import MAX_STRAYS, Labels, members_of
 from skfort.corpus._ragged import count_by_sentence
 from skfort.corpus._spans import (
     Reading,
@@ -14,7 +14,6 @@ from skfort.corpus._spans import (
     point_at,
 )
 
-_MAX_STRAYS = 0.1  # What is rarer than this among the rest is a slip.
 _MAX_BROKEN = 0.2  # Bare letters with a larger share of broken spans are plain tags.
 
 
@@ -25,6 +24,8 @@ def span_style(labels: Labels) -> str | None:
     span F1 into token accuracy.
     """
     notation = labels.notation
+    if notation.has_spans and (zeros := labels.stray_zeros):
+        raise _slip(labels, zeros[0])
     if notation.has_spans and not notation.is_typed:
         if _keep_to_a_scheme(labels):
             return "letters"
@@ -37,17 +38,20 @@ def span_style(labels: Labels) -> str | None:
         return None
     strays = {notation.outside} if notation.is_guessed else {*notation.strays}
     n_strays = labels.count(v for v in labels.values if strays & {*members_of(v)})
-    is_rare = n_strays < _MAX_STRAYS * np.count_nonzero(labels.tagged)
+    is_rare = n_strays < MAX_STRAYS * np.count_nonzero(labels.tagged)
     if notation.is_guessed and (not is_rare or notation.outside in labels.like):
         return "letters"
     if is_rare or labels.is_mostly_outside:
-        stray = next(tag for tag in labels.tags if tag in strays)
-        raise ValueError(
-            f"{point_at(labels, stray)}, but nearly all others are span tags like "
-            "'B-NP' or 'O'. Correct it or, to treat all tags as plain labels, fit "
-            "with scheme=None and score by token accuracy."
-        )
+        raise _slip(labels, next(tag for tag in labels.tags if tag in strays))
     return None
+
+
+def _slip(labels: Labels, stray: Any) -> ValueError:
+    return ValueError(
+        f"{point_at(labels, stray)}, but nearly all others are span tags like "
+        "'B-NP' or 'O'. Correct it or, to treat all tags as plain labels, fit "
+        "with scheme=None and score by token accuracy."
+    )
 
 
 def _keep_to_a_scheme(labels: Labels) -> bool:
@@ -82,17 +86,17 @@ def _closest_scheme(labels: Labels) -> str:
     reading = Reading(labels)
     counts = reading.count_letters()
     closing = {name: sum(counts[c] for c in name) for name in ("LU", "ES")}
-    if max(closing.values()) > _MAX_STRAYS * counts["B"]:
+    if max(closing.values()) > MAX_STRAYS * counts["B"]:
         if closing["LU"] > closing["ES"]:
             return "BILOU"
         if counts["M"] > counts["I"]:
             return "BMES"
         opening = counts["B"] + counts["S"]
-        return "BIOES" if opening > _MAX_STRAYS * counts["E"] else "IOE2"
+        return "BIOES" if opening > MAX_STRAYS * counts["E"] else "IOE2"
     opens = ~reading.same_type[:-1] & ~reading.beside_partial()[0]
     with_b, with_i = (np.count_nonzero(opens & reading.has(c)) for c in "BI")
     # Real data in either scheme has a few slips, and IOB2 can express them all.
-    return "IOB1" if with_b < _MAX_STRAYS * with_i else "IOB2"
+    return "IOB1" if with_b < MAX_STRAYS * with_i else "IOB2"
 
 
 def check_outside(labels: Labels, name: str = "y") -> None:

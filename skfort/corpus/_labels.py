@@ -26,6 +26,8 @@ from skfort.corpus._ragged import (
 from skfort.corpus._validation import check_aligned, check_rows
 from skfort.corpus._vocabulary import factorize
 
+MAX_STRAYS = 0.1  # What is rarer than this among the rest is a slip.
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -108,7 +110,7 @@ class Labels:
         spellings = usual_spellings(tags, plain_types)
         if not read_notation(tags).has_spans and self.notation.has_spans:
             spellings = usual_spellings(self.tags, False)  # `like` is another tag set.
-        spellings |= {tag: tag for tag in self.like}
+        spellings |= {tag: tag for tag in (*self.like, *self.stray_zeros)}
 
         def respell(value: Any) -> Any:
             if not isinstance(value, frozenset):
@@ -151,6 +153,14 @@ class Labels:
         parts = self.plain_types.parts
         outside = self.count(tag for tag in parts if parts[tag] == OUTSIDE)
         return 2 * outside > self.count(parts)
+
+    @property
+    def stray_zeros(self) -> list[Any]:
+        """The tag 0 if it is rare beside O: it may be a slip of any other tag."""
+        zeros = [tag for tag in (0, "0") if tag in self.tags and "O" in self.tags]
+        return (
+            zeros if zeros and self.count(zeros) < MAX_STRAYS * len(self.codes) else []
+        )
 
     def count(self, values: Iterable[Any]) -> int:
         """Return how many tokens have one of `values`."""

@@ -270,7 +270,7 @@ def test_bare_letters_segment_a_text():
 
 
 def test_spans_of_unknown_extent_are_not_a_perfect_score(chunker):
-    y = [[tag if tag == "B-NP" else None for tag in tags] for tags in CHUNKS]
+    y = [[tag if tag in ("B-NP", "O") else None for tag in tags] for tags in CHUNKS]
     with pytest.raises(ValueError, match="nothing to score"):
         chunker.score([["the", "end"]], [["B-NP", None]])
     assert CRFTagger(early_stopping=True).fit(X, y).validation_scores_
