@@ -21,7 +21,7 @@ class SentenceInputMixin:
         return tags
 
 
-class SentenceTransformer(
+class SentenceTransformer(  # type: ignore[call-arg]
     SentenceInputMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
 ):
     """The base of transformers that take sentences and return one item for each."""
