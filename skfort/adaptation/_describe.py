@@ -84,7 +84,7 @@ def words_of(sample: Any) -> list[str]:
     """Return the tokens of a sentence or a document, as they are written."""
     if isinstance(sample, (list, tuple)):
         return list(sample)
-    return [] if pd.isna(sample) else _WORD.findall(*compose_accents([str(sample)]))
+    return [] if pd.isna(sample) else _WORD.findall(compose_accents([str(sample)])[0])
 
 
 def has_words(samples: list[Any]) -> bool:

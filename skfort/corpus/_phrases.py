@@ -1,7 +1,7 @@
 """Dictionary entries of several words, and where they stand in a text."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -86,12 +86,19 @@ def find_phrases(
 
 
 def spell_as_phrases(
-    phrases: Iterable[str], sentences: list[list[str]]
+    phrases: Iterable[str], sentences: list[list[str]], listed: Container[str]
 ) -> list[list[str]]:
-    """Return the sentences with each token of a phrase replaced by its entry."""
+    """Return the sentences with each token of a phrase replaced by its entry.
+
+    A `listed` word in lower case stays, because corpora tag an expression such as
+    "of course" word by word.
+    """
     respelt = list(sentences)
     for sentence, start, stop, entry in find_phrases(phrases, sentences):
         if respelt[sentence] is sentences[sentence]:
             respelt[sentence] = sentences[sentence].copy()
-        respelt[sentence][start:stop] = [entry] * (stop - start)
+        respelt[sentence][start:stop] = [
+            word if word.islower() and word in listed else entry
+            for word in sentences[sentence][start:stop]
+        ]
     return respelt

@@ -103,7 +103,8 @@ class Vocabulary:
     def _uncomposed(self) -> dict[str, int]:
         """Return the number of each string that is not composed, by its composition."""
         if self._searched[0] != len(self):
-            strings, found = list(self), {}
+            strings = list(self)
+            found: dict[str, int] = {}
             if (composed := compose_accents(strings)) is not strings:
                 for number, word in enumerate(composed):
                     if word != strings[number]:

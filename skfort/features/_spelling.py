@@ -140,7 +140,8 @@ class SpellingNormalizer(SentenceTransformer):
         codes, tokens, languages = text = Words.of(sentences)
         if not self.words_.is_composed:  # Format 1 kept the accents as they were typed.
             codes, tokens = factorize(flatten(sentences))
-            text = Words(codes, tokens, languages := ["eng"] * len(tokens))
+            languages = ["eng"] * len(tokens)
+            text = Words(codes, tokens, languages)
         lexicon, known = self._folded_lexicon(), self.words_.lookup(tokens) >= 0
         inside, outside = object_array(tokens), np.full(len(tokens), None)
         for index, (token, folded, language, is_known) in enumerate(

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from skfort.corpus import as_pandas, require
+from skfort.corpus import as_pandas, fold_case, require
 
 _ARTICLES = frozenset(("a", "an", "the"))
 _IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f]")
@@ -110,7 +110,7 @@ def _overlap(true: list[str], predicted: list[str]) -> float:
 def _words(text: str) -> list[str]:
     text = "".join(
         letter
-        for letter in unicodedata.normalize("NFC", text).casefold()
+        for letter in fold_case(text)
         if letter not in string.punctuation
         and not unicodedata.category(letter).startswith(("P", "Cf"))
     )

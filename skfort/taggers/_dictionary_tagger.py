@@ -123,7 +123,7 @@ class DictionaryTaggerMixin(TaggerMixin):
                 f"tags, and {type(self).__name__} gives all words of a phrase the same "
                 "tags. List its words one by one, or use DictionaryLabeler."
             )
-        sentences = spell_as_phrases(phrases, sentences)
+        sentences = spell_as_phrases(phrases, sentences, dictionary.words)
         labels = self._teaching_labels(y, offsets_of(sentences), dictionary.classes)
         scheme = None
         if labels is not None:
@@ -201,7 +201,8 @@ class DictionaryTaggerMixin(TaggerMixin):
 
     def _weigh(self, X: Any) -> tuple[Text, Lexicon, np.ndarray]:
         check_is_fitted(self, "transitions_")
-        text = self._text(spell_as_phrases(self._phrases, _read(X)))
+        listed = self.dictionary_.words
+        text = self._text(spell_as_phrases(self._phrases, _read(X), listed))
         weights = self._emissions(text.words)
         return text, Lexicon.from_mask(weights > 0), weights[weights > 0]
 

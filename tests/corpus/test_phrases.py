@@ -55,6 +55,12 @@ def test_a_tagger_keeps_to_the_tags_of_a_phrase(tagger, tmp_path):
     assert X[1] == ["New", "York", "cars"]
 
 
+def test_a_tagger_keeps_to_the_entries_of_the_words_in_an_expression():
+    dictionary = {"of course": "ADV", "of": "ADP", "course": "NOUN", "ad hoc": "ADJ"}
+    X = [["of", "course", "ad", "hoc"]]
+    assert HMMTagger(dictionary).fit(X).predict(X)[0] == ["ADP", "NOUN", "ADJ", "ADJ"]
+
+
 def test_a_tagger_refuses_a_phrase_with_a_span_tag():
     with pytest.raises(ValueError, match=r"'New York'.*DictionaryLabeler"):
         HMMTagger({"New York": "B-LOC", "in": "O"}).fit([["in", "New", "York"]])

@@ -88,7 +88,7 @@ def read_windows(
 
 def _are_names(codes: np.ndarray, titles: list[str]) -> bool:
     """Tell names from numbers, times, truth values and a few notes."""
-    is_filled = 2 * np.count_nonzero(codes >= 0) >= len(codes)
+    is_filled = 2 * int(np.count_nonzero(codes >= 0)) >= len(codes)
     return is_filled and len(titles) > 2 and not all(map(_NO_NAME.fullmatch, titles))
 
 
