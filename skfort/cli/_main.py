@@ -8,6 +8,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from threading import Timer
 from typing import Any, NoReturn
@@ -49,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(stop.code or 0)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = partial(_show_warning, set())
             import_module(f"skfort.cli._{args.command}").run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -89,8 +90,10 @@ def _interrupt_again(lost: Any) -> None:
         sys.__unraisablehook__(lost)
 
 
-def _show_warning(message: Any, *_: Any, **__: Any) -> None:
-    print(f"skfort: warning: {_one_line(str(message))}", file=sys.stderr)
+def _show_warning(shown: set[str], message: Any, *_: Any, **__: Any) -> None:
+    if (line := _one_line(str(message))) not in shown:
+        shown.add(line)
+        print(f"skfort: warning: {line}", file=sys.stderr)
 
 
 def _describe(error: Exception) -> str:

@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -13,6 +14,7 @@ from skfort.cli._inputs import identity
 from skfort.cli._parser import OUTPUT_FORMATS
 from skfort.corpus import require
 from skfort.io import (
+    Batch,
     FormatError,
     TagWriter,
     format_of,
@@ -30,6 +32,7 @@ _STARTS = {
     "list of pauses": r'# global.columns = .*PAUSE|\{"tokens".*"pause":',
 }
 _N_CHARACTERS_SEEN = 2**16
+_N_SENTENCES_SEEN = 100
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
@@ -82,6 +85,40 @@ def _is_a(kind: str, path: str) -> bool:
         with suppress(FormatError), open_corpus(path, "conll") as corpus:
             return len(corpus.columns) > 1
         return False
+
+
+def check_rerun(args: Namespace, first: Batch | None) -> None:
+    """Refuse to replace a corpus that did not come from tagging the same input.
+
+    `first` is the input's first batch, if it has one.
+    """
+    if first and args.files == ["-"] and not sys.stdin.isatty():
+        return  # Whoever pipes a text in has not mistaken the output for the input.
+    format = format_of(args.output) or output_format(args)
+    if first and TagWriter.keeps(first.stream.format):
+        format = first.stream.format
+    with (
+        suppress(FormatError),
+        open_corpus(
+            args.output, format, tagged=True, token_column=args.token_column
+        ) as old,
+    ):
+        sentences = (sentence for batch in old.batches() for sentence in batch.X)
+        theirs = {*map(tuple, islice(sentences, _N_SENTENCES_SEEN))}
+        if not theirs:
+            return
+        if first:
+            ours = {*map(tuple, first.X[:_N_SENTENCES_SEEN])}
+            # The input may have been corrected since.
+            is_same_text = 2 * len(ours & theirs) >= min(len(ours), len(theirs))
+            adds_column = args.column is None and old.format != "conllu"
+            is_wider = len(old.columns) > len(first.stream.columns)
+            if is_same_text and (is_wider or not adds_column):
+                return
+    raise ValueError(
+        f"{args.output} would be overwritten, and it is not a tagged copy of this "
+        "input. Choose another name to write or, to replace it, put -o after the input."
+    )
 
 
 def output_name(path: str | None) -> str:

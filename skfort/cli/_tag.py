@@ -13,6 +13,7 @@ from skfort.cli._inputs import identity, open_input
 from skfort.cli._models import load_tagger
 from skfort.cli._outputs import (
     check_output,
+    check_rerun,
     open_output,
     output_format,
     output_name,
@@ -42,6 +43,7 @@ def tag_files(args: Namespace, tagger: Any) -> None:
     waiting: deque[Batch] = deque()
 
     def sentences() -> Iterator[list[Sentence]]:
+        is_in_doubt = _may_be_meant_as_input(args)
         for path in args.files:
             if path == "-" and sys.stdin.isatty():
                 tell("Type the text to tag, and end it with Ctrl-D.")
@@ -49,8 +51,13 @@ def tag_files(args: Namespace, tagger: Any) -> None:
                 if not writer.keeps(corpus.format):
                     check_output(args.output, [path])
                 for batch in corpus.batches(meta=False):
+                    if is_in_doubt and batch.X:
+                        check_rerun(args, batch)
+                        is_in_doubt = False
                     waiting.append(batch)
                     yield batch.X
+        if is_in_doubt:
+            check_rerun(args, None)
 
     with open_output(args.output) as output, _counter(bool(args.output)) as counter:
         for tags in tag_stream(tagger, sentences(), args.jobs):
@@ -70,6 +77,15 @@ def _make_writer(args: Namespace, classes: set[Any]) -> TagWriter:
         if column is None and is_upos and not _may_replace_input(args):
             column = "upos"
     return TagWriter(column, format, classes=classes, plus=plus)
+
+
+def _may_be_meant_as_input(args: Namespace) -> bool:
+    """Tell whether an existing file follows -o and no FILE precedes it."""
+    order = [name for name in args.given if name in ("output", "files")]
+    if not args.output or order[0] != "output":
+        return False
+    is_input = identity(args.output) in map(identity, args.files)
+    return not is_input and Path(args.output).expanduser().exists()
 
 
 def _may_replace_input(args: Namespace) -> bool:

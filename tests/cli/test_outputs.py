@@ -142,3 +142,51 @@ def test_joined_tags_and_half_an_emoji_go_through_every_command(output):
     assert output("tag -m m a.txt").startswith("The\tDT\ndog\tNN\n.\t.\n\n")
     assert output("tag -m m a.jsonl --column tags") == Path("a.jsonl").read_text()
     assert "accuracy 1.0000" in output("evaluate a.txt a.jsonl -m m")
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs"),
+    [
+        ("chunks.conll", "tweets.conll"),
+        ("news.conllu", "book.txt"),
+        ("copy.conll", "tweets.conll"),
+        ("chunks.conll", ""),
+    ],
+)
+def test_tag_keeps_a_corpus_when_the_output_is_forgotten(error, folder, name, inputs):
+    (folder / "book.txt").write_text("It rains.")
+    (folder / "copy.conll").write_bytes((folder / "tweets.conll").read_bytes())
+    before = (folder / name).read_bytes()
+    assert "not a tagged copy" in error(f"tag -m MODEL -o {name} {inputs}")
+    assert (folder / name).read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "out.conll tweets.conll",
+        "out.conllu news.conllu",
+        "out.conllup news.conllu",
+        *(f"out.{end} book.txt" for end in ("conll", "conllu", "jsonl", "csv", "txt")),
+    ],
+)
+def test_tag_can_be_run_again_on_a_corrected_input(output, folder, line):
+    for word in ("rians", "rains"):
+        (folder / "book.txt").write_text(f"It {word}. We stay in. So do they.")
+        output(f"tag -m MODEL -o {line}")
+    assert "rians" not in (folder / line.split()[0]).read_text(encoding="utf-8")
+
+
+def test_tag_replaces_an_output_that_is_plainly_named(output, folder):
+    output("tag -m MODEL tweets.conll -o chunks.conll")
+    output("tag -m MODEL -o chunks.conll", stdin="It rains.")
+    assert (folder / "chunks.conll").read_text().startswith("It\t")
+
+
+def test_a_warning_is_printed_once(skfort, folder):
+    (folder / "ids.jsonl").write_text('{"tokens": ["a", "b"], "tags": [0, 1]}\n' * 3)
+    result = skfort(
+        "evaluate ids.jsonl --predicted -",
+        stdin='{"tokens": ["a", "b"], "tags": [0, 0]}\n' * 3,
+    )
+    assert result.err.count("integer ids") == 1
