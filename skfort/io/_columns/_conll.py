@@ -17,6 +17,7 @@ from skfort.io._columns._headers import (
     seem_swapped,
 )
 from skfort.io._columns._pairs import find_unfolder
+from skfort.io._columns._ragged import find_padder
 from skfort.io._columns._table import Block, Table
 from skfort.io._files import FilePath, FormatError, open_text
 from skfort.io._records import (
@@ -105,6 +106,8 @@ def read_conll(
     collector = Collector(path, (domain, language, task))
     if unfold := find_unfolder(text):
         text = unfold(text, path)
+    elif pad := find_padder(text):
+        text = pad(text)
     X, y = parse_conll(text, collector, column, token_column, extras)
     return X, fill_blanks(y, column, collector)
 
@@ -236,6 +239,10 @@ class Columns:
                 "text, or choose the columns with token_column= and column="
             )
         last = candidates[-1]
+        if find_unfolder("\n".join(cell for cell in self.cells[last] if " " in cell)):
+            raise self._error(
+                f"column {last} holds sentences of tagged words. Save it by itself"
+            )
         if len(candidates) == 1 or self._alone_holds_spans(last):
             return last
         if self.numbered and width == 10:

@@ -12,8 +12,8 @@ _SEPARATORS = {
     "\t": re.compile("\t"),
     ", ": re.compile(r"\S, \S"),
     " ": re.compile("[^ ] +[^ ]"),
-    ";": re.compile(".;."),
-    ",": re.compile(".,."),
+    ";": re.compile(".;"),
+    ",": re.compile(".,"),
 }
 QUOTED_CELL = re.compile(r'(?:^|\s)"(?:[^"\t]|"")++"(?:\s|$)')
 # Cells that a spreadsheet would quote, once it has done so.

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from itertools import pairwise
+from string import ascii_uppercase
 
 from skfort.corpus import UPOS_TO_UNIVERSAL, are_span_tags, split_tag
 from skfort.io._records import UNKNOWN
@@ -31,6 +32,7 @@ _KIND_OF_NAME = {
 
 _NAME = re.compile(r"[^\W\d_][^\W\d]{2}[\w -]*")
 _NUMBERED_NAME = re.compile(r"(\D*)(\d{1,3})")
+_LETTER_TAGS = set(ascii_uppercase) - {"O", "X"}
 # A tag set counts as known in full once a new tag is rarer than one in so many rows.
 _ROWS_FOR_A_NEW_TAG = 20
 
@@ -94,6 +96,8 @@ def judge_first_row(cells: list[str], tags: Counter[str], is_csv: bool) -> str:
     names_tags = column_name(last) in TAG_COLUMNS and _NAME.fullmatch(first)
     if names_tags or _count_columns(cells):
         return "header"
+    if "".join(cells) == ascii_uppercase[: len(cells)]:  # A spreadsheet's letters.
+        return "unclear" if tags.keys().isdisjoint(_LETTER_TAGS) else "token"
     if _could_be_tag(last, first, tags, is_csv):
         return "token"
     return "header" if holds_spans(tags) and "form" in kinds_named(cells) else "unclear"

@@ -8,7 +8,7 @@ from itertools import islice
 from skfort.io._files import FilePath, error_at
 from skfort.io._records import ROW, declare_columns
 
-_SIGNS = "/_|\\"
+_SIGNS = "/_|\\#:^-"
 _N_SAMPLED_LINES = 200
 _SAMPLE_SIZE = 2**16
 _ITEM = re.compile(r"[^ \t]+")

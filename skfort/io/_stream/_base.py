@@ -5,7 +5,7 @@ the top of the file that parser needs to read it as part of the whole.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any, NamedTuple
@@ -73,6 +73,7 @@ class CorpusStream:
 
     format = ""
     _n_chunks = 1
+    _mend: Callable[[str], str] = str  # Applied to each piece, before it is read.
 
     def __init__(
         self, name: str, chunks: Iterable[str], tokens: Column | None, facts: Any
@@ -86,7 +87,7 @@ class CorpusStream:
         for piece in rest:
             if self._learn(first := first + piece, tokens):
                 break
-        self._pieces = chain([first] * bool(first), rest)
+        self._pieces = map(self._mend, chain([first] * bool(first), rest))
 
     @property
     def columns(self) -> Sequence[Column]:

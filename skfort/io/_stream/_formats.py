@@ -11,6 +11,7 @@ from skfort.io._columns._conllu import COLUMNS, parse_conllu
 from skfort.io._columns._doubts import teaches_layout
 from skfort.io._columns._headers import column_name
 from skfort.io._columns._pairs import Unfold, find_unfolder, unfold
+from skfort.io._columns._ragged import find_padder
 from skfort.io._columns._table import (
     BOUNDARY_COMMENTS,
     EMPTY_CELLS,
@@ -198,7 +199,8 @@ class _Conll(CorpusStream):
         return sum(map(len, lines)) + len(lines)
 
     def _learn(self, text: str, tokens: Column | None) -> bool:
-        table = Table(text, self.name)
+        self._mend = find_padder(text) or str
+        table = Table(self._mend(text), self.name)
         sample = list(islice(table.blocks(), N_SAMPLED_SENTENCES))
         if not sample:
             return False

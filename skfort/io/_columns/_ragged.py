@@ -1,0 +1,46 @@
+"""Rows whose blank last cell has lost its separator, as editors trim line ends."""
+
+from collections.abc import Callable
+from functools import partial
+
+from skfort.io._columns._blanks import blank_tag
+from skfort.io._columns._headers import kinds_named
+from skfort.io._columns._table import may_be_comment
+from skfort.io._records import ROW, UNKNOWN
+
+_SAMPLE_SIZE = 2**15
+
+
+def find_padder(text: str) -> Callable[[str], str] | None:
+    """Return what fills out the short rows, if the others end in spans with no ``O``.
+
+    Anywhere else, a short row is a slip.
+    """
+    end = len(text) if len(text) < _SAMPLE_SIZE else text.rfind("\n", 0, _SAMPLE_SIZE)
+    lines = [line.rstrip(" \t") for line in ROW.findall(text, 0, end)]
+    separator = "\t" if any("\t" in line for line in lines) else " "
+    sizes = {line.count(separator) for line in lines}
+    if len(sizes) < 2:
+        return None
+    n_gaps = max(sizes)
+    rows = [line.split(separator) for line in lines if line.count(separator) == n_gaps]
+    has_header = len(kinds_named(rows[0])) > 1
+    tags = {row[-1] for row in rows[has_header:]} - {UNKNOWN}
+    # In "New York B-LOC", it is the long row that is at fault.
+    if n_gaps > 1 and any(line.endswith(f"{separator}O") for line in lines):
+        return None
+    if blank_tag(tags, None) in (None, UNKNOWN):
+        return None
+    return partial(_pad, separator=separator, n_gaps=n_gaps)
+
+
+def _pad(text: str, separator: str, n_gaps: int) -> str:
+    lines = text.split("\n")
+    for index, line in enumerate(lines):
+        row = line.rstrip(" ")
+        if row.count(separator) == n_gaps - 1 and ROW.match(row):
+            # Spaces among tabs may be a title, or have been typed for tabs.
+            is_row = separator == " " or " " not in row
+            if is_row and not (row[0] == "#" and may_be_comment(row)):
+                lines[index] = row + (f" {UNKNOWN}" if separator == " " else "\t")
+    return "\n".join(lines)

@@ -1,0 +1,63 @@
+"""Rows without their blank last cell, and tags that are joined to their words."""
+
+import pytest
+
+from skfort.io import FormatError, TagWriter, open_corpus, read_conll
+
+
+def read_stream(path):
+    with open_corpus(path, tagged=True) as corpus:
+        return corpus.read(-1)
+
+
+@pytest.fixture(params=[read_conll, read_stream])
+def read(request, tmp_path):
+    def read(text):
+        (tmp_path / "corpus.txt").write_text(text)
+        return request.param(tmp_path / "corpus.txt")
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ann\tB-PER\nran\nto\nOslo\tB-LOC\n\nIt\nrains\n",
+        "word\ttag\nAnn\tB-PER\nran\t\nto\nOslo\tB-LOC\n\n# id = 2\nIt\nrains",
+        "Ann B-PER\nran \nto\nOslo B-LOC\n\nIt\nrains\n",
+        "Ann,B-PER\nran,\nto,\nOslo,B-LOC\n,\nIt,\nrains,\n",
+        "Ann\tN\tB-PER\nran\tV\nto\tP\nOslo\tN\tB-LOC\n\nIt\tN\nrains\tV\n",
+    ],
+)
+def test_a_missing_last_cell_is_outside_where_no_tag_is(read, text):
+    X, y = read(text)
+    assert X == [["Ann", "ran", "to", "Oslo"], ["It", "rains"]]
+    assert y == [["B-PER", "O", "O", "B-LOC"], ["O", "O"]]
+
+
+def test_a_missing_last_cell_is_a_slip_beside_an_outside_tag(read):
+    with pytest.raises(FormatError, match="line 3"):
+        read("Ann\tB-PER\nran\tO\nto\nOslo\tB-LOC\n")
+
+
+def test_an_added_column_lines_up_after_trimmed_rows(tmp_path):
+    (tmp_path / "a.conll").write_text("Ann\tB-PER\nran\n")
+    with open_corpus(tmp_path / "a.conll") as corpus:
+        [batch] = corpus.batches(meta=False)
+        assert TagWriter().render(batch, [["N", "V"]]) == "Ann\tB-PER\tN\nran\t\tV\n"
+
+
+@pytest.mark.parametrize("sign", "#:^-")
+def test_other_signs_join_a_word_to_its_tag(read, sign):
+    text = "The/DT dog/NN ran/VB\nA/DT cat/NN sat/VB\n".replace("/", sign)
+    assert read(text)[1] == [["DT", "NN", "VB"]] * 2
+
+
+def test_a_sentence_of_tagged_words_is_no_tag(read):
+    with pytest.raises(FormatError, match="sentences of tagged words"):
+        read("s1\tThe/DT dog/NN\ns2\tA/DT cat/NN\n")
+
+
+def test_a_spreadsheets_letters_are_no_token(read):
+    with pytest.raises(FormatError, match="header"):
+        read("A,B\nAnn,B-PER\nran,O\n")
