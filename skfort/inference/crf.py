@@ -24,7 +24,7 @@ from skfort.inference.chain import (
     viterbi,
 )
 from skfort.inference.jit import kernel
-from skfort.inference.linear import Features, add_to_rows, token_scores
+from skfort.inference.linear import Dropout, Features, add_to_rows, token_scores
 from skfort.inference.simd import LANES, full_like, load, maximum, sqrt, store
 
 # Sentence offsets, and each token's code and weight.
@@ -36,7 +36,6 @@ def decode(
     features: Features,
     offsets: np.ndarray,
     weights: np.ndarray,
-    keep: np.ndarray,
     transitions: np.ndarray,
     n_tags: int,
     masks: np.ndarray,
@@ -49,7 +48,7 @@ def decode(
     """
     for sentence in range(len(offsets) - 1):
         first, stop = offsets[sentence], offsets[sentence + 1]
-        token_scores(features, first, stop - first, weights, keep, first, scores)
+        token_scores(features, first, stop - first, weights, None, 0, scores)
         path = codes[first:stop]
         if not viterbi(scores, transitions, n_tags, masks, path, scores, path):
             return sentence
@@ -155,7 +154,7 @@ def sweep(
     order: np.ndarray,
     chain: Chain,
     weights: np.ndarray,
-    keep: np.ndarray,
+    dropout: Dropout | None,
     phases: np.ndarray,
     perceptron: bool,
     clamped: np.ndarray,
@@ -179,7 +178,7 @@ def sweep(
     for visit in range(len(order)):
         first, stop = offsets[order[visit]], offsets[order[visit] + 1]
         length, phase = stop - first, phases[visit]
-        token_scores(features, first, length, weights, keep, phase, chain.scores)
+        token_scores(features, first, length, weights, dropout, phase, chain.scores)
         loss += _sentence_loss(
             chain,
             codes[first:stop],
@@ -194,7 +193,7 @@ def sweep(
             length,
             chain.marginals,
             negligible,
-            keep,
+            dropout,
             phase,
             adagrad,
             rate,
@@ -229,17 +228,17 @@ def step_transitions(chain: Chain, squares: np.ndarray, rate: float) -> None:
 
 
 @kernel
-def shrink_rows(weights: np.ndarray, steps: np.ndarray, l1: float, l2: float) -> None:
-    """Take the proximal step of ``l1 |w| + l2 w ** 2``.
+def shrink_rows(weights: np.ndarray, l1: np.ndarray, l2: np.ndarray) -> None:
+    """Take the proximal step of ``l1 |w| + l2 w ** 2``, of size 1.
 
-    `steps` has a size for each weight, or in a single column one for each row.
+    The penalties have a value for each weight, or in a single column one for each row.
     """
     zero = full_like(weights, 0.0)
-    for row in range(len(steps)):
-        step = full_like(steps, steps[row, 0])
+    for row in range(len(l1)):
+        cut, decay = full_like(l1, l1[row, 0]), full_like(l2, l2[row, 0])
         for lane in range(0, weights.shape[1], LANES):
-            if steps.shape[1] > 1:
-                step = load(steps, row, lane)
-            old, cut = load(weights, row, lane), step * l1
+            if l1.shape[1] > 1:
+                cut, decay = load(l1, row, lane), load(l2, row, lane)
+            old = load(weights, row, lane)
             new = maximum(old - cut, zero) - maximum(zero - old - cut, zero)
-            store(weights, row, lane, new / (step * (2 * l2) + 1))
+            store(weights, row, lane, new / (decay * 2 + 1))

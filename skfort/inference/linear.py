@@ -1,8 +1,8 @@
 """Token features times a weight matrix, and the way back.
 
 `weights` has one padded row a feature: the sparse features first, then the dense.
-Feature dropout multiplies each value by an entry of `keep`, a table whose length is
-a power of two, read from the position `phase` onwards.
+Feature dropout hides a value if a random byte is below its feature's threshold. The
+bytes are read from a table, from the position `phase` onwards.
 """
 
 import math
@@ -16,8 +16,47 @@ from skfort.inference.simd import LANES, full_like, item, load, prefetch, store,
 # dense features. A plain tuple, since numba is slow to recognise a named one.
 Features = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
-KEEP_ALL = np.ones(1, np.float32)
+# A threshold a feature, random bytes (a power of two of them), and the factor for the
+# values that are kept.
+Dropout = tuple[np.ndarray, np.ndarray, np.float32]
+
 _LOOKAHEAD = 64  # Entries: far enough ahead for memory to answer.
+
+
+@kernel
+def _kept(dropout: Dropout | None, row: int, draw: int, alone: bool) -> np.float32:
+    """Return the factor for a value of feature `row`: 0 if dropout hides it."""
+    if dropout is None:
+        return np.float32(1)
+    thresholds, noise, scale = dropout
+    kept = noise[np.uint64(draw) & np.uint64(len(noise) - 1)] >= thresholds[row]
+    return np.float32(1) if alone else np.float32(kept) * scale
+
+
+@kernel
+def column_statistics(
+    features: Features, counted: np.ndarray, statistics: np.ndarray
+) -> None:
+    """Summarise the sparse features' non-zero values over the `counted` tokens.
+
+    `statistics` starts as zeros. A feature's row gets its count and, unless all values
+    are 1, their sum of squares, the last of them, and 1 if they are not all the same.
+    """
+    starts, columns, values, _ = features
+    for token in range(len(counted)):
+        if not counted[token]:
+            continue
+        for entry in range(np.uint64(starts[token]), np.uint64(starts[token + 1])):
+            row = np.uint64(columns[entry])
+            if not len(values):
+                statistics[row, 0] += 1
+            elif values[entry] != 0:
+                value = np.float64(values[entry])
+                if statistics[row, 0] > 0 and value != statistics[row, 2]:
+                    statistics[row, 3] = 1
+                statistics[row, 0] += 1
+                statistics[row, 1] += value * value
+                statistics[row, 2] = value
 
 
 @kernel
@@ -26,17 +65,18 @@ def token_scores(
     first: int,
     length: int,
     weights: np.ndarray,
-    keep: np.ndarray,
+    dropout: Dropout | None,
     phase: int,
     scores: np.ndarray,
 ) -> None:
     """Write the tag scores of `length` tokens, from token `first`, to `scores`."""
     starts, columns, values, dense = features
-    n_dense, wrap = dense.shape[1], np.uint64(len(keep) - 1)
+    n_dense = dense.shape[1]
     first_dense, last_entry = len(weights) - n_dense, np.uint64(len(columns) - 1)
     width = weights.shape[1]
     for t in range(length):
         token = first + t
+        alone = starts[token + 1] - starts[token] + n_dense == 1
         # Two vectors a pass, which are the same one at the end of an odd row.
         for low in range(0, width, 2 * LANES):
             high = low + LANES * (low + LANES < width)
@@ -46,17 +86,19 @@ def token_scores(
                 row = columns[ahead if ahead < last_entry else entry]
                 prefetch(weights, row, low)
                 prefetch(weights, row, high)
-                row, value = columns[entry], keep[(entry + np.uint64(phase)) & wrap]
+                row = np.uint64(columns[entry])
+                value = _kept(dropout, row, entry + np.uint64(phase), alone)
                 if len(values):
                     value *= values[entry]
                 # Taking turns halves the wait for the sum before.
                 a, b = b + load(weights, row, low) * value, a
                 c, d = d + load(weights, row, high) * value, c
             for column in range(n_dense):
-                value = keep[np.uint64(token * n_dense + column + phase) & wrap]
-                value *= item(dense, token, column)
-                a, b = b + load(weights, first_dense + column, low) * value, a
-                c, d = d + load(weights, first_dense + column, high) * value, c
+                row = np.uint64(first_dense + column)
+                draw = np.uint64(token * n_dense + column + phase)
+                value = _kept(dropout, row, draw, alone) * item(dense, token, column)
+                a, b = b + load(weights, row, low) * value, a
+                c, d = d + load(weights, row, high) * value, c
             store(scores, t, low, a + b)
             store(scores, t, high, c + d)
 
@@ -68,7 +110,7 @@ def add_to_rows(
     length: int,
     residuals: np.ndarray,
     negligible: float,
-    keep: np.ndarray,
+    dropout: Dropout | None,
     phase: int,
     adagrad: np.ndarray | None,
     rate: float,
@@ -81,7 +123,7 @@ def add_to_rows(
     which is updated and whose root divides the step, and its own factor for `rate`.
     """
     starts, columns, values, dense = features
-    n_dense, width, wrap = dense.shape[1], target.shape[1], len(keep) - 1
+    n_dense, width = dense.shape[1], target.shape[1]
     for t in range(length):
         squares = full_like(residuals, 0.0)
         for lane in range(0, width, LANES):
@@ -91,10 +133,11 @@ def add_to_rows(
             continue
         token = first + t
         stop = starts[token + 1]
+        alone = stop - starts[token] + n_dense == 1
         for entry in range(starts[token], stop + n_dense):
             if entry < stop:
                 row = np.uint64(columns[np.uint64(entry)])
-                value = keep[np.uint64((entry + phase) & wrap)]
+                value = _kept(dropout, row, np.uint64(entry + phase), alone)
                 if len(values):
                     value *= values[np.uint64(entry)]
                 # Unlike the weights, a separate target has not just been read.
@@ -104,8 +147,8 @@ def add_to_rows(
             else:
                 column = entry - stop
                 row = np.uint64(len(target) - n_dense + column)
-                value = keep[np.uint64((token * n_dense + column + phase) & wrap)]
-                value *= item(dense, token, column)
+                draw = np.uint64(token * n_dense + column + phase)
+                value = _kept(dropout, row, draw, alone) * item(dense, token, column)
             if adagrad is not None:
                 adagrad[row, 0] += norm * value * value
                 value *= adagrad[row, 1] / math.sqrt(adagrad[row, 0])

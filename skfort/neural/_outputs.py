@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from skfort.corpus import NO_VALUES, SparseRows, TokenMatrix
 from skfort.inference.chain import Chain
 from skfort.inference.crf import sweep
-from skfort.inference.linear import KEEP_ALL
 from skfort.inference.simd import padded
 from skfort.neural._batches import Batch
 from skfort.taggers import CRFModel
@@ -54,7 +53,7 @@ class _ChainLoss(torch.autograd.Function):
             order,
             chain,
             wide,
-            keep=KEEP_ALL,
+            dropout=None,
             phases=order,
             perceptron=False,
             clamped=np.empty(longest, np.int32),

@@ -81,6 +81,7 @@ OWN = {
     "ValueTable": "features._values:ValueTable",
     "Vocabulary": "corpus:Vocabulary",
     "WordFamilies": "features._families:WordFamilies",
+    "Whitening": "taggers._crf_scaling:Whitening",
     "WordTfidf": "taggers._text_models:WordTfidf",
     "WordVectorFeatures": "features:WordVectorFeatures",
     "ambiguous_accuracy": "metrics:ambiguous_accuracy",

@@ -27,9 +27,7 @@ from skfort.taggers._crf_model import CRFModel
 from skfort.taggers._crf_problem import Problem
 from skfort.taggers._featurized import FeaturesMixin
 
-_DEFAULT_PASSES = 4
-_DEFAULT_DROPOUT = 0.1
-_MAX_STOPPED_PASSES = 20
+_STOPPED_PASSES = 20
 _MAX_LBFGS_STEPS = 100
 _LBFGS_PERIOD = 10
 
@@ -118,7 +116,7 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         loss: str = "likelihood",
         costs: Costs | None = None,
         l1: float = 0.0,
-        l2: float = 0.1,
+        l2: float | None = None,
         dropout: float | None = None,
         learning_rate: float = 0.3,
         max_iter: int | None = None,
@@ -154,8 +152,9 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         check_option(self.loss, "loss", ("likelihood", "perceptron"))
         if self.costs is not None:
             check_costs(self.costs)
-        for name in ("l1", "l2", "tol"):
+        for name in ("l1", "tol"):
             check_number(getattr(self, name), name)
+        check_number(self.l2 or 0, "l2")
         check_positive(self.learning_rate, "learning_rate")
         check_number(self.dropout or 0, "dropout", below=1)
         check_number(self.validation_fraction, "validation_fraction", below=1)
@@ -196,10 +195,11 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
             self._adagrad = None
             passes = lbfgs_passes(model, problem, self.all_possible_states)
         else:
-            n_passes = self.max_iter or (
-                _MAX_STOPPED_PASSES if self.early_stopping else _DEFAULT_PASSES
-            )
             self._adagrad = AdaGrad(model, problem)
+            n_passes = self.max_iter or max(
+                self._adagrad.passes_needed(problem),
+                _STOPPED_PASSES if self.early_stopping else 0,
+            )
             # The rate falls to 0, which does the work of averaging the weights.
             rates = pairwise(np.linspace(self.learning_rate, 0, n_passes + 1))
             passes = self._descend(self._adagrad, model, problem, rates, random)
@@ -224,13 +224,13 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
             adagrad = self._adagrad or AdaGrad(old, problem)
             problem.matrix = self._extend_features(X, y)
             model = adagrad.grow(old, blank, problem.matrix)
+            adagrad.admit(problem)
         else:
             model, problem = self._pose(self._fit_features(X, y), y, sample_weight)
             adagrad = AdaGrad(model, problem)
             self.loss_curve_: list[float] = []
             self.validation_scores_: list[float] = []
         self._model, self._adagrad = model, adagrad
-        adagrad.admit(problem.matrix)
         random, rate = check_random_state(self.random_state), self.learning_rate / 2
         self.loss_curve_ += self._descend(
             adagrad, model, problem, [(rate, rate)], random
@@ -263,9 +263,8 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         rates: Iterable[tuple[float, float]],
         random: np.random.RandomState,
     ) -> Iterator[float]:
-        dropout = _DEFAULT_DROPOUT if self.dropout is None else self.dropout
         perceptron = self.loss == "perceptron"
-        return adagrad.passes(model, problem, rates, perceptron, dropout, random)
+        return adagrad.passes(model, problem, rates, perceptron, self.dropout, random)
 
     def _train(
         self, model: CRFModel, passes: Iterable[float], held_out: Problem | None

@@ -8,12 +8,12 @@ from scipy import sparse
 from skfort.corpus import batches
 from skfort.inference.chain import refresh_potentials
 from skfort.inference.crf import sweep
-from skfort.inference.linear import KEEP_ALL
 from skfort.inference.optimize import Objective, lbfgs_steps
 from skfort.inference.simd import aligned_zeros
 from skfort.taggers._crf_model import CRFModel, kernel_features
 from skfort.taggers._crf_problem import RUN_SENTENCES, Problem, row_blocks
 
+_DEFAULT_L2 = 0.1
 _PRODUCT_TOKENS = 1 << 18
 
 
@@ -63,8 +63,12 @@ def penalised_loss(
     weights = aligned_zeros(n_rows, width, np.float64)
     gradient = aligned_zeros(n_rows, width, np.float64)
     runs = np.array_split(np.arange(len(matrix)), 1 + len(matrix) // RUN_SENTENCES)
-    orders = [run[part] for run in runs for part in problem.calls(model, run)]
+    orders = [
+        run[part] for run in runs for part in problem.calls(model, matrix.offsets, run)
+    ]
     clamped = np.empty(len(chain.scores), np.int32)
+
+    l2 = _DEFAULT_L2 if problem.l2 is None else problem.l2
 
     def objective(x: np.ndarray) -> tuple[float, np.ndarray]:
         _put(weights, places, x)
@@ -81,7 +85,7 @@ def penalised_loss(
                 order,
                 chain,
                 weights,
-                KEEP_ALL,
+                None,
                 order,
                 False,
                 clamped,
@@ -97,7 +101,7 @@ def penalised_loss(
         )
         by_pair = chain.pair_sums * chain.potentials[:-2] + chain.pair_counts
         slope = np.concatenate([gradient.take(places), by_pair.take(pairs)])
-        return loss + problem.l2 * (x @ x), slope + 2 * problem.l2 * x
+        return loss + l2 * (x @ x), slope + 2 * l2 * x
 
     return objective
 

@@ -16,7 +16,7 @@ from skfort.corpus import (
 from skfort.inference.chain import Chain, tag_masks, transition_table
 from skfort.inference.chain_nbest import best_paths
 from skfort.inference.crf import decode, posteriors
-from skfort.inference.linear import KEEP_ALL, Features, token_scores
+from skfort.inference.linear import Features, token_scores
 from skfort.inference.simd import aligned_zeros, padded
 
 _BATCH_TOKENS = 1 << 14
@@ -110,7 +110,6 @@ class CRFModel:
                 kernel_features(matrix),
                 offsets,
                 self.weights,
-                KEEP_ALL,
                 self.transitions,
                 len(self.classes),
                 masks,
@@ -134,7 +133,7 @@ class CRFModel:
     def _scores(self, matrix: TokenMatrix, first: int, stop: int) -> np.ndarray:
         scores = np.empty((stop - first, self.weights.shape[1]), np.float32)
         features = kernel_features(matrix)
-        token_scores(features, first, stop - first, self.weights, KEEP_ALL, 0, scores)
+        token_scores(features, first, stop - first, self.weights, None, 0, scores)
         return scores.astype(np.float64)
 
     def marginals(

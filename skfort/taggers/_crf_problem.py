@@ -31,7 +31,7 @@ class Problem:
     labels: Labels
     token_weights: np.ndarray
     l1: float
-    l2: float
+    l2: float | None  # None leaves it to the solver.
     costs: Costs | None = None
 
     def chain(
@@ -48,9 +48,15 @@ class Problem:
         chain = Chain.allocate(len(model.classes), transitions, masks, length)
         return chain, codes, first_cost
 
-    def calls(self, model: CRFModel, order: np.ndarray) -> Iterator[slice]:
+    @property
+    def informative(self) -> np.ndarray:
+        """Whether each token has a tag, or a set of them, and a weight above 0."""
+        return self.labels.tagged & (self.token_weights > 0)
+
+    def calls(
+        self, model: CRFModel, offsets: np.ndarray, order: np.ndarray
+    ) -> Iterator[slice]:
         """Cut the sentences in `order` into parts that a kernel is soon done with."""
-        offsets = self.matrix.offsets
         ends = np.cumsum(offsets[order + 1] - offsets[order])
         return batches(np.append(0, ends), model.call_tokens(self.matrix))
 
@@ -67,9 +73,10 @@ class Problem:
         size = np.clip(round(fraction * len(candidates)), 1, len(candidates) - 1)
         held_out = np.sort(random.choice(candidates, size, replace=False))
         rest = np.setdiff1d(np.arange(len(self.matrix)), held_out)
-        return self._subset(rest), self._subset(held_out)
+        return self.subset(rest), self.subset(held_out)
 
-    def _subset(self, sentences: np.ndarray) -> "Problem":
+    def subset(self, sentences: np.ndarray) -> "Problem":
+        """Return the problem for some of the sentences."""
         tokens, offsets = select_rows(self.matrix.offsets, sentences)
         return replace(
             self,
