@@ -1,6 +1,6 @@
 """CRFTagger beside sklearn-crfsuite: raw tokens in, tags out, one thread each.
 
-    python benchmarks/crf.py speed | scores | exact | scale | startup
+    python benchmarks/crf.py speed | perceptron | scores | exact | scale | startup
 
 ``scale`` reads the NER corpora in $SKFORT_DATA. The others fetch what they need.
 """
@@ -25,6 +25,7 @@ from skfort import CRFTagger
 from skfort.benchmark import ReferenceCRF, reference_features
 from skfort.datasets import fetch_conll2000, fetch_ewt, fetch_pmb_ccg, fetch_ud
 from skfort.io import read_conll
+from skfort.metrics import tagging_score
 from skfort.model_selection import LeaveOneDomainOut
 
 CORPORA = {
@@ -44,6 +45,22 @@ def seconds(function, *args, repeats=1):
         function(*args)
         times.append(time.perf_counter() - start)
     return float(np.median(times))
+
+
+class Perceptron:
+    """CRFsuite's fastest algorithm, on the reference's features, from raw tokens."""
+
+    def __init__(self, n_passes):
+        self.crf = CRF(
+            algorithm="ap", max_iterations=n_passes, all_possible_transitions=True
+        )
+
+    def fit(self, X, y):
+        self.crf.fit(map(reference_features, X), y)
+
+    def score(self, X, y):
+        tags = [self.crf.predict_single(reference_features(s)) for s in X]
+        return tagging_score(y, tags)
 
 
 def one_by_one(tagger, X):
@@ -71,6 +88,24 @@ def speed():
             print(f"  {task:26}{a * unit:9.3f}{b * unit:9.3f}{b / a:7.1f} times")
         a, b = (100 * tagger.score(X_test, y_test) for tagger in pair)
         print(f"  {'score':26}{a:9.2f}{b:9.2f}", flush=True)
+
+
+def perceptron():
+    """Time the default fit beside CRFsuite's averaged perceptron."""
+    for name, fetch in CORPORA.items():
+        train, test = fetch("train"), fetch("test")
+        ours = CRFTagger().fit(*train)
+        own = seconds(ours.fit, *train, repeats=5)
+        print(f"{name:12}{own:7.3f} s{100 * ours.score(*test):7.2f}", end="")
+        for n_passes in (4, 10):
+            peer = Perceptron(n_passes)
+            time_taken = seconds(peer.fit, *train, repeats=3)
+            print(
+                f" | {n_passes} passes{time_taken:6.2f} s{time_taken / own:5.1f} times"
+                f"{100 * peer.score(*test):7.2f}",
+                end="",
+            )
+        print(flush=True)
 
 
 def scores():
@@ -170,7 +205,10 @@ def startup():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, scores, exact, scale, startup)}
+    parts = {
+        part.__name__: part
+        for part in (speed, perceptron, scores, exact, scale, startup)
+    }
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:
             parts[name]()

@@ -1,8 +1,8 @@
 """Token features times a weight matrix, and the way back.
 
 `weights` has one padded row a feature: the sparse features first, then the dense.
-Feature dropout hides a value if a random byte is below its feature's threshold. The
-bytes are read from a table, from the position `phase` onwards.
+Feature dropout hides a value if a random byte is below its threshold. The bytes are
+read from a table, from the position `phase` onwards.
 """
 
 import math
@@ -16,21 +16,40 @@ from skfort.inference.simd import LANES, full_like, item, load, prefetch, store,
 # dense features. A plain tuple, since numba is slow to recognise a named one.
 Features = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
-# A threshold a feature, random bytes (a power of two of them), and the factor for the
-# values that are kept.
-Dropout = tuple[np.ndarray, np.ndarray, np.float32]
+# A threshold for each sparse value and then each dense one, `NOISE_BYTES` random bytes,
+# and the factors for a value that is hidden, that is kept, and that is never hidden.
+Dropout = tuple[np.ndarray, np.ndarray, np.ndarray]
+NOISE_BYTES = 1 << 12
 
 _LOOKAHEAD = 64  # Entries: far enough ahead for memory to answer.
 
 
 @kernel
-def _kept(dropout: Dropout | None, row: int, draw: int, alone: bool) -> np.float32:
-    """Return the factor for a value of feature `row`: 0 if dropout hides it."""
+def _kept(dropout: Dropout | None, value: int, phase: int) -> np.float32:
+    """Return the factor for a value, by its place among the thresholds."""
     if dropout is None:
         return np.float32(1)
-    thresholds, noise, scale = dropout
-    kept = noise[np.uint64(draw) & np.uint64(len(noise) - 1)] >= thresholds[row]
-    return np.float32(1) if alone else np.float32(kept) * scale
+    thresholds, noise, factors = dropout
+    draw = noise[(np.uint64(value) + np.uint64(phase)) & np.uint64(NOISE_BYTES - 1)]
+    threshold = thresholds[np.uint64(value)]
+    return factors[np.uint64(draw >= threshold) + np.uint64(threshold == 0)]
+
+
+@kernel
+def spread_thresholds(
+    features: Features, by_feature: np.ndarray, thresholds: np.ndarray
+) -> None:
+    """Give each value its feature's threshold, or 0 if its token has no other."""
+    starts, columns, _, dense = features
+    n_dense = dense.shape[1]
+    for entry in range(len(columns)):
+        thresholds[entry] = by_feature[np.uint64(columns[entry])]
+    for token in range(len(starts) - 1):
+        first_dense = len(columns) + token * n_dense
+        for column in range(n_dense):
+            thresholds[first_dense + column] = by_feature[column - n_dense]
+        if starts[token + 1] - starts[token] + n_dense == 1:
+            thresholds[first_dense if n_dense else starts[token]] = 0
 
 
 @kernel
@@ -76,31 +95,31 @@ def token_scores(
     width = weights.shape[1]
     for t in range(length):
         token = first + t
-        alone = starts[token + 1] - starts[token] + n_dense == 1
-        # Two vectors a pass, which are the same one at the end of an odd row.
+        # Two vectors a pass. At the end of an odd row, `low` is stored over `high`.
         for low in range(0, width, 2 * LANES):
             high = low + LANES * (low + LANES < width)
             a = b = c = d = full_like(weights, 0.0)
             for entry in range(np.uint64(starts[token]), np.uint64(starts[token + 1])):
                 ahead = entry + np.uint64(_LOOKAHEAD)
-                row = columns[ahead if ahead < last_entry else entry]
-                prefetch(weights, row, low)
-                prefetch(weights, row, high)
+                coming = columns[ahead if ahead < last_entry else entry]
+                prefetch(weights, coming, low)
                 row = np.uint64(columns[entry])
-                value = _kept(dropout, row, entry + np.uint64(phase), alone)
+                value = _kept(dropout, entry, phase)
                 if len(values):
                     value *= values[entry]
                 # Taking turns halves the wait for the sum before.
                 a, b = b + load(weights, row, low) * value, a
-                c, d = d + load(weights, row, high) * value, c
+                if high != low:
+                    prefetch(weights, coming, high)
+                    c, d = d + load(weights, row, high) * value, c
             for column in range(n_dense):
                 row = np.uint64(first_dense + column)
-                draw = np.uint64(token * n_dense + column + phase)
-                value = _kept(dropout, row, draw, alone) * item(dense, token, column)
+                place = len(columns) + token * n_dense + column
+                value = _kept(dropout, place, phase) * item(dense, token, column)
                 a, b = b + load(weights, row, low) * value, a
                 c, d = d + load(weights, row, high) * value, c
-            store(scores, t, low, a + b)
             store(scores, t, high, c + d)
+            store(scores, t, low, a + b)
 
 
 @kernel
@@ -133,11 +152,10 @@ def add_to_rows(
             continue
         token = first + t
         stop = starts[token + 1]
-        alone = stop - starts[token] + n_dense == 1
         for entry in range(starts[token], stop + n_dense):
             if entry < stop:
                 row = np.uint64(columns[np.uint64(entry)])
-                value = _kept(dropout, row, np.uint64(entry + phase), alone)
+                value = _kept(dropout, entry, phase)
                 if len(values):
                     value *= values[np.uint64(entry)]
                 # Unlike the weights, a separate target has not just been read.
@@ -147,8 +165,8 @@ def add_to_rows(
             else:
                 column = entry - stop
                 row = np.uint64(len(target) - n_dense + column)
-                draw = np.uint64(token * n_dense + column + phase)
-                value = _kept(dropout, row, draw, alone) * item(dense, token, column)
+                place = len(columns) + token * n_dense + column
+                value = _kept(dropout, place, phase) * item(dense, token, column)
             if adagrad is not None:
                 adagrad[row, 0] += norm * value * value
                 value *= adagrad[row, 1] / math.sqrt(adagrad[row, 0])

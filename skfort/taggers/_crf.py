@@ -19,15 +19,15 @@ from skfort.corpus import (
     check_weights,
     unflatten,
 )
+from skfort.inference.chain import START
 from skfort.taggers._base import TaggerMixin, progress, training_labels
-from skfort.taggers._crf_adagrad import AdaGrad
+from skfort.taggers._crf_adagrad import MOST_PASSES, AdaGrad
 from skfort.taggers._crf_costs import Costs, check_cost_names, check_costs
 from skfort.taggers._crf_lbfgs import lbfgs_passes
 from skfort.taggers._crf_model import CRFModel
 from skfort.taggers._crf_problem import Problem
 from skfort.taggers._featurized import FeaturesMixin
 
-_STOPPED_PASSES = 20
 _MAX_LBFGS_STEPS = 100
 _LBFGS_PERIOD = 10
 
@@ -56,15 +56,19 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         is 1 for a pair that is not listed. Span types may stand for their tags. None
         asks for no margin. `skfort.signals.agreement` derives costs from annotations.
     l1 : float, default=0.0
-    l2 : float, default=0.1
-        The penalties, on the scale of CRFsuite's ``c1`` and ``c2``.
+        The L1 penalty, on the scale of CRFsuite's ``c1``.
+    l2 : float, default=None
+        The L2 penalty, on the scale of CRFsuite's ``c2``. None means 0.1 with "lbfgs".
+        With "adagrad" it means 0.025, in units that no feature's scale changes.
     dropout : float, default=None
-        The share of features hidden at each step. None means 0.1 with "adagrad" and
-        0 with "lbfgs", which takes no other value.
+        The share of features that "adagrad" hides at each step. None hides mostly
+        the rare ones. A token's only feature is never hidden.
     learning_rate : float, default=0.3
-        AdaGrad's first rate, which falls to 0 over the passes.
+        AdaGrad's first rate, which falls to 0 over the passes. Steps are also scaled
+        to the number of features that a token has.
     max_iter : int, default=None
-        None means 4 passes, 20 with early stopping, or 100 steps of L-BFGS.
+        The number of passes or L-BFGS steps. None means from 20 passes over a small
+        corpus to 4 over a large one, 20 with early stopping, or 100 steps.
     tol : float, default=1e-5
         L-BFGS stops when ten steps lower the objective by less than this share.
     all_possible_states : bool, default=False
@@ -196,9 +200,8 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
             passes = lbfgs_passes(model, problem, self.all_possible_states)
         else:
             self._adagrad = AdaGrad(model, problem)
-            n_passes = self.max_iter or max(
-                self._adagrad.passes_needed(problem),
-                _STOPPED_PASSES if self.early_stopping else 0,
+            n_passes = self.max_iter or (
+                MOST_PASSES if self.early_stopping else self._adagrad.n_passes(problem)
             )
             # The rate falls to 0, which does the work of averaging the weights.
             rates = pairwise(np.linspace(self.learning_rate, 0, n_passes + 1))
@@ -374,6 +377,14 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
     def transitions_(self) -> np.ndarray:
         """The weight of each tag (rows) before each other; -inf if it is forbidden."""
         return self._model.transitions[: len(self.classes_), : len(self.classes_)]
+
+    @property
+    def start_weights_(self) -> np.ndarray:
+        """The weight of each tag at a sentence's start; -inf if it is forbidden.
+
+        They are 0 unless real-valued features need a bias that no feature provides.
+        """
+        return self._model.transitions[START, : len(self.classes_)]
 
     @property
     def state_features_(self) -> dict[tuple[str, Any], float]:

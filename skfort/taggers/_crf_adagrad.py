@@ -9,7 +9,7 @@ import numpy as np
 from skfort.corpus import TokenMatrix, count_by_sentence
 from skfort.inference.chain import Chain, refresh_potentials
 from skfort.inference.crf import shrink_rows, step_transitions, sweep
-from skfort.inference.linear import Dropout
+from skfort.inference.linear import NOISE_BYTES, Dropout, Features, spread_thresholds
 from skfort.inference.simd import aligned_zeros, padded
 from skfort.taggers._crf_model import CRFModel, kernel_features
 from skfort.taggers._crf_pieces import cut_into_pieces
@@ -18,16 +18,15 @@ from skfort.taggers._crf_scaling import FEW_COLUMNS, ColumnSummary, Whitening
 
 _NEGLIGIBLE = 1e-4  # A token whose squared error is below this teaches nothing.
 _INITIAL_SQUARES = 0.1  # Keeps a first step small if its error is small.
-_USUAL_FEATURES = 64  # A token with this many takes steps at the plain learning rate.
-_FEWEST_PASSES, _MOST_PASSES = 4, 20
+_USUAL_FEATURES = 48  # A token with this many takes steps at the plain learning rate.
+_FEWEST_PASSES, MOST_PASSES = 4, 20
 _VISITS = 6e6  # The features that a fit visits, within those bounds.
 _CHAIN_COST = 8  # A token's share of the forward-backward pass, counted as features.
 _DEFAULT_L2 = 0.025
 _RARE_DROPOUT = 0.5  # For a feature seen once. It falls with the root of the count.
 _EMBEDDING_DROPOUT = 0.1
 _REDUNDANT_FEATURES = 4  # A token with fewer spare features has less dropout.
-_FREQUENT = 1 << 16  # Counts stop here, where no dropout is left.
-_NOISE_BYTES = 1 << 12
+_FREQUENT = 1 << 16  # A count at which no dropout is left.
 _WEIGHT_LEVELS = 16
 _MAX_WEIGHT = 1e6  # In units, so that squared gradients fit in float32.
 _ROOM_TO_GROW = 1.5
@@ -88,11 +87,11 @@ class AdaGrad:
         state[len(scales) - n_dense :, 1] /= np.sqrt(max(1, n_dense / FEW_COLUMNS))
         return state
 
-    def passes_needed(self, problem: Problem) -> int:
+    def n_passes(self, problem: Problem) -> int:
         """Return the default number of passes: the more, the less there is to visit."""
         n_tokens = np.count_nonzero(problem.informative)
         visits = n_tokens * (self.features_per_token + _CHAIN_COST)
-        return int(np.clip(_VISITS / visits, _FEWEST_PASSES, _MOST_PASSES))
+        return int(np.clip(_VISITS / visits, _FEWEST_PASSES, MOST_PASSES))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_room"}
@@ -139,7 +138,9 @@ class AdaGrad:
         summary.counts[:n_old] += self.counts if len(self.counts) else _FREQUENT
         self.counts = summary.counts.astype(np.float32)
 
-    def _dropout(self, share: float | None, random: np.random.RandomState) -> Dropout:
+    def _dropout(
+        self, features: Features, share: float | None, random: np.random.RandomState
+    ) -> Dropout:
         """Hide `share` of all values or, by default, mostly those of rare features.
 
         New text often lacks a token's rare features, and never its common ones.
@@ -151,9 +152,11 @@ class AdaGrad:
             shares[:n_sparse] = spare * _RARE_DROPOUT / np.sqrt(self.counts.clip(1))
             if len(shares) - n_sparse > FEW_COLUMNS:
                 shares[n_sparse:] = _EMBEDDING_DROPOUT
-        noise = random.permutation(_NOISE_BYTES).astype(np.uint8)
-        scale = np.float32(1 / (1 - (share or 0)))
-        return (256 * shares).astype(np.uint8), noise, scale
+        noise = random.permutation(NOISE_BYTES).astype(np.uint8)
+        _, columns, _, dense = features
+        thresholds = np.empty(len(columns) + dense.size, np.uint8)
+        spread_thresholds(features, (256 * shares).astype(np.uint8), thresholds)
+        return thresholds, noise, np.array([0, 1 / (1 - (share or 0)), 1], np.float32)
 
     def passes(
         self,
@@ -171,7 +174,7 @@ class AdaGrad:
         offsets = cut_into_pieces(matrix.offsets, codes, chain)
         pieces = np.flatnonzero(count_by_sentence(problem.informative, offsets))
         weights = _coarse_weights(problem.token_weights / self.unit, offsets)
-        hidden = self._dropout(dropout, random)
+        hidden = self._dropout(features, dropout, random)
         clamped = np.empty(len(chain.scores), np.int32)
         if not self.n_tokens_seen:
             # Gigabytes of fresh memory take seconds to map: not in one call, then.
@@ -192,7 +195,7 @@ class AdaGrad:
             for run, order in enumerate(orders):
                 done = (run + 0.5) / n_runs
                 rate = float(pace * (first_rate + (last_rate - first_rate) * done))
-                phases = random.randint(_NOISE_BYTES, size=len(order), dtype=np.int64)
+                phases = random.randint(NOISE_BYTES, size=len(order), dtype=np.int64)
                 pending = np.zeros(1, np.int64)
                 for part in problem.calls(model, offsets, order):
                     loss += sweep(
@@ -232,14 +235,14 @@ class AdaGrad:
     def _penalise(
         self, model: CRFModel, chain: Chain, problem: Problem, rate: float
     ) -> None:
-        l1 = problem.l1 / self.unit
-        l2 = _DEFAULT_L2 if problem.l2 is None else problem.l2 / self.unit
+        l1 = float(problem.l1 / self.unit)
+        l2 = _DEFAULT_L2 if problem.l2 is None else float(problem.l2 / self.unit)
         if not (rate and (l1 or l2)):
             return
         steps = rate * self.state[:, 1:] / np.sqrt(self.state[:, :1])
-        # The default penalty is on a weight times its feature's typical value.
-        units = self.state[:, 1:] ** -2 if problem.l2 is None else 1
-        cuts, decays = l1 * steps, l2 * units * steps
+        cuts, decays = l1 * steps, l2 * steps
+        if problem.l2 is None:  # Then it is on a weight times its typical value.
+            decays /= np.square(self.state[:, 1:])
         for block in row_blocks(model.weights):
             shrink_rows(model.weights[block], cuts[block], decays[block])
         steps = rate / np.sqrt(self.transition_squares[: len(model.classes)])

@@ -14,7 +14,7 @@ from skfort.taggers._crf_problem import Problem
 FEW_COLUMNS = 32  # More real-valued columns than this are taken for an embedding.
 _MAX_VALUE = 1e12
 _COMMON_SHARE = 0.01  # Of tokens. A rarer feature is not worth a column of its own.
-_SAMPLED_TOKENS = 1 << 14
+_FEWEST_TOKENS, _SAMPLED_TOKENS = 50, 1 << 14  # To estimate correlations from.
 # Eigenvalues of the columns' correlations. Under the first, descent crawls. Under the
 # second, a direction holds little but rounding errors.
 _ILL_CONDITIONED, _NOISE = 0.2, 1e-5
@@ -79,7 +79,7 @@ class Whitening:
         counts, n_tokens = summary.counts, summary.counted.sum()
         measured = summary.varies & (counts >= _COMMON_SHARE * n_tokens)
         n_dense = matrix.dense.shape[1]
-        if not (n_dense or measured.any()):
+        if n_tokens < _FEWEST_TOKENS or not (n_dense or measured.any()):
             return None
         # A flag that comes with a measurement is the bias of the tokens that have it.
         flags = np.isin(counts, counts[measured]) & (counts < n_tokens) & ~measured

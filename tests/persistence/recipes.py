@@ -201,6 +201,11 @@ RECIPES = {
         (taggers.TriTrainingTagger(_crf()), POS.and_target()),
     ]
 }
+AGES = [[{"age": 18.0 + 7 * i % 70} for i in range(start, 80, 8)] for start in range(8)]
+RECIPES["Whitening"] = (
+    taggers.CRFTagger(),
+    Data(AGES, [[str(token["age"] > 65) for token in row] for row in AGES], AGES[:1]),
+)
 RECIPES["ToDicts"] = make_pipeline(_few(), features.ToDicts(), CRF()), POS
 RECIPES["HiddenLayerCRF"] = (
     make_pipeline(features.WordVectorFeatures(_vectors()), HiddenLayerCRF()),

@@ -167,7 +167,7 @@ def test_threads_can_share_a_model(chunker):
 
 @pytest.mark.parametrize("verbose", [None, True])
 def test_the_progress_bar_shows_on_request(verbose, capsys):
-    CRFTagger(verbose=verbose).fit(X, POS)
+    CRFTagger(verbose=verbose, max_iter=4).fit(X, POS)
     assert ("4/4" in capsys.readouterr().err) == bool(verbose)
 
 
