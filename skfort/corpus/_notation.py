@@ -15,9 +15,15 @@ Parts = tuple[str, str]  # An upper-case letter and a type.
 
 OUTSIDE: Parts = ("O", "")
 _SPAN_LETTERS = frozenset("BIMELSUbimelsu")
-_SEPARATORS = frozenset("-_.:/| \N{HYPHEN}\N{NON-BREAKING HYPHEN}\N{EN DASH}")
+_SEPARATORS = frozenset(
+    "-_.:/|+=~ \N{HYPHEN}\N{NON-BREAKING HYPHEN}\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}"
+)
 _SPACES = " \t\r\n\v\f\xa0\u2007\u2009\u202f\u3000\u200b\ufeff"
-_OUTSIDE_WORDS = ("other", "outside", "out", "none")
+# In order of preference: beside NONE, OTHER is a type.
+_OUTSIDE_WORDS = (
+    *("outside", "noentity", "nonentity", "notentity", "none", "null", "nil"),
+    *("other", "others", "out"),
+)
 _DASHES = ("_", "-")
 _IGNORED_ID = "-100"  # PyTorch's losses skip it, so Hugging Face data uses it.
 
@@ -138,11 +144,32 @@ def _cut_all(tags: Iterable[Any]) -> dict[Any, _Written]:
         return len(cuts), {cut.letter.upper() for cut in cuts.values()} >= {"B", "I"}
 
     cuts = first | last if fit(last) > fit(first) else last | first
-    return {tag: cuts[tag] for tag in tags if tag in cuts}
+    return {tag: cuts[tag] for tag in tags if tag in cuts} or _cut_glued(tags)
+
+
+def _cut_glued(tags: Iterable[Any]) -> dict[Any, _Written]:
+    """Cut tags such as BPER and IPER, if all but O are so and a type has both."""
+    others = {*_named(tags, "o", "0"), *filter(_is_blank, tags)}
+    texts = {tag: _bare(tag) for tag in tags if tag not in others}
+    if not all(len(text) > 2 and text[0] in _SPAN_LETTERS for text in texts.values()):
+        return {}
+    cuts = {tag: _Written(text[0], "", text[1:], False) for tag, text in texts.items()}
+    opened, continued = (
+        {cut.kind for cut in cuts.values() if cut.letter.upper() == letter}
+        for letter in "BI"
+    )
+    return cuts if opened & continued else {}
 
 
 def _named(tags: Iterable[Any], *names: str) -> list[Any]:
     return [tag for tag in tags if _bare(tag).lower() in names]
+
+
+def _called_outside(tags: Iterable[Any]) -> list[Any]:
+    """Return the spellings of the one word that best stands for O, if there is any."""
+    words = {tag: "".join(filter(str.isalnum, str(tag))).lower() for tag in tags}
+    best = next((word for word in _OUTSIDE_WORDS if word in words.values()), None)
+    return [tag for tag, word in words.items() if word == best]
 
 
 @lru_cache(maxsize=256)
@@ -151,7 +178,7 @@ def read_notation(tags: tuple[Any, ...]) -> Notation:
     cuts = _cut_all(tags)
     letters = {cut.letter.upper() for cut in cuts.values()}
     typed = [cut for cut in cuts.values() if cut.kind]
-    outside = _named(tags, "o", "0") or _named(tags, *_OUTSIDE_WORDS)
+    outside = _named(tags, "o", "0") or _called_outside(tags)
     if not outside:  # In spaCy's BILOU tags, a hyphen is a missing annotation.
         dashes = _named(tags, "_") if letters & {"L", "U"} else _named(tags, *_DASHES)
         outside = _named(dashes, *map(_bare, dashes[:1]))
@@ -185,7 +212,7 @@ def read_notation(tags: tuple[Any, ...]) -> Notation:
         outside[0] if outside else None,
         is_guessed,
         is_convincing,
-        style.separator or "-",
+        style.separator if typed else "-",
         style.letter_last and bool(typed),
         style.letter.islower(),
         _usual_padding(tags),
@@ -199,7 +226,10 @@ def read_plain_types(tags: tuple[Any, ...]) -> Notation:
     zeros = _named(tags, "0")
     if not all(any(map(str.isalpha, str(tag))) for tag in {*tags} - {*zeros}):
         zeros = []  # It is one number among others.
-    outside = _named(tags, "o") + zeros or _named(tags, *_OUTSIDE_WORDS)
+    outside = _named(tags, "o") + zeros or _called_outside(tags)
+    # Beside features such as Number=Sing, a dash is the value "no features".
+    if not outside and not any("=" in str(tag) for tag in tags):
+        outside = _named(tags, *_DASHES)
     kinds: dict[Any, str] = {}
     parts = {tag: ("I", kinds.setdefault(_key(tag, True), _bare(tag))) for tag in tags}
     return Notation(
