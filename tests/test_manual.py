@@ -17,20 +17,23 @@ DOC = ROOT / "doc"
 INTERNAL = {
     "cli": "main run",
     "corpus": """
-        FACTS Labels NO_VALUES SCHEMES Spans SparseRows TagDictionary Vocabulary
-        are_span_tags as_list as_sentences batches carried_domains check_aligned
-        check_number check_option check_positive check_rows check_scheme check_side_data
-        check_tag_count check_weights collector_paused complete_tag_set compose_accents
-        count_by_sentence decode_tags factorize find_spans is_table language_name
-        marks_spans name_columns named_columns neighbors one_label_each pack_strings
-        permitted_transitions require rewrite_spans rows_by_pair select_rows
-        sentence_facts sentence_of sorted_tags split_tag unpack_strings
-        Words compose_sentence fold_case language_of lower_tokens find_phrases
-        address_fit_params list_phrases spell_as_phrases
+        FACTS Labels NO_VALUES SCHEMES Spans SparseRows TagDictionary Vocabulary Words
+        address_fit_params are_span_tags are_tag_ids as_list as_pandas as_sentences
+        batches carried_domains check_aligned check_number check_option check_outside
+        check_positive check_rows check_scheme check_side_data check_tag_count
+        check_weights collector_paused complete_tag_set compose_accents compose_sentence
+        count_by_sentence decode_spans decode_tags factorize find_phrases find_spans
+        fold_case is_table language_name language_of list_phrases lower_tokens
+        marks_spans members_of name_columns named_columns neighbors one_label_each
+        own_tag_names pack_strings permitted_transitions read_notation require
+        rewrite_spans rows_by_pair select_rows sentence_facts sentence_of sorted_tags
+        span_style spell_as_phrases split_tag split_tags tags_after_repair
+        unpack_strings
     """,
     "features": """
         HABITS MAX_PARTS SentenceInputMixin check_matrix check_widths ready_features
-        side_by_side TargetRelayMixin featurized_like fit_features respelt_like
+        side_by_side TargetRelayMixin feature_steps featurized_like fit_features
+        respelt_like
     """,
     "io": "ADDED_COLUMN TITLES find_column format_of suffix_of",
     "metrics": "check_heads choose_metric true_answers",
@@ -48,7 +51,8 @@ INTERNAL = {
         count_samples fit_weighted join_samples labeler_tags last_step progress
         select_labelled_target target_params target_sentences training_labels
         without_domains SideLabelsMixin refusing_leaks relayed_target reusable
-        scored_against standard_text
+        scheme_for_scoring score_by_scheme scored_against standard_text
+        has_usual_features
     """,
 }
 PACKAGES = [

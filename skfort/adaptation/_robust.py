@@ -29,6 +29,7 @@ from skfort.taggers import (
     SideLabelsMixin,
     TaggerMixin,
     TargetMixin,
+    has_usual_features,
     reusable,
     select_labelled_target,
     standard_text,
@@ -116,7 +117,7 @@ class DomainRobustTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimato
         features, tagger = self._parts()
         matrix = features.fit_transform(normalizer.transform(source + text))
         self._given_widths = (0, 0)
-        if (given := ready_features(X)) is not None and not _is_usual(given):
+        if (given := ready_features(X)) is not None and not has_usual_features(given):
             self._given_widths = given.widths
             if samples is not None:
                 rest = self._given_features(featurized_like(X, samples), "target")
@@ -171,14 +172,6 @@ class DomainRobustTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimato
     def scheme_(self) -> str | None:
         """The span scheme that predictions follow, if any."""
         return self.estimator_.scheme_
-
-
-def _is_usual(given: TokenMatrix) -> bool:
-    """Tell whether `given` only repeats the features made here after respelling."""
-    steps = given.steps.features if given.steps else ()
-    return [(type(step), step.get_params()) for step in steps] == [
-        (TokenFeatures, TokenFeatures().get_params())
-    ]
 
 
 def _beside(own: TokenMatrix, given: TokenMatrix) -> TokenMatrix:

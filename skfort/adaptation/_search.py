@@ -6,14 +6,19 @@ from typing import Any, Self
 import numpy as np
 from sklearn import config_context
 from sklearn.base import is_classifier
-from sklearn.metrics import get_scorer
+from sklearn.metrics import get_scorer, make_scorer
 from sklearn.model_selection import GridSearchCV
 
 from skfort.adaptation._ratio import MIN_OVERLAP, effective_sample_size, fit_ratio
-from skfort.adaptation._wrapper import Delegate, is_tagging
-from skfort.metrics import tagging_scorer
+from skfort.adaptation._wrapper import Delegate
 from skfort.parallel import count_jobs
-from skfort.taggers import count_samples, relayed_target, reusable, select_target
+from skfort.taggers import (
+    count_samples,
+    relayed_target,
+    reusable,
+    score_by_scheme,
+    select_target,
+)
 
 
 class ImportanceWeightedSearchCV(Delegate):
@@ -94,7 +99,7 @@ class ImportanceWeightedSearchCV(Delegate):
         self.__dict__.pop("estimator_", None)
         X, y = reusable(X), reusable(y)
         samples = select_target(X, target)
-        self.tagging_ = is_tagging(self.estimator, X)
+        self._note_task(X, y)
         self.weights_ = np.ones(count_samples(X))
         if samples is not None:
             ratio = fit_ratio(self.ratio, X, samples, random_state=0)
@@ -122,7 +127,7 @@ class ImportanceWeightedSearchCV(Delegate):
     def _scorer(self) -> Any:
         scoring = self.scoring
         if scoring is None and self.tagging_:
-            scoring = tagging_scorer
+            scoring = make_scorer(score_by_scheme, scheme=self._scheme_of_y)
         elif scoring is None:
             scoring = "accuracy" if is_classifier(self) else "neg_mean_squared_error"
         scorer = deepcopy(get_scorer(scoring))

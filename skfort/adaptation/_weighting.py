@@ -23,7 +23,7 @@ from skfort.adaptation._ratio import (
     effective_sample_size,
     fit_ratio,
 )
-from skfort.adaptation._wrapper import Delegate, is_tagging
+from skfort.adaptation._wrapper import Delegate
 from skfort.corpus import (
     TokenMatrix,
     as_sentences,
@@ -172,7 +172,7 @@ class ImportanceWeightedAdapter(Delegate):
         X, y = reusable(X), reusable(y)
         samples = select_target(X, target)
         X = X if hasattr(X, "shape") or isinstance(X, list) else indexable(X)[0]
-        self.tagging_ = is_tagging(self.estimator, X)
+        self._note_task(X, y)
         keyword = _weight_keyword(self.estimator)
         if self.level == "token" and not (self.tagging_ and keyword):
             raise ValueError(

@@ -12,8 +12,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from skfort.adaptation._describe import read_samples
 from skfort.corpus import as_pandas, check_rows, object_array
-from skfort.metrics import tagging_score
-from skfort.taggers import TaggerMixin, TargetMixin, last_step, scored_against
+from skfort.taggers import (
+    TaggerMixin,
+    TargetMixin,
+    last_step,
+    scheme_for_scoring,
+    score_by_scheme,
+    scored_against,
+)
 
 
 def is_tagging(estimator: Any, X: Any) -> bool:
@@ -69,6 +75,12 @@ class Delegate(Wrapper):
     """A wrapper that predicts just what its fitted estimator does."""
 
     tagging_: bool
+    _scheme_of_y: str | None = "auto"
+
+    def _note_task(self, X: Any, y: Any) -> None:
+        """Note whether the estimator tags, and by what its tags are scored."""
+        self.tagging_ = is_tagging(self.estimator, X)
+        self._scheme_of_y = scheme_for_scoring(y) if self.tagging_ else "auto"
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the fitted estimator's predictions."""
@@ -92,7 +104,9 @@ class Delegate(Wrapper):
         estimator, X = self._fitted(), as_pandas(X)
         if self.tagging_ and not isinstance(last_step(estimator)[1], TaggerMixin):
             with scored_against(y := check_rows(y, "y", "tags")):
-                return tagging_score(y, self.predict(X), sample_weight=sample_weight)
+                return score_by_scheme(
+                    y, self.predict(X), self._scheme_of_y, sample_weight
+                )
         if sample_weight is None:
             return estimator.score(X, y)
         with config_context(enable_metadata_routing=False):

@@ -1,13 +1,16 @@
 """A tagger that learns from raw text and a dictionary."""
 
 from collections.abc import Container, Mapping
+from copy import deepcopy
 from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse as sp
 from scipy.special import softmax
+from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import make_pipeline
 
 from skfort.contrastive._guesser import Guesser, spell
 from skfort.contrastive._guide import N_ROUNDS, guide_rounds
@@ -22,12 +25,18 @@ from skfort.corpus import (
     language_of,
     lower_case,
 )
-from skfort.features import TokenFeatures
+from skfort.features import TokenFeatures, feature_steps
 from skfort.inference.lattice import Lexicon
 from skfort.inference.lattice_chain import Chains
 from skfort.inference.lattice_neighborhoods import NEIGHBORHOODS, Neighborhoods
 from skfort.inference.optimize import lbfgs_steps
-from skfort.taggers import DictionaryTaggerMixin, Text, progress
+from skfort.taggers import (
+    DictionaryTaggerMixin,
+    Text,
+    has_usual_features,
+    progress,
+    target_params,
+)
 
 
 class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
@@ -65,7 +74,9 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         Whether the model and the guide use `features`, and the lengths of words.
     features : transformer, default=None
         It is given each word as a sentence of its own. None means
-        ``TokenFeatures(word=False, window=0, suffixes=5)``: affixes and shape.
+        ``TokenFeatures(word=False, window=0, suffixes=5)``: affixes and shape. In
+        a pipeline, earlier feature steps other than plain ``TokenFeatures()`` take
+        the place of that. A transformer that takes a ``target`` gets the text of X.
     ngram : {2, 3}, default=3
         Whether transitions are tag bigrams or trigrams.
     l2 : float, default=1.0
@@ -161,7 +172,7 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
             sentences = self._undo_capitals(sentences, set(flatten(sentences)), labels)
         text = Text.of(sentences)
         self.words_ = Vocabulary(text.words)
-        self._fit_features(text.words)
+        self._fit_features(X, sentences, text.words)
 
         priors = self._fit_priors(text, labels)
         lexicon, prior = Lexicon.from_mask(priors > 0), priors[priors > 0]
@@ -179,13 +190,21 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         )
         return self
 
-    def _fit_features(self, words: list[str]) -> None:
+    def _fit_features(
+        self, X: Any, sentences: list[list[str]], words: list[str]
+    ) -> None:
         self.features_ = None
-        if self.spelling:
+        earlier = () if has_usual_features(X) else feature_steps(X)
+        if self.spelling and self.features is None and earlier:
+            self.features_ = make_pipeline(*deepcopy(earlier))
+        elif self.spelling:
             default = TokenFeatures(word=False, window=0, suffixes=5)
             self.features_ = clone(default if self.features is None else self.features)
             listed = self.dictionary_.words if self.guide else ()
-            self.features_.fit([[word] for word in dict.fromkeys([*words, *listed])])
+            alone = [[word] for word in dict.fromkeys([*words, *listed])]
+            # Features that learn from contexts find none in lone words.
+            with config_context(enable_metadata_routing=False):
+                self.features_.fit(alone, **target_params(self.features_, sentences))
 
     def _fit_priors(self, text: Text, labels: Labels | None) -> np.ndarray:
         """Return each word's weight with each tag, before training."""

@@ -14,7 +14,7 @@ from skfort.corpus._dictionary import (
     to_universal_tags,
 )
 from skfort.corpus._fit_params import address_fit_params
-from skfort.corpus._labels import Labels, decode_tags, sorted_tags
+from skfort.corpus._labels import Labels, decode_tags, members_of, sorted_tags
 from skfort.corpus._language import language_code, language_name
 from skfort.corpus._matrix import NO_VALUES, SparseRows, TokenMatrix, name_columns
 from skfort.corpus._notation import are_span_tags, read_notation, split_tag, split_tags
@@ -143,6 +143,7 @@ __all__ = [
     "lower_case",
     "lower_tokens",
     "marks_spans",
+    "members_of",
     "name_columns",
     "name_tags",
     "named_columns",

@@ -13,7 +13,7 @@ from skfort.features._encoder import EncoderFeatures
 from skfort.features._joined import side_by_side
 from skfort.features._lookup import MAX_PARTS
 from skfort.features._spelling import SpellingNormalizer
-from skfort.features._steps import featurized_like, respelt_like
+from skfort.features._steps import feature_steps, featurized_like, respelt_like
 from skfort.features._target import TargetRelayMixin, fit_features
 from skfort.features._token import TokenFeatures
 from skfort.features._union import TokenUnion
@@ -35,6 +35,7 @@ __all__ = [
     "WordVectorFeatures",
     "check_matrix",
     "check_widths",
+    "feature_steps",
     "featurized_like",
     "fit_features",
     "ready_features",

@@ -81,9 +81,14 @@ def respelt_like(X: Any, sentences: Any) -> Any:
     return sentences
 
 
+def feature_steps(X: Any) -> tuple[Any, ...]:
+    """Return the fitted transformers that made the features of X, if it has any."""
+    return _steps_of(X).features
+
+
 def featurized_like(X: Any, sentences: Any) -> Any:
     """Return `sentences` with any features that X was given, without respelling."""
     if not isinstance(sentences, TokenMatrix):
-        for step in _steps_of(X).features:
+        for step in feature_steps(X):
             sentences = step.transform(sentences)
     return sentences

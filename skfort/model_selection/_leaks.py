@@ -1,30 +1,47 @@
 """Telling when the labels of scored samples were given to ``fit`` as side data.
 
 A sample is remembered by two fingerprints: one of its text, and one of its tags,
-which still matches after a step of a pipeline has rewritten the text.
+which still matches after a step of a pipeline has rewritten the text. Some passages
+are remembered too, which still match if the text is cut into other samples.
 """
 
+import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from operator import ne
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
 from scipy import sparse as sp
 from scipy.special import bdtrc
 
-from skfort.corpus import Labels, TokenMatrix, as_pandas, as_sentences, fold_case
+from skfort.corpus import (
+    Labels,
+    TokenMatrix,
+    as_pandas,
+    as_sentences,
+    fold_case,
+    members_of,
+)
 
 # Shorter samples, such as "Thanks !", and simpler taggings repeat by chance.
 _TELLING_BYTES = 24
 _TELLING_TAG_CHANGES = 8
 # Longer ones do too, as signatures and quotations, but seldom more than this share:
 # that of the e-mails in the English Web Treebank, when they are split at random.
+# Length is no safeguard: 4% of the longest test sentences of CrossNER's music domain
+# are among its development sentences.
 _CHANCE_SHARE = 0.07
+_NOTABLE_SHARE = 0.01
 _SIGNIFICANCE = 0.02
 _FEWEST_COINCIDENCES = 3
+_PASSAGE_WORDS = 6
+_PASSAGE_SAMPLING = 4  # One passage in this many is kept, chosen by its hash.
+_FEWEST_PASSAGES = 10
+_PASSAGE = -1  # In place of a length, it marks the fingerprint of a passage.
 
 
 class _Sample(NamedTuple):
@@ -47,12 +64,13 @@ def fingerprint_labelled(X: Any, y: Any, trained: Any = ()) -> np.ndarray:
 
     Returns
     -------
-    int64 ndarray of shape (n_distinct_samples, 3)
+    int64 ndarray of shape (n_distinct_samples + n_passages, 3)
         The hash of the text, its length, and the hash of a telling tagging or else 0.
     """
     samples = dict(_labelled(X, y))
     taggings = Counter(samples.values())
-    for text, tags in _labelled(*trained) if samples and trained else ():
+    source = list(_labelled(*trained)) if samples and trained else []
+    for text, tags in source:
         taggings[tags] += 1
         if None not in tags:
             samples.pop(text, None)
@@ -60,7 +78,30 @@ def fingerprint_labelled(X: Any, y: Any, trained: Any = ()) -> np.ndarray:
         (_hash(text), len(text), _hash_tagging(tags) if taggings[tags] == 1 else 0)
         for text, tags in samples.items()
     ]
+    passages = _passages(samples.items()) - _passages(source)
+    prints += [(passage, _PASSAGE, 0) for passage in sorted(passages)]
     return np.array(prints, np.int64).reshape(-1, 3)
+
+
+def _passages(samples: Iterable[tuple[bytes, tuple[Any, ...]]]) -> set[int]:
+    """Return a sample of the hashes of runs of words, in wholly tagged sentences."""
+    texts = (text.split() for text, tags in samples if tags[1:] and None not in tags)
+    hashes = (
+        crc32(b" ".join(words[start : start + _PASSAGE_WORDS]))
+        for words in texts
+        for start in range(len(words) - _PASSAGE_WORDS + 1)
+    )
+    return {value for value in hashes if not value % _PASSAGE_SAMPLING}
+
+
+def _samples_of(prints: np.ndarray) -> np.ndarray:
+    return prints[prints[:, 1] != _PASSAGE]
+
+
+def _share_passages(given: np.ndarray, scored: np.ndarray) -> bool:
+    ours, theirs = (prints[prints[:, 1] == _PASSAGE, 0] for prints in (scored, given))
+    n_same = np.isin(ours, theirs).sum()
+    return bool(n_same >= _FEWEST_PASSAGES and n_same > min(len(ours), len(theirs)) / 2)
 
 
 def _share_samples(given: np.ndarray, scored: np.ndarray) -> bool:
@@ -88,20 +129,40 @@ def _beyond_chance(n_same: int, n_scored: int, n_given: int) -> bool:
 
 def refuse_leak(given: np.ndarray, X: Any, y: Any) -> None:
     """Refuse to score X if its labels are among the fingerprints `given` to ``fit``."""
-    if len(given) and _share_samples(given, fingerprint_labelled(X, y)):
+    if not len(given):
+        return
+    scored = fingerprint_labelled(X, y)
+    shares_passages = _share_passages(given, scored)
+    given, scored = _samples_of(given), _samples_of(scored)
+    if shares_passages or _share_samples(given, scored):
         raise ValueError(
             "These samples cannot be scored: their labels were given as side data, so "
             "they are not held-out ones, and the score would be too high. Pass the "
             "test samples without labels, as in target=SideData(X_test), or score "
             "other samples. Tags that a rule makes belong in a labeler."
         )
+    n_same = np.isin(scored[scored[:, 1] >= _TELLING_BYTES, 0], given[:, 0]).sum()
+    if n_same >= max(_FEWEST_COINCIDENCES, _NOTABLE_SHARE * len(scored)):
+        warnings.warn(
+            f"{n_same} of the {len(scored)} scored samples also came with labels in "
+            "the side data. They may repeat by chance, but they raise the score. Leave "
+            "them out of one or the other.",
+            stacklevel=2,
+        )
 
 
 def repeats_training_set(X: Any, y: Any, samples: Any, labels: Any) -> bool:
-    """Tell whether most of the labelled `samples` are labelled samples of X."""
+    """Tell whether more labelled `samples` are labelled in X than chance allows."""
     given = {sample.text for sample in _labelled(samples, labels)}
-    n_same = len(given.intersection(sample.text for sample in _labelled(X, y)))
-    return n_same >= _FEWEST_COINCIDENCES and n_same > len(given) / 2
+    trained = {sample.text for sample in _labelled(X, y)}
+    same = given & trained
+    n_long = [
+        sum(len(text) >= _TELLING_BYTES for text in texts)
+        for texts in (same, trained, given)
+    ]
+    return len(same) >= _FEWEST_COINCIDENCES and (
+        len(same) > len(given) / 2 or _beyond_chance(*n_long)
+    )
 
 
 def is_whole_corpus(X: Any, y: Any, samples: Any, labels: Any) -> bool:
@@ -136,7 +197,9 @@ def _known_tags(y: list[Any]) -> list[tuple[Any, ...]]:
             for c, known in zip(y, has_label(y), strict=True)
         ]
     labels = Labels.from_tags(y)
-    flat = np.where(labels.known, labels.flat.astype(str), np.array(None))
+    options = ([*members_of(value)] for value in labels.values)
+    certain = [str(tags[0]) if len(tags) == 1 else None for tags in options]
+    flat = np.array(certain, object)[labels.codes]
     return [tuple(row) for row in np.split(flat, labels.offsets[1:-1])]
 
 

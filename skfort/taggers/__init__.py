@@ -4,6 +4,8 @@ from skfort.taggers._base import (
     TaggerMixin,
     labeler_tags,
     progress,
+    scheme_for_scoring,
+    score_by_scheme,
     training_labels,
 )
 from skfort.taggers._crf import CRFTagger
@@ -14,7 +16,7 @@ from skfort.taggers._documents import (
     BalancedSelfTrainingClassifier,
     TriTrainingClassifier,
 )
-from skfort.taggers._featurized import FeaturesMixin
+from skfort.taggers._featurized import FeaturesMixin, has_usual_features
 from skfort.taggers._guard import SideLabelsMixin, refusing_leaks, scored_against
 from skfort.taggers._hmm import HMMTagger
 from skfort.taggers._most_frequent import MostFrequentTagger
@@ -62,6 +64,7 @@ __all__ = [
     "TriTrainingTagger",
     "count_samples",
     "fit_weighted",
+    "has_usual_features",
     "join_samples",
     "labeler_tags",
     "last_step",
@@ -69,6 +72,8 @@ __all__ = [
     "refusing_leaks",
     "relayed_target",
     "reusable",
+    "scheme_for_scoring",
+    "score_by_scheme",
     "scored_against",
     "select_labelled_target",
     "select_target",

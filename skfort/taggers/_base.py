@@ -36,6 +36,8 @@ class TaggerMixin(SentenceInputMixin):
     ragged labels.
     """
 
+    _scheme_of_y: str | None = "auto"  # Stands in where a learner has no ``scheme_``.
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return span F1 if the tags mark spans, and token accuracy if not.
 
@@ -47,14 +49,10 @@ class TaggerMixin(SentenceInputMixin):
         sample_weight : one number, or one list of numbers, a sentence, default=None
         """
         predicted = self.predict(X)  # type: ignore[attr-defined]
-        # Whether types without letters mark spans depends on the share of O, which
-        # varies between test sets. What the training data showed holds for them all.
-        scheme = getattr(self, "scheme_", "auto")
-        if scheme == "IO":
-            return span_f1(y, predicted, scheme=scheme, sample_weight=sample_weight)
-        if scheme is None and self._has_plain_o():
-            return token_accuracy(y, predicted, sample_weight=sample_weight)
-        return tagging_score(y, predicted, sample_weight=sample_weight)
+        scheme = getattr(self, "scheme_", self._scheme_of_y)
+        if scheme is None and not self._has_plain_o():
+            scheme = "auto"
+        return score_by_scheme(y, predicted, scheme, sample_weight)
 
     def _has_plain_o(self) -> bool:
         """Tell whether training showed O to be one plain tag among others."""
@@ -66,6 +64,30 @@ class TaggerMixin(SentenceInputMixin):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def scheme_for_scoring(y: Any) -> str | None:
+    """Return "IO" or None if the share of O settles what `y` is, and else "auto"."""
+    if y is None:
+        return "auto"
+    labels = Labels.from_tags(y)
+    if labels.notation.is_convincing or labels.plain_types.outside is None:
+        return "auto"
+    return detect_scheme(labels)
+
+
+def score_by_scheme(
+    y: Any, predicted: Any, scheme: str | None, sample_weight: Any = None
+) -> float:
+    """Return span F1 for "IO", accuracy for None, and else what the tags call for.
+
+    Whether types without letters mark spans depends on the share of O, which varies
+    between test sets. What the training data showed holds for them all.
+    """
+    if scheme == "IO":
+        return span_f1(y, predicted, scheme=scheme, sample_weight=sample_weight)
+    metric = token_accuracy if scheme is None else tagging_score
+    return metric(y, predicted, sample_weight=sample_weight)
 
 
 def progress(

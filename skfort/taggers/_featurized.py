@@ -14,6 +14,7 @@ from skfort.features import (
     TokenFeatures,
     check_matrix,
     check_widths,
+    feature_steps,
     fit_features,
     ready_features,
 )
@@ -23,6 +24,12 @@ def _default_features(X: Any) -> Any:
     token = next((sentence[0] for sentence in as_sentences(X) if sentence), "")
     is_features = isinstance(token, (dict, list, set))
     return DictFeatures() if is_features else TokenFeatures()
+
+
+def has_usual_features(X: Any) -> bool:
+    """Tell whether X is what ``TokenFeatures()`` returns, with no setting changed."""
+    steps = [(type(step), step.get_params()) for step in feature_steps(X)]
+    return steps == [(TokenFeatures, TokenFeatures().get_params())]
 
 
 class FeaturesMixin(TargetRelayMixin):

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
-from inspect import currentframe
-from traceback import walk_stack
 from typing import Any
 
 import numpy as np
@@ -15,12 +13,10 @@ from skfort.model_selection import (
     refuse_leak,
     repeats_training_set,
 )
+from skfort.taggers._callers import is_being_scored, is_cross_validating
 from skfort.taggers._samples import reusable
 
 _GOLD: ContextVar[Any] = ContextVar("gold", default=None)
-# A scorer calls nothing but ``predict``, and tells it nothing. Only the caller's
-# module sets that call apart from a user's own, which must go on working.
-_SCORERS = ("sklearn.metrics.", "sklearn.model_selection._validation")
 
 
 @contextmanager
@@ -33,16 +29,6 @@ def scored_against(y: Any) -> Iterator[None]:
         _GOLD.reset(token)
 
 
-def _called_from(modules: tuple[str, ...], since: str = "") -> bool:
-    """Tell whether `modules` have a call under way, later than any named `since`."""
-    for frame, _ in walk_stack(currentframe()):
-        if frame.f_code.co_name == since:
-            return False
-        if frame.f_globals.get("__name__", "").startswith(modules):
-            return True
-    return False
-
-
 def refusing_leaks(method: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
     """Make a prediction method of a `SideLabelsMixin` refuse a leak when scored."""
 
@@ -50,9 +36,7 @@ def refusing_leaks(method: Callable[..., np.ndarray]) -> Callable[..., np.ndarra
     def guarded(self: Any, X: Any, *args: Any, **kwargs: Any) -> np.ndarray:
         X = reusable(X)
         result, gold = method(self, X, *args, **kwargs), _GOLD.get()
-        if len(self._side_prints) and (
-            gold is not None or _called_from(_SCORERS, since="fit")
-        ):
+        if len(self._side_prints) and (gold is not None or is_being_scored()):
             if gold is None or len(gold) != len(result):
                 # Tags that were trained on mostly come back, so they can stand in.
                 gold = result if len(result) and isinstance(result[0], list) else None
@@ -83,9 +67,7 @@ class SideLabelsMixin:
         if labels is None:
             return
         # A search would turn each refused score into NaN, and still pick a winner.
-        if _called_from(("sklearn.model_selection.",)) and repeats_training_set(
-            X, y, samples, labels
-        ):
+        if is_cross_validating() and repeats_training_set(X, y, samples, labels):
             raise ValueError(
                 "The side data repeats labelled samples of X. In cross-validation, "
                 "the fold in which those are held-out ones would train on their "

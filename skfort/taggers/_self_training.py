@@ -10,6 +10,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import make_pipeline
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -29,8 +30,8 @@ from skfort.corpus import (
     sorted_tags,
     unflatten,
 )
-from skfort.features import SpellingNormalizer
-from skfort.taggers._base import TaggerMixin, labeler_tags
+from skfort.features import SpellingNormalizer, feature_steps
+from skfort.taggers._base import TaggerMixin, labeler_tags, scheme_for_scoring
 from skfort.taggers._crf import CRFTagger
 from skfort.taggers._guard import SideLabelsMixin, refusing_leaks
 from skfort.taggers._pool import Pool, tri_train
@@ -46,6 +47,7 @@ class _TeachingTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimator):
 
     estimator: Any
     n_rounds: int
+    _remakes_features = False
 
     def _estimator(self) -> Any:
         return CRFTagger() if self.estimator is None else self.estimator
@@ -57,7 +59,12 @@ class _TeachingTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimator):
         check_scalar(self.n_rounds, "n_rounds", Integral, min_val=0)
         X, y = reusable(X), reusable(y)
         samples, known = select_labelled_target(X, y, target)
-        if not isinstance(X, TokenMatrix):
+        estimator = self._estimator()
+        is_raw = samples is not None and not isinstance(samples, TokenMatrix)
+        self._remakes_features = is_raw and bool(feature_steps(X))
+        if self._remakes_features:  # Those of X have no column for the target's words.
+            estimator = make_pipeline(*map(clone, feature_steps(X)), estimator)
+        if self._remakes_features or not isinstance(X, TokenMatrix):
             X = as_sentences(X)
         if samples is not None and not isinstance(X, TokenMatrix):
             samples = target_sentences(samples)
@@ -75,8 +82,14 @@ class _TeachingTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimator):
             given = Labels.from_tags(known, offsets, "target.y", "target.X", like)
             known = given.to_tags().tolist()
         self._note_side_labels(X, y, samples, known)
-        estimator = _with_source_spelling(self._estimator(), X, samples, known)
+        if not isinstance(last_step(estimator)[1], TaggerMixin):
+            self._scheme_of_y = scheme_for_scoring(y)
+        estimator = _with_source_spelling(estimator, X, samples, known)
         return Pool(estimator, X, y, sample_weight, samples), known
+
+    def _readable(self, X: Any) -> Any:
+        """Return X in the form that the fitted taggers were given."""
+        return as_sentences(X) if self._remakes_features else X
 
 
 class SelfTrainingTagger(_TeachingTagger):
@@ -206,13 +219,13 @@ class SelfTrainingTagger(_TeachingTagger):
     def predict(self, X: Any) -> np.ndarray:
         """Return the tags of each sentence."""
         check_is_fitted(self, "estimator_")
-        return self.estimator_.predict(X)
+        return self.estimator_.predict(self._readable(X))
 
     @refusing_leaks
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return one matrix of probabilities a sentence, in `classes_` order."""
         check_is_fitted(self, "estimator_")
-        return self.estimator_.predict_proba(X)
+        return self.estimator_.predict_proba(self._readable(X))
 
     @property
     def classes_(self) -> np.ndarray:
@@ -306,6 +319,7 @@ class TriTrainingTagger(_TeachingTagger):
     def predict(self, X: Any) -> np.ndarray:
         """Return, of each sentence's three taggings, the closest to the others."""
         check_is_fitted(self)
+        X = self._readable(X)
         votes = zip(*(map(list, m.predict(X)) for m in self.estimators_), strict=True)
         return object_array([_most_central(taggings) for taggings in votes])
 
@@ -314,6 +328,7 @@ class TriTrainingTagger(_TeachingTagger):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the three taggers' mean probabilities, one matrix a sentence."""
         check_is_fitted(self)
+        X = self._readable(X)
         offsets, classes = offsets_of(as_sentences(X)), self.classes_.tolist()
         mean = np.zeros((offsets[-1], len(classes)))
         for model in self.estimators_ if len(mean) else ():

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse as sp
 from sklearn.utils import _safe_indexing
 
 from skfort.corpus import (
@@ -18,6 +19,7 @@ from skfort.corpus import (
 )
 from skfort.features import respelt_like
 from skfort.model_selection import address_fit_params, has_label, is_whole_corpus
+from skfort.taggers._callers import earlier_steps
 from skfort.taggers._guard import learns_side_labels
 from skfort.taggers._samples import count_samples, reusable
 
@@ -74,7 +76,20 @@ def select_target(X: Any, target: Any) -> Any:
     """
     if target is None:
         return _warn_unadapted()
-    return _choose(X, respelt_like(X, _checked_samples(target)), None)[0]
+    return _choose(X, _like(X, _checked_samples(target)), None)[0]
+
+
+def _like(X: Any, samples: Any) -> Any:
+    """Respell `samples` as X was, and refuse if a step has made other rows of X."""
+    is_table = isinstance(X, pd.DataFrame) and "O" not in {t.kind for t in X.dtypes}
+    is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
+    if (is_table or is_numeric or sp.issparse(X)) and (steps := earlier_steps()):
+        raise ValueError(
+            f"X has been through {type(steps[-1]).__name__}, but a pipeline does not "
+            "transform target, so the two cannot be compared. Wrap the whole pipeline "
+            "in the adapter, and not only its last step."
+        )
+    return respelt_like(X, samples)
 
 
 def _warn_unadapted() -> Any:
@@ -129,7 +144,7 @@ def select_labelled_target(X: Any, y: Any, target: Any) -> tuple[Any, list[Any] 
     if target is None:
         return _warn_unadapted(), None
     samples, labels = _checked_samples(target), _checked_labels(target)
-    samples = respelt_like(X, samples)
+    samples = _like(X, samples)
     if labels is not None and y is not None and is_whole_corpus(X, y, samples, labels):
         raise ValueError(
             "target repeats all of X with its labels, and has more labels besides. In "

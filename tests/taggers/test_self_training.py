@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from skfort import CRFTagger, Sentence, SideData
-from skfort.corpus import convert_spans, flatten
+from skfort.corpus import TokenMatrix, convert_spans, flatten
 from skfort.datasets import load_sample
 from skfort.features import SpellingNormalizer, ToDicts, TokenFeatures
 from skfort.taggers import SelfTrainingTagger, TokenClassifier, TriTrainingTagger
@@ -118,8 +118,9 @@ def test_bad_targets_are_explained(teacher):
         teacher().fit(X, Y, target=SideData(["not split"]))
     with pytest.raises(ValueError, match="held-out"):
         teacher().fit(X[:9], Y[:9], target=SideData(X, Y))
+    by_hand = TokenMatrix(X, sparse=TokenFeatures().fit_transform(X).sparse)
     with pytest.raises(TypeError, match="Put the pipeline inside"):
-        teacher().fit(TokenFeatures().fit_transform(X), Y, target=SideData(X))
+        teacher().fit(by_hand, Y, target=SideData(X))
 
 
 def test_a_normalizer_inside_keeps_the_sources_spelling():

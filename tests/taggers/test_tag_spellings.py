@@ -9,8 +9,17 @@ from seqeval.metrics import f1_score
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
+from sklearn_crfsuite import CRF
 
-from skfort import ContrastiveTagger, CRFTagger, HMMTagger, SideData, load, save
+from skfort import (
+    ContrastiveTagger,
+    CRFTagger,
+    HMMTagger,
+    ImportanceWeightedAdapter,
+    SideData,
+    load,
+    save,
+)
 from skfort.corpus import build_dictionary, convert_spans, flatten, name_tags
 from skfort.metrics import bootstrap_interval, span_f1, tagging_score, token_accuracy
 from skfort.signals import DawidSkene, MajorityVote, agreement, merge_annotations
@@ -228,3 +237,35 @@ def test_with_a_dictionary_a_fully_tagged_y_is_only_for_scoring(kind):
     assert learnt(y) == learnt(nearly_all) == learnt(few, learn_from_y=False) == alone
     assert learnt(y, learn_from_y=True) != alone
     assert learnt(few) != alone
+
+
+@pytest.mark.parametrize("separator", ["", "+", "=", "\N{EM DASH}"])
+def test_any_sign_or_none_may_follow_the_letter(separator):
+    train, test = (
+        [[tag.replace("-", separator, 1) for tag in row] for row in rows]
+        for rows in (y, y_test)
+    )
+    tagger = CRFTagger().fit(X, train)
+    assert set(tagger.classes_) == set(flatten(train))
+    expected = f1_score(y_test, CRFTagger().fit(X, y).predict(X_test).tolist())
+    assert tagger.score(X_test, test) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("outside", ["-", "_", "NO_ENTITY", "Others", "NONE"])
+def test_types_are_spans_among_any_word_for_nothing(outside):
+    gold = [[outside] * 4 + ["NAME", "NAME", "OTHER" if outside == "NONE" else "X"]]
+    predicted = [[outside] * 5 + gold[0][5:]]
+    assert tagging_score(gold, predicted) == 0.5
+
+
+def test_features_among_tokens_that_have_none_are_no_spans():
+    assert tagging_score([["_"] * 3 + ["Case=Nom"]], [["_"] * 4]) == 0.75
+
+
+@pytest.mark.filterwarnings("ignore:No target was given")
+@pytest.mark.parametrize("wrapper", [ImportanceWeightedAdapter, TriTrainingTagger])
+def test_training_tags_choose_the_metric_around_another_librarys_tagger(wrapper):
+    words, tags = [{"w": "a"}, {"w": "Ann"}], ["O", "NAME"]
+    tagger = wrapper(CRF()).fit([words[:1] * 2 + words] * 9, [["O", "O", *tags]] * 9)
+    # Three of four tokens are right, but not the span.
+    assert tagger.score([words + words[1:] * 2], [["NAME"] * 4]) == 0
