@@ -4,10 +4,6 @@ from collections.abc import Mapping
 from inspect import Parameter, signature
 from typing import Any
 
-from sklearn import get_config
-from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import get_routing_for_object
-
 
 def address_fit_params(estimator: Any, params: Mapping[str, Any]) -> dict[str, Any]:
     """Return those `params` that an estimator takes, spelt as its ``fit`` needs.
@@ -31,6 +27,10 @@ def address_fit_params(estimator: Any, params: Mapping[str, Any]) -> dict[str, A
     >>> address_fit_params(make_pipeline(GaussianNB()), params)
     {'gaussiannb__sample_weight': [1, 2]}
     """
+    # Slow to import, and the readers, which need this package, do without.
+    from sklearn import get_config
+    from sklearn.utils.metadata_routing import get_routing_for_object
+
     if get_config()["enable_metadata_routing"]:
         requested = get_routing_for_object(estimator).consumes("fit", list(params))
         return {
@@ -47,6 +47,9 @@ def address_fit_params(estimator: Any, params: Mapping[str, Any]) -> dict[str, A
 
 def _spellings(estimator: Any, name: str) -> list[str]:
     """Return the keywords under which ``fit`` takes `name` with routing off."""
+    from sklearn.pipeline import Pipeline
+    from sklearn.utils.metadata_routing import get_routing_for_object
+
     if isinstance(estimator, Pipeline):
         return [
             f"{step_name}__{spelling}"
