@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,7 +15,7 @@ from skfort.benchmark._errors import Mistagged, confusions, find_errors
 from skfort.benchmark._report_plots import draw, plot_scores
 from skfort.benchmark._table import BenchmarkTable
 from skfort.corpus import as_pandas, check_sentences, require, sentence_facts
-from skfort.io import write_atomically
+from skfort.io import format_of, open_bytes, write_atomically
 from skfort.plot import plot_score_by_unseen_rate
 
 _N_CONFUSIONS, _N_WORDS, _N_SENTENCES, _MAX_TOKENS = 10, 6, 10, 40
@@ -68,7 +69,7 @@ def benchmark_report(
     Parameters
     ----------
     path : str or path
-        Replaced in one step.
+        Replaced in one step. An existing file must be a report, or be named ``.html``.
     estimators : mapping of name to tagger
     X : sentences
     y : one list of tags a sentence
@@ -90,6 +91,7 @@ def benchmark_report(
     """
     require("matplotlib", "plot")
     X, y = check_sentences(X), as_pandas(y)
+    _refuse_other_files(path)
     with write_atomically(path) as file:  # A bad path shows before the fits.
         table = benchmark(estimators, X, y, **options)
         parts = [*_overview(table, X), *_plots(table), *_all_scores(table)]
@@ -98,6 +100,17 @@ def benchmark_report(
         page = "\n".join([_HEAD, *parts, f"<footer>skfort {__version__}</footer>\n"])
         file.write(page.encode(errors="replace").decode())  # Lone surrogates.
     return table
+
+
+def _refuse_other_files(path: Any) -> None:
+    target = Path(path).expanduser()
+    if target.is_file() and format_of(path) != "html":
+        with open_bytes(path) as file:
+            if not _HEAD.encode().startswith(file.read(len("<!DOCTYPE html>"))):
+                raise FileExistsError(
+                    f"{path} would be overwritten, and it is not a report. Choose "
+                    "another name, such as report.html."
+                )
 
 
 def _text(value: Any) -> str:

@@ -81,3 +81,10 @@ def test_another_spelling_of_a_span_or_an_unknown_tag_is_no_error():
 def test_a_bad_path_is_refused_before_any_fit(tmp_path):
     with pytest.raises(FileNotFoundError, match="folder is missing"):
         benchmark_report(tmp_path / "no/r.html", {"broken": None}, *load_sample())
+
+
+def test_a_report_does_not_replace_a_corpus(tmp_path):
+    (path := tmp_path / "train.conll").write_text("Dogs\tNOUN\n")
+    with pytest.raises(FileExistsError, match="not a report"):
+        benchmark_report(path, {"CRF": CRFTagger()}, *load_sample())
+    assert path.read_text() == "Dogs\tNOUN\n"
