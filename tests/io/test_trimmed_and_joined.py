@@ -2,7 +2,7 @@
 
 import pytest
 
-from skfort.io import FormatError, TagWriter, open_corpus, read_conll
+from skfort.io import FormatError, TagWriter, open_corpus, read_conll, write_conll
 
 
 def read_stream(path):
@@ -47,7 +47,7 @@ def test_an_added_column_lines_up_after_trimmed_rows(tmp_path):
         assert TagWriter().render(batch, [["N", "V"]]) == "Ann\tB-PER\tN\nran\t\tV\n"
 
 
-@pytest.mark.parametrize("sign", "#:^-")
+@pytest.mark.parametrize("sign", "#:^")
 def test_other_signs_join_a_word_to_its_tag(read, sign):
     text = "The/DT dog/NN ran/VB\nA/DT cat/NN sat/VB\n".replace("/", sign)
     assert read(text)[1] == [["DT", "NN", "VB"]] * 2
@@ -61,3 +61,17 @@ def test_a_sentence_of_tagged_words_is_no_tag(read):
 def test_a_spreadsheets_letters_are_no_token(read):
     with pytest.raises(FormatError, match="header"):
         read("A,B\nAnn,B-PER\nran,O\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "token"),
+    [("and/or\tS/NP\n", "and/or"), ("Ann a_b c_d e_f B_PER\n", "Ann")],
+)
+def test_columns_that_hold_the_sign_stay_columns(read, text, token):
+    assert read(text)[0] == [[token]]
+
+
+def test_half_an_emoji_is_refused_in_columns(tmp_path):
+    with pytest.raises(ValueError, match=r"ud83d.*write_jsonl"):
+        write_conll(tmp_path / "a.conll", [["a\ud83d"]], [["N"]])
+    assert not any(tmp_path.iterdir())

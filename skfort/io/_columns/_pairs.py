@@ -8,7 +8,7 @@ from itertools import islice
 from skfort.io._files import FilePath, error_at
 from skfort.io._records import ROW, declare_columns
 
-_SIGNS = "/_|\\#:^-"
+_SIGNS = "/_|\\#:^"
 _N_SAMPLED_LINES = 200
 _SAMPLE_SIZE = 2**16
 _ITEM = re.compile(r"[^ \t]+")
@@ -19,15 +19,19 @@ Unfold = Callable[[str, FilePath], str]
 
 def find_unfolder(text: str) -> Unfold | None:
     """Return the function that turns such text into columns, if it is of this kind."""
-    lines = islice(ROW.finditer(text, 0, _SAMPLE_SIZE), _N_SAMPLED_LINES)
-    rows = [_ITEM.findall(line[0]) for line in lines]
+    found = islice(ROW.finditer(text, 0, _SAMPLE_SIZE), _N_SAMPLED_LINES)
+    lines = [line[0].strip(" \t") for line in found]
+    if all(line.count("\t") == 1 and " " not in line for line in lines):
+        return None  # A word and its tag, even if both hold the sign.
+    rows = [_ITEM.findall(line) for line in lines]
     items = [item for row in rows for item in row]
     if len(items) == len(rows):
         return None
     for sign in _SIGNS:
         counts = sorted(n for item in items if (n := item[1:-1].count(sign)))
         # In columns, at most every second cell looks so, as in "ran S/NP".
-        if len(counts) > 0.75 * len(items):
+        n_first = sum(sign in item[1:-1] for row in rows for item in row[:1])
+        if len(counts) > 0.75 * len(items) and 2 * n_first >= len(rows):
             return partial(unfold, sign=sign, n_tags=counts[len(counts) // 20])
     return None
 

@@ -160,10 +160,14 @@ def _check_names(names: list[str]) -> None:
 
 
 def _save(path: FilePath, text: str, change: str | None) -> None:
-    if change:
-        raise ValueError(
-            f"{path} was not written. {change}. Change it, or use write_jsonl for what "
-            "columns cannot hold."
-        )
-    with write_atomically(path) as file:
-        file.write(text)
+    try:
+        if not change:
+            with write_atomically(path) as file:
+                file.write(text)
+            return
+    except UnicodeEncodeError as error:
+        change = f"{error.object[error.start]!a} is half of a character"
+    raise ValueError(
+        f"{path} was not written. {change}. Change it, or use write_jsonl for what "
+        "columns cannot hold."
+    )
