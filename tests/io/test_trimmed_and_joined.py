@@ -75,3 +75,14 @@ def test_half_an_emoji_is_refused_in_columns(tmp_path):
     with pytest.raises(ValueError, match=r"ud83d.*write_jsonl"):
         write_conll(tmp_path / "a.conll", [["a\ud83d"]], [["N"]])
     assert not any(tmp_path.iterdir())
+
+
+def test_a_token_that_ends_in_a_letter_has_no_tag(tmp_path):
+    (tmp_path / "a.conll").write_text("in\nWorld War I\nand\nPart I\nof\n")
+    assert read_conll(tmp_path / "a.conll", None)[0][0][1] == "World War I"
+
+
+@pytest.mark.parametrize("gap", ["", "NA"])
+def test_sparse_ids_under_an_unfamiliar_name_are_asked_about(read, gap):
+    with pytest.raises(FormatError, match="rename it to 'sentence_id'"):
+        read(f"Satz,word,tag\nS1,Ann,N\n{gap},ran,V\nS2,It,N\n{gap},is,V\n")

@@ -18,7 +18,7 @@ from skfort.io._columns._headers import (
 )
 from skfort.io._columns._pairs import find_unfolder
 from skfort.io._columns._ragged import find_padder
-from skfort.io._columns._table import Block, Table
+from skfort.io._columns._table import NO_ID, Block, Table
 from skfort.io._files import FilePath, FormatError, open_text
 from skfort.io._records import (
     NOT_A_WORD,
@@ -195,8 +195,9 @@ class Columns:
         for name, cells in zip(
             self.table.names[: self.tokens], self.cells, strict=False
         ):
-            n_runs = len(list(groupby(cells)))
-            if not kind_of(name) and 1 < n_runs == len(set(cells)) < len(cells):
+            ids = [cell for cell in cells if not NO_ID.fullmatch(cell)]
+            n_runs = len(list(groupby(ids)))
+            if not kind_of(name) and 1 < n_runs == len(set(ids)) < len(cells):
                 raise self._error(
                     f"no blank line ends a sentence. If the column {name!r} tells the "
                     "sentences apart, rename it to 'sentence_id'"

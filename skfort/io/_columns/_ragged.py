@@ -29,7 +29,8 @@ def find_padder(text: str) -> Callable[[str], str] | None:
     # In "New York B-LOC", it is the long row that is at fault.
     if n_gaps > 1 and any(line.endswith(f"{separator}O") for line in lines):
         return None
-    if blank_tag(tags, None) in (None, UNKNOWN):
+    # Without a type, the tag may be the end of a token such as "World War I".
+    if blank_tag(tags, None) in (None, UNKNOWN) or max(map(len, tags)) == 1:
         return None
     return partial(_pad, separator=separator, n_gaps=n_gaps)
 

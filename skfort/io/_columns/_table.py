@@ -38,7 +38,7 @@ BOUNDARY_COMMENTS = (DECLARATION, "#end document")
 # How R saves the cells of an empty row.
 EMPTY_CELLS = ("NA", '""')
 # How programs spell an id that only a sentence's first row has.
-_NO_ID = re.compile(r"(?i)[\W_]*(?:n/?a[nt]?|null|none|nil|\\N)?\W*")
+NO_ID = re.compile(r"(?i)[\W_]*(?:n/?a[nt]?|null|none|nil|\\N)?\W*")
 _JSON = re.compile(r'\[?\{ ?"\w+" ?:')
 _WORD = re.compile(r"[^\s#,;]+")
 _SPACES = re.compile("[ \t]+")
@@ -337,7 +337,7 @@ class Table:
                 for column in columns:
                     # Some tables give an id only on the first row that has it.
                     id_ = row[column]
-                    if id_ and id_ != current[column] and not _NO_ID.fullmatch(id_):
+                    if id_ and id_ != current[column] and not NO_ID.fullmatch(id_):
                         current[column], changed = id_, True
                 if changed or comments or not block:
                     if block:
