@@ -104,7 +104,8 @@ class Labels:
     def _spelt_alike(self) -> "Labels":
         if is_spelt_alike(self._with_like(self.tags)):
             return self
-        commonest = np.argsort(-self.counts, kind="stable")
+        is_lower = [str(value).islower() for value in self.values]
+        commonest = np.lexsort((is_lower, -self.counts))  # Capitals win a tie.
         tags = self._with_like(_mentioned(self.values[code] for code in commonest))
         plain_types = self.is_mostly_outside and not self.notation.has_spans
         spellings = usual_spellings(tags, plain_types)
