@@ -23,8 +23,8 @@ from scipy.stats import wilcoxon
 
 from skfort.datasets import fetch_bible, fetch_uriel, list_bibles
 from skfort.multilingual import KneserNeyLM, UniversalPriorLM
-from skfort.multilingual._prior._fisher import fisher
-from skfort.multilingual._prior._text import Encoded
+from skfort.multilingual._language_model._fisher import fisher
+from skfort.multilingual._language_model._text import Encoded
 
 N_SHOTS, N_TEST = 100, 150
 PRIORS = {

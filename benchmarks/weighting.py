@@ -23,6 +23,7 @@ from sklearn.preprocessing import scale
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from skfort import CRFTagger, SideData, datasets
+from skfort._utils import fit_weighted
 from skfort.adaptation import (
     KLIEP,
     KMM,
@@ -31,7 +32,6 @@ from skfort.adaptation import (
     RuLSIF,
 )
 from skfort.model_selection import LeaveOneDomainOut
-from skfort.taggers import fit_weighted
 
 DEV = "--dev" in sys.argv
 FIRST_SEED = 1000 if DEV else 0

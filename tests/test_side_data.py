@@ -16,12 +16,13 @@ from sklearn.preprocessing import FunctionTransformer
 
 import skfort
 from skfort import ContrastiveTagger, CRFTagger, HMMTagger, SideData
+from skfort._utils import address_fit_params
 from skfort.benchmark import benchmark
 from skfort.corpus import build_dictionary
 from skfort.datasets import load_keystrokes, load_sample
 from skfort.features import DistributionalFeatures, SpellingNormalizer, TokenFeatures
 from skfort.metrics import tagging_scorer
-from skfort.model_selection import address_fit_params, few_shot_scores
+from skfort.model_selection import few_shot_scores
 from skfort.multitask import MultiTaskTagger
 from skfort.taggers import BalancedSelfTrainingClassifier, SelfTrainingTagger
 

@@ -11,11 +11,11 @@ from sklearn.base import clone
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skfort._utils import as_pandas
 from skfort.corpus import (
     NO_VALUES,
     SparseRows,
     TokenMatrix,
-    as_pandas,
     count_by_sentence,
     name_columns,
     select_rows,

@@ -10,10 +10,10 @@ import pandas as pd
 from scipy import sparse as sp
 from sklearn.preprocessing import normalize
 
+from skfort._utils import as_pandas
 from skfort.corpus import (
     TokenMatrix,
     Vocabulary,
-    as_pandas,
     as_sentences,
     compose_accents,
     flatten,

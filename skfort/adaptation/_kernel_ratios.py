@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.utils import check_scalar, gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
+from skfort._utils import check_number, check_positive
 from skfort.adaptation._ratio import ClassifierRatio, DensityRatio
-from skfort.corpus import check_number, check_positive
 from skfort.inference.optimize import lbfgs_steps
 
 # A few hundred coefficients gain nothing from more samples a domain than this.

@@ -10,9 +10,9 @@ from sklearn.base import ClassifierMixin, clone, is_classifier
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.utils import column_or_1d
 
+from skfort._utils import as_pandas, check_option
 from skfort.adaptation._describe import Describer
 from skfort.adaptation._wrapper import Wrapper
-from skfort.corpus import as_pandas, check_option
 from skfort.taggers import relayed_target, reusable, select_target
 
 _MAX_ROUNDS = 1000

@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from skfort.corpus import Labels, TokenMatrix, check_weights, require
+from skfort._utils import has_fast_bfloat16, require
+from skfort.corpus import Labels, TokenMatrix, check_weights
 from skfort.features import EncoderFeatures
-from skfort.inference.device import has_fast_bfloat16
 from skfort.taggers import CRFTagger, TaggerMixin, training_labels
 
 _UNITS = 256

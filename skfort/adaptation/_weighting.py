@@ -17,6 +17,7 @@ from sklearn.utils import (
 )
 from sklearn.utils.validation import has_fit_parameter
 
+from skfort._utils import check_option, last_step
 from skfort.adaptation._describe import Describer
 from skfort.adaptation._ratio import (
     MIN_OVERLAP,
@@ -27,7 +28,6 @@ from skfort.adaptation._wrapper import Delegate
 from skfort.corpus import (
     TokenMatrix,
     as_sentences,
-    check_option,
     check_weights,
     offsets_of,
     unflatten,
@@ -36,7 +36,6 @@ from skfort.features import TokenFeatures
 from skfort.taggers import (
     count_samples,
     join_samples,
-    last_step,
     relayed_target,
     reusable,
     select_target,

@@ -10,12 +10,12 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from skfort._utils import as_pandas, last_step
 from skfort.adaptation._describe import read_samples
-from skfort.corpus import as_pandas, check_rows, object_array
+from skfort.corpus import check_rows, object_array
 from skfort.taggers import (
     TaggerMixin,
     TargetMixin,
-    last_step,
     scheme_for_scoring,
     score_by_scheme,
     scored_against,

@@ -12,27 +12,22 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.multiclass import type_of_target
 
+from skfort._utils import address_fit_params, check_option, progress
 from skfort.benchmark._reference import ReferenceCRF
 from skfort.benchmark._scoring import choose_metrics, score_part, scored_parts
 from skfort.benchmark._splits import check_scorable, name_splits
 from skfort.benchmark._table import BenchmarkTable
 from skfort.benchmark._tasks import OnePerTask
-from skfort.corpus import (
-    SideData,
-    check_option,
-    factorize,
-    object_array,
-)
+from skfort.corpus import SideData, factorize, object_array
 from skfort.metrics import bootstrap_interval, unseen_word_rate
 from skfort.model_selection import (
     LeaveOneDomainOut,
     LeavePairsOut,
-    address_fit_params,
     fingerprint_labelled,
     refuse_leak,
 )
 from skfort.parallel import run_jobs
-from skfort.taggers import MostFrequentTagger, progress, reusable, scored_against
+from skfort.taggers import MostFrequentTagger, reusable, scored_against
 
 
 class _Run(NamedTuple):

@@ -10,11 +10,12 @@ import pandas as pd
 from sklearn.utils import _safe_indexing
 
 from skfort import __version__
+from skfort._utils import as_pandas, require
 from skfort.benchmark._benchmark import benchmark
 from skfort.benchmark._errors import Mistagged, confusions, find_errors
 from skfort.benchmark._report_plots import draw, plot_scores
 from skfort.benchmark._table import BenchmarkTable
-from skfort.corpus import as_pandas, check_sentences, require, sentence_facts
+from skfort.corpus import check_sentences, sentence_facts
 from skfort.io import format_of, open_bytes, write_atomically
 from skfort.plot import plot_score_by_unseen_rate
 

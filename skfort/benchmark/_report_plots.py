@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skfort.corpus import require
+from skfort._utils import require
 from skfort.plot import MARKERS, add_legend
 
 _STYLE = {

@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import _safe_indexing
 
-from skfort.corpus import check_option, sentence_facts
+from skfort._utils import check_option
+from skfort.corpus import sentence_facts
 
 
 def rows_by_task(X: Any) -> dict[Any, np.ndarray]:

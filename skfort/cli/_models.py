@@ -10,7 +10,8 @@ from typing import Any
 from sklearn.base import is_classifier, is_regressor
 
 import skfort
-from skfort.corpus import check_option, flatten
+from skfort._utils import check_option
+from skfort.corpus import flatten
 from skfort.persistence import UntrustedError
 
 

@@ -10,9 +10,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
+from skfort._utils import require
 from skfort.cli._inputs import identity
 from skfort.cli._parser import OUTPUT_FORMATS
-from skfort.corpus import require
 from skfort.io import (
     Batch,
     FormatError,

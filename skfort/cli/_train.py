@@ -4,12 +4,12 @@ from argparse import Namespace
 from typing import Any
 
 import skfort
+from skfort._utils import address_fit_params
 from skfort.cli._estimators import apply_settings, make_tagger
 from skfort.cli._inputs import read_files, read_logs
 from skfort.cli._outputs import check_output, tell
 from skfort.corpus import Sentence, SideData, flatten
 from skfort.io import read_dictionary
-from skfort.model_selection import address_fit_params
 from skfort.persistence import check_replaceable
 
 _METHOD_FOR = {

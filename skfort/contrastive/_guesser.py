@@ -7,13 +7,8 @@ import numpy as np
 from scipy import sparse as sp
 from scipy.special import softmax
 
-from skfort.corpus import (
-    TagDictionary,
-    Vocabulary,
-    collector_paused,
-    lower_tokens,
-    sentence_of,
-)
+from skfort._utils import collector_paused
+from skfort.corpus import TagDictionary, Vocabulary, lower_tokens, sentence_of
 from skfort.inference.optimize import lbfgs_steps
 
 _L2 = 0.3

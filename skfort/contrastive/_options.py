@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from skfort.corpus import check_option
+from skfort._utils import check_option
 
 
 def read_option(value: Any, name: str, options: Collection[str | None]) -> Any:

@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from skfort.corpus import check_option, check_sentences, object_array
+from skfort._utils import check_option
+from skfort.corpus import check_sentences, object_array
 from skfort.features import SentenceInputMixin
 from skfort.metrics import directed_attachment
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skfort._utils import progress
 from skfort.contrastive._parser_likelihood import Likelihood
 from skfort.contrastive._parser_strings import Group
 from skfort.contrastive._valence import Valence
 from skfort.inference.optimize import lbfgs_steps
-from skfort.taggers import progress
 
 INITS = ("zero", "short", "harmonic")
 

@@ -12,19 +12,12 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import make_pipeline
 
+from skfort._utils import check_number, check_option, progress
 from skfort.contrastive._guesser import Guesser, spell
 from skfort.contrastive._guide import N_ROUNDS, guide_rounds
 from skfort.contrastive._objective import Objective
 from skfort.contrastive._options import read_option
-from skfort.corpus import (
-    Labels,
-    Vocabulary,
-    check_number,
-    check_option,
-    flatten,
-    language_of,
-    lower_case,
-)
+from skfort.corpus import Labels, Vocabulary, flatten, language_of, lower_case
 from skfort.features import TokenFeatures, feature_steps
 from skfort.inference.lattice import Lexicon
 from skfort.inference.lattice_chain import Chains
@@ -34,7 +27,6 @@ from skfort.taggers import (
     DictionaryTaggerMixin,
     Text,
     has_usual_features,
-    progress,
     target_params,
 )
 

@@ -13,19 +13,11 @@ from skfort.corpus._dictionary import (
     dilute_dictionary,
     to_universal_tags,
 )
-from skfort.corpus._fit_params import address_fit_params
 from skfort.corpus._labels import Labels, decode_tags, members_of, sorted_tags
 from skfort.corpus._language import language_code, language_name
 from skfort.corpus._matrix import NO_VALUES, SparseRows, TokenMatrix, name_columns
 from skfort.corpus._notation import are_span_tags, read_notation, split_tag, split_tags
-from skfort.corpus._optional import require
 from skfort.corpus._pairs import is_table, one_label_each, rows_by_pair
-from skfort.corpus._parameters import (
-    as_list,
-    check_number,
-    check_option,
-    check_positive,
-)
 from skfort.corpus._phrases import find_phrases, list_phrases, spell_as_phrases
 from skfort.corpus._ragged import (
     batches,
@@ -38,12 +30,7 @@ from skfort.corpus._ragged import (
     sentence_of,
     unflatten,
 )
-from skfort.corpus._sentence import (
-    Sentence,
-    SideData,
-    check_side_data,
-    collector_paused,
-)
+from skfort.corpus._sentence import Sentence, SideData, check_side_data
 from skfort.corpus._spans import (
     SCHEMES,
     Spans,
@@ -56,7 +43,6 @@ from skfort.corpus._spans import (
     rewrite_spans,
     tags_after_repair,
 )
-from skfort.corpus._tables import as_pandas
 from skfort.corpus._tag_ids import are_tag_ids, name_tags, own_tag_names
 from skfort.corpus._text import (
     Words,
@@ -66,6 +52,7 @@ from skfort.corpus._text import (
     lower_case,
     lower_tokens,
 )
+from skfort.corpus._types import Sentences, Tag, TagLists, Token, Weights
 from skfort.corpus._validation import (
     FACTS,
     as_sentences,
@@ -87,87 +74,21 @@ from skfort.corpus._vocabulary import (
 )
 
 __all__ = [
-    "FACTS",
-    "NO_VALUES",
-    "SCHEMES",
     "UPOS_TO_UNIVERSAL",
-    "Labels",
     "Sentence",
     "SideData",
-    "Spans",
-    "SparseRows",
-    "TagDictionary",
     "TokenMatrix",
-    "Vocabulary",
-    "Words",
-    "address_fit_params",
-    "are_span_tags",
-    "are_tag_ids",
-    "as_list",
-    "as_pandas",
-    "as_sentences",
-    "batches",
     "build_dictionary",
-    "carried_domains",
-    "check_aligned",
-    "check_number",
-    "check_option",
-    "check_outside",
-    "check_positive",
-    "check_rows",
-    "check_scheme",
     "check_sentences",
-    "check_side_data",
-    "check_tag_count",
-    "check_weights",
-    "collector_paused",
-    "complete_tag_set",
-    "compose_accents",
-    "compose_sentence",
     "convert_spans",
-    "count_by_sentence",
-    "decode_spans",
-    "decode_tags",
     "detect_scheme",
     "dilute_dictionary",
-    "factorize",
-    "find_phrases",
-    "find_spans",
     "flatten",
-    "fold_case",
-    "is_table",
     "language_code",
-    "language_name",
-    "language_of",
-    "list_phrases",
     "lower_case",
-    "lower_tokens",
-    "marks_spans",
-    "members_of",
-    "name_columns",
     "name_tags",
-    "named_columns",
-    "neighbors",
     "object_array",
     "offsets_of",
-    "one_label_each",
-    "own_tag_names",
-    "pack_strings",
-    "permitted_transitions",
-    "read_notation",
-    "require",
-    "rewrite_spans",
-    "rows_by_pair",
-    "select_rows",
-    "sentence_facts",
-    "sentence_of",
-    "sorted_tags",
-    "span_style",
-    "spell_as_phrases",
-    "split_tag",
-    "split_tags",
-    "tags_after_repair",
     "to_universal_tags",
     "unflatten",
-    "unpack_strings",
 ]

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from skfort._utils import as_pandas
 from skfort.corpus._detection import detect_scheme
 from skfort.corpus._labels import Labels, members_of, sorted_tags
 from skfort.corpus._notation import are_span_tags, split_tags
 from skfort.corpus._phrases import find_phrases, list_phrases
 from skfort.corpus._ragged import flatten, offsets_of
-from skfort.corpus._tables import as_pandas
 from skfort.corpus._validation import check_sentences
 from skfort.corpus._vocabulary import Vocabulary, compose_accents
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from skfort._utils import as_pandas
 from skfort.corpus._language import language_name
-from skfort.corpus._tables import as_pandas
 from skfort.corpus._validation import as_sentences, named_columns
 
 

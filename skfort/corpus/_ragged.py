@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from skfort.corpus._sentence import collector_paused
+from skfort._utils import collector_paused
 
 Item = TypeVar("Item")
 

@@ -1,11 +1,9 @@
 """A sentence with its facts, and a corpus that travels beside X."""
 
-import gc
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from typing import Any
 
-from skfort.corpus._tables import as_pandas
+from skfort._utils import as_pandas
 
 _STRINGS = (str, bytes)
 
@@ -88,19 +86,6 @@ class Sentence(list[str]):
             if (value := getattr(self, name)) is not None
         )
         return f"Sentence({list(self)!r}{facts})"
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Make many sentences without searching them for cycles again and again."""
-    # Only a thread that will turn it on again turns it off.
-    if was_enabled := gc.isenabled():
-        gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class SideData:

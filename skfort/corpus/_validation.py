@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from skfort._utils import as_pandas
 from skfort.corpus._matrix import TokenMatrix
 from skfort.corpus._ragged import flatten, offsets_of, sentence_of
 from skfort.corpus._sentence import Sentence
-from skfort.corpus._tables import as_pandas
 from skfort.corpus._tag_ids import name_tags, own_tag_names
 
 TOKEN_COLUMNS = ("tokens", "words", "token", "sentence")

@@ -7,7 +7,8 @@ from urllib.parse import quote
 
 from lxml import etree
 
-from skfort.corpus import Sentence, as_list, collector_paused, language_code
+from skfort._utils import as_list, collector_paused
+from skfort.corpus import Sentence, language_code
 from skfort.datasets import _registry
 from skfort.io import open_text
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from skfort.corpus import as_list, check_option, language_code
+from skfort._utils import as_list, check_option
+from skfort.corpus import language_code
 from skfort.datasets._registry import fetch_file, fetch_subset, registry
 from skfort.datasets._tagged import Tagged, _read
 from skfort.io import open_text, read_conll

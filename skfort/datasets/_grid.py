@@ -10,14 +10,8 @@ from zlib import crc32
 import numpy as np
 from sklearn.utils import check_scalar
 
-from skfort.corpus import (
-    Sentence,
-    as_list,
-    check_option,
-    collector_paused,
-    convert_spans,
-    language_code,
-)
+from skfort._utils import as_list, check_option, collector_paused
+from skfort.corpus import Sentence, convert_spans, language_code
 from skfort.datasets._registry import fetch_file, registry
 from skfort.datasets._tagged import Tagged
 from skfort.io import open_text, read_conll, read_conllu, read_jsonl

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from skfort.corpus import check_option
+from skfort._utils import check_option
 from skfort.datasets._registry import fetch_file, registry
 from skfort.io import open_text, read_dictionary
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-from skfort.corpus import check_option
+from skfort._utils import check_option
 from skfort.io import open_bytes
 
 DATA = Path(__file__).parent / "data"

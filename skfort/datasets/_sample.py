@@ -1,6 +1,7 @@
 """The bundled sample."""
 
-from skfort.corpus import Sentence, check_option
+from skfort._utils import check_option
+from skfort.corpus import Sentence
 from skfort.datasets._registry import DATA
 
 

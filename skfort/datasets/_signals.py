@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from skfort.corpus import Sentence, check_option
+from skfort._utils import check_option
+from skfort.corpus import Sentence
 from skfort.datasets._pinned import fetch_pinned, find_archive
 from skfort.datasets._registry import registry
 from skfort.io import KeystrokeLog, WordLog, read_gaze, read_keystrokes

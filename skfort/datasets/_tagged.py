@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from skfort.corpus import Sentence, as_list, check_option, flatten
+from skfort._utils import as_list, check_option
+from skfort.corpus import Sentence, flatten
 from skfort.datasets._registry import fetch_file, fetch_subset, registry
 from skfort.io import read_conll, read_conllu
 

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics.pairwise import cosine_distances
 
-from skfort.corpus import as_list, language_code
+from skfort._utils import as_list
+from skfort.corpus import language_code
 from skfort.datasets._pinned import fetch_pinned
 from skfort.datasets._registry import find_local
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from skfort.corpus import Sentence, check_option
+from skfort._utils import check_option
+from skfort.corpus import Sentence
 from skfort.datasets._pinned import fetch_pinned, find_archive
 from skfort.datasets._registry import registry
 from skfort.io import read_html

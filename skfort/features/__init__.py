@@ -20,25 +20,13 @@ from skfort.features._union import TokenUnion
 from skfort.features._word_vectors import WordVectorFeatures
 
 __all__ = [
-    "HABITS",
-    "MAX_PARTS",
     "DictFeatures",
     "DistributionalFeatures",
     "EncoderFeatures",
-    "SentenceInputMixin",
     "SentenceTransformer",
     "SpellingNormalizer",
-    "TargetRelayMixin",
     "ToDicts",
     "TokenFeatures",
     "TokenUnion",
     "WordVectorFeatures",
-    "check_matrix",
-    "check_widths",
-    "feature_steps",
-    "featurized_like",
-    "fit_features",
-    "ready_features",
-    "respelt_like",
-    "side_by_side",
 ]

@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skfort.corpus import TokenMatrix, check_option, check_sentences
+from skfort._utils import PRECISIONS, check_option
+from skfort.corpus import TokenMatrix, check_sentences
 from skfort.features._base import SentenceTransformer
 from skfort.features._encoder_cache import CachedEncoder, clear_cache, load_encoder
-from skfort.inference.device import PRECISIONS
 
 # Its vectors tell, on any machine, whether a name still means the fitted model.
 _PROBE = ("Anna", "quietly", "sold", "her", "12", "unreadable", "books", ".")

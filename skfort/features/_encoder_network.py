@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from skfort.corpus import require
+from skfort._utils import check_device, has_fast_bfloat16, require
 from skfort.features._encoder_pieces import WordSplitter
-from skfort.inference.device import check_device, has_fast_bfloat16
 
 # Subwords a batch. A CPU is fastest while the activations stay in its own cache.
 _CPU_BATCH = 384

@@ -11,12 +11,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from skfort._utils import collector_paused
 from skfort.corpus import (
     Sentence,
     Vocabulary,
     Words,
     check_sentences,
-    collector_paused,
     compose_accents,
     factorize,
     flatten,

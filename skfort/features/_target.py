@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn import config_context
 
-from skfort.corpus import address_fit_params
+from skfort._utils import address_fit_params
 
 
 def _target_params(transformer: Any, target: Any) -> dict[str, Any]:

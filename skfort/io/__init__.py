@@ -27,8 +27,6 @@ from skfort.io._text import TITLES, read_text, split_text
 from skfort.io._word_vectors import read_word_vectors
 
 __all__ = [
-    "ADDED_COLUMN",
-    "TITLES",
     "Batch",
     "CorpusStream",
     "FormatError",
@@ -37,8 +35,6 @@ __all__ = [
     "Markup",
     "TagWriter",
     "WordLog",
-    "find_column",
-    "format_of",
     "open_bytes",
     "open_corpus",
     "open_text",
@@ -53,7 +49,6 @@ __all__ = [
     "read_text",
     "read_word_vectors",
     "split_text",
-    "suffix_of",
     "write_atomically",
     "write_conll",
     "write_conllu",

@@ -7,7 +7,7 @@ from typing import Any
 
 from jiter import from_json
 
-from skfort.corpus import as_list, collector_paused
+from skfort._utils import as_list, collector_paused
 from skfort.io._files import FilePath, error_at, open_text
 from skfort.io._records import Collector, Corpus, Fact, are_strings
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import orjson
 
-from skfort.corpus import FACTS, Sentence, collector_paused, sorted_tags
+from skfort._utils import collector_paused
+from skfort.corpus import FACTS, Sentence, sorted_tags
 from skfort.io._files import FilePath, write_atomically
 from skfort.io._records import are_strings
 from skfort.io._writing import check_corpus, facts_of, refuse_facts_in_meta

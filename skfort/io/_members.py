@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 
 import pandas as pd
 
-from skfort.corpus import as_pandas
+from skfort._utils import as_pandas
 from skfort.io._files import (
     FilePath,
     FormatError,

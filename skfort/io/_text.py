@@ -11,7 +11,8 @@ from functools import cache, partial
 from itertools import accumulate, pairwise
 from typing import Any
 
-from skfort.corpus import Sentence, collector_paused, flatten, language_code, require
+from skfort._utils import collector_paused, require
+from skfort.corpus import Sentence, flatten, language_code
 from skfort.io._files import FilePath, open_text
 
 _BLANK_LINE = re.compile(r"\n\s*\n")

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from skfort.corpus import as_pandas, fold_case, require
+from skfort._utils import as_pandas, require
+from skfort.corpus import fold_case
 
 _ARTICLES = frozenset(("a", "an", "the"))
 _IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f]")

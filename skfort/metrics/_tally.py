@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skfort._utils import check_option
 from skfort.corpus import (
     Labels,
     Spans,
     are_tag_ids,
-    check_option,
     check_outside,
     check_scheme,
     check_weights,

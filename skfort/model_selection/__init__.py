@@ -1,6 +1,5 @@
 """Cross-validation that tests on a domain, or a task in a language, that is new."""
 
-from skfort.corpus import address_fit_params
 from skfort.model_selection._few_shot import (
     FewShotScores,
     check_shots,
@@ -22,14 +21,7 @@ __all__ = [
     "FewShotScores",
     "LeaveOneDomainOut",
     "LeavePairsOut",
-    "address_fit_params",
-    "check_shots",
     "domains_of",
     "few_shot_groups",
     "few_shot_scores",
-    "fingerprint_labelled",
-    "has_label",
-    "is_whole_corpus",
-    "refuse_leak",
-    "repeats_training_set",
 ]

@@ -11,11 +11,10 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_consistent_length, check_scalar
 
+from skfort._utils import as_pandas, check_option
 from skfort.corpus import (
     SideData,
     TokenMatrix,
-    as_pandas,
-    check_option,
     check_side_data,
     factorize,
     language_name,

@@ -18,14 +18,8 @@ import pandas as pd
 from scipy import sparse as sp
 from scipy.special import bdtrc
 
-from skfort.corpus import (
-    Labels,
-    TokenMatrix,
-    as_pandas,
-    as_sentences,
-    fold_case,
-    members_of,
-)
+from skfort._utils import as_pandas
+from skfort.corpus import Labels, TokenMatrix, as_sentences, fold_case, members_of
 
 # Shorter samples, such as "Thanks !", and simpler taggings repeat by chance.
 _TELLING_BYTES = 24

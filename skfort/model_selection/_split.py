@@ -9,13 +9,8 @@ import pandas as pd
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length
 
-from skfort.corpus import (
-    as_pandas,
-    carried_domains,
-    factorize,
-    object_array,
-    sorted_tags,
-)
+from skfort._utils import as_pandas
+from skfort.corpus import carried_domains, factorize, object_array, sorted_tags
 
 _HOW_TO_GIVE = (
     "Give each sentence one with Sentence(tokens, domain=...) or a reader's domain= "

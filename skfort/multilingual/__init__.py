@@ -3,14 +3,14 @@
 The estimators need the ``[neural]`` extra to run, but not to be imported.
 """
 
-from skfort.multilingual._baselines import (
+from skfort.multilingual._language_model import KneserNeyLM, UniversalPriorLM
+from skfort.multilingual._meta import MetaLearningAnswerer, MetaLearningTagger
+from skfort.multilingual._zero_shot._baselines import (
     LargestSourceClassifier,
     NearestSourceClassifier,
     SharedHeadClassifier,
 )
-from skfort.multilingual._factorized import FactorizedZeroShotClassifier
-from skfort.multilingual._meta import MetaLearningAnswerer, MetaLearningTagger
-from skfort.multilingual._prior import KneserNeyLM, UniversalPriorLM
+from skfort.multilingual._zero_shot._factorized import FactorizedZeroShotClassifier
 
 __all__ = [
     "FactorizedZeroShotClassifier",

@@ -7,10 +7,11 @@ from typing import Any, Self
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
+from skfort._utils import last_step
 from skfort.corpus import check_side_data
 from skfort.multitask._tagger import MultiTaskTagger, named_corpora, warn_alone
 from skfort.signals import KeystrokeReplay, PauseLabeler
-from skfort.taggers import labeler_tags, last_step
+from skfort.taggers import labeler_tags
 
 _PREFIX = "labeler__"
 

@@ -10,15 +10,8 @@ import numpy as np
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skfort.corpus import (
-    Labels,
-    as_sentences,
-    check_number,
-    check_option,
-    check_side_data,
-    flatten,
-    split_tag,
-)
+from skfort._utils import check_number, check_option
+from skfort.corpus import Labels, as_sentences, check_side_data, flatten, split_tag
 from skfort.features import featurized_like, respelt_like
 from skfort.neural import BiLSTMTagger, Task
 from skfort.taggers import SideLabelsMixin, refusing_leaks, reusable

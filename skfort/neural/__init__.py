@@ -8,4 +8,4 @@ from skfort.neural._batching import batches_by_length
 from skfort.neural._tagger import BiLSTMTagger
 from skfort.neural._task import Task
 
-__all__ = ["BiLSTMTagger", "NeuralEstimator", "Task", "batches_by_length"]
+__all__ = ["BiLSTMTagger", "NeuralEstimator"]

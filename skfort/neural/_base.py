@@ -11,9 +11,15 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skfort.corpus import check_number, check_option, require
-from skfort.inference.device import PRECISIONS, check_device, has_fast_bfloat16
-from skfort.taggers import progress
+from skfort._utils import (
+    PRECISIONS,
+    check_device,
+    check_number,
+    check_option,
+    has_fast_bfloat16,
+    progress,
+    require,
+)
 
 
 # A dataclass writes `__init__`, so a subclass lists only the parameters that it adds.

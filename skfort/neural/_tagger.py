@@ -12,15 +12,8 @@ from sklearn.base import clone
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skfort.corpus import (
-    TokenMatrix,
-    check_number,
-    check_option,
-    check_sentences,
-    decode_tags,
-    flatten,
-    unflatten,
-)
+from skfort._utils import check_number, check_option
+from skfort.corpus import TokenMatrix, check_sentences, decode_tags, flatten, unflatten
 from skfort.features import TargetRelayMixin, check_widths, fit_features, ready_features
 from skfort.neural._architecture import Architecture, Head
 from skfort.neural._base import NeuralEstimator

@@ -3,4 +3,4 @@
 from skfort.parallel._cluster import on_cluster
 from skfort.parallel._jobs import count_jobs, run_jobs, run_threads, runs_here
 
-__all__ = ["count_jobs", "on_cluster", "run_jobs", "run_threads", "runs_here"]
+__all__ = ["on_cluster"]

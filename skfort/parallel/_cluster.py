@@ -6,7 +6,7 @@ from typing import Any
 
 import joblib
 
-from skfort.corpus import require
+from skfort._utils import require
 
 
 @contextmanager

@@ -22,7 +22,7 @@ import cloudpickle
 from distributed import Client, WorkerPlugin, get_worker
 from joblib import ParallelBackendBase
 
-from skfort.corpus import collector_paused
+from skfort._utils import collector_paused
 from skfort.parallel._jobs import alone
 
 _SMALL_BYTES = 1000  # Cheaper to send again than to tell every worker about.

@@ -3,4 +3,4 @@
 from skfort.persistence._files import check_replaceable, load, save
 from skfort.persistence._trust import UntrustedError
 
-__all__ = ["UntrustedError", "check_replaceable", "load", "save"]
+__all__ = ["UntrustedError", "load", "save"]

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 # All of skfort that a file may name, and where each is found today. The keys are
 # part of the file format: after a move or a rename, change only the value.
 OWN = {
-    "AdaGrad": "taggers._crf_adagrad:AdaGrad",
+    "AdaGrad": "taggers._crf._adagrad:AdaGrad",
     "AdjacentParser": "contrastive:AdjacentParser",
     "Architecture": "neural._architecture:Architecture",
     "Axes": "adaptation._logistic:Axes",
@@ -51,7 +51,7 @@ OWN = {
     "LeavePairsOut": "model_selection:LeavePairsOut",
     "Lexicon": "neural._lexicon:Lexicon",
     "LogOdds": "adaptation._logistic:LogOdds",
-    "LogisticClassifier": "taggers._text_models:LogisticClassifier",
+    "LogisticClassifier": "taggers._documents._text_models:LogisticClassifier",
     "MajorityVote": "signals:MajorityVote",
     "MarkupBrackets": "signals:MarkupBrackets",
     "MarkupLabeler": "signals:MarkupLabeler",
@@ -81,8 +81,8 @@ OWN = {
     "ValueTable": "features._values:ValueTable",
     "Vocabulary": "corpus:Vocabulary",
     "WordFamilies": "features._families:WordFamilies",
-    "Whitening": "taggers._crf_scaling:Whitening",
-    "WordTfidf": "taggers._text_models:WordTfidf",
+    "Whitening": "taggers._crf._scaling:Whitening",
+    "WordTfidf": "taggers._documents._text_models:WordTfidf",
     "WordVectorFeatures": "features:WordVectorFeatures",
     "ambiguous_accuracy": "metrics:ambiguous_accuracy",
     "answer_f1": "metrics:answer_f1",

@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from skfort.inference.device import check_device
+from skfort._utils import check_device
 from skfort.persistence._checks import check_state
 from skfort.persistence._forms import FORMS
 from skfort.persistence._names import find, is_known, lineage

@@ -7,8 +7,6 @@ from skfort.plot._pauses import plot_pause_distribution, plot_pause_splits
 from skfort.plot._shift import plot_score_by_unseen_rate, plot_variety_space
 
 __all__ = [
-    "MARKERS",
-    "add_legend",
     "plot_few_shot_curves",
     "plot_pause_distribution",
     "plot_pause_splits",

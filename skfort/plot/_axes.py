@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from skfort.corpus import require
+from skfort._utils import require
 
 # With colours alone, series are lost in print and to the colour-blind.
 MARKERS = "osD^vPX*"

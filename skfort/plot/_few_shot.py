@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import cycle
 from typing import Any
 
-from skfort.corpus import check_option
+from skfort._utils import check_option
 from skfort.model_selection import FewShotScores
 from skfort.plot._axes import MARKERS, add_legend, new_axes
 

@@ -20,7 +20,6 @@ __all__ = [
     "MarkupLabeler",
     "PauseLabeler",
     "ProjectionLabeler",
-    "TimedWords",
     "agreement",
     "merge_annotations",
     "read_annotations",

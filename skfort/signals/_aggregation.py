@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from skfort._utils import check_number, collector_paused
 from skfort.corpus import (
     Sentence,
     batches,
-    check_number,
-    collector_paused,
     decode_tags,
     object_array,
     permitted_transitions,

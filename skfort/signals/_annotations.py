@@ -6,14 +6,8 @@ from numbers import Integral
 from os import PathLike, fspath
 from typing import Any
 
-from skfort.corpus import (
-    Sentence,
-    as_pandas,
-    check_aligned,
-    check_sentences,
-    collector_paused,
-    offsets_of,
-)
+from skfort._utils import as_pandas, collector_paused
+from skfort.corpus import Sentence, check_aligned, check_sentences, offsets_of
 from skfort.io import read_conll
 
 Tokens = tuple[str, ...]

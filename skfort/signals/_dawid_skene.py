@@ -13,7 +13,8 @@ import pandas as pd
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skfort.corpus import Vocabulary, check_number
+from skfort._utils import check_number
+from skfort.corpus import Vocabulary
 from skfort.signals._aggregation import BLOCK_SIZE, Aggregator, Chances, vote_shares
 from skfort.signals._votes import Votes, table
 

@@ -7,11 +7,10 @@ from typing import Any, Self
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from skfort._utils import as_list, check_option
 from skfort.corpus import (
     Labels,
     Sentence,
-    as_list,
-    check_option,
     check_sentences,
     complete_tag_set,
     detect_scheme,

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import Tags
 
-from skfort.corpus import Sentence, collector_paused, flatten
+from skfort._utils import collector_paused
+from skfort.corpus import Sentence, flatten
 from skfort.features import SentenceTransformer
 from skfort.io import TITLES, Key, KeystrokeLog, WordLog
 from skfort.signals._editor import Events, History, edit

@@ -8,12 +8,11 @@ import numpy as np
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from skfort._utils import check_option, check_positive
 from skfort.corpus import (
     Sentence,
     Vocabulary,
     Words,
-    check_option,
-    check_positive,
     check_sentences,
     decode_tags,
     factorize,

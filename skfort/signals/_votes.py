@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from skfort._utils import collector_paused
 from skfort.corpus import (
     Labels,
     check_sentences,
     check_tag_count,
-    collector_paused,
     complete_tag_set,
     detect_scheme,
     factorize,

@@ -1,11 +1,10 @@
 """What every tagger shares."""
 
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from sklearn.utils import Tags
-from tqdm import tqdm
 
 from skfort.corpus import (
     Labels,
@@ -22,11 +21,6 @@ from skfort.corpus import (
 )
 from skfort.features import SentenceInputMixin
 from skfort.metrics import span_f1, tagging_score, token_accuracy
-
-Step = TypeVar("Step")
-
-# A fit that ends sooner than this shows no progress bar.
-_QUIET_SECONDS = 2.0
 
 
 class TaggerMixin(SentenceInputMixin):
@@ -88,18 +82,6 @@ def score_by_scheme(
         return span_f1(y, predicted, scheme=scheme, sample_weight=sample_weight)
     metric = token_accuracy if scheme is None else tagging_score
     return metric(y, predicted, sample_weight=sample_weight)
-
-
-def progress(
-    steps: Iterable[Step], total: int, name: str, verbose: bool | None
-) -> Iterable[Step]:
-    """Wrap the steps of a fit in a progress bar.
-
-    With `verbose` None, the bar shows only on a terminal, once the fit proves long.
-    """
-    if verbose is None:
-        return tqdm(steps, name, total, leave=False, disable=None, delay=_QUIET_SECONDS)
-    return tqdm(steps, name, total) if verbose else steps
 
 
 def training_labels(

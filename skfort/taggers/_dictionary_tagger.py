@@ -9,11 +9,10 @@ import numpy as np
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from skfort._utils import check_number, check_option
 from skfort.corpus import (
     Labels,
     TagDictionary,
-    check_number,
-    check_option,
     check_outside,
     check_sentences,
     compose_sentence,

@@ -6,13 +6,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from skfort.corpus import (
-    Vocabulary,
-    check_number,
-)
+from skfort._utils import check_number, progress
+from skfort.corpus import Vocabulary
 from skfort.inference.lattice import Expectations, Lexicon
 from skfort.inference.lattice_chain import Chains
-from skfort.taggers._base import progress
 from skfort.taggers._dictionary_tagger import DictionaryTaggerMixin, Text
 
 # Stands for a count of zero, so that no sentence is impossible.

@@ -9,7 +9,8 @@ from scipy import sparse as sp
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from skfort.corpus import TokenMatrix, as_pandas, name_tags, own_tag_names
+from skfort._utils import as_pandas
+from skfort.corpus import TokenMatrix, name_tags, own_tag_names
 
 
 def reusable(data: Any) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils.metaestimators import available_if
 
+from skfort._utils import fit_weighted
 from skfort.corpus import (
     check_weights,
     decode_spans,
@@ -14,7 +15,6 @@ from skfort.corpus import (
 )
 from skfort.taggers._base import TaggerMixin, training_labels
 from skfort.taggers._featurized import FeaturesMixin
-from skfort.taggers._weighted import fit_weighted
 
 
 class TokenClassifier(TaggerMixin, FeaturesMixin, MetaEstimatorMixin, BaseEstimator):

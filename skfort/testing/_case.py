@@ -13,9 +13,8 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
+from skfort._utils import address_fit_params, last_step
 from skfort.corpus import Sentence, check_rows, check_sentences
-from skfort.model_selection import address_fit_params
-from skfort.taggers import last_step
 
 
 class Case:

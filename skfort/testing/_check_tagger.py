@@ -8,9 +8,8 @@ from typing import Any
 from sklearn import config_context
 from sklearn.utils import estimator_checks
 
+from skfort._utils import address_fit_params, last_step
 from skfort.datasets import load_sample
-from skfort.model_selection import address_fit_params
-from skfort.taggers import last_step
 from skfort.testing._case import Case
 from skfort.testing._composition import COMPOSITION_CHECKS
 from skfort.testing._contract import CONTRACT_CHECKS

@@ -15,8 +15,8 @@ from sklearn.model_selection import (
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from skfort._utils import last_step
 from skfort.metrics import tagging_score
-from skfort.taggers import last_step
 from skfort.testing._case import Case, expect, predict
 
 # A number of folds, not a splitter: that is where a classifier's tags would show.

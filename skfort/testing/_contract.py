@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
 
+from skfort._utils import last_step
 from skfort.corpus import (
     Labels,
     Sentence,
@@ -22,7 +23,6 @@ from skfort.corpus import (
 )
 from skfort.metrics import tagging_score, token_accuracy
 from skfort.persistence import UntrustedError, load, save
-from skfort.taggers import last_step
 from skfort.testing._case import Case, expect, in_threads, predict, refused, shorten
 
 # Probabilities may differ by the rounding of float32 sums in another order.

@@ -8,8 +8,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 
 from skfort import CRFTagger, SideData, adaptation, multilingual, taggers
+from skfort._utils import as_pandas
 from skfort.benchmark import benchmark
-from skfort.corpus import as_pandas, check_rows, check_sentences
+from skfort.corpus import check_rows, check_sentences
 from skfort.datasets import load_sample
 from skfort.features import DistributionalFeatures
 from skfort.io import read_gaze

@@ -8,6 +8,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from skfort import CRFTagger, Sentence, SideData
+from skfort._utils import address_fit_params
 from skfort.adaptation import FeatureAugmenter
 from skfort.features import (
     DictFeatures,
@@ -18,7 +19,6 @@ from skfort.features import (
     WordVectorFeatures,
     featurized_like,
 )
-from skfort.model_selection import address_fit_params
 from skfort.taggers import SelfTrainingTagger, TokenClassifier
 
 X = [Sentence(["the", noun, "sat"], domain="news") for noun in ("cat", "dog")] * 2

@@ -6,7 +6,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from skfort.model_selection import address_fit_params
+from skfort._utils import address_fit_params
 
 PARAMS = {"sample_weight": 1, "groups": 2, "target": 3}
 PIPELINE = Pipeline([("skip", "passthrough"), ("nb", GaussianNB())])

@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 
 from skfort.datasets import load_sample
-from skfort.taggers._text_models import LogisticClassifier, WordTfidf
+from skfort.taggers._documents._text_models import LogisticClassifier, WordTfidf
 
 DOCUMENTS = [" ".join(sentence) for sentence in load_sample()[0]]
 

@@ -6,7 +6,8 @@ from itertools import chain, groupby, islice, pairwise
 from numbers import Integral
 from operator import eq
 
-from skfort.corpus import are_span_tags, as_list, collector_paused, flatten
+from skfort._utils import as_list, collector_paused
+from skfort.corpus import are_span_tags, flatten
 from skfort.io._columns._blanks import fill_blanks
 from skfort.io._columns._headers import (
     TAG_NAMES,

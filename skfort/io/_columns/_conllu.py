@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import groupby, pairwise
 
-from skfort.corpus import as_list, collector_paused, flatten
+from skfort._utils import as_list, collector_paused
+from skfort.corpus import flatten
 from skfort.io._columns._blanks import fill_blanks
 from skfort.io._columns._source import Reading
 from skfort.io._files import FilePath, FormatError, error_at, open_text

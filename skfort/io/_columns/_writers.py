@@ -6,7 +6,7 @@ every sentence that is in doubt, and refuse what would change.
 
 from typing import Any
 
-from skfort.corpus import collector_paused
+from skfort._utils import collector_paused
 from skfort.io._columns._blanks import spell_blanks
 from skfort.io._columns._conll import parse_conll
 from skfort.io._columns._conllu import COLUMNS, parse_conllu, word_ids

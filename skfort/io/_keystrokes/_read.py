@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from skfort.corpus import check_option
+from skfort._utils import check_option
 from skfort.io._files import FormatError
 from skfort.io._keystrokes._idfx import is_idfx, read_idfx
 from skfort.io._keystrokes._logs import KeystrokeLog, WordLog

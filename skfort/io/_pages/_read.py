@@ -8,7 +8,8 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from skfort.corpus import Sentence, collector_paused, require
+from skfort._utils import collector_paused, require
+from skfort.corpus import Sentence
 from skfort.io._files import FilePath, FormatError, open_bytes, open_text, suffix_of
 from skfort.io._members import as_paths, files_in
 from skfort.io._pages._markup import place_marks

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skfort.corpus import FACTS, Sentence, collector_paused, offsets_of
+from skfort._utils import collector_paused
+from skfort.corpus import FACTS, Sentence, offsets_of
 from skfort.io._columns._blanks import fill_blanks
 from skfort.io._columns._conll import Column
 from skfort.io._files import FormatError

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from itertools import chain
 from typing import Any
 
-from skfort.corpus import check_option
+from skfort._utils import check_option
 from skfort.io._columns._conll import Column
 from skfort.io._columns._pairs import find_unfolder
 from skfort.io._pages._read import read_html, read_markdown

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from skfort.corpus import UPOS_TO_UNIVERSAL, check_aligned, check_option, offsets_of
+from skfort._utils import check_option
+from skfort.corpus import UPOS_TO_UNIVERSAL, check_aligned, offsets_of
 from skfort.io._columns._conll import Column
 from skfort.io._columns._conllu import COLUMNS
 from skfort.io._columns._headers import column_name

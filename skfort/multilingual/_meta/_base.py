@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skfort.corpus import check_number, check_option, require
+from skfort._utils import check_number, check_option, require
 from skfort.model_selection import check_shots, few_shot_groups
 from skfort.multilingual._meta._samples import Samples
 from skfort.multilingual._moments import MOMENT_ROWS, mean_and_scale

@@ -1,6 +1,0 @@
-"""Character language models, and a prior over them from many languages."""
-
-from skfort.multilingual._prior._model import UniversalPriorLM
-from skfort.multilingual._prior._ngram import KneserNeyLM
-
-__all__ = ["KneserNeyLM", "UniversalPriorLM"]

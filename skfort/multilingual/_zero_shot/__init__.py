@@ -1,0 +1,1 @@
+"""Tagging a language for a task that it has no labels for."""

@@ -1,0 +1,175 @@
+"""The simple ways to tag a language for a task that it has no labels for."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from skfort._utils import check_option
+from skfort.corpus import TokenMatrix, language_name
+from skfort.datasets import language_distances
+from skfort.multilingual._zero_shot._base import USUAL_EPOCHS, GridTagger
+from skfort.multilingual._zero_shot._grid import Grid, tag_columns
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class SharedHeadClassifier(GridTagger):
+    """Tag every language with one linear head a task, trained on all that have tags.
+
+    This is the baseline that a zero-shot method has to beat.
+
+    Parameters
+    ----------
+    features, dropout, transitions, max_epochs, learning_rate, l1, l2, precision, \
+device, callbacks, random_state, verbose
+        As for `FactorizedZeroShotClassifier`.
+
+    Examples
+    --------
+    >>> from skfort import Sentence
+    >>> X = [Sentence(["Ama", "sings"], task="ner", language="eng")]
+    >>> tagger = SharedHeadClassifier(max_epochs=30).fit(X, [["B-PER", "O"]])
+    >>> tagger.predict([Sentence(["Ama", "synger"], task="ner", language="dan")])[0]
+    ['B-PER', 'O']
+    """
+
+    def _sources(self) -> list[int]:
+        """Return the index of the head that each language trains."""
+        return [0] * len(self.languages_)
+
+    def _source(self, task: int, language: Any) -> int:
+        """Return the index of the head that tags a language."""
+        return 0
+
+    def _build_module(self) -> Any:
+        from skfort.multilingual._zero_shot._modules import Heads
+
+        return Heads(*self._table(self._sources()))
+
+    def _fit_grid(self, grid: Grid, random: np.random.Generator) -> None:
+        from skfort.multilingual._zero_shot._batches import Batches
+
+        batches = Batches(grid, random)
+        self._train(batches, random, usual_epochs=batches.epochs(USUAL_EPOCHS))
+
+    def _heads(self, task: int, language: Any, draw: bool) -> tuple[Any, Any]:
+        source, columns = (
+            self._source(task, language),
+            tag_columns(self._tag_sets)[task],
+        )
+        dense, sparse = self.weights_["dense"], self.weights_["sparse"]
+        own = np.split(sparse, len(dense))[source]
+        return dense[None, source, :, columns], own[:, columns]
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _OwnHeads(SharedHeadClassifier):
+    """The base of baselines whose heads each learn from a single language."""
+
+    def _sources(self) -> list[int]:
+        return list(range(len(self.languages_)))
+
+    def _fit_grid(self, grid: Grid, random: np.random.Generator) -> None:
+        # Uncentred, a head takes its language's mean for a bias, which others lack.
+        matrix, (mean, scale) = grid.matrix, self._moments
+        dense = matrix.dense.copy()
+        shifts = np.zeros((len(grid.languages), len(mean)), np.float32)
+        for shift, rows in zip(shifts, grid.by_language(), strict=True):
+            shift += (dense[rows] - mean).sum(axis=0) / max(1, len(rows))
+            dense[rows] -= shift
+        centred = TokenMatrix(matrix.sentences, sparse=matrix.rows, dense=dense)
+        super()._fit_grid(replace(grid, matrix=centred), random)
+        heads = self.weights_["dense"]
+        heads[:, -1] -= np.einsum("ld,ldt->lt", shifts / scale, heads[:, :-1])
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class LargestSourceClassifier(_OwnHeads):
+    """Tag every language with the head of the one that has the most tags for the task.
+
+    Parameters
+    ----------
+    source : str, default=None
+        Use this language whatever its size, as where all were cut to the same.
+    features, dropout, transitions, max_epochs, learning_rate, l1, l2, precision, \
+device, callbacks, random_state, verbose
+        As for `FactorizedZeroShotClassifier`.
+
+    Attributes
+    ----------
+    sources_ : dict
+        The language that each task was learnt from.
+
+    Examples
+    --------
+    >>> from skfort import Sentence
+    >>> X = [
+    ...     Sentence(["Ama", "sings"], task="ner", language="eng"),
+    ...     Sentence(["Kofi"], task="ner", language="dan"),
+    ... ]
+    >>> LargestSourceClassifier().fit(X, [["B-PER", "O"], ["B-PER"]]).sources_
+    {'ner': 'eng'}
+    """
+
+    source: str | None = None
+
+    def _source(self, task: int, language: Any) -> int:
+        return self.languages_.index(self.sources_[self.tasks_[task]])
+
+    def _fit_grid(self, grid: Grid, random: np.random.Generator) -> None:
+        self.sources_ = {}
+        for index, (task, sizes) in enumerate(self.pair_sizes_.iterrows()):
+            source = language_name(self.source) if self.source else sizes.idxmax()
+            if not sizes.get(source):
+                raise ValueError(
+                    f"source={self.source!r} has no tags for the task {task!r}. "
+                    f"Those that do are {list(sizes.index[sizes > 0])}."
+                )
+            self.sources_[task] = source
+            others = grid.token_languages != self.languages_.index(source)
+            grid.weights[others, index] = 0
+        super()._fit_grid(grid, random)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class NearestSourceClassifier(_OwnHeads):
+    """Tag a language with the head of the most similar one that has tags for the task.
+
+    Parameters
+    ----------
+    typology : DataFrame
+        Features of languages, as `skfort.datasets.fetch_uriel` returns them. It needs a
+        row for every language, in `fit` and in `predict`.
+    features, dropout, transitions, max_epochs, learning_rate, l1, l2, precision, \
+device, callbacks, random_state, verbose
+        As for `FactorizedZeroShotClassifier`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from skfort import Sentence
+    >>> typology = pd.DataFrame([[1, 0], [1, 0.2], [0, 1]], ["eng", "dan", "tur"])
+    >>> X = [Sentence(["Ama"], task="pos", language=code) for code in ("eng", "tur")]
+    >>> tagger = NearestSourceClassifier(typology=typology).fit(X, [["NOUN"], ["CONJ"]])
+    >>> tagger.nearest_source("pos", "dan")
+    'eng'
+    """
+
+    typology: Any = None
+
+    def nearest_source(self, task: Any, language: Any) -> Any:
+        """Return the language whose head tags `language` for `task`."""
+        check_option(task, "task", self.tasks_)
+        sizes, language = self.pair_sizes_.loc[task], language_name(language)
+        sources = list(sizes.index[sizes > 0])
+        if language in sources:
+            return language
+        distances = language_distances(self.typology, [language, *sources])
+        return distances.iloc[0, 1:].idxmin()
+
+    def _source(self, task: int, language: Any) -> int:
+        return self.languages_.index(self.nearest_source(self.tasks_[task], language))
+
+    def _fit_grid(self, grid: Grid, random: np.random.Generator) -> None:
+        language_distances(self.typology, self.languages_)  # Fails before the work.
+        super()._fit_grid(grid, random)

@@ -1,0 +1,146 @@
+"""Guessing the tags of the pairs that have none, on text tagged for other tasks.
+
+A language's latent vector learns from the tasks that it has tags for, and nothing in
+the ELBO says what that vector should mean to the others. Guessed tags supply the link.
+They start from the shared head, and know what it does not: the token's tag in another
+task, and how the same word was tagged elsewhere in the text. Tags that mark no spans
+also follow a word's ending and its neighbours.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+
+from skfort.corpus import factorize, flatten, lower_tokens
+from skfort.multilingual._decoding import best_tags, scored_tags, tag_probabilities
+from skfort.multilingual._zero_shot._grid import Grid, tag_columns
+from skfort.taggers import CRFModel
+
+_ROUNDS = 2
+_BALANCING_ROUNDS = 20
+_CENTRING = 0.5  # The share of a language's mean score that is taken for an accident.
+_SHARPNESS = 0.7  # Words, endings and neighbours partly say the same thing.
+_ENDING_LETTERS = 3
+_ENDING_PRIOR = 3  # The words of usual tags that every ending starts with.
+_TINY = 1e-6
+
+
+def with_guesses(
+    grid: Grid, tag_sets: list[CRFModel], scores_of: Callable[[int], np.ndarray]
+) -> Grid:
+    """Return the grid with probabilities for the tags of each pair that has none."""
+    targets, weights = grid.targets.copy(), grid.weights.copy()
+    matrix, sizes = grid.matrix, grid.sizes
+    sentence_languages = np.append(grid.token_languages, 0)[matrix.offsets[:-1]]
+    for task, columns in enumerate(tag_columns(tag_sets)):
+        if sizes[task].all():
+            continue
+        tags, scores = tag_sets[task], scores_of(task)
+        counts = grid.targets[:, columns].sum(axis=0) + 1
+        usual_scores = scores[grid.weights[:, task] > 0].mean(axis=0)
+        for language, rows in enumerate(grid.by_language()):
+            if sizes[task, language] or not len(rows):
+                continue
+            own = scores[rows]
+            # How many spans a text has depends on its genre, so those are not centred.
+            if not tags.scheme:
+                own += _CENTRING * (usual_scores - own.mean(axis=0))
+            chosen = np.flatnonzero(sentence_languages == language)
+            sentences = [matrix.sentences[index] for index in chosen]
+            targets[rows, columns] = _guess(
+                tags, own, sentences, grid.targets[rows], counts / counts.sum()
+            )
+            weights[rows, task] = 1
+    return replace(grid, targets=targets, weights=weights)
+
+
+def _guess(
+    tags: CRFModel,
+    scores: np.ndarray,
+    sentences: list[Any],
+    other_tags: np.ndarray,
+    usual: np.ndarray,
+) -> np.ndarray:
+    """Return tag probabilities in one language. `usual` is how often each was seen.
+
+    They are those of each token alone, as a head gives them. A head that learnt a
+    chain's marginals would have the transitions counted twice when it is decoded.
+    """
+    words = flatten(map(lower_tokens, sentences))
+    by_word = _groups(words)
+    by_ending = _groups([word[-_ENDING_LETTERS:] for word in words])
+    repeats = _pooled(by_word, np.ones((len(words), 1)))
+    follows = np.array([i > 0 for tokens in sentences for i in range(len(tokens))])
+    frequencies, total = _frequencies(tags, scores, sentences, usual), scores
+    # Measured against how rare names are, a slight doubt about an article would make
+    # it one. So for spans a word only backs the tags that it mostly gets.
+    expected = 1.0 if tags.scheme else usual
+    for _ in range(_ROUNDS):
+        guess = tag_probabilities(tags, total, sentences)
+        same_word = _pooled(by_word, guess)
+        total = scores + np.log1p((same_word - guess).clip(0) / expected)
+        if not tags.scheme:
+            other_words = _pooled(by_ending, guess / repeats) - same_word / repeats
+            total += np.log1p(other_words.clip(0) / (_ENDING_PRIOR * usual))
+            total = _SHARPNESS * (total + _from_neighbours(guess, follows))
+        # Pooling favours the tags that are frequent already.
+        total += _balancing_biases(total, frequencies)
+        # No sentence has both tasks, so the guesses tell how their tags go together.
+        together = guess.T @ other_tags + 1
+        total += other_tags @ np.log(together.T / together.sum(axis=1))
+    return softmax(total, axis=1)
+
+
+def _frequencies(
+    tags: CRFModel, scores: np.ndarray, sentences: list[Any], usual: np.ndarray
+) -> np.ndarray:
+    """Return how often each tag is to be guessed: as often as the head expects it.
+
+    An unsure head gives every token some chance of being in a span, and sharper guesses
+    would turn that into spans. So they get no more tokens than is usual, unless the
+    head itself marks more.
+    """
+    expected = softmax(scores, axis=1).mean(axis=0)
+    inside = scored_tags(tags)
+    marked = inside[best_tags(tags, scores, sentences)].mean()
+    share, limit = expected[inside].sum(), max(usual[inside].sum(), marked)
+    if share > limit and not inside.all():
+        expected[inside] *= limit / share
+        expected[~inside] = 1 - limit
+    return expected
+
+
+def _groups(keys: list[str]) -> sparse.csr_array:
+    """Return a row for each distinct key, with a 1 at each of its tokens."""
+    # Plain rows have an empty word, and so nothing in common.
+    codes, _ = factorize([key or row for row, key in enumerate(keys)])
+    return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+
+
+def _pooled(groups: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+    """Return for each token the sum of `values` over its group."""
+    return groups.T @ (groups @ values)
+
+
+def _from_neighbours(guess: np.ndarray, follows: np.ndarray) -> np.ndarray:
+    """Return the log odds that the tags on either side give to each tag of a token."""
+    after = np.flatnonzero(follows)
+    counts = guess[after - 1].T @ guess[after] + 0.5
+    odds = counts * counts.sum() / np.outer(counts.sum(axis=1), counts.sum(axis=0))
+    found = np.zeros_like(guess)
+    found[after] += np.log(guess[after - 1] @ odds)
+    found[after - 1] += np.log(guess[after] @ odds.T)
+    return found
+
+
+def _balancing_biases(scores: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Return the biases under which the mean probability of each tag is `wanted`."""
+    chances, factors = softmax(scores, axis=1), np.ones(len(wanted))
+    for _ in range(_BALANCING_ROUNDS):
+        found = factors * (1 / (chances @ factors) @ chances) / len(chances)
+        factors *= (wanted + _TINY) / (found + _TINY)
+    return np.log(factors)

@@ -1,0 +1,250 @@
+"""The stochastic solver, which changes a `CRFModel` in place and yields its loss."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from skfort.corpus import TokenMatrix, count_by_sentence
+from skfort.inference.chain import Chain, refresh_potentials
+from skfort.inference.crf import shrink_rows, step_transitions, sweep
+from skfort.inference.linear import NOISE_BYTES, Dropout, Features, spread_thresholds
+from skfort.inference.simd import aligned_zeros, padded
+from skfort.taggers._crf._model import CRFModel, kernel_features
+from skfort.taggers._crf._pieces import cut_into_pieces
+from skfort.taggers._crf._problem import RUN_SENTENCES, Problem, row_blocks
+from skfort.taggers._crf._scaling import FEW_COLUMNS, ColumnSummary, Whitening
+
+_NEGLIGIBLE = 1e-4  # A token whose squared error is below this teaches nothing.
+_INITIAL_SQUARES = 0.1  # Keeps a first step small if its error is small.
+_USUAL_FEATURES = 48  # A token with this many takes steps at the plain learning rate.
+_FEWEST_PASSES, MOST_PASSES = 4, 20
+_VISITS = 6e6  # The features that a fit visits, within those bounds.
+_CHAIN_COST = 8  # A token's share of the forward-backward pass, counted as features.
+_DEFAULT_L2 = 0.025
+_RARE_DROPOUT = 0.5  # For a feature seen once. It falls with the root of the count.
+_EMBEDDING_DROPOUT = 0.1
+_REDUNDANT_FEATURES = 4  # A token with fewer spare features has less dropout.
+_FREQUENT = 1 << 16  # A count at which no dropout is left.
+_WEIGHT_LEVELS = 16
+_MAX_WEIGHT = 1e6  # In units, so that squared gradients fit in float32.
+_ROOM_TO_GROW = 1.5
+# The penalties visit every weight, so in a stream they wait for this share of new text.
+_PENALISED_SHARE = 1 / 32
+
+
+def _coarse_weights(weights: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Round weights to a few levels in each sentence, since each level costs a pass."""
+    if weights.min() == weights.max():
+        return weights
+    lengths = np.diff(offsets)
+    tops = np.maximum.reduceat(weights, offsets[:-1][lengths > 0])
+    unit = np.repeat(np.where(tops > 0, tops, 1), lengths[lengths > 0]) / _WEIGHT_LEVELS
+    return np.maximum(np.rint(weights / unit), weights > 0) * unit
+
+
+class AdaGrad:
+    """Stochastic descent, a few dozen tokens at a time, with one step size a feature.
+
+    A feature's steps shrink with the gradients that it has seen and are divided by
+    its typical value, so its units do not matter. They also shrink with the number of
+    features that a token has, since all of those move its score. The penalties are
+    applied by one proximal step after each pass, which leaves exact zeros under L1.
+    """
+
+    # The weights and some spare rows, once a stream has brought new features.
+    _room: np.ndarray | None = None
+    n_tokens_unpenalised = 0
+    # A model of format 1 may lack these three.
+    counts = np.empty(0, np.float32)
+    features_per_token = float(_USUAL_FEATURES)
+    whitening: Whitening | None = None
+
+    def __init__(self, model: CRFModel, problem: Problem) -> None:
+        # The unit of weight, so that scaling all weights scales only the penalties.
+        # It is the median, lest a few heavy tokens make all others negligible.
+        weights = problem.token_weights[problem.token_weights > 0]
+        self.unit = float(max(np.median(weights), weights.max() / _MAX_WEIGHT))
+        matrix = problem.matrix
+        summary = ColumnSummary.of(matrix, problem.informative)
+        self.whitening = Whitening.where_needed(matrix, summary)
+        if self.whitening:
+            summary.scales[self.whitening.columns] = 1
+        self.state = self._initial_state(summary.scales, matrix.dense.shape[1])
+        self.counts = summary.counts.astype(np.float32)
+        n_sparse = summary.counts.sum() / summary.counted.sum()
+        n_dense = min(matrix.dense.shape[1], FEW_COLUMNS)
+        self.features_per_token = float(max(1, n_sparse + n_dense))
+        self.transition_squares = np.full_like(model.transitions, _INITIAL_SQUARES)
+        self.n_tokens_seen = 0
+
+    @staticmethod
+    def _initial_state(scales: np.ndarray, n_dense: int) -> np.ndarray:
+        state = np.empty((len(scales), 2), np.float32)
+        state[:, 0], state[:, 1] = _INITIAL_SQUARES * scales**2, 1 / scales
+        # Dense features all fire at once, so many of them must share a step.
+        state[len(scales) - n_dense :, 1] /= np.sqrt(max(1, n_dense / FEW_COLUMNS))
+        return state
+
+    def n_passes(self, problem: Problem) -> int:
+        """Return the default number of passes: the more, the less there is to visit."""
+        n_tokens = np.count_nonzero(problem.informative)
+        visits = n_tokens * (self.features_per_token + _CHAIN_COST)
+        return int(np.clip(_VISITS / visits, _FEWEST_PASSES, MOST_PASSES))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_room"}
+
+    def grow(self, old: CRFModel, blank: CRFModel, matrix: TokenMatrix) -> CRFModel:
+        """Return `old` with the tags of `blank` and the features of `matrix`.
+
+        The weights stay where they are, unless there are new tags or no spare rows.
+        """
+        n_old, n_dense = len(old.classes), matrix.dense.shape[1]
+        places = {tag: place for place, tag in enumerate(blank.classes)}
+        tags = np.array([places[tag] for tag in old.classes])
+        pairs = np.ix_(tags, tags)
+        transitions = blank.transitions.copy()
+        transitions[pairs] += np.nan_to_num(old.transitions[:n_old, :n_old], neginf=0)
+        squares = np.full_like(transitions, _INITIAL_SQUARES)
+        squares[pairs] = self.transition_squares[:n_old, :n_old]
+        n_rows, room = matrix.n_features, self._room
+        if (
+            room is None
+            or not np.may_share_memory(room, old.weights)
+            or len(room) < n_rows
+            or len(places) > n_old
+        ):
+            room = aligned_zeros(
+                int(n_rows * _ROOM_TO_GROW), padded(len(places)), np.float32
+            )
+            columns = tags if len(places) > n_old else slice(n_old)
+            for block in row_blocks(old.weights):
+                room[: len(old.weights)][block, columns] = old.weights[block, :n_old]
+        # New sparse features go before the dense ones.
+        dense = room[len(old.weights) - n_dense : len(old.weights)]
+        moved, dense[:] = dense.copy(), 0
+        room[n_rows - n_dense : n_rows] = moved
+        self._room, self.transition_squares = room, squares
+        return replace(blank, weights=room[:n_rows], transitions=transitions)
+
+    def admit(self, problem: Problem) -> None:
+        """Count the features of a later batch, and give the new ones a step size."""
+        summary = ColumnSummary.of(problem.matrix, problem.informative)
+        n_old = len(self.state) - problem.matrix.dense.shape[1]
+        new = self._initial_state(summary.scales[n_old : len(summary.counts)], 0)
+        self.state = np.concatenate([self.state[:n_old], new, self.state[n_old:]])
+        summary.counts[:n_old] += self.counts if len(self.counts) else _FREQUENT
+        self.counts = summary.counts.astype(np.float32)
+
+    def _dropout(
+        self, features: Features, share: float | None, random: np.random.RandomState
+    ) -> Dropout:
+        """Hide `share` of all values or, by default, mostly those of rare features.
+
+        New text often lacks a token's rare features, and never its common ones.
+        """
+        shares = np.full(len(self.state), share or 0, np.float32)
+        if share is None:
+            spare = min(1, (self.features_per_token - 1) / _REDUNDANT_FEATURES)
+            n_sparse = len(self.counts)
+            shares[:n_sparse] = spare * _RARE_DROPOUT / np.sqrt(self.counts.clip(1))
+            if len(shares) - n_sparse > FEW_COLUMNS:
+                shares[n_sparse:] = _EMBEDDING_DROPOUT
+        noise = random.permutation(NOISE_BYTES).astype(np.uint8)
+        _, columns, _, dense = features
+        thresholds = np.empty(len(columns) + dense.size, np.uint8)
+        spread_thresholds(features, (256 * shares).astype(np.uint8), thresholds)
+        return thresholds, noise, np.array([0, 1 / (1 - (share or 0)), 1], np.float32)
+
+    def passes(
+        self,
+        model: CRFModel,
+        problem: Problem,
+        rates: Iterable[tuple[float, float]],
+        perceptron: bool,
+        dropout: float | None,
+        random: np.random.RandomState,
+    ) -> Iterator[float]:
+        """Make a pass for each pair of `rates`, going from the first to the second."""
+        matrix, whitening = problem.matrix, self.whitening
+        features = kernel_features(whitening.transform(matrix) if whitening else matrix)
+        chain, codes, first_cost = problem.chain(model, np.float32)
+        offsets = cut_into_pieces(matrix.offsets, codes, chain)
+        pieces = np.flatnonzero(count_by_sentence(problem.informative, offsets))
+        weights = _coarse_weights(problem.token_weights / self.unit, offsets)
+        hidden = self._dropout(features, dropout, random)
+        clamped = np.empty(len(chain.scores), np.int32)
+        if not self.n_tokens_seen:
+            # Gigabytes of fresh memory take seconds to map: not in one call, then.
+            for block in row_blocks(model.weights):
+                model.weights[block, 0] += 0
+        penalised_share = self._share_due(matrix.n_tokens)
+        n_runs = min(len(pieces), max(8, len(pieces) // RUN_SENTENCES))
+        pace = (_USUAL_FEATURES / self.features_per_token) ** 0.5
+        for number, (first_rate, last_rate) in enumerate(rates):
+            if number and whitening and whitening.long_tailed:
+                whitening.refocus(model, problem)
+                features = kernel_features(whitening.transform(matrix))
+            if whitening:
+                whitening.convert_weights(model)
+                refresh_potentials(chain)
+            loss = 0.0
+            orders = np.array_split(random.permutation(pieces), n_runs)
+            for run, order in enumerate(orders):
+                done = (run + 0.5) / n_runs
+                rate = float(pace * (first_rate + (last_rate - first_rate) * done))
+                phases = random.randint(NOISE_BYTES, size=len(order), dtype=np.int64)
+                pending = np.zeros(1, np.int64)
+                for part in problem.calls(model, offsets, order):
+                    loss += sweep(
+                        features,
+                        (offsets, codes, weights),
+                        order[part],
+                        chain,
+                        model.weights,
+                        hidden,
+                        phases[part],
+                        perceptron,
+                        clamped,
+                        _NEGLIGIBLE,
+                        self.state,
+                        self.transition_squares,
+                        -rate,
+                        model.weights,
+                        pending,
+                        first_cost,
+                    )
+                if pending[0]:
+                    step_transitions(chain, self.transition_squares, -rate)
+            rate = pace * (first_rate + last_rate) / 2
+            self._penalise(model, chain, problem, float(rate * penalised_share))
+            if whitening:
+                whitening.restore_weights(model)
+            yield loss * self.unit
+
+    def _share_due(self, n_tokens: int) -> float:
+        """Return the share of the penalties that a batch of `n_tokens` bears."""
+        self.n_tokens_seen += n_tokens
+        n_due = self.n_tokens_unpenalised + n_tokens
+        waits = n_due < _PENALISED_SHARE * self.n_tokens_seen
+        self.n_tokens_unpenalised = n_due if waits else 0
+        return 0 if waits else n_due / self.n_tokens_seen
+
+    def _penalise(
+        self, model: CRFModel, chain: Chain, problem: Problem, rate: float
+    ) -> None:
+        l1 = float(problem.l1 / self.unit)
+        l2 = _DEFAULT_L2 if problem.l2 is None else float(problem.l2 / self.unit)
+        if not (rate and (l1 or l2)):
+            return
+        steps = rate * self.state[:, 1:] / np.sqrt(self.state[:, :1])
+        cuts, decays = l1 * steps, l2 * steps
+        if problem.l2 is None:  # Then it is on a weight times its typical value.
+            decays /= np.square(self.state[:, 1:])
+        for block in row_blocks(model.weights):
+            shrink_rows(model.weights[block], cuts[block], decays[block])
+        steps = rate / np.sqrt(self.transition_squares[: len(model.classes)])
+        shrink_rows(model.transitions, l1 * steps, l2 * steps)
+        refresh_potentials(chain)

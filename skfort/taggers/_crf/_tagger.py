@@ -1,0 +1,400 @@
+"""The linear-chain conditional random field."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils.metaestimators import available_if
+
+from skfort._utils import check_number, check_option, check_positive, progress
+from skfort.corpus import Labels, TokenMatrix, check_weights, unflatten
+from skfort.inference.chain import START
+from skfort.taggers._base import TaggerMixin, training_labels
+from skfort.taggers._crf._adagrad import MOST_PASSES, AdaGrad
+from skfort.taggers._crf._costs import Costs, check_cost_names, check_costs
+from skfort.taggers._crf._lbfgs import lbfgs_passes
+from skfort.taggers._crf._model import CRFModel
+from skfort.taggers._crf._problem import Problem
+from skfort.taggers._featurized import FeaturesMixin
+
+_MAX_LBFGS_STEPS = 100
+_LBFGS_PERIOD = 10
+
+
+class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
+    """A linear-chain conditional random field.
+
+    Each tag has a weight for each of a token's features and for each tag that may
+    come before it, and a sentence gets the tagging whose weights sum highest. The
+    fit minimises ``sum(sentence losses) + l1 * sum(|w|) + l2 * sum(w ** 2)``.
+
+    Tags may be partial. Span tags are repaired at fit, and are always valid in their
+    own scheme at predict.
+
+    Parameters
+    ----------
+    features : transformer, default=None
+        Turns X into a `TokenMatrix`. None means `TokenFeatures` for raw tokens,
+        `DictFeatures` for dicts, and nothing for X that is already a `TokenMatrix`.
+    solver : {"adagrad", "lbfgs"}, default="adagrad"
+        A few stochastic passes, or the exact minimum, as CRFsuite finds it.
+    loss : {"likelihood", "perceptron"}, default="likelihood"
+        The perceptron needs "adagrad". Its probabilities are not calibrated.
+    costs : dict of dicts, default=None
+        ``costs[right][wrong]`` is the margin by which a tag should beat another, and
+        is 1 for a pair that is not listed. Span types may stand for their tags. None
+        asks for no margin. `skfort.signals.agreement` derives costs from annotations.
+    l1 : float, default=0.0
+        The L1 penalty, on the scale of CRFsuite's ``c1``.
+    l2 : float, default=None
+        The L2 penalty, on the scale of CRFsuite's ``c2``. None means 0.1 with "lbfgs".
+        With "adagrad" it means 0.025, in units that no feature's scale changes.
+    dropout : float, default=None
+        The share of features that "adagrad" hides at each step. None hides mostly
+        the rare ones. A token's only feature is never hidden.
+    learning_rate : float, default=0.3
+        AdaGrad's first rate, which falls to 0 over the passes. Steps are also scaled
+        to the number of features that a token has.
+    max_iter : int, default=None
+        The number of passes or L-BFGS steps. None means from 20 passes over a small
+        corpus to 4 over a large one, 20 with early stopping, or 100 steps.
+    tol : float, default=1e-5
+        L-BFGS stops when ten steps lower the objective by less than this share.
+    all_possible_states : bool, default=False
+        Let L-BFGS also fit the weights of features and tags that never occur
+        together. AdaGrad always does.
+    scheme : str or None, default="auto"
+        The span scheme, as for `convert_spans`. "auto" reads it off y, and None
+        treats tags as plain labels that may come in any order.
+    early_stopping : bool, default=False
+        Hold sentences out, stop when their score no longer rises, and keep the
+        weights that scored best.
+    validation_fraction : float, default=0.1
+    n_iter_no_change : int, default=3
+        How long early stopping waits, in passes or in tens of L-BFGS steps.
+    random_state : int, RandomState or None, default=0
+    verbose : bool, default=None
+        Show a progress bar. None shows one on a terminal after two seconds.
+
+    Attributes
+    ----------
+    features_ : transformer or None
+        The fitted transformer.
+    loss_curve_ : list of float
+        The loss of each pass. With "lbfgs" it includes the penalties.
+    validation_scores_ : list of float
+        The held-out score after each pass, with early stopping.
+
+    References
+    ----------
+    Lafferty, McCallum and Pereira (2001). Conditional random fields: probabilistic
+    models for segmenting and labeling sequence data. ICML.
+
+    Examples
+    --------
+    >>> X = [["the", "old", "cat", "sleeps"], ["a", "dog", "barks"]]
+    >>> y = [["B-NP", "I-NP", "I-NP", "B-VP"], ["B-NP", "I-NP", "B-VP"]]
+    >>> tagger = CRFTagger().fit(X, y)
+    >>> tagger.predict([["the", "dog", "sleeps"]])[0]
+    ['B-NP', 'I-NP', 'B-VP']
+    >>> tagger.predict([["the", "dog", "sleeps"]], known=[[None, None, "I-NP"]])[0]
+    ['B-NP', 'I-NP', 'I-NP']
+    """
+
+    def __init__(
+        self,
+        *,
+        features: Any = None,
+        solver: str = "adagrad",
+        loss: str = "likelihood",
+        costs: Costs | None = None,
+        l1: float = 0.0,
+        l2: float | None = None,
+        dropout: float | None = None,
+        learning_rate: float = 0.3,
+        max_iter: int | None = None,
+        tol: float = 1e-5,
+        all_possible_states: bool = False,
+        scheme: str | None = "auto",
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 3,
+        random_state: Any = 0,
+        verbose: bool | None = None,
+    ) -> None:
+        self.features = features
+        self.solver = solver
+        self.loss = loss
+        self.costs = costs
+        self.l1 = l1
+        self.l2 = l2
+        self.dropout = dropout
+        self.learning_rate = learning_rate
+        self.max_iter = max_iter
+        self.tol = tol
+        self.all_possible_states = all_possible_states
+        self.scheme = scheme
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        check_option(self.solver, "solver", ("adagrad", "lbfgs"))
+        check_option(self.loss, "loss", ("likelihood", "perceptron"))
+        if self.costs is not None:
+            check_costs(self.costs)
+        for name in ("l1", "tol"):
+            check_number(getattr(self, name), name)
+        check_number(self.l2 or 0, "l2")
+        check_positive(self.learning_rate, "learning_rate")
+        check_number(self.dropout or 0, "dropout", below=1)
+        check_number(self.validation_fraction, "validation_fraction", below=1)
+        check_scalar(self.n_iter_no_change, "n_iter_no_change", Integral, min_val=1)
+        if self.max_iter is not None:
+            check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
+        if self.solver == "lbfgs" and (self.loss == "perceptron" or self.dropout):
+            raise ValueError(
+                "solver='lbfgs' minimises the plain likelihood. For the perceptron "
+                "loss or dropout, use solver='adagrad'."
+            )
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
+    ) -> Self:
+        """Learn the weights.
+
+        Parameters
+        ----------
+        X : sentences, lists of feature dicts, or TokenMatrix
+        y : one list of tags a sentence
+            A tag may be None (unknown) or a set (any of these).
+        sample_weight : one number, or one list of numbers, a sentence, default=None
+            A token of weight 0 counts as one whose tag is unknown.
+        target : SideData, default=None
+            Unlabelled sentences for `features`, such as `DistributionalFeatures`.
+        """
+        self._check_parameters()
+        self.__dict__.pop("_model", None)  # A failed fit must not mix two models.
+        random = check_random_state(self.random_state)
+        model, problem = self._pose(self._fit_features(X, y, target), y, sample_weight)
+        check_cost_names(self.costs or {}, model.classes, model.scheme)
+        held_out = None
+        if self.early_stopping:
+            problem, held_out = problem.split(self.validation_fraction, random)
+        if self.solver == "lbfgs":
+            n_passes = self.max_iter or _MAX_LBFGS_STEPS
+            self._adagrad = None
+            passes = lbfgs_passes(model, problem, self.all_possible_states)
+        else:
+            self._adagrad = AdaGrad(model, problem)
+            n_passes = self.max_iter or (
+                MOST_PASSES if self.early_stopping else self._adagrad.n_passes(problem)
+            )
+            # The rate falls to 0, which does the work of averaging the weights.
+            rates = pairwise(np.linspace(self.learning_rate, 0, n_passes + 1))
+            passes = self._descend(self._adagrad, model, problem, rates, random)
+        bar = progress(islice(passes, n_passes), n_passes, "CRFTagger", self.verbose)
+        self._train(model, bar, held_out)
+        self._model = model
+        return self
+
+    @available_if(lambda self: self.solver == "adagrad")
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Make one pass over more sentences, which may bring new words and tags.
+
+        New features are added if the feature transformer has `partial_fit`, as the
+        default one does. The weights change in place. The parameters are those of
+        `fit`.
+        """
+        self._check_parameters()
+        if hasattr(self, "_model"):
+            # A bad batch is refused here, before anything has grown.
+            old, X = self._model, list(X) if isinstance(X, Iterator) else X
+            blank, problem = self._pose(self._features(X), y, sample_weight, old)
+            adagrad = self._adagrad or AdaGrad(old, problem)
+            problem.matrix = self._extend_features(X, y)
+            model = adagrad.grow(old, blank, problem.matrix)
+            adagrad.admit(problem)
+        else:
+            model, problem = self._pose(self._fit_features(X, y), y, sample_weight)
+            adagrad = AdaGrad(model, problem)
+            self.loss_curve_: list[float] = []
+            self.validation_scores_: list[float] = []
+        self._model, self._adagrad = model, adagrad
+        random, rate = check_random_state(self.random_state), self.learning_rate / 2
+        self.loss_curve_ += self._descend(
+            adagrad, model, problem, [(rate, rate)], random
+        )
+        return self
+
+    def _pose(
+        self,
+        matrix: TokenMatrix,
+        y: Any,
+        sample_weight: Any,
+        old: CRFModel | None = None,
+    ) -> tuple[CRFModel, Problem]:
+        """Return an untrained model, with the tags of `old` too, and its problem."""
+        weights = check_weights(sample_weight, matrix.offsets)
+        scheme = old.scheme if old and old.scheme else self.scheme
+        labels, classes, scheme = training_labels(
+            y, matrix.offsets, weights, scheme, old.classes if old else ()
+        )
+        model = CRFModel.zeros(classes, scheme, matrix.n_features)
+        if scheme and not labels.known.all():
+            model.best_indices(matrix, labels)  # Refuses what no tagging satisfies.
+        return model, Problem(matrix, labels, weights, self.l1, self.l2, self.costs)
+
+    def _descend(
+        self,
+        adagrad: AdaGrad,
+        model: CRFModel,
+        problem: Problem,
+        rates: Iterable[tuple[float, float]],
+        random: np.random.RandomState,
+    ) -> Iterator[float]:
+        perceptron = self.loss == "perceptron"
+        return adagrad.passes(model, problem, rates, perceptron, self.dropout, random)
+
+    def _train(
+        self, model: CRFModel, passes: Iterable[float], held_out: Problem | None
+    ) -> None:
+        """Run `passes` until they end, converge or stop helping on `held_out`."""
+        losses: list[float] = []
+        scores: list[float] = []
+        best = None
+        exact = self.solver == "lbfgs"
+        # One L-BFGS step changes too little to be judged alone.
+        patience = self.n_iter_no_change * (_LBFGS_PERIOD if exact else 1)
+        for loss in passes:
+            losses.append(loss)
+            if held_out is not None:
+                scores.append(held_out.score(model.predict(held_out.matrix)))
+                if scores[-1] >= max(scores):
+                    best = model.weights.copy(), model.transitions.copy()
+                if len(scores) - 1 - np.argmax(scores) >= patience:
+                    break
+            earlier = (
+                losses[-1 - _LBFGS_PERIOD] if len(losses) > _LBFGS_PERIOD else np.inf
+            )
+            if exact and earlier - loss <= self.tol * loss:
+                break
+        if best is not None:
+            model.weights[:], model.transitions[:] = best
+        self.loss_curve_, self.validation_scores_ = losses, scores
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def _prepare(self, X: Any, known: Any) -> tuple[TokenMatrix, Labels | None]:
+        matrix = self._features(X)
+        if known is None:
+            return matrix, None
+        labels = Labels.from_tags(known, matrix.offsets, "known", like=self.classes_)
+        return matrix, labels
+
+    def predict(self, X: Any, known: Any = None) -> np.ndarray:
+        """Return the best tagging of each sentence.
+
+        Parameters
+        ----------
+        X : sentences, lists of feature dicts, or TokenMatrix
+        known : one list a sentence, default=None
+            Tags that the result must agree with: a tag, a set of tags, or None.
+
+        Returns
+        -------
+        object ndarray of shape (n_sentences,), of lists of tags
+        """
+        matrix, labels = self._prepare(X, known)
+        return self._model.predict(matrix, labels)
+
+    def predict_proba(self, X: Any, known: Any = None) -> np.ndarray:
+        """Return each token's tag probabilities, given any `known` tags.
+
+        Returns
+        -------
+        object ndarray of shape (n_sentences,)
+            One matrix of shape (n_tokens, n_classes) a sentence, in `classes_` order.
+        """
+        matrix, labels = self._prepare(X, known)
+        return unflatten(self._model.marginals(matrix, labels)[0], matrix.offsets)
+
+    def predict_marginals(self, X: Any, known: Any = None) -> np.ndarray:
+        """Return `predict_proba` with one ``{tag: probability}`` dict a token."""
+        matrix, labels = self._prepare(X, known)
+        rows, tags = self._model.marginals(matrix, labels)[0], self.classes_.tolist()
+        dicts = [dict(zip(tags, row.tolist(), strict=True)) for row in rows]
+        return unflatten(dicts, matrix.offsets)
+
+    def predict_n_best(self, X: Any, n: int = 5, known: Any = None) -> np.ndarray:
+        """Return the `n` likeliest taggings of each sentence, given any `known` tags.
+
+        Returns
+        -------
+        object ndarray of shape (n_sentences,)
+            Lists of ``(tags, probability)``, best first. A list is shorter than `n`
+            only if its sentence has fewer valid taggings.
+        """
+        check_scalar(n, "n", Integral, min_val=1)
+        matrix, labels = self._prepare(X, known)
+        return self._model.n_best(matrix, labels, n)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The tags, sorted."""
+        return self._model.classes
+
+    @property
+    def scheme_(self) -> str | None:
+        """The span scheme that predictions follow, if any."""
+        return self._model.scheme
+
+    @property
+    def n_iter_(self) -> int:
+        """The number of passes or L-BFGS steps made."""
+        return len(self.loss_curve_)
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """The weight of each tag (rows) with each of `feature_names_`."""
+        return self._model.weights[:, : len(self.classes_)].T
+
+    @property
+    def transitions_(self) -> np.ndarray:
+        """The weight of each tag (rows) before each other; -inf if it is forbidden."""
+        return self._model.transitions[: len(self.classes_), : len(self.classes_)]
+
+    @property
+    def start_weights_(self) -> np.ndarray:
+        """The weight of each tag at a sentence's start; -inf if it is forbidden.
+
+        They are 0 unless real-valued features need a bias that no feature provides.
+        """
+        return self._model.transitions[START, : len(self.classes_)]
+
+    @property
+    def state_features_(self) -> dict[tuple[str, Any], float]:
+        """The weights that are not 0, by ``(feature, tag)``."""
+        weights = self.coef_.T
+        return _named_weights(weights, weights != 0, self.feature_names_, self.classes_)
+
+    @property
+    def transition_features_(self) -> dict[tuple[Any, Any], float]:
+        """The weights of the permitted transitions, by ``(tag, next tag)``."""
+        weights, tags = self.transitions_, self.classes_
+        return _named_weights(weights, np.isfinite(weights), tags, tags)
+
+
+def _named_weights(
+    weights: np.ndarray, chosen: np.ndarray, row_names: np.ndarray, tags: np.ndarray
+) -> dict[tuple[Any, Any], float]:
+    rows, columns = np.nonzero(chosen)
+    keys = zip(row_names[rows], tags[columns], strict=True)
+    return dict(zip(keys, weights[chosen].tolist(), strict=True))

@@ -1,0 +1,1 @@
+"""Classifiers of whole documents, and the tf-idf features that they use."""

@@ -1,0 +1,1 @@
+"""Taggers that train on their own predictions for unlabelled text."""

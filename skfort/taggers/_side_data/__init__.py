@@ -1,0 +1,1 @@
+"""Choosing from side data, and keeping its labels out of scores."""
