@@ -10,8 +10,8 @@ from sklearn.utils import check_scalar, gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from skfort._utils import check_number, check_positive
+from skfort._utils._lbfgs import lbfgs_steps
 from skfort.adaptation._ratio import ClassifierRatio, DensityRatio
-from skfort.inference.optimize import lbfgs_steps
 
 # A few hundred coefficients gain nothing from more samples a domain than this.
 _MAX_FITTED = 20_000

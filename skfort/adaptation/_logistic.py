@@ -14,8 +14,8 @@ from scipy import sparse as sp
 from scipy.special import ndtri
 from sklearn.utils import gen_batches
 
+from skfort._utils._lbfgs import lbfgs_steps
 from skfort.adaptation._describe import NARROW
-from skfort.inference.optimize import lbfgs_steps
 
 _MAX_STEPS = 50
 _PENALTIES = (0.1, 1e6)

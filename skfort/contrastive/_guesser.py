@@ -8,8 +8,8 @@ from scipy import sparse as sp
 from scipy.special import softmax
 
 from skfort._utils import collector_paused
+from skfort._utils._lbfgs import lbfgs_steps
 from skfort.corpus import TagDictionary, Vocabulary, lower_tokens, sentence_of
-from skfort.inference.optimize import lbfgs_steps
 
 _L2 = 0.3
 _N_STEPS = 20

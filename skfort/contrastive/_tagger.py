@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import make_pipeline
 
 from skfort._utils import check_number, check_option, progress
+from skfort._utils._lbfgs import lbfgs_steps
 from skfort.contrastive._guesser import Guesser, spell
 from skfort.contrastive._guide import N_ROUNDS, guide_rounds
 from skfort.contrastive._objective import Objective
@@ -22,7 +23,6 @@ from skfort.features import TokenFeatures, feature_steps
 from skfort.inference.lattice import Lexicon
 from skfort.inference.lattice_chain import Chains
 from skfort.inference.lattice_neighborhoods import NEIGHBORHOODS, Neighborhoods
-from skfort.inference.optimize import lbfgs_steps
 from skfort.taggers import (
     DictionaryTaggerMixin,
     Text,

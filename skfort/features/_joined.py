@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from skfort._utils._jit import kernel
 from skfort.corpus import NO_VALUES, SparseRows, TokenMatrix, name_columns
-from skfort.inference.jit import kernel
 
 
 @kernel

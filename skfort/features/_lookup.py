@@ -7,8 +7,8 @@ table of those indices, at most a third full.
 
 import numpy as np
 
-from skfort.inference.jit import kernel
-from skfort.inference.simd import item, prefetch
+from skfort._utils._jit import kernel
+from skfort._utils._simd import item, prefetch
 
 MAX_PARTS = 3
 ABSENT = -1

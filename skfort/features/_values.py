@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from skfort._utils._jit import kernel
+from skfort._utils._simd import item
 from skfort.corpus import pack_strings, unflatten, unpack_strings
 from skfort.features._attributes import SHAPE, code_points, text_of
 from skfort.features._lookup import ABSENT, empty_slots, first_slot
-from skfort.inference.jit import kernel
-from skfort.inference.simd import item
 
 _EDGES = "<s>", "</s>"
 

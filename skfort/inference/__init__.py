@@ -1,1 +1,10 @@
-"""Compiled dynamic programs and their optimiser: arrays in, arrays out."""
+"""Dynamic programs over chains, lattices and trees: arrays in, arrays out."""
+
+from skfort.inference.chain import tag_masks, transition_table
+from skfort.inference.chain_scores import (
+    NoValidTagging,
+    chain_loss,
+    decode,
+    marginals,
+    n_best,
+)

@@ -20,8 +20,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skfort.inference.jit import kernel
-from skfort.inference.simd import (
+from skfort._utils._jit import kernel
+from skfort._utils._simd import (
     LANES,
     aligned_zeros,
     exp,
@@ -40,13 +40,23 @@ _VERY_LOW = -1e30
 
 
 def transition_table(permitted: np.ndarray) -> np.ndarray:
-    """Lay out zero weights for a matrix whose last row and column are the edge."""
+    """Return transition weights that are 0 where `permitted`, and else minus infinity.
+
+    The last row of `permitted` is the sentence's start, and the last column its end.
+    """
     n_tags = len(permitted) - 1
     table = np.full((padded(n_tags) + 2, padded(n_tags)), -np.inf, np.float32)
     table[:n_tags, :n_tags][permitted[:-1, :-1]] = 0
     table[START, :n_tags][permitted[-1, :-1]] = 0
     table[END, :n_tags][permitted[:-1, -1]] = 0
     return table
+
+
+def longest(offsets: np.ndarray) -> int:
+    """Return the length of the longest sentence."""
+    if len(offsets) <= 2:  # Worth a short cut when tagging one sentence at a time.
+        return int(offsets[-1])
+    return int(np.diff(offsets).max())
 
 
 def tag_masks(allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -65,7 +75,7 @@ def tag_masks(allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Chain(NamedTuple):
-    """A chain's transitions, and the room to sum over one sentence at a time."""
+    """A chain's transitions, and the workspace to sum over one sentence at a time."""
 
     n_tags: int
     transitions: np.ndarray
@@ -80,12 +90,13 @@ class Chain(NamedTuple):
     marginals: np.ndarray  # Weighted sums, as are the next two.
     pair_sums: np.ndarray  # Times `potentials`, these are expected transition counts.
     pair_counts: np.ndarray  # Transitions counted on single paths.
+    path: np.ndarray  # Workspace for one tag code a token.
 
     @classmethod
     def allocate(
         cls, n_tags: int, transitions: np.ndarray, masks: np.ndarray, max_length: int
     ) -> "Chain":
-        """Make room for `max_length` tokens, in the precision of `transitions`."""
+        """Allocate for `max_length` tokens, in the precision of `transitions`."""
         width = transitions.shape[1]
 
         def zeros(n_rows: int) -> np.ndarray:
@@ -100,9 +111,14 @@ class Chain(NamedTuple):
             np.zeros(1),
             *(zeros(max_length) for _ in range(5)),
             *(zeros(width) for _ in range(2)),
+            np.empty(max_length, np.int32),
         )
         refresh_potentials(chain)
         return chain
+
+    def transition_gradient(self) -> np.ndarray:
+        """Return the weighted transition counts that have been added up so far."""
+        return self.pair_sums * self.potentials[:-2] + self.pair_counts
 
 
 @kernel
@@ -119,7 +135,7 @@ def refresh_potentials(chain: Chain) -> None:
         row = index if index < n_tags else width + index - n_tags
         shift = chain.shift[0] if index < n_tags else 0.0
         for lane in range(0, width, LANES):
-            # What is forbidden keeps a trace, so that no sum is ever 0.
+            # A forbidden transition gets a tiny potential, so that no sum is 0.
             exponent = maximum(load(transitions, row, lane) - shift, _VERY_LOW)
             store(potentials, row, lane, exp(exponent))
     for row in range(n_tags):
@@ -193,6 +209,14 @@ def _forward(chain: Chain, length: int) -> float:
 
 
 @kernel
+def clear_marginals(chain: Chain, length: int) -> None:
+    """Set the first `length` rows of `marginals` to 0."""
+    for t in range(length):
+        for lane in range(0, chain.marginals.shape[1], LANES):
+            store(chain.marginals, t, lane, full_like(chain.marginals, 0.0))
+
+
+@kernel
 def add_marginals(chain: Chain, codes: np.ndarray, weight: float) -> float:
     """Add `weight` times the tag marginals to `marginals`, and return log Z."""
     length = len(codes)
@@ -256,7 +280,7 @@ def viterbi(
 ) -> bool:
     """Write the best tagging to `path`, and return whether there is any.
 
-    `best` is room for a row a token. It may be `scores`, and `path` may be `codes`.
+    `best` is workspace, which may be `scores`. Likewise `path` may be `codes`.
     """
     length, width = len(codes), scores.shape[1]
     for t in range(length):

@@ -6,8 +6,8 @@ are the first n of a merge of these sorted lists. Arrays are laid out as in `cha
 
 import numpy as np
 
+from skfort._utils._jit import allocating_kernel
 from skfort.inference.chain import END, START
-from skfort.inference.jit import allocating_kernel
 
 
 def best_paths(

@@ -27,9 +27,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skfort.corpus import batches, select_rows
-from skfort.inference.jit import kernel
-from skfort.inference.simd import (
+from skfort._utils._jit import kernel
+from skfort._utils._simd import (
     LANES,
     aligned_zeros,
     full_like,
@@ -38,6 +37,7 @@ from skfort.inference.simd import (
     store,
     total,
 )
+from skfort.corpus import batches, select_rows
 
 # A block is rescaled only when its sum leaves this range, which saves most logarithms.
 _SMALL, _LARGE = 1e-40, 1e40

@@ -11,7 +11,7 @@ logarithms and with a maximum for the sum::
 
 import numpy as np
 
-from skfort.inference.jit import kernel
+from skfort._utils._jit import kernel
 from skfort.inference.lattice import (
     ONE,
     ZERO,

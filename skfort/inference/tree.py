@@ -42,7 +42,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skfort.inference.jit import allocating_kernel, kernel
+from skfort._utils._jit import allocating_kernel, kernel
 
 FREE, SPRAWL, LOOSE, STRICT = range(4)
 

@@ -6,7 +6,7 @@ products and maxima for sums, so no length can overflow it.
 
 import numpy as np
 
-from skfort.inference.jit import allocating_kernel, kernel
+from skfort._utils._jit import allocating_kernel, kernel
 from skfort.inference.tree import (
     FREE,
     LOOSE,

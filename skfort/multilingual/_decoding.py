@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from skfort.corpus import TokenMatrix, split_tags
+from skfort.corpus import offsets_of, split_tags
+from skfort.inference import decode, marginals
 from skfort.taggers import CRFModel
 
 # Scores are multiplied by this, so that one learning rate suits both a head, which must
@@ -40,22 +41,13 @@ def with_span_transitions(
     return replace(tags, transitions=table)
 
 
-def _chain(
-    tags: CRFModel, scores: np.ndarray, sentences: list[list[str]]
-) -> tuple[CRFModel, TokenMatrix]:
-    """Return a CRF, and features, whose token scores are `scores`."""
-    identity = np.eye(scores.shape[1], tags.weights.shape[1], dtype=np.float32)
-    return replace(tags, weights=identity), TokenMatrix(sentences, dense=scores)
-
-
 def best_tags(
     tags: CRFModel, scores: np.ndarray, sentences: list[list[str]]
 ) -> np.ndarray:
     """Return the index of each token's tag on its sentence's best valid tagging."""
     if tags.scheme is None:
         return scores.argmax(axis=1)
-    crf, matrix = _chain(tags, scores, sentences)
-    return crf.best_indices(matrix, None)
+    return decode(scores, offsets_of(sentences), tags.transitions)
 
 
 def tag_probabilities(
@@ -64,8 +56,7 @@ def tag_probabilities(
     """Return each token's tag probabilities, summed over valid taggings."""
     if tags.scheme is None:
         return softmax(scores.astype(np.float64), axis=1)
-    crf, matrix = _chain(tags, scores, sentences)
-    return crf.marginals(matrix, None)[0]
+    return marginals(scores, offsets_of(sentences), tags.transitions)[0]
 
 
 def probabilities_and_log_sums(
@@ -74,5 +65,4 @@ def probabilities_and_log_sums(
     """Return `tag_probabilities`, and each sentence's log Z, or else each token's."""
     if tags.scheme is None:
         return softmax(scores, axis=1), logsumexp(scores, axis=1)
-    crf, matrix = _chain(tags, scores, sentences)
-    return crf.marginals(matrix, None)
+    return marginals(scores, offsets_of(sentences), tags.transitions)

@@ -1,6 +1,5 @@
 """From tag scores to a loss, and to tags."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,24 +7,10 @@ import torch
 from scipy.special import softmax
 from torch import Tensor, nn
 
-from skfort.corpus import NO_VALUES, SparseRows, TokenMatrix
-from skfort.inference.chain import Chain
-from skfort.inference.crf import sweep
-from skfort.inference.simd import padded
+from skfort import inference
+from skfort.corpus import offsets_of
 from skfort.neural._batches import Batch
 from skfort.taggers import CRFModel
-
-
-def _identity(n_tokens: int) -> SparseRows:
-    """Give each token a feature of its own, so that a CRF's weights are its scores."""
-    starts = np.arange(n_tokens + 1)
-    return SparseRows(starts, starts[:-1].astype(np.int32), NO_VALUES, n_tokens)
-
-
-def _widen(scores: np.ndarray, dtype: Any) -> np.ndarray:
-    wide = np.zeros((len(scores), padded(scores.shape[1])), dtype)
-    wide[:, : scores.shape[1]] = scores
-    return wide
 
 
 class _ChainLoss(torch.autograd.Function):
@@ -40,34 +25,16 @@ class _ChainLoss(torch.autograd.Function):
         batch: Batch,
         codes: np.ndarray,
     ) -> Tensor:
-        n_tokens, n_tags = scores.shape
-        table = table.astype(np.float64)
+        n_tags, table = scores.shape[1], table.astype(np.float64)
         table[:n_tags, :n_tags] += transitions.numpy(force=True)
-        longest = np.diff(batch.offsets).max()
-        chain = Chain.allocate(n_tags, table, batch.masks, longest)
-        wide = _widen(scores.numpy(force=True), np.float64)
-        slopes, order = np.zeros_like(wide), np.arange(len(batch.offsets) - 1)
-        loss = sweep(
-            (*_identity(n_tokens)[:3], np.empty((n_tokens, 0), np.float32)),
-            (batch.offsets, codes, batch.weights),
-            order,
-            chain,
-            wide,
-            dropout=None,
-            phases=order,
-            perceptron=False,
-            clamped=np.empty(longest, np.int32),
-            negligible=0.0,
-            adagrad=None,
-            transition_squares=None,
-            rate=1.0,
-            target=slopes,
+        loss, *slopes = inference.chain_loss(
+            scores.numpy(force=True),
+            batch.offsets,
+            table,
+            (batch.masks, codes),
+            batch.weights,
         )
-        pairs = chain.pair_sums * chain.potentials[:-2] + chain.pair_counts
-        ctx.slopes = [
-            scores.new_tensor(slope)
-            for slope in (slopes[:, :n_tags], pairs[:n_tags, :n_tags])
-        ]
+        ctx.slopes = [scores.new_tensor(slope) for slope in slopes]
         return scores.new_tensor(loss)
 
     @staticmethod
@@ -108,8 +75,7 @@ class Output(nn.Module):
         table, n_tags = self.tags.transitions.copy(), scores.shape[1]
         if self.transitions is not None:
             table[:n_tags, :n_tags] += self.transitions.numpy(force=True)
-        crf = replace(self.tags, weights=_widen(scores, np.float32), transitions=table)
-        matrix = TokenMatrix(sentences, sparse=_identity(len(scores)))
+        offsets = offsets_of(sentences)
         if marginals:
-            return crf.marginals(matrix, None)[0]
-        return crf.best_indices(matrix, None)
+            return inference.marginals(scores, offsets, table)[0]
+        return inference.decode(scores, offsets, table)

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from skfort._utils._simd import padded
 from skfort.features import HABITS, MAX_PARTS
-from skfort.inference.simd import padded
 from skfort.persistence._crfsuite import ModelFile, check_model
 from skfort.persistence._names import find, is_known, lineage, name_of
 

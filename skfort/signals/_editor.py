@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skfort.inference.jit import allocating_kernel, kernel
+from skfort._utils._jit import allocating_kernel, kernel
 from skfort.io import Key
 
 # What a character does in the text. Other events are of no kind.

@@ -4,7 +4,7 @@ import unicodedata
 
 import numpy as np
 
-from skfort.inference.jit import allocating_kernel, kernel
+from skfort._utils._jit import allocating_kernel, kernel
 from skfort.io import Key
 from skfort.signals._editor import (
     CLOSER,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skfort.inference.jit import allocating_kernel, kernel
+from skfort._utils._jit import allocating_kernel, kernel
 
 _TAB, _NEWLINE, _SPACE, _QUOTE, _HASH, _HYPHEN, _DOT, _EQUALS = b'\t\n "#-.='
 _ZERO, _NINE = b"09"

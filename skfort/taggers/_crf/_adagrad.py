@@ -6,35 +6,35 @@ from typing import Any
 
 import numpy as np
 
+from skfort._utils._simd import aligned_zeros, padded
 from skfort.corpus import TokenMatrix, count_by_sentence
 from skfort.inference.chain import Chain, refresh_potentials
-from skfort.inference.crf import shrink_rows, step_transitions, sweep
-from skfort.inference.linear import NOISE_BYTES, Dropout, Features, spread_thresholds
-from skfort.inference.simd import aligned_zeros, padded
+from skfort.taggers._crf._dropout import plan_dropout
+from skfort.taggers._crf._kernels import descend, shrink_rows, step_transitions
+from skfort.taggers._crf._linear import (
+    NOISE_BYTES,
+)
 from skfort.taggers._crf._model import CRFModel, kernel_features
 from skfort.taggers._crf._pieces import cut_into_pieces
 from skfort.taggers._crf._problem import RUN_SENTENCES, Problem, row_blocks
 from skfort.taggers._crf._scaling import FEW_COLUMNS, ColumnSummary, Whitening
 
-_NEGLIGIBLE = 1e-4  # A token whose squared error is below this teaches nothing.
 _INITIAL_SQUARES = 0.1  # Keeps a first step small if its error is small.
 _USUAL_FEATURES = 48  # A token with this many takes steps at the plain learning rate.
 _FEWEST_PASSES, MOST_PASSES = 4, 20
 _VISITS = 6e6  # The features that a fit visits, within those bounds.
 _CHAIN_COST = 8  # A token's share of the forward-backward pass, counted as features.
 _DEFAULT_L2 = 0.025
-_RARE_DROPOUT = 0.5  # For a feature seen once. It falls with the root of the count.
-_EMBEDDING_DROPOUT = 0.1
-_REDUNDANT_FEATURES = 4  # A token with fewer spare features has less dropout.
 _FREQUENT = 1 << 16  # A count at which no dropout is left.
 _WEIGHT_LEVELS = 16
 _MAX_WEIGHT = 1e6  # In units, so that squared gradients fit in float32.
 _ROOM_TO_GROW = 1.5
-# The penalties visit every weight, so in a stream they wait for this share of new text.
+# L1 and L2 touch every weight, so `partial_fit` applies them only after the data has
+# grown by this share.
 _PENALISED_SHARE = 1 / 32
 
 
-def _coarse_weights(weights: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def _rounded_weights(weights: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Round weights to a few levels in each sentence, since each level costs a pass."""
     if weights.min() == weights.max():
         return weights
@@ -63,7 +63,7 @@ class AdaGrad:
 
     def __init__(self, model: CRFModel, problem: Problem) -> None:
         # The unit of weight, so that scaling all weights scales only the penalties.
-        # It is the median, lest a few heavy tokens make all others negligible.
+        # It is the median, so that a few heavy tokens do not silence the others.
         weights = problem.token_weights[problem.token_weights > 0]
         self.unit = float(max(np.median(weights), weights.max() / _MAX_WEIGHT))
         matrix = problem.matrix
@@ -129,7 +129,7 @@ class AdaGrad:
         self._room, self.transition_squares = room, squares
         return replace(blank, weights=room[:n_rows], transitions=transitions)
 
-    def admit(self, problem: Problem) -> None:
+    def count_features(self, problem: Problem) -> None:
         """Count the features of a later batch, and give the new ones a step size."""
         summary = ColumnSummary.of(problem.matrix, problem.informative)
         n_old = len(self.state) - problem.matrix.dense.shape[1]
@@ -137,26 +137,6 @@ class AdaGrad:
         self.state = np.concatenate([self.state[:n_old], new, self.state[n_old:]])
         summary.counts[:n_old] += self.counts if len(self.counts) else _FREQUENT
         self.counts = summary.counts.astype(np.float32)
-
-    def _dropout(
-        self, features: Features, share: float | None, random: np.random.RandomState
-    ) -> Dropout:
-        """Hide `share` of all values or, by default, mostly those of rare features.
-
-        New text often lacks a token's rare features, and never its common ones.
-        """
-        shares = np.full(len(self.state), share or 0, np.float32)
-        if share is None:
-            spare = min(1, (self.features_per_token - 1) / _REDUNDANT_FEATURES)
-            n_sparse = len(self.counts)
-            shares[:n_sparse] = spare * _RARE_DROPOUT / np.sqrt(self.counts.clip(1))
-            if len(shares) - n_sparse > FEW_COLUMNS:
-                shares[n_sparse:] = _EMBEDDING_DROPOUT
-        noise = random.permutation(NOISE_BYTES).astype(np.uint8)
-        _, columns, _, dense = features
-        thresholds = np.empty(len(columns) + dense.size, np.uint8)
-        spread_thresholds(features, (256 * shares).astype(np.uint8), thresholds)
-        return thresholds, noise, np.array([0, 1 / (1 - (share or 0)), 1], np.float32)
 
     def passes(
         self,
@@ -173,11 +153,12 @@ class AdaGrad:
         chain, codes, first_cost = problem.chain(model, np.float32)
         offsets = cut_into_pieces(matrix.offsets, codes, chain)
         pieces = np.flatnonzero(count_by_sentence(problem.informative, offsets))
-        weights = _coarse_weights(problem.token_weights / self.unit, offsets)
-        hidden = self._dropout(features, dropout, random)
-        clamped = np.empty(len(chain.scores), np.int32)
+        weights = _rounded_weights(problem.token_weights / self.unit, offsets)
+        hidden = plan_dropout(
+            features, dropout, self.counts, self.features_per_token, random
+        )
         if not self.n_tokens_seen:
-            # Gigabytes of fresh memory take seconds to map: not in one call, then.
+            # Mapping gigabytes of fresh memory in one call would hold up Ctrl-C.
             for block in row_blocks(model.weights):
                 model.weights[block, 0] += 0
         penalised_share = self._share_due(matrix.n_tokens)
@@ -198,26 +179,21 @@ class AdaGrad:
                 phases = random.randint(NOISE_BYTES, size=len(order), dtype=np.int64)
                 pending = np.zeros(1, np.int64)
                 for part in problem.calls(model, offsets, order):
-                    loss += sweep(
+                    loss += descend(
                         features,
                         (offsets, codes, weights),
                         order[part],
                         chain,
+                        first_cost,
                         model.weights,
+                        perceptron,
                         hidden,
                         phases[part],
-                        perceptron,
-                        clamped,
-                        _NEGLIGIBLE,
-                        self.state,
-                        self.transition_squares,
-                        -rate,
-                        model.weights,
-                        pending,
-                        first_cost,
+                        (self.state, self.transition_squares, pending),
+                        rate,
                     )
                 if pending[0]:
-                    step_transitions(chain, self.transition_squares, -rate)
+                    step_transitions(chain, self.transition_squares, rate)
             rate = pace * (first_rate + last_rate) / 2
             self._penalise(model, chain, problem, float(rate * penalised_share))
             if whitening:

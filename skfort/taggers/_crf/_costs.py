@@ -1,11 +1,11 @@
 """What each tagging error costs, from a user's table to the rows that kernels add."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from skfort._utils import check_number
 from skfort.corpus import read_notation, split_tag, split_tags
 
 Costs = Mapping[Any, Mapping[Any, float]]
@@ -25,7 +25,11 @@ def check_costs(costs: Any) -> None:
         )
     for right, row in costs.items():
         for wrong, cost in row.items():
-            check_number(cost, f"costs[{right!r}][{wrong!r}]", below=_COST_LIMIT)
+            if not (isinstance(cost, Real) and 0 <= float(cost) < _COST_LIMIT):
+                raise ValueError(
+                    f"costs[{right!r}][{wrong!r}] must be a number of at least 0 and "
+                    f"below {_COST_LIMIT}, but is {cost!r}."
+                )
         if row.get(right):
             raise ValueError(
                 f"costs[{right!r}][{right!r}] is {row[right]}, but the right tag must "

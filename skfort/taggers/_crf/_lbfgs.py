@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
+from skfort._utils._lbfgs import Objective, lbfgs_steps
+from skfort._utils._simd import aligned_zeros
 from skfort.corpus import batches
 from skfort.inference.chain import refresh_potentials
-from skfort.inference.crf import sweep
-from skfort.inference.optimize import Objective, lbfgs_steps
-from skfort.inference.simd import aligned_zeros
+from skfort.taggers._crf._kernels import add_gradient
 from skfort.taggers._crf._model import CRFModel, kernel_features
 from skfort.taggers._crf._problem import RUN_SENTENCES, Problem, row_blocks
 
@@ -17,7 +17,7 @@ _DEFAULT_L2 = 0.1
 _PRODUCT_TOKENS = 1 << 18
 
 
-def _support(
+def _fitted_weights(
     model: CRFModel, problem: Problem, all_possible_states: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the flat places of the weights to fit, and a guess at their curvature."""
@@ -66,7 +66,8 @@ def penalised_loss(
     orders = [
         run[part] for run in runs for part in problem.calls(model, matrix.offsets, run)
     ]
-    clamped = np.empty(len(chain.scores), np.int32)
+    features = kernel_features(matrix)
+    targets = matrix.offsets, codes, problem.token_weights
 
     l2 = _DEFAULT_L2 if problem.l2 is None else problem.l2
 
@@ -79,27 +80,10 @@ def penalised_loss(
         chain.pair_sums.fill(0)
         chain.pair_counts.fill(0)
         loss = sum(
-            sweep(
-                kernel_features(matrix),
-                (matrix.offsets, codes, problem.token_weights),
-                order,
-                chain,
-                weights,
-                None,
-                order,
-                False,
-                clamped,
-                0.0,
-                None,
-                None,
-                1.0,
-                gradient,
-                None,
-                first_cost,
-            )
+            add_gradient(features, targets, order, chain, first_cost, weights, gradient)
             for order in orders
         )
-        by_pair = chain.pair_sums * chain.potentials[:-2] + chain.pair_counts
+        by_pair = chain.transition_gradient()
         slope = np.concatenate([gradient.take(places), by_pair.take(pairs)])
         return loss + l2 * (x @ x), slope + 2 * l2 * x
 
@@ -110,7 +94,7 @@ def lbfgs_passes(
     model: CRFModel, problem: Problem, all_possible_states: bool
 ) -> Iterator[float]:
     """Minimise the penalised negative log-likelihood, in double precision."""
-    places, counts = _support(model, problem, all_possible_states)
+    places, counts = _fitted_weights(model, problem, all_possible_states)
     pairs = np.flatnonzero(np.isfinite(model.transitions[: len(model.classes)]))
     objective = penalised_loss(model, problem, places, pairs)
     pair_count = problem.token_weights.sum() / len(pairs)

@@ -1,10 +1,11 @@
-"""A CRF's weights, and what can be read off them."""
+"""A CRF's weights, and the predictions that they give."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from skfort._utils._simd import aligned_zeros, padded
 from skfort.corpus import (
     Labels,
     TokenMatrix,
@@ -13,11 +14,16 @@ from skfort.corpus import (
     object_array,
     permitted_transitions,
 )
-from skfort.inference.chain import Chain, tag_masks, transition_table
-from skfort.inference.chain_nbest import best_paths
-from skfort.inference.crf import decode, posteriors
-from skfort.inference.linear import Features, token_scores
-from skfort.inference.simd import aligned_zeros, padded
+from skfort.inference import (
+    NoValidTagging,
+    marginals,
+    n_best,
+    tag_masks,
+    transition_table,
+)
+from skfort.inference.chain import longest
+from skfort.taggers._crf._kernels import best_tags
+from skfort.taggers._crf._linear import Features, token_scores
 
 _BATCH_TOKENS = 1 << 14
 # Products of a weight and a value in one call to a kernel: some tenths of a second.
@@ -30,16 +36,12 @@ def kernel_features(matrix: TokenMatrix) -> Features:
     return (*matrix.rows[:3], matrix.dense)
 
 
-def longest(offsets: np.ndarray) -> int:
-    """Return the length of the longest sentence."""
-    if len(offsets) <= 2:  # Worth a short cut when tagging one sentence at a time.
-        return int(offsets[-1])
-    return int(np.diff(offsets).max())
-
-
 @dataclass
 class CRFModel:
-    """Weights in the padded layout of `skfort.inference.chain`."""
+    """Weights in the padded layout of `skfort.inference.chain`.
+
+    With no features, it is a tag set and its permitted transitions, as networks use it.
+    """
 
     classes: np.ndarray
     scheme: str | None
@@ -104,9 +106,11 @@ class CRFModel:
     def best_indices(self, matrix: TokenMatrix, known: Labels | None) -> np.ndarray:
         """Return each token's index in `classes`, on its sentence's best tagging."""
         masks, codes = self.constraints(known, matrix.n_tokens)
-        room = np.empty((longest(matrix.offsets), self.weights.shape[1]), np.float32)
+        workspace = np.empty(
+            (longest(matrix.offsets), self.weights.shape[1]), np.float32
+        )
         for first, offsets in self._calls(matrix):
-            impossible = decode(
+            impossible = best_tags(
                 kernel_features(matrix),
                 offsets,
                 self.weights,
@@ -114,14 +118,10 @@ class CRFModel:
                 len(self.classes),
                 masks,
                 codes,
-                room,
+                workspace,
             )
             if impossible >= 0:
-                raise ValueError(
-                    f"No valid {self.scheme} tagging of sentence "
-                    f"{first + impossible} agrees with its given tags. Correct "
-                    "them, or set scheme=None to allow any order."
-                )
+                raise NoValidTagging(first + impossible)
         return codes
 
     def predict(self, matrix: TokenMatrix, known: Labels | None = None) -> np.ndarray:
@@ -130,49 +130,40 @@ class CRFModel:
             self.classes, self.best_indices(matrix, known), matrix.offsets
         )
 
-    def _scores(self, matrix: TokenMatrix, first: int, stop: int) -> np.ndarray:
-        scores = np.empty((stop - first, self.weights.shape[1]), np.float32)
-        features = kernel_features(matrix)
-        token_scores(features, first, stop - first, self.weights, None, 0, scores)
-        return scores.astype(np.float64)
-
-    def marginals(
+    def _scored_batches(
         self, matrix: TokenMatrix, known: Labels | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return each token's tag probabilities, and each sentence's log Z."""
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, tuple[np.ndarray, np.ndarray]]]:
+        """Yield the scores, offsets and constraints of a few sentences at a time."""
         if known is not None:
             self.best_indices(matrix, known)  # Refuses what cannot be satisfied.
         masks, codes = self.constraints(known, matrix.n_tokens)
-        n_tags, transitions = len(self.classes), self.transitions.astype(np.float64)
-        chain = Chain.allocate(n_tags, transitions, masks, longest(matrix.offsets))
-        marginals, log_sums = np.empty((matrix.n_tokens, n_tags)), np.zeros(len(matrix))
-        for sentence, offsets in self._calls(matrix, _BATCH_TOKENS):
+        features = kernel_features(matrix)
+        for _, offsets in self._calls(matrix, _BATCH_TOKENS):
             first, stop = offsets[0], offsets[-1]
-            scores = self._scores(matrix, first, stop)
-            posteriors(
-                chain, offsets - first, codes[first:stop], scores, log_sums[sentence:]
+            scores = np.empty((stop - first, self.weights.shape[1]), np.float32)
+            token_scores(features, first, stop - first, self.weights, None, 0, scores)
+            yield (
+                scores[:, : len(self.classes)],
+                offsets - first,
+                (masks, codes[first:stop]),
             )
-            marginals[first:stop] = scores[:, :n_tags]
-        return marginals, log_sums
+
+    def marginals(self, matrix: TokenMatrix, known: Labels | None) -> np.ndarray:
+        """Return each token's tag probabilities."""
+        rows, done = np.empty((matrix.n_tokens, len(self.classes))), 0
+        for scores, offsets, allowed in self._scored_batches(matrix, known):
+            part, _ = marginals(scores, offsets, self.transitions, allowed)
+            rows[done : done + len(part)] = part
+            done += len(part)
+        return rows
 
     def n_best(self, matrix: TokenMatrix, known: Labels | None, n: int) -> np.ndarray:
         """Return each sentence's `n` best taggings with their probabilities."""
-        _, log_sums = self.marginals(matrix, known)
-        masks, codes = self.constraints(known, matrix.n_tokens)
-        n_tags, transitions = len(self.classes), self.transitions.astype(np.float64)
-        results: list[list[tuple[list[Any], float]]] = []
-        for first, stop, log_sum in zip(
-            matrix.offsets, matrix.offsets[1:], log_sums, strict=False
-        ):
-            if first == stop:
-                results.append([([], 1.0)])
-                continue
-            scores = self._scores(matrix, first, stop) + masks[codes[first:stop]]
-            possible = n_tags ** min(int(stop - first), 64)
-            paths, totals = best_paths(scores, transitions, n_tags, min(n, possible))
-            tags, chances = (
-                self.classes[paths].tolist(),
-                np.exp(totals - log_sum).tolist(),
+        results = [
+            list(zip(self.classes[paths].tolist(), probabilities.tolist(), strict=True))
+            for scores, offsets, allowed in self._scored_batches(matrix, known)
+            for paths, probabilities in n_best(
+                scores, offsets, self.transitions, n, allowed
             )
-            results.append(list(zip(tags, chances, strict=True)))
+        ]
         return object_array(results)

@@ -14,10 +14,10 @@ from skfort.corpus import (
     select_rows,
     unflatten,
 )
-from skfort.inference.chain import Chain
+from skfort.inference.chain import Chain, longest
 from skfort.metrics import tagging_score, token_accuracy
 from skfort.taggers._crf._costs import Costs, cost_rows, cost_table
-from skfort.taggers._crf._model import CRFModel, longest
+from skfort.taggers._crf._model import CRFModel
 
 RUN_SENTENCES = 2048  # They share a learning rate.
 _BLOCK_SIZE = 1 << 24  # Numbers to go over before Python can answer Ctrl-C again.
@@ -37,7 +37,7 @@ class Problem:
     def chain(
         self, model: CRFModel, dtype: Any
     ) -> tuple[Chain, np.ndarray, int | None]:
-        """Return room to work in, the tokens' codes, and the first mask of costs."""
+        """Return a chain, the tokens' codes, and the first mask of costs."""
         masks, codes = model.constraints(self.labels, self.matrix.n_tokens)
         first_cost = None
         if self.costs is not None:
@@ -56,7 +56,7 @@ class Problem:
     def calls(
         self, model: CRFModel, offsets: np.ndarray, order: np.ndarray
     ) -> Iterator[slice]:
-        """Cut the sentences in `order` into parts that a kernel is soon done with."""
+        """Cut the sentences in `order` into parts short enough for one kernel call."""
         ends = np.cumsum(offsets[order + 1] - offsets[order])
         return batches(np.append(0, ends), model.call_tokens(self.matrix))
 
@@ -94,6 +94,6 @@ class Problem:
 
 
 def row_blocks(rows: np.ndarray) -> Iterator[slice]:
-    """Cut a large matrix into blocks that take a moment each."""
+    """Cut a large matrix into blocks, between which Python can answer Ctrl-C."""
     size = 1 + _BLOCK_SIZE // rows.shape[1]
     return (slice(start, start + size) for start in range(0, len(rows), size))

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skfort._utils._jit import kernel
 from skfort.corpus import SparseRows, TokenMatrix, count_by_sentence
 from skfort.inference.chain import START
-from skfort.inference.linear import column_statistics
+from skfort.taggers._crf._linear import Features
 from skfort.taggers._crf._model import CRFModel, kernel_features
 from skfort.taggers._crf._problem import Problem
 
@@ -35,7 +36,7 @@ class ColumnSummary(NamedTuple):
         """Summarise the columns of `matrix`, and refuse values that are too large."""
         rows, dense = matrix.rows, matrix.dense
         statistics = np.zeros((rows.n_columns, 4 if len(rows.values) else 1))
-        column_statistics(kernel_features(matrix), counted, statistics)
+        _column_statistics(kernel_features(matrix), counted, statistics)
         counts, varies = statistics[:, 0], np.zeros(rows.n_columns, bool)
         squares = np.ones(matrix.n_features)
         if len(rows.values):
@@ -123,7 +124,7 @@ class Whitening:
             sentences[:: 1 + problem.informative.sum() // _SAMPLED_TOKENS]
         )
         allowed = sample.labels.allowed(model.classes)[sample.labels.codes]
-        errors = (model.marginals(sample.matrix, None)[0] * ~allowed).sum(axis=1)
+        errors = (model.marginals(sample.matrix, None) * ~allowed).sum(axis=1)
         weights = errors**2 * sample.informative + 1e-30
         values = _values(sample.matrix, self.columns).astype(float)
         # Few errors would otherwise make the scale tiny, and the steps wild.
@@ -213,3 +214,29 @@ def _means_and_mixing(
     spreads = np.sqrt(covariances.diagonal())
     variances, axes = np.linalg.eigh(covariances / np.outer(spreads, spreads))
     return means, axes / np.sqrt(variances.clip(_NOISE)) @ axes.T / spreads[:, None]
+
+
+@kernel
+def _column_statistics(
+    features: Features, counted: np.ndarray, statistics: np.ndarray
+) -> None:
+    """Summarise the sparse features' non-zero values over the `counted` tokens.
+
+    `statistics` starts as zeros. A feature's row gets its count and, unless all values
+    are 1, their sum of squares, the last of them, and 1 if they are not all the same.
+    """
+    starts, columns, values, _ = features
+    for token in range(len(counted)):
+        if not counted[token]:
+            continue
+        for entry in range(np.uint64(starts[token]), np.uint64(starts[token + 1])):
+            row = np.uint64(columns[entry])
+            if not len(values):
+                statistics[row, 0] += 1
+            elif values[entry] != 0:
+                value = np.float64(values[entry])
+                if statistics[row, 0] > 0 and value != statistics[row, 2]:
+                    statistics[row, 3] = 1
+                statistics[row, 0] += 1
+                statistics[row, 1] += value * value
+                statistics[row, 2] = value

@@ -2,16 +2,34 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
-from numbers import Integral
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
-from skfort._utils import check_number, check_option, check_positive, progress
-from skfort.corpus import Labels, TokenMatrix, check_weights, unflatten
+from skfort._utils import (
+    BelowOne,
+    NonNegative,
+    Positive,
+    PositiveInt,
+    RandomSeed,
+    check_parameters,
+    checked,
+    progress,
+)
+from skfort.corpus import (
+    Labels,
+    Sentences,
+    SideData,
+    Tag,
+    TagLists,
+    TokenMatrix,
+    Weights,
+    check_weights,
+    unflatten,
+)
 from skfort.inference.chain import START
 from skfort.taggers._base import TaggerMixin, training_labels
 from skfort.taggers._crf._adagrad import MOST_PASSES, AdaGrad
@@ -41,9 +59,11 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         Turns X into a `TokenMatrix`. None means `TokenFeatures` for raw tokens,
         `DictFeatures` for dicts, and nothing for X that is already a `TokenMatrix`.
     solver : {"adagrad", "lbfgs"}, default="adagrad"
-        A few stochastic passes, or the exact minimum, as CRFsuite finds it.
+        "adagrad" makes a few fast stochastic passes. "lbfgs" finds the exact minimum,
+        as CRFsuite does.
     loss : {"likelihood", "perceptron"}, default="likelihood"
-        The perceptron needs "adagrad". Its probabilities are not calibrated.
+        What is minimised. The perceptron needs "adagrad", and its
+        probabilities are not calibrated.
     costs : dict of dicts, default=None
         ``costs[right][wrong]`` is the margin by which a tag should beat another, and
         is 1 for a pair that is not listed. Span types may stand for their tags. None
@@ -65,20 +85,22 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
     tol : float, default=1e-5
         L-BFGS stops when ten steps lower the objective by less than this share.
     all_possible_states : bool, default=False
-        Let L-BFGS also fit the weights of features and tags that never occur
-        together. AdaGrad always does.
+        Whether L-BFGS should also fit the weights of features and tags that never
+        occur together. AdaGrad always does.
     scheme : str or None, default="auto"
         The span scheme, as for `convert_spans`. "auto" reads it off y, and None
         treats tags as plain labels that may come in any order.
     early_stopping : bool, default=False
-        Hold sentences out, stop when their score no longer rises, and keep the
-        weights that scored best.
+        Whether to hold sentences out, stop when their score no longer rises, and keep
+        the weights that scored best.
     validation_fraction : float, default=0.1
+        The share of the tagged sentences that early stopping holds out.
     n_iter_no_change : int, default=3
         How long early stopping waits, in passes or in tens of L-BFGS steps.
     random_state : int, RandomState or None, default=0
+        Seeds the order of the sentences, dropout and the held-out sentences.
     verbose : bool, default=None
-        Show a progress bar. None shows one on a terminal after two seconds.
+        Whether to show a progress bar. None shows one on a terminal after two seconds.
 
     Attributes
     ----------
@@ -88,6 +110,11 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         The loss of each pass. With "lbfgs" it includes the penalties.
     validation_scores_ : list of float
         The held-out score after each pass, with early stopping.
+
+    See Also
+    --------
+    skfort.features.TokenFeatures : The features that raw tokens get by default.
+    skfort.adaptation.DomainRobustTagger : A CRF that also learns from raw text.
 
     References
     ----------
@@ -108,22 +135,22 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
     def __init__(
         self,
         *,
-        features: Any = None,
-        solver: str = "adagrad",
-        loss: str = "likelihood",
+        features: BaseEstimator | None = None,
+        solver: Literal["adagrad", "lbfgs"] = "adagrad",
+        loss: Literal["likelihood", "perceptron"] = "likelihood",
         costs: Costs | None = None,
-        l1: float = 0.0,
-        l2: float | None = None,
-        dropout: float | None = None,
-        learning_rate: float = 0.3,
-        max_iter: int | None = None,
-        tol: float = 1e-5,
+        l1: NonNegative = 0.0,
+        l2: NonNegative | None = None,
+        dropout: BelowOne | None = None,
+        learning_rate: Positive = 0.3,
+        max_iter: PositiveInt | None = None,
+        tol: NonNegative = 1e-5,
         all_possible_states: bool = False,
         scheme: str | None = "auto",
         early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 3,
-        random_state: Any = 0,
+        validation_fraction: BelowOne = 0.1,
+        n_iter_no_change: PositiveInt = 3,
+        random_state: RandomSeed = 0,
         verbose: bool | None = None,
     ) -> None:
         self.features = features
@@ -145,19 +172,9 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         self.verbose = verbose
 
     def _check_parameters(self) -> None:
-        check_option(self.solver, "solver", ("adagrad", "lbfgs"))
-        check_option(self.loss, "loss", ("likelihood", "perceptron"))
+        check_parameters(self)
         if self.costs is not None:
             check_costs(self.costs)
-        for name in ("l1", "tol"):
-            check_number(getattr(self, name), name)
-        check_number(self.l2 or 0, "l2")
-        check_positive(self.learning_rate, "learning_rate")
-        check_number(self.dropout or 0, "dropout", below=1)
-        check_number(self.validation_fraction, "validation_fraction", below=1)
-        check_scalar(self.n_iter_no_change, "n_iter_no_change", Integral, min_val=1)
-        if self.max_iter is not None:
-            check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
         if self.solver == "lbfgs" and (self.loss == "perceptron" or self.dropout):
             raise ValueError(
                 "solver='lbfgs' minimises the plain likelihood. For the perceptron "
@@ -165,24 +182,37 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
             )
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
+        self,
+        X: Sentences,
+        y: TagLists,
+        sample_weight: Weights | None = None,
+        target: SideData | None = None,
     ) -> Self:
-        """Learn the weights.
+        """Learn the weights from tagged sentences.
 
         Parameters
         ----------
-        X : sentences, lists of feature dicts, or TokenMatrix
-        y : one list of tags a sentence
-            A tag may be None (unknown) or a set (any of these).
-        sample_weight : one number, or one list of numbers, a sentence, default=None
-            A token of weight 0 counts as one whose tag is unknown.
+        X : list of list of str, list of list of dict, or TokenMatrix
+            The sentences, as tokens or as the tokens' features.
+        y : list of list
+            Each token's tag. It may be None (unknown) or a set (any of these).
+        sample_weight : list, default=None
+            For each sentence a number, or a list with one number a token. A token of
+            weight 0 counts as one whose tag is unknown.
         target : SideData, default=None
             Unlabelled sentences for `features`, such as `DistributionalFeatures`.
+
+        Returns
+        -------
+        CRFTagger
+            This tagger, fitted.
         """
         self._check_parameters()
         self.__dict__.pop("_model", None)  # A failed fit must not mix two models.
         random = check_random_state(self.random_state)
-        model, problem = self._pose(self._fit_features(X, y, target), y, sample_weight)
+        model, problem = self._set_up(
+            self._fit_features(X, y, target), y, sample_weight
+        )
         check_cost_names(self.costs or {}, model.classes, model.scheme)
         held_out = None
         if self.early_stopping:
@@ -205,24 +235,40 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         return self
 
     @available_if(lambda self: self.solver == "adagrad")
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def partial_fit(
+        self, X: Sentences, y: TagLists, sample_weight: Weights | None = None
+    ) -> Self:
         """Make one pass over more sentences, which may bring new words and tags.
 
         New features are added if the feature transformer has `partial_fit`, as the
-        default one does. The weights change in place. The parameters are those of
-        `fit`.
+        default one does. The weights change in place.
+
+        Parameters
+        ----------
+        X : list of list of str, list of list of dict, or TokenMatrix
+            The sentences, as tokens or as the tokens' features.
+        y : list of list
+            Each token's tag. It may be None (unknown) or a set (any of these).
+        sample_weight : list, default=None
+            For each sentence a number, or a list with one number a token. A token of
+            weight 0 counts as one whose tag is unknown.
+
+        Returns
+        -------
+        CRFTagger
+            This tagger, fitted.
         """
         self._check_parameters()
         if hasattr(self, "_model"):
             # A bad batch is refused here, before anything has grown.
             old, X = self._model, list(X) if isinstance(X, Iterator) else X
-            blank, problem = self._pose(self._features(X), y, sample_weight, old)
+            blank, problem = self._set_up(self._features(X), y, sample_weight, old)
             adagrad = self._adagrad or AdaGrad(old, problem)
             problem.matrix = self._extend_features(X, y)
             model = adagrad.grow(old, blank, problem.matrix)
-            adagrad.admit(problem)
+            adagrad.count_features(problem)
         else:
-            model, problem = self._pose(self._fit_features(X, y), y, sample_weight)
+            model, problem = self._set_up(self._fit_features(X, y), y, sample_weight)
             adagrad = AdaGrad(model, problem)
             self.loss_curve_: list[float] = []
             self.validation_scores_: list[float] = []
@@ -233,7 +279,7 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         )
         return self
 
-    def _pose(
+    def _set_up(
         self,
         matrix: TokenMatrix,
         y: Any,
@@ -299,42 +345,79 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         labels = Labels.from_tags(known, matrix.offsets, "known", like=self.classes_)
         return matrix, labels
 
-    def predict(self, X: Any, known: Any = None) -> np.ndarray:
+    def predict(self, X: Sentences, known: TagLists | None = None) -> np.ndarray:
         """Return the best tagging of each sentence.
 
         Parameters
         ----------
-        X : sentences, lists of feature dicts, or TokenMatrix
-        known : one list a sentence, default=None
-            Tags that the result must agree with: a tag, a set of tags, or None.
-
-        Returns
-        -------
-        object ndarray of shape (n_sentences,), of lists of tags
-        """
-        matrix, labels = self._prepare(X, known)
-        return self._model.predict(matrix, labels)
-
-    def predict_proba(self, X: Any, known: Any = None) -> np.ndarray:
-        """Return each token's tag probabilities, given any `known` tags.
+        X : list of list of str, list of list of dict, or TokenMatrix
+            The sentences, as tokens or as the tokens' features.
+        known : list of list, default=None
+            For each token a tag or a set of tags that it must get, or None.
 
         Returns
         -------
         object ndarray of shape (n_sentences,)
-            One matrix of shape (n_tokens, n_classes) a sentence, in `classes_` order.
+            A list of tags for each sentence.
         """
         matrix, labels = self._prepare(X, known)
-        return unflatten(self._model.marginals(matrix, labels)[0], matrix.offsets)
+        return self._model.predict(matrix, labels)
 
-    def predict_marginals(self, X: Any, known: Any = None) -> np.ndarray:
-        """Return `predict_proba` with one ``{tag: probability}`` dict a token."""
+    def predict_proba(self, X: Sentences, known: TagLists | None = None) -> np.ndarray:
+        """Return each token's tag probabilities.
+
+        Parameters
+        ----------
+        X : list of list of str, list of list of dict, or TokenMatrix
+            The sentences, as tokens or as the tokens' features.
+        known : list of list, default=None
+            For each token a tag or a set of tags that it must get, or None.
+
+        Returns
+        -------
+        object ndarray of shape (n_sentences,)
+            A matrix of shape (n_tokens, n_classes) for each sentence. Its columns
+            follow `classes_`.
+        """
         matrix, labels = self._prepare(X, known)
-        rows, tags = self._model.marginals(matrix, labels)[0], self.classes_.tolist()
+        return unflatten(self._model.marginals(matrix, labels), matrix.offsets)
+
+    def predict_marginals(
+        self, X: Sentences, known: TagLists | None = None
+    ) -> np.ndarray:
+        """Return the probabilities of `predict_proba` as sklearn-crfsuite does.
+
+        Parameters
+        ----------
+        X : list of list of str, list of list of dict, or TokenMatrix
+            The sentences, as tokens or as the tokens' features.
+        known : list of list, default=None
+            For each token a tag or a set of tags that it must get, or None.
+
+        Returns
+        -------
+        object ndarray of shape (n_sentences,)
+            For each sentence, a list with one ``{tag: probability}`` dict a token.
+        """
+        matrix, labels = self._prepare(X, known)
+        rows, tags = self._model.marginals(matrix, labels), self.classes_.tolist()
         dicts = [dict(zip(tags, row.tolist(), strict=True)) for row in rows]
         return unflatten(dicts, matrix.offsets)
 
-    def predict_n_best(self, X: Any, n: int = 5, known: Any = None) -> np.ndarray:
-        """Return the `n` likeliest taggings of each sentence, given any `known` tags.
+    @checked
+    def predict_n_best(
+        self, X: Sentences, n: PositiveInt = 5, known: TagLists | None = None
+    ) -> np.ndarray:
+        """Return the likeliest taggings of each sentence.
+
+        Parameters
+        ----------
+        X : list of list of str, list of list of dict, or TokenMatrix
+            The sentences, as tokens or as the tokens' features.
+        n : int, default=5
+            The number of taggings.
+        known : list of list, default=None
+            For each token a tag or a set of tags that it must get, or None.
 
         Returns
         -------
@@ -342,7 +425,6 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
             Lists of ``(tags, probability)``, best first. A list is shorter than `n`
             only if its sentence has fewer valid taggings.
         """
-        check_scalar(n, "n", Integral, min_val=1)
         matrix, labels = self._prepare(X, known)
         return self._model.n_best(matrix, labels, n)
 
@@ -380,13 +462,13 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         return self._model.transitions[START, : len(self.classes_)]
 
     @property
-    def state_features_(self) -> dict[tuple[str, Any], float]:
+    def state_features_(self) -> dict[tuple[str, Tag], float]:
         """The weights that are not 0, by ``(feature, tag)``."""
         weights = self.coef_.T
         return _named_weights(weights, weights != 0, self.feature_names_, self.classes_)
 
     @property
-    def transition_features_(self) -> dict[tuple[Any, Any], float]:
+    def transition_features_(self) -> dict[tuple[Tag, Tag], float]:
         """The weights of the permitted transitions, by ``(tag, next tag)``."""
         weights, tags = self.transitions_, self.classes_
         return _named_weights(weights, np.isfinite(weights), tags, tags)

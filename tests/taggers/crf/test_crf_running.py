@@ -18,7 +18,7 @@ from skfort.taggers._crf import _adagrad, _lbfgs, _model, _problem
 
 X, POS = load_sample("pos")
 _, CHUNKS = load_sample("chunk")
-SOLVERS = [("adagrad", _adagrad), ("lbfgs", _lbfgs)]
+SOLVERS = [("adagrad", _adagrad, "descend"), ("lbfgs", _lbfgs, "add_gradient")]
 
 
 class WithLengths(SentenceTransformer):
@@ -37,14 +37,16 @@ class WithLengths(SentenceTransformer):
         return TokenMatrix(X, sparse=self.words_.transform(X).rows, dense=lengths)
 
 
-@pytest.mark.parametrize(("solver", "module"), SOLVERS)
-def test_with_many_tags_an_interrupt_waits_for_few_tokens(solver, module, monkeypatch):
+@pytest.mark.parametrize(("solver", "module", "kernel"), SOLVERS)
+def test_with_many_tags_an_interrupt_waits_for_few_tokens(
+    solver, module, kernel, monkeypatch
+):
     def interrupted(features, targets, order, *rest):
         sizes.append(len(order) * 10)
         raise KeyboardInterrupt
 
     sizes, tagger = [], CRFTagger(solver=solver)
-    monkeypatch.setattr(module, "sweep", interrupted)
+    monkeypatch.setattr(module, kernel, interrupted)
     y = (np.arange(40_000) % 1000).reshape(-1, 10).tolist()
     with pytest.raises(KeyboardInterrupt):
         tagger.fit([["w"] * 10] * len(y), y)

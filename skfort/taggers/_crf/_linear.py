@@ -1,4 +1,4 @@
-"""Token features times a weight matrix, and the way back.
+"""Token features times a weight matrix, and the gradient of that product.
 
 `weights` has one padded row a feature: the sparse features first, then the dense.
 Feature dropout hides a value if a random byte is below its threshold. The bytes are
@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from skfort.inference.jit import kernel
-from skfort.inference.simd import LANES, full_like, item, load, prefetch, store, total
+from skfort._utils._jit import kernel
+from skfort._utils._simd import LANES, full_like, item, load, prefetch, store, total
 
 # Row starts, columns and values (none if all are 1) of the sparse features, and the
 # dense features. A plain tuple, since numba is slow to recognise a named one.
@@ -33,49 +33,6 @@ def _kept(dropout: Dropout | None, value: int, phase: int) -> np.float32:
     draw = noise[(np.uint64(value) + np.uint64(phase)) & np.uint64(NOISE_BYTES - 1)]
     threshold = thresholds[np.uint64(value)]
     return factors[np.uint64(draw >= threshold) + np.uint64(threshold == 0)]
-
-
-@kernel
-def spread_thresholds(
-    features: Features, by_feature: np.ndarray, thresholds: np.ndarray
-) -> None:
-    """Give each value its feature's threshold, or 0 if its token has no other."""
-    starts, columns, _, dense = features
-    n_dense = dense.shape[1]
-    for entry in range(len(columns)):
-        thresholds[entry] = by_feature[np.uint64(columns[entry])]
-    for token in range(len(starts) - 1):
-        first_dense = len(columns) + token * n_dense
-        for column in range(n_dense):
-            thresholds[first_dense + column] = by_feature[column - n_dense]
-        if starts[token + 1] - starts[token] + n_dense == 1:
-            thresholds[first_dense if n_dense else starts[token]] = 0
-
-
-@kernel
-def column_statistics(
-    features: Features, counted: np.ndarray, statistics: np.ndarray
-) -> None:
-    """Summarise the sparse features' non-zero values over the `counted` tokens.
-
-    `statistics` starts as zeros. A feature's row gets its count and, unless all values
-    are 1, their sum of squares, the last of them, and 1 if they are not all the same.
-    """
-    starts, columns, values, _ = features
-    for token in range(len(counted)):
-        if not counted[token]:
-            continue
-        for entry in range(np.uint64(starts[token]), np.uint64(starts[token + 1])):
-            row = np.uint64(columns[entry])
-            if not len(values):
-                statistics[row, 0] += 1
-            elif values[entry] != 0:
-                value = np.float64(values[entry])
-                if statistics[row, 0] > 0 and value != statistics[row, 2]:
-                    statistics[row, 3] = 1
-                statistics[row, 0] += 1
-                statistics[row, 1] += value * value
-                statistics[row, 2] = value
 
 
 @kernel
@@ -126,7 +83,6 @@ def token_scores(
 def add_to_rows(
     features: Features,
     first: int,
-    length: int,
     residuals: np.ndarray,
     negligible: float,
     dropout: Dropout | None,
@@ -143,7 +99,7 @@ def add_to_rows(
     """
     starts, columns, values, dense = features
     n_dense, width = dense.shape[1], target.shape[1]
-    for t in range(length):
+    for t in range(len(residuals)):
         squares = full_like(residuals, 0.0)
         for lane in range(0, width, LANES):
             squares += load(residuals, t, lane) * load(residuals, t, lane)

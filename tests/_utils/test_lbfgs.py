@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import rosen, rosen_der
 from sklearn.linear_model import Lasso
 
-from skfort.inference.optimize import lbfgs_steps
+from skfort._utils._lbfgs import lbfgs_steps
 
 
 def test_it_finds_the_bottom_of_rosenbrocks_valley():

@@ -88,8 +88,8 @@ def lbfgs_steps(
         change = new_gradient - gradient
         if l1:
             change *= step != 0  # Weights held at zero say nothing of the others.
-        if (bend := step @ change) > 0:
-            history.append((step, change, bend))
+        if (product := step @ change) > 0:
+            history.append((step, change, product))
         x, value, gradient = new_x, new_value, new_gradient
         yield x, float(value)
 
@@ -104,17 +104,23 @@ def _quasi_newton_direction(
     history: deque[tuple[np.ndarray, np.ndarray, float]],
     scale: np.ndarray,
 ) -> np.ndarray:
-    """Multiply the downhill slope by the inverse Hessian that `history` implies."""
+    """Multiply the negative gradient by the inverse Hessian that `history` implies.
+
+    This is the two-loop recursion. An entry of `history` has a step, the change of the
+    gradient over it, and the dot product of the two.
+    """
     direction = -slope
     if not history:
         direction *= scale
         return direction / np.abs(direction).max()
-    shares = []
-    for step, change, bend in reversed(history):
-        shares.append(step @ direction / bend)
-        direction = daxpy(change, direction, a=-shares[-1])
-    _, change, bend = history[-1]
-    direction *= scale * (bend / (change @ (scale * change)))
-    for step, change, bend in history:
-        direction = daxpy(step, direction, a=shares.pop() - change @ direction / bend)
+    alphas = []
+    for step, change, product in reversed(history):
+        alphas.append(step @ direction / product)
+        direction = daxpy(change, direction, a=-alphas[-1])
+    _, change, product = history[-1]
+    direction *= scale * (product / (change @ (scale * change)))
+    for step, change, product in history:
+        direction = daxpy(
+            step, direction, a=alphas.pop() - change @ direction / product
+        )
     return direction
