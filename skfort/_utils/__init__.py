@@ -3,7 +3,14 @@
 from skfort._utils._collector import collector_paused
 from skfort._utils._devices import PRECISIONS, check_device, has_fast_bfloat16
 from skfort._utils._errors import InputError, Option
-from skfort._utils._kinds import Table, as_pandas
+from skfort._utils._kinds import (
+    Samples,
+    Table,
+    as_pandas,
+    count_samples,
+    sample_kind,
+    without_domains,
+)
 from skfort._utils._old_checks import check_number, check_option, check_positive
 from skfort._utils._optional import require
 from skfort._utils._parameters import (
@@ -21,4 +28,9 @@ from skfort._utils._parameters import (
     checked,
 )
 from skfort._utils._progress import progress
-from skfort._utils._routing import address_fit_params, fit_weighted, last_step
+from skfort._utils._routing import (
+    address_fit_params,
+    fit_weighted,
+    last_step,
+    weight_keyword,
+)

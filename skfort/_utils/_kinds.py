@@ -1,7 +1,11 @@
-"""Other libraries' tables and columns, which the rest of skfort meets as pandas'."""
+"""What kind of samples X holds, whichever library's container they are in."""
 
 import sys
-from typing import Any, Protocol
+from collections.abc import Iterable
+from numbers import Number
+from typing import Any, Literal, Protocol
+
+import numpy as np
 
 
 class Table(Protocol):
@@ -12,10 +16,53 @@ class Table(Protocol):
         """The numbers of rows and of columns."""
 
 
+# Sentences, documents, dense or sparse rows, or a table.
+Samples = Iterable[Any] | Table
+
+
+def sample_kind(X: Any) -> Literal["sentences", "documents", "rows"]:
+    """Tell from the first sample of X whether it holds token lists, strings or rows.
+
+    Token features count as sentences, and so does a table with a column of lists.
+
+    Examples
+    --------
+    >>> sample_kind([["a", "cat"]]), sample_kind(["a cat"]), sample_kind([[0.5, 2]])
+    ('sentences', 'documents', 'rows')
+    """
+    X = as_pandas(X)
+    if hasattr(X, "columns"):
+        has_tokens = any(map(_is_list, X.head(1).to_numpy().flat))
+        return "sentences" if has_tokens else "rows"
+    if hasattr(X, "sentences"):
+        return "sentences"
+    if getattr(X, "ndim", 1) > 1:
+        return "rows"
+    first: Any = next((x for x in X if not _is_list(x) or len(x)), [])
+    if isinstance(first, str):
+        return "documents"
+    has_tokens = _is_list(first) and not any(isinstance(x, Number) for x in first)
+    return "sentences" if has_tokens else "rows"
+
+
+def _is_list(sample: Any) -> bool:
+    return isinstance(sample, (list, tuple, np.ndarray))
+
+
+def without_domains(table: Any) -> Any:
+    """Return a DataFrame without its column ``domain``."""
+    return table[[name for name in table.columns if str(name).lower() != "domain"]]
+
+
+def count_samples(X: Any) -> int:
+    """Return the number of sentences, documents or rows, which may be sparse."""
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
 def as_pandas(data: Any) -> Any:
     """Return a table as a DataFrame, a column as a Series, and anything else as it is.
 
-    It knows the tables and columns of polars and Arrow, and Hugging Face's
+    It converts the tables and columns of polars and Arrow, and Hugging Face's
     ``Dataset``, whose columns behave as lists already.
 
     Examples

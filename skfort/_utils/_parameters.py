@@ -5,7 +5,7 @@ number ``Annotated`` with a `Range`. Any other annotation is only for type check
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, wraps
 from inspect import signature
@@ -30,14 +30,18 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Range:
-    """The finite numbers from `low` to `high`. `ends` says which of the two count."""
+    """The numbers from `low` to `high`. `ends` says which of the two count.
+
+    Infinity counts only with ``finite=False``.
+    """
 
     low: float = -math.inf
     high: float = math.inf
     ends: Literal["both", "low", "high", "neither"] = "both"
+    finite: bool = True
 
     def __contains__(self, number: float) -> bool:
-        return -math.inf < number < math.inf and (
+        return (not self.finite or -math.inf < number < math.inf) and (
             self.low < number < self.high
             or (number == self.low and self.ends in ("both", "low"))
             or (number == self.high and self.ends in ("both", "high"))
@@ -130,6 +134,7 @@ def _fits(value: Any, hint: Any) -> bool:
     if origin and issubclass(origin, Iterable) and not issubclass(origin, Mapping):
         # A list, a tuple and an array are as good as each other, and a string is not.
         is_checked = arguments and get_origin(arguments[0]) in (Literal, Annotated)
+        is_checked = is_checked and not isinstance(value, Iterator)  # It would run dry.
         return (
             isinstance(value, Iterable)
             and not isinstance(value, str)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +9,8 @@ import pandas as pd
 from scipy import sparse as sp
 from sklearn.preprocessing import normalize
 
-from skfort._utils import as_pandas
+from skfort._utils import as_pandas, sample_kind, without_domains
 from skfort.corpus import (
-    TokenMatrix,
     Vocabulary,
     as_sentences,
     compose_accents,
@@ -21,7 +19,7 @@ from skfort.corpus import (
     object_array,
     offsets_of,
 )
-from skfort.taggers import WORD_PATTERN, join_samples, without_domains
+from skfort.taggers import WORD_PATTERN, join_samples
 
 # Up to this many columns, a matrix is worth keeping dense.
 NARROW = 200
@@ -36,44 +34,35 @@ class Values(NamedTuple):
     counts: sp.csr_array | None  # Of words and categories, if there are any.
 
 
-def read_samples(X: Any, name: str) -> tuple[str, Any]:
-    """Return "sentences", "documents" or "rows", and X as a list, table or matrix."""
+def _read_samples(X: Any, name: str) -> tuple[str, Any]:
+    """Return the kind of X's samples, and X as a list, a table or a matrix."""
     X = as_pandas(X)
-    if isinstance(X, TokenMatrix):
-        return "sentences", list(X.sentences)
+    if not hasattr(X, "shape"):
+        X = np.asarray(X) if hasattr(X, "__array__") else list(X)
+    if (kind := sample_kind(X)) == "rows":
+        return kind, _read_rows(X, name)
+    return kind, as_sentences(X) if kind == "sentences" else list(X)
+
+
+def _read_rows(X: Any, name: str) -> Any:
     if sp.issparse(X):
-        return "rows", sp.csr_array(X, dtype=np.float64)
+        return sp.csr_array(X, dtype=np.float64)
     if isinstance(X, pd.DataFrame):
-        if any(map(_is_sentence, X.head(1).to_numpy().ravel())):
-            return "sentences", as_sentences(X)
         # A column that names the domain would tell the domains apart on its own.
-        return "rows", without_domains(X)
-    if hasattr(X, "__array__") and (array := np.asarray(X)).ndim >= 2:
-        array = array.reshape(len(array), np.prod(array.shape[1:]))
-        numeric = array.dtype.kind in "biuf"
-        return "rows", array if numeric else pd.DataFrame(array).infer_objects()
-    items = list(X)
-    first: Any = next((x for x in items if not _is_sentence(x) or len(x)), [])
-    if isinstance(first, str):
-        return "documents", items
-    if isinstance(first, Mapping):
-        return "rows", pd.DataFrame(items)
-    if _is_sentence(first):
-        return "sentences", as_sentences(items)
-    if not np.iterable(first) or len(set(map(len, items))) > 1:
+        return without_domains(X)
+    if getattr(X, "ndim", 1) >= 2:
+        X = np.asarray(X).reshape(len(X), np.prod(X.shape[1:]))
+        return X if X.dtype.kind in "biuf" else pd.DataFrame(X).infer_objects()
+    rows = list(X)
+    if isinstance(rows[0], Mapping):
+        return pd.DataFrame(rows)
+    if not np.iterable(rows[0]) or len(set(map(len, rows))) > 1:
         raise ValueError(
             f"{name} must hold sentences, documents or rows of equal length, but "
-            f"starts with {first!r:.50}. Give a single feature as a column."
+            f"starts with {rows[0]!r:.50}. Give a single feature as a column."
         )
-    table = pd.DataFrame(items)
-    return "rows", table.to_numpy(float) if all(
-        map(_is_numeric, table.dtypes)
-    ) else table
-
-
-def _is_sentence(sample: Any) -> bool:
-    is_list = isinstance(sample, (list, tuple, np.ndarray))
-    return is_list and not any(isinstance(item, Number) for item in sample)
+    table = pd.DataFrame(rows)
+    return table.to_numpy(float) if all(map(_is_numeric, table.dtypes)) else table
 
 
 def _is_numeric(dtype: Any) -> bool:
@@ -111,7 +100,7 @@ class Describer:
     """
 
     def __init__(self, source: Any) -> None:
-        self.kind, source = read_samples(source, "X")
+        self.kind, source = _read_samples(source, "X")
         self.sparse = sp.issparse(source)
         self.width = source.shape[1] if self.kind == "rows" else 0
         self.columns: Any = None
@@ -123,7 +112,7 @@ class Describer:
 
     def conform(self, X: Any, name: str) -> Any:
         """Return X in the form of the source, or say how the two differ."""
-        kind, X = read_samples(X, name)
+        kind, X = _read_samples(X, name)
         if kind != self.kind:
             raise ValueError(
                 f"The source holds {self.kind}, but {name} holds {kind}. Give both in "

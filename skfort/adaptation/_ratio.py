@@ -11,10 +11,11 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from skfort._utils import count_samples
 from skfort.adaptation._describe import Describer
 from skfort.adaptation._logistic import calibrate, fit_logistic
 from skfort.corpus import SideData
-from skfort.taggers import TargetMixin, count_samples, select_target
+from skfort.taggers import TargetMixin, select_target
 
 # Below this overlap, hardly any source sample resembles the target.
 MIN_OVERLAP = 0.05

@@ -10,14 +10,13 @@ from scipy import sparse as sp
 from scipy.spatial.distance import jensenshannon
 from sklearn.metrics import roc_auc_score
 
-from skfort._utils import as_pandas
+from skfort._utils import as_pandas, count_samples
 from skfort.adaptation._describe import Describer, Values, has_words, words_of
 from skfort.adaptation._label_report import compare_labels
 from skfort.adaptation._ratio import MIN_OVERLAP, ClassifierRatio
 from skfort.adaptation._transfer import Transfer, check_transfer, takes_target
 from skfort.corpus import SideData, check_side_data
 from skfort.metrics import unseen_word_rate
-from skfort.taggers import count_samples
 
 _SHOWN_ROWS = 8
 _FIGURES = {

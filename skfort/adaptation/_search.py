@@ -9,11 +9,11 @@ from sklearn.base import is_classifier
 from sklearn.metrics import get_scorer, make_scorer
 from sklearn.model_selection import GridSearchCV
 
+from skfort._utils import count_samples
 from skfort.adaptation._ratio import MIN_OVERLAP, effective_sample_size, fit_ratio
 from skfort.adaptation._wrapper import Delegate
 from skfort.parallel import count_jobs
 from skfort.taggers import (
-    count_samples,
     relayed_target,
     reusable,
     score_by_scheme,

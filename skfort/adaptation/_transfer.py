@@ -12,13 +12,13 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import KFold
 from sklearn.utils import _safe_indexing, indexable
 
-from skfort._utils import address_fit_params, as_pandas
+from skfort._utils import address_fit_params, as_pandas, count_samples
 from skfort.adaptation._label_shift import LabelShiftAdapter
 from skfort.adaptation._ratio import MIN_OVERLAP, ClassifierRatio, effective_sample_size
 from skfort.adaptation._wrapper import is_tagging
 from skfort.corpus import SideData, check_side_data
 from skfort.metrics import bootstrap_interval
-from skfort.taggers import count_samples, target_params
+from skfort.taggers import target_params
 
 _N_FOLDS = 3
 # With fewer effective samples, an interval is itself too unsteady to trust.

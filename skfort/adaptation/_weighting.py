@@ -1,13 +1,11 @@
 """Training on the source samples that look most like the target."""
 
-from inspect import Parameter, signature
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse as sp
 from scipy.optimize import brentq
-from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils import (
     _safe_indexing,
@@ -15,9 +13,8 @@ from sklearn.utils import (
     column_or_1d,
     indexable,
 )
-from sklearn.utils.validation import has_fit_parameter
 
-from skfort._utils import check_option, last_step
+from skfort._utils import check_option, count_samples, fit_weighted, weight_keyword
 from skfort.adaptation._describe import Describer
 from skfort.adaptation._ratio import (
     MIN_OVERLAP,
@@ -34,11 +31,10 @@ from skfort.corpus import (
 )
 from skfort.features import TokenFeatures
 from skfort.taggers import (
-    count_samples,
     join_samples,
-    relayed_target,
     reusable,
     select_target,
+    target_for,
     target_sentences,
 )
 
@@ -172,7 +168,7 @@ class ImportanceWeightedAdapter(Delegate):
         samples = select_target(X, target)
         X = X if hasattr(X, "shape") or isinstance(X, list) else indexable(X)[0]
         self._note_task(X, y)
-        keyword = _weight_keyword(self.estimator)
+        keyword = weight_keyword(self.estimator)
         if self.level == "token" and not (self.tagging_ and keyword):
             raise ValueError(
                 "level='token' needs sentences, and a tagger whose fit takes "
@@ -193,8 +189,9 @@ class ImportanceWeightedAdapter(Delegate):
         if self.resampled_:
             rows = _resample(weights, np.random.default_rng(self.random_state))
             X, y = (_safe_indexing(part, rows) for part in indexable(X, y))
-        params = {} if weights is None or keyword is None else {keyword: weights}
-        self.estimator_ = _fit_weighted_copy(self.estimator, X, y, target, params)
+            weights = None
+        target = target_for(self.estimator, X, target)
+        self.estimator_ = fit_weighted(clone(self.estimator), X, y, weights, target)
         return self
 
     def _fit_weights(self, X: Any, samples: Any, offsets: Any) -> np.ndarray:
@@ -288,44 +285,3 @@ def _resample(weights: Any, random: np.random.Generator) -> np.ndarray:
         raise ValueError("Every sample weight is zero, so there is nothing to fit.")
     points = (random.random() + np.arange(len(ends))) * (ends[-1] / len(ends))
     return np.searchsorted(ends, points)
-
-
-def _weight_keyword(estimator: Any) -> str | None:
-    """Return the keyword that takes weights to the last step, with routing off."""
-    prefix, last = last_step(estimator)
-    parameters = signature(last.fit).parameters
-    if "sample_weight" in parameters:
-        return f"{prefix}sample_weight"
-    if all(p.kind is not Parameter.VAR_KEYWORD for p in parameters.values()):
-        return None
-    # A search, a vote or another wrapper hands its keywords on.
-    inner = [getattr(last, name, None) for name in ("estimator", "regressor")]
-    inner += [member for _, member in getattr(last, "estimators", ())]
-    keywords = {_weight_keyword(one) for one in inner if hasattr(one, "fit")}
-    keyword = keywords.pop() if len(keywords) == 1 else None
-    return keyword and prefix + keyword
-
-
-def _fit_weighted_copy(
-    estimator: Any, X: Any, y: Any, target: Any, weights: Any
-) -> Any:
-    """Fit a clone with `weights`, a keyword and its value, and any target it takes."""
-    estimator = clone(estimator)
-    try:
-        # Only without routing can a step be named, and so be the only one weighted.
-        with config_context(enable_metadata_routing=False):
-            estimator.fit(X, y, **weights, **relayed_target(estimator, X, target))
-    except ValueError as error:
-        # Some wrappers, like OneVsRestClassifier, take keywords only with routing on.
-        if not (weights and "enable_metadata_routing" in str(error)):
-            raise
-        with config_context(enable_metadata_routing=True):
-            learner = last_step(last_step(estimator)[1].estimator)[1]
-            for part in estimator.get_params().values():
-                if hasattr(part, "fit") and has_fit_parameter(part, "sample_weight"):
-                    part.set_fit_request(sample_weight=part is learner)
-            (values,) = weights.values()
-            estimator.fit(
-                X, y, sample_weight=values, **relayed_target(estimator, X, target)
-            )
-    return estimator

@@ -10,8 +10,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import as_pandas, last_step
-from skfort.adaptation._describe import read_samples
+from skfort._utils import as_pandas, last_step, sample_kind
 from skfort.corpus import check_rows, object_array
 from skfort.taggers import (
     TaggerMixin,
@@ -27,7 +26,7 @@ def is_tagging(estimator: Any, X: Any) -> bool:
     _, learner = last_step(estimator)
     if get_tags(learner).estimator_type:
         return False
-    return isinstance(learner, TaggerMixin) or read_samples(X, "X")[0] == "sentences"
+    return isinstance(learner, TaggerMixin) or sample_kind(X) == "sentences"
 
 
 def _inner_has(method: str) -> Any:

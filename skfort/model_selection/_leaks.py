@@ -18,8 +18,14 @@ import pandas as pd
 from scipy import sparse as sp
 from scipy.special import bdtrc
 
-from skfort._utils import as_pandas
-from skfort.corpus import Labels, TokenMatrix, as_sentences, fold_case, members_of
+from skfort._utils import as_pandas, without_domains
+from skfort.corpus import (
+    Labels,
+    TokenMatrix,
+    as_sentences,
+    fold_case,
+    members_of,
+)
 
 # Shorter samples, such as "Thanks !", and simpler taggings repeat by chance.
 _TELLING_BYTES = 24
@@ -203,9 +209,8 @@ def _texts(X: Any) -> list[bytes]:
     if isinstance(X, TokenMatrix | pd.DataFrame):
         try:
             X = as_sentences(X)
-        except (TypeError, ValueError):  # Documents or rows.
-            columns = [name for name in X.columns if str(name).lower() != "domain"]
-            X = X[columns].to_numpy()
+        except (TypeError, ValueError):  # The table has no token column.
+            X = without_domains(X).to_numpy()
     if sp.issparse(X):
         rows = sp.csr_array(X).sorted_indices()
         parts = (np.split(a, rows.indptr[1:-1]) for a in (rows.indices, rows.data))

@@ -20,10 +20,8 @@ from skfort.taggers._featurized import FeaturesMixin, has_usual_features
 from skfort.taggers._hmm import HMMTagger
 from skfort.taggers._most_frequent import MostFrequentTagger
 from skfort.taggers._samples import (
-    count_samples,
     join_samples,
     reusable,
-    without_domains,
 )
 from skfort.taggers._self_training._taggers import (
     SelfTrainingTagger,
@@ -40,6 +38,7 @@ from skfort.taggers._side_data._target import (
     relayed_target,
     select_labelled_target,
     select_target,
+    target_for,
     target_params,
     target_sentences,
 )

@@ -8,6 +8,9 @@ from sklearn.utils import Tags
 
 from skfort.corpus import (
     Labels,
+    Sentences,
+    TagLists,
+    Weights,
     are_span_tags,
     check_outside,
     check_scheme,
@@ -26,21 +29,46 @@ from skfort.metrics import span_f1, tagging_score, token_accuracy
 class TaggerMixin(SentenceInputMixin):
     """The mixin of every estimator that gives each token of a sentence a tag.
 
-    Taggers are not classifiers to scikit-learn, whose stratified splits fail on
-    ragged labels.
+    It adds `score`, and tells scikit-learn that X holds sentences. A tagger is not a
+    classifier to scikit-learn, because stratified splits fail on lists of tags. Your
+    class needs ``fit``, ``predict`` and the attribute ``classes_``.
+
+    See Also
+    --------
+    skfort.testing.check_tagger : Check that a tagger behaves as the others do.
+
+    Examples
+    --------
+    >>> from sklearn.base import BaseEstimator
+    >>> class AllNouns(TaggerMixin, BaseEstimator):
+    ...     classes_ = ["NOUN"]
+    ...
+    ...     def predict(self, X):
+    ...         return [["NOUN"] * len(sentence) for sentence in X]
+    >>> AllNouns().score([["the", "cat"]], [["DET", "NOUN"]])
+    0.5
     """
 
-    _scheme_of_y: str | None = "auto"  # Stands in where a learner has no ``scheme_``.
+    _scheme_of_y: str | None = "auto"  # Used if the tagger has no ``scheme_``.
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(
+        self, X: Sentences, y: TagLists, sample_weight: Weights | None = None
+    ) -> float:
         """Return span F1 if the tags mark spans, and token accuracy if not.
 
         Parameters
         ----------
-        X : sentences
-        y : one list of tags a sentence
-            Tokens whose tag is None or a set are skipped.
-        sample_weight : one number, or one list of numbers, a sentence, default=None
+        X : list of list of str, DataFrame or TokenMatrix
+            The sentences, or their features.
+        y : list of list of str
+            The gold tags. Tokens whose tag is None or a set are skipped.
+        sample_weight : list, default=None
+            For each sentence, one weight or a list with one weight for each token.
+
+        Returns
+        -------
+        float
+            The score, from 0 to 1.
         """
         predicted = self.predict(X)  # type: ignore[attr-defined]
         scheme = getattr(self, "scheme_", self._scheme_of_y)
@@ -61,7 +89,10 @@ class TaggerMixin(SentenceInputMixin):
 
 
 def scheme_for_scoring(y: Any) -> str | None:
-    """Return "IO" or None if the share of O settles what `y` is, and else "auto"."""
+    """Return "IO" or None if the share of O decides whether `y` marks spans.
+
+    If the tags themselves decide it, the result is "auto".
+    """
     if y is None:
         return "auto"
     labels = Labels.from_tags(y)
@@ -73,10 +104,10 @@ def scheme_for_scoring(y: Any) -> str | None:
 def score_by_scheme(
     y: Any, predicted: Any, scheme: str | None, sample_weight: Any = None
 ) -> float:
-    """Return span F1 for "IO", accuracy for None, and else what the tags call for.
+    """Return span F1 for the scheme "IO", accuracy for None, and else `tagging_score`.
 
-    Whether types without letters mark spans depends on the share of O, which varies
-    between test sets. What the training data showed holds for them all.
+    Whether tags without a prefix, such as ``PER``, mark spans depends on the share of
+    O. That share varies between test sets, so the training data decides the scheme.
     """
     if scheme == "IO":
         return span_f1(y, predicted, scheme=scheme, sample_weight=sample_weight)
@@ -97,7 +128,7 @@ def training_labels(
     -------
     labels : Labels
     classes : ndarray
-        Enough of them to tag any sentence validly.
+        The tags of `y`, and any others needed to tag every sentence validly.
     scheme : str or None
         With "auto", the scheme that `y` follows.
     """
@@ -125,8 +156,8 @@ def training_labels(
     check_outside(labels)
     labels = rewrite_spans(labels, scheme)
     classes = sorted_tags([*labels.classes, *earlier_classes])
-    # Partial tags may need letters that nobody wrote, and so may a sentence of a
-    # new length when no tag can stand alone.
+    # Partial tags may need prefixes that never occur in y. So may a sentence of a new
+    # length, if no tag is valid on its own.
     permitted = permitted_transitions(classes, scheme)
     if not labels.known.all() or not (permitted[-1, :-1] & permitted[:-1, -1]).any():
         completed = complete_tag_set(classes, scheme)

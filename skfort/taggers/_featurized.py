@@ -1,4 +1,4 @@
-"""How a tagger gets token features out of any X."""
+"""Turning a tagger's X into token features."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -35,7 +35,7 @@ def has_usual_features(X: Any) -> bool:
 class FeaturesMixin(TargetRelayMixin):
     """The mixin of taggers with a `features` parameter.
 
-    X may be sentences, which go through that transformer, or what one returned.
+    X may be sentences, which go through that transformer, or a `TokenMatrix`.
     """
 
     features: Any

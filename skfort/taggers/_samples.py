@@ -1,4 +1,4 @@
-"""Samples in any form: sentences, documents, rows or a table."""
+"""Joining and converting samples: sentences, documents, rows or a table."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,20 +9,15 @@ from scipy import sparse as sp
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from skfort._utils import as_pandas
+from skfort._utils import as_pandas, sample_kind, without_domains
 from skfort.corpus import TokenMatrix, name_tags, own_tag_names
 
 
 def reusable(data: Any) -> Any:
     """Return samples or labels in a form that can be indexed, and read twice."""
-    if own_tag_names(data):  # A part of the column would have lost them.
+    if own_tag_names(data):  # A slice of the column would lose the names of its tags.
         return name_tags(data)
     return list(data) if isinstance(data, Iterator) else as_pandas(data)
-
-
-def count_samples(X: Any) -> int:
-    """Return the number of sentences, documents or rows, which may be sparse."""
-    return X.shape[0] if hasattr(X, "shape") else len(X)
 
 
 def join_samples(first: Any, second: Any) -> Any:
@@ -40,11 +35,6 @@ def join_samples(first: Any, second: Any) -> Any:
     return [*first, *second]
 
 
-def without_domains(table: Any) -> pd.DataFrame:
-    """Return a DataFrame without its column ``domain``."""
-    return table[[name for name in table.columns if str(name).lower() != "domain"]]
-
-
 def first_step(estimator: Any) -> Any:
     """Return the first step of a pipeline, even in a search, or None without one."""
     if isinstance(estimator, Pipeline):
@@ -53,15 +43,11 @@ def first_step(estimator: Any) -> Any:
     return first_step(estimator.estimator) if hasattr(estimator, "estimator") else None
 
 
-def is_text(X: Any) -> bool:
-    """Tell whether X holds one string a sample."""
-    return getattr(X, "ndim", 1) == 1 and isinstance(next(iter(X), None), str)
-
-
 def readable_by(reader: Any, X: Any) -> Any:
-    """Return X without its domains, as documents or rows, unless `reader` takes it.
+    """Return X in the form that `reader`, the user's first transformer, takes.
 
-    `reader` is the user's first transformer, or None.
+    A transformer of tables gets X as it is. Any other gets it without the domain
+    column. If `reader` is None, sentences are also joined into documents.
     """
     if reader is not None and (
         isinstance(reader, str) or get_tags(reader).input_tags.two_d_array
@@ -71,8 +57,8 @@ def readable_by(reader: Any, X: Any) -> Any:
         X = without_domains(X)
         if X.shape[1] == 1 and X.dtypes.iloc[0].kind == "O":
             X = X.iloc[:, 0]
-    if reader is None and getattr(X, "ndim", 1) == 1 and not is_text(X):
-        first = next((sample for sample in X if np.size(sample)), None)
-        if isinstance(first, list) and is_text(first):
+    if reader is None and getattr(X, "ndim", 1) == 1 and sample_kind(X) == "sentences":
+        first = next(filter(len, X), None)
+        if isinstance(first, list) and isinstance(first[0], str):
             return list(map(" ".join, X))
     return X

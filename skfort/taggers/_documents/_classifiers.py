@@ -16,14 +16,13 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from skfort._utils import as_pandas, check_number, check_option
+from skfort._utils import as_pandas, check_number, check_option, sample_kind
 from skfort.taggers._documents._text_models import (
     default_classifier,
     default_vectorizer,
 )
 from skfort.taggers._samples import (
     first_step,
-    is_text,
     join_samples,
     readable_by,
     reusable,
@@ -64,13 +63,14 @@ class _TeachingClassifier(TargetMixin, SideLabelsMixin, ClassifierMixin, BaseEst
             )
         self._note_side_labels(X, y, samples, labels)
         X, samples = map(self._readable, (X, *indexable(samples)))
-        if samples is not None and is_text(X) != is_text(samples):
+        is_text = sample_kind(X) == "documents"
+        if samples is not None and is_text != (sample_kind(samples) == "documents"):
             raise ValueError(
                 "Only one of X and target is raw text. Give both in the same form, "
                 f"and put any vectoriser inside {type(self).__name__}."
             )
         self.vectorizer_ = None if self.vectorizer is None else clone(self.vectorizer)
-        for_words = self._reader() is None and is_text(X)
+        for_words = self._reader() is None and is_text
         if for_words:
             self.vectorizer_ = default_vectorizer(len(y))
         if self.vectorizer_ is not None:

@@ -5,14 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
-from skfort._utils import address_fit_params, last_step, progress
-from skfort.corpus import Labels
-from skfort.taggers._samples import count_samples, join_samples
-from skfort.taggers._side_data._target import target_params
+from skfort._utils import (
+    count_samples,
+    fit_weighted,
+    last_step,
+    progress,
+    weight_keyword,
+)
+from skfort.corpus import Labels, SideData
+from skfort.taggers._samples import join_samples
 
 
 @dataclass
@@ -26,7 +30,9 @@ class Pool:
     samples
         The target, or None.
     target_weight : float
-        The weight of each target sample but the `trusted` ones, which have 1.
+        The weight of a target sample that a model labelled.
+    trusted : container of int
+        The target samples that the user labelled. They have the weight 1.
     """
 
     estimator: Any
@@ -51,32 +57,29 @@ class Pool:
             weights += [
                 1.0 if row in self.trusted else self.target_weight for row in labels
             ]
-        estimator = clone(self.estimator)
-        # Only without routing can a step be named, and so be the only one weighted.
-        with config_context(enable_metadata_routing=False):
-            params = target_params(estimator, self.samples)
-            if self.weights is not None or (labels and self.target_weight != 1):
-                prefix, final = last_step(estimator)
-                if not address_fit_params(final, {"sample_weight": weights}):
-                    raise TypeError(
-                        f"{type(final).__name__} takes no sample_weight. Give no "
-                        "weights and, for a classifier, set target_weight=1."
-                    )
-                params[f"{prefix}sample_weight"] = weights
-            return estimator.fit(X, y, **params)
+        is_weighted = self.weights is not None or (labels and self.target_weight != 1)
+        if is_weighted and weight_keyword(self.estimator) is None:
+            raise TypeError(
+                f"{type(last_step(self.estimator)[1]).__name__} takes no sample_weight."
+                " Give no weights and, for a classifier, set target_weight=1."
+            )
+        target = None if self.samples is None else SideData(self.samples)
+        return fit_weighted(
+            clone(self.estimator), X, y, weights if is_weighted else None, target
+        )
 
-    def rounds(self, teacher: Any) -> Iterable[int]:
-        """Count the `teacher`'s rounds from 1. Without a target there are none."""
+    def rounds(self, estimator: Any) -> Iterable[int]:
+        """Count the estimator's rounds from 1. Without a target there are none."""
         if self.samples is None:
             return ()
-        total, name = teacher.n_rounds, type(teacher).__name__
-        return progress(range(1, total + 1), total, name, teacher.verbose)
+        total, name = estimator.n_rounds, type(estimator).__name__
+        return progress(range(1, total + 1), total, name, estimator.verbose)
 
 
 def _within_spans(source: list[Any], rows: Iterable[Any]) -> Iterable[Any]:
-    """If every token of `source` is in a span, say so of the unknown tags in `rows`.
+    """Replace None in `rows` by the set of all tags, if the span tags have no O.
 
-    They would otherwise be refused, as standing for an O that nobody wrote.
+    Without an O, the tagger would refuse None as a missing outside tag.
     """
     if not any(isinstance(row, list) and None in row for row in rows):
         return rows
@@ -95,13 +98,14 @@ def tri_train(
     agree: Callable[[Any, Any], dict[int, Any]],
     rounds: Iterable[int],
 ) -> list[Any]:
-    """Return three models, each taught the labels that the other two agree on.
+    """Return three models, each trained on the labels that the other two agree on.
 
-    They start from the source rows that `draw` gives, and go on with all of them.
+    Each first model is fitted on the source rows that `draw` returns. Later ones use
+    the whole source.
     """
     models = [pool.fit(known, draw()) for _ in range(3)]
     for _ in rounds:
         votes = [predict(model) for model in models]
-        lessons = [agree(votes[one - 1], votes[one - 2]) for one in range(3)]
-        models = [pool.fit(known | lesson) for lesson in lessons]
+        agreed = [agree(votes[one - 1], votes[one - 2]) for one in range(3)]
+        models = [pool.fit(known | labels) for labels in agreed]
     return models

@@ -1,7 +1,8 @@
-"""What scikit-learn is doing with an estimator, where it passes nothing that tells.
+"""Finding out from the call stack whether scikit-learn is scoring or cross-validating.
 
-A scorer calls plain ``predict``, and a pipeline plain ``fit``. Only the calls under
-way set these apart from a user's own. They are read here alone, and only to refuse.
+A scorer calls plain ``predict``, and a pipeline calls plain ``fit``. Only the call
+stack tells these from a user's own calls. No other module reads it, and what is found
+is used only to raise errors, never to change a result.
 """
 
 from inspect import currentframe
@@ -12,7 +13,7 @@ from sklearn.metrics import make_scorer
 from sklearn.model_selection import cross_validate
 from sklearn.pipeline import Pipeline
 
-# Named by public functions, so that they follow if scikit-learn moves its code.
+# Taken from public functions, so that the names stay right if scikit-learn moves them.
 _SCORING_MODULES = (make_scorer.__module__, cross_validate.__module__)
 
 

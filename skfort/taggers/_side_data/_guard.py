@@ -7,7 +7,10 @@ from functools import wraps
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from skfort._utils import Samples
+from skfort.corpus import TagLists, Weights
 from skfort.model_selection import (
     fingerprint_labelled,
     refuse_leak,
@@ -38,7 +41,7 @@ def refusing_leaks(method: Callable[..., np.ndarray]) -> Callable[..., np.ndarra
         result, gold = method(self, X, *args, **kwargs), _GOLD.get()
         if len(self._side_prints) and (gold is not None or is_being_scored()):
             if gold is None or len(gold) != len(result):
-                # Tags that were trained on mostly come back, so they can stand in.
+                # A model mostly repeats its training tags, so use its predictions.
                 gold = result if len(result) and isinstance(result[0], list) else None
             refuse_leak(self._side_prints, X, gold)
         return result
@@ -55,8 +58,9 @@ def learns_side_labels(estimator: Any) -> bool:
 class SideLabelsMixin:
     """The mixin of estimators that train on the labels in their side data.
 
-    Their ``fit`` calls `_note_side_labels`, and `refusing_leaks` decorates their
-    prediction methods.
+    Scoring such an estimator on those same samples would give too high a score. To
+    have that refused, call `_note_side_labels` in ``fit``, and decorate the prediction
+    methods with `refusing_leaks`.
     """
 
     _side_prints = np.empty((0, 3), np.int64)
@@ -75,10 +79,29 @@ class SideLabelsMixin:
             )
         self._side_prints = fingerprint_labelled(samples, labels, trained=(X, y))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the usual score, unless the labels of X came in as side data.
+    def score(
+        self, X: Samples, y: TagLists | ArrayLike, sample_weight: Weights | None = None
+    ) -> float:
+        """Return span F1 if the labels are tags that mark spans, and accuracy if not.
 
-        That is span F1 if the tags mark spans, and accuracy if not.
+        Parameters
+        ----------
+        X : sentences, documents or rows
+            The test samples, in the form that ``fit`` was given.
+        y : list
+            The gold tags of each sentence, or the class of each sample.
+        sample_weight : list, default=None
+            The weight of each sample. A tagger also takes one weight for each token.
+
+        Returns
+        -------
+        float
+            The score, from 0 to 1.
+
+        Raises
+        ------
+        ValueError
+            If ``fit`` was given the labels of X as side data.
         """
         y = reusable(y)
         with scored_against(y):

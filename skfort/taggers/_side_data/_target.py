@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse as sp
 from sklearn.utils import _safe_indexing
 
-from skfort._utils import address_fit_params
+from skfort._utils import Samples, address_fit_params, count_samples
 from skfort.corpus import (
     SideData,
     TokenMatrix,
@@ -20,7 +20,7 @@ from skfort.corpus import (
 )
 from skfort.features import respelt_like
 from skfort.model_selection import has_label, is_whole_corpus
-from skfort.taggers._samples import count_samples, reusable
+from skfort.taggers._samples import reusable
 from skfort.taggers._side_data._callers import earlier_steps
 from skfort.taggers._side_data._guard import learns_side_labels
 
@@ -28,45 +28,63 @@ from skfort.taggers._side_data._guard import learns_side_labels
 class TargetMixin:
     """The mixin of estimators whose ``fit`` takes ``target=SideData(...)``.
 
-    With metadata routing on, they receive it without a call to ``set_fit_request``.
+    With metadata routing on, such an estimator receives `target` without a call to
+    ``set_fit_request``.
+
+    See Also
+    --------
+    select_target : Choose the samples of the target to adapt to.
+
+    Examples
+    --------
+    >>> from sklearn.base import BaseEstimator
+    >>> class Adapter(TargetMixin, BaseEstimator):
+    ...     def fit(self, X, y, target=None):
+    ...         self.samples_ = select_target(X, target)
+    ...         return self
+    >>> Adapter().get_metadata_routing().fit.requests
+    {'target': True}
     """
 
     __metadata_request__fit = {"target": True}  # noqa: RUF012
 
 
 def target_sentences(samples: Any) -> list[Any]:
-    """Return the target's samples as sentences, with errors that blame the target."""
+    """Return the target's samples as sentences. Any error names the target, not X."""
     if isinstance(samples, TokenMatrix | pd.DataFrame):
         return as_sentences(samples)
     return check_rows(samples, "target", "tokens")
 
 
 def target_params(estimator: Any, samples: Any) -> dict[str, Any]:
-    """Return the fit parameters that bring any `samples` to the steps that adapt."""
+    """Return the fit parameters that pass `samples` to each step that adapts."""
     if samples is None:
         return {}
     return address_fit_params(estimator, {"target": SideData(samples)})
 
 
-def select_target(X: Any, target: Any) -> Any:
+def select_target(X: Samples, target: SideData | None) -> Samples | None:
     """Return the samples of `target` that a fit on X should adapt to.
 
-    Cross-validation does not tell ``fit`` which domain it holds out. So of the
-    domains in `target`, those that X lacks are chosen, or all if X lacks none, as in
-    a search's final refit. A sample with no domain is always chosen. If an earlier
-    step of a pipeline respelt X, it respells the samples too.
+    Cross-validation does not tell ``fit`` which domain it holds out. So this function
+    chooses the domains of `target` that X lacks. If X lacks none, as in the final refit
+    of a search, it chooses them all.
+
+    A sample with no domain is always chosen. If an earlier step of a pipeline
+    normalised the spelling of X, it does the same to the samples.
 
     Parameters
     ----------
     X : sentences, documents or rows
         A `Sentence` carries its domain, and a DataFrame has a column ``domain``.
     target : SideData or None
-        Its labels, if it has any, are never read.
+        The samples to choose from. Any labels are never read.
 
     Returns
     -------
-    samples : of the type of ``target.X``, or None
-        None, after a warning, if `target` is None.
+    sentences, documents or rows, or None
+        The chosen samples, of the same type as ``target.X``. If `target` is None,
+        the function warns and returns None.
 
     Examples
     --------
@@ -77,11 +95,14 @@ def select_target(X: Any, target: Any) -> Any:
     """
     if target is None:
         return _warn_unadapted()
-    return _choose(X, _like(X, _checked_samples(target)), None)[0]
+    return _choose(X, _prepare_like(X, _checked_samples(target)), None)[0]
 
 
-def _like(X: Any, samples: Any) -> Any:
-    """Respell `samples` as X was, and refuse if a step has made other rows of X."""
+def _prepare_like(X: Any, samples: Any) -> Any:
+    """Normalise the spelling of `samples` if an earlier pipeline step did so to X.
+
+    Other steps cannot be repeated on the target, so numeric rows are then refused.
+    """
     is_table = isinstance(X, pd.DataFrame) and "O" not in {t.kind for t in X.dtypes}
     is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
     if (is_table or is_numeric or sp.issparse(X)) and (steps := earlier_steps()):
@@ -123,7 +144,7 @@ def _checked_samples(target: Any) -> Any:
 
 
 def _choose(X: Any, samples: Any, labels: list[Any] | None) -> tuple[Any, Any]:
-    """Leave out the samples of X's domains that have no label, if X lacks a domain."""
+    """Drop the unlabelled samples of X's domains, unless X has every target domain."""
     domains = object_array(carried_domains(samples))
     unnamed = pd.isna(domains)
     if unnamed.all():
@@ -145,7 +166,7 @@ def select_labelled_target(X: Any, y: Any, target: Any) -> tuple[Any, list[Any] 
     if target is None:
         return _warn_unadapted(), None
     samples, labels = _checked_samples(target), _checked_labels(target)
-    samples = _like(X, samples)
+    samples = _prepare_like(X, samples)
     if labels is not None and y is not None and is_whole_corpus(X, y, samples, labels):
         raise ValueError(
             "target repeats all of X with its labels, and has more labels besides. In "
@@ -156,16 +177,21 @@ def select_labelled_target(X: Any, y: Any, target: Any) -> tuple[Any, list[Any] 
     return _choose(X, samples, labels)
 
 
-def relayed_target(estimator: Any, X: Any, target: Any) -> dict[str, Any]:
-    """Return the fit parameters that bring a wrapper's `target` to its `estimator`.
+def target_for(estimator: Any, X: Any, target: Any) -> SideData | None:
+    """Return the part of a wrapper's `target` that its `estimator` should be given.
 
-    The labels go along only to an estimator that trains on them and guards its score.
+    The labels are included only if the estimator trains on them and refuses leaks.
     """
     if target is None:
-        return {}
+        return None
     labels = _checked_labels(target) if learns_side_labels(estimator) else None
-    chosen = SideData(*_choose(X, _checked_samples(target), labels))
-    return address_fit_params(estimator, {"target": chosen})
+    return SideData(*_choose(X, _checked_samples(target), labels))
+
+
+def relayed_target(estimator: Any, X: Any, target: Any) -> dict[str, Any]:
+    """Return the fit parameters that pass a wrapper's `target` to its `estimator`."""
+    chosen = target_for(estimator, X, target)
+    return {} if chosen is None else address_fit_params(estimator, {"target": chosen})
 
 
 def _checked_labels(target: SideData) -> list[Any] | None:
