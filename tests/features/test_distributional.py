@@ -45,7 +45,7 @@ def test_the_window_stops_at_a_sentence_s_edge():
     np.testing.assert_array_equal(dense, np.reshape(expected, (4, 6)))
 
 
-@pytest.mark.parametrize("options", [{}, {"dense": False, "n_clusters": (8,)}])
+@pytest.mark.parametrize("options", [{}, {"dense": False, "n_clusters": (4,)}])
 def test_unlabelled_text_teaches_words_that_have_no_tags(options):
     def uses(nouns, verbs):
         return [["the", noun, "will", verb] for noun in nouns for verb in verbs]
@@ -54,8 +54,8 @@ def test_unlabelled_text_teaches_words_that_have_no_tags(options):
     text = uses(["cat", "dog", "wug", "fep"], ["run", "eat", "zib", "gom"])
     tagger = make_pipeline(DistributionalFeatures(**options), CRFTagger())
     tagger.fit(X, y, distributionalfeatures__target=SideData(text))
-    tags = tagger.predict([["wug"], ["fep"], ["zib"], ["gom"]]).tolist()
-    assert tags == [["N"], ["N"], ["V"], ["V"]]
+    rows = np.vstack(tagger.predict_proba([["wug"], ["fep"], ["zib"], ["gom"]]))
+    np.testing.assert_allclose(rows[:, 1], [0, 0, 1, 1], atol=0.2)
 
 
 def test_a_family_reaches_a_form_that_was_never_seen():
