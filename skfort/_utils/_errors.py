@@ -1,23 +1,33 @@
 """Errors that carry their remedy as data, so that each interface can word it."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 
 class Option(NamedTuple):
     """An argument that would mend an error, with the value to give it, if known.
 
+    `code` is what a Python user writes instead, where that is not a keyword argument.
+
     Examples
     --------
     >>> str(Option("column")), str(Option("encoding", "cp1252"))
     ('column=', "encoding='cp1252'")
+    >>> str(Option("format", "jsonl", code="read_jsonl"))
+    'read_jsonl'
     """
 
     name: str
-    value: Any = None
+    value: object = None
+    code: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.name}={'' if self.value is None else repr(self.value)}"
+        value = "" if self.value is None else repr(self.value)
+        return self.code or f"{self.name}={value}"
+
+
+class PythonOnly(str):
+    """Advice in a message that other interfaces leave out, as they cannot follow it."""
 
 
 class InputError(ValueError):
@@ -35,8 +45,12 @@ class InputError(ValueError):
     """
 
     def worded(self, spell: Callable[[Option], str]) -> str:
-        """Return the message, with each option as `spell` writes it."""
-        return "".join(spell(p) if isinstance(p, Option) else str(p) for p in self.args)
+        """Return the message for an interface that writes options as `spell` does."""
+        return "".join(
+            spell(part) if isinstance(part, Option) else str(part)
+            for part in self.args
+            if not isinstance(part, PythonOnly)
+        )
 
     def __str__(self) -> str:
-        return self.worded(str)
+        return "".join(map(str, self.args))

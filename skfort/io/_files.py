@@ -14,6 +14,8 @@ from uuid import uuid4
 
 import numpy as np
 
+from skfort._utils import InputError, Option
+
 FilePath = str | os.PathLike[str]
 
 # A web page or an XML log may well be a single line of some megabytes.
@@ -25,13 +27,13 @@ _HARMLESS_SIZE = 2**24
 _BLOCK = 2**16
 
 
-class FormatError(ValueError):
+class FormatError(InputError):
     """A file is not what its reader expects. The message says where and why."""
 
 
-def error_at(path: FilePath, line: int, problem: str) -> FormatError:
-    """Return the error for a problem on one line of a file."""
-    return FormatError(f"{path}, line {line}: {problem}")
+def error_at(path: FilePath, line: int, *problem: object) -> FormatError:
+    """Return the error for one line of a file. `problem` is text and options."""
+    return FormatError(f"{path}, line {line}: ", *problem)
 
 
 def refuse_rows(
@@ -48,8 +50,8 @@ def refuse_zero_bytes(text: str, path: FilePath) -> None:
     """Refuse what decodes without an error, and yet is no text."""
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        problem = "a zero byte is not text. For UTF-16, pass encoding='utf-16-le'."
-        raise error_at(path, line, problem)
+        problem = "a zero byte is not text. For UTF-16, pass "
+        raise error_at(path, line, problem, Option("encoding", "utf-16-le"), ".")
 
 
 def suffix_of(path: FilePath) -> str:
@@ -172,8 +174,11 @@ def decoding(name: FilePath, encoding: str) -> Iterator[str]:
     except UnicodeError as error:
         raise FormatError(
             f"{name} is not {encoding} text ({error}). Pass the file's own encoding, "
-            "such as encoding='cp1252' or encoding='utf-16'. Unzip an archive, and "
-            "save a workbook as CSV."
+            "such as ",
+            Option("encoding", "cp1252"),
+            " or ",
+            Option("encoding", "utf-16"),
+            ". Unzip an archive, and save a workbook as CSV.",
         ) from None
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from jiter import from_json
 
-from skfort._utils import as_list, collector_paused
+from skfort._utils import InputError, Option, as_list, collector_paused
 from skfort.io._files import FilePath, error_at, open_text
 from skfort.io._records import Collector, Corpus, Fact, are_strings
 
@@ -93,7 +93,7 @@ def parse_jsonl(
             for name in extras:
                 wanted[name] = _list_at(record, name, "extras", tokens)
         except ValueError as error:
-            raise error_at(collector.path, number, str(error)) from None
+            raise error_at(collector.path, number, *error.args) from None
         if len(record) > n_lists:
             meta = {k: v for k, v in record.items() if not isinstance(v, list)}
             if isinstance(meta.get("meta"), dict):
@@ -133,9 +133,11 @@ def _list_at(
     values = record.get(key)
     if not isinstance(values, list):
         lists = [name for name, value in record.items() if isinstance(value, list)]
-        raise ValueError(
+        raise InputError(
             f"there is no list under {key!r}. The keys with lists are {lists}: choose "
-            f"with {option}=."
+            "with ",
+            Option(option),
+            ".",
         )
     if tokens is not None and len(values) != len(tokens):
         raise ValueError(

@@ -6,7 +6,7 @@ from itertools import chain, groupby, islice, pairwise
 from numbers import Integral
 from operator import eq
 
-from skfort._utils import as_list, collector_paused
+from skfort._utils import Option, PythonOnly, as_list, collector_paused
 from skfort.corpus import are_span_tags, flatten
 from skfort.io._columns._blanks import fill_blanks
 from skfort.io._columns._headers import (
@@ -182,13 +182,17 @@ class Columns:
         if is_prose and "form" not in names:
             raise self._error(
                 f"column {self.tokens} seems to hold whole sentences, not a token a "
-                "line. Save it by itself as raw text, or choose with token_column="
+                "line. Save it by itself as raw text, or choose with ",
+                Option("token_column"),
             )
         is_empty = 2 * cells.count("") > len(cells)
         if is_empty or (kind != "form" and (kind or is_id or is_tag)):
             raise self._error(
                 f"column {self.tokens} seems to hold ids, tags or nothing. Choose "
-                "the columns with token_column= and column="
+                "the columns with ",
+                Option("token_column"),
+                " and ",
+                Option("column"),
             )
 
     def _check_one_sentence(self) -> None:
@@ -204,13 +208,15 @@ class Columns:
                     "sentences apart, rename it to 'sentence_id'"
                 )
 
-    def _error(self, problem: str) -> FormatError:
+    def _error(self, *problem: object) -> FormatError:
         names = self.table.names or [""] * self.table.width
         listing = "".join(
             f"\n  {f'{index} {name}'.strip()}: {list(dict.fromkeys(cells))[:4]!r:.70}"
             for index, (name, cells) in enumerate(zip(names, self.cells, strict=True))
         )
-        return FormatError(f"{self.table.path}: {problem}. The columns are:{listing}")
+        return FormatError(
+            f"{self.table.path}: ", *problem, f". The columns are:{listing}"
+        )
 
     def find(self, column: Column) -> int:
         """Return the index of a column that is given by number or by name."""
@@ -237,8 +243,12 @@ class Columns:
         ]
         if not candidates:
             raise self._error(
-                "no column of tags follows the tokens. Pass column=None for untagged "
-                "text, or choose the columns with token_column= and column="
+                "no column of tags follows the tokens. ",
+                PythonOnly("Pass column=None for untagged text. "),
+                "Choose the columns with ",
+                Option("token_column"),
+                " and ",
+                Option("column"),
             )
         last = candidates[-1]
         if find_unfolder("\n".join(cell for cell in self.cells[last] if " " in cell)):
@@ -248,12 +258,16 @@ class Columns:
         if len(candidates) == 1 or self._alone_holds_spans(last):
             return last
         if self.numbered and width == 10:
-            raise self._error("this looks like CoNLL-U. Read it with read_conllu")
+            raise self._error(
+                "this looks like CoNLL-U. Read it with ",
+                Option("format", "conllu", "read_conllu"),
+            )
         if self.numbered and width == 5 and holds_spans(self.cells[2]):
             return 2  # Universal NER: number, token, tag, older tag, annotator.
         if self.numbered or names or self._has_rival(candidates):
             raise self._error(
-                "it is unclear which column holds the tags. Choose one with column="
+                "it is unclear which column holds the tags. Choose one with ",
+                Option("column"),
             )
         return last
 

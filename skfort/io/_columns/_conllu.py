@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import groupby, pairwise
 
-from skfort._utils import as_list, collector_paused
+from skfort._utils import Option, as_list, collector_paused
 from skfort.corpus import flatten
 from skfort.io._columns._blanks import fill_blanks
 from skfort.io._columns._source import Reading
@@ -28,6 +28,7 @@ COLUMNS = (
     *("feats", "head", "deprel", "deps", "misc"),
 )
 _COMMENTS = re.compile(r"(?:#(?! global\.columns).*\n)*+")
+_AS_CONLL = Option("format", "conll", "read_conll")
 _PIECE = 2**15
 _UNQUOTE = (
     "A spreadsheet adds such quotes, and CoNLL-U has none. Save the file without "
@@ -217,7 +218,7 @@ class _Parser:
         rows = [self._split(x, at) for at, x in enumerate(lines[n_comments:], start)]
         cells = flatten(rows)
         if fault := self._keep_words(cells):
-            raise error_at(self.collector.path, start + fault[0], fault[1])
+            raise error_at(self.collector.path, start + fault[0], *fault[1:])
         if n_comments < len(lines):
             places = self.places or self._find_places()
             self._refuse_quoting(cells[places.tokens], start)
@@ -250,12 +251,12 @@ class _Parser:
             problem = (
                 f"CoNLL-U has {self.width} columns separated by tabs, but "
                 f"{line.rstrip()!r:.60} has {len(row)}. Mend the line or, if the file "
-                "has other columns, read it with read_conll."
+                "has other columns, read it with "
             )
-            raise error_at(self.collector.path, number, problem)
+            raise error_at(self.collector.path, number, problem, _AS_CONLL, ".")
         return row[: self.width]
 
-    def _keep_words(self, cells: list[str]) -> tuple[int, str] | None:
+    def _keep_words(self, cells: list[str]) -> tuple[int, *tuple[object, ...]] | None:
         """Delete the rows that are no words, or return a wrong one and its fault."""
         ids = cells[self.ids] if self.ids else []
         expected = word_ids(len(ids))
@@ -270,10 +271,13 @@ class _Parser:
             elif id_.startswith('"'):
                 return row, f"the row starts with {id_!r:.30}. {_UNQUOTE}"
             else:
-                return row, (
+                return (
+                    row,
                     f"the word ID is {id_!r:.30} where CoNLL-U has {n_words + 1}. "
                     "Put a blank line between sentences and none inside them or, if "
-                    "the file has other columns, read it with read_conll."
+                    "the file has other columns, read it with ",
+                    _AS_CONLL,
+                    ".",
                 )
         if not n_words:
             return 0, "this sentence has no word: its rows should have the IDs 1, 2, 3."

@@ -12,6 +12,7 @@ from functools import cached_property
 from itertools import count, zip_longest
 from typing import NamedTuple
 
+from skfort._utils import Option
 from skfort.corpus import flatten
 from skfort.io._columns._dialect import (
     N_TITLE_LINES,
@@ -78,7 +79,11 @@ class Table:
         refuse_zero_bytes(text, path)
         first = _first_lines(text)
         if first and _JSON.match(first[0]):
-            raise FormatError(f"{path} holds JSON, not columns. Use read_jsonl.")
+            raise FormatError(
+                f"{path} holds JSON, not columns. Use ",
+                Option("format", "jsonl", "read_jsonl"),
+                ".",
+            )
         sample = [line for line in first if line[0] != "#"] or [
             line for line in first if not _SURE_COMMENT.match(line)
         ]

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skfort._utils import collector_paused
+from skfort._utils import Option, collector_paused
 from skfort.corpus import FACTS, Sentence, offsets_of
 from skfort.io._columns._blanks import fill_blanks
 from skfort.io._columns._conll import Column
@@ -177,7 +177,7 @@ class CorpusStream:
 
     def _find_tags(self, column: Column) -> Column:
         raise FormatError(
-            f"{self.name} has no tags if read with format={self.format!r}."
+            f"{self.name} has no tags if read with ", Option("format", self.format), "."
         )
 
     def _parse(self, text: str) -> Any:
@@ -195,5 +195,5 @@ def _renumbered(name: str, shift: int) -> Iterator[None]:
         yield
     except FormatError as error:
         place = rf"(?<=^{re.escape(name)}, line )\d+"
-        message = re.sub(place, lambda line: str(int(line[0]) + shift), str(error))
-        raise FormatError(message) from None
+        start = re.sub(place, lambda line: str(int(line[0]) + shift), error.args[0])
+        raise FormatError(start, *error.args[1:]) from None

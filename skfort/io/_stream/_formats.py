@@ -5,6 +5,7 @@ from io import StringIO
 from itertools import islice
 from typing import Any
 
+from skfort._utils import Option
 from skfort.corpus import FACTS, Sentence
 from skfort.io._columns._conll import N_SAMPLED_SENTENCES, Column, Columns, parse_conll
 from skfort.io._columns._conllu import COLUMNS, parse_conllu
@@ -133,7 +134,9 @@ class _Conllu(CorpusStream):
         if tokens is not None and self._name(tokens) != "form":
             raise FormatError(
                 f"The tokens of CoNLL-U are its forms. To read another column of "
-                f"{self.name} as tokens, pass format='conll'."
+                f"{self.name} as tokens, pass ",
+                Option("format", "conll"),
+                ".",
             )
         return not text.isspace()
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from itertools import islice
 
+from skfort._utils import Option
 from skfort.io._columns._pairs import find_unfolder
 from skfort.io._files import FilePath, FormatError, suffix_of
 from skfort.io._pages._read import HTML_SUFFIXES, MARKDOWN_SUFFIXES
@@ -40,7 +41,9 @@ def guess_format(start: str, name: str, tagged: bool) -> str:
     if rows and re.match(r"1(-\d+)?\t", rows[0]) and rows[0].count("\t") == 9:
         return "conllu"
     if rows and re.match(r"(?i)<(?:!doctype html|html[ >])", rows[0]):
-        raise FormatError(f"{name} looks like a web page. Pass format='html'.")
+        raise FormatError(
+            f"{name} looks like a web page. Pass ", Option("format", "html"), "."
+        )
     if find_unfolder(start):
         return "pairs"
     if tagged or 2 * sum("\t" in row for row in rows) > len(rows):
@@ -53,6 +56,11 @@ def guess_format(start: str, name: str, tagged: bool) -> str:
     if width > 1 and count >= _N_CONVINCING:
         return "conll"
     raise FormatError(
-        f"{name} may hold a token a line (format='conll'), a split sentence a line "
-        "(format='lines') or raw text (format='text'). Say which."
+        f"{name} may hold a token a line (",
+        Option("format", "conll"),
+        "), a split sentence a line (",
+        Option("format", "lines"),
+        ") or raw text (",
+        Option("format", "text"),
+        "). Say which.",
     )

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from itertools import chain
 from typing import Any
 
-from skfort._utils import check_option
+from skfort._utils import InputError, Option, check_option
 from skfort.io._columns._conll import Column
 from skfort.io._columns._pairs import find_unfolder
 from skfort.io._pages._read import read_html, read_markdown
@@ -72,8 +72,8 @@ def open_corpus(
     format = format or format_of(name)
     if format in _PAGE_READERS:
         if is_stream:
-            raise ValueError(
-                f"format={format!r} reads only files. Save the page first."
+            raise InputError(
+                Option("format", format), " reads only files. Save the page first."
             )
         facts |= {"encoding": encoding} if encoding else {}
         yield Pages(name, format, _PAGE_READERS[format](source, **facts))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from skfort._utils import check_option
+from skfort._utils import InputError, Option, check_option
 from skfort.corpus import UPOS_TO_UNIVERSAL, check_aligned, offsets_of
 from skfort.io._columns._conll import Column
 from skfort.io._columns._conllu import COLUMNS
@@ -148,17 +148,23 @@ class TagWriter:
         else:
             raise ValueError(f"{name} has no column {column!r}, only {names}.")
         if column in (layout.tokens, "id"):
-            raise ValueError(
+            raise InputError(
                 f"Column {column!r} of {name} holds its words or their numbers. Choose "
-                "another with column=."
+                "another with ",
+                Option("column"),
+                ".",
             )
         if layout.format == "conllu":
             column = plus_column(str(column), names)
             if not self._plus and [*dict.fromkeys([*names, column])] != [*COLUMNS]:
-                raise ValueError(
+                raise InputError(
                     f"With the tags, {name} would have other columns than the ten of "
                     "CoNLL-U. Name the output .conllup or, to replace a standard "
-                    "column, pass one such as column='upos' or column='xpos'."
+                    "column, pass one such as ",
+                    Option("column", "upos"),
+                    " or ",
+                    Option("column", "xpos"),
+                    ".",
                 )
         elif layout.format == "conll":
             column = find_column(column, names) or column
@@ -182,10 +188,11 @@ class TagWriter:
 
     def _taken(self, batch: Batch, line: int, column: Column) -> ValueError:
         problem = (
-            f"{column!r} already holds tags. Pass column={column!r} to replace them, "
-            "or a new name to keep both."
+            f"{column!r} already holds tags. Pass ",
+            Option("column", column),
+            " to replace them, or a new name to keep both.",
         )
-        return error_at(batch.stream.name, batch.first_line + line, problem)
+        return error_at(batch.stream.name, batch.first_line + line, *problem)
 
     def _check_same(self, batch: Batch, layout: tuple[Any, ...]) -> None:
         """Refuse to mix layouts in one output. Each JSON object has its own keys."""
