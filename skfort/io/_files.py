@@ -6,7 +6,7 @@ import io
 import os
 import shutil
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, TextIO
@@ -37,13 +37,19 @@ def error_at(path: FilePath, line: int, *problem: object) -> FormatError:
 
 
 def refuse_rows(
-    path: FilePath, lines: Any, is_bad: np.ndarray, problem: str | Callable[[int], str]
+    path: FilePath,
+    lines: Sequence[int] | np.ndarray,
+    is_bad: np.ndarray,
+    *problem: object,
 ) -> None:
-    """Raise an error at the first bad row, if there is one. Each row has a line."""
+    """Raise an error at the first bad row, if there is one.
+
+    `lines` has the line of each row. A part of `problem` may be a function of the row.
+    """
     if is_bad.any():
         row = int(np.argmax(is_bad))
-        text = problem if isinstance(problem, str) else problem(row)
-        raise error_at(path, lines[row], text)
+        parts = (part(row) if callable(part) else part for part in problem)
+        raise error_at(path, lines[row], *parts)
 
 
 def refuse_zero_bytes(text: str, path: FilePath) -> None:

@@ -82,13 +82,13 @@ def find_header(data: bytes, roles: Roles) -> Header:
     return best
 
 
-def wrong_columns(name: str, header: Header, expected: str) -> FormatError:
+def wrong_columns(name: str, header: Header, *expected: object) -> FormatError:
     """Return the error for a header that lacks a column."""
     # A first line that is no header may be what someone typed, so it is not shown.
     is_header = header.columns or all(name[:1].isalpha() for name in header.names)
     found = f"the columns are {header.names}" if is_header and header.names else None
-    problem = f"{found or 'there is no header'}, but expected {expected}."
-    return error_at(name, header.line, problem)
+    problem = f"{found or 'there is no header'}, but expected "
+    return error_at(name, header.line, problem, *expected, ".")
 
 
 class Sheet:
@@ -197,9 +197,9 @@ class Sheet:
         self.lines = self.lines[rows]
         self._cells = {column: cells[rows] for column, cells in self._cells.items()}
 
-    def refuse(self, is_bad: np.ndarray, problem: str | Callable[[int], str]) -> None:
+    def refuse(self, is_bad: np.ndarray, *problem: object) -> None:
         """Raise an error at the first bad row, if there is one."""
-        refuse_rows(self.name, self.lines, is_bad, problem)
+        refuse_rows(self.name, self.lines, is_bad, *problem)
 
     def texts(self, role: str) -> tuple[np.ndarray, list[str]]:
         """Return a code for each row, and the text of each code. The last is empty."""
