@@ -14,6 +14,7 @@ from skfort._utils._kinds import (
 from skfort._utils._old_checks import check_number, check_option, check_positive
 from skfort._utils._optional import require
 from skfort._utils._parameters import (
+    AnyCase,
     BelowOne,
     NonNegative,
     NonNegativeInt,

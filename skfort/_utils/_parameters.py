@@ -1,7 +1,8 @@
 """Parameters are checked against their annotations, and in no other way.
 
 An annotation is checked if it is, or is a union with, a ``Literal``, ``bool`` or a
-number ``Annotated`` with a `Range`. Any other annotation is only for type checkers.
+type ``Annotated`` with a `Range` or `AnyCase`. Any other annotation is only for type
+checkers.
 """
 
 import math
@@ -52,6 +53,19 @@ class Range:
         below = "at most" if self.ends in ("both", "high") else "below"
         limits = [(above, self.low), (below, self.high)]
         return " and ".join(f"{w} {end:g}" for w, end in limits if math.isfinite(end))
+
+
+@dataclass(frozen=True)
+class AnyCase:
+    """The strings that spell one of `options`, in any letter case."""
+
+    options: tuple[str, ...]
+
+    def __contains__(self, name: str) -> bool:
+        return name.lower() in map(str.lower, self.options)
+
+    def __str__(self) -> str:
+        return f"among {list(self.options)} (in any letter case)"
 
 
 PositiveInt = Annotated[int, Range(1)]
