@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from skfort.corpus import TokenMatrix
+from skfort.corpus import Sentences, TagLists, TokenMatrix
 from skfort.features._steps import noting_step
 
 
@@ -24,7 +24,30 @@ class SentenceInputMixin:
 class SentenceTransformer(  # type: ignore[call-arg]
     SentenceInputMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
 ):
-    """The base of transformers that take sentences and return one item for each."""
+    """The base class of transformers that take sentences and return one item for each.
+
+    Subclass it to give a tagger features of your own. Define ``fit``, and a
+    ``transform`` that returns a `~skfort.corpus.TokenMatrix` or new sentences. The
+    base class tells scikit-learn that X is text, and supplies `fit_transform`.
+
+    See Also
+    --------
+    DictFeatures : Features from a function, without a class of your own.
+
+    Examples
+    --------
+    >>> from skfort.corpus import TokenMatrix, check_sentences, flatten
+    >>> class WordLength(SentenceTransformer):
+    ...     def fit(self, X, y=None):
+    ...         return self
+    ...
+    ...     def transform(self, X):
+    ...         sentences = check_sentences(X)
+    ...         lengths = [[len(token)] for token in flatten(sentences)]
+    ...         return TokenMatrix(sentences, dense=lengths)
+    >>> WordLength().fit_transform([["a", "cat"]]).dense.tolist()
+    [[1.0], [3.0]]
+    """
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         # The output is no table, so scikit-learn's `set_output` wrapper stays off.
@@ -33,10 +56,28 @@ class SentenceTransformer(  # type: ignore[call-arg]
             if isfunction(method := vars(cls)[name]):
                 setattr(cls, name, noting_step(method))
 
-    def fit_transform(self, X: Any, *args: Any, **params: Any) -> Any:
-        """Fit on X, and transform it."""
+    @noting_step
+    def fit_transform(
+        self, X: Sentences, y: TagLists | None = None, **params: Any
+    ) -> Sentences:
+        """Fit the transformer on X, and transform X.
+
+        Parameters
+        ----------
+        X : list of list of str
+            The sentences.
+        y : list of list of tags, default=None
+            Their tags, which are passed to ``fit``.
+        **params : dict
+            Further arguments of ``fit``.
+
+        Returns
+        -------
+        TokenMatrix or ndarray of lists
+            What ``transform`` returns, with one item for each sentence.
+        """
         X = list(X) if isinstance(X, Iterator) else X
-        return super().fit_transform(X, *args, **params)
+        return super().fit_transform(X, y, **params)
 
 
 def check_matrix(value: object, consumer: object) -> TokenMatrix:

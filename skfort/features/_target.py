@@ -3,6 +3,7 @@
 from typing import Any
 
 from sklearn import config_context
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from skfort._utils import address_fit_params
 
@@ -42,8 +43,14 @@ class TargetRelayMixin:
                 "DomainRobustTagger or SelfTrainingTagger."
             )
 
-    def get_metadata_routing(self) -> Any:
-        """Return the requests for metadata, with ``target`` if a part takes it."""
+    def get_metadata_routing(self) -> MetadataRequest:
+        """Return the metadata that this estimator asks for.
+
+        Returns
+        -------
+        MetadataRequest
+            The requests. They include ``target`` if a feature transformer uses it.
+        """
         routing = super().get_metadata_routing()  # type: ignore[misc]
         if routing.fit.requests.get("target", False) is None:
             routing.fit.add_request(
