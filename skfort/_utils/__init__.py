@@ -1,5 +1,6 @@
 """Plumbing that every package shares, and that knows nothing about tagging."""
 
+from skfort._utils._arrays import factorize, pack_strings, unpack_strings
 from skfort._utils._collector import collector_paused
 from skfort._utils._devices import PRECISIONS, check_device, has_fast_bfloat16
 from skfort._utils._errors import InputError, Option, PythonOnly

@@ -1,5 +1,6 @@
 """Sentences, tags and token features: the data that every estimator shares."""
 
+from skfort._utils import factorize
 from skfort.corpus._detection import (
     check_outside,
     detect_scheme,
@@ -65,13 +66,7 @@ from skfort.corpus._validation import (
     named_columns,
     sentence_facts,
 )
-from skfort.corpus._vocabulary import (
-    Vocabulary,
-    compose_accents,
-    factorize,
-    pack_strings,
-    unpack_strings,
-)
+from skfort.corpus._vocabulary import Vocabulary, compose_accents
 
 __all__ = [
     "UPOS_TO_UNIVERSAL",

@@ -10,9 +10,11 @@ from skfort.corpus._spans import (
     Reading,
     as_labels,
     find_spans,
+    has_lettered_outside,
     has_plain_types,
-    point_at,
+    locate_tag,
 )
+from skfort.corpus._types import TagLists
 
 _MAX_BROKEN = 0.2  # Bare letters with a larger share of broken spans are plain tags.
 
@@ -20,14 +22,14 @@ _MAX_BROKEN = 0.2  # Bare letters with a larger share of broken spans are plain 
 def span_style(labels: Labels) -> str | None:
     """Return "letters" or "types" if the tags mark spans by these, and else None.
 
-    Strays among span tags are refused, since one mistyped tag would otherwise turn
-    span F1 into token accuracy.
+    A few other tags among span tags raise an error. Otherwise one mistyped tag would
+    turn span F1 into token accuracy.
     """
     notation = labels.notation
     if notation.has_spans and (zeros := labels.stray_zeros):
-        raise _slip(labels, zeros[0])
+        raise _stray_tag_error(labels, zeros[0])
     if notation.has_spans and not notation.is_typed:
-        if _keep_to_a_scheme(labels):
+        if _follows_a_scheme(labels):
             return "letters"
         return "types" if labels.is_mostly_outside else None
     if notation.has_spans and not notation.is_guessed:
@@ -42,19 +44,21 @@ def span_style(labels: Labels) -> str | None:
     if notation.is_guessed and (not is_rare or notation.outside in labels.like):
         return "letters"
     if is_rare or labels.is_mostly_outside:
-        raise _slip(labels, next(tag for tag in labels.tags if tag in strays))
+        raise _stray_tag_error(
+            labels, next(tag for tag in labels.tags if tag in strays)
+        )
     return None
 
 
-def _slip(labels: Labels, stray: Any) -> ValueError:
+def _stray_tag_error(labels: Labels, stray: Any) -> ValueError:
     return ValueError(
-        f"{point_at(labels, stray)}, but nearly all others are span tags like "
+        f"{locate_tag(labels, stray)}, but nearly all others are span tags like "
         "'B-NP' or 'O'. Correct it or, to treat all tags as plain labels, fit "
         "with scheme=None and score by token accuracy."
     )
 
 
-def _keep_to_a_scheme(labels: Labels) -> bool:
+def _follows_a_scheme(labels: Labels) -> bool:
     n_spans = len(find_spans(labels).starts)
     n_valid = len(find_spans(labels, strict_scheme=_closest_scheme(labels)).starts)
     return n_spans - n_valid <= max(1, _MAX_BROKEN * n_spans)
@@ -65,8 +69,18 @@ def marks_spans(labels: Labels) -> bool:
     return span_style(labels) is not None
 
 
-def detect_scheme(y: Any) -> str | None:
-    """Name the scheme that tags follow, or return None if they are not span tags.
+def detect_scheme(y: TagLists | Labels) -> str | None:
+    """Find out which scheme span tags follow.
+
+    Parameters
+    ----------
+    y : list of list of str
+        The tags of each sentence.
+
+    Returns
+    -------
+    {"IOB1", "IOB2", "IOE2", "BIOES", "BILOU", "BMES", "IO"} or None
+        The closest scheme, or None if the tags do not mark spans.
 
     Examples
     --------
@@ -93,19 +107,21 @@ def _closest_scheme(labels: Labels) -> str:
             return "BMES"
         opening = counts["B"] + counts["S"]
         return "BIOES" if opening > MAX_STRAYS * counts["E"] else "IOE2"
-    opens = ~reading.same_type[:-1] & ~reading.beside_partial()[0]
+    opens = reading.inside() & ~reading.same_type[:-1] & ~reading.beside_partial()[0]
     with_b, with_i = (np.count_nonzero(opens & reading.has(c)) for c in "BI")
-    # Real data in either scheme has a few slips, and IOB2 can express them all.
+    # Real data in either scheme has a few mistakes, and IOB2 can express them all.
     return "IOB1" if with_b < MAX_STRAYS * with_i else "IOB2"
 
 
 def check_outside(labels: Labels, name: str = "y") -> None:
     """Refuse span tags in which unknown tags seem to stand for O.
 
-    Nothing would then ever teach a tagger, or show a metric, that a token is outside.
+    A tagger could never learn from such tags that a token is outside all spans.
     """
     notation = labels.notation
     if None not in labels.values or notation.outside is not None:
+        return
+    if has_lettered_outside(labels):
         return
     n_tagged = count_by_sentence(labels.tagged, labels.offsets)
     has_gaps = (n_tagged > 0) & (n_tagged < np.diff(labels.offsets))

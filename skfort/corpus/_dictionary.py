@@ -4,17 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from skfort._utils import as_pandas
+from skfort._utils import NonNegativeInt, as_pandas, checked
 from skfort.corpus._detection import detect_scheme
 from skfort.corpus._labels import Labels, members_of, sorted_tags
 from skfort.corpus._notation import are_span_tags, split_tags
 from skfort.corpus._phrases import find_phrases, list_phrases
 from skfort.corpus._ragged import flatten, offsets_of
+from skfort.corpus._types import Sentences, TagLists
 from skfort.corpus._validation import check_sentences
 from skfort.corpus._vocabulary import Vocabulary, compose_accents
 
@@ -31,22 +31,25 @@ UPOS_TO_UNIVERSAL = {
     "INTJ": "X",
     "X": "X",
 }
-_MOST_TAGS = 1000
+_MAX_TAGS = 1000
 _ANY_NUMERAL = "<num>"
 _NUMERAL = re.compile(r"[-+.,]?\d[\d.,:/-]*")
 
 
-def to_universal_tags(y: Any) -> np.ndarray:
-    """Turn the 17 UPOS tags into the 12 universal ones, which Wiktionary's lists use.
+def to_universal_tags(y: TagLists) -> np.ndarray:
+    """Turn the 17 UPOS tags into the 12 universal part-of-speech tags.
+
+    Tag dictionaries made from Wiktionary use the smaller tag set.
 
     Parameters
     ----------
-    y : one list of UPOS tags a sentence
-        None stays None, and a set stays a set.
+    y : list of list of str
+        The UPOS tags of each sentence. None stays None, and a set stays a set.
 
     Returns
     -------
     object ndarray of lists
+        The universal tags of each sentence.
 
     Examples
     --------
@@ -59,28 +62,23 @@ def to_universal_tags(y: Any) -> np.ndarray:
             f"y has tags that are not UPOS tags, such as {others[0]!r}. Read the "
             "column 'upos' of a Universal Dependencies treebank."
         )
-    values = [
-        frozenset(UPOS_TO_UNIVERSAL[tag] for tag in value)
-        if isinstance(value, frozenset)
-        else UPOS_TO_UNIVERSAL.get(value)
-        for value in labels.values
-    ]
-    return Labels(values, labels.codes, labels.offsets).to_tags()
+    return labels.map_tags(UPOS_TO_UNIVERSAL).to_tags()
 
 
-def build_dictionary(X: Any, y: Any) -> dict[str, set[Any]]:
+def build_dictionary(X: Sentences, y: TagLists) -> dict[str, set[Any]]:
     """List the tags that each word has in a tagged corpus.
 
     Parameters
     ----------
-    X : sentences
-    y : one list of tags a sentence
-        Tokens whose tag is None or a set are skipped.
+    X : list of list of str
+        The sentences.
+    y : list of list of tags
+        Their tags. Tokens whose tag is None or a set are skipped.
 
     Returns
     -------
     dict of str to set of tags
-        Words keep their case.
+        The tags of each word. Words keep their case.
 
     Examples
     --------
@@ -91,34 +89,38 @@ def build_dictionary(X: Any, y: Any) -> dict[str, set[Any]]:
     sentences = check_sentences(X)
     labels = Labels.from_tags(y, offsets_of(sentences))
     dictionary: dict[str, set[Any]] = {}
-    for word, value in _pairs(flatten(sentences), labels):
+    for word, value in _word_tag_pairs(flatten(sentences), labels):
         if not isinstance(value, frozenset):
             dictionary.setdefault(word, set()).add(value)
     return dictionary
 
 
+@checked
 def dilute_dictionary(
     dictionary: Mapping[str, Any],
-    X: Any,
+    X: Sentences,
     *,
-    min_count: int = 1,
-    n_sentences: int | None = None,
+    min_count: NonNegativeInt = 1,
+    n_sentences: NonNegativeInt | None = None,
 ) -> dict[str, set[Any]]:
     """Keep only the common or the early words of a text, to mimic a poor dictionary.
 
     Parameters
     ----------
     dictionary : mapping of str to tags
-    X : sentences
+        The tag, or the set of tags, of each word.
+    X : list of list of str
+        The sentences in which words are counted.
     min_count : int, default=1
-        How often a word must occur. A word that is kept keeps all its tags. The
-        entry ``"<num>"`` occurs with each unlisted number.
+        How often a word must occur to be kept. Every number that the dictionary
+        does not list counts towards the entry ``"<num>"``.
     n_sentences : int, default=None
-        Count in the first sentences only.
+        Count only in this many sentences at the start of X. None means all.
 
     Returns
     -------
     dict of str to set of tags
+        The words that are kept, each with all its tags.
 
     Examples
     --------
@@ -128,9 +130,6 @@ def dilute_dictionary(
     >>> dilute_dictionary(dictionary, X, n_sentences=1)
     {'the': {'D'}}
     """
-    for name, value in [("min_count", min_count), ("n_sentences", n_sentences or 0)]:
-        if not isinstance(value, Integral) or value < 0:
-            raise ValueError(f"{name} must be a count, but is {value!r}.")
     entries = _read_entries(dictionary)
     sentences = check_sentences(X)[:n_sentences]
     counts = Counter(compose_accents(flatten(sentences)))
@@ -145,7 +144,7 @@ def dilute_dictionary(
     return dict(entry for entry, word in pairs if counts[word] >= min_count)
 
 
-def _pairs(tokens: Sequence[str], labels: Labels) -> Iterable[tuple[str, Any]]:
+def _word_tag_pairs(tokens: Sequence[str], labels: Labels) -> Iterable[tuple[str, Any]]:
     """Return each distinct pair of a word and its tag, or set of tags."""
     pairs = zip(tokens, labels.flat, strict=True)
     return [pair for pair in dict.fromkeys(pairs) if pair[1] is not None]
@@ -183,7 +182,7 @@ def _read_entries(dictionary: Any) -> dict[str, set[Any]]:
 class TagDictionary:
     """A tag dictionary as arrays.
 
-    The entry ``"<num>"``, if there is one, serves every unlisted number in digits.
+    The entry ``"<num>"``, if there is one, applies to every unlisted number.
 
     Attributes
     ----------
@@ -211,8 +210,8 @@ class TagDictionary:
     ) -> "TagDictionary":
         """Check a dictionary, and extend it so that it permits `labels` on `tokens`.
 
-        A token's tag joins its word's entry. A set of tags joins only an entry that
-        would otherwise contradict it.
+        A token's tag is added to its word's entry. A set of tags is added only if
+        the entry has none of them.
         """
         written = _read_entries(dictionary)
         entries: dict[str, set[Any]] = {}
@@ -220,7 +219,11 @@ class TagDictionary:
             compose_accents([*written]), written.values(), strict=True
         ):
             entries[word] = tags | entries[word] if word in entries else tags
-        pairs = () if labels is None else _pairs(compose_accents([*tokens]), labels)
+        pairs = (
+            ()
+            if labels is None
+            else _word_tag_pairs(compose_accents([*tokens]), labels)
+        )
         for word, value in sorted(pairs, key=lambda p: isinstance(p[1], frozenset)):
             numeral = entries.get(_ANY_NUMERAL) if _NUMERAL.fullmatch(word) else None
             tags = entries.get(word) or numeral or set()
@@ -230,10 +233,10 @@ class TagDictionary:
                 entries[word] = tags | value
         listed = flatten(entries.values())
         classes = sorted_tags([*listed, *(() if labels is None else labels.classes)])
-        if len(classes) > _MOST_TAGS:
+        if len(classes) > _MAX_TAGS:
             raise ValueError(
                 f"The dictionary has {len(classes)} different tags, and the limit is "
-                f"{_MOST_TAGS}. Check that it maps words to tags, not tags to words."
+                f"{_MAX_TAGS}. Check that it maps words to tags, not tags to words."
             )
         index = {tag: position for position, tag in enumerate(classes)}
         allowed = np.zeros((len(entries), len(classes)), bool)
@@ -243,7 +246,7 @@ class TagDictionary:
 
     @property
     def scheme(self) -> str | None:
-        """The span scheme of the tags, as far as it shows without their order."""
+        """The span scheme of the tags, as far as the tag set alone shows it."""
         if not are_span_tags(self.classes):
             return None
         parts = split_tags(self.classes)

@@ -1,6 +1,6 @@
-"""Ragged, possibly partial tags as flat arrays."""
+"""The tags of a corpus as flat arrays. A tag may be unknown, or a set of tags."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from skfort._utils import factorize
 from skfort.corpus._notation import (
     OUTSIDE,
     Notation,
@@ -24,14 +25,13 @@ from skfort.corpus._ragged import (
     unflatten,
 )
 from skfort.corpus._validation import check_aligned, check_rows
-from skfort.corpus._vocabulary import factorize
 
-MAX_STRAYS = 0.1  # What is rarer than this among the rest is a slip.
+MAX_STRAYS = 0.1  # Tags that do not fit the rest, and are rarer than this, are typos.
 
 
 @dataclass(frozen=True)
 class Labels:
-    """The tags of a corpus, with one code a token.
+    """The tags of a corpus, with an integer code for each token.
 
     Attributes
     ----------
@@ -40,7 +40,8 @@ class Labels:
     codes : int32 ndarray of shape (n_tokens,)
     offsets : int64 ndarray of shape (n_sentences + 1,)
     like : tuple
-        Tags known from elsewhere, such as an earlier fit, which help to read these.
+        Reference tags, such as those of an earlier fit or the gold ones. They decide
+        how an ambiguous tag is read, and how tags are spelt.
 
     Examples
     --------
@@ -73,13 +74,13 @@ class Labels:
         commonest. Those that mean "unknown" become None.
         """
         labels = cls.as_written(y, offsets, name, to)
-        return replace(labels, like=tuple(like))._spelt_alike()
+        return replace(labels, like=tuple(like))._unify_spellings()
 
     @classmethod
     def as_written(
         cls, y: Any, offsets: np.ndarray | None = None, name: str = "y", to: str = "X"
     ) -> "Labels":
-        """Do as `from_tags` does, but leave each tag as it is."""
+        """Check and encode `y` like `from_tags`, but respell no tag."""
         if offsets is None:
             rows = check_rows(y, name, "tags")
             offsets = offsets_of(rows)
@@ -101,34 +102,40 @@ class Labels:
                 )
         return labels
 
-    def _spelt_alike(self) -> "Labels":
-        if is_spelt_alike(self._with_like(self.tags)):
+    def _unify_spellings(self) -> "Labels":
+        if is_spelt_alike(self._with_reference(self.tags)):
             return self
         is_lower = [str(value).islower() for value in self.values]
         commonest = np.lexsort((is_lower, -self.counts))  # Capitals win a tie.
-        tags = self._with_like(_mentioned(self.values[code] for code in commonest))
+        tags = self._with_reference(
+            _distinct_tags(self.values[code] for code in commonest)
+        )
         plain_types = self.is_mostly_outside and not self.notation.has_spans
         spellings = usual_spellings(tags, plain_types)
         if not read_notation(tags).has_spans and self.notation.has_spans:
             spellings = usual_spellings(self.tags, False)  # `like` is another tag set.
         spellings |= {tag: tag for tag in (*self.like, *self.stray_zeros)}
+        return self.map_tags(spellings)
 
-        def respell(value: Any) -> Any:
+    def map_tags(self, new_tags: Mapping[Any, Any]) -> "Labels":
+        """Replace each tag, also within sets. A tag with no new one becomes None."""
+
+        def convert(value: Any) -> Any:
             if not isinstance(value, frozenset):
-                return spellings.get(value)
-            members = frozenset(map(spellings.get, value))
+                return new_tags.get(value)
+            members = frozenset(map(new_tags.get, value))
             return None if None in members else members
 
-        recode, values = factorize([*map(respell, self.values)])
+        recode, values = factorize([*map(convert, self.values)])
         return Labels(values, recode[self.codes], self.offsets, self.like)
 
-    def _with_like(self, tags: tuple[Any, ...]) -> tuple[Any, ...]:
+    def _with_reference(self, tags: tuple[Any, ...]) -> tuple[Any, ...]:
         return tuple(dict.fromkeys(self.like + tags)) if self.like else tags
 
     @cached_property
     def tags(self) -> tuple[Any, ...]:
-        """Every tag that is mentioned, in order of arrival."""
-        return _mentioned(self.values)
+        """Every tag that is mentioned, in order of first occurrence."""
+        return _distinct_tags(self.values)
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -138,13 +145,13 @@ class Labels:
     @cached_property
     def notation(self) -> Notation:
         """The tags, read as span tags with letters."""
-        shared = read_notation(self._with_like(self.tags))
+        shared = read_notation(self._with_reference(self.tags))
         return read_notation(self.tags) if shared.strays else shared
 
     @cached_property
     def plain_types(self) -> Notation:
         """The tags, read as span types without letters."""
-        return read_plain_types(self._with_like(self.tags))
+        return read_plain_types(self._with_reference(self.tags))
 
     @property
     def is_mostly_outside(self) -> bool:
@@ -157,7 +164,7 @@ class Labels:
 
     @property
     def stray_zeros(self) -> list[Any]:
-        """The tag 0 if it is rare beside O: it may be a slip of any other tag."""
+        """The tag 0 if it is rare beside O, since it may be a typo for any tag."""
         zeros = [tag for tag in (0, "0") if tag in self.tags and "O" in self.tags]
         return (
             zeros if zeros and self.count(zeros) < MAX_STRAYS * len(self.codes) else []
@@ -225,7 +232,7 @@ def members_of(value: Any) -> Iterable[Any]:
     return value if isinstance(value, frozenset) else (value,)
 
 
-def _mentioned(values: Iterable[Any]) -> tuple[Any, ...]:
+def _distinct_tags(values: Iterable[Any]) -> tuple[Any, ...]:
     tags: dict[Any, None] = {}
     for value in values:
         if isinstance(value, frozenset):
@@ -254,5 +261,5 @@ def _is_tag(value: object) -> bool:
 def _hashable(tag: Any) -> Any:
     if isinstance(tag, set):
         return frozenset(tag)
-    # The ellipsis stands in for a list or a dict until the check that refuses it.
+    # A list or a dict becomes an ellipsis, which is hashable and is refused later.
     return ... if tag.__hash__ is None else tag

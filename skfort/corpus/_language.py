@@ -32,8 +32,18 @@ _CODE = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]+)*")
 def language_code(code: str) -> str:
     """Return the ISO 639-3 form of a two- or three-letter language code.
 
-    Letter case is ignored, and so is a region or script after the code. Three
-    letters are not checked against the standard, so private codes pass.
+    Letter case is ignored, and so is a region or script after the code. A code of
+    three letters is not checked against the standard, so private codes are accepted.
+
+    Parameters
+    ----------
+    code : str
+        An ISO 639 code or a language tag, such as "wo" or "pt-BR".
+
+    Returns
+    -------
+    str
+        The three-letter code, in lower case.
 
     Examples
     --------
@@ -52,7 +62,7 @@ def language_code(code: str) -> str:
 
 @lru_cache(1024, typed=True)
 def language_name(language: Any) -> Any:
-    """Return a language's ISO 639-3 code, or what was given if that is no code."""
+    """Return a language's ISO 639-3 code, or the value itself if it is not a code."""
     try:
         return language_code(language)
     except ValueError:

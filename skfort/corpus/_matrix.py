@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse as sp
 
 from skfort.corpus._ragged import flatten, offsets_of, select_rows, sentence_of
@@ -13,7 +14,7 @@ NO_VALUES = np.empty(0, np.float32)
 
 
 class SparseRows(NamedTuple):
-    """Compressed sparse rows, as the kernels read them.
+    """Compressed sparse rows, as the compiled kernels read them.
 
     `values` is empty when every value is 1, which halves the memory of indicators.
     """
@@ -27,7 +28,7 @@ class SparseRows(NamedTuple):
     def from_scipy(cls, matrix: Any) -> "SparseRows":
         """Take the arrays of any SciPy sparse matrix."""
         matrix = sp.csr_array(matrix)
-        matrix.check_format(full_check=True)  # The kernels check no index.
+        matrix.check_format(full_check=True)  # The kernels do not check indices.
         return cls(
             np.ascontiguousarray(matrix.indptr, np.int64),
             np.ascontiguousarray(matrix.indices, np.int32),
@@ -69,24 +70,30 @@ class SparseRows(NamedTuple):
 
 
 class TokenMatrix:
-    """Features of every token in a corpus: one row a token, one item a sentence.
+    """The features of every token in a corpus, grouped into sentences.
 
-    Its length is the number of sentences, and indexing picks sentences, so it
-    passes through splitters and pipelines as the corpus itself would.
+    The matrix has one row for each token. But its length is the number of sentences,
+    and indexing selects sentences. So it passes through splitters and pipelines as
+    the corpus itself would.
 
     Parameters
     ----------
-    sentences : list of sentences
-        The sentences that the rows describe, with their facts.
+    sentences : list of list of str
+        The sentences that the rows describe. A `Sentence` keeps its metadata.
     sparse : sparse matrix of shape (n_tokens, n_sparse), default=None
-    dense : array of shape (n_tokens, n_dense), default=None
+        The sparse features, such as indicators of words.
+    dense : array-like of shape (n_tokens, n_dense), default=None
+        The dense features, such as word vectors.
     names : iterable of str, default=None
-        Column names, sparse columns first. They are read only on demand.
+        The names of the columns, sparse ones first. They are read only on
+        demand.
 
     Attributes
     ----------
     offsets : ndarray of shape (n_sentences + 1,)
         Sentence ``i`` owns rows ``offsets[i]:offsets[i + 1]``.
+    n_tokens : int
+        The number of rows.
     rows : SparseRows
         The sparse columns, of which there may be none.
     dense : float32 ndarray of shape (n_tokens, n_dense)
@@ -99,14 +106,15 @@ class TokenMatrix:
     (2, 3, [[3.0]])
     """
 
-    steps: Any = None  # The transformers that made it, for side data to go through.
+    # The fitted transformers that made it. Side data is passed through them too.
+    steps: Any = None
 
     def __init__(
         self,
         sentences: Sequence[Sequence[Any]],
         *,
-        sparse: Any = None,
-        dense: Any = None,
+        sparse: sp.sparray | sp.spmatrix | SparseRows | None = None,
+        dense: ArrayLike | None = None,
         names: Iterable[str] | None = None,
     ) -> None:
         self.sentences = list(sentences)  # The caller's list may change later.
@@ -151,7 +159,7 @@ class TokenMatrix:
 
     @property
     def shape(self) -> tuple[int]:
-        """One axis, of sentences: scikit-learn then indexes it like an array."""
+        """The number of sentences as a tuple, which lets scikit-learn index it."""
         return (len(self),)
 
     @property
@@ -162,7 +170,7 @@ class TokenMatrix:
     @property
     def n_features(self) -> int:
         """The number of columns, sparse and dense."""
-        return self.rows.n_columns + self.dense.shape[1]
+        return sum(self.widths)
 
     @property
     def sparse(self) -> sp.csr_array:
@@ -174,8 +182,14 @@ class TokenMatrix:
         """The names of the columns, sparse ones first."""
         return name_columns(self.names, self.n_features)
 
-    def to_matrix(self) -> Any:
-        """Return all columns as one matrix, dense only if no column is sparse."""
+    def to_matrix(self) -> np.ndarray | sp.csr_array:
+        """Return all columns as one matrix, for an estimator of scikit-learn.
+
+        Returns
+        -------
+        ndarray or sparse array of shape (n_tokens, n_features)
+            The features. The matrix is dense only if no column is sparse.
+        """
         if not self.rows.n_columns:
             return self.dense
         if not self.dense.shape[1]:
@@ -184,7 +198,18 @@ class TokenMatrix:
 
     @classmethod
     def concatenate(cls, parts: Sequence["TokenMatrix"]) -> "TokenMatrix":
-        """Join corpora that have the same columns, end to end."""
+        """Join the features of several corpora end to end.
+
+        Parameters
+        ----------
+        parts : list of TokenMatrix
+            The matrices, which must have the same columns.
+
+        Returns
+        -------
+        TokenMatrix
+            The sentences of all the parts, in order.
+        """
         return cls(
             flatten(part.sentences for part in parts),
             sparse=SparseRows.concatenate([part.rows for part in parts]),
@@ -223,7 +248,7 @@ class TokenMatrix:
 
 
 def name_columns(names: Iterable[str] | None, n_columns: int) -> np.ndarray:
-    """Spell out the `names` of a `TokenMatrix`."""
+    """Return the `names` of a `TokenMatrix` as an array, or else x0, x1 and so on."""
     if names is None:
         names = (f"x{column}" for column in range(n_columns))
     # A vocabulary may have grown since the matrix was made.

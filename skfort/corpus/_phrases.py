@@ -1,4 +1,4 @@
-"""Dictionary entries of several words, and where they stand in a text."""
+"""Dictionary entries of several words, and where they occur in a text."""
 
 from bisect import bisect_left
 from collections.abc import Container, Iterable, Sequence
@@ -23,10 +23,10 @@ class Phrase(NamedTuple):
 def list_phrases(
     entries: Iterable[str], sentences: Sequence[Sequence[str]]
 ) -> Vocabulary:
-    """Return the entries that are phrases in a text such as `sentences`.
+    """Return the entries that span several tokens in a text such as `sentences`.
 
-    Those are the ones with a space inside, unless the text tends to keep each as one
-    token, as Vietnamese corpora do.
+    These are the entries with a space inside. But some corpora, such as Vietnamese
+    ones, keep such an entry as one token. If this text mostly does, there are none.
     """
     spaced = [e for e in entries if len(e.split()) > 1]
     phrases = Vocabulary(compose_accents(spaced))
@@ -42,7 +42,7 @@ def find_phrases(
 ) -> list[Phrase]:
     """Find the longest phrases from left to right, as written or else in lower case.
 
-    Spaces are left aside, so it does not matter how punctuation was split off.
+    Spaces are ignored, so it does not matter how punctuation was split off.
 
     Examples
     --------
@@ -54,33 +54,33 @@ def find_phrases(
         return []
     keys = sorted(entries)
 
-    def opens(text: str) -> bool:
-        place = bisect_left(keys, text)
-        return bool(text) and place < len(keys) and keys[place].startswith(text)
+    def is_prefix(text: str) -> bool:
+        index = bisect_left(keys, text)
+        return bool(text) and index < len(keys) and keys[index].startswith(text)
 
     words, offsets = Words.of(sentences), offsets_of(sentences)
     spellings = [
         ["".join(word.split()) for word in forms]
         for forms in (words.forms, words.lowered())
     ]
-    openers = [opens(a) or opens(b) for a, b in zip(*spellings, strict=True)]
-    starts = np.flatnonzero(np.array(openers, bool)[words.codes])
-    owners = offsets.searchsorted(starts, side="right") - 1
+    may_start = [is_prefix(a) or is_prefix(b) for a, b in zip(*spellings, strict=True)]
+    starts = np.flatnonzero(np.array(may_start, bool)[words.codes])
+    sentence_ids = offsets.searchsorted(starts, side="right") - 1
     codes, bounds = words.codes.tolist(), offsets.tolist()
-    found, reached = [], 0
-    for start, sentence in zip(starts.tolist(), owners.tolist(), strict=True):
-        if start < reached:
+    found, last_stop = [], 0
+    for start, sentence in zip(starts.tolist(), sentence_ids.tolist(), strict=True):
+        if start < last_stop:
             continue
         stop, entry = start + 1, None
         for forms in spellings:
             text = ""
             for token in range(start, bounds[sentence + 1]):
-                if not opens(text := text + forms[codes[token]]):
+                if not is_prefix(text := text + forms[codes[token]]):
                     break
                 if token >= stop and text in entries:
                     stop, entry = token + 1, entries[text]
         if entry is not None:
-            first, reached = bounds[sentence], stop
+            first, last_stop = bounds[sentence], stop
             found.append(Phrase(sentence, start - first, stop - first, entry))
     return found
 

@@ -1,4 +1,4 @@
-"""Between one list a sentence and one flat array with offsets.
+"""Conversions between nested lists and one flat array with offsets.
 
 Sentence ``i`` owns positions ``offsets[i]:offsets[i + 1]`` of the flat array.
 """
@@ -15,7 +15,23 @@ Item = TypeVar("Item")
 
 
 def flatten(rows: Iterable[Iterable[Item]]) -> list[Item]:
-    """Join lists end to end."""
+    """Join lists end to end.
+
+    Parameters
+    ----------
+    rows : iterable of iterables
+        The lists, such as the sentences of a corpus.
+
+    Returns
+    -------
+    list
+        All their items, in order.
+
+    Examples
+    --------
+    >>> flatten([["a", "cat"], ["yes"]])
+    ['a', 'cat', 'yes']
+    """
     flat: list[Item] = []
     for row in rows:
         flat.extend(row)
@@ -23,14 +39,45 @@ def flatten(rows: Iterable[Iterable[Item]]) -> list[Item]:
 
 
 def offsets_of(rows: Sequence[Sized]) -> np.ndarray:
-    """Return where each row starts in the flat array, and where the last ends."""
+    """Return where each row starts in the flat array, and where the last ends.
+
+    Parameters
+    ----------
+    rows : sequence of lists
+        The lists, such as the sentences of a corpus.
+
+    Returns
+    -------
+    ndarray of shape (n_rows + 1,)
+        Row ``i`` owns positions ``offsets[i]:offsets[i + 1]``.
+
+    Examples
+    --------
+    >>> offsets_of([["a", "cat"], ["yes"]]).tolist()
+    [0, 2, 3]
+    """
     return np.fromiter(accumulate(map(len, rows), initial=0), np.int64, len(rows) + 1)
 
 
-def unflatten(flat: Any, offsets: np.ndarray) -> np.ndarray:
-    """Cut a flat list or array into an object array with one piece a sentence.
+def unflatten(flat: Sequence[Any] | np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Cut a flat list or array into one piece for each sentence.
 
-    The result is 1-D even when all sentences are equally long.
+    Parameters
+    ----------
+    flat : list, ndarray or str
+        One item for each token.
+    offsets : ndarray of shape (n_sentences + 1,)
+        Where to cut, as `offsets_of` returns it.
+
+    Returns
+    -------
+    object ndarray of shape (n_sentences,)
+        The pieces. It is 1-D even when all sentences are equally long.
+
+    Examples
+    --------
+    >>> unflatten(["D", "N", "X"], np.array([0, 2, 3])).tolist()
+    [['D', 'N'], ['X']]
     """
     pieces = (flat[start:stop] for start, stop in pairwise(offsets.tolist()))
     with collector_paused():
@@ -38,7 +85,23 @@ def unflatten(flat: Any, offsets: np.ndarray) -> np.ndarray:
 
 
 def object_array(items: Sequence[Any]) -> np.ndarray:
-    """Return `items` as a 1-D object array, whatever their lengths."""
+    """Put items into a 1-D object array, whatever their lengths.
+
+    Parameters
+    ----------
+    items : sequence
+        The items, such as one list of tags for each sentence.
+
+    Returns
+    -------
+    object ndarray of shape (n_items,)
+        The same items. ``np.array`` would make a matrix of equally long lists.
+
+    Examples
+    --------
+    >>> object_array([["D", "N"], ["N", "V"]]).shape
+    (2,)
+    """
     return np.fromiter(items, object, len(items))
 
 
@@ -74,7 +137,7 @@ def count_by_sentence(flags: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 def neighbors(
     values: np.ndarray, offsets: np.ndarray, step: int, edge: int
 ) -> np.ndarray:
-    """Return the value `step` tokens on, or `edge` if the sentence ends sooner."""
+    """Return each token's neighbour at distance `step`, or `edge` if it has none."""
     lengths = np.diff(offsets)
     places = np.arange(len(values)) + step
     inside = (np.repeat(offsets[:-1], lengths) <= places) & (

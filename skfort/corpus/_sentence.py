@@ -1,31 +1,38 @@
-"""A sentence with its facts, and a corpus that travels beside X."""
+"""A sentence with its metadata, and a wrapper for data that is not aligned with X."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from skfort._utils import as_pandas
+from skfort._utils import Table, as_pandas
 
 _STRINGS = (str, bytes)
 
 
 class Sentence(list[str]):
-    """A list of tokens that knows where it comes from.
+    """A list of tokens that also records its domain, language and task.
 
-    scikit-learn hands nothing but X to ``predict`` during cross-validation, so
-    whatever a splitter or a tagger must know about a sentence is kept on it. In
+    During cross-validation scikit-learn passes only X to ``predict``. So whatever a
+    splitter or a tagger must know about a sentence is stored on the sentence. In
     every other way, equality included, it is a list.
 
     Parameters
     ----------
     tokens : iterable of str, default=()
-    domain, language, task : str, default=None
+        The words and punctuation marks, in order.
+    domain : str, default=None
+        The kind of text, such as "news" or "tweets".
+    language : str, default=None
+        The language, preferably as an ISO 639 code.
+    task : str, default=None
+        The task that the sentence is tagged for, such as "pos" or "ner".
     extras : mapping of str to sequence, default=None
-        Further columns, with one value a token: lemmas, heads, pauses.
+        Further columns with one value for each token, such as lemmas or heads.
     meta : mapping, default=None
-        Further facts about the whole sentence, such as its comments in a file.
+        Anything else about the whole sentence, such as its comments in a file.
     source : object, default=None
-        What `skfort.io.read_conllu` keeps of the file so that ``write_conllu`` can
-        give it back whole. No estimator reads it, and it is not saved with a model.
+        What `skfort.io.read_conllu` keeps of the file, so that ``write_conllu``
+        can write it back whole. No estimator reads it, and it is not saved with
+        a model.
 
     Examples
     --------
@@ -45,7 +52,7 @@ class Sentence(list[str]):
         task: str | None = None,
         extras: Mapping[str, Sequence[Any]] | None = None,
         meta: Mapping[str, Any] | None = None,
-        source: Any = None,
+        source: object = None,
     ) -> None:
         if isinstance(tokens, _STRINGS):
             raise TypeError(
@@ -56,7 +63,7 @@ class Sentence(list[str]):
         self.domain = domain
         self.language = language
         self.task = task
-        self.source = source
+        self.source: Any = source
         self.meta = dict(meta) if meta else {}
         self.extras = dict(extras) if extras else {}
         if extras:
@@ -67,16 +74,33 @@ class Sentence(list[str]):
             if len(values) != len(self):
                 raise ValueError(
                     f"extras[{name!r}] has {len(values)} values for {len(self)} "
-                    "tokens. Give one value a token."
+                    "tokens. Give one value for each token."
                 )
 
     def replace(self, **changes: Any) -> "Sentence":
-        """Return a copy in which the named constructor arguments are changed."""
+        """Return a copy with some attributes changed.
+
+        Parameters
+        ----------
+        **changes : dict
+            New values for any of the constructor's arguments.
+
+        Returns
+        -------
+        Sentence
+            The changed copy.
+        """
         facts = {name: getattr(self, name, None) for name in Sentence.__slots__}
         return Sentence(**{"tokens": self, **facts, **changes})
 
     def copy(self) -> "Sentence":
-        """Return a copy that keeps the facts."""
+        """Return a shallow copy.
+
+        Returns
+        -------
+        Sentence
+            A copy with the same tokens and metadata.
+        """
         return self.replace()
 
     def __repr__(self) -> str:
@@ -92,12 +116,15 @@ class SideData:
     """A corpus that is not aligned with X, wrapped to be passed to ``fit``.
 
     Cross-validation slices any fit parameter that happens to be as long as X.
-    This wrapper has no length, so it always arrives whole.
+    This wrapper has no length, so every fold receives the whole corpus.
 
     Parameters
     ----------
-    X : sentences, documents or rows
-    y : their labels, default=None
+    X : list, array or DataFrame
+        The sentences, documents or rows, such as unlabelled text of another
+        domain.
+    y : list or array, default=None
+        Their labels, if they have any.
 
     Examples
     --------
@@ -105,7 +132,9 @@ class SideData:
     [['gr8', 'game']]
     """
 
-    def __init__(self, X: Any, y: Any = None) -> None:
+    def __init__(
+        self, X: Iterable[Any] | Table, y: Iterable[Any] | None = None
+    ) -> None:
         self.X = _reusable(X)
         self.y = _reusable(y)
 
@@ -114,7 +143,7 @@ class SideData:
 
 
 def _reusable(data: Any) -> Any:
-    """Return data that every fold can read: the first would use up a generator."""
+    """Turn an iterator into a list, so that every fold can read it."""
     return list(data) if isinstance(data, Iterator) else as_pandas(data)
 
 

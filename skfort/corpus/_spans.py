@@ -1,22 +1,25 @@
-"""Span tags: reading them, telling their scheme, and rewriting them in another.
+"""Finding the spans that tags mark, and rewriting them in another scheme.
 
-Every scheme is read by one rule, conlleval's: a token continues the span before it
-if both have one type, the earlier tag leaves the span open, and its own does not
-start one. So an ``I-`` that follows ``O`` opens a span, as it does in real data.
-Types without a letter, the scheme "IO", are read as if each had ``I-``.
+Every scheme is read by conlleval's rule. A token continues the span before it if both
+have one type, the earlier tag leaves the span open, and its own tag does not start
+one. So an ``I-`` that follows ``O`` starts a span, as it does in real data. Types
+without a letter, the scheme "IO", are read as if each had ``I-``.
+
+A *partial* tag is None or a set of tags.
 """
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skfort.corpus._labels import Labels, decode_tags, members_of, sorted_tags
 from skfort.corpus._notation import OUTSIDE, Notation, read_notation, split_tags
-from skfort.corpus._vocabulary import factorize
+from skfort.corpus._ragged import object_array
+from skfort.corpus._types import TagLists
 
 # The letters for a span's first, middle and last token, and for a lone token.
 # IOB1 also writes B where a span directly follows another of its type.
@@ -31,6 +34,9 @@ SCHEMES = {
 _LETTERS = "OBIMELSU?"  # The last stands for a partial tag.
 _PARTIAL = ("?", "")
 _FIRST, _MIDDLE, _LAST, _LONE = range(4)
+# How two adjacent tokens are linked. The last means two spans of one type.
+_APART, _JOINED, _SAME_TYPE = range(3)
+_OUTSIDE_TYPES = {"o", "outside"}
 
 
 class Spans(NamedTuple):
@@ -54,8 +60,9 @@ def check_scheme(scheme: str) -> str:
 class Reading:
     """Each token's letter and type, and how it joins its neighbours.
 
-    `joined`, `within` and `same_type` have an entry for each gap between tokens, the
-    outer ones too.
+    Three arrays have an entry for each gap between tokens, the outer gaps included.
+    They say whether its two tokens share a span (`joined`), a sentence (`within`) and
+    a type (`same_type`).
     """
 
     def __init__(self, labels: Labels, plain_types: bool = False) -> None:
@@ -94,7 +101,16 @@ class Reading:
         same_type[1:-1] &= self.types[1:] == self.types[:-1]
         return same_type
 
+    def inside(self) -> np.ndarray:
+        """Return whether each token is in a span. Some corpora write O as B-O, I-O."""
+        inside = self.types >= 0
+        for number, name in enumerate(self.type_names):
+            if name.lower() in _OUTSIDE_TYPES and has_lettered_outside(self._labels):
+                inside &= self.types != number
+        return inside
+
     def has(self, letters: str) -> np.ndarray:
+        """Return whether each token has one of `letters`."""
         return np.array([letter in letters for letter in _LETTERS]).take(self.letters)
 
     def count_letters(self) -> dict[str, int]:
@@ -117,17 +133,28 @@ class Reading:
     def letters_in(self, scheme: str) -> np.ndarray:
         """Return the letter that each token of a span has in `scheme`.
 
-        A span may run on under a partial tag, so its neighbours are believed.
+        A span may continue under a partial tag, so a tag beside one keeps its meaning.
         """
         follows, precedes = self.beside_partial()
         continues = self.joined[:-1] | (follows & self.has("IMEL"))
-        goes_on = self.joined[1:] | (precedes & self.has("BIM"))
+        is_continued = self.joined[1:] | (precedes & self.has("BIM"))
         places = np.array([[_LONE, _FIRST], [_LAST, _MIDDLE]])
-        place = places[continues.view(np.int8), goes_on.view(np.int8)]
+        place = places[continues.view(np.int8), is_continued.view(np.int8)]
         letters = np.array([_LETTERS.index(c) for c in SCHEMES[scheme]], np.int8)[place]
         if scheme == "IOB1":
             letters[(self.same_type[:-1] | follows) & ~continues] = _LETTERS.index("B")
         return np.where(self.types < 0, self.letters, letters)
+
+
+def has_lettered_outside(labels: Labels) -> bool:
+    """Tell whether B-O and I-O stand for O.
+
+    Beside a plain O they are a type of their own, such as the outcome of a trial.
+    """
+    for notation in map(read_notation, (labels.like, labels.tags)):
+        if any(kind.lower() in _OUTSIDE_TYPES for _, kind in notation.parts.values()):
+            return notation.outside is None
+    return False
 
 
 def has_plain_types(labels: Labels) -> bool:
@@ -152,15 +179,15 @@ def _notation_of(labels: Labels) -> Notation:
     if has_plain_types(labels):
         return labels.plain_types
     raise ValueError(
-        f"{point_at(labels, notation.strays[0])}, which is not a span tag like 'B-NP', "
+        f"{locate_tag(labels, notation.strays[0])}, which is not a span tag like 'B-NP', "
         "'I-NP' or 'O'. Tags such as parts of speech form no spans: score them by "
         "token accuracy. For types without a letter, pass scheme='IO', and give "
         "integer ids their names with skfort.corpus.name_tags."
     )
 
 
-def point_at(labels: Labels, tag: Any) -> str:
-    """Begin a message by saying where `tag` first occurs."""
+def locate_tag(labels: Labels, tag: Any) -> str:
+    """Return the start of an error message, which says where `tag` first occurs."""
     code = next(c for c, value in enumerate(labels.values) if tag in members_of(value))
     return f"Sentence {labels.first_sentence(code)} has the tag {tag!r}"
 
@@ -190,13 +217,13 @@ def find_spans(
     ([0, 3], [2, 4], ['NP', 'VP'])
     """
     reading = Reading(as_labels(y), plain_types)
-    inside = reading.types >= 0
+    inside = reading.inside()
     starts = (inside > reading.joined[:-1]).nonzero()[0]  # Inside, and not joined.
     stops = (inside > reading.joined[1:]).nonzero()[0] + 1
     if strict_scheme is not None and check_scheme(strict_scheme) != "IO":
         wrong = reading.letters != reading.letters_in(check_scheme(strict_scheme))
-        faults = np.concatenate([[0], np.cumsum(wrong)])
-        valid = faults[starts] == faults[stops]
+        n_wrong = np.concatenate([[0], np.cumsum(wrong)])
+        valid = n_wrong[starts] == n_wrong[stops]
         starts, stops = starts[valid], stops[valid]
     return Spans(starts, stops, reading.types[starts], reading.type_names)
 
@@ -204,8 +231,8 @@ def find_spans(
 def rewrite_spans(labels: Labels, scheme: str) -> Labels:
     """Return the same spans, validly written in `scheme`.
 
-    A span may run on under a partial tag, so the tag next to one is taken at its
-    word: ``I-`` after None does not open a span. If the tags mark no ends and
+    A span may continue under a partial tag, so the tag next to one keeps its
+    meaning: ``I-`` after None does not open a span. If the tags mark no ends and
     `scheme` does, a tag that may or may not end its span becomes a set of both.
     """
     if scheme == "IO":
@@ -217,7 +244,7 @@ def rewrite_spans(labels: Labels, scheme: str) -> Labels:
     adds_ends = middle != last and all(letter in "BIO" for letter, _ in parts)
     either = {"B": first + lone, "I": middle + last, "M": middle + last}
     unsure = (reading.beside_partial()[1] | reading.has("?")) & adds_ends
-    # Spell each combination of an old code, a new letter and a doubtful end once.
+    # Spell each combination of an old code, a new letter and an uncertain end once.
     combinations = (labels.codes * len(_LETTERS) + letters) * 2 + unsure
     recode = np.zeros(len(labels.values) * len(_LETTERS) * 2, np.int32)
     values: dict[Any, int] = {}
@@ -246,28 +273,26 @@ def _without_letters(labels: Labels) -> Labels:
         tag: notation.spell("", kind) if kind else tag
         for tag, (_, kind) in notation.parts.items()
     }
-    codes, values = factorize(
-        [
-            frozenset(map(plain.get, v)) if isinstance(v, frozenset) else plain.get(v)
-            for v in labels.values
-        ]
-    )
-    return Labels(values, codes[labels.codes], labels.offsets)
+    return replace(labels.map_tags(plain), like=())
 
 
-def convert_spans(y: Any, scheme: str) -> np.ndarray:
-    """Rewrite span tags in another scheme, repairing spans that are badly opened.
+def convert_spans(y: TagLists, scheme: str) -> np.ndarray:
+    """Rewrite span tags in another scheme, repairing any that are invalid.
 
     Parameters
     ----------
-    y : one list of tags a sentence
-        In any scheme. None stays unknown, and so does whether a span ends before it.
+    y : list of list of str
+        The tags of each sentence, in any scheme. None stays None. If it is then
+        unknown whether a span ends, its tag becomes the set of both
+        possibilities.
     scheme : {"IOB1", "IOB2", "IOE2", "BIOES", "BILOU", "BMES", "IO"}
-        "IO" keeps only the types, so adjacent spans of one type become one.
+        The scheme to write. "IO" keeps only the types, so adjacent spans of one
+        type become one.
 
     Returns
     -------
     object ndarray of lists
+        The rewritten tags of each sentence.
 
     Examples
     --------
@@ -307,29 +332,44 @@ def _spell_all(notation: Notation, letters: str) -> list[Any]:
 def decode_spans(
     classes: np.ndarray, indices: np.ndarray, offsets: np.ndarray, scheme: str | None
 ) -> np.ndarray:
-    """Do as `decode_tags` does, and rewrite any spans to be valid in `scheme`."""
-    if (
-        scheme is None
-        or scheme == "IO"
-        or _is_valid_sentence(classes, indices, offsets, scheme)
-    ):
+    """Turn flat indices into `classes` into tags whose spans are valid in `scheme`."""
+    if scheme is None or scheme == "IO":
         return decode_tags(classes, indices, offsets)
-    return rewrite_spans(Labels(list(classes), indices, offsets), scheme).to_tags()
-
-
-def _is_valid_sentence(
-    classes: np.ndarray, indices: np.ndarray, offsets: np.ndarray, scheme: str
-) -> bool:
-    """Tell whether there is one sentence, and it is valid: a short cut worth having."""
-    if len(offsets) != 2:
-        return False
-    steps = pairwise([-1, *indices.tolist(), -1])
-    return all(map(_permitted(tuple(classes), scheme).__getitem__, steps))
+    links, repaired = _repair_tables(tuple(classes.tolist()), scheme)
+    gaps = np.empty(len(indices) + 1, np.int8)
+    gaps[1:-1] = links.take(indices[:-1] * len(classes) + indices[1:])
+    gaps[offsets] = _APART
+    return decode_tags(repaired, indices * 9 + (gaps[:-1] * 3 + gaps[1:]), offsets)
 
 
 @lru_cache(maxsize=8)
-def _permitted(classes: tuple[Any, ...], scheme: str) -> np.ndarray:
-    return permitted_transitions(classes, scheme)
+def _repair_tables(classes: tuple[Any, ...], scheme: str) -> tuple[np.ndarray, ...]:
+    """Tabulate `rewrite_spans` for a tag set, so that predicting only looks it up.
+
+    The first table says how each pair of adjacent tags is linked. The second has the
+    valid tag for each tag, each link on its left and each link on its right.
+    """
+    letters, same_type = _letters_and_types(classes)
+    joined = np.outer(np.isin(letters, [*"BIM"]), np.isin(letters, [*"IMEL"]))
+    links = (same_type * np.where(joined, _JOINED, _SAME_TYPE))[:-1, :-1]
+    first, middle, last, lone = list(SCHEMES[scheme])
+    adjacent = "BBB" if scheme == "IOB1" else lone + first + lone
+    by_links = lone + first + lone + last + middle + last + adjacent
+    spell = read_notation(classes).spell
+    repaired = [
+        tag if old == "O" else spell(letter, kind)
+        for tag, (old, kind) in zip(classes, split_tags(classes), strict=True)
+        for letter in by_links
+    ]
+    return links.astype(np.int8), object_array(repaired)
+
+
+def _letters_and_types(classes: Iterable[Any]) -> tuple[np.ndarray, np.ndarray]:
+    """Return each tag's letter, and which pairs share a type. An O is added last."""
+    parts = [*split_tags(classes), OUTSIDE]
+    letters, kinds = (np.array(column) for column in zip(*parts, strict=True))
+    inside = letters != "O"
+    return letters, (kinds[:, None] == kinds) & np.outer(inside, inside)
 
 
 def permitted_transitions(
@@ -349,10 +389,8 @@ def permitted_transitions(
     """
     if scheme is None or scheme == "IO":
         return np.ones((len(classes) + 1, len(classes) + 1), bool)
-    parts = [*split_tags(classes), OUTSIDE]
-    letters, kinds = (np.array(column) for column in zip(*parts, strict=True))
+    letters, same_type = _letters_and_types(classes)
     outside = letters == "O"
-    same_type = (kinds[:, None] == kinds) & ~outside[:, None] & ~outside
     if scheme == "IOB1":
         return same_type | (letters != "B")
     first, middle, last, lone = (letters == letter for letter in SCHEMES[scheme])

@@ -1,10 +1,12 @@
-"""Tags that are numbers standing for names."""
+"""Integer ids that stand for tags."""
 
 from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any
 
-# What Hugging Face data has where a token, or a whole test set, is not annotated.
+from skfort.corpus._types import TagLists
+
+# Hugging Face data uses these where a token, or a whole test set, is not annotated.
 _UNKNOWN_IDS = {-100: None, -1: None}
 
 
@@ -21,21 +23,27 @@ def are_tag_ids(tags: Iterable[Any]) -> bool:
     return flags == {True}
 
 
-def name_tags(y: Any, names: Any = None) -> list[list[Any]]:
+def name_tags(
+    y: TagLists, names: Iterable[str] | Mapping[Any, str] | None = None
+) -> list[list[Any]]:
     """Replace integer ids by the tags that they stand for.
 
-    Ids do not show where spans lie, so they are scored token by token. Their names do.
+    Ids do not show where spans begin and end, so they can only be scored token by
+    token. Once they have their names, they are scored as spans.
 
     Parameters
     ----------
-    y : one list of ids a sentence
-        None, -100 and -1 are unknown, and a set stays a set.
-    names : list of str, or mapping of id to str, default=None
-        None takes the names of `y` itself, a column of a Hugging Face ``Dataset``.
+    y : list of list of int
+        The ids of each sentence. None, -100 and -1 mean unknown. A set stays a
+        set.
+    names : list of str, or mapping of int to str, default=None
+        The tag of each id. With None, `y` must be a column of a Hugging Face
+        ``Dataset``, which has names of its own.
 
     Returns
     -------
-    list of lists of tags
+    list of list of str
+        The tags of each sentence.
 
     Examples
     --------

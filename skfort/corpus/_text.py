@@ -1,8 +1,8 @@
-"""When two spellings are one word: accents composed, and letter case left aside.
+"""Normalisation of words: composed accents (NFC), lower case and case folding.
 
 Models compare words through these functions, and never change the user's own tokens.
-A model from format 1 keeps the comparison that it was trained with: its
-``_normalizes_text`` is False, and `fit` sets it.
+A model saved in format 1 keeps the comparison that it was trained with. Its
+``_normalizes_text`` is False, whereas `fit` sets that attribute to True.
 """
 
 import re
@@ -13,25 +13,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skfort._utils import factorize
 from skfort.corpus._language import language_name
 from skfort.corpus._ragged import flatten
 from skfort.corpus._sentence import Sentence
-from skfort.corpus._vocabulary import compose_accents, factorize
+from skfort.corpus._vocabulary import compose_accents
 
 # Turkish, Azerbaijani, Crimean Tatar, Gagauz and Tatar pair I with ı, and İ with i.
-_DOTLESS_LANGUAGES = {
-    "tur",
-    "turkish",
-    "aze",
-    "azj",
-    "azerbaijani",
-    "crh",
-    "gag",
-    "tat",
-}
+_HAVE_DOTLESS_I = {"tur", "turkish", "aze", "azj", "azerbaijani", "crh", "gag", "tat"}
 _TURKISH_LETTERS = "ıİğĞşŞ"
 _FROM_CAPITAL_I = re.compile(r"I\w*")
-# Each language lower-cases as one of these does. None leaves it to each word's letters.
+# Every language has the case rules of one of these. With None, each word's letters
+# decide.
 _CASINGS = (None, "eng", "tur")
 
 
@@ -39,7 +32,7 @@ _CASINGS = (None, "eng", "tur")
 def _casing(language: Any) -> str | None:
     if not isinstance(language, str):
         return None
-    return "tur" if language_name(language).lower() in _DOTLESS_LANGUAGES else "eng"
+    return "tur" if language_name(language).lower() in _HAVE_DOTLESS_I else "eng"
 
 
 def _has_turkish_letter(text: str) -> bool:
@@ -77,8 +70,14 @@ def lower_case(text: str, language: str | None = None) -> str:
     Parameters
     ----------
     text : str
+        The word or text.
     language : str, default=None
-        An ISO 639 code, as a `Sentence` carries.
+        Its language as an ISO 639 code, such as a `Sentence` has.
+
+    Returns
+    -------
+    str
+        The text in lower case.
 
     Examples
     --------
@@ -89,7 +88,7 @@ def lower_case(text: str, language: str | None = None) -> str:
 
 
 def fold_case(text: str, language: str | None = None) -> str:
-    """Return `lower_case` of a text, with letters that share a capital made alike.
+    """Return `lower_case` of a text, with Unicode's case folding applied.
 
     The result is for comparing words, and need not be a correct spelling.
 
@@ -121,7 +120,7 @@ def _convert_all(
 
 
 def compose_sentence(sentence: list[str]) -> list[str]:
-    """Return a sentence with its accents composed. A `Sentence` keeps its facts."""
+    """Return a sentence with its accents composed. A `Sentence` keeps its metadata."""
     tokens = compose_accents(sentence)
     if tokens is not sentence and isinstance(sentence, Sentence):
         return sentence.replace(tokens=tokens)
@@ -129,10 +128,10 @@ def compose_sentence(sentence: list[str]) -> list[str]:
 
 
 class Words(NamedTuple):
-    """The distinct words of a text, composed: token ``i`` is ``forms[codes[i]]``.
+    """The distinct words of a text, in NFC: token ``i`` is ``forms[codes[i]]``.
 
-    A form with a capital I is listed once for each way that its sentences' languages
-    put it in lower case. `languages` has a language that does so, for each form.
+    `languages` gives each form a language whose rules put it in lower case. A form
+    with a capital I is listed twice if it occurs both in Turkish and in English, say.
 
     Examples
     --------
@@ -147,7 +146,7 @@ class Words(NamedTuple):
 
     @classmethod
     def of(cls, sentences: Sequence[Sequence[str]]) -> "Words":
-        """Number the words of sentences, in order of arrival."""
+        """Number the words of sentences, in order of first occurrence."""
         codes, written = factorize(flatten(sentences))
         forms = compose_accents(written)
         if forms is not written:
@@ -158,9 +157,9 @@ class Words(NamedTuple):
         if len(casings) == 1:
             return cls(codes, forms, [*casings] * len(forms))
         by_sentence = [_CASINGS.index(_casing(language)) for language in languages]
-        ways = np.repeat(np.array(by_sentence, np.int64), [*map(len, sentences)])
-        ways *= np.array(["I" in form for form in forms], bool)[codes]
-        codes, keys = factorize((ways * len(forms) + codes).tolist())
+        casing = np.repeat(np.array(by_sentence, np.int64), [*map(len, sentences)])
+        casing *= np.array(["I" in form for form in forms], bool)[codes]
+        codes, keys = factorize((casing * len(forms) + codes).tolist())
         return cls(
             codes,
             [forms[key % len(forms)] for key in keys],
@@ -181,5 +180,5 @@ class Words(NamedTuple):
         return list(map(convert, self.forms, self.languages))
 
     def by_token(self, values: Sequence[Any]) -> list[Any]:
-        """Spread one value a form to one a token."""
+        """Turn one value for each form into one value for each token."""
         return list(map(values.__getitem__, self.codes.tolist()))

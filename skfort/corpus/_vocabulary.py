@@ -1,29 +1,18 @@
-"""Strings numbered in order of arrival."""
+"""A vocabulary, which numbers strings in order of first occurrence."""
 
 import unicodedata
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, pairwise, repeat
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
+from skfort._utils import factorize, pack_strings, unpack_strings
 from skfort.corpus._ragged import offsets_of
 
-Key = TypeVar("Key", bound=Hashable)
 
-
-def factorize(items: Sequence[Key]) -> tuple[np.ndarray, list[Key]]:
-    """Return an int32 code for each item, and the distinct items in order of arrival.
-
-    Examples
-    --------
-    >>> factorize(["to", "be", "to"])
-    (array([0, 1, 0], dtype=int32), ['to', 'be'])
-    """
-    codes: dict[Key, int] = defaultdict(count().__next__)
-    arrivals = map(codes.__getitem__, items)
-    return np.fromiter(arrivals, np.int32, len(items)), list(codes)
+def _are_composed(words: Sequence[str]) -> bool:
+    return unicodedata.is_normalized("NFC", " ".join(words))
 
 
 def compose_accents(words: list[str]) -> list[str]:
@@ -36,20 +25,13 @@ def compose_accents(words: list[str]) -> list[str]:
     >>> [len(word) for word in compose_accents(["cafe\\u0301"])]
     [4]
     """
-    if unicodedata.is_normalized("NFC", " ".join(words)):
+    if _are_composed(words):
         return words
     return [unicodedata.normalize("NFC", word) for word in words]
 
 
-def pack_strings(text: str, offsets: np.ndarray) -> dict[str, Any]:
-    """Return the stored form of the strings that `offsets` cut `text` into."""
-    utf8 = np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8)
-    return {"utf8": utf8, "offsets": offsets}
-
-
-def unpack_strings(state: dict[str, Any]) -> tuple[str, np.ndarray]:
-    """Undo `pack_strings`."""
-    return state["utf8"].tobytes().decode("utf-8", "surrogatepass"), state["offsets"]
+# Checking this many words for accents is quicker than picking out the unknown ones.
+_FEW_WORDS = 200
 
 
 class Vocabulary:
@@ -74,8 +56,8 @@ class Vocabulary:
         """Return the strings' numbers, giving new strings the next free ones."""
         numbers = self._numbers
         # `len(numbers)` is read just before each insertion: it is the next free one.
-        arrivals = map(numbers.setdefault, strings, map(len, repeat(numbers)))
-        return np.fromiter(arrivals, np.int32, len(strings))
+        added = map(numbers.setdefault, strings, map(len, repeat(numbers)))
+        return np.fromiter(added, np.int32, len(strings))
 
     def lookup(self, strings: Sequence[str]) -> np.ndarray:
         """Return the strings' numbers, with -1 for an unknown string."""
@@ -83,11 +65,13 @@ class Vocabulary:
         return np.fromiter(numbers, np.int32, len(strings))
 
     def match(self, words: Sequence[str]) -> np.ndarray:
-        """Do as `lookup`, but also find a word whose accents are typed another way."""
+        """Look words up, whether or not their accents are composed as in the entry."""
         numbers = self.lookup(words)
+        if len(words) <= _FEW_WORDS and self.is_composed and _are_composed(words):
+            return numbers
         missing = np.flatnonzero(numbers < 0)
         unknown = list(map(words.__getitem__, missing.tolist()))
-        if self.is_composed and compose_accents(unknown) is unknown:
+        if self.is_composed and _are_composed(unknown):
             return numbers
         codes, unknown = factorize(unknown)
         find, others = self._numbers.get, self._uncomposed()
@@ -101,8 +85,8 @@ class Vocabulary:
         return not self._uncomposed()
 
     def _uncomposed(self) -> dict[str, int]:
-        """Return the number of each string that is not composed, by its composition."""
-        if self._searched[0] != len(self):
+        """Map the NFC form of each uncomposed string to that string's number."""
+        if self._searched[0] != len(self._numbers):
             strings = list(self)
             found: dict[str, int] = {}
             if (composed := compose_accents(strings)) is not strings:
@@ -129,5 +113,5 @@ class Vocabulary:
         text, offsets = unpack_strings(state)
         bounds = pairwise(offsets.tolist())
         self._numbers = {text[a:b]: number for number, (a, b) in enumerate(bounds)}
-        if len(self) != len(offsets) - 1:  # Numbers would then pass `len`.
+        if len(self) != len(offsets) - 1:  # Some numbers would be out of range.
             raise ValueError("a stored vocabulary lists a string twice")

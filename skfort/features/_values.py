@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from skfort._utils import pack_strings, unpack_strings
 from skfort._utils._jit import kernel
 from skfort._utils._simd import item
-from skfort.corpus import pack_strings, unflatten, unpack_strings
+from skfort.corpus import unflatten
 from skfort.features._attributes import SHAPE, code_points, text_of
 from skfort.features._lookup import ABSENT, empty_slots, first_slot
 

@@ -37,7 +37,7 @@ def test_dilute_counts_in_the_first_sentences_and_keeps_whole_entries():
 
 @pytest.mark.parametrize("option", [{"min_count": 0.5}, {"n_sentences": -1}])
 def test_dilute_refuses_what_is_not_a_count(option):
-    with pytest.raises(ValueError, match="must be a count"):
+    with pytest.raises(ValueError, match="must be an integer of at least 0"):
         dilute_dictionary({}, [], **option)
 
 

@@ -129,3 +129,35 @@ def test_ids_need_a_name_each():
         name_tags([[0]])
     with pytest.raises(TypeError, match="not tags to ids"):
         name_tags([[0]], {"O": 0})
+
+
+@pytest.mark.parametrize(
+    ("written", "in_bioes"),
+    [
+        ("Begin-X Inside-X Inside-X O Begin-Y", "Begin-X Inside-X End-X O Single-Y"),
+        ("START_X INSIDE_X INSIDE_X O START_Y", "START_X INSIDE_X END_X O SINGLE_Y"),
+        ("X-begin X-inside X-inside O Y-begin", "X-begin X-inside X-end O Y-single"),
+        ("Begin Inside Inside Outside Begin", "Begin Inside End Outside Single"),
+        ("B(X) I(X) I(X) O B(Y)", "B(X) I(X) E(X) O S(Y)"),
+        ("b[X] i[X] i[X] o b[Y]", "b[X] i[X] e[X] o s[Y]"),
+        ("O O Begin-X Begin-X O", "O O Single-X Single-X O"),
+    ],
+)
+def test_words_and_brackets_mark_spans_and_keep_their_spelling(written, in_bioes):
+    assert detect_scheme([written.split()]) == "IOB2"
+    assert convert_spans([written.split()], "BIOES")[0] == in_bioes.split()
+
+
+@pytest.mark.parametrize(
+    ("tags", "scheme"),
+    [
+        ("O O O O START_DATE END_DATE END_DATE", "IO"),
+        ("O O O O BEGIN-DATE END-DATE END-DATE", "IO"),
+        ("O O O O FIRST-NAME MIDDLE-NAME LAST-NAME", "IO"),
+        ("O O O O UNIT-PRICE UNIT-PRICE", "IO"),
+        ("NP S[dcl] S[b] N", None),
+        ("Begin Middle-aged End", None),
+    ],
+)
+def test_types_that_start_with_such_a_word_stay_types(tags, scheme):
+    assert detect_scheme([tags.split()]) == scheme

@@ -13,8 +13,11 @@ from skfort.corpus import (
     check_scheme,
     complete_tag_set,
     convert_spans,
+    decode_spans,
     detect_scheme,
     find_spans,
+    flatten,
+    offsets_of,
     permitted_transitions,
     split_tag,
 )
@@ -192,3 +195,12 @@ def test_schemes_go_by_their_other_names():
 def test_tag_set_is_completed():
     completed = complete_tag_set(np.array(["B-x"], object), "BIOES")
     assert completed.tolist() == ["B-x", "E-x", "I-x", "O", "S-x"]
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_decoding_repairs_every_short_sentence_as_conversion_does(scheme):
+    classes = complete_tag_set(["B-X", "I-X", "I-Y"], scheme)
+    rows = [[], *product(range(len(classes)), repeat=3), [0]]
+    decoded = decode_spans(classes, np.array(flatten(rows)), offsets_of(rows), scheme)
+    tags = [[classes[index] for index in row] for row in rows]
+    assert decoded.tolist() == convert_spans(tags, scheme).tolist()
