@@ -17,6 +17,7 @@ from skfort._utils._optional import require
 from skfort._utils._parameters import (
     AnyCase,
     BelowOne,
+    Checked,
     NonNegative,
     NonNegativeInt,
     ParameterError,

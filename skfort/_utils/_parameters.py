@@ -6,7 +6,7 @@ checkers.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, wraps
 from inspect import signature
@@ -68,6 +68,18 @@ class AnyCase:
         return f"among {list(self.options)} (in any letter case)"
 
 
+class _AnyValue:
+    """No limit beyond the type."""
+
+    def __contains__(self, value: object) -> bool:
+        return True
+
+    def __str__(self) -> str:
+        return ""
+
+
+# A type that is enforced, such as ``Checked[Sequence[str]]``, which refuses a string.
+Checked = Annotated[Result, _AnyValue()]
 PositiveInt = Annotated[int, Range(1)]
 NonNegativeInt = Annotated[int, Range(0)]
 Positive = Annotated[float, Range(0, ends="neither")]
@@ -166,8 +178,8 @@ def _describe(hint: Any) -> str:
     if origin and get_origin(next(iter(arguments), None)) in (Literal, Annotated):
         return f"a list in which each is {_describe(arguments[0])}"
     names = {NoneType: "None", bool: "True or False", int: "an integer"}
-    names |= {float: "a number", str: "a string"}
-    return names.get(hint) or f"a {(origin or hint).__name__}"
+    names |= {float: "a number", str: "a string", Sequence: "a list"}
+    return names.get(origin or hint) or f"a {(origin or hint).__name__}"
 
 
 def as_list(names: str | Iterable[str]) -> list[str]:
