@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
 
 import joblib
 
 from skfort._utils import require
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 
 @contextmanager
-def on_cluster(client: Any = None) -> Iterator[None]:
+def on_cluster(client: "Client | None" = None) -> Iterator[None]:
     """Run a block's searches, benchmarks and bulk tagging on Dask workers.
 
     Inside the block, everything that takes ``n_jobs`` uses all the workers' threads,
@@ -22,7 +25,12 @@ def on_cluster(client: Any = None) -> Iterator[None]:
     Parameters
     ----------
     client : distributed.Client, default=None
-        None means the one that was made last.
+        The client of the cluster. None means the one that was created last.
+
+    Yields
+    ------
+    None
+        The block runs with the cluster as joblib's backend.
 
     Examples
     --------

@@ -1,26 +1,31 @@
-"""The zip archive: a skops file of arrays, with two JSON members added."""
+"""The zip archive: a skops file that holds a list, with two JSON members added.
+
+Importing ``skops.io`` imports every package of scikit-learn and, through one of them,
+PyTorch if it is installed. That takes seconds. skfort's estimators store only plain
+arrays, so a list of those is read and written here, in the layout that skops uses.
+"""
 
 import io
 import json
-import sys
 from collections import Counter
-from functools import cache
-from importlib import import_module
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
+
+import numpy as np
+from skops import __version__ as skops_version
 
 from skfort.persistence._trust import Approve
 
 HEADER, TREE, SCHEMA = "skfort.json", "model.json", "schema.json"
 MAX_EXPANSION = 256 * 2**20
-_MAX_DEFLATED = 2**20  # Larger models are stored as they are, to load at once.
+_MAX_DEFLATED = 2**20  # Larger models are not compressed, so that they load fast.
 
 # The modules of scikit-learn's compiled losses and trees, which skops can store.
 COMPILED = {
     "sklearn._loss._loss",
     "sklearn.linear_model._sgd_fast",
     "sklearn.tree._tree",
-    "_loss",  # How the first calls itself in some builds.
+    "_loss",  # The name of the first in some builds.
 }
 # skops could also build estimators and call functions, which would skip our checks.
 _LOADERS = {
@@ -30,32 +35,34 @@ _LOADERS = {
         *("RandomGenerator", "RandomState", "Tree", "Tuple", "Type"),
     )
 }
-
-
-@cache
-def import_skops() -> Any:
-    """Return `skops.io`, without the seconds that importing PyTorch would add.
-
-    skops imports every package of scikit-learn to list its estimators. Three of them
-    only wrap other libraries, and are passed over if they cannot be imported.
-    """
-    prefix = "sklearn.externals.array_api_compat"
-    wrappers = {f"{prefix}.{name}" for name in ("cupy", "dask", "torch")}
-    hidden: dict[str, Any] = dict.fromkeys(wrappers - sys.modules.keys())
-    sys.modules.update(hidden)
-    try:
-        return import_module("skops.io")
-    finally:
-        for name in hidden:
-            sys.modules.pop(name, None)
+# How skops's protocol 2 describes a list, and an array in NumPy's own file format.
+_LIST = {"__class__": "list", "__module__": "builtins", "__loader__": "ListNode"}
+_ARRAY = {"__class__": "ndarray", "__module__": "numpy", "__loader__": "NdArrayNode"}
 
 
 def pack(tree: Any, values: list[Any]) -> io.BytesIO:
     """Return an archive that lacks only its header."""
     file = io.BytesIO()
-    import_skops().dump(values, file)
+    if all(type(value) is np.ndarray for value in values):
+        _write_arrays(file, values)
+    else:
+        import skops.io
+
+        skops.io.dump(values, file)
     add_member(file, TREE, tree)
     return file
+
+
+def _write_arrays(file: IO[bytes], arrays: list[np.ndarray]) -> None:
+    nodes = []
+    with ZipFile(file, "w") as archive:
+        for number, array in enumerate(arrays, 1):
+            name = f"{number}.npy"
+            with archive.open(name, "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+            nodes.append(_ARRAY | {"type": "numpy", "file": name, "__id__": number})
+    versions = {"protocol": 2, "_skops_version": skops_version}
+    add_member(file, SCHEMA, _LIST | {"content": nodes} | versions)
 
 
 def add_member(file: IO[bytes], name: str, content: Any) -> None:
@@ -72,7 +79,7 @@ def read_member(file: IO[bytes], name: str) -> Any:
 
 
 def deflated_if_small(file: io.BytesIO) -> io.BytesIO:
-    """Return the archive as it is written to disk."""
+    """Return the archive, compressed if it is small."""
     is_small = file.seek(0, io.SEEK_END) <= _MAX_DEFLATED
     return _copy(file, ZIP_DEFLATED) if is_small else file
 
@@ -104,29 +111,32 @@ def _copy(file: IO[bytes], method: int) -> io.BytesIO:
 
 
 def read_values(file: IO[bytes], approve: Approve) -> list[Any]:
-    """Return the list that skops holds in an archive."""
-    skops = import_skops()
-    _check_schema(file)
-    try:
-        return skops.load(file)
-    except skops.exceptions.UntrustedTypesFoundException:
-        names = skops.get_untrusted_types(file=file)
+    """Return the list of arrays and other values that the model's tree refers to."""
+    with ZipFile(file) as archive:
+        nodes = _checked_schema(archive)["content"]
+        if all(node.items() >= _ARRAY.items() and "file" in node for node in nodes):
+            members = (io.BytesIO(archive.read(node["file"])) for node in nodes)
+            return [np.lib.format.read_array(m, allow_pickle=False) for m in members]
+    import skops.io
+
+    names = skops.io.get_untrusted_types(file=file)
     for name in names:
         if name.rpartition(".")[0] not in COMPILED:
             raise ValueError(f"it holds {name!r} among its arrays")
         approve(name)
-    return skops.load(file, trusted=names)
+    return skops.io.load(file, trusted=names)
 
 
-def _check_schema(file: IO[bytes]) -> None:
+def _checked_schema(archive: ZipFile) -> Any:
     reads: Counter[str] = Counter()
 
-    def check(node: dict[str, Any]) -> None:
+    def check(node: dict[str, Any]) -> dict[str, Any]:
         if (loader := node.get("__loader__", "JsonNode")) not in _LOADERS:
             raise ValueError(f"it holds a {loader!r} among its arrays")
         reads.update([node["file"]] if "file" in node else [])
+        return node
 
-    with ZipFile(file) as archive:
-        json.loads(archive.read(SCHEMA), object_hook=check)
-    if max(reads.values(), default=0) > 1:  # Each reading takes memory of its own.
+    schema = json.loads(archive.read(SCHEMA), object_hook=check)
+    if max(reads.values(), default=0) > 1:  # Each read would take more memory.
         raise ValueError("it uses one array's bytes twice")
+    return schema

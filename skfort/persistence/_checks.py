@@ -1,8 +1,8 @@
-"""What must hold in stored state, since compiled code takes it on trust.
+"""Checks of the stored arrays that compiled code reads without checking them.
 
 Kernels check no bounds, so an array of the wrong shape or an index that is too large
 would have them read or write other memory. State that only NumPy, SciPy or PyTorch
-indexes needs no check here. Each check sees an object's state before the object does.
+indexes needs no check here. Each check runs before the state is set on its object.
 """
 
 from collections.abc import Callable
@@ -30,19 +30,19 @@ def check_state(cls: type, state: dict[str, Any]) -> None:
         for name in lineage(cls):
             if name in CHECKS:
                 CHECKS[name](SimpleNamespace(**state))
-    except _Misfit:
+    except _Inconsistent:
         raise ValueError(
             f"the parts of its {cls.__name__} do not fit together"
         ) from None
 
 
-class _Misfit(Exception):
+class _Inconsistent(Exception):
     pass
 
 
 def _expect(condition: Any) -> None:
     if not condition:
-        raise _Misfit
+        raise _Inconsistent
 
 
 def _is(value: Any, name: str) -> bool:

@@ -1,4 +1,4 @@
-"""CRFsuite's binary models, which its C reader follows without any check."""
+"""Storing and checking CRFsuite's binary models, whose offsets its C code trusts."""
 
 import struct
 from pathlib import Path
@@ -45,46 +45,46 @@ def _check_model(data: np.ndarray) -> None:
     magic, *_, n_labels, n_attributes = header[:7]
     features, labels, attributes, *references = header[7:]
     _expect(magic == b"lCRF" and 0 < n_labels <= _MAX_LABELS)
-    n_features = int(_numbers(data, features + 8))
+    n_features = int(_numbers_at(data, features + 8))
     table = np.frombuffer(data, _FEATURE, n_features, features + 12)
     _expect((table["to"] < n_labels).all() and (abs(table["weight"]) < 1e30).all())
     _check_strings(data[labels:], n_labels)
     _check_strings(data[attributes:], n_attributes)
     # Each label and each attribute has a list of the features that start from it.
     for start, n_lists in zip(references, (n_labels, n_attributes), strict=True):
-        lists = _run(data, start + 12, n_lists)
-        sizes = _numbers(data, lists)
+        lists = _consecutive(data, start + 12, n_lists)
+        sizes = _numbers_at(data, lists)
         _expect(sizes.sum() <= n_features)
         firsts = np.repeat(lists + 4 - 4 * (sizes.cumsum() - sizes), sizes)
-        listed = _numbers(data, firsts + 4 * np.arange(len(firsts)))
+        listed = _numbers_at(data, firsts + 4 * np.arange(len(firsts)))
         _expect((table["from"][listed] == np.repeat(np.arange(n_lists), sizes)).all())
 
 
 def _check_strings(data: np.ndarray, n_strings: int) -> None:
     """Check a database of strings: hash tables, records, and a list of the records."""
-    _, size, _, order, n_listed, listed = _run(data, 0, 6)
+    _, size, _, order, n_listed, listed = _consecutive(data, 0, 6)
     _expect(data[:4].tobytes() == b"CQDB" and order == 0x62445371 and size <= len(data))
-    tables = _run(data, 24, 2 * _N_TABLES).reshape(-1, 2)
+    tables = _consecutive(data, 24, 2 * _N_TABLES).reshape(-1, 2)
     _expect(n_listed == n_strings == (tables[:, 1] // 2).sum())
     _expect(listed > 0 or not n_strings)
-    records = [_run(data, listed, n_strings)]
+    records = [_consecutive(data, listed, n_strings)]
     for start, n_slots in tables[tables[:, 1] > 0]:
-        slots = _run(data, start, 2 * n_slots)[1::2]
+        slots = _consecutive(data, start, 2 * n_slots)[1::2]
         _expect(start > 0 and not slots.all())  # A search ends at a free slot.
         records.append(slots[slots > 0])
     starts = np.concatenate(records)
-    _expect(starts.all() and (_numbers(data, starts) < n_strings).all())
-    lengths = _numbers(data, starts + 4)
+    _expect(starts.all() and (_numbers_at(data, starts) < n_strings).all())
+    lengths = _numbers_at(data, starts + 4)
     _expect(lengths.all() and not data[starts + 7 + lengths].any())
 
 
-def _numbers(data: np.ndarray, places: Any) -> np.ndarray:
-    """Return the 32-bit numbers that start at some bytes, or raise IndexError."""
+def _numbers_at(data: np.ndarray, offsets: Any) -> np.ndarray:
+    """Return the 32-bit numbers at some byte offsets, or raise IndexError."""
     at_each_byte = np.ndarray(len(data) - 3, "<u4", data, strides=(1,))
-    return at_each_byte[places].astype(np.int64)
+    return at_each_byte[offsets].astype(np.int64)
 
 
-def _run(data: np.ndarray, start: int, count: int) -> np.ndarray:
+def _consecutive(data: np.ndarray, start: int, count: int) -> np.ndarray:
     return np.frombuffer(data, "<u4", count, start).astype(np.int64)
 
 

@@ -1,10 +1,12 @@
-"""`save` and `load`."""
+"""Saving a model to a file, and loading it again."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile, is_zipfile
+
+from sklearn.base import BaseEstimator
 
 from skfort import __version__
 from skfort.io import FormatError, write_atomically
@@ -14,20 +16,19 @@ from skfort.persistence._archive import (
     TREE,
     add_member,
     deflated_if_small,
-    import_skops,
     inflated,
     pack,
     read_member,
     read_values,
 )
-from skfort.persistence._reader import Reader
+from skfort.persistence._reader import ModelReader
 from skfort.persistence._trust import Approve, UntrustedError, trusted_names
-from skfort.persistence._writer import Unstorable, Writer
+from skfort.persistence._writer import Unstorable, ModelWriter
 
 FORMAT = 1
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: object, path: str | os.PathLike[str]) -> None:
     """Write a model to a file that `load` opens without unpickling anything.
 
     The model is read back before it is written, and then takes the place of any
@@ -38,7 +39,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     model : estimator
         Any estimator or transformer, fitted or not, a pipeline or a search.
     path : str or path
-        By custom it ends in ``.skops``.
+        The file to write. By convention its name ends in ``.skops``.
 
     Raises
     ------
@@ -59,10 +60,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     if isinstance(model, str | os.PathLike):
         raise TypeError("save takes the model first: save(model, path).")
     check_replaceable(path)
-    writer, needs = Writer(), set[str]()
-    import_skops()
+    writer, needs = ModelWriter(), set[str]()
     try:
-        tree = writer.node(model)
+        tree = writer.encode(model)
     except Unstorable as error:
         raise TypeError(f"Cannot save model{error.place}: {error}") from None
     try:
@@ -80,18 +80,10 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 
 def check_replaceable(path: str | os.PathLike[str]) -> None:
-    """Refuse a path that `save` would refuse, so that a long fit need not come first.
+    """Refuse a path that `save` would refuse, before a long fit rather than after it.
 
     A model replaces only an empty file or a model, which may be a damaged one if its
     name ends in ``.skops``.
-
-    Parameters
-    ----------
-    path : str or path
-
-    Examples
-    --------
-    >>> check_replaceable(getfixture("tmp_path") / "new.skops")
     """
     target = Path(path).expanduser()
     if target.is_file() and target.stat().st_size and not _holds_model(target):
@@ -114,7 +106,10 @@ def _holds_model(path: Path) -> bool:
             return False
 
 
-def load(path: str | os.PathLike[str], trusted: Iterable[Any] | None = None) -> Any:
+def load(
+    path: str | os.PathLike[str],
+    trusted: Iterable[str | os.PathLike[str] | Callable[..., Any]] | None = None,
+) -> BaseEstimator:
     """Read a model that `save` wrote, running no code of its author's.
 
     A file may hold skfort's estimators, scikit-learn's and plain data. Anything else
@@ -123,6 +118,7 @@ def load(path: str | os.PathLike[str], trusted: Iterable[Any] | None = None) -> 
     Parameters
     ----------
     path : str or path
+        The file to read.
     trusted : list, default=None
         Further functions and classes, as themselves or by name, and the files,
         folders and encoders that the model's parameters may point to.
@@ -130,7 +126,8 @@ def load(path: str | os.PathLike[str], trusted: Iterable[Any] | None = None) -> 
     Returns
     -------
     model : estimator
-        If its `device` is missing on this machine, it has ``device="auto"``.
+        The model as it was saved. If its `device` is missing on this machine, it
+        now has ``device="auto"``.
 
     Raises
     ------
@@ -164,9 +161,10 @@ def load(path: str | os.PathLike[str], trusted: Iterable[Any] | None = None) -> 
             archive = inflated(file)
             header = read_member(archive, HEADER)
             _refuse_newer(header, path)
-            approve(*header["needs"])  # Only to list them at once: each is asked again.
+            # This only puts all in one message. Each name is checked again when used.
+            approve(*header["needs"])
             model, reader = _rebuild(archive, approve)
-            reader.leave_missing_devices()
+            reader.replace_missing_devices()
         except (FormatError, UntrustedError, ImportError, MemoryError, Warning):
             raise
         except Exception as error:
@@ -178,9 +176,9 @@ def load(path: str | os.PathLike[str], trusted: Iterable[Any] | None = None) -> 
     return model
 
 
-def _rebuild(archive: IO[bytes], approve: Approve) -> tuple[Any, Reader]:
-    reader = Reader(read_values(archive, approve), approve)
-    return reader.value(read_member(archive, TREE)), reader
+def _rebuild(archive: IO[bytes], approve: Approve) -> tuple[Any, ModelReader]:
+    reader = ModelReader(read_values(archive, approve), approve)
+    return reader.decode(read_member(archive, TREE)), reader
 
 
 def _refuse_foreign(file: IO[bytes], path: Any) -> None:

@@ -1,4 +1,4 @@
-"""Common values as lists of simpler ones, and back again.
+"""Splitting common values into lists of simpler ones, and joining them again.
 
 These are the values that skops would change, refuse, or trust without a check.
 """

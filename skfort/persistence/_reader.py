@@ -1,4 +1,4 @@
-"""A model from the tree that `_writer` describes, with every part checked."""
+"""Rebuilding a model from the tree that `_writer` made, checking every part."""
 
 import inspect
 import warnings
@@ -10,18 +10,18 @@ from skfort._utils import check_device
 from skfort.persistence._checks import check_state
 from skfort.persistence._forms import FORMS
 from skfort.persistence._names import find, is_known, lineage
-from skfort.persistence._trust import Approve, is_torch, places_named
+from skfort.persistence._trust import Approve, is_torch, resources_named
 
 
-class Reader:
-    """Rebuilds one model from its tree and the `values` that skops has loaded."""
+class ModelReader:
+    """Rebuilds one model from its tree and the arrays and other `values` beside it."""
 
     def __init__(self, values: list[Any], approve: Approve) -> None:
         self._values, self._approve = values, approve
         self._shared: dict[int, Any] = {}
         self._on_devices: list[Any] = []
 
-    def value(self, node: Any) -> Any:
+    def decode(self, node: Any) -> Any:
         """Return what `node` describes."""
         if type(node) is not dict:
             if type(node) is list:
@@ -35,13 +35,13 @@ class Reader:
         if "id" in node:
             self._shared[node["id"]] = value
         if is_object:  # Last, because its state may refer back to it.
-            self._fill(value, self.value(parts[-1]))
+            self._fill(value, self.decode(parts[-1]))
         return value
 
     def _build(self, kind: str, parts: Any) -> Any:
         match kind:
             case "dict":
-                return {key: self.value(node) for key, node in parts.items()}
+                return {key: self.decode(node) for key, node in parts.items()}
             case "same":
                 return self._shared[parts[0]]
             case "value":
@@ -50,7 +50,7 @@ class Reader:
                 return self._callable(*parts)
             case "device":
                 return str(*parts)
-        return FORMS[kind].join(list(map(self.value, parts)))
+        return FORMS[kind].join(list(map(self.decode, parts)))
 
     def _find(self, name: str) -> Any:
         if is_torch(name):
@@ -80,9 +80,9 @@ class Reader:
         cls = self._find(name)
         if not inspect.isclass(cls) or any(map(is_torch, lineage(cls))):
             raise ValueError(f"{name!r} is not a class that can be loaded")
-        if kind == "call":  # No class is called with a file's arguments unasked.
+        if kind == "call":  # Only a trusted class is called with a file's arguments.
             self._approve(name)
-        args, items, pairs = map(self.value, contents)
+        args, items, pairs = map(self.decode, contents)
         instance: Any = cls(*args) if kind == "call" else cls.__new__(cls, *args)
         for item in items:
             instance.append(item)
@@ -97,16 +97,16 @@ class Reader:
             if type(state) is not dict:
                 raise ValueError("an estimator's state is not a dict of attributes")
             check_state(type(instance), state)
-            for place in places_named(state):
-                self._approve(place)
+            for resource in resources_named(state):
+                self._approve(resource)
             if "device" in state:
                 self._on_devices.append(instance)
             state = {**_default_parameters(instance), **state}
         _set_state(instance, state)
 
-    def leave_missing_devices(self) -> None:
-        """Set ``device="auto"`` in the estimators whose device is not here."""
-        missing = {e.device for e in self._on_devices if not _is_here(e.device)}
+    def replace_missing_devices(self) -> None:
+        """Set ``device="auto"`` in the estimators whose device is not available."""
+        missing = {e.device for e in self._on_devices if not _is_available(e.device)}
         for estimator in self._on_devices:
             if estimator.device in missing:
                 estimator.device = "auto"
@@ -145,7 +145,7 @@ def _set_state(instance: Any, state: Any) -> None:
         object.__setattr__(instance, name, value)
 
 
-def _is_here(device: Any) -> bool:
+def _is_available(device: Any) -> bool:
     try:
         if device not in ("cpu", "auto"):  # These need no import of PyTorch.
             check_device(device)

@@ -1,4 +1,4 @@
-"""What a model may do only on the caller's word: run code, and open other files."""
+"""What a model may do only if the caller trusts it: run code, and open files."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -6,7 +6,7 @@ from typing import Any
 
 from skfort.persistence._names import name_of
 
-# Is called with a name before that is used, and raises unless it is trusted.
+# Called with each name before it is used. It raises unless the name is trusted.
 Approve = Callable[[str], None]
 
 _USUAL_ENCODERS = {
@@ -18,7 +18,7 @@ _USUAL_ENCODERS = {
     "xlm-roberta-base",
 }
 # Parameters that name a file, a folder or a download, and their harmless values.
-_PLACES: dict[str, Iterable[str]] = {
+_RESOURCES: dict[str, Iterable[str]] = {
     "encoder": _USUAL_ENCODERS,
     "memory": (),
     "model": _USUAL_ENCODERS,
@@ -31,10 +31,25 @@ _GRIDS = ("param_grid", "param_distributions")
 class UntrustedError(ValueError):
     """A saved model needs code or files that the caller has not named as trusted.
 
-    Attributes
+    Parameters
     ----------
-    names : list of str
-        What to pass to `load` as `trusted`, with whatever it was given already.
+    message : str
+        What the file needs, and how to allow it.
+    names : list of str, default=()
+        The full list to pass to `load` as `trusted`, including what it was given
+        already. It is kept as the attribute ``names``.
+
+    Examples
+    --------
+    >>> from skfort import load, save
+    >>> from skfort.features import WordVectorFeatures
+    >>> path = getfixture("tmp_path") / "features.skops"
+    >>> save(WordVectorFeatures("glove.txt"), path)
+    >>> try:
+    ...     load(path)
+    ... except UntrustedError as error:
+    ...     print(error.names)
+    ['glove.txt']
     """
 
     def __init__(self, message: str, names: Iterable[str] = ()) -> None:
@@ -60,26 +75,26 @@ def is_torch(name: str) -> bool:
     return name.partition(".")[0] in ("torch", "skorch")
 
 
-def places_named(state: Mapping[str, Any]) -> Iterator[str]:
+def resources_named(state: Mapping[str, Any]) -> Iterator[str]:
     """Yield the files, folders and downloads that an estimator's parameters name."""
     for parameter, value in state.items():
-        yield from _places(parameter, value)
+        yield from _resources(parameter, value)
 
 
-def _places(parameter: str, value: Any) -> Iterator[str]:
+def _resources(parameter: str, value: Any) -> Iterator[str]:
     if parameter in _GRIDS:
         for grid in [value] if isinstance(value, Mapping) else value:
-            yield from _places_tried(grid)
+            yield from _resources_in_grid(grid)
     elif parameter == "input":  # With "filename", a vectoriser opens its documents.
         if not (isinstance(value, str) and value in ("content", "file")):
             yield "input=filename"
-    elif parameter in _PLACES and isinstance(value, str | bytes | os.PathLike):
-        yield from {str(os.fsdecode(value))}.difference(_PLACES[parameter])
+    elif parameter in _RESOURCES and isinstance(value, str | bytes | os.PathLike):
+        yield from {str(os.fsdecode(value))}.difference(_RESOURCES[parameter])
 
 
-def _places_tried(grid: Mapping[str, Any]) -> Iterator[str]:
+def _resources_in_grid(grid: Mapping[str, Any]) -> Iterator[str]:
     for key, values in grid.items():
         parameter = key.rpartition("__")[2]
-        if parameter in (*_GRIDS, *_PLACES, "input"):
+        if parameter in (*_GRIDS, *_RESOURCES, "input"):
             for value in values.values() if isinstance(values, Mapping) else values:
-                yield from _places(parameter, value)
+                yield from _resources(parameter, value)

@@ -19,26 +19,26 @@ from skfort.persistence._trust import is_torch
 
 _PLAIN = {type(None), bool, int, float, str}
 # What `copyreg` and scikit-learn's compiled classes call to get ``cls.__new__(cls)``.
-_BLANK_MAKERS = ("__newobj__", "newObj")
+_NEW_INSTANCE_FUNCTIONS = ("__newobj__", "newObj")
 _FOR_SKOPS = (bytes, np.ufunc, np.random.RandomState, np.random.Generator)
 
 
 class Unstorable(Exception):
-    """Says why a value cannot be stored, and gathers where it is on the way up."""
+    """A value cannot be stored. `place` is the path to it, such as ``.steps[0]``."""
 
     place = ""
 
 
-class Writer:
-    """Describes one model. Afterwards `values` holds what is left for skops."""
+class ModelWriter:
+    """Turns one model into a tree. Its arrays and the like collect in `values`."""
 
     def __init__(self) -> None:
         self.values: list[Any] = []
-        # Each value is kept beside its node, or its address could be used again.
+        # Each value is kept beside its node, so that no other can take its id.
         self._seen: dict[int, tuple[Any, dict[str, Any]]] = {}
         self._n_shared = 0
 
-    def node(self, value: Any) -> Any:
+    def encode(self, value: Any) -> Any:
         """Return the node for `value`."""
         if type(value) in _PLAIN:
             return value
@@ -61,7 +61,7 @@ class Writer:
             return values
         nodes: list[Any] = []
         try:
-            nodes.extend(map(self.node, values))
+            nodes.extend(map(self.encode, values))
         except Unstorable as error:
             error.place = f"[{len(nodes)}]{error.place}"
             raise
@@ -71,7 +71,7 @@ class Writer:
         nodes = {}
         for key, value in values.items():
             try:
-                nodes[key] = self.node(value)
+                nodes[key] = self.encode(value)
             except Unstorable as error:
                 error.place = f".{key}{error.place}"
                 raise
@@ -88,7 +88,7 @@ class Writer:
             try:
                 parts = FORMS[KINDS[cls]].split(value)
             except TypeError as error:
-                raise Unstorable(f"it is of a kind of its own. {error}") from None
+                raise Unstorable(f"it is of a custom type. {error}") from None
             return KINDS[cls], self._nodes(parts)
         if isinstance(value, type) or (
             inspect.isroutine(value) and hasattr(value, "__qualname__")
@@ -104,17 +104,20 @@ class Writer:
             raise Unstorable("only CSR and CSC matrices are stored. Use its tocsr().")
         make, args, state, items, pairs = _reduce(value)
         name = _stored_name(cls)
-        if make is not cls and getattr(make, "__name__", None) not in _BLANK_MAKERS:
+        if (
+            make is not cls
+            and getattr(make, "__name__", None) not in _NEW_INSTANCE_FUNCTIONS
+        ):
             raise Unstorable(
                 f"a {name} can be rebuilt only by unpickling. Replace it with plain "
                 "values and arrays, or store the model with pickle."
             )
         args = args if make is cls else args[1:]
         contents = (list(args), list(items or ()), dict(pairs or ()))
-        parts = [name, *map(self.node, contents)]
+        parts = [name, *map(self.encode, contents)]
         # The object exists from here on, so its state may refer back to it.
         kind = self._seen[id(value)][1]["kind"] = "call" if make is cls else "object"
-        return kind, [*parts, self.node(state)]
+        return kind, [*parts, self.encode(state)]
 
 
 def _is_for_skops(value: Any) -> bool:
@@ -127,7 +130,7 @@ def _is_for_skops(value: Any) -> bool:
 
 
 def _reduce(value: Any) -> tuple[Any, ...]:
-    """Return an object's maker, its arguments, state, items and pairs."""
+    """Return the constructor, arguments, state, items and pairs that pickle uses."""
     reduced: Any = (type(value), (value.value,)) if isinstance(value, Enum) else None
     try:
         reduced = reduced or value.__reduce_ex__(4)
@@ -158,7 +161,6 @@ def _stored_name(thing: Any) -> str:
         if find(name) is thing:
             return name
     raise Unstorable(
-        f"{name} cannot be imported by that name, as a lambda, a bound method or "
-        "anything defined inside a function cannot. Define it at the top level of a "
-        "module."
+        f"{name} cannot be imported by that name. It may be a lambda, a bound method or "
+        "something defined inside a function. Define it at the top level of a module."
     )

@@ -5,6 +5,7 @@ from zipfile import ZipFile
 
 import numpy as np
 import pytest
+import skops.io
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -29,7 +30,7 @@ def another_zip(path):
         (lambda path: path.write_bytes(b""), "is empty"),
         (lambda path: path.write_text("dogs N\n"), "not a model from skfort.save"),
         (lambda path: path.write_bytes(pickle.dumps(CRFTagger())), "like a pickle"),
-        (lambda path: _archive.import_skops().dump(CRFTagger(), path), "plain skops"),
+        (lambda path: skops.io.dump(CRFTagger(), path), "plain skops"),
         (another_zip, "is a zip archive, but not a model"),
     ],
 )

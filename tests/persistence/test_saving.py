@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+import skops.io
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy import sparse, stats
@@ -24,6 +25,7 @@ from sklearn.model_selection import (
 )
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
@@ -160,14 +162,23 @@ def test_a_model_from_a_missing_device_predicts_here(device, recipes, again):
     assert loaded.predict(X).tolist() == expected
 
 
-def test_loading_a_crf_imports_no_torch(recipes):
+def test_loading_and_saving_import_no_torch(recipes, path):
+    save(make_pipeline(TfidfVectorizer(), GaussianNB()), path)
     code = (
         "import sys, skfort; model = skfort.load(sys.argv[1]); model.predict([['a']]);"
-        "print({'torch', 'dask'} & set(sys.modules), None in sys.modules.values())"
+        "skfort.load(sys.argv[2]); skfort.save(model, sys.argv[2]);"
+        "print({'torch', 'dask'} & set(sys.modules))"
     )
-    command = [sys.executable, "-c", code, recipes.FOLDER / "CRFTagger.skops"]
+    command = [sys.executable, "-c", code, recipes.FOLDER / "CRFTagger.skops", path]
     result = subprocess.run(command, text=True, capture_output=True)
-    assert result.stdout == "set() False\n"
+    assert result.stdout == "set()\n"
+
+
+def test_skops_reads_the_arrays_that_are_written_without_it(path):
+    arrays = [np.arange(6.0).reshape(2, 3).T, np.array(["a", "bc"]), np.zeros(0, bool)]
+    save(arrays, path)
+    for read, written in zip(skops.io.load(path), arrays, strict=True):
+        np.testing.assert_array_equal(read, written, strict=True)
 
 
 Pair = namedtuple("Pair", "left right")

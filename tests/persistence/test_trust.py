@@ -7,6 +7,7 @@ from zipfile import ZipFile
 
 import numpy as np
 import pytest
+import skops.io
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import make_pipeline
@@ -17,7 +18,6 @@ from skfort import CRFTagger, DomainRobustTagger, load, save
 from skfort.features import DictFeatures, EncoderFeatures, WordVectorFeatures
 from skfort.io import FormatError
 from skfort.persistence import UntrustedError
-from skfort.persistence._archive import import_skops
 
 
 def ending(sentence, position, size=2):
@@ -139,7 +139,7 @@ def test_a_known_class_is_not_called(opened):
 
 def test_skops_builds_no_estimator_past_the_checks(opened, path):
     archive = opened(CRFTagger())
-    import_skops().dump([TfidfVectorizer(input="filename")], path)
+    skops.io.dump([TfidfVectorizer(input="filename")], path)
     with ZipFile(path) as plain:
         archive.schema = json.loads(plain.read("schema.json"))
     with pytest.raises(FormatError, match="ObjectNode"):
