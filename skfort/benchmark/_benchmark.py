@@ -1,25 +1,26 @@
 """Fit and score every estimator on every split."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
 from sklearn.dummy import DummyClassifier
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import BaseCrossValidator, check_cv
 from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.multiclass import type_of_target
 
-from skfort._utils import address_fit_params, check_option, progress
+from skfort._utils import RandomSeed, Range, address_fit_params, checked, progress
 from skfort.benchmark._reference import ReferenceCRF
 from skfort.benchmark._scoring import choose_metrics, score_part, scored_parts
 from skfort.benchmark._splits import check_scorable, name_splits
 from skfort.benchmark._table import BenchmarkTable
 from skfort.benchmark._tasks import OnePerTask
-from skfort.corpus import SideData, factorize, object_array
-from skfort.metrics import bootstrap_interval, unseen_word_rate
+from skfort.corpus import Sentences, SideData, TagLists, factorize, object_array
+from skfort.metrics import unseen_word_rate
 from skfort.model_selection import (
     LeaveOneDomainOut,
     LeavePairsOut,
@@ -30,7 +31,7 @@ from skfort.parallel import run_jobs
 from skfort.taggers import MostFrequentTagger, reusable, scored_against
 
 
-class _Run(NamedTuple):
+class _SplitResult(NamedTuple):
     """What one estimator did on one split."""
 
     predicted: Any
@@ -38,40 +39,43 @@ class _Run(NamedTuple):
     predict_time: float
 
 
+@checked
 def benchmark(
-    estimators: Mapping[str, Any],
-    X: Any,
-    y: Any,
+    estimators: Mapping[str, BaseEstimator],
+    X: Sentences | ArrayLike,
+    y: TagLists | ArrayLike,
     *,
-    cv: Any = None,
-    groups: Any = None,
-    baselines: Mapping[str, Any] | None = None,
+    cv: BaseCrossValidator | int | Iterable[tuple[ArrayLike, ArrayLike]] | None = None,
+    groups: ArrayLike | None = None,
+    baselines: Mapping[str, BaseEstimator] | None = None,
     against: str | None = None,
-    metric: str = "auto",
+    metric: Literal["auto", "f1", "accuracy"] = "auto",
     params: Mapping[str, Any] | None = None,
-    confidence: float = 0.95,
+    confidence: Annotated[float, Range(0, 1, "neither")] = 0.95,
     n_jobs: int | None = None,
-    random_state: Any = 0,
+    random_state: RandomSeed | np.random.Generator = 0,
     verbose: bool | None = None,
 ) -> BenchmarkTable:
     """Compare estimators with baselines on domains that they were not trained on.
 
     A copy of each estimator is fitted and scored on each split. One whose ``fit``
     takes ``target``, even inside a pipeline or a search, is given that split's test
-    samples as ``target=SideData(X_test)``: their words, and never their labels.
+    samples as ``target=SideData(X_test)``. It sees their words, never their labels.
 
-    If the sentences have several tasks, each is scored apart by its own metric, and
-    the default baselines are fitted once a task. With `LeavePairsOut`, each held-out
-    pair has its own rows, with its language as the target.
+    If the sentences have several tasks, each is scored separately by its own metric,
+    and the default baselines are fitted once per task. With `LeavePairsOut`, each
+    held-out pair has its own rows, with its language as the target.
 
     Parameters
     ----------
     estimators : mapping of name to estimator
+        The taggers or classifiers to compare. They are cloned, and not changed.
     X : sentences, or the documents or rows that classifiers take
-        A DataFrame's column that equals `y` is left out.
-    y : one list of tags a sentence, or one class a sample
+        The whole corpus. A DataFrame's column that equals `y` is left out.
+    y : list of lists of tags, or array-like of shape (n_samples,)
+        The tags of each sentence, or the class of each sample.
     cv : splitter, int or iterable of splits, default=None
-        None means ``LeaveOneDomainOut()``.
+        How to split the corpus. None means ``LeaveOneDomainOut()``.
     groups : array-like of shape (n_samples,), default=None
         The domains, for an X that cannot carry them.
     baselines : mapping of name to estimator, default=None
@@ -85,11 +89,11 @@ def benchmark(
     params : mapping, default=None
         Fit parameters by their plain names, such as ``sample_weight``. Each goes to
         every estimator that takes it, cut to the training samples if it has one
-        item a sample. A ``target`` given here replaces the test samples.
+        item per sample. A ``target`` given here resplit_names the test samples.
     confidence : float, default=0.95
-        The level of the intervals.
+        The confidence level of the bootstrap intervals.
     n_jobs : int, default=None
-        How many fits run at once. None means one, and -1 one a core. Within
+        How many fits run at once. None means one, and -1 one per core. Within
         `skfort.parallel.on_cluster`, all the workers are used.
     random_state : int, Generator or None, default=0
         Seeds the intervals and p-values.
@@ -103,6 +107,10 @@ def benchmark(
         averages over the splits. With several tasks, ``task`` is the first level of
         both. Its ``predictions`` hold what each row's estimator predicted.
 
+    See Also
+    --------
+    benchmark_report : Also write the outcome as an HTML page.
+
     Examples
     --------
     >>> from skfort.datasets import load_sample
@@ -114,52 +122,57 @@ def benchmark(
     >>> bool(scores["CRF"] > scores["most frequent tag"])
     True
     """
+    np.random.default_rng(random_state)  # Refuse a bad seed before the first fit.
     X, y = indexable(reusable(X), reusable(y))
     tagging = _holds_tags(y)
     metrics = choose_metrics(metric, X, y, tagging)
     mixed = len(metrics) > 1
     X = _without_labels(X, y)
-    everyone, against = _line_up(estimators, baselines, against, tagging, mixed)
-    params = _check_params(params, everyone)
-    # A mistake in the options should show now, not after the last fit.
-    options = {"confidence": confidence, "random_state": random_state}
-    bootstrap_interval([["O"]], [["O"]], metric=metric, **options)
+    candidates, against = _with_baselines(
+        estimators, baselines, against, tagging, mixed
+    )
+    params = _check_params(params, candidates)
     splitter = LeaveOneDomainOut() if cv is None else check_cv(cv)
     splits = list(splitter.split(X, y, groups))
     by_pair = isinstance(splitter, LeavePairsOut)
-    places = name_splits(splits, X, groups, by_pair)
+    split_names = name_splits(splits, X, groups, by_pair)
     if tagging:
-        check_scorable(y, splits, places)
+        check_scorable(y, splits, split_names)
     _check_target_labels(params.get("target"), X, y, splits)
     if groups is not None:
         params.setdefault("groups", groups)
 
     calls = (
-        (estimator, X, y, train, test, params, f"{name!r} on {place[1]!r}")
-        for place, (train, test) in zip(places, splits, strict=True)
-        for name, estimator in everyone.items()
+        (estimator, X, y, train, test, params, f"{name!r} on {target!r}")
+        for (_, target), (train, test) in zip(split_names, splits, strict=True)
+        for name, estimator in candidates.items()
     )
-    runs = run_jobs(_run, calls, n_jobs)
-    finished = list(progress(runs, len(splits) * len(everyone), "benchmark", verbose))
+    runs = run_jobs(_fit_and_predict, calls, n_jobs)
+    finished = list(progress(runs, len(splits) * len(candidates), "benchmark", verbose))
 
     rows, predictions = {}, {}
     for number, (train, test) in enumerate(splits):
-        results = dict(zip(everyone, finished[number * len(everyone) :], strict=False))
+        results = dict(
+            zip(candidates, finished[number * len(candidates) :], strict=False)
+        )
         gold, tags = _as_tags(_safe_indexing(y, test), results, tagging)
         X_train, X_test = _safe_indexing(X, train), _safe_indexing(X, test)
-        for task, place, part in scored_parts(X_test, places[number], mixed, by_pair):
+        for task, key, part in scored_parts(
+            X_test, split_names[number], mixed, by_pair
+        ):
             scores = score_part(
                 _safe_indexing(gold, part),
                 {name: _safe_indexing(tags[name], part) for name in tags},
                 against,
                 metric=metrics[task],
-                **options,
+                confidence=confidence,
+                random_state=random_state,
             )
             unseen_rate = _unseen_rate(_safe_indexing(X_test, part), X_train)
             for name, run in results.items():
                 predicted = pd.Series(object_array(list(run.predicted)), test)
-                predictions[*place, name] = predicted.iloc[part]
-                rows[*place, name] = {
+                predictions[*key, name] = predicted.iloc[part]
+                rows[*key, name] = {
                     **scores[name],
                     "unseen_rate": unseen_rate,
                     "fit_time": run.fit_time,
@@ -177,14 +190,14 @@ def benchmark(
 
 
 def _holds_tags(y: Any) -> bool:
-    """Tell lists of tags from the classes of documents or rows."""
+    """Tell whether `y` holds lists of tags, and not one class per sample."""
     if y is None:
         raise ValueError("benchmark needs y to score the predictions.")
     if hasattr(y, "columns") or not np.isscalar(next(iter(y), None)):
         return True
     if type_of_target(y) not in ("binary", "multiclass"):
         raise ValueError(
-            "y must hold one list of tags a sentence, or one class a sample. "
+            "y must hold one list of tags per sentence, or one class per sample. "
             "To compare regressors, use cross_validate with the same splitter."
         )
     return False
@@ -197,10 +210,10 @@ def _without_labels(X: Any, y: Any) -> Any:
     return X.drop(columns=[name for name in X if all(map(np.array_equal, X[name], y))])
 
 
-def _line_up(
+def _with_baselines(
     estimators: Any, baselines: Any, against: str | None, tagging: bool, mixed: bool
 ) -> tuple[dict[str, Any], str]:
-    """Return the baselines and estimators by name, and whom to test against."""
+    """Return the baselines and estimators by name, and the name to test against."""
     if baselines is None and tagging:
         baselines = {
             "most frequent tag": MostFrequentTagger(),
@@ -218,19 +231,22 @@ def _line_up(
             )
     if shared := baselines.keys() & estimators.keys():
         raise ValueError(f"{sorted(shared)} also name baselines. Choose other names.")
-    everyone = {name: clone(e) for name, e in {**baselines, **estimators}.items()}
-    if not everyone:
+    candidates = {name: clone(e) for name, e in {**baselines, **estimators}.items()}
+    if not candidates:
         raise ValueError("There is nothing to compare: give at least one estimator.")
     if against is None:
         against = list(baselines)[-1] if baselines else next(iter(estimators))
-    check_option(against, "against", everyone)
-    return everyone, against
+    if against not in candidates:
+        raise ValueError(
+            f"against must be one of {list(candidates)}, but is {against!r}."
+        )
+    return candidates, against
 
 
-def _check_params(params: Any, everyone: dict[str, Any]) -> dict[str, Any]:
+def _check_params(params: Any, candidates: dict[str, Any]) -> dict[str, Any]:
     params = dict(params or {})
     for name, value in params.items():
-        if not any(address_fit_params(e, {name: value}) for e in everyone.values()):
+        if not any(address_fit_params(e, {name: value}) for e in candidates.values()):
             raise ValueError(
                 f"No estimator's fit takes {name!r}. Give params by their plain "
                 "names, without the name of a pipeline's step."
@@ -247,7 +263,7 @@ def _check_target_labels(target: Any, X: Any, y: Any, splits: list[Any]) -> None
         refuse_leak(fingerprint_labelled(target.X, target.y, trained=train), *test)
 
 
-def _run(
+def _fit_and_predict(
     estimator: Any,
     X: Any,
     y: Any,
@@ -255,10 +271,10 @@ def _run(
     test: np.ndarray,
     params: dict[str, Any],
     label: str,
-) -> _Run:
+) -> _SplitResult:
     estimator = clone(estimator)
     X_train, y_train = _safe_indexing(X, train), _safe_indexing(y, train)
-    params = {name: _cut(value, y, train) for name, value in params.items()}
+    params = {name: _select_rows(value, y, train) for name, value in params.items()}
     params.setdefault("target", SideData(_safe_indexing(X, test)))
     params = address_fit_params(estimator, params)
     X_test = _safe_indexing(X, test)
@@ -271,18 +287,18 @@ def _run(
     except Exception as error:
         error.add_note(f"This happened in benchmark, while running {label}.")
         raise
-    return _Run(predicted, fitted - start, perf_counter() - fitted)
+    return _SplitResult(predicted, fitted - start, perf_counter() - fitted)
 
 
-def _cut(value: Any, y: Any, rows: np.ndarray) -> Any:
-    """Return the chosen rows of a parameter with one item a sample, as sklearn does."""
+def _select_rows(value: Any, y: Any, rows: np.ndarray) -> Any:
+    """Return the chosen rows of a parameter that has one item per sample."""
     is_list = isinstance(value, list | tuple)
     shape = (len(value),) if is_list else getattr(value, "shape", ())
     return _safe_indexing(value, rows) if shape[:1] == (len(y),) else value
 
 
 def _as_tags(
-    gold: Any, results: dict[str, _Run], tagging: bool
+    gold: Any, results: dict[str, _SplitResult], tagging: bool
 ) -> tuple[Any, dict[str, Any]]:
     """Return gold and predicted tags. A classified sample counts as one token."""
     if tagging:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from skfort.corpus import Labels, rewrite_spans, span_style
 
 
-class Mistagged(NamedTuple):
+class MistaggedSentence(NamedTuple):
     """A sentence with both of its taggings, and where they disagree."""
 
     tokens: list[Any]
@@ -16,7 +16,7 @@ class Mistagged(NamedTuple):
     is_wrong: list[bool]
 
 
-def find_errors(X: Any, y: Any, predicted: Any) -> list[Mistagged]:
+def find_errors(X: Any, y: Any, predicted: Any) -> list[MistaggedSentence]:
     """Return the sentences with a wrong tag, with any spans in IOB2."""
     taggings = [Labels.from_tags(y)]
     taggings.append(Labels.from_tags(predicted, like=taggings[0].tags))
@@ -30,7 +30,7 @@ def find_errors(X: Any, y: Any, predicted: Any) -> list[Mistagged]:
         return gold.upper() != str(guess).upper() if spans else gold != guess
 
     sentences = (
-        Mistagged(tokens, gold, guesses, list(map(differ, gold, guesses)))
+        MistaggedSentence(tokens, gold, guesses, list(map(differ, gold, guesses)))
         for tokens, gold, guesses in zip(
             X, *(labels.to_tags() for labels in taggings), strict=True
         )
@@ -38,7 +38,7 @@ def find_errors(X: Any, y: Any, predicted: Any) -> list[Mistagged]:
     return [sentence for sentence in sentences if any(sentence.is_wrong)]
 
 
-def confusions(errors: list[Mistagged]) -> list[tuple[Any, Any, Counter[str]]]:
+def confusions(errors: list[MistaggedSentence]) -> list[tuple[Any, Any, Counter[str]]]:
     """Return each pair of a gold and a wrong tag with its words, commonest first."""
     words: dict[tuple[Any, Any], Counter[str]] = defaultdict(Counter)
     for tokens, gold, predicted, is_wrong in errors:

@@ -1,4 +1,4 @@
-"""The baseline to beat: sklearn-crfsuite, used the way that people use it."""
+"""The standard baseline: sklearn-crfsuite with commonly used word features."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -14,6 +14,8 @@ from sklearn_crfsuite import CRF
 
 from skfort.corpus import (
     Labels,
+    Sentences,
+    TagLists,
     check_sentences,
     compose_accents,
     lower_tokens,
@@ -32,6 +34,16 @@ def reference_features(tokens: list[str]) -> Features:
     first two characters; whether it is upper case, title case, digits or
     hyphenated; the lower-cased words up to two places away; and the last three
     characters of the two nearest.
+
+    Parameters
+    ----------
+    tokens : list of str
+        One sentence.
+
+    Returns
+    -------
+    list of dict
+        The features of each token, as ``sklearn_crfsuite.CRF`` takes them.
 
     Examples
     --------
@@ -84,14 +96,20 @@ class ReferenceCRF(TaggerMixin, BaseEstimator):
     Parameters
     ----------
     l1, l2 : float, default=0.1
-        The penalties: CRFsuite's ``c1`` and ``c2``.
+        The strengths of the L1 and L2 penalties: CRFsuite's ``c1`` and ``c2``.
     max_iter : int, default=100
+        The largest number of L-BFGS iterations.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        The tags seen in training.
     model_ : uint8 ndarray
         The bytes of CRFsuite's model.
+
+    See Also
+    --------
+    skfort.taggers.CRFTagger : A faster CRF, which also learns from partial tags.
 
     Examples
     --------
@@ -100,7 +118,7 @@ class ReferenceCRF(TaggerMixin, BaseEstimator):
     ['N', 'V']
     """
 
-    _normalizes_text = False  # Until `fit`, and in a model from format 1.
+    _normalizes_text = False  # `fit` sets it. Older saved models lack it.
 
     def __init__(
         self, *, l1: float = 0.1, l2: float = 0.1, max_iter: int = 100
@@ -109,8 +127,21 @@ class ReferenceCRF(TaggerMixin, BaseEstimator):
         self.l2 = l2
         self.max_iter = max_iter
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from token lists `X` and their tags `y`."""
+    def fit(self, X: Sentences, y: TagLists) -> Self:
+        """Train the CRF.
+
+        Parameters
+        ----------
+        X : sentences
+            One list of tokens per sentence.
+        y : list of lists of tags
+            The tag of each token.
+
+        Returns
+        -------
+        self
+            The fitted tagger.
+        """
         sentences = check_sentences(X)
         labels = Labels.from_tags(y, offsets_of(sentences))
         if not labels.known.any():
@@ -134,8 +165,19 @@ class ReferenceCRF(TaggerMixin, BaseEstimator):
         self._open()
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return an object array with one list of tags a sentence."""
+    def predict(self, X: Sentences) -> np.ndarray:
+        """Tag sentences.
+
+        Parameters
+        ----------
+        X : sentences
+            One list of tokens per sentence.
+
+        Returns
+        -------
+        ndarray of shape (n_sentences,)
+            An object array with one list of tags per sentence.
+        """
         check_is_fitted(self)
         describe = reference_features if self._normalizes_text else _features_as_typed
         tags = [self._tagger.tag(describe(s)) for s in check_sentences(X)]

@@ -1,5 +1,6 @@
 """A benchmark as one HTML page."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from itertools import islice
@@ -7,15 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing
 
 from skfort import __version__
 from skfort._utils import as_pandas, require
 from skfort.benchmark._benchmark import benchmark
-from skfort.benchmark._errors import Mistagged, confusions, find_errors
+from skfort.benchmark._errors import MistaggedSentence, confusions, find_errors
 from skfort.benchmark._report_plots import draw, plot_scores
 from skfort.benchmark._table import BenchmarkTable
-from skfort.corpus import check_sentences, sentence_facts
+from skfort.corpus import Sentences, TagLists, check_sentences, sentence_facts
 from skfort.io import format_of, open_bytes, write_atomically
 from skfort.plot import plot_score_by_unseen_rate
 
@@ -59,7 +61,11 @@ ins { color: #00629b; font-weight: 600; text-decoration: none }
 
 
 def benchmark_report(
-    path: Any, estimators: Mapping[str, Any], X: Any, y: Any, **options: Any
+    path: str | os.PathLike[str],
+    estimators: Mapping[str, BaseEstimator],
+    X: Sentences,
+    y: TagLists,
+    **options: Any,
 ) -> BenchmarkTable:
     """Run `benchmark` on taggers, and write the outcome as one HTML page.
 
@@ -70,16 +76,21 @@ def benchmark_report(
     Parameters
     ----------
     path : str or path
-        Replaced in one step. An existing file must be a report, or be named ``.html``.
+        The page to write. An existing file is replaced only if it is a report or its
+        name ends in ``.html``.
     estimators : mapping of name to tagger
+        The taggers to compare.
     X : sentences
-    y : one list of tags a sentence
+        The whole corpus.
+    y : list of lists of tags
+        The tag of each token.
     **options
-        Those of `benchmark`.
+        Further arguments of `benchmark`.
 
     Returns
     -------
     BenchmarkTable
+        What `benchmark` returns.
 
     Examples
     --------
@@ -91,13 +102,13 @@ def benchmark_report(
     2
     """
     require("matplotlib", "plot")
-    X, y = check_sentences(X), as_pandas(y)
+    sentences, y = check_sentences(X), as_pandas(y)
     _refuse_other_files(path)
     with write_atomically(path) as file:  # A bad path shows before the fits.
-        table = benchmark(estimators, X, y, **options)
-        parts = [*_overview(table, X), *_plots(table), *_all_scores(table)]
+        table = benchmark(estimators, sentences, y, **options)
+        parts = [*_overview(table, sentences), *_plots(table), *_all_scores(table)]
         if estimators:
-            parts += _mistakes(table, estimators, X, y)
+            parts += _mistakes(table, estimators, sentences, y)
         page = "\n".join([_HEAD, *parts, f"<footer>skfort {__version__}</footer>\n"])
         file.write(page.encode(errors="replace").decode())  # Lone surrogates.
     return table
@@ -115,7 +126,7 @@ def _refuse_other_files(path: Any) -> None:
 
 
 def _text(value: Any) -> str:
-    """Escape a user's text, and keep its direction from spreading."""
+    """Escape a user's text, and isolate its writing direction."""
     return f"<bdi>{escape(str(value))}</bdi>"
 
 
@@ -155,7 +166,7 @@ def _overview(table: BenchmarkTable, X: list[Any]) -> Iterator[str]:
         f"{f', in {n_domains} domains' * (n_domains > 1)}. Scores are in per cent: "
         f"{scored} on held-out text. Taggers that adapt read that text's words, and "
         "never its tags.</p>\n<h2>Summary</h2>\n"
-        "<p>Every split counts alike, whatever its size.</p>"
+        "<p>Every split counts equally, whatever its size.</p>"
     )
     summary = table.summary()
     numbers = ["mean score", "worst score", "fit, s", "predict, s"]
@@ -177,10 +188,10 @@ def _grouped(table: pd.DataFrame, numbers: Any) -> Iterator[tuple[str, list[Any]
     """Yield rows in which each group is named once, and its best score is marked."""
     levels, rows = table.index.names[:-1], table.reset_index()
     for _, group in rows.groupby(levels or (lambda _: 0), sort=False):
-        for place, row in enumerate(group.itertuples(index=False)):
+        for position, row in enumerate(group.itertuples(index=False)):
             is_best = bool(row.score == group["score"].max())
-            kind = "first " * (not place) + "best" * is_best
-            names = [""] * len(levels) if place else row[: len(levels)]
+            kind = "first " * (not position) + "best" * is_best
+            names = [""] * len(levels) if position else row[: len(levels)]
             yield kind, [*names, row.estimator, *numbers(row)]
 
 
@@ -249,7 +260,7 @@ def _mistakes(
         (("first", row) for row in rows),
     )
     yield (
-        "<p>Some of those sentences. Under a wrong word stand the "
+        "<p>Some of those sentences. Below each mistagged word are the "
         "<del>predicted</del> and the <ins>gold</ins> tag.</p>"
     )
     short = [error for error in errors if len(error.tokens) <= _MAX_TOKENS] or errors
@@ -258,7 +269,7 @@ def _mistakes(
     )
 
 
-def _sentence(error: Mistagged) -> str:
+def _sentence(error: MistaggedSentence) -> str:
     words = (
         f'<span class="wrong">{_text(token)}<del>{_text(guess)}</del>'
         f"<ins>{_text(gold)}</ins></span>"

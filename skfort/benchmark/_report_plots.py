@@ -25,7 +25,7 @@ _NOT_XML = re.compile("[\0-\b\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def draw(plot: Callable[..., Any], data: Any, height: float) -> str:
-    """Return the ``data:`` address of what ``plot(data, ax=...)`` draws."""
+    """Return the ``data:`` URL of what ``plot(data, ax=...)`` draws."""
     matplotlib, svg = require("matplotlib", "plot"), io.StringIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph |Matplotlib currently does not")
@@ -43,22 +43,22 @@ def draw(plot: Callable[..., Any], data: Any, height: float) -> str:
 def plot_scores(table: pd.DataFrame, *, ax: Any) -> Any:
     """Draw each score with its interval, in a band for each held-out part."""
     names = table.index.unique("estimator")
-    places = table.droplevel("estimator").index.unique()
+    splits = table.droplevel("estimator").index.unique()
     shifts = np.linspace(-0.5, 0.5, len(names) + 2)[1:-1]
     dots = []
     for name, shift, marker in zip(names, shifts, cycle(MARKERS)):
-        own = 100 * table.xs(name, level="estimator")
-        rows = np.arange(len(places)) + shift
-        dots += ax.plot(own["score"], rows, marker)
-        ax.hlines(rows, own["low"], own["high"], dots[-1].get_color())
-    for row in range(0, len(places), 2):
+        scores = 100 * table.xs(name, level="estimator")
+        rows = np.arange(len(splits)) + shift
+        dots += ax.plot(scores["score"], rows, marker)
+        ax.hlines(rows, scores["low"], scores["high"], dots[-1].get_color())
+    for row in range(0, len(splits), 2):
         ax.axhspan(row - 0.5, row + 0.5, color="0.95", zorder=0)
-    # A level that never changes, such as a source of "rest", tells nothing apart.
-    levels = places.to_frame().astype(str)
-    told = levels.loc[:, (levels.nunique() > 1) | (levels.columns == "target")]
-    ax.set_yticks(range(len(places)), told.agg(" → ".join, axis=1), parse_math=False)
+    # A level that never changes, such as a source of "rest", is left out.
+    levels = splits.to_frame().astype(str)
+    shown = levels.loc[:, (levels.nunique() > 1) | (levels.columns == "target")]
+    ax.set_yticks(range(len(splits)), shown.agg(" → ".join, axis=1), parse_math=False)
     ax.tick_params(axis="y", length=0)
-    ax.set(xlabel="Score, %", ylim=(len(places) - 0.5, -0.5))
+    ax.set(xlabel="Score, %", ylim=(len(splits) - 0.5, -0.5))
     ax.grid(axis="x", alpha=0.3)
     add_legend(ax, dots, names)
     return ax

@@ -1,4 +1,4 @@
-"""Which parts of a test set are scored apart, and by what metric."""
+"""Which parts of a test set are scored separately, and by what metric."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -42,17 +42,17 @@ def _choose_metric(metric: str, X: Any, y: Any, tagging: bool) -> str:
 
 
 def scored_parts(
-    X_test: Any, place: tuple[Any, Any], mixed: bool, by_pair: bool
+    X_test: Any, split_name: tuple[Any, Any], mixed: bool, by_pair: bool
 ) -> Iterator[tuple[Any, tuple[Any, ...], Any]]:
-    """Yield the task, the name and the rows of each part that is scored apart."""
+    """Yield the task, the name and the rows of each part that is scored separately."""
     if by_pair:
         for (task, language), rows in rows_by_pair(X_test).items():
-            yield task if mixed else None, (task, place[1], language), rows
+            yield task if mixed else None, (task, split_name[1], language), rows
     elif mixed:
         for task, rows in rows_by_task(X_test).items():
-            yield task, (task, *place), rows
+            yield task, (task, *split_name), rows
     else:
-        yield None, place, slice(None)
+        yield None, split_name, slice(None)
 
 
 def score_part(

@@ -1,4 +1,4 @@
-"""The names of a benchmark's splits, and their check."""
+"""Naming and checking the splits of a benchmark."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from skfort.model_selection import domains_of
 def name_splits(
     splits: list[Any], X: Any, groups: Any, by_pair: bool
 ) -> list[tuple[Any, Any]]:
-    """Return each split's source and target: domains if they tell it, else numbers."""
+    """Name each split's source and target by their domains, or else by a number."""
     if not splits:
         raise ValueError("cv gave no splits.")
     numbered = [("rest", f"split {number}") for number in range(len(splits))]
@@ -22,23 +22,23 @@ def name_splits(
         domains = domains_of(X, groups)
     except ValueError:
         return numbered
-    places = []
+    names = []
     for train, test in splits:
         sources, targets = (list(pd.unique(domains[rows])) for rows in (train, test))
         if not set(sources).isdisjoint(targets):
             return numbered
         is_rest = len(sources) > 1 and len(train) + len(test) == len(domains)
-        places.append(("rest" if is_rest else _join(sources), _join(targets)))
-    return places if len(set(places)) == len(places) else numbered
+        names.append(("rest" if is_rest else _join(sources), _join(targets)))
+    return names if len(set(names)) == len(names) else numbered
 
 
 def _join(domains: list[Any]) -> str:
     return "+".join(sorted(map(str, domains)))
 
 
-def check_scorable(y: Any, splits: list[Any], places: list[tuple[Any, Any]]) -> None:
+def check_scorable(y: Any, splits: list[Any], names: list[tuple[Any, Any]]) -> None:
     """Refuse a split whose test part has nothing to score."""
-    for (_, test), (_, target) in zip(splits, places, strict=True):
+    for (_, test), (_, target) in zip(splits, names, strict=True):
         if not Labels.from_tags(_safe_indexing(y, test)).known.any():
             raise ValueError(
                 f"{target!r} has no known tag to score. Name the labelled domains as "

@@ -16,7 +16,7 @@ _FORMATS = {
 
 
 class BenchmarkTable(pd.DataFrame):
-    """A DataFrame of scores that prints whole, and that can summarise itself.
+    """A DataFrame of scores that prints in full and can summarise itself.
 
     Its index has the levels ``source``, ``target`` and ``estimator``, after ``task``
     if the corpus has several: ``attrs["metric"]`` then maps each task to its metric.
@@ -32,10 +32,24 @@ class BenchmarkTable(pd.DataFrame):
     ``fit_time``, ``predict_time`` seconds
     ============================== ==============================================
 
+    Parameters
+    ----------
+    data, index, columns, dtype, copy : object
+        The arguments of ``pandas.DataFrame``. `benchmark` makes the table for you.
+
     Attributes
     ----------
     predictions : dict
         For each row's index, a Series of what was predicted, by position in X.
+
+    Examples
+    --------
+    >>> from skfort.benchmark import benchmark
+    >>> from skfort.datasets import load_sample
+    >>> from skfort.taggers import CRFTagger
+    >>> table = benchmark({"CRF": CRFTagger()}, *load_sample(), baselines={})
+    >>> list(table.index.names)
+    ['source', 'target', 'estimator']
     """
 
     _metadata = ["predictions"]  # noqa: RUF012
@@ -44,7 +58,13 @@ class BenchmarkTable(pd.DataFrame):
     def summary(self) -> pd.DataFrame:
         """Return each estimator's mean and worst score, and its mean times.
 
-        Every split counts alike, whatever its size. Tasks are kept apart.
+        Every split counts equally, whatever its size.
+
+        Returns
+        -------
+        DataFrame
+            One row for each estimator, or for each task and estimator, with the
+            columns ``score``, ``worst``, ``fit_time`` and ``predict_time``.
         """
         levels = ["task", "estimator"] if "task" in self.index.names else "estimator"
         means = self.groupby(levels, sort=False).agg(

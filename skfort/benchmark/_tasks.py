@@ -1,4 +1,4 @@
-"""Corpora that mix tasks, whose tags can be neither learnt nor scored as one set."""
+"""Corpora that mix tasks, each of which must be learnt and scored separately."""
 
 from typing import Any, Self
 
@@ -6,12 +6,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import _safe_indexing
 
-from skfort._utils import check_option
 from skfort.corpus import sentence_facts
 
 
 def rows_by_task(X: Any) -> dict[Any, np.ndarray]:
-    """Return the rows of each task, in order of arrival. None is a task too."""
+    """Return the rows of each task, in order of appearance. None counts as a task."""
     rows: dict[Any, list[int]] = {}
     for row, task in enumerate(sentence_facts(X, "task")):
         rows.setdefault(task, []).append(row)
@@ -38,6 +37,7 @@ class OnePerTask(BaseEstimator):
         """Tag each sentence with its task's copy."""
         predicted = np.empty(len(X), object)
         for task, rows in rows_by_task(X).items():
-            check_option(task, "A test sentence's task", self.estimators_)
+            if task not in self.estimators_:
+                raise ValueError(f"No training sentence has the test task {task!r}.")
             predicted[rows] = self.estimators_[task].predict(_safe_indexing(X, rows))
         return predicted

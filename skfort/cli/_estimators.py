@@ -1,4 +1,4 @@
-"""Estimators from the words of a command line, which are parsed and never run."""
+"""Building estimators from command-line text, which is parsed and never run."""
 
 import ast
 from collections.abc import Iterable
@@ -28,7 +28,9 @@ def make_tagger(method: str) -> Any:
     call = name.replace("-", "_") + (bracket + rest or "()")
     tagger = _value(call) if name.replace("-", "_").isidentifier() else None
     if not is_tagger(tagger):
-        raise ValueError(f"{method!r} is no method. Choose from {', '.join(METHODS)}.")
+        raise ValueError(
+            f"{method!r} is not a method. Choose from {', '.join(METHODS)}."
+        )
     return tagger
 
 
@@ -37,18 +39,18 @@ def apply_settings(estimators: Iterable[Any], settings: Iterable[str]) -> None:
     estimators = list(estimators)
     for name, text in split_pairs(settings, "--set").items():
         value = _value(text)
-        takers = [e for e in estimators if name in e.get_params()]
-        if not takers:
+        matching = [e for e in estimators if name in e.get_params()]
+        if not matching:
             known = sorted({key for e in estimators for key in e.get_params()})
             raise ValueError(
                 f"--set: there is no parameter {name!r}, only {', '.join(known)}."
             )
-        for estimator in takers:
+        for estimator in matching:
             estimator.set_params(**{name: clone(value, safe=False)})
 
 
 def _value(text: str) -> Any:
-    """Read a Python literal or a call of a skfort estimator. All else is a string."""
+    """Read a Python literal or a call of a skfort estimator. Anything else is text."""
     try:
         node = ast.parse(text.strip(), mode="eval").body
     except SyntaxError:
@@ -80,5 +82,5 @@ def _find_class(name: str) -> type:
         if isinstance(found, type) and issubclass(found, BaseEstimator):
             return found
     raise ValueError(
-        f"{name!r} is no estimator of skfort. The methods are {', '.join(METHODS)}."
+        f"{name!r} is not an skfort estimator. The methods are {', '.join(METHODS)}."
     )

@@ -97,5 +97,5 @@ def _check_same_kind(gold: list[Any], predicted: list[Any]) -> None:
     if known and kinds[0].isdisjoint(kinds[1]):
         raise ValueError(
             f"The gold tags, such as {list(known)[:3]}, share nothing with those "
-            f"predicted, such as {list(guessed)[:3]}. Choose theirs with --column."
+            f"predicted, such as {list(guessed)[:3]}. Choose gold tags with --column."
         )

@@ -18,7 +18,7 @@ from skfort.io import (
 
 
 def split_pairs(texts: Iterable[str], option: str) -> dict[str, str]:
-    """Return the value of each ``name=value`` under its name, which has only one."""
+    """Parse ``name=value`` pairs, and refuse two values for one name."""
     pairs: dict[str, str] = {}
     for text in texts:
         name, equals, value = text.partition("=")
@@ -33,7 +33,7 @@ def split_pairs(texts: Iterable[str], option: str) -> dict[str, str]:
 
 
 def identity(file: Any) -> object:
-    """Return what is equal for every name of a file: links, "-" and open streams."""
+    """Identify a file, whether it is given by a path, a link, "-" or a stream."""
     try:
         if file == "-" or hasattr(file, "fileno"):
             status = os.fstat((sys.stdin if file == "-" else file).fileno())

@@ -10,7 +10,6 @@ from typing import Any
 from sklearn.base import is_classifier, is_regressor
 
 import skfort
-from skfort._utils import check_option
 from skfort.corpus import flatten
 from skfort.persistence import UntrustedError
 
@@ -38,10 +37,11 @@ def load_tagger(args: Namespace) -> Any:
             "words. Open it in Python, with skfort.load."
         )
     last = _last_step(model)
-    # Multilingual models read each sentence's task, and multi-task ones are told it.
+    # Multilingual models read each sentence's task. Multi-task ones take an argument.
     if args.task is None or "task" not in signature(last.predict).parameters:
         return model
-    check_option(args.task, "--task", last.tasks_)
+    if args.task not in last.tasks_:
+        raise ValueError(f"--task must be one of {[*last.tasks_]}, not {args.task!r}.")
     predict = partial(getattr(model, "best_estimator_", model).predict, task=args.task)
     return SimpleNamespace(predict=predict, classes_=last.tasks_[args.task])
 

@@ -24,19 +24,19 @@ from skfort.io import (
     write_atomically,
 )
 
-_PICTURES = ("png", "svg", "pdf")
+_PLOT_FORMATS = ("png", "svg", "pdf")
 # How the files that the subcommands write begin.
-_STARTS = {
+_FILE_STARTS = {
     "table of scores": r".*,(?:precision,recall|score)\b",
     "report": r"(?s:.*)<title>skfort benchmark<",
     "list of pauses": r'# global.columns = .*PAUSE|\{"tokens".*"pause":',
 }
-_N_CHARACTERS_SEEN = 2**16
-_N_SENTENCES_SEEN = 100
+_N_CHARACTERS_CHECKED = 2**16
+_N_SENTENCES_CHECKED = 100
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
-class _Rehearsal(Exception):
+class _DryRun(Exception):
     """Leaves `write_atomically` before it replaces anything."""
 
 
@@ -45,8 +45,8 @@ def check_output(
 ) -> None:
     """Refuse, before any long work, a path that is unwritable or must stay as it is.
 
-    A file stays if it is among `kept`, or is of another `kind` than the output. That
-    is how a corpus looks when the output's name is forgotten, as in ``-o *.conll``.
+    A file must stay if it is among `kept`, or is of another `kind` than the output.
+    This protects a corpus when the output's name is forgotten, as in ``-o *.conll``.
     """
     if path is None:
         return
@@ -61,10 +61,10 @@ def check_output(
             "to write, or delete the file first."
         )
     try:
-        with suppress(_Rehearsal), write_atomically(path):
-            raise _Rehearsal
+        with suppress(_DryRun), write_atomically(path):
+            raise _DryRun
     except OSError as error:
-        if error.filename:  # It names the draft.
+        if error.filename:  # It names the temporary file.
             error.filename = path
         raise
 
@@ -72,11 +72,11 @@ def check_output(
 def _is_a(kind: str, path: str) -> bool:
     try:
         with open_text(path) as file:
-            start = file.read(_N_CHARACTERS_SEEN)
+            start = file.read(_N_CHARACTERS_CHECKED)
     except FormatError:
         return False
-    if kind in _STARTS:
-        return not start or bool(re.match(_STARTS[kind], start))
+    if kind in _FILE_STARTS:
+        return not start or bool(re.match(_FILE_STARTS[kind], start))
     # A tagged file is whatever `tag` would write back whole.
     try:
         with open_corpus(path) as corpus:
@@ -104,13 +104,15 @@ def check_rerun(args: Namespace, first: Batch | None) -> None:
         ) as old,
     ):
         sentences = (sentence for batch in old.batches() for sentence in batch.X)
-        theirs = {*map(tuple, islice(sentences, _N_SENTENCES_SEEN))}
-        if not theirs:
+        old_sentences = {*map(tuple, islice(sentences, _N_SENTENCES_CHECKED))}
+        if not old_sentences:
             return
         if first:
-            ours = {*map(tuple, first.X[:_N_SENTENCES_SEEN])}
+            new_sentences = {*map(tuple, first.X[:_N_SENTENCES_CHECKED])}
             # The input may have been corrected since.
-            is_same_text = 2 * len(ours & theirs) >= min(len(ours), len(theirs))
+            is_same_text = 2 * len(new_sentences & old_sentences) >= min(
+                len(new_sentences), len(old_sentences)
+            )
             adds_column = args.column is None and old.format != "conllu"
             is_wider = len(old.columns) > len(first.stream.columns)
             if is_same_text and (is_wider or not adds_column):
@@ -122,7 +124,7 @@ def check_rerun(args: Namespace, first: Batch | None) -> None:
 
 
 def output_name(path: str | None) -> str:
-    """Return the output's name. That of a redirection is known only on some systems."""
+    """Return the output's name. Only some systems reveal that of a redirection."""
     with suppress(OSError):
         return path or str(Path("/dev/fd", str(sys.stdout.fileno())).resolve())
     return ""
@@ -138,7 +140,9 @@ def output_format(args: Namespace) -> str | None:
     named = format_of(args.output or "")
     format = args.output_format or (named if named in OUTPUT_FORMATS else None)
     if named in OUTPUT_FORMATS[1:] and format != named:
-        raise ValueError(f"{args.output} is no name for --output-format {format}.")
+        raise ValueError(
+            f"{args.output} is the wrong name for --output-format {format}."
+        )
     is_csv = format == "conll" and suffix_of(args.output or "") == ".csv"
     return "csv" if is_csv else format
 
@@ -147,7 +151,7 @@ def check_plot(path: str | None, kept: Iterable[str | None]) -> None:
     """Refuse, before any long work, a picture that could not be saved."""
     if path is None:
         return
-    if Path(path).suffix[1:].lower() not in _PICTURES:
+    if Path(path).suffix[1:].lower() not in _PLOT_FORMATS:
         raise ValueError("--plot takes a name that ends in .png, .svg or .pdf.")
     require("matplotlib", "plot").use("agg")
     check_output(path, kept)
@@ -178,6 +182,6 @@ def show(text: object) -> None:
 
 
 def tell(message: str) -> None:
-    """Say what is going on, if a person is watching."""
+    """Print a progress message, if standard error is a terminal."""
     if sys.stderr.isatty():
         print(message, file=sys.stderr)

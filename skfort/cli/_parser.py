@@ -19,8 +19,8 @@ METHODS = {
 }
 
 
-class _Once(argparse.Action):
-    """Stores a value, where argparse would let a second one drop the first."""
+class _StoreOnce(argparse.Action):
+    """Refuses a second value, with which argparse would silently replace the first."""
 
     def __call__(
         self, parser: Any, args: Any, value: Any, option: str | None = None
@@ -31,11 +31,11 @@ class _Once(argparse.Action):
         setattr(args, self.dest, value)
 
 
-class _Parser(argparse.ArgumentParser):
+class _CommandParser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         layout = argparse.RawDescriptionHelpFormatter
         super().__init__(formatter_class=layout, allow_abbrev=False, **options)
-        self.register("action", None, _Once)
+        self.register("action", None, _StoreOnce)
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"skfort: error: {message}. See '{self.prog} --help'.\n")
@@ -43,9 +43,9 @@ class _Parser(argparse.ArgumentParser):
 
 def make_parser() -> argparse.ArgumentParser:
     """Return the parser of the whole command."""
-    parser = _Parser(
+    parser = _CommandParser(
         prog="skfort",
-        description="Train, run and compare taggers that learn from what lies around.",
+        description="Train, run and compare taggers that learn from fortuitous data.",
         epilog=_examples("""
             skfort train train.conllu -o pos.skops
             echo "The dog sleeps." | skfort tag -m pos.skops
@@ -141,7 +141,8 @@ def _tag(command: argparse.ArgumentParser) -> None:
     _model(command, required=True)
     _output(
         command,
-        "which may be an input of columns or JSON (default: standard output)",
+        "the file to write. It may be the input, if that holds columns or JSON "
+        "(default: standard output)",
     )
     _output_format(command)
     _jobs(command, "batches to tag")
@@ -170,7 +171,7 @@ def _evaluate(command: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--predicted", **_MANY, help="the same tokens, one file for each gold file"
     )
-    _layout(
+    _format_options(
         group,
         "predicted-",
         "the predicted tags, which may be in the gold file (default: the column that "
@@ -183,7 +184,7 @@ def _benchmark(command: argparse.ArgumentParser) -> None:
     _files(
         command,
         "tagged sentences. Each file is a domain, unless '# domain =' comments say "
-        "otherwise. Each domain is held out in turn; a lone one is cut into five folds",
+        "otherwise. Each domain is held out in turn; a single one gives five folds",
     )
     _output(command, "also save the table as CSV")
     command.add_argument(
@@ -229,7 +230,7 @@ def _pauses(command: argparse.ArgumentParser) -> None:
     _output(command, "for the labelled words (default: standard output)")
     _output_format(command)
     command.add_argument(
-        "--summary", action="store_true", help="print a row a typist, not the words"
+        "--summary", action="store_true", help="print one row per typist, not the words"
     )
     _plot(command, "each typist's pauses")
     _set(command, "PauseLabeler, such as scheme=threshold")
@@ -294,7 +295,7 @@ def _metric(command: argparse.ArgumentParser) -> None:
 
 def _jobs(command: argparse.ArgumentParser, what: str) -> None:
     command.add_argument(
-        "--jobs", type=int, metavar="N", help=f"{what} at once; -1 is one a core"
+        "--jobs", type=int, metavar="N", help=f"{what} at once; -1 is one per core"
     )
 
 
@@ -317,10 +318,10 @@ def _column(text: str) -> int | str:
     return int(text) if text.removeprefix("-").isdecimal() else text
 
 
-def _layout(group: Any, prefix: str, column: str) -> None:
+def _format_options(group: Any, prefix: str, column: str) -> None:
     """Add the three options that say how to read one kind of file."""
     formats = (
-        f"{', '.join(FORMATS)}. 'lines' has a sentence a line, with spaces between "
+        f"{', '.join(FORMATS)}. 'lines' has one sentence per line, with spaces between "
         "its tokens, 'pairs' has them as word/TAG, and 'text' is raw (default: by the "
         "name, or else the first lines)"
     )
@@ -348,7 +349,7 @@ def _reading(
     group = command.add_argument_group(
         "reading", "A FILE may be gzipped, and - is standard input."
     )
-    _layout(group, "", column)
+    _format_options(group, "", column)
     group.add_argument(
         "--language",
         metavar="CODE",
@@ -362,7 +363,7 @@ def _target(
 ) -> None:
     group = command.add_argument_group("the target domain")
     group.add_argument("--target", **_MANY, help=what, **options)
-    _layout(group, "target-", column)
+    _format_options(group, "target-", column)
 
 
 def _logs(command: argparse.ArgumentParser) -> Any:

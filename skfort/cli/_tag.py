@@ -38,12 +38,12 @@ def run(args: Namespace) -> None:
 
 
 def tag_files(args: Namespace, tagger: Any) -> None:
-    """Do all that follows the start-up."""
+    """Tag the files with a loaded model, batch by batch."""
     writer = _make_writer(args, set(getattr(tagger, "classes_", ())))
     waiting: deque[Batch] = deque()
 
     def sentences() -> Iterator[list[Sentence]]:
-        is_in_doubt = _may_be_meant_as_input(args)
+        must_check_output = _may_be_meant_as_input(args)
         for path in args.files:
             if path == "-" and sys.stdin.isatty():
                 tell("Type the text to tag, and end it with Ctrl-D.")
@@ -51,12 +51,12 @@ def tag_files(args: Namespace, tagger: Any) -> None:
                 if not writer.keeps(corpus.format):
                     check_output(args.output, [path])
                 for batch in corpus.batches(meta=False):
-                    if is_in_doubt and batch.X:
+                    if must_check_output and batch.X:
                         check_rerun(args, batch)
-                        is_in_doubt = False
+                        must_check_output = False
                     waiting.append(batch)
                     yield batch.X
-        if is_in_doubt:
+        if must_check_output:
             check_rerun(args, None)
 
     with open_output(args.output) as output, _counter(bool(args.output)) as counter:

@@ -28,7 +28,7 @@ def run(args: Namespace) -> None:
     tagger = _choose_tagger(args)
     if args.dictionary:
         dictionary = read_dictionary(args.dictionary, encoding=args.encoding or "utf-8")
-        # Nothing is scored here, so any tags in the files are there to be learnt.
+        # Nothing is scored here, so the tagger may learn from any tags in the files.
         tagger.set_params(dictionary=dictionary, learn_from_y=True)
     X, y = read_files(args, args.files, tagged=not args.dictionary)
     params = {}
@@ -59,7 +59,7 @@ def _choose_tagger(args: Namespace) -> Any:
 
 
 def _describe(X: list[Sentence], y: Any) -> str:
-    """Give the size and the first tags, by which a wrong column is soon noticed."""
+    """Describe the corpus's size and first tags, so that a wrong column is noticed."""
     size = f"{len(X):,} sentences of {sum(map(len, X)):,} tokens"
     tags = [tag for tag in flatten((y or [])[:100]) if isinstance(tag, str)]
     shown = list(dict.fromkeys(tags))[:_N_TAGS_SHOWN]

@@ -23,7 +23,7 @@ from skfort.persistence._archive import (
 )
 from skfort.persistence._reader import ModelReader
 from skfort.persistence._trust import Approve, UntrustedError, trusted_names
-from skfort.persistence._writer import Unstorable, ModelWriter
+from skfort.persistence._writer import ModelWriter, Unstorable
 
 FORMAT = 1
 

@@ -4,6 +4,7 @@ import sys
 from pkgutil import resolve_name
 from typing import Any
 
+import sklearn
 from sklearn.base import BaseEstimator
 
 # All of skfort that a file may name, and where each is found today. The keys are
@@ -127,7 +128,7 @@ _PARTS = {
     "sklearn.utils._metadata_requests.MethodMetadataRequest",
     "sklearn_crfsuite.estimator.CRF",
 }
-# libsvm follows the sizes that it is given, and these are not checked.
+# libsvm trusts the array sizes that it is given, and `load` does not check them.
 _UNCHECKED = {
     f"sklearn.svm.{name}" for name in ("NuSVC", "NuSVR", "OneClassSVM", "SVC", "SVR")
 }
@@ -141,7 +142,7 @@ def name_of(thing: Any) -> str:
             if place.endswith(f":{thing.__name__}") and find(f"skfort.{key}") is thing:
                 return f"skfort.{key}"
     name = f"{module}.{thing.__qualname__}"
-    # A public name outlasts the private module behind it.
+    # A public name stays the same when the private module behind it moves.
     public = f"{module.partition('._')[0]}.{thing.__qualname__}"
     return public if name not in _PARTS and _sklearn_export(public) is thing else name
 
@@ -153,21 +154,22 @@ def find(name: str) -> Any:
 
 
 def _sklearn_export(name: str) -> Any:
-    """Return what a public module of scikit-learn, if imported, offers as `name`."""
+    """Return what a public module of scikit-learn offers as `name`, or None."""
     module, _, attribute = name.rpartition(".")
-    if module.startswith("sklearn.") and "._" not in name and module in sys.modules:
-        return vars(sys.modules[module]).get(attribute)
-    return None
+    if not module.startswith("sklearn.") or "._" in name:
+        return None
+    # This imports only the packages that scikit-learn lists as public.
+    getattr(sklearn, module.split(".")[1], None)
+    return vars(sys.modules[module]).get(attribute) if module in sys.modules else None
 
 
 def is_known(name: str) -> bool:
-    """Tell whether `name` is trusted without the caller's word."""
+    """Tell whether `name` is trusted by default."""
     package, _, key = name.partition(".")
     if package == "skfort":
         return key in OWN
     if name in _PARTS:
         return True
-    # skops has imported all of scikit-learn, so no file chooses what is imported.
     found = _sklearn_export(name)
     if not hasattr(found, "__qualname__") or name_of(found) != name:
         return False

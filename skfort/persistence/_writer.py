@@ -161,6 +161,6 @@ def _stored_name(thing: Any) -> str:
         if find(name) is thing:
             return name
     raise Unstorable(
-        f"{name} cannot be imported by that name. It may be a lambda, a bound method or "
-        "something defined inside a function. Define it at the top level of a module."
+        f"{name} cannot be imported by that name. It may be a lambda, a bound method "
+        "or local to a function. Define it at the top level of a module."
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 from skfort._utils import require
 
-# With colours alone, series are lost in print and to the colour-blind.
+# Markers tell series apart in print, and for colour-blind readers.
 MARKERS = "osD^vPX*"
 
 

@@ -1,23 +1,37 @@
-"""Pictures of pauses."""
+"""Plots of the pauses before typed words."""
 
-from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.utils import check_scalar
 
-from skfort.corpus import Sentence, check_aligned, factorize, flatten
+from skfort._utils import PositiveInt, checked
+from skfort.corpus import (
+    Sentence,
+    Sentences,
+    TagLists,
+    check_aligned,
+    factorize,
+    flatten,
+)
 from skfort.plot._axes import new_axes
 from skfort.signals import TimedWords
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _PAUSE_COLOR, _WORD_COLOR = "#d55e00", "#0072b2"
-_AS_TYPED = {"parse_math": False, "usetex": False}
-_WORDS_A_ROW = 12
+_LITERAL_TEXT = {"parse_math": False, "usetex": False}
+_WORDS_PER_ROW = 12
 
 
+@checked
 def plot_pause_distribution(
-    X: Any, by: Any = "typist", *, max_groups: int = 20, ax: Any = None
-) -> Any:
+    X: Sentences,
+    by: str | TagLists = "typist",
+    *,
+    max_groups: PositiveInt = 20,
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Show the spread of pauses before words, for each typist or part of speech.
 
     Each group gets a box over the middle half of its pauses, and whiskers from the
@@ -27,16 +41,18 @@ def plot_pause_distribution(
     Parameters
     ----------
     X : sentences
-        From `skfort.signals.KeystrokeReplay`.
-    by : str or one list of tags a sentence, default="typist"
-        A key of ``meta`` or of ``extras``, or a tagger's predictions.
+        Typed text with its pauses, from `skfort.signals.KeystrokeReplay`.
+    by : str or list of lists of tags, default="typist"
+        What groups the words: a key of ``meta`` or of ``extras``, or predicted tags.
     max_groups : int, default=20
-        How many to show, of the groups with the most words.
+        How many groups to show. Those with the most words are chosen.
     ax : matplotlib Axes, default=None
+        Where to draw. None makes a new figure.
 
     Returns
     -------
     matplotlib Axes
+        The axes with the plot.
 
     Examples
     --------
@@ -46,7 +62,6 @@ def plot_pause_distribution(
     >>> [label.get_text().split()[0] for label in ax.get_yticklabels()]
     ['fast', 'brisk', 'steady', 'slow']
     """
-    check_scalar(max_groups, "max_groups", Integral, min_val=1)
     words = TimedWords.gather(X, "pause", "typist")
     if isinstance(by, str):
         by = [_column(sentence, by) for sentence in words.sentences]
@@ -73,7 +88,7 @@ def plot_pause_distribution(
     for box in boxes["boxes"]:
         box.set_facecolor((_WORD_COLOR, 0.25))
     labels = [f"{names[code]} ({counts[code]:,})" for _, code in groups]
-    ax.set_yticks(range(1, len(groups) + 1), labels, **_AS_TYPED)
+    ax.set_yticks(range(1, len(groups) + 1), labels, **_LITERAL_TEXT)
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.set(xlabel="Pause before the word (ms)", ylabel="Group (words)")
     ax.grid(axis="x", alpha=0.3)
@@ -81,8 +96,8 @@ def plot_pause_distribution(
 
 
 def plot_pause_splits(
-    sentence: Sentence, threshold: float = 500, *, ax: Any = None
-) -> Any:
+    sentence: Sentence, threshold: float = 500, *, ax: "Axes | None" = None
+) -> "Axes":
     """Show a sentence in the bursts in which it was typed, a row for each.
 
     A pause of at least `threshold` before a word starts a row, and a bar shows its
@@ -91,14 +106,16 @@ def plot_pause_splits(
     Parameters
     ----------
     sentence : Sentence
-        From `skfort.signals.KeystrokeReplay`.
+        Typed text with its pauses, from `skfort.signals.KeystrokeReplay`.
     threshold : float, default=500
-        Milliseconds.
+        The shortest pause that starts a burst, in milliseconds.
     ax : matplotlib Axes, default=None
+        Where to draw. None makes a new figure.
 
     Returns
     -------
     matplotlib Axes
+        The axes with the plot.
 
     Examples
     --------
@@ -110,16 +127,16 @@ def plot_pause_splits(
     pauses = TimedWords.gather([sentence], "pause", "typist").time
     if not len(pauses):
         raise ValueError("The sentence has no words to show.")
-    doubts = sentence.extras.get("uncertain", [False] * len(sentence))
+    uncertain = sentence.extras.get("uncertain", [False] * len(sentence))
     words = [
-        f"[{w}]" if doubt else w for w, doubt in zip(sentence, doubts, strict=True)
+        f"[{w}]" if flag else w for w, flag in zip(sentence, uncertain, strict=True)
     ]
     starts = np.union1d(0, np.flatnonzero(pauses >= threshold))
     bursts = np.split(np.array(words, object), starts[1:])
     labels = [
         "\n".join(
-            " ".join(burst[at : at + _WORDS_A_ROW])
-            for at in range(0, len(burst), _WORDS_A_ROW)
+            " ".join(burst[at : at + _WORDS_PER_ROW])
+            for at in range(0, len(burst), _WORDS_PER_ROW)
         )
         for burst in bursts
     ]
@@ -130,7 +147,7 @@ def plot_pause_splits(
     bars = ax.barh(rows, np.nan_to_num(pauses[starts]).clip(0), color=_PAUSE_COLOR)
     lengths = ["?" if np.isnan(pause) else f"{pause:,.0f}" for pause in pauses[starts]]
     ax.bar_label(bars, lengths, padding=3)
-    ax.set_yticks(rows, labels, **_AS_TYPED)
+    ax.set_yticks(rows, labels, **_LITERAL_TEXT)
     # Time runs to the right: first the pause, and then the words.
     ax.yaxis.tick_right()
     ax.tick_params(axis="y", length=0, labelsize="large")

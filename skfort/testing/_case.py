@@ -1,4 +1,4 @@
-"""A tagger under test, with its corpus, and what the checks ask of both."""
+"""A tagger under test, with its corpus, and the helpers that the checks share."""
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,7 +17,7 @@ from skfort._utils import address_fit_params, last_step
 from skfort.corpus import Sentence, check_rows, check_sentences
 
 
-class Case:
+class TaggerCase:
     """A tagger, the corpus and side data to fit it on, and one fit to compare with."""
 
     def __init__(self, tagger: Any, X: Any, y: Any, params: Mapping[str, Any]) -> None:
@@ -84,17 +84,17 @@ def predict(tagger: Any, X: Any) -> list[list[Any]]:
         and predicted.dtype == object
         and predicted.shape == (len(lengths),)
         and all(isinstance(tags, list) for tags in predicted),
-        "predict must return a 1-D object array with one list a sentence",
+        "predict must return a 1-D object array with one list per sentence",
     )
     expect(
         [len(tags) for tags in predicted] == lengths,
-        "predict must return one tag a token",
+        "predict must return one tag per token",
     )
     return list(predicted)
 
 
 def in_threads(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-    """Call `function` on all items at once, in threads that take very short turns."""
+    """Call `function` on all items at once, in threads that switch very often."""
 
     def call(item: Any) -> Any:
         start.wait()

@@ -6,13 +6,14 @@ from textwrap import shorten
 from typing import Any
 
 from sklearn import config_context
+from sklearn.base import BaseEstimator
 from sklearn.utils import estimator_checks
 
 from skfort._utils import address_fit_params, last_step
+from skfort.corpus import Sentences, TagLists
 from skfort.datasets import load_sample
-from skfort.testing._case import Case
-from skfort.testing._composition import COMPOSITION_CHECKS
-from skfort.testing._contract import CONTRACT_CHECKS
+from skfort.testing import _composition, _contract
+from skfort.testing._case import TaggerCase
 
 # Those of scikit-learn's checks that do not fit on a numeric matrix.
 _SKLEARN_CHECKS = (
@@ -32,9 +33,9 @@ _N_SENTENCES = 40
 
 
 def check_tagger(
-    tagger: Any,
-    X: Any = None,
-    y: Any = None,
+    tagger: BaseEstimator,
+    X: Sentences | None = None,
+    y: TagLists | None = None,
     *,
     params: Mapping[str, Any] | None = None,
 ) -> None:
@@ -50,8 +51,8 @@ def check_tagger(
     Parameters
     ----------
     tagger : estimator or Pipeline
-        It is not changed. If it learns without tags, its estimator tags must say so,
-        with ``target_tags.required = False``.
+        The tagger to check, which is not changed. If it learns without tags, its
+        estimator tags must say so, with ``target_tags.required = False``.
     X, y : sentences and their tags, default=None
         A few dozen sentences that suit the tagger. None means 40 of those of
         `skfort.datasets.load_sample`, with parts of speech. With span tags, a
@@ -72,15 +73,16 @@ def check_tagger(
     if (X is None) != (y is None):
         raise ValueError("Give both X and y, or neither: scoring needs the tags.")
     if X is None:
-        X, y = load_sample()
-        step = max(1, len(X) // _N_SENTENCES)
-        X, y = X[::step][:_N_SENTENCES], y[::step][:_N_SENTENCES]
+        X, y = (
+            rows[:: max(1, len(rows) // _N_SENTENCES)][:_N_SENTENCES]
+            for rows in load_sample()
+        )
     params = params or {}
     for name, value in params.items():
         if not address_fit_params(tagger, {name: value}):
             raise ValueError(f"The tagger's fit does not take {name!r}.")
     failures = {}
-    for name, routing, check in _checks(Case(tagger, X, y, params)):
+    for name, routing, check in _checks(TaggerCase(tagger, X, y, params)):
         try:
             with config_context(enable_metadata_routing=routing):
                 check()
@@ -96,13 +98,17 @@ def check_tagger(
         ) from next(iter(failures.values()))
 
 
-def _checks(case: Case) -> Iterator[tuple[str, bool, Callable[[], None]]]:
+def _checks(case: TaggerCase) -> Iterator[tuple[str, bool, Callable[[], None]]]:
     """Yield each check's name, its routing mode, and the call that runs it."""
     _, final = last_step(case.tagger)
     for name in _SKLEARN_CHECKS:
         check = getattr(estimator_checks, name)
         yield name, False, partial(check, type(final).__name__, final)
-    for check in (*CONTRACT_CHECKS, *COMPOSITION_CHECKS):
-        yield check.__name__, False, partial(check, case)
-    for check in COMPOSITION_CHECKS:
-        yield check.__name__, True, partial(check, case)
+    for module, routing in (
+        (_contract, False),
+        (_composition, False),
+        (_composition, True),
+    ):
+        for name, check in vars(module).items():
+            if name.startswith("check_"):
+                yield name, routing, partial(check, case)

@@ -1,4 +1,7 @@
-"""Checks of a tagger inside scikit-learn's pipelines, searches and validation."""
+"""Checks of a tagger inside scikit-learn's pipelines, searches and validation.
+
+`check_tagger` runs every function here whose name starts with ``check_``.
+"""
 
 from typing import Any
 
@@ -17,28 +20,28 @@ from sklearn.preprocessing import FunctionTransformer
 
 from skfort._utils import last_step
 from skfort.metrics import tagging_score
-from skfort.testing._case import Case, expect, predict
+from skfort.testing._case import TaggerCase, expect, predict
 
-# A number of folds, not a splitter: that is where a classifier's tags would show.
+# With a number of folds, scikit-learn would try to stratify a classifier's ragged y.
 _N_FOLDS = 2
 # Two candidates are enough for a search, and these suit any tagger.
 _GRID: list[dict[str, Any]] = [{}, {}]
 
 
-def check_pipeline(case: Case) -> None:
+def check_pipeline(case: TaggerCase) -> None:
     """As the last step of a pipeline, the tagger does what it does alone."""
     steps = [("same", FunctionTransformer()), ("tagger", clone(case.tagger))]
     _fit_and_compare(case, Pipeline(steps))
 
 
-def check_grid_search(case: Case) -> None:
+def check_grid_search(case: TaggerCase) -> None:
     """A search scores the tagger, and refits it on everything."""
     search = GridSearchCV(case.tagger, _GRID[:1], cv=_N_FOLDS, error_score="raise")
     _fit_and_compare(case, search)
     _require_scores(search.cv_results_["mean_test_score"])
 
 
-def check_halving_search(case: Case) -> None:
+def check_halving_search(case: TaggerCase) -> None:
     """A halving search can subsample the corpus."""
     search = HalvingGridSearchCV(
         case.tagger,
@@ -53,7 +56,7 @@ def check_halving_search(case: Case) -> None:
     _require_scores(search.cv_results_["mean_test_score"])
 
 
-def check_cross_val_predict(case: Case) -> None:
+def check_cross_val_predict(case: TaggerCase) -> None:
     """Held-out tags come back in order, and weights reach each fold's fit."""
     tagger, X, y = clone(case.tagger), case.X, case.y
     weights = 1.0 + 9 * (np.arange(len(X)) % 3)
@@ -70,7 +73,7 @@ def check_cross_val_predict(case: Case) -> None:
     )
 
 
-def check_learning_curve(case: Case) -> None:
+def check_learning_curve(case: TaggerCase) -> None:
     """The tagger can be scored at several sizes of training set."""
     _, train_scores, test_scores = learning_curve(
         case.tagger,
@@ -84,7 +87,7 @@ def check_learning_curve(case: Case) -> None:
     _require_scores(np.concatenate([train_scores, test_scores]))
 
 
-def _fit_and_compare(case: Case, wrapper: Any) -> None:
+def _fit_and_compare(case: TaggerCase, wrapper: Any) -> None:
     wrapper.fit(case.X, case.y, **case.fit_params(wrapper))
     expect(
         predict(wrapper, case.X) == case.predicted
@@ -97,12 +100,3 @@ def _fit_and_compare(case: Case, wrapper: Any) -> None:
 
 def _require_scores(scores: np.ndarray) -> None:
     expect(np.all((scores >= 0) & (scores <= 1)), "scores must lie between 0 and 1")
-
-
-COMPOSITION_CHECKS = (
-    check_pipeline,
-    check_grid_search,
-    check_halving_search,
-    check_cross_val_predict,
-    check_learning_curve,
-)

@@ -1,4 +1,7 @@
-"""Checks of a tagger on its own: its input, its output and its fitted state."""
+"""Checks of a tagger on its own: its input, its output and its fitted state.
+
+`check_tagger` runs every function here whose name starts with ``check_``.
+"""
 
 import io
 import pickle
@@ -23,14 +26,21 @@ from skfort.corpus import (
 )
 from skfort.metrics import tagging_score, token_accuracy
 from skfort.persistence import UntrustedError, load, save
-from skfort.testing._case import Case, expect, in_threads, predict, refused, shorten
+from skfort.testing._case import (
+    TaggerCase,
+    expect,
+    in_threads,
+    predict,
+    refused,
+    shorten,
+)
 
 # Probabilities may differ by the rounding of float32 sums in another order.
 _ROUNDING = 1e-4
 _N_THREADS = 4
 
 
-def check_fit(case: Case) -> None:
+def check_fit(case: TaggerCase) -> None:
     """Fitting returns the tagger and changes nothing but its fitted state."""
     tagger, X, y = clone(case.tagger), case.X, case.y
     expect(not is_classifier(tagger), "a tagger must not be a ClassifierMixin")
@@ -50,7 +60,7 @@ def _global_randomness() -> bytes:
     return pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002
 
 
-def check_ragged_sentences(case: Case) -> None:
+def check_ragged_sentences(case: TaggerCase) -> None:
     """Sentences of different lengths are tagged from ``classes_``, and scored."""
     expect(
         set(flatten(case.predicted)) <= set(case.fitted.classes_),
@@ -63,12 +73,12 @@ def check_ragged_sentences(case: Case) -> None:
     )
 
 
-def check_valid_spans(case: Case) -> None:
+def check_valid_spans(case: TaggerCase) -> None:
     """A tagger that has a ``scheme_`` predicts only spans that are valid in it."""
     scheme = getattr(last_step(case.fitted)[1], "scheme_", None)
     if scheme in (None, "IO"):
         return
-    # Backwards, the words of a span invite a tagger to open it with its last tag.
+    # Backwards, a span's words tempt a tagger to open it with its closing tag.
     for X in (case.X, _backwards(case.X)):
         predicted = predict(case.fitted, X)
         expect(
@@ -83,17 +93,17 @@ def _backwards(X: list[Any]) -> list[Any]:
     ]
 
 
-def check_equal_length_sentences(case: Case) -> None:
-    """NumPy makes a matrix of equally long lists, which must not show."""
+def check_equal_length_sentences(case: TaggerCase) -> None:
+    """NumPy makes a matrix of equally long lists, which must change nothing."""
     _check_shortened(case, int(np.median([len(sentence) for sentence in case.X])))
 
 
-def check_one_token_sentences(case: Case) -> None:
+def check_one_token_sentences(case: TaggerCase) -> None:
     """A corpus may have no transitions at all."""
     _check_shortened(case, 1)
 
 
-def _check_shortened(case: Case, length: int) -> None:
+def _check_shortened(case: TaggerCase, length: int) -> None:
     X = [shorten(sentence, length) for sentence in case.X if len(sentence) >= length]
     y = [tags[:length] for tags in case.y if len(tags) >= length]
     for tagger in (case.fitted, case.fit(X, y)):
@@ -102,7 +112,7 @@ def _check_shortened(case: Case, length: int) -> None:
         expect(0 <= tagger.score(X, y) <= 1, "score must lie between 0 and 1")
 
 
-def check_empty_sentences(case: Case) -> None:
+def check_empty_sentences(case: TaggerCase) -> None:
     """An empty sentence, wherever it stands, gets an empty list of tags."""
     X, y = case.X, case.y
     empty = shorten(X[0], 0)
@@ -119,7 +129,7 @@ def check_empty_sentences(case: Case) -> None:
         _probabilities(tagger, sentences)
 
 
-def check_containers(case: Case) -> None:
+def check_containers(case: TaggerCase) -> None:
     """An object array, a Series and a DataFrame mean the same as a list."""
     # An index that is not 0, 1, 2... exposes look-ups by label.
     index = np.arange(len(case.X))[::-1] + 1
@@ -135,7 +145,7 @@ def check_containers(case: Case) -> None:
         )
 
 
-def check_bad_input(case: Case) -> None:
+def check_bad_input(case: TaggerCase) -> None:
     """Text that is not split, and tags that do not line up, are refused."""
     tagger, text = case.fitted, [" ".join(sentence) for sentence in case.X]
     with refused("predict on strings in place of token lists"):
@@ -148,7 +158,7 @@ def check_bad_input(case: Case) -> None:
             case.fit(case.X, [[*first, flatten(case.y)[0]], *others])
 
 
-def check_partial_tags(case: Case) -> None:
+def check_partial_tags(case: TaggerCase) -> None:
     """None and sets of tags say what is not known, and are not classes."""
     if not case.supervised:
         return
@@ -166,7 +176,7 @@ def check_partial_tags(case: Case) -> None:
     )
 
 
-def check_batch_invariance(case: Case) -> None:
+def check_batch_invariance(case: TaggerCase) -> None:
     """A sentence's tags do not depend on the sentences that come with it."""
     tagger, X = case.fitted, case.X
     together = _probabilities(tagger, X)
@@ -191,7 +201,7 @@ def _probabilities(tagger: Any, X: list[Any]) -> list[np.ndarray]:
     matrices = list(tagger.predict_proba(X))
     expect(
         list(map(np.shape, matrices)) == [(len(s), len(tagger.classes_)) for s in X],
-        "predict_proba must return one (n_tokens, n_classes) matrix a sentence",
+        "predict_proba must return one (n_tokens, n_classes) matrix per sentence",
     )
     expect(
         all(
@@ -211,7 +221,7 @@ class _SentenceFinder(pickle.Pickler):
         )
 
 
-def check_pickle(case: Case) -> None:
+def check_pickle(case: TaggerCase) -> None:
     """A fitted tagger survives pickling, and keeps no sentences."""
     copy = pickle.loads(pickle.dumps(case.fitted))
     expect(
@@ -221,7 +231,7 @@ def check_pickle(case: Case) -> None:
     _SentenceFinder(io.BytesIO()).dump(case.fitted)
 
 
-def check_threads(case: Case) -> None:
+def check_threads(case: TaggerCase) -> None:
     """Threads that share a tagger, even one just loaded, get what one thread would."""
 
     def outputs(tagger: Any, X: list[Any]) -> tuple[Any, list[np.ndarray]]:
@@ -230,9 +240,9 @@ def check_threads(case: Case) -> None:
     batches = [case.X[first::_N_THREADS] for first in range(_N_THREADS)]
     for shared in (case.fitted, pickle.loads(pickle.dumps(case.fitted))):
         found = in_threads(partial(outputs, shared), batches)
-        for batch, (tags, chances) in zip(batches, found, strict=True):
-            serial_tags, serial_chances = outputs(shared, batch)
-            pairs = zip(chances, serial_chances, strict=True)
+        for batch, (tags, matrices) in zip(batches, found, strict=True):
+            serial_tags, serial_matrices = outputs(shared, batch)
+            pairs = zip(matrices, serial_matrices, strict=True)
             expect(
                 tags == serial_tags
                 and all(np.allclose(a, b, atol=_ROUNDING) for a, b in pairs),
@@ -240,14 +250,14 @@ def check_threads(case: Case) -> None:
             )
 
 
-def check_saving(case: Case) -> None:
+def check_saving(case: TaggerCase) -> None:
     """A saved tagger comes back the same. Only a user's own parts may be refused."""
     with TemporaryDirectory() as folder:
         path = Path(folder, "tagger.skops")
         try:
             save(case.fitted, path)
         except TypeError:
-            if _has_foreign_part(case.tagger):
+            if _has_third_party_part(case.tagger):
                 return
             raise
         try:
@@ -257,14 +267,14 @@ def check_saving(case: Case) -> None:
     expect(_same_model(case, loaded), "a saved and loaded tagger must be the same")
 
 
-def _has_foreign_part(tagger: Any) -> bool:
+def _has_third_party_part(tagger: Any) -> bool:
     parts = [tagger, *tagger.get_params().values()]
     parts += flatten(part for part in parts if isinstance(part, list | tuple))
     packages = {getattr(part, "__module__", "skfort").split(".")[0] for part in parts}
     return not packages <= {"skfort", "sklearn"}
 
 
-def check_clone(case: Case) -> None:
+def check_clone(case: TaggerCase) -> None:
     """A clone starts afresh, and so does a second fit."""
     tagger = clone(case.fitted)
     with refused("predict on the clone of a fitted tagger"):
@@ -277,9 +287,9 @@ def check_clone(case: Case) -> None:
     expect(_same_model(case, tagger), "fit must forget an earlier fit")
 
 
-def _same_model(case: Case, tagger: Any, other: Any = None) -> bool:
+def _same_model(case: TaggerCase, tagger: Any, other: Any = None) -> bool:
     taggers, X = (tagger, case.fitted if other is None else other), case.X
-    # Backwards, the sentences are new, and so tell apart models that know X by heart.
+    # Backwards, the sentences are new, and so tell apart models that have memorised X.
     X += _backwards(X)
     pairs = zip(*(_probabilities(one, X) for one in taggers), strict=True)
     return predict(taggers[0], X) == predict(taggers[1], X) and all(
@@ -287,8 +297,8 @@ def _same_model(case: Case, tagger: Any, other: Any = None) -> bool:
     )
 
 
-def check_weights(case: Case) -> None:
-    """Weights are one a sentence or one a token, and the heavier tags win."""
+def check_weights(case: TaggerCase) -> None:
+    """Weights are per sentence or per token, and heavier tags count for more."""
     if not case.takes_weights:
         return
     X, y = case.X, case.y
@@ -313,7 +323,7 @@ def check_weights(case: Case) -> None:
         _check_heavier_tags_win(case)
 
 
-def _check_heavier_tags_win(case: Case) -> None:
+def _check_heavier_tags_win(case: TaggerCase) -> None:
     tags = list(dict.fromkeys(t for t in flatten(case.y) if isinstance(t, str | int)))
     rotated = dict(zip(tags, tags[1:] + tags[:1], strict=True))
     rival = [[rotated[t] if t in tags else None for t in row] for row in case.y]
@@ -326,22 +336,3 @@ def _check_heavier_tags_win(case: Case) -> None:
         accuracies[0] > accuracies[1],
         "where two copies of a sentence disagree, the heavier one must count for more",
     )
-
-
-CONTRACT_CHECKS = (
-    check_fit,
-    check_ragged_sentences,
-    check_valid_spans,
-    check_equal_length_sentences,
-    check_one_token_sentences,
-    check_empty_sentences,
-    check_containers,
-    check_bad_input,
-    check_partial_tags,
-    check_batch_invariance,
-    check_pickle,
-    check_threads,
-    check_saving,
-    check_clone,
-    check_weights,
-)

@@ -24,8 +24,8 @@ from sklearn.model_selection import (
     RandomizedSearchCV,
 )
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.neighbors import KNeighborsClassifier
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
@@ -163,7 +163,7 @@ def test_a_model_from_a_missing_device_predicts_here(device, recipes, again):
 
 
 def test_loading_and_saving_import_no_torch(recipes, path):
-    save(make_pipeline(TfidfVectorizer(), GaussianNB()), path)
+    save(make_pipeline(StandardScaler(), GaussianNB()), path)
     code = (
         "import sys, skfort; model = skfort.load(sys.argv[1]); model.predict([['a']]);"
         "skfort.load(sys.argv[2]); skfort.save(model, sys.argv[2]);"
