@@ -19,7 +19,7 @@ def trim_doctests(app, docname, source):
 
 
 def bind_spreads(app, docname, source):
-    """Keep a mean and its spread on one line of a narrow column."""
+    """Keep a mean and its standard deviation on one line in a narrow table column."""
     source[0] = source[0].replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}")
 
 

@@ -1,7 +1,8 @@
 """Show a stored plot for each example that a build does not run.
 
-``doc/pictures`` holds the first plot of each example, which a build that runs the
-examples renews. ``domain_search.py`` plots nothing, and has a diagram of its splits.
+``doc/pictures`` holds the first plot of each example. A build that runs the examples
+redraws them. ``domain_search.py`` plots nothing, so its picture is a diagram of its
+splits.
 """
 
 from pathlib import Path
@@ -26,7 +27,7 @@ def drawn_plot(name):
 
 
 def place_thumbnails(app):
-    """sphinx-gallery keeps the thumbnail that it finds, unless it has a plot."""
+    """Make thumbnails, which sphinx-gallery keeps for examples that it does not run."""
     folder = GALLERY / "images" / "thumb"
     folder.mkdir(parents=True, exist_ok=True)
     for picture in PICTURES.glob("*.png"):

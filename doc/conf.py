@@ -55,7 +55,9 @@ html_theme = "pydata_sphinx_theme"
 html_title = f"skfort {release}"
 html_static_path = ["_static"]
 html_css_files = ["skfort.css"]
-html_sidebars = {"**": ["contents"], "results": []}  # Its tables need the room.
+# The tables of results need the sidebar's room.
+wide_pages = (Path(__file__).parent / "results").glob("*.md")
+html_sidebars = {"**": ["contents"]} | {f"results/{p.stem}": [] for p in wide_pages}
 html_show_copyright = False
 html_show_sourcelink = False
 html_theme_options = {
@@ -68,7 +70,7 @@ html_theme_options = {
 
 
 def skip_foreign_members(app, what, name, member, skip, options):
-    """Leave out what a class has from scikit-learn, pandas and the built-in types."""
+    """Leave out members inherited from scikit-learn, pandas and the built-in types."""
     function = getattr(member, "fget", None) or getattr(member, "func", member)
     is_ours = str(getattr(function, "__module__", "")).startswith("skfort")
     return skip or not is_ours

@@ -3,8 +3,9 @@ Tune a tagger for domains that it has not seen
 ==============================================
 
 Settings that are best on held-out sentences of the training domain need not be best
-elsewhere. This searches the features and the CRF while leaving one whole domain out,
-and then compares the winner with two baselines on each domain in turn.
+elsewhere. This example searches the settings of the features and of the CRF, and leaves
+one whole domain out of each fold. It then compares the winner with two baselines on
+each domain in turn.
 
 It runs offline on the bundled sample. With the argument ``ewt`` it fetches the
 English Web Treebank and uses its five genres.
@@ -32,7 +33,7 @@ print(f"Best: {search.best_params_}, accuracy {search.best_score_:.4f}\n")
 
 # %%
 # The winner was chosen on these same domains, so its score is a little optimistic.
-# The default settings were not.
+# The untuned CRF shows how much the search adds.
 
 table = benchmark(
     {"tuned CRF": search.best_estimator_, "default CRF": CRFTagger()}, X, y

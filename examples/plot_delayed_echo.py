@@ -17,11 +17,11 @@ import numpy as np
 from skfort.neural import BiLSTMTagger
 from skfort.taggers import MostFrequentTagger
 
-random = np.random.default_rng(0)
+rng = np.random.default_rng(0)
 
 
 def echoes(n_sequences, length):
-    X = random.choice(["0", "1"], (n_sequences, length)).tolist()
+    X = rng.choice(["0", "1"], (n_sequences, length)).tolist()
     return X, [["0", "0", *bits[:-2]] for bits in X]
 
 
@@ -29,7 +29,7 @@ X, y = echoes(200, 12)
 X_long, y_long = echoes(20, 500)
 
 # %%
-# The plainest net there is: one layer of tanh units that reads from left to right.
+# Use the simplest recurrent net: one layer of tanh units that reads from left to right.
 
 net = BiLSTMTagger(
     cell="rnn",
@@ -47,13 +47,13 @@ for name, tagger in {"No memory": MostFrequentTagger().fit(X, y), "RNN": net}.it
     print(f"{name}: {tagger.score(X_long, y_long):.1%} right on sequences of 500")
 
 # %%
-# Look inside with a PyTorch hook. The units form a bucket chain: one marks the input,
-# another repeats that a step later, and others a step later still.
+# Record the hidden states with a PyTorch hook. The units form a delay line. One copies
+# the input, another repeats it a step later, and others repeat it a step later still.
 
 states = []
 net.module_.layers[0].register_forward_hook(lambda _, __, out: states.append(out))
 bits = list("0001000000110000010100000")
-(chances,) = net.predict_proba([bits])
+(probabilities,) = net.predict_proba([bits])
 
 figure, axes = plt.subplot_mosaic(
     [["input", "loss"], ["units", "loss"], ["output", "loss"]],
@@ -67,7 +67,7 @@ axes["input"].bar(steps, list(map(int, bits)))
 axes["input"].set(ylabel="input", title="Each 1 comes back two steps later")
 axes["units"].imshow(states[0].T, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
 axes["units"].set(ylabel="hidden unit", yticks=range(4))
-axes["output"].bar(steps, chances[:, 1], color="C1")
+axes["output"].bar(steps, probabilities[:, 1], color="C1")
 axes["output"].set(ylabel="P(output is 1)", xlabel="step", ylim=(0, 1.05))
 for name in ("input", "units"):
     axes[name].sharex(axes["output"])

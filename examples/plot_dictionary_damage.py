@@ -2,15 +2,16 @@
 Tagging from a poor dictionary
 ==============================
 
-Real dictionaries lack most rare words. This redraws the second comparison of Smith and
-Eisner (2005), on English web text with 17 tags: the dictionary loses more and more
-words, which may then take any tag. Spelling makes up for much of the loss.
+Real dictionaries lack most rare words. Here more and more words are removed from the
+dictionary, and a removed word may take any tag. Spelling features make up for much of
+the loss. This repeats the second comparison of Smith and Eisner (2005), on English web
+text with 17 tags.
 
 The treebank is development data for the tagger's defaults.
 """
 
 # %%
-# Take 24,000 tokens, and thin out the dictionary that their own tags give.
+# Take 24,000 tokens, build a dictionary from their tags, and remove words from it.
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -48,7 +49,7 @@ scores = {
 }
 
 # %%
-# No tagger saw a tag in context. All tokens are scored.
+# The taggers saw only the text and the dictionary. Accuracy is over all tokens.
 
 tokens = flatten(X)
 labels = [

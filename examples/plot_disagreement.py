@@ -34,12 +34,12 @@ ax.set(title="Danish experts (% of row)", xlabel="The other's tag", ylabel="One'
 
 X, y = fetch_ewt("train")
 text, truth = fetch_ewt("dev")
-random = np.random.default_rng(0)
+rng = np.random.default_rng(0)
 sizes = 10 * 2 ** np.arange(9)
-samples = np.split(random.permutation(len(X)), sizes.cumsum())[:-1]
-seats = random.random((len(text), len(sizes))).argsort() < 3
+samples = np.split(rng.permutation(len(X)), sizes.cumsum())[:-1]
+assigned = rng.random((len(text), len(sizes))).argsort() < 3
 annotations, accuracies = {}, []
-for rows, seen in zip(samples, seats.T, strict=True):
+for rows, seen in zip(samples, assigned.T, strict=True):
     tags = CRFTagger().fit([X[i] for i in rows], [y[i] for i in rows]).predict(text)
     annotations[len(rows)] = {index: tags[index] for index in np.flatnonzero(seen)}
     accuracies.append(token_accuracy(truth, tags))

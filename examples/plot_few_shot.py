@@ -8,8 +8,8 @@ first run.
 """
 
 # %%
-# Small samples keep this quick. Beside the encoder's vectors, each word is a feature of
-# its own, so that adapting can remember it.
+# Small samples keep this quick. Each word is a feature beside the encoder's vector, so
+# that the tagger can memorise the words of the few tagged sentences.
 
 import matplotlib.pyplot as plt
 
@@ -25,8 +25,9 @@ words = TokenFeatures(prefixes=0, suffixes=0, shape=False, window=0)
 features = TokenUnion([("encoder", EncoderFeatures()), ("words", words)])
 
 # %%
-# Joint training is the baseline: it adapts in the same way, but has not practised it.
-# It learns no rates, so a fair comparison tries several.
+# The baseline is joint training on all six languages. It adapts in the same way, but
+# was not trained to adapt. It does not learn its own learning rates either, so a fair
+# comparison tries several.
 
 joint, minimax = (
     MetaLearningTagger(features=features, criterion=criterion, max_epochs=10).fit(X, y)
@@ -43,7 +44,8 @@ plot_few_shot_curves(scores, "mean", ax=left)
 plot_few_shot_curves(scores, "worst", ax=right)
 
 # %%
-# The adversary moves its weight to the languages that adapt worst.
+# Minimax training has an adversary, which gives more weight to the training languages
+# that adapt worst.
 
 minimax.adversary_history_.plot(ylabel="Share of the risk")
 plt.show()

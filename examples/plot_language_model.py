@@ -3,7 +3,7 @@ A language model from a few verses
 ==================================
 
 An LSTM that has read a dozen languages learns another, Mam, from 5 to 80 verses. Then
-it learns Romani too, and we see how much Mam is left. The model is far smaller than the
+it learns Romani too, and forgets part of its Mam. The model is far smaller than the
 default, so that this runs in under a minute. The Bibles are downloaded on the first
 run.
 """
@@ -53,7 +53,8 @@ curves = pd.DataFrame(bits).T
 print(curves.round(3).to_string())
 
 # %%
-# What was learnt of Mam is now part of the prior. ``retention`` is its weight.
+# What the model learnt of Mam is now part of its prior. A higher ``retention`` keeps
+# more of it, and makes Romani harder to learn.
 
 pool, romani_test = split("rmn")
 updates = {f"retention={weight}": {"retention": weight} for weight in (1, 10, 100)}
@@ -65,6 +66,7 @@ both_languages = pd.DataFrame(later, ["Mam", "Romani"]).T
 print(both_languages.round(3))
 
 # %%
+# Both plots are in bits a character, so lower is better.
 
 _, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
 curves.plot(ax=left, marker="o", xlabel="verses of Mam", ylabel="bits a character")

@@ -2,17 +2,18 @@
 Links as free labels
 ====================
 
-Whoever links a name marks where it begins and ends. With 33 Wikipedia pages, an
-entity tagger that has few labelled sentences finds more names. The same pages
-without their links do much less. On tweets, though, taking runs of capitalised words
-for links does about as well.
+An author who links a name marks where it begins and ends. An entity tagger with few
+labelled sentences finds more names after it has also learnt from 33 Wikipedia pages.
+The same pages help much less without their links. On tweets, though, treating each run
+of capitalised words as a link does about as well.
 
 The scores are on the development set of WNUT-17, over three draws of the labelled
 sentences.
 """
 
 # %%
-# A link says that its words are one entity, but not of which type. All else is unknown.
+# A link says that its words form one entity, but not of which type. The tags of the
+# other words are unknown.
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -32,7 +33,8 @@ for word, tags in zip(sentence, sentence.extras["label"], strict=True):
     print(f"{word:14}", " or ".join(sorted({t[0] for t in tags})) if tags else "?")
 
 # %%
-# Self-training fills in the rest. The control differs only in having no labeler.
+# Self-training fills in the unknown tags. The control self-trains on the same pages,
+# but ignores their links.
 
 taggers = {
     "Wikipedia with its links": SelfTrainingTagger(labeler=MarkupLabeler()),

@@ -1,11 +1,12 @@
 """
-Which damage teaches grammar?
-=============================
+Which neighbourhood teaches grammar?
+====================================
 
-Contrastive estimation learns why a sentence was written and its damaged copies were
-not, so the kind of damage decides what it learns. This redraws the first comparison of
-Smith and Eisner (2005) on the public sample of the Penn Treebank. Swapping words
-teaches far more than deleting them, since a deletion often leaves a good sentence.
+Contrastive estimation learns to prefer each real sentence to its *neighbourhood*, a set
+of damaged copies. So the kind of damage decides what it learns. Swapping words teaches
+far more than deleting them, since a deletion often leaves a good sentence. This repeats
+the first comparison of Smith and Eisner (2005), on the public sample of the Penn
+Treebank.
 
 The sample is development data for the tagger's defaults.
 """

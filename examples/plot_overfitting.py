@@ -20,10 +20,9 @@ from skfort.datasets import fetch_ewt
 from skfort.neural import BiLSTMTagger
 
 X, y = (part[::10][:200] for part in fetch_ewt("dev"))
-random, tags = np.random.default_rng(0), sorted(set(flatten(y)))
+rng, tags = np.random.default_rng(0), sorted(set(flatten(y)))
 noisy = [
-    [str(random.choice(tags)) if random.random() < 0.2 else tag for tag in row]
-    for row in y
+    [str(rng.choice(tags)) if rng.random() < 0.2 else tag for tag in row] for row in y
 ]
 
 # %%
@@ -32,7 +31,7 @@ noisy = [
 
 N_EPOCHS = 40
 unregularised = {"dropout": 0, "word_dropout": 0, "case_dropout": 0}
-cures = {
+regularisers = {
     "No cure": {},
     "L1": {"l1": 2.5e-4},
     "L2": {"l2": 2.5e-3},
@@ -47,15 +46,15 @@ histories = {
         early_stopping=True,
         validation_fraction=0.25,
         n_iter_no_change=N_EPOCHS,
-        **unregularised | cure,
+        **unregularised | settings,
     )
     .fit(X, noisy)
     .history_
-    for name, cure in cures.items()
+    for name, settings in regularisers.items()
 }
 
 # %%
-# Without a cure, the net ends up sure of its wrong answers.
+# Without regularisation, the net ends up sure of its wrong answers.
 
 figure, axes = plt.subplots(1, 4, figsize=(10, 3.2), sharey=True, layout="constrained")
 for ax, (name, history) in zip(axes, histories.items(), strict=True):

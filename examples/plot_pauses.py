@@ -2,9 +2,9 @@
 Where typists pause
 ===================
 
-A keystroke log becomes sentences in which each word knows the pause before it. These
-logs are of 55 people who answered questions in their own words. For yours, use
-``skfort.io.read_keystrokes("your/logs")``.
+This example turns keystroke logs into sentences, with the length of the pause before
+each word. The logs are of 55 people who answered questions in their own words. To read
+your own, use ``skfort.io.read_keystrokes("your/logs")``.
 """
 
 import matplotlib.pyplot as plt
@@ -32,15 +32,15 @@ ax = plot_pause_distribution(X, max_groups=14)
 ax.set(title="Pauses by typist", ylabel="Typist (words)")
 
 # %%
-# Any tagger's predictions can group the pauses too.
+# The pauses can also be grouped by the tags that a tagger predicts.
 
 tags = CRFTagger().fit(*fetch_ewt()).predict(X)
 ax = plot_pause_distribution(X, by=tags, max_groups=14)
 ax.set(title="Pauses by part of speech", ylabel="Tag (words)")
 
 # %%
-# Cut at its longer pauses, a sentence falls into bursts. Some are phrases, and some
-# are not.
+# Split a sentence at its longer pauses. Some of the pieces are phrases, and some are
+# not.
 
 plot_pause_splits(sentence, threshold=400).set_title("A sentence split at its pauses")
 plt.show()

@@ -4,7 +4,8 @@ What shifts between domains, and what it costs
 
 A tagger is trained on four genres of web text and tested on the fifth, and on tweets.
 It copes with the genres, but not with the tweets, where a quarter of the words are new.
-Weighting changes next to nothing: no weight can teach a word that is not there.
+Importance weighting changes next to nothing, because no weight can teach a word that
+the training data lacks.
 """
 
 # %%

@@ -2,9 +2,9 @@
 From news to tweets
 ===================
 
-A chunker trained on the Wall Street Journal meets Twitter. Given tweets without any
-tags, `DomainRobustTagger` wins back part of the loss, most of all on the tokens that
-the news never had.
+A chunker that was trained on the Wall Street Journal does much worse on tweets. Given
+tweets without any tags, `DomainRobustTagger` wins back part of the loss. It gains most
+on the tokens that never occur in the news.
 
 These 200 tweets are development data for the tagger's defaults.
 """
@@ -28,7 +28,7 @@ plain = CRFTagger().fit(news, chunks)
 robust = DomainRobustTagger().fit(news, chunks, target=target)
 
 # %%
-# The first step respells a tweet in the words of the news.
+# The first step normalises a tweet's spelling, using words that occur in the news.
 
 tweet = ["@sam", "r", "u", "comin", "2nite", "??", "sooo", "EXCITED", "#party"]
 print(*robust.normalizer_.transform([tweet])[0])

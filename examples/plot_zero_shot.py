@@ -8,7 +8,7 @@ tagged for the other. Only English has both. The corpora and multilingual BERT
 """
 
 # %%
-# Hold out one colour of the chessboard of tasks and languages.
+# Hold out one task in each language but English, alternating between the two tasks.
 
 import matplotlib.pyplot as plt
 
@@ -31,8 +31,8 @@ X, y = encoder.fit_transform(sentences[seen]), tags[seen]
 X_new, y_new = encoder.transform(sentences[unseen]), tags[unseen]
 
 # %%
-# The baseline to beat is one head a task, shared by all languages. Here names gain on
-# it, and parts of speech do not.
+# The baseline has one classifier, or head, for each task, which all languages share.
+# Here the factorized tagger beats it on names, but not on parts of speech.
 
 tagger = FactorizedZeroShotClassifier().fit(X, y)
 scores = scores_by_pair(y_new, tagger.predict(X_new), X=X_new)
@@ -45,7 +45,7 @@ plot_scores_by_pair(scores, ax=top).set_title("Scores on the held-out pairs")
 plot_scores_by_pair(scores - baseline, ax=bottom).set_title("Gain over the shared head")
 
 # %%
-# Entropy needs no tags, so it can warn of a pair that is going badly.
+# Entropy needs no gold tags, so it can warn that a language is being tagged badly.
 
 print(tagger.predict_entropy(X_new, by="pair").round(2))
 

@@ -46,6 +46,13 @@ def test_the_readme_links_to_every_page():
     assert pages - set(re.findall(r"doc/(\w+\.md)", read(ROOT / "README.md"))) == set()
 
 
+def test_every_benchmark_script_is_listed():
+    folder = ROOT / "benchmarks"
+    listed = re.findall(r"`([\w*]+\.py)`", read(folder / "README.md"))
+    described = {script for pattern in listed for script in folder.glob(pattern)}
+    assert set(folder.glob("*.py")) - described == set()
+
+
 def test_the_layer_map_has_every_package():
     rows = re.findall(
         r"^\| (?:\d )?\| (.*?) \|", read(ROOT / "CONTRIBUTING.md"), re.MULTILINE
