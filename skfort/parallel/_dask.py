@@ -132,7 +132,7 @@ class _TaskRunner(ParallelBackendBase):
     supports_retrieve_callback = True
 
     def __init__(self, cluster: ClusterBackend) -> None:
-        super().__init__()
+        super().__init__(nesting_level=cluster.nesting_level)
         self._cluster = cluster
         self._held: list[tuple[list[_Call], Future[Any]]] | None = None
         self._running: dict[Any, tuple[list[_Call], Future[Any]]] = {}

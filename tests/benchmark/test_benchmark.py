@@ -177,7 +177,7 @@ def test_a_failure_names_its_estimator_and_split():
         ({"against": "nobody"}, "against must be one of"),
         ({"metric": "f1"}, "y holds no span tags"),
         ({"metric": "recall"}, "metric must be one of"),
-        ({"confidence": 95}, "confidence must lie between"),
+        ({"confidence": 95}, "confidence must be a number above 0"),
         ({"params": {"spy__note": 1}}, "No estimator's fit takes 'spy__note'"),
         ({"X": list(map(list, X))}, "No sample of X has a domain"),
         ({"y": [*y[:-1], []]}, f"Sentence {len(y) - 1} has"),
