@@ -3,7 +3,7 @@
 from skfort._utils._arrays import factorize, pack_strings, unpack_strings
 from skfort._utils._collector import collector_paused
 from skfort._utils._devices import PRECISIONS, check_device, has_fast_bfloat16
-from skfort._utils._errors import InputError, Option, PythonOnly
+from skfort._utils._errors import InputError, InputWarning, Option, PythonOnly
 from skfort._utils._kinds import (
     Samples,
     Table,

@@ -54,3 +54,7 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return "".join(map(str, self.args))
+
+
+class InputWarning(InputError, UserWarning):
+    """A warning whose message has options in it, as an `InputError`'s has."""
