@@ -13,7 +13,14 @@ from sklearn.model_selection import BaseCrossValidator, check_cv
 from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.multiclass import type_of_target
 
-from skfort._utils import RandomSeed, Range, address_fit_params, checked, progress
+from skfort._utils import (
+    RandomSeed,
+    Range,
+    Samples,
+    address_fit_params,
+    checked,
+    progress,
+)
 from skfort.benchmark._reference import ReferenceCRF
 from skfort.benchmark._scoring import choose_metrics, score_part, scored_parts
 from skfort.benchmark._splits import check_scorable, name_splits
@@ -42,7 +49,7 @@ class _SplitResult(NamedTuple):
 @checked
 def benchmark(
     estimators: Mapping[str, BaseEstimator],
-    X: Sentences | ArrayLike,
+    X: Sentences | Samples,
     y: TagLists | ArrayLike,
     *,
     cv: BaseCrossValidator | int | Iterable[tuple[ArrayLike, ArrayLike]] | None = None,

@@ -1,7 +1,6 @@
 """What the subcommands read."""
 
 import os
-import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
@@ -9,12 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from skfort._utils import InputError, Option
 from skfort.corpus import Sentence
-from skfort.io import (
-    CorpusStream,
-    open_corpus,
-    read_keystrokes,
-)
+from skfort.io import CorpusStream, open_corpus, read_keystrokes
 
 
 def split_pairs(texts: Iterable[str], option: str) -> dict[str, str]:
@@ -61,11 +57,13 @@ def open_input(
             encoding=args.encoding,
         ) as corpus:
             yield corpus
-    except ValueError as error:
-        if prefix:  # The advice must name this file's options.
-            own = re.sub(r"\b(?=(?:token_)?column=|format=)", prefix, str(error))
-            own = re.sub(r"\bread_(?=conll|jsonl)", f"--{prefix[:-1]}-format ", own)
-            raise ValueError(own) from error
+    except InputError as error:  # The advice must name this file's own options.
+        error.args = tuple(
+            part._replace(name=prefix + part.name)
+            if isinstance(part, Option) and prefix + part.name in args
+            else part
+            for part in error.args
+        )
         raise
 
 
@@ -128,10 +126,11 @@ def _stem(path: str) -> str:
 
 
 def read_logs(args: Namespace, paths: list[str]) -> list[Any]:
-    """Read keystroke logs."""
+    """Read keystroke logs. ``--log-column window=`` says that there is none."""
+    columns = split_pairs(args.log_column, "--log-column")
     return read_keystrokes(
         list(map(Path, paths)),
-        columns=split_pairs(args.log_column, "--log-column"),
+        columns={role: name or None for role, name in columns.items()},
         time_unit=args.time_unit,
         window=args.window,
         encoding=args.encoding or "utf-8",

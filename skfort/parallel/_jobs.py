@@ -16,6 +16,8 @@ from joblib.parallel import (
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
+from skfort._utils import InputError, Option
+
 
 def runs_here() -> bool:
     """Tell whether jobs run on this machine, and not on a cluster."""
@@ -29,8 +31,9 @@ def count_jobs(n_jobs: int | None) -> int:
     None means one, or what `joblib.parallel_config` sets. -1 means one per core.
     """
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(
-            "n_jobs must be a whole number above 0, or -1 for one job per core, but is "
+        raise InputError(
+            Option("jobs", code="n_jobs"),
+            " must be a whole number above 0, or -1 for one job per core, but is "
             f"{n_jobs!r}.",
         )
     backend, configured = get_active_backend()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from skfort._utils import Samples
 from skfort.adaptation import variety_space
 from skfort.corpus import Sentences
 from skfort.plot._axes import MARKERS, add_legend, new_axes
@@ -76,7 +77,7 @@ def plot_score_by_unseen_rate(
 
 
 def plot_variety_space(
-    X: Sentences | ArrayLike,
+    X: Sentences | Samples,
     groups: ArrayLike | None = None,
     *,
     n_points: int = 20,
