@@ -96,4 +96,15 @@ def test_a_warning_is_one_line(skfort):
     status, _, err = skfort("train news.conllu --method robust -o m")
     assert (status, err.count("\n")) == (0, 1)
     assert err.startswith("skfort: warning: No target was given")
-    assert "Add --target FILE." in err
+    assert "Give one with --target FILE." in err
+
+
+def test_quoted_text_is_not_taken_for_an_option(error):
+    Path("heads.conll").write_text("Dogs format=x 2\nbark read_jsonl 0\n")
+    assert "['format=x', 'read_jsonl']" in error("train heads.conll -o m")
+
+
+def test_advice_on_a_target_names_the_targets_own_option(error):
+    Path("heads.conll").write_text("Dogs NOUN 2\nbark VERB 0\n")
+    message = error("benchmark news.conllu --target heads.conll")
+    assert "Choose one with --target-column." in message

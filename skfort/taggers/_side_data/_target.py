@@ -8,7 +8,13 @@ import pandas as pd
 from scipy import sparse as sp
 from sklearn.utils import _safe_indexing
 
-from skfort._utils import Samples, address_fit_params, count_samples
+from skfort._utils import (
+    InputWarning,
+    Option,
+    Samples,
+    address_fit_params,
+    count_samples,
+)
 from skfort.corpus import (
     SideData,
     TokenMatrix,
@@ -115,11 +121,9 @@ def _prepare_like(X: Any, samples: Any) -> Any:
 
 
 def _warn_unadapted() -> Any:
-    warnings.warn(
-        "No target was given, so the model is fitted without adaptation. Call "
-        "fit(X, y, target=SideData(unlabelled_samples)).",
-        stacklevel=4,
-    )
+    problem = "No target was given, so the model is fitted without adaptation."
+    remedy = Option("target", "FILE", "fit(X, y, target=SideData(unlabelled_samples))")
+    warnings.warn(InputWarning(problem, " Give one with ", remedy, "."), stacklevel=4)
 
 
 def _checked_samples(target: Any) -> Any:
