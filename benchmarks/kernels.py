@@ -20,6 +20,14 @@ LENGTH, N_SENTENCES, N_FEATURES, N_ACTIVE = 20, 5000, 200_000, 25
 
 
 @kernel
+def argmax(row):
+    best = 0
+    for tag in range(len(row)):
+        best = tag if row[tag] > row[best] else best
+    return best
+
+
+@kernel
 def plain_scores(columns, first, weights, scores):
     for t in range(LENGTH):
         row = scores[t]
@@ -44,7 +52,7 @@ def plain_marginals(scores, potentials, reverse, forward, backward, vector):
     """Run scaled forward-backward, and leave the marginals in `forward`."""
     n_tags = len(vector)
     for t in range(LENGTH):
-        top, total = scores[t].max(), np.float32(0)
+        top, total = scores[t, argmax(scores[t])], np.float32(0)
         if t:
             plain_product(forward[t - 1], potentials, vector)
         else:
@@ -73,11 +81,11 @@ def plain_viterbi(best, transitions, vector, path):
                 vector[tag] = max(vector[tag], value + row[tag])
         for tag in range(n_tags):
             best[t, tag] += vector[tag]
-    path[-1] = best[-1].argmax()
+    path[-1] = argmax(best[-1])
     for t in range(LENGTH - 2, -1, -1):
         for tag in range(n_tags):
             vector[tag] = best[t, tag] + transitions[tag, path[t + 1]]
-        path[t] = vector.argmax()
+        path[t] = argmax(vector)
 
 
 @kernel
