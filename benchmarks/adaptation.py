@@ -82,7 +82,7 @@ def from_parts(X, y, test, more, seed, spelling=False, usage=False, teacher=None
         features = DistributionalFeatures(features, random_state=seed)
     matrix = features.fit_transform(text)
     source, target = matrix[: len(X)], matrix[len(X) :]
-    tagger = CRFTagger(l2=0, max_iter=6, random_state=seed)
+    tagger = CRFTagger(random_state=seed)
     if teacher:
         tagger = teacher(tagger).fit(source, y, target=SideData(target))
     else:

@@ -87,7 +87,7 @@ class DomainRobustTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimato
             ("token", TokenFeatures()),
             ("usage", DistributionalFeatures(random_state=self.random_state)),
         ]
-        tagger: Any = CRFTagger(l2=0, max_iter=6, random_state=self.random_state)
+        tagger: Any = CRFTagger(random_state=self.random_state)
         if self.encoder is not None:
             features.append(("encoder", encoder_features(self.encoder)))
             tagger = HiddenLayerCRF(random_state=self.random_state)
