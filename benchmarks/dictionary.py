@@ -14,7 +14,8 @@ from unittest.mock import patch
 import numpy as np
 from sklearn.model_selection import GridSearchCV, KFold, ParameterGrid
 
-from skfort.contrastive import ContrastiveTagger, _guide, _tagger
+from skfort.contrastive import ContrastiveTagger
+from skfort.contrastive._tagger import _estimator, _guide
 from skfort.corpus import (
     build_dictionary,
     decode_tags,
@@ -110,7 +111,7 @@ def wiktionary():
 
 def guide_alone(name):
     X, _, dictionary = load(name)
-    with patch.object(_tagger, "Chains", wraps=_tagger.Chains) as chains:
+    with patch.object(_estimator, "Chains", wraps=_estimator.Chains) as chains:
         tagger = ContrastiveTagger(dictionary, max_iter=1).fit(X)
     codes, offsets, lexicon, beliefs = chains.call_args.args
     best = lexicon.take(codes)[0].to_matrix(beliefs).argmax(axis=1)

@@ -29,9 +29,7 @@ from skfort.corpus import (
     tags_after_repair,
     unflatten,
 )
-from skfort.inference.lattice import Lexicon
-from skfort.inference.lattice_chain import Chains, posteriors, viterbi
-from skfort.inference.lattice_neighborhoods import Neighborhoods
+from skfort.inference.lattice import Chains, Lexicon, Neighborhoods, posteriors, viterbi
 from skfort.taggers._base import TaggerMixin
 
 _MOST_TRIGRAM_TAGS = 200

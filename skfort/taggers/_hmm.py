@@ -8,8 +8,7 @@ from sklearn.base import BaseEstimator
 
 from skfort._utils import check_number, progress
 from skfort.corpus import Vocabulary
-from skfort.inference.lattice import Expectations, Lexicon
-from skfort.inference.lattice_chain import Chains
+from skfort.inference.lattice import Chains, Expectations, Lexicon
 from skfort.taggers._dictionary_tagger import DictionaryTaggerMixin, Text
 
 # Stands for a count of zero, so that no sentence is impossible.

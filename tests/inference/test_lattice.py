@@ -8,10 +8,15 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 from skfort.corpus import flatten, offsets_of
-from skfort.inference import lattice
-from skfort.inference.lattice import Lexicon
-from skfort.inference.lattice_chain import Chains, posteriors, viterbi
-from skfort.inference.lattice_neighborhoods import NEIGHBORHOODS, Neighborhoods
+from skfort.inference.lattice import (
+    NEIGHBORHOODS,
+    Chains,
+    Lexicon,
+    Neighborhoods,
+    _sums,
+    posteriors,
+    viterbi,
+)
 
 ALLOWED = np.array([[1, 1, 0], [0, 0, 1], [1, 0, 1]], bool)
 LEXICON = Lexicon.from_mask(ALLOWED)
@@ -193,9 +198,9 @@ def test_costly_sentences_go_to_the_kernels_in_several_calls(monkeypatch):
     corpus, weights = arrays([[0, 2, 1, 0, 0], [2, 1], [0]] * 3), draw_weights(0, 3)
     strings = Neighborhoods(*corpus, "TRANS1")
     expected, tags = strings.expectations(*weights), viterbi(*corpus, *weights)
-    monkeypatch.setattr(lattice, "_CALL_TRIGRAMS", 1)
-    spy = Mock(wraps=lattice._forward_backward)
-    monkeypatch.setattr(lattice, "_forward_backward", spy)
+    monkeypatch.setattr(_sums, "_CALL_TRIGRAMS", 1)
+    spy = Mock(wraps=_sums._forward_backward)
+    monkeypatch.setattr(_sums, "_forward_backward", spy)
     for found, whole in zip(strings.expectations(*weights), expected, strict=True):
         np.testing.assert_allclose(found, whole)
     assert spy.call_count == 9

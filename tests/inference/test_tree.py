@@ -16,9 +16,9 @@ from skfort.inference.tree import (
     Brackets,
     TreeScores,
     TreeSums,
+    best_trees,
+    length_sums,
 )
-from skfort.inference.tree_length import length_sums
-from skfort.inference.tree_viterbi import best_trees
 
 N_TAGS = 3
 

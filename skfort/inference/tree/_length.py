@@ -16,7 +16,7 @@ the other side::
 
 import numpy as np
 
-from skfort.inference.tree import TreeScores
+from skfort.inference.tree._sums import TreeScores
 
 
 def length_sums(

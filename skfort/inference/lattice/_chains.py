@@ -11,8 +11,9 @@ logarithms and with a maximum for the sum::
 
 import numpy as np
 
-from skfort._utils._jit import kernel
-from skfort.inference.lattice import (
+from skfort.inference.jit import kernel
+from skfort.inference.lattice._neighborhoods import sentence_lattices
+from skfort.inference.lattice._sums import (
     ONE,
     ZERO,
     Expectations,
@@ -22,7 +23,6 @@ from skfort.inference.lattice import (
     Model,
     expectations,
 )
-from skfort.inference.lattice_neighborhoods import sentence_lattices
 
 
 class Chains:

@@ -21,7 +21,7 @@ chain serves all sentences, with an exit at each length.
 import numpy as np
 
 from skfort.corpus import batches
-from skfort.inference.lattice import Expectations, Lattice, Lexicon, expectations
+from skfort.inference.lattice._sums import Expectations, Lattice, Lexicon, expectations
 
 NEIGHBORHOODS = ("DEL1WORD", "TRANS1", "DELORTRANS1", "DEL1SUBSEQUENCE", "LENGTH")
 # There is a bridge for every span, so time and memory are quadratic in this length.

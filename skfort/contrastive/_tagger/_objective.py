@@ -12,9 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse as sp
 
-from skfort.inference.lattice import Lexicon
-from skfort.inference.lattice_chain import Chains
-from skfort.inference.lattice_neighborhoods import Neighborhoods
+from skfort.inference.lattice import Chains, Lexicon, Neighborhoods
 
 
 class Weights(NamedTuple):

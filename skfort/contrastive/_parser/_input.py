@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skfort.contrastive._parser_strings import read_brackets
+from skfort.contrastive._parser._groups import read_brackets
 from skfort.corpus import (
     Sentence,
     check_aligned,

@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 
 from skfort import Sentence
-from skfort.contrastive._parser_likelihood import Likelihood
-from skfort.contrastive._parser_strings import group_sentences
-from skfort.contrastive._parser_training import Trainer
-from skfort.contrastive._valence import Valence
+from skfort.contrastive._parser._groups import group_sentences
+from skfort.contrastive._parser._likelihood import Likelihood
+from skfort.contrastive._parser._training import Trainer
+from skfort.contrastive._parser._valence import Valence
 from skfort.corpus import Vocabulary
 from skfort.inference.tree import LOOSE
 

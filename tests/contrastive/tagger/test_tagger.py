@@ -7,13 +7,11 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import GridSearchCV
 
 from skfort.contrastive import ContrastiveTagger, contrastive_scorer
-from skfort.contrastive._objective import Objective
+from skfort.contrastive._tagger._objective import Objective
 from skfort.corpus import build_dictionary, flatten
 from skfort.datasets import fetch_ud, load_sample
 from skfort.features import TokenFeatures
-from skfort.inference.lattice import Lexicon
-from skfort.inference.lattice_chain import Chains
-from skfort.inference.lattice_neighborhoods import NEIGHBORHOODS, Neighborhoods
+from skfort.inference.lattice import NEIGHBORHOODS, Chains, Lexicon, Neighborhoods
 from skfort.taggers import HMMTagger
 from skfort.testing import check_tagger
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from skfort._utils import progress
-from skfort._utils._lbfgs import lbfgs_steps
-from skfort.contrastive._parser_likelihood import Likelihood
-from skfort.contrastive._parser_strings import Group
-from skfort.contrastive._valence import Valence
+from skfort.contrastive._parser._groups import Group
+from skfort.contrastive._parser._likelihood import Likelihood
+from skfort.contrastive._parser._valence import Valence
+from skfort.inference.optimize import lbfgs_steps
 
 INITS = ("zero", "short", "harmonic")
 

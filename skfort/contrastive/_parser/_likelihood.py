@@ -16,9 +16,8 @@ from itertools import groupby
 
 import numpy as np
 
-from skfort.contrastive._parser_strings import Group
-from skfort.inference.tree import TreeScores, TreeSums
-from skfort.inference.tree_length import length_sums
+from skfort.contrastive._parser._groups import Group
+from skfort.inference.tree import TreeScores, TreeSums, length_sums
 
 NEIGHBORHOODS = ("DELORTRANS1", "TRANS1", "LENGTH")
 

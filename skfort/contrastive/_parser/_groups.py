@@ -8,8 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skfort.corpus import Sentence, Vocabulary, flatten, offsets_of
-from skfort.inference.tree import FREE, NO_BRACKETS, SPRAWL, Brackets, TreeScores
-from skfort.inference.tree_viterbi import best_trees
+from skfort.inference.tree import (
+    FREE,
+    NO_BRACKETS,
+    SPRAWL,
+    Brackets,
+    TreeScores,
+    best_trees,
+)
 
 Span = tuple[int, int]
 

@@ -6,8 +6,8 @@ products and maxima for sums, so no length can overflow it.
 
 import numpy as np
 
-from skfort._utils._jit import allocating_kernel, kernel
-from skfort.inference.tree import (
+from skfort.inference.jit import allocating_kernel, kernel
+from skfort.inference.tree._sums import (
     FREE,
     LOOSE,
     NO_BRACKETS,

@@ -9,11 +9,11 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skfort.contrastive._options import read_option
-from skfort.contrastive._parser_leaves import function_word_degrees
-from skfort.contrastive._parser_likelihood import NEIGHBORHOODS, mean_log_probability
-from skfort.contrastive._parser_strings import Group, group_sentences
-from skfort.contrastive._parser_training import INITS, Solution, Trainer
-from skfort.contrastive._valence import with_unseen_tag
+from skfort.contrastive._parser._function_words import function_word_degrees
+from skfort.contrastive._parser._groups import Group, group_sentences
+from skfort.contrastive._parser._likelihood import NEIGHBORHOODS, mean_log_probability
+from skfort.contrastive._parser._training import INITS, Solution, Trainer
+from skfort.contrastive._parser._valence import with_unseen_tag
 from skfort.corpus import (
     Vocabulary,
     check_sentences,
@@ -23,8 +23,7 @@ from skfort.corpus import (
     unflatten,
 )
 from skfort.features import SentenceInputMixin
-from skfort.inference.tree import FREE, LOOSE, SPRAWL, STRICT, TreeScores
-from skfort.inference.tree_viterbi import best_trees
+from skfort.inference.tree import FREE, LOOSE, SPRAWL, STRICT, TreeScores, best_trees
 from skfort.metrics import directed_attachment
 
 _LEVELS = {None: FREE, "sprawl": SPRAWL, "loose": LOOSE, "strict": STRICT}

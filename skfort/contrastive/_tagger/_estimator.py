@@ -13,16 +13,14 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import make_pipeline
 
 from skfort._utils import check_number, check_option, progress
-from skfort._utils._lbfgs import lbfgs_steps
-from skfort.contrastive._guesser import Guesser, spell
-from skfort.contrastive._guide import N_ROUNDS, guide_rounds
-from skfort.contrastive._objective import Objective
 from skfort.contrastive._options import read_option
+from skfort.contrastive._tagger._guesser import Guesser, spell
+from skfort.contrastive._tagger._guide import N_ROUNDS, guide_rounds
+from skfort.contrastive._tagger._objective import Objective
 from skfort.corpus import Labels, Vocabulary, flatten, language_of, lower_case
 from skfort.features import TokenFeatures, feature_steps
-from skfort.inference.lattice import Lexicon
-from skfort.inference.lattice_chain import Chains
-from skfort.inference.lattice_neighborhoods import NEIGHBORHOODS, Neighborhoods
+from skfort.inference.lattice import NEIGHBORHOODS, Chains, Lexicon, Neighborhoods
+from skfort.inference.optimize import lbfgs_steps
 from skfort.taggers import (
     DictionaryTaggerMixin,
     Text,

@@ -1,0 +1,1 @@
+"""The tagger that learns from raw text and a dictionary."""
