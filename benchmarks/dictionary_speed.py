@@ -23,7 +23,7 @@ from skfort.corpus import (
     offsets_of,
 )
 from skfort.datasets import fetch_amazon, fetch_ewt, fetch_ptb_sample, load_sample
-from skfort.taggers import HMMTagger, Text
+from skfort.taggers import HMMTagger, IndexedText
 
 PEER_ROUNDS = 10
 INTERFACE_SENTENCES = 300
@@ -40,7 +40,7 @@ def warm_up():
 
 def hmmlearn_round(X, dictionary):
     """Time hmmlearn's faster implementation, from a start that obeys the dictionary."""
-    codes, words, offsets = Text.of(X)
+    codes, words, offsets = IndexedText.of(X)
     allowed = TagDictionary.from_mapping(dictionary).permitted(words).T
     n_tags = len(allowed)
     model = CategoricalHMM(

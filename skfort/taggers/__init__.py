@@ -10,7 +10,11 @@ from skfort.taggers._base import (
 from skfort.taggers._crf._model import CRFModel
 from skfort.taggers._crf._problem import Problem
 from skfort.taggers._crf._tagger import CRFTagger
-from skfort.taggers._dictionary_tagger import DictionaryTaggerMixin, Text
+from skfort.taggers._dictionary_tagger import (
+    DictionaryTaggerMixin,
+    IndexedText,
+    TagsByWord,
+)
 from skfort.taggers._documents._classifiers import (
     BalancedSelfTrainingClassifier,
     TriTrainingClassifier,

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.utils import Tags, check_scalar
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import check_number, check_option
+from skfort._utils import check_parameters
 from skfort.corpus import (
     Labels,
+    Sentences,
+    Tag,
     TagDictionary,
+    TagLists,
+    Weights,
     check_outside,
     check_sentences,
     compose_sentence,
@@ -32,22 +35,25 @@ from skfort.corpus import (
 from skfort.inference.lattice import Chains, Lexicon, Neighborhoods, posteriors, viterbi
 from skfort.taggers._base import TaggerMixin
 
-_MOST_TRIGRAM_TAGS = 200
-# Gold data may lack the tags of a stray sentence, and is still for scoring.
-_NEARLY_ALL = 0.95
-# The factor of a step that breaks a span. A dictionary may leave no other, so not 0.
-_INVALID_STEP = 1e-12
+_MAX_TRIGRAM_TAGS = 200
+# A y that tags more than this share of the sentences is taken to be for scoring.
+_WHOLE_TEXT_SHARE = 0.95
+# The weight of a transition that breaks a span. It is not 0, because a dictionary may
+# leave a sentence no valid tagging.
+_INVALID_TRANSITION = 1e-12
+
+TagsByWord = Mapping[str, Tag | Iterable[Tag]]
 
 
-class Text(NamedTuple):
-    """Sentences as numbers: token ``i`` is ``words[codes[i]]``."""
+class IndexedText(NamedTuple):
+    """Sentences with numbered words: token ``i`` is ``words[codes[i]]``."""
 
     codes: np.ndarray
     words: list[str]
     offsets: np.ndarray
 
     @classmethod
-    def of(cls, sentences: list[list[str]]) -> "Text":
+    def of(cls, sentences: list[list[str]]) -> "IndexedText":
         """Number the words of checked sentences."""
         return cls(*factorize(flatten(sentences)), offsets_of(sentences))
 
@@ -57,21 +63,22 @@ class Text(NamedTuple):
         return np.bincount(self.codes, minlength=len(self.words))
 
 
-def _read(X: Any) -> list[list[str]]:
+def _read(X: Sentences) -> list[list[str]]:
     return list(map(compose_sentence, check_sentences(X)))
 
 
-def _is_gold(labels: Labels) -> bool:
+def _tags_whole_text(labels: Labels) -> bool:
     """Tell whether tags cover the whole text, as those given for scoring do."""
     is_tagged = count_by_sentence(labels.known, labels.offsets) > 0
     n_sentences = np.count_nonzero(np.diff(labels.offsets))
-    return is_tagged.sum() > _NEARLY_ALL * n_sentences and labels.known.mean() > 0.5
+    nearly_all = _WHOLE_TEXT_SHARE * n_sentences
+    return is_tagged.sum() > nearly_all and labels.known.mean() > 0.5
 
 
 def _for_scheme(
-    dictionary: TagDictionary, scheme: str | None, like: tuple[Any, ...]
+    dictionary: TagDictionary, scheme: str | None, like: tuple[Tag, ...]
 ) -> TagDictionary:
-    """Spell a dictionary's span tags alike, and add those that valid spans need."""
+    """Unify the spelling of span tags, and add those that valid spans need."""
     if scheme is None:
         return dictionary
     listed = Labels.from_tags([dictionary.classes], like=like)
@@ -81,16 +88,16 @@ def _for_scheme(
 
 
 class DictionaryTaggerMixin(TaggerMixin):
-    """The mixin of taggers that weigh tag n-grams and pairs of a word and a tag.
+    """The mixin of taggers that have weights for tag n-grams and for tags of words.
 
-    They have the parameters `dictionary`, `learn_from_y`, `ngram`, `max_iter` and
-    `tol`, set ``transitions_`` when fitted, and define `_emissions`.
+    Such a tagger has the parameters `dictionary`, `learn_from_y`, `ngram` and `tol`.
+    It defines `_emissions`, and its ``fit`` starts with `_start_fit` and ends by
+    setting ``transitions_``.
     """
 
-    dictionary: Mapping[str, Any] | None
+    dictionary: TagsByWord | None
     learn_from_y: bool | str
     ngram: int
-    max_iter: int
     tol: float
     transitions_: np.ndarray
     _phrases: Iterable[str] = ()  # Files of format 1 have none.
@@ -99,15 +106,14 @@ class DictionaryTaggerMixin(TaggerMixin):
         """Return the weight of each word with each tag: 0 where it is forbidden."""
         raise NotImplementedError
 
-    def _text(self, sentences: list[list[str]]) -> Text:
-        return Text.of(sentences)
+    def _index(self, sentences: list[list[str]]) -> IndexedText:
+        return IndexedText.of(sentences)
 
-    def _start_fit(self, X: Any, y: Any) -> tuple[list[list[str]], Labels | None]:
-        """Check the shared parameters and the input, and read the dictionary."""
-        check_option(self.learn_from_y, "learn_from_y", ("auto", True, False))
-        check_option(self.ngram, "ngram", (2, 3))
-        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
-        check_number(self.tol, "tol")
+    def _start_fit(
+        self, X: Sentences, y: TagLists | None
+    ) -> tuple[list[list[str]], Labels | None]:
+        """Check the parameters and the input, and set the dictionary and the tags."""
+        check_parameters(self)
         sentences = _read(X)
         if not any(sentences):
             raise ValueError("X has no tokens, so there is nothing to learn from.")
@@ -121,7 +127,7 @@ class DictionaryTaggerMixin(TaggerMixin):
                 "tags. List its words one by one, or use DictionaryLabeler."
             )
         sentences = spell_as_phrases(phrases, sentences, dictionary.words)
-        labels = self._teaching_labels(y, offsets_of(sentences), dictionary.classes)
+        labels = self._training_labels(y, offsets_of(sentences), dictionary.classes)
         scheme = None
         if labels is not None:
             if scheme := detect_scheme(labels):
@@ -129,7 +135,8 @@ class DictionaryTaggerMixin(TaggerMixin):
                 labels = rewrite_spans(labels, scheme)
             dictionary = TagDictionary.from_mapping(entries, flatten(sentences), labels)
         if len(dictionary.classes) > (0 if labels is None else len(labels.tags)):
-            # The dictionary has tags that y lacks, and they too show the scheme.
+            # The dictionary has tags that y lacks, so its scheme wins. But only the
+            # order of the tags in y can show the schemes IO and IOB1.
             listed = dictionary.scheme
             if (scheme, listed) not in (("IO", None), ("IOB1", "IOB2")):
                 scheme = listed
@@ -140,25 +147,25 @@ class DictionaryTaggerMixin(TaggerMixin):
                 "There are no tags to choose from. Give a dictionary that lists some "
                 "words with their tags, or give tags in y."
             )
-        if self.ngram == 3 and n_tags > _MOST_TRIGRAM_TAGS:
+        if self.ngram == 3 and n_tags > _MAX_TRIGRAM_TAGS:
             raise ValueError(
                 f"There are {n_tags} tags, and the limit for trigrams is "
-                f"{_MOST_TRIGRAM_TAGS}. Set ngram=2, or use fewer tags."
+                f"{_MAX_TRIGRAM_TAGS}. Set ngram=2, or use fewer tags."
             )
         self.__dict__.pop("transitions_", None)  # An interrupted fit leaves no model.
         self.dictionary_, self.classes_ = dictionary, dictionary.classes
         self.scheme_, self._phrases = scheme, phrases
         return sentences, labels
 
-    def _teaching_labels(
-        self, y: Any, offsets: np.ndarray, listed: np.ndarray
+    def _training_labels(
+        self, y: TagLists | None, offsets: np.ndarray, listed: np.ndarray
     ) -> Labels | None:
-        """Check `y`, and return it unless it is only there to be scored against."""
+        """Check `y`, and return its labels unless they are only for scoring."""
         if y is None:
             return None
         labels = Labels.from_tags(y, offsets, like=listed)
         if self.learn_from_y == "auto":
-            return None if len(listed) and _is_gold(labels) else labels
+            return None if len(listed) and _tags_whole_text(labels) else labels
         return labels if self.learn_from_y else None
 
     def _has_plain_o(self) -> bool:
@@ -171,19 +178,19 @@ class DictionaryTaggerMixin(TaggerMixin):
 
     @property
     def _valid_transitions(self) -> np.ndarray:
-        """The transitions, with next to no weight on those that break a span."""
+        """The transitions, with almost no weight on those that break a span."""
         if self._scheme is None:
             return self.transitions_
         permitted = permitted_transitions(self.classes_, self._scheme)
-        return self.transitions_ * np.where(permitted, 1.0, _INVALID_STEP)
+        return self.transitions_ * np.where(permitted, 1.0, _INVALID_TRANSITION)
 
     @property
     def _transition_shape(self) -> tuple[int, int, int]:
         size = len(self.classes_) + 1
         return (size if self.ngram == 3 else 1, size, size)
 
-    def _given_tags(
-        self, labels: Labels | None, text: Text, lexicon: Lexicon
+    def _label_evidence(
+        self, labels: Labels | None, text: IndexedText, lexicon: Lexicon
     ) -> np.ndarray | None:
         """Return 1 for each tag of each token that `labels` permit, and else 0."""
         if labels is None:
@@ -196,39 +203,57 @@ class DictionaryTaggerMixin(TaggerMixin):
         change = abs(losses[-1] - losses[-2]) if len(losses) > 1 else np.inf
         return change <= self.tol * abs(losses[-1])
 
-    def _weigh(self, X: Any) -> tuple[Text, Lexicon, np.ndarray]:
+    def _encode(self, X: Sentences) -> tuple[IndexedText, Lexicon, np.ndarray]:
+        """Return the text, its words' possible tags, and their emission weights."""
         check_is_fitted(self, "transitions_")
         listed = self.dictionary_.words
-        text = self._text(spell_as_phrases(self._phrases, _read(X), listed))
+        text = self._index(spell_as_phrases(self._phrases, _read(X), listed))
         weights = self._emissions(text.words)
         return text, Lexicon.from_mask(weights > 0), weights[weights > 0]
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Sentences) -> np.ndarray:
         """Return the best tagging of each sentence.
+
+        Parameters
+        ----------
+        X : list of list of str
+            The sentences to tag.
 
         Returns
         -------
-        object ndarray of shape (n_sentences,), of lists of tags
+        ndarray of shape (n_sentences,)
+            One list of tags for each sentence.
         """
-        text, lexicon, emissions = self._weigh(X)
+        text, lexicon, emissions = self._encode(X)
         best = viterbi(
             text.codes, text.offsets, lexicon, emissions, self._valid_transitions
         )
         return decode_spans(self.classes_, best, text.offsets, self._scheme)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Sentences) -> np.ndarray:
         """Return each token's tag probabilities, given its sentence.
+
+        Parameters
+        ----------
+        X : list of list of str
+            The sentences to tag.
 
         Returns
         -------
-        object ndarray of shape (n_sentences,)
-            One matrix of shape (n_tokens, n_classes) a sentence, in `classes_` order.
+        ndarray of shape (n_sentences,)
+            One matrix of shape (n_tokens, n_classes) for each sentence. Its columns
+            follow ``classes_``.
         """
-        (codes, _, offsets), lexicon, emissions = self._weigh(X)
+        (codes, _, offsets), lexicon, emissions = self._encode(X)
         rows = posteriors(codes, offsets, lexicon, emissions, self._valid_transitions)
         return unflatten(rows, offsets)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(
+        self,
+        X: Sentences,
+        y: TagLists | None = None,
+        sample_weight: Weights | None = None,
+    ) -> float:
         """Return span F1 or accuracy or, without `y`, a score that needs no tags.
 
         That score is the log probability, per token, of picking each sentence from
@@ -237,26 +262,30 @@ class DictionaryTaggerMixin(TaggerMixin):
 
         Parameters
         ----------
-        X : sentences
-        y : one list of tags a sentence, default=None
-        sample_weight : one number, or one list of numbers, a sentence, default=None
-            Only with `y`.
+        X : list of list of str
+            The sentences to score on.
+        y : list of list of tags, default=None
+            The correct tags. Tokens whose tag is None or a set are skipped.
+        sample_weight : list of float or list of list of float, default=None
+            A weight for each sentence, or for each token. It needs `y`.
+
+        Returns
+        -------
+        float
+            The score. Higher is better.
         """
         if y is not None:
             return super().score(X, y, sample_weight)
         if sample_weight is not None:
             raise ValueError("The score without y takes no sample_weight.")
-        (codes, _, offsets), lexicon, emissions = self._weigh(X)
+        (codes, _, offsets), lexicon, emissions = self._encode(X)
         if not len(codes):
             raise ValueError("X has no tokens, so it has no score.")
-        own, rivals = (
-            strings.expectations(emissions, self.transitions_).log_sum
-            for strings in (
-                Chains(codes, offsets, lexicon),
-                Neighborhoods(codes, offsets, lexicon, "TRANS1"),
-            )
-        )
-        return (own - rivals) / len(codes)
+        sentences = Chains(codes, offsets, lexicon)
+        swapped = Neighborhoods(codes, offsets, lexicon, "TRANS1")
+        observed = sentences.expectations(emissions, self.transitions_).log_sum
+        total = swapped.expectations(emissions, self.transitions_).log_sum
+        return (observed - total) / len(codes)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "transitions_")

@@ -1,18 +1,21 @@
 """The hidden Markov model."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from skfort._utils import check_number, progress
-from skfort.corpus import Vocabulary
+from skfort._utils import NonNegative, PositiveInt, Range, progress
+from skfort.corpus import Sentences, TagLists, Vocabulary
 from skfort.inference.lattice import Chains, Expectations, Lexicon
-from skfort.taggers._dictionary_tagger import DictionaryTaggerMixin, Text
+from skfort.taggers._dictionary_tagger import (
+    DictionaryTaggerMixin,
+    IndexedText,
+    TagsByWord,
+)
 
-# Stands for a count of zero, so that no sentence is impossible.
-_LEAST_COUNT = 1e-30
+# This replaces a count of zero, so that no sentence is impossible.
+_MIN_COUNT = 1e-30
 
 
 class HMMTagger(DictionaryTaggerMixin, BaseEstimator):
@@ -22,8 +25,9 @@ class HMMTagger(DictionaryTaggerMixin, BaseEstimator):
     given, fitting is counting. Otherwise EM starts from equal weights, and visits
     only the tags that the dictionary and `y` allow.
 
-    It is the baseline of `ContrastiveTagger`. EM seeks to predict the words, and so
-    tends to give a rare tag over to a common word that is listed with it.
+    It is the baseline of `ContrastiveTagger`. EM maximises the likelihood of the
+    words. If the dictionary lists a common word with a rare tag, EM therefore tends
+    to give that tag to all of the word's tokens.
 
     Parameters
     ----------
@@ -31,30 +35,33 @@ class HMMTagger(DictionaryTaggerMixin, BaseEstimator):
         The tag or tags that each word may take. An unlisted word, or one with no
         tags, may take any. Tags learnt from `y` are added to it.
     learn_from_y : "auto" or bool, default="auto"
-        Whether the tags in `y` train the tagger. With "auto" and a dictionary, a `y`
-        that tags the whole text is only for scoring, as in a search. A few tagged
-        sentences among untagged ones train, and so does any `y` without a dictionary.
+        Whether the tags in `y` train the tagger. With "auto", they do unless there
+        is a dictionary and `y` tags the whole text. Such a `y` is only for scoring,
+        as in a grid search.
     ngram : {2, 3}, default=3
         Whether transitions are tag bigrams or trigrams.
     smoothing : float, default=0.1
-        What is added to every count.
+        The pseudo-count that is added to every count.
     anneal_from : float, default=1.0
-        For deterministic annealing, the power, above 0 and below 1, to which the
-        first round raises all weights. It grows geometrically, and is 1 from half
-        of `max_iter` on.
+        A value below 1 turns on deterministic annealing. The first round raises all
+        weights to this power, which must be above 0. The power then grows
+        geometrically, and is 1 from half of `max_iter` on.
     max_iter : int, default=100
-        The most rounds of EM.
+        The maximum number of rounds of EM.
     tol : float, default=0.0
-        EM ends when a round changes the loss by no more than this share.
+        EM ends when a round changes the loss by no more than this fraction.
     verbose : bool, default=None
-        Show a progress bar. None shows one on a terminal after two seconds.
+        Whether to show a progress bar. None shows one on a terminal, once the fit has
+        taken two seconds.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        The tags that the tagger can give.
     scheme_ : str or None
         The span scheme that predictions follow, if any.
     dictionary_ : TagDictionary
+        The dictionary as arrays, with the tags that were learnt from `y`.
     words_ : Vocabulary
         The words of the training text.
     emissions_ : ndarray of shape (n_words + 1, n_classes)
@@ -64,9 +71,10 @@ class HMMTagger(DictionaryTaggerMixin, BaseEstimator):
         The probability of the third tag, given the first two. The last tag is the
         sentence boundary.
     loss_curve_ : list of float
-        The negative log likelihood before each round. The first is that of weights
-        that are all 1, and annealed rounds have that of their raised weights.
+        The negative log likelihood before each round. The first value is computed
+        with all weights at 1, and an annealed round's with its flattened weights.
     n_iter_ : int
+        The number of rounds that were run.
 
     See Also
     --------
@@ -83,14 +91,14 @@ class HMMTagger(DictionaryTaggerMixin, BaseEstimator):
 
     def __init__(
         self,
-        dictionary: Mapping[str, Any] | None = None,
+        dictionary: TagsByWord | None = None,
         *,
-        learn_from_y: bool | str = "auto",
-        ngram: int = 3,
-        smoothing: float = 0.1,
-        anneal_from: float = 1.0,
-        max_iter: int = 100,
-        tol: float = 0.0,
+        learn_from_y: Literal["auto"] | bool = "auto",
+        ngram: Literal[2, 3] = 3,
+        smoothing: NonNegative = 0.1,
+        anneal_from: Annotated[float, Range(0, 1, "high")] = 1.0,
+        max_iter: PositiveInt = 100,
+        tol: NonNegative = 0.0,
         verbose: bool | None = None,
     ) -> None:
         self.dictionary = dictionary
@@ -102,35 +110,33 @@ class HMMTagger(DictionaryTaggerMixin, BaseEstimator):
         self.tol = tol
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the probabilities.
+    def fit(self, X: Sentences, y: TagLists | None = None) -> Self:
+        """Learn the emission and transition probabilities.
 
         Parameters
         ----------
-        X : sentences
-        y : one list of tags a sentence, default=None
-            A tag may be None (unknown) or a set (any of these).
-            See `learn_from_y`.
+        X : list of list of str
+            The training sentences.
+        y : list of list of tags, default=None
+            The tags that are known. A tag may be None (unknown) or a set (any of
+            these). `learn_from_y` says whether they are used.
+
+        Returns
+        -------
+        self
+            The fitted tagger.
         """
-        check_number(self.smoothing, "smoothing")
-        check_number(self.anneal_from, "anneal_from")
-        if not 0 < self.anneal_from <= 1:
-            raise ValueError(f"anneal_from must be in (0, 1], not {self.anneal_from}.")
         sentences, labels = self._start_fit(X, y)
-        text = Text.of(sentences)
+        text = IndexedText.of(sentences)
         lexicon = Lexicon.from_mask(self.dictionary_.permitted(text.words))
-        given = self._given_tags(labels, text, lexicon)
-        chains = Chains(text.codes, text.offsets, lexicon, given)
+        evidence = self._label_evidence(labels, text, lexicon)
+        chains = Chains(text.codes, text.offsets, lexicon, evidence)
         n_rounds = 1 if labels is not None and labels.known.all() else self.max_iter
 
-        emissions, transitions = (
-            np.ones(len(lexicon.tags)),
-            np.ones(self._transition_shape),
-        )
-        powers = np.ones(n_rounds)
-        powers[: n_rounds // 2] = np.geomspace(
-            self.anneal_from, 1, n_rounds // 2, False
-        )
+        emissions = np.ones(len(lexicon.tags))
+        transitions = np.ones(self._transition_shape)
+        powers, n_annealed = np.ones(n_rounds), n_rounds // 2
+        powers[:n_annealed] = np.geomspace(self.anneal_from, 1, n_annealed, False)
         losses: list[float] = []
         for power in progress(powers.tolist(), n_rounds, "HMMTagger", self.verbose):
             counts = chains.expectations(emissions**power, transitions**power)
@@ -150,7 +156,7 @@ class HMMTagger(DictionaryTaggerMixin, BaseEstimator):
         self, counts: Expectations, lexicon: Lexicon
     ) -> tuple[np.ndarray, np.ndarray]:
         """Turn counts into smoothed probabilities."""
-        added = max(self.smoothing, _LEAST_COUNT)
+        added = max(self.smoothing, _MIN_COUNT)
         emissions, transitions = counts.emissions + added, counts.transitions + added
         emissions /= np.bincount(lexicon.tags, emissions)[lexicon.tags]
         # One boundary follows another only at a sentence's end, where it is certain.

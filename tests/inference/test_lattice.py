@@ -158,11 +158,6 @@ def test_batches_add_up():
         np.testing.assert_allclose(large, 7000 * small)
 
 
-def test_the_quadratic_neighbourhood_refuses_a_very_long_sentence():
-    with pytest.raises(ValueError, match="Sentence 1 has 501 tokens"):
-        Neighborhoods(*arrays([[0], [1] * 501]), "DEL1SUBSEQUENCE")
-
-
 @pytest.mark.parametrize("n_tags", [7, 17, 40])
 @pytest.mark.parametrize("name", ["DELORTRANS1", "LENGTH"])
 def test_words_of_many_tags_sum_as_in_a_bigram_model(name, n_tags):
@@ -198,7 +193,7 @@ def test_costly_sentences_go_to_the_kernels_in_several_calls(monkeypatch):
     corpus, weights = arrays([[0, 2, 1, 0, 0], [2, 1], [0]] * 3), draw_weights(0, 3)
     strings = Neighborhoods(*corpus, "TRANS1")
     expected, tags = strings.expectations(*weights), viterbi(*corpus, *weights)
-    monkeypatch.setattr(_sums, "_CALL_TRIGRAMS", 1)
+    monkeypatch.setattr(_sums, "_TRIGRAMS_PER_CALL", 1)
     spy = Mock(wraps=_sums._forward_backward)
     monkeypatch.setattr(_sums, "_forward_backward", spy)
     for found, whole in zip(strings.expectations(*weights), expected, strict=True):

@@ -1,21 +1,22 @@
 """A dependency parser that learns from tags alone."""
 
-from numbers import Integral, Real
-from typing import Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skfort.contrastive._options import read_option
+from skfort._utils import AnyCase, PositiveInt, Range, check_parameters, checked
 from skfort.contrastive._parser._function_words import function_word_degrees
-from skfort.contrastive._parser._groups import Group, group_sentences
+from skfort.contrastive._parser._groups import group_sentences
+from skfort.contrastive._parser._input import HeadLists
 from skfort.contrastive._parser._likelihood import NEIGHBORHOODS, mean_log_probability
-from skfort.contrastive._parser._training import INITS, Solution, Trainer
+from skfort.contrastive._parser._training import INITS, GrammarTrainer, TrainedGrammar
 from skfort.contrastive._parser._valence import with_unseen_tag
 from skfort.corpus import (
+    Sentences,
     Vocabulary,
+    Weights,
     check_sentences,
     check_weights,
     flatten,
@@ -26,77 +27,90 @@ from skfort.features import SentenceInputMixin
 from skfort.inference.tree import FREE, LOOSE, SPRAWL, STRICT, TreeScores, best_trees
 from skfort.metrics import directed_attachment
 
-_LEVELS = {None: FREE, "sprawl": SPRAWL, "loose": LOOSE, "strict": STRICT}
+_LEVELS = {"sprawl": SPRAWL, "loose": LOOSE, "strict": STRICT}
+BracketRule = Annotated[str, AnyCase(tuple(_LEVELS))]
 
-# Time is cubic in a sentence's length, and the weights are quadratic in the tags.
-_LONGEST_PARSED = 1000
-_LONGEST_SUMMED = 100
-_MOST_TAGS = 500
+# Time is cubic in a sentence's length, and memory quadratic in the number of tags.
+_MAX_PARSED_LENGTH = 1000
+_MAX_SUMMED_LENGTH = 100
+_MAX_TAGS = 500
 
 
 class ContrastiveParser(SentenceInputMixin, BaseEstimator):
     """An unsupervised dependency parser, trained on sentences of part-of-speech tags.
 
-    "DET NOUN VERB" was written, and "NOUN DET VERB" was not. Contrastive estimation
-    looks for the grammar that best explains such choices: it moves weight to each
-    sentence's trees from those of its slightly damaged neighbours. The grammar is
-    the model with valence, and its trees are projective, with one root.
+    Someone wrote "DET NOUN VERB", and nobody wrote "NOUN DET VERB". Contrastive
+    estimation looks for the grammar that best explains such choices. It raises the
+    probability of each sentence against that of its *neighbourhood*, a set of slightly
+    damaged copies. The grammar is the dependency model with valence. Its trees are
+    projective, and have one root.
 
-    By default, tags that look like those of function words are discouraged from
-    being heads, and EM refines the result. With ``leaf_bias=0, locality=0``,
-    ``refine=False`` gives plain contrastive estimation and ``neighborhood=None``
-    plain EM.
+    By default, tags that look like those of function words are discouraged from being
+    heads, and EM refines the result. For plain contrastive estimation, set
+    ``leaf_bias=0, locality=0, refine=False``. For plain EM, set
+    ``leaf_bias=0, locality=0, neighborhood=None``.
 
-    The tokens of X are tags, without punctuation. A `Sentence` may carry its words
-    in ``extras["form"]``, which shows function words far more surely, and spans in
-    ``meta["brackets"]``. `parser_input` makes such sentences.
+    The tokens of X are tags, without punctuation. A `Sentence` may also carry its words
+    in ``extras["form"]``, from which function words are found far more reliably. It
+    may carry known phrases in ``meta["brackets"]``. `parser_input` makes such
+    sentences.
 
     Parameters
     ----------
     neighborhood : {"DELORTRANS1", "TRANS1", "LENGTH"} or None, default="DELORTRANS1"
-        What a sentence is contrasted with: one word deleted or two adjacent ones
-        swapped; only the swaps; or every string of its length. None trains by EM.
+        The strings that a sentence is contrasted with. "TRANS1" is its copies with two
+        adjacent words swapped. "DELORTRANS1" adds its copies with one word deleted.
+        "LENGTH" is every string of its length. None trains by EM instead.
     init : {"zero", "short", "harmonic"}, default="zero"
-        The first weights. "short" is one round of EM on trees whose arcs weigh
-        1 / distance. "harmonic" counts pairs of words by 1 / distance, without trees.
+        The initial weights. "zero" makes all trees equally likely. "short" runs one
+        round of EM in which an arc's weight is 1 / distance. "harmonic" counts each
+        pair of words as 1 / distance of an arc, without building trees.
     l2 : float, default=0.01
-        Contrastive estimation adds ``l2 / 2`` times the squared weights to the mean
-        loss of a sentence: a prior of variance ``1 / (l2 * n_sentences)``.
+        The strength of the L2 penalty. Contrastive estimation adds ``l2 / 2`` times the
+        sum of the squared weights to the mean loss per sentence. That equals a Gaussian
+        prior of variance ``1 / (l2 * n_sentences)``.
     smoothing : float, default=0.1
-        What EM adds to every count.
+        The pseudo-count that EM adds to every count.
     locality : float, default=0.2
-        The score that an arc loses for each word of its length, at most 5.
+        The penalty on an arc's score for each word of its length, from 0 to 5. Larger
+        values favour short arcs.
     leaf_bias : float, default=3.0
-        The score that a function word loses for each dependent, and as the root.
+        The penalty that a function word pays for each dependent, and for being the
+        root. Larger values keep function words at the leaves of the tree.
     refine : bool, default=True
-        Whether to run EM, without `locality`, from the contrastive weights and from
-        the "short" start, and keep the likelier result.
+        Whether to finish with EM. It runs twice without `locality`, from the
+        contrastive weights and from the "short" start. The likelier result is kept.
     brackets : {"loose", "strict", "sprawl"} or None, default="loose"
-        How the ``(start, stop)`` slices in ``meta["brackets"]`` bind trees, in both
-        `fit` and `predict`. One word of a span has its head outside. Dependents
-        outside are open to that word ("loose"), to none ("strict") or to any
-        ("sprawl"). A sentence that no tree fits gets the next weaker rule.
+        How the ``(start, stop)`` slices in ``meta["brackets"]`` constrain trees, in
+        both `fit` and `predict`. Exactly one word of a span has its head outside it.
+        With "loose", only that word may have dependents outside the span. With
+        "strict" no word may, and with "sprawl" any word may. A sentence that no tree
+        fits gets the next weaker rule. None ignores the brackets.
     max_length : int, default=15
-        Longer sentences are left out of training. At most 100.
+        Longer sentences are left out of training. It may be at most 100.
     max_iter : int, default=100
-        The most steps of each run of L-BFGS or EM.
+        The maximum number of steps in each run of L-BFGS or EM.
     tol : float, default=1e-5
-        A run ends when a step lowers its loss by less than this share.
+        A run ends when a step lowers its loss by less than this fraction.
     verbose : bool, default=None
-        Show a progress bar. None shows one on a terminal after two seconds.
+        Whether to show a progress bar. None shows one on a terminal, once the fit has
+        taken two seconds.
 
     Attributes
     ----------
     tags_ : Vocabulary
         The tags of the training sentences, sorted.
     function_word_degrees_ : ndarray of shape (n_tags,)
-        The share of `leaf_bias` that each tag bears.
+        How much each tag looks like that of a function word, from 0 to 1. The tag pays
+        this fraction of `leaf_bias`.
     arc_scores_ : ndarray of shape (2, 2, n_tags + 1, n_tags + 1)
-        By the dependent's side (left, right), its rank there (nearest, later), the
-        head's tag and its own. The last tag stands for any unseen one.
+        The score of each arc. The axes are the dependent's side (left or right), its
+        rank on that side (nearest or later), the head's tag and the dependent's tag.
+        The last tag stands for any unseen one.
     root_scores_ : ndarray of shape (n_tags + 1,)
+        The score of each tag as the root.
     n_iter_ : int
-        The steps of all runs together.
+        The number of steps in all runs together.
 
     See Also
     --------
@@ -119,18 +133,18 @@ class ContrastiveParser(SentenceInputMixin, BaseEstimator):
 
     def __init__(
         self,
-        neighborhood: str | None = "DELORTRANS1",
+        neighborhood: Annotated[str, AnyCase(NEIGHBORHOODS)] | None = "DELORTRANS1",
         *,
-        init: str = "zero",
-        l2: float = 0.01,
-        smoothing: float = 0.1,
-        locality: float = 0.2,
-        leaf_bias: float = 3.0,
+        init: Annotated[str, AnyCase(INITS)] = "zero",
+        l2: Annotated[float, Range(0, 1e6)] = 0.01,
+        smoothing: Annotated[float, Range(1e-12, 1e6)] = 0.1,
+        locality: Annotated[float, Range(0, 5)] = 0.2,
+        leaf_bias: Annotated[float, Range(0, 100)] = 3.0,
         refine: bool = True,
-        brackets: str | None = "loose",
-        max_length: int = 15,
-        max_iter: int = 100,
-        tol: float = 1e-5,
+        brackets: BracketRule | None = "loose",
+        max_length: Annotated[int, Range(1, _MAX_SUMMED_LENGTH)] = 15,
+        max_iter: PositiveInt = 100,
+        tol: Annotated[float, Range(0, 1)] = 1e-5,
         verbose: bool | None = None,
     ) -> None:
         self.neighborhood = neighborhood
@@ -146,20 +160,22 @@ class ContrastiveParser(SentenceInputMixin, BaseEstimator):
         self.tol = tol
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Sentences, y: HeadLists | None = None) -> Self:
         """Learn a grammar.
 
         Parameters
         ----------
-        X : sentences of tags
-        y : ignored
-            Trees may be passed, so that a search can score with them.
+        X : list of list of str
+            The training sentences, as part-of-speech tags.
+        y : list of list of int, default=None
+            Ignored. Trees may be passed so that a search can score with them.
+
+        Returns
+        -------
+        self
+            The fitted parser.
         """
-        self._check_numbers()
-        neighborhood = read_option(
-            self.neighborhood, "neighborhood", (*NEIGHBORHOODS, None)
-        )
-        init = read_option(self.init, "init", INITS)
+        check_parameters(self)
         sentences = check_sentences(X)
         short = [s for s in sentences if 0 < len(s) <= self.max_length]
         if not short:
@@ -169,21 +185,21 @@ class ContrastiveParser(SentenceInputMixin, BaseEstimator):
             )
         tokens = flatten(short)
         tags = Vocabulary(sorted(set(tokens)))
-        if len(tags) > _MOST_TAGS:
+        if len(tags) > _MAX_TAGS:
             raise ValueError(
-                f"X has {len(tags)} distinct tokens, and the limit is {_MOST_TAGS}. "
+                f"X has {len(tags)} distinct tokens, and the limit is {_MAX_TAGS}. "
                 "The parser reads part-of-speech tags, not words: see parser_input."
             )
         degrees = function_word_degrees(short, tags)
-        trainer = Trainer(
-            self._group(sentences, tags, self.max_length),
+        trainer = GrammarTrainer(
+            group_sentences(sentences, tags, _level(self.brackets), self.max_length),
             -self.leaf_bias * degrees,
             self.smoothing,
             self.max_iter,
             self.tol,
             self.verbose,
         )
-        best = self._train(trainer, neighborhood, init)
+        best = self._train(trainer)
         self.arc_scores_, self.root_scores_ = with_unseen_tag(
             best.weights.to_scores(trainer.head_bias), np.bincount(tags.lookup(tokens))
         )
@@ -191,100 +207,99 @@ class ContrastiveParser(SentenceInputMixin, BaseEstimator):
         self.n_iter_ = best.n_iter
         return self
 
-    def _train(self, trainer: Trainer, neighborhood: str | None, init: str) -> Solution:
-        start = trainer.start(init)
-        if neighborhood is None:
+    def _train(self, trainer: GrammarTrainer) -> TrainedGrammar:
+        start = trainer.start(self.init.lower())
+        if self.neighborhood is None:
             return trainer.em(start, self.locality)
+        neighborhood = self.neighborhood.upper()
         contrasted = trainer.contrast(start, neighborhood, self.l2, self.locality)
         if not self.refine:
             return contrasted
-        # Each start sometimes ends in a poor optimum, which its likelihood gives away.
+        # Either start may end in a poor local optimum, which has a lower likelihood.
         starts = (contrasted.weights, trainer.start("short"))
         runs = [trainer.em(weights, locality=0.0) for weights in starts]
         n_iter = contrasted.n_iter + sum(run.n_iter for run in runs)
         return min(runs, key=lambda run: run.loss)._replace(n_iter=n_iter)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Sentences) -> np.ndarray:
         """Return each sentence's best tree.
 
         Parameters
         ----------
-        X : sentences of tags, of at most 1,000 words each
-            A tag that training did not show behaves like the average word.
+        X : list of list of str
+            Sentences of at most 1,000 part-of-speech tags. A tag that was not seen in
+            training behaves like the average word.
 
         Returns
         -------
-        object ndarray of lists
-            Each word's head, counted from 1, with 0 for the root.
+        ndarray of shape (n_sentences,)
+            One list of heads for each sentence. A head is a word's position, counted
+            from 1. The root's head is 0.
         """
         check_is_fitted(self)
         sentences = check_sentences(X)
         offsets = offsets_of(sentences)
-        if len(too_long := np.flatnonzero(np.diff(offsets) > _LONGEST_PARSED)):
+        if len(too_long := np.flatnonzero(np.diff(offsets) > _MAX_PARSED_LENGTH)):
             raise ValueError(
                 f"Sentence {too_long[0]} has {len(sentences[too_long[0]])} words, and "
-                f"the limit is {_LONGEST_PARSED}. Split the text into sentences."
+                f"the limit is {_MAX_PARSED_LENGTH}. Split the text into sentences."
             )
         heads, model = np.zeros(offsets[-1], np.int64), self._model()
-        for group in self._group(sentences, self.tags_, _LONGEST_PARSED):
-            heads[group.positions], _ = best_trees(
-                group.strings, *model, group.brackets
-            )
+        level = _level(self.brackets)
+        groups = group_sentences(sentences, self.tags_, level, _MAX_PARSED_LENGTH)
+        for strings, positions, brackets in groups:
+            heads[positions], _ = best_trees(strings, *model, brackets)
         return unflatten(heads.tolist(), offsets)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Return directed attachment or, without `y`, how well X is predicted.
+    def score(
+        self,
+        X: Sentences,
+        y: HeadLists | None = None,
+        sample_weight: Weights | None = None,
+    ) -> float:
+        """Return directed attachment or, without `y`, a score that needs no trees.
 
-        The label-free score is the log probability, per word, of each sentence among
-        all strings of its length. That is one scale for every setting, but a better
-        model of tags need not be a better parser: do not let it choose `leaf_bias`.
-        It ignores brackets, and sentences of over 100 words.
+        That score is the log probability, per word, of each sentence among all strings
+        of its length. It ignores brackets, and sentences of over 100 words. It has the
+        same scale for all settings. But a better model of tags need not be a better
+        parser, so do not use it to choose `leaf_bias`.
 
         Parameters
         ----------
-        X : sentences of tags
-        y : one list of heads a sentence, default=None
-        sample_weight : one number, or one list of numbers, a sentence, default=None
+        X : list of list of str
+            The sentences to score on, as part-of-speech tags.
+        y : list of list of int, default=None
+            The correct heads, counted from 1, with 0 for the root.
+        sample_weight : list of float or list of list of float, default=None
+            A weight for each sentence, or for each word.
+
+        Returns
+        -------
+        float
+            The score. Higher is better.
         """
         if y is not None:
             return directed_attachment(y, self.predict(X), sample_weight=sample_weight)
         check_is_fitted(self)
         sentences = check_sentences(X)
-        groups = list(group_sentences(sentences, self.tags_, FREE, _LONGEST_SUMMED))
+        groups = group_sentences(sentences, self.tags_, FREE, _MAX_SUMMED_LENGTH)
         if not groups:
-            raise ValueError(f"X has no sentence of 1 to {_LONGEST_SUMMED} words.")
+            raise ValueError(f"X has no sentence of 1 to {_MAX_SUMMED_LENGTH} words.")
         weights = check_weights(sample_weight, offsets_of(sentences))
         if not any(weights[group.positions].any() for group in groups):
             raise ValueError(
-                f"sample_weight is 0 for every sentence of 1 to {_LONGEST_SUMMED} "
+                f"sample_weight is 0 for every sentence of 1 to {_MAX_SUMMED_LENGTH} "
                 "words, so there is nothing to score."
             )
         return mean_log_probability(groups, weights, *self._model())
 
     def _model(self) -> tuple[TreeScores, np.ndarray]:
-        distance = -float(self.locality) * np.arange(_LONGEST_PARSED)
+        """Return the scores of arcs and roots, and those of each length of arc."""
+        distance = -float(self.locality) * np.arange(_MAX_PARSED_LENGTH)
         return TreeScores(self.arc_scores_, self.root_scores_), distance
 
-    def _group(self, sentences: Any, tags: Vocabulary, longest: int) -> list[Group]:
-        level = _LEVELS[read_option(self.brackets, "brackets", _LEVELS)]
-        return list(group_sentences(sentences, tags, level, longest))
 
-    def _check_numbers(self) -> None:
-        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
-        check_scalar(
-            self.max_length, "max_length", Integral, min_val=1, max_val=_LONGEST_SUMMED
-        )
-        check_scalar(self.refine, "refine", (bool, np.bool_))
-        ranges = {
-            "l2": (0, 1e6),
-            "smoothing": (1e-12, 1e6),
-            "locality": (0, 5),
-            "leaf_bias": (0, 100),
-            "tol": (0, 1),
-        }
-        for name, (low, high) in ranges.items():
-            value = getattr(self, name)
-            if not (isinstance(value, Real) and low <= float(value) <= high):
-                raise ValueError(
-                    f"{name} must be a number from {low:g} to {high:g}, not {value!r}."
-                )
+@checked
+def _level(brackets: BracketRule | None) -> int:
+    """Return the level of a rule, which may have been set since ``fit``."""
+    return FREE if brackets is None else _LEVELS[brackets.lower()]

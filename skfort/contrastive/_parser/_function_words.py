@@ -1,7 +1,7 @@
 """Guess from unparsed text which tags are those of function words.
 
-Left alone, the model makes heads of determiners and auxiliaries, because they
-predict their neighbours well. No tag is known by name here.
+Without a bias, the model makes heads of determiners and auxiliaries, because they
+predict their neighbours well. The guess uses only counts, never the names of tags.
 """
 
 from collections import Counter
@@ -18,13 +18,14 @@ from skfort.corpus import (
     offsets_of,
 )
 
-# A tag's rate, over that of the average word: where it is surely a function word's,
-# and where it is surely not.
+# Rates are relative to that of the average word. Below the first of a pair, a tag is
+# surely a function word's. Above the second, it is surely not.
 _NEW_WORD_RATES = (0.2, 0.45)
 _ENDING_RATES = (0.1, 0.4)
+# A sentence of such a length is probably a single clause.
 _CLAUSE_LENGTHS = range(3, 11)
 
-# Even verbs run out of new words in the end, so every corpus is judged at one size.
+# New words get rarer as a corpus grows, so a large one is sampled down to this size.
 _SAMPLE_SENTENCES = 3000
 
 
@@ -34,23 +35,22 @@ def function_word_degrees(
     """Return, from 0 to 1, how much each tag looks like that of a function word.
 
     Function words form closed classes, which seldom hold a word that occurs only
-    once. Without the words, a weaker sign serves: they seldom end a sentence.
+    once. If the words are not given, a weaker sign is used: function words seldom end
+    a sentence.
     """
-    worded = [
-        (
-            tuple(sentence),
-            tuple(fold_case(str(word), language_of(sentence)) for word in words),
-        )
-        for sentence in sentences
-        if (words := getattr(sentence, "extras", {}).get("form")) is not None
-    ]
-    if 2 * len(worded) < len(sentences):
+    with_words = []
+    for sentence in sentences:
+        if (words := getattr(sentence, "extras", {}).get("form")) is not None:
+            language = language_of(sentence)
+            folded = tuple(fold_case(str(word), language) for word in words)
+            with_words.append((tuple(sentence), folded))
+    if 2 * len(with_words) < len(sentences):
         degrees = np.interp(_ending_rates(sentences, tags), _ENDING_RATES, (1, 0))
         # Where verbs come first, they seldom end a sentence either.
         degrees[tags.lookup(_predicate_tag(sentences))] = 0
         return degrees
     # Repeated sentences would make every class look closed.
-    distinct = sorted(set(worded))
+    distinct = sorted(set(with_words))
     size = min(len(distinct), _SAMPLE_SENTENCES)
     sample = [distinct[i * len(distinct) // size] for i in range(size)]
     codes = tags.lookup(flatten(sentence for sentence, _ in sample))
@@ -62,6 +62,7 @@ def function_word_degrees(
 
 
 def _ending_rates(sentences: Sequence[Sequence[str]], tags: Vocabulary) -> np.ndarray:
+    """Return how often each tag ends a sentence, relative to chance."""
     offsets = offsets_of(sentences)
     lengths = np.diff(offsets)
     last = np.zeros(offsets[-1])
@@ -80,6 +81,6 @@ def _predicate_tag(sentences: Sequence[Sequence[str]]) -> list[str]:
 def _rates(
     codes: np.ndarray, seen: np.ndarray, expected: np.ndarray, n_tags: int
 ) -> np.ndarray:
-    """Divide seen by expected counts, smoothed so that a rare tag is ordinary."""
+    """Divide seen by expected counts, smoothed so that a rare tag's rate is near 1."""
     above, below = (np.bincount(codes, c, n_tags) + 1 for c in (seen, expected))
     return above / below

@@ -1,14 +1,15 @@
-"""Tagged text and treebanks, made ready for a parser."""
+"""Prepare tagged text and treebanks for a parser."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import accumulate, compress
-from typing import Any
 
 import numpy as np
 
 from skfort.contrastive._parser._groups import read_brackets
 from skfort.corpus import (
     Sentence,
+    Sentences,
+    TagLists,
     check_aligned,
     check_sentences,
     object_array,
@@ -17,28 +18,33 @@ from skfort.corpus import (
 )
 from skfort.metrics import check_heads
 
+HeadLists = Iterable[Iterable[int | str | None]]
+
 
 def parser_input(
-    X: Any,
-    tags: Any,
-    heads: Any = None,
+    X: Sentences,
+    tags: TagLists,
+    heads: HeadLists | None = None,
     *,
     punctuation: Collection[str],
     max_length: int | None = 10,
 ) -> tuple[list[Sentence], np.ndarray | None]:
-    """Turn tagged text into sentences of tags, by the usual protocol.
+    """Turn tagged text into the short sentences of tags that a parser learns from.
 
-    Punctuation is dropped, and a word that depended on it moves up to the nearest
-    head that remains. Only short sentences are kept. Words travel on in
-    ``extras["form"]``, and brackets are renumbered.
+    This follows the usual protocol of unsupervised parsing. Punctuation is dropped, and
+    a word that depended on it moves up to the nearest head that remains. Only short
+    sentences are kept. The words are stored in ``extras["form"]``, and brackets are
+    renumbered.
 
     Parameters
     ----------
-    X : sentences of words
-    tags : one list of part-of-speech tags a sentence
-    heads : one list of heads a sentence, default=None
-        Positions counted from 1, with 0 for the root. By default each sentence's
-        ``extras["head"]``, where the readers put them.
+    X : list of list of str
+        The sentences, as words.
+    tags : list of list of str
+        The part-of-speech tag of each word.
+    heads : list of list of int, default=None
+        The head of each word, counted from 1, with 0 for the root. None takes them
+        from each sentence's ``extras["head"]``, where the readers put them.
     punctuation : collection of str
         The tags to drop: ``{"PUNCT"}`` for Universal Dependencies.
     max_length : int or None, default=10
@@ -48,7 +54,13 @@ def parser_input(
     Returns
     -------
     X : list of Sentence
-    heads : object ndarray of lists, or None if there are none
+        The sentences that are kept, with tags as their tokens.
+    heads : ndarray of shape (n_sentences,) or None
+        One list of renumbered heads for each of them, or None if no heads were given.
+
+    See Also
+    --------
+    ContrastiveParser : The parser that learns from these sentences.
 
     Examples
     --------
@@ -59,29 +71,30 @@ def parser_input(
     """
     sentences = check_sentences(X)
     offsets = offsets_of(sentences)
-    tags = check_aligned(tags, offsets, "tags")
+    rows = check_aligned(tags, offsets, "tags")
     dropped = {punctuation} if isinstance(punctuation, str) else set(punctuation)
     if heads is None:
         found = [getattr(s, "extras", {}).get("head") for s in sentences]
         heads = found if found and all(row is not None for row in found) else None
     if heads is not None:
-        heads = unflatten(check_heads(heads, offsets, "heads", "X").tolist(), offsets)
+        gold = unflatten(check_heads(heads, offsets, "heads", "X").tolist(), offsets)
     short, trees = [], []
-    for index, (words, row) in enumerate(zip(sentences, tags, strict=True)):
+    for index, (words, row) in enumerate(zip(sentences, rows, strict=True)):
         kept = [tag not in dropped for tag in row]
         if max_length is None or 0 < sum(kept) <= max_length:
             short.append(_as_tags(words, row, kept, index))
             if heads is not None:
-                trees.append(_reattach(heads[index], kept, index))
+                trees.append(_reattach(gold[index], kept, index))
     return short, None if heads is None else object_array(trees)
 
 
 def _as_tags(
     words: list[str], tags: list[str], kept: list[bool], index: int
 ) -> Sentence:
+    """Return the sentence of the kept tags, with its words and renumbered brackets."""
     source = words if isinstance(words, Sentence) else Sentence(words)
     columns = {**source.extras, "form": words}
-    # These count the dropped words, so they cannot be copied as they are.
+    # These hold positions, which change when words are dropped.
     columns.pop("head", None)
     columns.pop("brackets", None)
     sentence = source.replace(
@@ -96,6 +109,7 @@ def _as_tags(
 
 
 def _reattach(heads: list[int], kept: list[bool], index: int) -> list[int | None]:
+    """Return each kept word's nearest kept ancestor, by its new position."""
     numbers = list(accumulate(kept, initial=0))
     moved: list[int | None] = []
     for head in compress(heads, kept):

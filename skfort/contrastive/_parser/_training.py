@@ -1,4 +1,4 @@
-"""Starts, contrastive estimation and EM for the model with valence."""
+"""Initialisation, contrastive estimation and EM for the model with valence."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from skfort._utils import progress
-from skfort.contrastive._parser._groups import Group
-from skfort.contrastive._parser._likelihood import Likelihood
+from skfort._utils._lbfgs import lbfgs_steps
+from skfort.contrastive._parser._groups import SentenceGroup
+from skfort.contrastive._parser._likelihood import TreeLikelihood
 from skfort.contrastive._parser._valence import Valence
-from skfort.inference.optimize import lbfgs_steps
 
 INITS = ("zero", "short", "harmonic")
 
 
-class Solution(NamedTuple):
-    """Weights, the loss a sentence that they reach, and the steps that it took."""
+class TrainedGrammar(NamedTuple):
+    """The result of training: weights, their mean loss, and the number of steps."""
 
     weights: Valence
     loss: float
@@ -25,10 +25,10 @@ class Solution(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trainer:
+class GrammarTrainer:
     """Sentences, and the settings that every stage of a fit shares."""
 
-    groups: Sequence[Group]
+    groups: Sequence[SentenceGroup]
     head_bias: np.ndarray
     smoothing: float
     max_iter: int
@@ -37,21 +37,21 @@ class Trainer:
 
     @property
     def _arc_lengths(self) -> np.ndarray:
-        return np.arange(max(group.strings.shape[1] for group in self.groups))
+        return np.arange(max(group.length for group in self.groups))
 
     @property
     def _n_sentences(self) -> int:
         return sum(len(group.strings) for group in self.groups)
 
     def start(self, init: str) -> Valence:
-        """Return the first weights."""
+        """Return the initial weights."""
         weights = Valence.zeros(len(self.head_bias))
         if init == "zero":
             return weights
         if init == "short":
             distance = -np.log(self._arc_lengths.clip(1))
             scores = weights.to_scores(self.head_bias)
-            _, counts = Likelihood(self.groups, None)(scores, distance)
+            _, counts = TreeLikelihood(self.groups, None)(scores, distance)
             return Valence.from_counts(counts).normalised(self.smoothing)
         for group in self.groups:
             _count_harmonically(group.strings, weights)
@@ -59,29 +59,28 @@ class Trainer:
 
     def contrast(
         self, start: Valence, neighborhood: str, l2: float, locality: float
-    ) -> Solution:
+    ) -> TrainedGrammar:
         """Maximise the contrastive likelihood by L-BFGS."""
-        likelihood = Likelihood(self.groups, neighborhood)
-        distance, size = -locality * self._arc_lengths, self._n_sentences
+        likelihood = TreeLikelihood(self.groups, neighborhood)
+        distance, n_sentences = -locality * self._arc_lengths, self._n_sentences
 
         def objective(vector: np.ndarray) -> tuple[float, np.ndarray]:
             scores = start.from_vector(vector).to_scores(self.head_bias)
-            # A wild trial step may leave the range of floats; the search backs off.
+            # If a step is too long and overflows, the optimiser takes a shorter one.
             with np.errstate(all="ignore"):
                 value, counts = likelihood(scores, distance)
-                slope = Valence.from_counts(counts).to_vector() / size
-            loss = l2 / 2 * vector @ vector - value / size
-            return loss if np.isfinite(loss) else np.inf, l2 * vector - slope
+                gradient = Valence.from_counts(counts).to_vector() / n_sentences
+            loss = l2 / 2 * vector @ vector - value / n_sentences
+            return loss if np.isfinite(loss) else np.inf, l2 * vector - gradient
 
-        steps = lbfgs_steps(objective, start.to_vector())
-        return self._follow(
-            start, ((start.from_vector(x), loss) for x, loss in steps), neighborhood
-        )
+        vectors = lbfgs_steps(objective, start.to_vector())
+        steps = ((start.from_vector(vector), loss) for vector, loss in vectors)
+        return self._run(start, steps, neighborhood)
 
-    def em(self, start: Valence, locality: float) -> Solution:
+    def em(self, start: Valence, locality: float) -> TrainedGrammar:
         """Maximise the smoothed likelihood by EM."""
-        likelihood = Likelihood(self.groups, None)
-        distance, size = -locality * self._arc_lengths, self._n_sentences
+        likelihood = TreeLikelihood(self.groups, None)
+        distance, n_sentences = -locality * self._arc_lengths, self._n_sentences
 
         def steps() -> Iterator[tuple[Valence, float]]:
             _, counts = likelihood(start.to_scores(self.head_bias), distance)
@@ -89,26 +88,26 @@ class Trainer:
                 weights = Valence.from_counts(counts).normalised(self.smoothing)
                 value, counts = likelihood(weights.to_scores(self.head_bias), distance)
                 prior = self.smoothing * weights.to_vector().sum()
-                yield weights, -(value + prior) / size
+                yield weights, -(value + prior) / n_sentences
 
-        return self._follow(start, steps(), "EM")
+        return self._run(start, steps(), "EM")
 
-    def _follow(
+    def _run(
         self, start: Valence, steps: Iterator[tuple[Valence, float]], name: str
-    ) -> Solution:
+    ) -> TrainedGrammar:
         """Take steps until the loss stops falling."""
-        solution = Solution(start, np.inf, 0)
+        solution = TrainedGrammar(start, np.inf, 0)
         steps = islice(steps, self.max_iter)
         for weights, loss in progress(steps, self.max_iter, name, self.verbose):
             gain = solution.loss - loss
-            solution = Solution(weights, loss, solution.n_iter + 1)
+            solution = TrainedGrammar(weights, loss, solution.n_iter + 1)
             if gain < self.tol * abs(loss):
                 break
         return solution
 
 
 def _count_harmonically(strings: np.ndarray, counts: Valence) -> None:
-    """Share each word among the others as heads by 1 / distance, ignoring trees."""
+    """Count every other word as a word's head, in proportion to 1 / distance."""
     length = strings.shape[1]
     np.add.at(counts.root, strings, 1 / length)
     heads, words = np.nonzero(~np.eye(length, dtype=bool))

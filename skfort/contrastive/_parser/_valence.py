@@ -2,8 +2,8 @@
 
 The model draws a root's tag. Each word then decides, on each side, whether to stop
 or to go on to another dependent, knowing only whether it has one there already, and
-draws that dependent's tag. EM keeps the weights of these events log probabilities;
-contrastive estimation lets them be any numbers.
+draws that dependent's tag. Under EM, the weights of these events are log probabilities.
+Under contrastive estimation, they may be any numbers.
 """
 
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class Valence(NamedTuple):
 
     @classmethod
     def zeros(cls, n_tags: int) -> "Valence":
-        """Return the weights under which all trees are alike."""
+        """Return the weights under which all trees are equally likely."""
         shapes = [(n_tags,), (2, n_tags, n_tags), (2, 2, n_tags), (2, 2, n_tags)]
         return cls(*map(np.zeros, shapes))
 
@@ -38,9 +38,10 @@ class Valence(NamedTuple):
     def to_scores(self, head_bias: np.ndarray) -> TreeScores:
         """Fold the weights into scores of arcs and roots.
 
-        Every word pays for stopping at once on both sides. Its nearest dependent on
-        a side then exchanges that stop for a later one. `head_bias` is added for
-        each dependent that a tag takes, and for being the root.
+        Every word is first scored as if it had no dependents. The arc to its nearest
+        dependent on a side then replaces the weight of stopping without a dependent
+        by that of stopping with one. `head_bias` is added for each dependent that a
+        tag takes, and for being the root.
         """
         childless = self.stop[:, 0].sum(axis=0)
         arcs = self.child[:, None] + (self.go_on + head_bias)[..., None] + childless
@@ -59,7 +60,7 @@ class Valence(NamedTuple):
         )
 
     def to_vector(self) -> np.ndarray:
-        """Return all the numbers end to end."""
+        """Return all the numbers as one flat vector."""
         return np.concatenate([part.ravel() for part in self])
 
     def from_vector(self, vector: np.ndarray) -> "Valence":

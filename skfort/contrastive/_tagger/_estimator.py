@@ -1,46 +1,58 @@
 """A tagger that learns from raw text and a dictionary."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container
 from copy import deepcopy
 from itertools import islice
-from typing import Any, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from scipy import sparse as sp
 from scipy.special import softmax
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import make_pipeline
 
-from skfort._utils import check_number, check_option, progress
-from skfort.contrastive._options import read_option
-from skfort.contrastive._tagger._guesser import Guesser, spell
+from skfort._utils import AnyCase, NonNegative, PositiveInt, progress
+from skfort._utils._lbfgs import lbfgs_steps
+from skfort.contrastive._guesser import Guesser, spelling_features
 from skfort.contrastive._tagger._guide import N_ROUNDS, guide_rounds
-from skfort.contrastive._tagger._objective import Objective
-from skfort.corpus import Labels, Vocabulary, flatten, language_of, lower_case
+from skfort.contrastive._tagger._objective import ContrastiveLoss
+from skfort.corpus import (
+    Labels,
+    Sentences,
+    TagLists,
+    Vocabulary,
+    flatten,
+    language_of,
+    lower_case,
+)
 from skfort.features import TokenFeatures, feature_steps
 from skfort.inference.lattice import NEIGHBORHOODS, Chains, Lexicon, Neighborhoods
-from skfort.inference.optimize import lbfgs_steps
 from skfort.taggers import (
     DictionaryTaggerMixin,
-    Text,
+    IndexedText,
+    TagsByWord,
     has_usual_features,
     target_params,
 )
+
+# DEL1SUBSEQUENCE deletes every span, so its cost is quadratic in a sentence's length.
+_MAX_SUBSEQUENCE_LENGTH = 500
 
 
 class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
     """A tagger that learns from raw text and a dictionary, with no tagged sentence.
 
-    "the leaves fall" was written, and "leaves the fall" was not. Contrastive
-    estimation looks for the tags that best explain such choices: it moves weight to
-    each sentence's taggings from those of its slightly damaged neighbours. The model
-    is log-linear, over tag trigrams, pairs of a word and a tag, and spelling.
+    Someone wrote "the leaves fall", and nobody wrote "leaves the fall". Contrastive
+    estimation looks for the tags that best explain such choices. It raises the
+    probability of each sentence against that of its *neighbourhood*, a set of slightly
+    damaged copies. The model is log-linear. Its features are tag trigrams, pairs of a
+    word and a tag, and spelling.
 
-    Left alone, it lets a stray entry capture a common word, as when "a" is also listed
-    as a list marker. So by default a guide first tags the text softly, by comparing
-    each word with other words, and training stays near that tagging.
-    ``guide=False, spelling=False`` gives the published method.
+    Real dictionaries have stray entries, such as "a" as a list marker, and plain
+    contrastive estimation then gives every "a" that tag. So by default a *guide* first
+    estimates each token's tag probabilities, by comparing its context with those of
+    other words. Training stays close to these estimates. With ``guide=False`` and
+    ``spelling=False``, this is the published method.
 
     Parameters
     ----------
@@ -49,51 +61,63 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         tags, may take any. The entry ``"<num>"`` serves unlisted numbers in digits.
         Tags learnt from `y` are added to the dictionary.
     learn_from_y : "auto" or bool, default="auto"
-        Whether the tags in `y` train the tagger. With "auto" and a dictionary, a `y`
-        that tags the whole text is only for scoring, as in a search. A few tagged
-        sentences among untagged ones train, and so does any `y` without a dictionary.
+        Whether the tags in `y` train the tagger. With "auto", they do unless there
+        is a dictionary and `y` tags the whole text. Such a `y` is only for scoring,
+        as in a grid search.
     neighborhood : str, default="DELORTRANS1"
-        What a sentence is contrasted with: its copies with one word deleted
-        ("DEL1WORD"), two adjacent words swapped ("TRANS1"), either ("DELORTRANS1"),
-        or one span deleted ("DEL1SUBSEQUENCE", for sentences of up to 500 tokens);
-        or every string of its length ("LENGTH").
+        The strings that a sentence is contrasted with, named in any letter case.
+
+        - "DEL1WORD": its copies with one word deleted.
+        - "TRANS1": its copies with two adjacent words swapped.
+        - "DELORTRANS1": both of those.
+        - "DEL1SUBSEQUENCE": its copies with one span deleted. Sentences may then
+          have at most 500 tokens.
+        - "LENGTH": every string of its length.
     guide : bool, default=True
         Whether to use the guide. It also narrows each unlisted word to the tags that
         its spelling, or its entry in another letter case, makes plausible.
     spelling : bool, default=True
         Whether the model and the guide use `features`, and the lengths of words.
     features : transformer, default=None
-        It is given each word as a sentence of its own. None means
-        ``TokenFeatures(word=False, window=0, suffixes=5)``: affixes and shape. In
-        a pipeline, earlier feature steps other than plain ``TokenFeatures()`` take
-        the place of that. A transformer that takes a ``target`` gets the text of X.
+        The transformer that describes a word's spelling. It sees each word as a
+        sentence of its own. None means affixes and shape, as
+        ``TokenFeatures(word=False, window=0, suffixes=5)`` gives them. In a pipeline,
+        None means the earlier feature steps, unless they are just ``TokenFeatures()``.
+        A transformer whose ``fit`` takes a ``target`` receives the sentences of X.
     ngram : {2, 3}, default=3
         Whether transitions are tag bigrams or trigrams.
     l2 : float, default=1.0
-        The loss has ``l2 / 2`` times the squared weights: a prior of variance
-        ``1 / l2``.
+        The strength of the L2 penalty, which is ``l2 / 2`` times the sum of the squared
+        weights. That equals a Gaussian prior of variance ``1 / l2``.
     max_iter : int, default=100
-        The most steps of L-BFGS.
+        The maximum number of L-BFGS steps.
     tol : float, default=1e-4
-        Training ends when a step changes the loss by no more than this share.
+        Training ends when a step changes the loss by no more than this fraction.
     verbose : bool, default=None
-        Show a progress bar. None shows one on a terminal after two seconds.
+        Whether to show a progress bar. None shows one on a terminal, once the fit has
+        taken two seconds.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        The tags that the tagger can give.
     scheme_ : str or None
         The span scheme that predictions follow, if any.
     dictionary_ : TagDictionary
-    features_ : fitted transformer or None
+        The dictionary as arrays, with the tags that were learnt from `y`.
+    features_ : transformer or None
+        The fitted spelling features, or None if `spelling` is False.
     words_ : Vocabulary
         The words of the training text.
     emissions_ : ndarray of shape (n_words, n_classes)
-        The factor that a word and its tag give a tagging. It is 0 if they may not meet.
+        The weight of each word with each tag, which is 0 for a forbidden tag. The
+        weight of a tagging is the product of its emissions and transitions.
     transitions_ : ndarray of shape (n_classes + 1 or 1, n_classes + 1, n_classes + 1)
-        The factor of three tags in a row. The last tag is the sentence boundary.
+        The weight of three tags in a row. The last tag is the sentence boundary.
     loss_curve_ : list of float
+        The loss after each step.
     n_iter_ : int
+        The number of steps that were taken.
 
     See Also
     --------
@@ -118,17 +142,17 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
 
     def __init__(
         self,
-        dictionary: Mapping[str, Any] | None = None,
+        dictionary: TagsByWord | None = None,
         *,
-        learn_from_y: bool | str = "auto",
-        neighborhood: str = "DELORTRANS1",
+        learn_from_y: Literal["auto"] | bool = "auto",
+        neighborhood: Annotated[str, AnyCase(NEIGHBORHOODS)] = "DELORTRANS1",
         guide: bool = True,
         spelling: bool = True,
-        features: Any = None,
-        ngram: int = 3,
-        l2: float = 1.0,
-        max_iter: int = 100,
-        tol: float = 1e-4,
+        features: BaseEstimator | None = None,
+        ngram: Literal[2, 3] = 3,
+        l2: NonNegative = 1.0,
+        max_iter: PositiveInt = 100,
+        tol: NonNegative = 1e-4,
         verbose: bool | None = None,
     ) -> None:
         self.dictionary = dictionary
@@ -143,45 +167,55 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         self.tol = tol
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Sentences, y: TagLists | None = None) -> Self:
         """Learn the weights.
 
         Parameters
         ----------
-        X : sentences
-        y : one list of tags a sentence, default=None
-            Whatever is known. A tag may be None (unknown) or a set (any of these).
-            See `learn_from_y`.
+        X : list of list of str
+            The training sentences.
+        y : list of list of tags, default=None
+            The tags that are known. A tag may be None (unknown) or a set (any of
+            these). `learn_from_y` says whether they are used.
+
+        Returns
+        -------
+        self
+            The fitted tagger.
         """
-        neighborhood = read_option(self.neighborhood, "neighborhood", NEIGHBORHOODS)
-        check_option(self.guide, "guide", (True, False))
-        check_option(self.spelling, "spelling", (True, False))
-        check_number(self.l2, "l2")
         sentences, labels = self._start_fit(X, y)
         if self.guide:
-            sentences = self._undo_capitals(sentences, set(flatten(sentences)), labels)
-        text = Text.of(sentences)
+            seen = set(flatten(sentences))
+            sentences = self._lower_first_words(sentences, seen, labels)
+        text = IndexedText.of(sentences)
+        neighborhood, lengths = self.neighborhood.upper(), np.diff(text.offsets)
+        if neighborhood == "DEL1SUBSEQUENCE" and max(lengths) > _MAX_SUBSEQUENCE_LENGTH:
+            raise ValueError(
+                f"Sentence {lengths.argmax()} has {lengths.max()} tokens, and the "
+                f"limit for DEL1SUBSEQUENCE is {_MAX_SUBSEQUENCE_LENGTH}, since its "
+                "cost is quadratic. Split the sentence, or choose another neighborhood."
+            )
         self.words_ = Vocabulary(text.words)
         self._fit_features(X, sentences, text.words)
 
         priors = self._fit_priors(text, labels)
         lexicon, prior = Lexicon.from_mask(priors > 0), priors[priors > 0]
         neighborhoods = Neighborhoods(text.codes, text.offsets, lexicon, neighborhood)
-        evidence = self._given_tags(labels, text, lexicon)
+        evidence = self._label_evidence(labels, text, lexicon)
         if self._guesser is not None:
             rounds = guide_rounds(text, lexicon, prior, self._guesser, evidence)
-            for beliefs in progress(rounds, N_ROUNDS, "Guide", self.verbose):
-                evidence = beliefs
+            for posteriors in progress(rounds, N_ROUNDS, "Guide", self.verbose):
+                evidence = posteriors
         chains = Chains(text.codes, text.offsets, lexicon, evidence)
-        spelling = self._spell(text.words)
-        shape = self._transition_shape
+        spelling = spelling_features(self.features_, text.words)
+        shape, l2 = self._transition_shape, self.l2
         self._train(
-            Objective(chains, neighborhoods, lexicon, prior, spelling, shape, self.l2)
+            ContrastiveLoss(chains, neighborhoods, lexicon, prior, spelling, shape, l2)
         )
         return self
 
     def _fit_features(
-        self, X: Any, sentences: list[list[str]], words: list[str]
+        self, X: Sentences, sentences: list[list[str]], words: list[str]
     ) -> None:
         self.features_ = None
         earlier = () if has_usual_features(X) else feature_steps(X)
@@ -192,11 +226,11 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
             self.features_ = clone(default if self.features is None else self.features)
             listed = self.dictionary_.words if self.guide else ()
             alone = [[word] for word in dict.fromkeys([*words, *listed])]
-            # Features that learn from contexts find none in lone words.
+            # Lone words have no context, so features that need one get the sentences.
             with config_context(enable_metadata_routing=False):
                 self.features_.fit(alone, **target_params(self.features_, sentences))
 
-    def _fit_priors(self, text: Text, labels: Labels | None) -> np.ndarray:
+    def _fit_priors(self, text: IndexedText, labels: Labels | None) -> np.ndarray:
         """Return each word's weight with each tag, before training."""
         self._guesser = None
         if not self.guide:
@@ -211,14 +245,10 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
             np.logical_or.at(needed, text.codes, stated[labels.codes])
         return self._guesser.prior(text.words, text.counts, needed)
 
-    def _spell(self, words: list[str]) -> sp.csr_array:
-        if self.features_ is None:
-            return sp.csr_array((len(words), 0))
-        return spell(self.features_, words)
-
-    def _train(self, objective: Objective) -> None:
+    def _train(self, objective: ContrastiveLoss) -> None:
         x, losses = objective.start, []
-        # Without a guide, larger steps for rare tags would let them capture words.
+        # Preconditioning takes larger steps for rare tags. Without a guide, common
+        # words would then end up with those tags.
         curvature = objective.curvature() if self.guide else None
         steps = islice(lbfgs_steps(objective, x, curvature=curvature), self.max_iter)
         for step, loss in progress(steps, self.max_iter, "Contrast", self.verbose):
@@ -227,12 +257,13 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
             if self._has_converged(losses):
                 break
         emissions, transitions = objective.potentials(x)
+        _, spelling, _ = objective.split(x)
         self.emissions_ = objective.lexicon.to_matrix(emissions)
-        self._spelling_weights = objective.split(x).spelling.copy()
+        self._spelling_weights = spelling.copy()
         self.loss_curve_, self.n_iter_ = losses, len(losses)
         self.transitions_ = transitions
 
-    def _undo_capitals(
+    def _lower_first_words(
         self,
         sentences: list[list[str]],
         seen: Container[str],
@@ -252,10 +283,10 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
                 result[index] = [lower, *sentence[1:]]
         return result
 
-    def _text(self, sentences: list[list[str]]) -> Text:
+    def _index(self, sentences: list[list[str]]) -> IndexedText:
         if self._guesser is not None:
-            sentences = self._undo_capitals(sentences, self.words_)
-        return Text.of(sentences)
+            sentences = self._lower_first_words(sentences, self.words_)
+        return IndexedText.of(sentences)
 
     def _emissions(self, words: list[str]) -> np.ndarray:
         rows = self.words_.lookup(words)
@@ -263,15 +294,16 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         if unseen := [word for word, row in zip(words, rows, strict=True) if row < 0]:
             guesser, dictionary = self._guesser, self.dictionary_
             prior = guesser.prior(unseen) if guesser else dictionary.permitted(unseen)
-            scores = self._spell(unseen) @ self._spelling_weights
-            # A word's scale changes no result, and its best tag must not underflow.
-            weights[rows < 0] = prior * softmax(
-                np.where(prior, scores, -np.inf), axis=1
-            )
+            scores = spelling_features(self.features_, unseen) @ self._spelling_weights
+            # Scaling a word's weights changes no result, and prevents underflow.
+            scores = np.where(prior, scores, -np.inf)
+            weights[rows < 0] = prior * softmax(scores, axis=1)
         return weights
 
 
-def contrastive_scorer(estimator: Any, X: Any, y: Any = None) -> float:
+def contrastive_scorer(
+    estimator: BaseEstimator, X: Sentences, y: TagLists | None = None
+) -> float:
     """Score a tagger without tags, by how well it tells sentences from scrambled ones.
 
     The score is the log probability, per token, of picking each sentence from among
@@ -281,14 +313,22 @@ def contrastive_scorer(estimator: Any, X: Any, y: Any = None) -> float:
 
     On held-out text it fairly compares settings that decide how much a model
     overfits: `l2`, `smoothing`, `spelling`, `features` and `ngram`. It cannot compare
-    dictionaries, neighbourhoods, values of `guide`, or the two taggers. It rewards
-    any use of the tags that predicts word order, even giving a word the wrong tag.
+    dictionaries, neighbourhoods, values of `guide`, or the two taggers. The reason is
+    that it rewards any tagging that predicts word order, even a wrong one.
 
     Parameters
     ----------
-    estimator : fitted ContrastiveTagger or HMMTagger, or a Pipeline that ends in one
-    X : sentences
-    y : ignored
+    estimator : estimator
+        A fitted `ContrastiveTagger` or `HMMTagger`, or a pipeline that ends in one.
+    X : list of list of str
+        The sentences to score on.
+    y : list of list of tags, default=None
+        Ignored. It is there because scikit-learn passes it to a scorer.
+
+    Returns
+    -------
+    float
+        The mean log probability per token, which is at most 0.
 
     Examples
     --------

@@ -1,15 +1,20 @@
-"""A first, soft tagging of the text, which no common word can bend to itself.
+"""The guide: a first estimate of each token's tag probabilities.
 
 Both EM and contrastive estimation explain text best by giving a common word a tag of
-its own, so a stray entry ("a" as a list marker) captures all its tokens. The guide
-asks instead which *other* words stand in the same contexts. It runs EM on::
+its own. If the dictionary has a stray entry, such as "a" as a list marker, all tokens
+of the word then get that tag. The guide asks instead which *other* words stand in the
+same contexts. It runs EM on::
 
     p(tag | token) ~ share[word, tag] * hint[word, tag]
                      * prod_k p(context_k | tag) ** strength_k
 
-in which a word of n tokens counts as ``sqrt(n)`` towards ``p(context | tag)``, and
-for less again when its own tokens are judged. The hints apply to every token, or a
-common word's contexts would outweigh them.
+``share`` is how often the word has the tag. ``hint`` is the evidence from spelling,
+letter case and the dictionary. Hints apply to every token, because a common word's
+contexts would otherwise outweigh them.
+
+Two things keep a common word from defining a tag by itself. A word of n tokens counts
+as only ``sqrt(n)`` tokens in ``p(context | tag)``. And part of that count is left out
+while the word's own tokens are scored.
 """
 
 from collections.abc import Iterator
@@ -17,29 +22,34 @@ from itertools import pairwise
 
 import numpy as np
 
-from skfort.contrastive._tagger._guesser import Guesser
+from skfort._utils._jit import kernel
+from skfort.contrastive._guesser import Guesser
 from skfort.corpus import factorize, lower_tokens, neighbors, select_rows
 from skfort.inference.lattice import Lexicon
-from skfort.taggers import Text
+from skfort.taggers import IndexedText
+
+Arrays = tuple[np.ndarray, ...]
 
 N_ROUNDS = 15
+# A word of n tokens counts as n to this power.
 _DAMPING = 0.5
-# The part of its own counts that is taken out when a word is judged. Were it all, the
-# only word of a tag ("to" in the Penn Treebank) would lose that tag.
+# The fraction of a word's own counts that is left out while it is scored. If it were 1,
+# the only word of a tag ("to" in the Penn Treebank) would lose that tag.
 _LEFT_OUT = 0.6
-# The prior of a word's shares, and that of a tag's contexts, counts as so many tokens.
+# The pseudo-counts that smooth a word's shares, and a tag's contexts.
 _PRIOR_TOKENS, _CONTEXT_TOKENS = 15.0, 5.0
 # Most words have one main tag, so shares are raised to a power above 1.
 _SHARPNESS = 1.15
-# A neighbour seen this often is a context itself. A rarer one is known by its tag.
+# A neighbouring word that is seen this often is a context. A rarer one's tag is used.
 _COMMON = 20
-# The contexts overlap, so none counts in full.
+# The contexts overlap, so the probability of each is raised to a power below 1.
 _NEIGHBOR_STRENGTH, _TAG_PAIR_STRENGTH, _CAPITAL_STRENGTH = 0.55, 0.35, 0.2
-_CASE_POWER, _NO_VOTE, _SPELLING_POWER, _SHARED_TAG_BONUS = 0.5, 0.1, 0.1, 3.0
+# How strongly each hint counts, and the pseudo-count that smooths the votes.
+_CASE_POWER, _SPELLING_POWER, _SHARED_TAG_BONUS, _PRIOR_VOTES = 0.5, 0.1, 3.0, 0.1
 
 
 def guide_rounds(
-    text: Text,
+    text: IndexedText,
     lexicon: Lexicon,
     prior: np.ndarray,
     guesser: Guesser,
@@ -49,7 +59,7 @@ def guide_rounds(
 
     Parameters
     ----------
-    text : Text
+    text : IndexedText
     lexicon : Lexicon
     prior : ndarray of shape (n_entries,)
         Each word's tag probabilities.
@@ -57,7 +67,8 @@ def guide_rounds(
     given : ndarray or None
         1 for each entry of ``lexicon.take(text.codes)`` that y permits, else 0.
     """
-    # The tokens of a word are kept together here: the kernel then reads them in order.
+    # Tokens are sorted by word, so that the kernel reads a word's tokens in one run.
+    # A cell is a pair of a token and one of its possible tags.
     by_word = np.argsort(text.codes, kind="stable")
     tokens, entries = lexicon.take(text.codes[by_word])
     owners, firsts = tokens.words, tokens.starts[:-1]
@@ -66,7 +77,7 @@ def guide_rounds(
     token_order, cell_order = np.argsort(by_word), np.argsort(cells)
     word_starts = np.append(0, np.cumsum(text.counts))
     weights = text.counts ** (_DAMPING - 1)
-    contexts = _Contexts(text, lexicon.n_tags)
+    contexts = _TokenContexts(text, lexicon.n_tags)
 
     def normalised(scores: np.ndarray) -> np.ndarray:
         scores = scores if given is None else scores * given
@@ -76,25 +87,23 @@ def guide_rounds(
     if given is not None:
         tagged += np.bincount(entries, normalised(given) == 1)
     hints = _hints(text.words, lexicon, guesser, tagged)
-    # Small tags start ahead: one that loses its few words never wins them back.
-    beliefs, shares = (
-        normalised((prior / _sizes(guesser)[lexicon.tags])[entries]),
-        prior,
-    )
+    # Tags with few words get a head start: one that loses them never wins them back.
+    start = prior / _words_per_tag(guesser)[lexicon.tags]
+    posteriors, shares = normalised(start[entries]), prior
     for _ in range(N_ROUNDS):
-        is_best = beliefs == np.maximum.reduceat(beliefs, firsts)[owners]
+        is_best = posteriors == np.maximum.reduceat(posteriors, firsts)[owners]
         best = np.maximum.reduceat(tokens.tags * is_best, firsts)
         scores = np.zeros(len(entries))
         for values, strength in contexts.given_tags(best[token_order]):
             table = np.zeros((values.max() + 2, lexicon.n_tags + 1))
-            view = (tokens.starts, tokens.tags, beliefs, values[by_word], table)
-            _weigh_context(word_starts, weights, _LEFT_OUT, view, strength, scores)
-        beliefs = normalised(np.exp(scores) * (shares**_SHARPNESS * hints)[entries])
-        shares = np.bincount(entries, beliefs) + _PRIOR_TOKENS * prior
-        yield beliefs[cell_order]
+            arrays = (tokens.starts, tokens.tags, posteriors, values[by_word], table)
+            _score_context(word_starts, weights, _LEFT_OUT, arrays, strength, scores)
+        posteriors = normalised(np.exp(scores) * (shares**_SHARPNESS * hints)[entries])
+        shares = np.bincount(entries, posteriors) + _PRIOR_TOKENS * prior
+        yield posteriors[cell_order]
 
 
-def _sizes(guesser: Guesser) -> np.ndarray:
+def _words_per_tag(guesser: Guesser) -> np.ndarray:
     """Return how many words the dictionary lists with each tag, or else 1."""
     return np.maximum(guesser.dictionary.allowed.sum(axis=0), 1)
 
@@ -110,18 +119,19 @@ def _hints(
     # An unlisted word has its spelling in its prior already.
     spelling = (guesser.by_spelling(words) / guesser.base_rates)[entries]
     spelling **= guesser.dictionary.lookup(words)[entries]
-    # A tag that no word has to itself exists for some of the words that share it.
+    # If a tag is no word's only tag, some of the ambiguous words must really take it.
     allowed = guesser.dictionary.allowed
     has_own_word = allowed.sum(axis=1) == 1
     only_shared = ~(has_own_word @ allowed)
-    bonus = (1 + _SHARED_TAG_BONUS * only_shared / _sizes(guesser))[lexicon.tags]
-    return (votes + _NO_VOTE) ** _CASE_POWER * spelling**_SPELLING_POWER * bonus
+    bonus = 1 + _SHARED_TAG_BONUS * only_shared / _words_per_tag(guesser)
+    by_case = (votes + _PRIOR_VOTES) ** _CASE_POWER
+    return by_case * spelling**_SPELLING_POWER * bonus[lexicon.tags]
 
 
-class _Contexts:
-    """The kinds of context that a token has, each as one number a token."""
+class _TokenContexts:
+    """The kinds of context that a token has, each coded as an integer."""
 
-    def __init__(self, text: Text, n_tags: int) -> None:
+    def __init__(self, text: IndexedText, n_tags: int) -> None:
         self._boundary = n_tags
         places = np.arange(len(text.codes))
         self._places = {
@@ -150,16 +160,16 @@ class _Contexts:
 
 
 def _renumber(values: np.ndarray) -> np.ndarray:
-    """Close the gaps between the values, of which many tags would leave millions."""
+    """Number the values consecutively. Pairs of many tags leave millions of gaps."""
     return (np.cumsum(np.bincount(values) > 0) - 1)[values]
 
 
 @kernel
-def _weigh_context(
+def _score_context(
     word_starts: np.ndarray,
     weights: np.ndarray,
     left_out: float,
-    view: tuple[np.ndarray, ...],
+    arrays: Arrays,
     strength: float,
     scores: np.ndarray,
 ) -> None:
@@ -167,29 +177,30 @@ def _weigh_context(
 
     The table counts contexts (rows) by tags. Its last row and column hold the totals.
     """
-    starts, tags, _, values, table = view
+    starts, tags, _, values, table = arrays
     for word, weight in enumerate(weights):
-        _count(word_starts[word], word_starts[word + 1], weight, view)
+        _count(word_starts[word], word_starts[word + 1], weight, arrays)
     for row in table:
         row[-1] = row.sum()
     for word, weight in enumerate(weights):
         first, stop = word_starts[word], word_starts[word + 1]
         if starts[first + 1] - starts[first] == 1:
             continue
-        _count(first, stop, -left_out * weight, view)
+        _count(first, stop, -left_out * weight, arrays)
         for token in range(first, stop):
             added = _CONTEXT_TOKENS * table[values[token], -1] / table[-1, -1]
             for cell in range(starts[token], starts[token + 1]):
                 together = table[values[token], tags[cell]] + added
                 total = table[-1, tags[cell]] + _CONTEXT_TOKENS
                 scores[cell] += strength * np.log(together / total)
-        _count(first, stop, left_out * weight, view)
+        _count(first, stop, left_out * weight, arrays)
 
 
 @kernel
-def _count(first: int, stop: int, weight: float, view: tuple[np.ndarray, ...]) -> None:
-    starts, tags, beliefs, values, table = view
+def _count(first: int, stop: int, weight: float, arrays: Arrays) -> None:
+    """Add the weighted posteriors of a range of tokens to the table."""
+    starts, tags, posteriors, values, table = arrays
     for token in range(first, stop):
         for cell in range(starts[token], starts[token + 1]):
-            table[values[token], tags[cell]] += weight * beliefs[cell]
-            table[-1, tags[cell]] += weight * beliefs[cell]
+            table[values[token], tags[cell]] += weight * posteriors[cell]
+            table[-1, tags[cell]] += weight * posteriors[cell]

@@ -2,12 +2,12 @@
 
     loss = sum_x [log sum_{x' in N(x)} Z(x') - log Z(x)] + l2 / 2 * |weights|^2
 
-Its gradient is the expected features of the neighbourhoods, less those of the
-sentences. Evidence about tokens enters only ``Z(x)``.
+``Z(x)`` sums the weights of all taggings of ``x``, and ``N(x)`` is the neighbourhood of
+``x``. The gradient is the expected feature counts of the neighbourhoods, minus those
+of the sentences. Evidence about single tokens enters only the term ``log Z(x)``.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse as sp
@@ -15,16 +15,8 @@ from scipy import sparse as sp
 from skfort.inference.lattice import Chains, Lexicon, Neighborhoods
 
 
-class Weights(NamedTuple):
-    """The weights of the log-linear model, or their gradient."""
-
-    entries: np.ndarray
-    spelling: np.ndarray
-    transitions: np.ndarray
-
-
 @dataclass
-class Objective:
+class ContrastiveLoss:
     """The loss and its gradient.
 
     Attributes
@@ -57,20 +49,19 @@ class Objective:
         self._entries = (self.lexicon.words, self.lexicon.tags)
         self.start = np.zeros(self._stops[-1])
 
-    def split(self, x: np.ndarray) -> Weights:
-        """Return the parts of a flat vector."""
-        parts = np.split(x, self._stops[:-1])
-        return Weights(*map(np.reshape, parts, self._shapes))
+    def split(self, x: np.ndarray) -> list[np.ndarray]:
+        """Return the weights of the lexicon's entries, of spelling and of n-grams."""
+        return list(map(np.reshape, np.split(x, self._stops[:-1]), self._shapes))
 
     def potentials(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the emission and transition weights that `x` stands for."""
+        """Return the emission and transition weights that the parameters `x` give."""
         entries, spelling, transitions = self.split(x)
         scores = entries + (self.spelling @ spelling)[self._entries]
         return self.prior * np.exp(scores), np.exp(transitions)
 
     def _features(self, emitted: np.ndarray, transitions: np.ndarray) -> np.ndarray:
-        spelt = self.spelling.T @ self.lexicon.to_matrix(emitted)
-        return np.concatenate([emitted, spelt.ravel(), transitions.ravel()])
+        by_spelling = self.spelling.T @ self.lexicon.to_matrix(emitted)
+        return np.concatenate([emitted, by_spelling.ravel(), transitions.ravel()])
 
     def curvature(self) -> np.ndarray:
         """Return a guess at the Hessian's diagonal, from how common each feature is."""
@@ -78,15 +69,15 @@ class Objective:
         return 0.1 * np.abs(self._features(*counts)) + max(self.l2, 0.1)
 
     def __call__(self, x: np.ndarray) -> tuple[float, np.ndarray]:
-        # A step too long overflows, and the optimiser then takes a shorter one.
+        # If a step is too long and overflows, the optimiser takes a shorter one.
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
             potentials = self.potentials(x)
-            own = self.sentences.expectations(*potentials)
-            rivals = self.neighborhoods.expectations(*potentials)
-            gradient = self._features(
-                rivals.emissions - own.emissions, rivals.transitions - own.transitions
-            )
-        loss = rivals.log_sum - own.log_sum + self.l2 / 2 * (x @ x)
+            observed = self.sentences.expectations(*potentials)
+            contrasted = self.neighborhoods.expectations(*potentials)
+            emitted = contrasted.emissions - observed.emissions
+            transitions = contrasted.transitions - observed.transitions
+            gradient = self._features(emitted, transitions)
+        loss = contrasted.log_sum - observed.log_sum + self.l2 / 2 * (x @ x)
         if not (np.isfinite(loss) and np.isfinite(gradient).all()):
             return np.inf, gradient
         return loss, gradient + self.l2 * x

@@ -1,9 +1,9 @@
-"""The taggings of sentences as they stand: expected counts, posteriors and Viterbi.
+"""The taggings of unedited sentences: expected counts, posteriors and Viterbi.
 
-A sentence alone is a lattice with one path. Giving each token a word of its own lets
-evidence about single tokens multiply the emission weights, and makes the expected
-counts the tokens' posteriors. Viterbi is the forward recursion of `lattice`, in
-logarithms and with a maximum for the sum::
+A sentence alone is a lattice with one path. When each token is given a word of its
+own, evidence about single tokens can multiply the emission weights, and the expected
+counts become the tokens' posteriors. Viterbi is the forward recursion of `_sums`, in
+logarithms and with a maximum in place of the sum::
 
     best[i][b, c] = log emissions[x[i], c]
         + max_a (best[i-1][a, b] + log transitions[a, b, c])
@@ -11,16 +11,16 @@ logarithms and with a maximum for the sum::
 
 import numpy as np
 
-from skfort.inference.jit import kernel
+from skfort._utils._jit import kernel
 from skfort.inference.lattice._neighborhoods import sentence_lattices
 from skfort.inference.lattice._sums import (
     ONE,
     ZERO,
+    BlockLayout,
     Expectations,
+    KernelModel,
     Lattice,
-    Layout,
     Lexicon,
-    Model,
     expectations,
 )
 
@@ -58,7 +58,7 @@ class Chains:
     def expectations(
         self, emissions: np.ndarray, transitions: np.ndarray
     ) -> Expectations:
-        """Return the total log sum and the expected counts: see `lattice`."""
+        """Return the total log sum and the expected counts, as in `_sums`."""
         if self._entries is None:
             return expectations(self._lattices, self._lexicon, emissions, transitions)
         weights = emissions[self._entries] * self._evidence
@@ -89,13 +89,13 @@ def viterbi(
     transitions: np.ndarray,
 ) -> np.ndarray:
     """Return each token's tag in the best tagging of its sentence."""
-    model = Model.of(lexicon, emissions, transitions)
+    model = KernelModel.of(lexicon, emissions, transitions)
     model = model._replace(
         emissions=np.log(model.emissions), transitions=np.log(model.transitions)
     )
     found = [np.empty(0, np.int64)]
     for lattice in sentence_lattices(words, offsets):
-        layout = Layout.of(lattice, model)
+        layout = BlockLayout.of(lattice, model)
         best, came_from = np.empty(layout.size), np.empty(layout.size, np.uint64)
         path = np.empty(len(lattice.words), np.int64)
         for part in layout.calls(lattice):
@@ -107,15 +107,15 @@ def viterbi(
 @kernel
 def _best_paths(
     lattice: Lattice,
-    model: Model,
-    layout: Layout,
+    model: KernelModel,
+    layout: BlockLayout,
     best: np.ndarray,
     came_from: np.ndarray,
     path: np.ndarray,
 ) -> None:
     node_starts, words = lattice.node_starts, lattice.words
     starts, tags, emissions, transitions = model
-    cells, befores, heights = layout.cells, layout.befores, layout.heights
+    cells, previous, heights = layout.cells, layout.previous, layout.heights
     trigram = ONE if len(transitions) > 1 else ZERO
     for index in range(len(node_starts) - 1):
         first, stop = node_starts[index], node_starts[index + 1]
@@ -125,13 +125,13 @@ def _best_paths(
             width = starts[words[node] + ONE] - entry
             for cell in range(cells[node], cells[node] + heights[node] * width):
                 best[cell], came_from[cell] = -np.inf, cells[source]
-            n_b = starts[words[source] + ONE] - befores[node]
+            n_b = starts[words[source] + ONE] - previous[node]
             for pair in range(heights[source] * n_b):
                 a, b = pair // n_b, pair % n_b
-                tag_a = tags[befores[source] + a] * trigram
+                tag_a = tags[previous[source] + a] * trigram
                 row, cell = cells[node] + b * trigram * width, cells[source] + pair
                 for c in range(width):
-                    step = transitions[tag_a, tags[befores[node] + b], tags[entry + c]]
+                    step = transitions[tag_a, tags[previous[node] + b], tags[entry + c]]
                     score = best[cell] + step + emissions[entry + c]
                     if score > best[row + c]:
                         best[row + c], came_from[row + c] = score, cell

@@ -3,8 +3,9 @@
 A neighbourhood is a *set* of strings that holds the sentence itself, so every string
 must lie on exactly one path.
 
-A single edit takes two tracks, each with one node a word: the sentence as it is, and
-the sentence after an edit. One bridge an edit leads from the first to the second::
+The lattice of one edit has two *tracks*, each with a node for every word. The intact
+track reads the sentence before any edit, and the edited track reads it after one. Each
+possible edit is a *bridge*, a short path from the first track to the second::
 
     delete x[i:j]       intact[i-1] -> x[j] -> edited[j+1]
     swap x[i], x[i+1]   intact[i-1] -> x[i+1] -> x[i] -> x[i+2] -> edited[i+3]
@@ -14,8 +15,8 @@ words make some edits coincide, so only unequal words are swapped, and ``x[i:j]`
 deleted only if ``x[i-1] != x[j-1]``: otherwise the deletion one word to the left
 gives the same string.
 
-All strings of one length are a chain of a single word that stands for any word. One
-chain serves all sentences, with an exit at each length.
+The strings of one length need only a chain that repeats a single word, which stands
+for any word. One chain serves all sentences, because it has an exit at each length.
 """
 
 import numpy as np
@@ -24,10 +25,10 @@ from skfort.corpus import batches
 from skfort.inference.lattice._sums import Expectations, Lattice, Lexicon, expectations
 
 NEIGHBORHOODS = ("DEL1WORD", "TRANS1", "DELORTRANS1", "DEL1SUBSEQUENCE", "LENGTH")
-# There is a bridge for every span, so time and memory are quadratic in this length.
-_LONGEST_FOR_SUBSEQUENCES = 500
-# Python gets control back, and can be interrupted, after this many words or spans.
+# Lattices are built and summed in batches of about this many edits.
 _BATCH_EDITS = 20_000
+
+Bridges = tuple[np.ndarray, np.ndarray]  # The last node of each bridge, and its place.
 
 
 class Neighborhoods:
@@ -40,21 +41,15 @@ class Neighborhoods:
     lexicon : Lexicon
         The strings of LENGTH are made of all its words.
     name : one of NEIGHBORHOODS
+        DEL1SUBSEQUENCE takes time and memory that are quadratic in a sentence's length.
     """
 
     def __init__(
         self, words: np.ndarray, offsets: np.ndarray, lexicon: Lexicon, name: str
     ) -> None:
-        lengths = np.diff(offsets)
-        if name == "DEL1SUBSEQUENCE" and lengths.max() > _LONGEST_FOR_SUBSEQUENCES:
-            raise ValueError(
-                f"Sentence {lengths.argmax()} has {lengths.max()} tokens, and the "
-                f"limit for DEL1SUBSEQUENCE is {_LONGEST_FOR_SUBSEQUENCES}, since its "
-                "cost is quadratic. Split the sentence, or choose another neighborhood."
-            )
         self._lexicon, self._any_word = lexicon, name == "LENGTH"
         self._lattices = (
-            [_length_lattice(lengths)]
+            [_length_lattice(np.diff(offsets))]
             if self._any_word
             else sentence_lattices(words, offsets, name)
         )
@@ -62,7 +57,7 @@ class Neighborhoods:
     def expectations(
         self, emissions: np.ndarray, transitions: np.ndarray
     ) -> Expectations:
-        """Return the total log sum and the expected counts: see `lattice`."""
+        """Return the total log sum and the expected counts, as in `_sums`."""
         if not self._any_word:
             return expectations(self._lattices, self._lexicon, emissions, transitions)
         tags, n_tags = self._lexicon.tags, self._lexicon.n_tags
@@ -77,7 +72,7 @@ class Neighborhoods:
 def sentence_lattices(
     words: np.ndarray, offsets: np.ndarray, edit: str | None = None
 ) -> list[Lattice]:
-    """Return, in batches, each sentence with all that one edit makes of it.
+    """Return batches of lattices, each of a sentence and its copies with one edit.
 
     Parameters
     ----------
@@ -93,7 +88,7 @@ def sentence_lattices(
     costs = lengths * (lengths + 1) // 2 if edit == "DEL1SUBSEQUENCE" else lengths
     for batch in batches(np.append(0, np.cumsum(costs)), _BATCH_EDITS):
         bounds = offsets[batch.start : batch.stop + 1]
-        graph = _Graph(words[bounds[0] : bounds[-1]], bounds - bounds[0])
+        graph = _LatticeBuilder(words[bounds[0] : bounds[-1]], bounds - bounds[0])
         if edit is not None:
             _add_edits(graph, edit)
         lattices.append(graph.finish())
@@ -101,7 +96,7 @@ def sentence_lattices(
 
 
 def _length_lattice(lengths: np.ndarray) -> Lattice:
-    """Return, for each sentence, all strings as long as it is, over one word."""
+    """Return a chain of one word, whose exits count the sentences of each length."""
     by_length = np.bincount(lengths, minlength=1)[1:]
     # After the start, each length has its word and then the two boundaries of its exit.
     word_nodes = 1 + 3 * np.arange(len(by_length))
@@ -120,11 +115,12 @@ def _lattice(*, weights: np.ndarray, **indices: np.ndarray) -> Lattice:
     return Lattice(**arrays, weights=weights.astype(np.float64))
 
 
-class _Graph:
+class _LatticeBuilder:
     """Lattices under construction, which begin as the intact track.
 
     The sentences lie end to end in `text`, each with one boundary before it and two
     after. Every node has a place in that text, and no arc leads to an earlier place.
+    Nodes are numbered in the order in which they are added.
     """
 
     def __init__(self, words: np.ndarray, offsets: np.ndarray) -> None:
@@ -139,10 +135,10 @@ class _Graph:
         self._nodes = [(places, self.text)]
         self._arcs: list[tuple[np.ndarray, np.ndarray]] = []
         inner = places[self.position > 0]
-        self.link(inner - 1, inner)  # A node of the intact track is named by its place.
+        self.link(inner - 1, inner)  # On the intact track, number and place agree.
 
     def add(self, places: np.ndarray, words: np.ndarray) -> np.ndarray:
-        """Add nodes, and return their names."""
+        """Add nodes, and return their numbers."""
         first = sum(len(earlier) for earlier, _ in self._nodes)
         self._nodes.append((places, words))
         return first + np.arange(len(places))
@@ -160,7 +156,7 @@ class _Graph:
         self._arcs.append((sources, targets))
 
     def finish(self) -> Lattice:
-        """Sort the nodes by place, and let each sentence's last one count."""
+        """Sort the nodes by place, and end each sentence's strings at its last node."""
         places, words = map(np.concatenate, zip(*self._nodes, strict=True))
         order = np.argsort(places, kind="stable")
         rank = np.empty_like(order)
@@ -179,7 +175,7 @@ class _Graph:
         )
 
 
-def _add_edits(graph: _Graph, edit: str) -> None:
+def _add_edits(graph: _LatticeBuilder, edit: str) -> None:
     """Add the bridges of an edit, and the track that they lead to."""
     bridges = []
     if edit != "TRANS1":
@@ -198,18 +194,15 @@ def _add_edits(graph: _Graph, edit: str) -> None:
     graph.link(ends, track[places + 1])
 
 
-def _add_deletions(graph: _Graph, subsequences: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Add a node after each deleted span, and return the nodes with their places."""
+def _add_deletions(graph: _LatticeBuilder, subsequences: bool) -> Bridges:
+    """Add a bridge of one node for each deleted word or span."""
     text = graph.text
     first = last = np.flatnonzero(text)
     if subsequences:
         n_spans = graph.left[first] - 1
         first = np.repeat(first, n_spans)
-        last = (
-            first
-            + np.arange(len(first))
-            - np.repeat(n_spans.cumsum() - n_spans, n_spans)
-        )
+        span_starts = np.repeat(n_spans.cumsum() - n_spans, n_spans)
+        last = first + np.arange(len(first)) - span_starts
         leaves_a_word = (text[first - 1] > 0) | (text[last + 1] > 0)
         first, last = first[leaves_a_word], last[leaves_a_word]
     distinct = text[first - 1] != text[last]
@@ -217,8 +210,8 @@ def _add_deletions(graph: _Graph, subsequences: bool) -> tuple[np.ndarray, np.nd
     return graph.extend(first - 1, after, text[after]), after
 
 
-def _add_swaps(graph: _Graph) -> tuple[np.ndarray, np.ndarray]:
-    """Add three nodes a swap, and return the last ones with their places."""
+def _add_swaps(graph: _LatticeBuilder) -> Bridges:
+    """Add a bridge of three nodes for each swap."""
     text = graph.text
     first = np.flatnonzero((text[:-1] > 0) & (text[1:] > 0) & (text[:-1] != text[1:]))
     nodes = graph.extend(first - 1, first, text[first + 1])

@@ -1,21 +1,22 @@
 """Sums over the taggings of every string in a word lattice.
 
-A tagged string scores the product of one emission weight a token and one transition
-weight a tag trigram, with two boundary tags at either end::
+The weight of a tagged string is a product, with one emission weight for each token and
+one transition weight for each tag trigram. Two boundary tags stand at either end::
 
     Z(x) = sum_y prod_i transitions[y[i-2], y[i-1], y[i]] * emissions[x[i], y[i]]
 
 A lattice is an acyclic graph whose paths spell strings. Each node reads one word,
 and all arcs into a node leave nodes that read the same word. A node therefore knows
-its last two words, and holds one forward sum for each pair of their tags::
+its last two words. It holds a *block* of forward sums, with one *cell* for each pair
+of their tags::
 
     forward[node][b, c] = emissions[word, c]
         * sum_{source -> node} sum_a forward[source][a, b] * transitions[a, b, c]
 
 Only the tags that the lexicon allows are visited. A bigram model has a first axis
 of length one in `transitions` and in every block. Each block has a logarithmic scale
-of its own, so no length of sentence overflows. A word that may take many tags, as an
-unlisted one may, is instead summed over all tags at once, in whole vectors.
+of its own, so long sentences do not overflow. A word that may take many tags, such as
+an unlisted one, is *wide*: it is summed over all tags at once, with SIMD vectors.
 
 The backward pass is the reverse-mode derivative of these sums. It gives the expected
 count of each emission and transition, which is the gradient of ``log Z`` with respect
@@ -41,18 +42,19 @@ from skfort.corpus import batches, select_rows
 
 # A block is rescaled only when its sum leaves this range, which saves most logarithms.
 _SMALL, _LARGE = 1e-40, 1e40
-# Indices are unsigned in the kernels: numba tests each signed one for wrapping round.
+# The kernels use unsigned indices, which numba need not test for being negative.
 ZERO, ONE = np.uint64(0), np.uint64(1)
-# A vector is quicker than this many single tags.
-_TAGS_A_VECTOR = 2
-# Tag trigrams in one call to a kernel, after which Python can answer Ctrl-C.
-_CALL_TRIGRAMS = 1 << 27
+# One vector operation costs about as much as visiting this many tags one by one.
+_TAGS_PER_VECTOR = 2
+# A kernel returns after this many tag trigrams, so that Python can answer Ctrl-C.
+_TRIGRAMS_PER_CALL = 1 << 27
 
 
 class Lexicon(NamedTuple):
     """The tags that each word may take.
 
-    Word ``w`` owns the *entries* ``starts[w]:starts[w + 1]``, and has at least one.
+    An *entry* is a pair of a word and one of its tags. Word ``w`` has the entries
+    ``starts[w]:starts[w + 1]``, and always at least one.
     """
 
     starts: np.ndarray
@@ -77,12 +79,12 @@ class Lexicon(NamedTuple):
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
     def take(self, words: np.ndarray) -> tuple["Lexicon", np.ndarray]:
-        """Return the lexicon of the chosen words, and which entries it has."""
+        """Return the lexicon of the chosen words, and the indices of its entries."""
         entries, starts = select_rows(self.starts, words)
         return Lexicon(starts, self.tags[entries], self.n_tags), entries
 
     def to_matrix(self, values: np.ndarray) -> np.ndarray:
-        """Spread one value an entry over a matrix of shape (n_words, n_tags)."""
+        """Put the value of each entry into a matrix of shape (n_words, n_tags)."""
         matrix = np.zeros((len(self.starts) - 1, self.n_tags), values.dtype)
         matrix[self.words, self.tags] = values
         return matrix
@@ -99,7 +101,16 @@ class Lattice(NamedTuple):
     words: np.ndarray  # The word that each node reads.
     arc_starts: np.ndarray  # Arcs arc_starts[n]:arc_starts[n + 1] lead into node n.
     sources: np.ndarray  # The node that each arc comes from.
-    weights: np.ndarray  # How often the log sum at each node counts: mostly never.
+    weights: np.ndarray  # The factor on a node's log sum: 0 unless strings end there.
+
+
+class Workspace(NamedTuple):
+    """The arrays in which forward-backward works."""
+
+    scales: np.ndarray  # The logarithm of each block's scale.
+    forward: np.ndarray  # The forward sum of each cell.
+    backward: np.ndarray  # The derivative of the log sum by that forward sum.
+    dense: np.ndarray  # A single row with a value for every tag, for wide words.
 
 
 class Expectations(NamedTuple):
@@ -110,7 +121,7 @@ class Expectations(NamedTuple):
     transitions: np.ndarray
 
 
-class Model(NamedTuple):
+class KernelModel(NamedTuple):
     """A lexicon and its weights as the kernels read them, with the boundary word.
 
     The last axis of `transitions` is padded to whole vectors.
@@ -124,8 +135,8 @@ class Model(NamedTuple):
     @classmethod
     def of(
         cls, lexicon: Lexicon, emissions: np.ndarray, transitions: np.ndarray
-    ) -> "Model":
-        """Put the boundary before the lexicon's first word."""
+    ) -> "KernelModel":
+        """Add the boundary as word 0, and pad the transitions."""
         size = transitions.shape[2]
         wide = _aligned((*transitions.shape[:2], padded(size)))
         wide[:, :, :size], wide[:, :, size:] = transitions, 1
@@ -141,27 +152,27 @@ def _aligned(shape: tuple[int, ...]) -> np.ndarray:
     return aligned_zeros(shape[0] * shape[1], shape[2], np.float64).reshape(shape)
 
 
-class Layout(NamedTuple):
+class BlockLayout(NamedTuple):
     """Where each node's block lies, in one buffer that the lattices use in turn."""
 
     cells: np.ndarray  # The block's first cell.
-    befores: np.ndarray  # The first entry of the word before.
-    heights: np.ndarray  # Rows: the number of entries of the word before, or one.
-    lanes: np.ndarray  # Those that hold the word's tags, or 0 if vectors do not pay.
-    size: int  # The cells of the largest lattice.
-    trigrams: np.ndarray  # How many are visited before each lattice, and in all.
+    previous: np.ndarray  # The first entry of the previous word.
+    heights: np.ndarray  # The block's rows: one for each entry of that word, or just 1.
+    lanes: np.ndarray  # The vector lanes that cover a wide word's tags, and else 0.
+    size: int  # The number of cells in the largest lattice.
+    trigrams: np.ndarray  # The running total of trigrams, at each lattice's start.
 
     @classmethod
-    def of(cls, lattice: Lattice, model: Model) -> "Layout":
+    def of(cls, lattice: Lattice, model: KernelModel) -> "BlockLayout":
         """Lay out the blocks of a batch."""
-        cells, befores, heights, lanes = np.empty((4, len(lattice.words)), np.uint64)
+        cells, previous, heights, lanes = np.empty((4, len(lattice.words)), np.uint64)
         trigrams = np.zeros(len(lattice.node_starts), np.int64)
-        size = _lay_out(lattice, model, cells, befores, heights, lanes, trigrams)
-        return cls(cells, befores, heights, lanes, size, trigrams)
+        layout = cls(cells, previous, heights, lanes, 0, trigrams)
+        return layout._replace(size=_lay_out(lattice, model, layout))
 
     def calls(self, lattice: Lattice) -> Iterator[Lattice]:
-        """Cut the batch into parts that a kernel is soon done with."""
-        for part in batches(self.trigrams, _CALL_TRIGRAMS):
+        """Cut the batch into parts that each take one short call to a kernel."""
+        for part in batches(self.trigrams, _TRIGRAMS_PER_CALL):
             node_starts = lattice.node_starts[part.start : part.stop + 1]
             yield lattice._replace(node_starts=node_starts)
 
@@ -183,50 +194,43 @@ def expectations(
     transitions : ndarray of shape (n_tags + 1 or 1, n_tags + 1, n_tags + 1)
         Positive weights. The last tag is the boundary.
     """
-    model = Model.of(lexicon, emissions, transitions)
-    emitted, slopes = np.zeros_like(model.emissions), _aligned(model.transitions.shape)
-    log_sum, spread = 0.0, np.zeros((1, slopes.shape[2]))
+    model = KernelModel.of(lexicon, emissions, transitions)
+    emitted = np.zeros_like(model.emissions)
+    gradient = _aligned(model.transitions.shape)
+    log_sum, dense = 0.0, np.zeros((1, gradient.shape[2]))
     for lattice in lattices:
-        layout = Layout.of(lattice, model)
+        layout = BlockLayout.of(lattice, model)
         forward, backward = np.empty((2, layout.size))
-        scales = np.zeros(len(lattice.words))
+        work = Workspace(np.zeros(len(lattice.words)), forward, backward, dense)
         for part in layout.calls(lattice):
-            log_sum += _forward_backward(
-                part, model, layout, scales, forward, backward, spread, emitted, slopes
-            )
-    counts = slopes[:, :, : transitions.shape[2]] * transitions
+            log_sum += _forward_backward(part, model, layout, work, emitted, gradient)
+    counts = gradient[:, :, : transitions.shape[2]] * transitions
     return Expectations(log_sum, emitted[1:], counts)
 
 
 @kernel
-def _lay_out(
-    lattice: Lattice,
-    model: Model,
-    cells: np.ndarray,
-    befores: np.ndarray,
-    heights: np.ndarray,
-    lanes: np.ndarray,
-    trigrams: np.ndarray,
-) -> int:
+def _lay_out(lattice: Lattice, model: KernelModel, layout: BlockLayout) -> int:
+    """Fill the arrays of `layout`, and return its size."""
     node_starts, words, arc_starts, sources, _ = lattice
+    cells, previous, heights, lanes, _, trigrams = layout
     starts, trigram = model.starts, len(model.transitions) > 1
     size = ZERO
     for index in range(len(node_starts) - 1):
         first = node_starts[index]
-        cells[first], befores[first], heights[first] = ZERO, ZERO, ONE
+        cells[first], previous[first], heights[first] = ZERO, ZERO, ONE
         used, trigrams[index + 1] = ONE, trigrams[index]
         for node in range(first + ONE, node_starts[index + 1]):
             source = sources[arc_starts[node]]
             word, before = words[node], words[source]
-            cells[node], befores[node] = used, starts[before]
+            cells[node], previous[node] = used, starts[before]
             heights[node] = starts[before + ONE] - starts[before] if trigram else ONE
             width = starts[word + ONE] - starts[word]
             used += heights[node] * width
             n_pairs = heights[source] * (starts[before + ONE] - starts[before])
             trigrams[index + 1] += np.int64(n_pairs * width)
             n_vectors = np.int64(model.tags[starts[word + ONE] - ONE]) // LANES + 1
-            pays = heights[source] > 1 and width > _TAGS_A_VECTOR * n_vectors
-            lanes[node] = LANES * n_vectors * pays
+            is_wide = heights[source] > 1 and width > _TAGS_PER_VECTOR * n_vectors
+            lanes[node] = LANES * n_vectors * is_wide
         size = max(size, used)
     return int(size)
 
@@ -234,18 +238,17 @@ def _lay_out(
 @kernel
 def _forward_backward(
     lattice: Lattice,
-    model: Model,
-    layout: Layout,
-    scales: np.ndarray,
-    forward: np.ndarray,
-    backward: np.ndarray,
-    spread: np.ndarray,
+    model: KernelModel,
+    layout: BlockLayout,
+    work: Workspace,
     emitted: np.ndarray,
-    slopes: np.ndarray,
+    gradient: np.ndarray,
 ) -> float:
+    """Return the log sum, and add to the emission counts and transition gradient."""
+    scales, forward, backward, _ = work
     node_starts, words, arc_starts, sources, weights = lattice
     starts, tags, emissions, transitions = model
-    cells, befores, heights, lanes, _, _ = layout
+    cells, previous, heights, lanes, _, _ = layout
     trigram = ONE if len(transitions) > 1 else ZERO
     log_sum = 0.0
     for index in range(len(node_starts) - 1):
@@ -266,16 +269,16 @@ def _forward_backward(
                 source = sources[arc]
                 gap = scales[source] - scale
                 factor = np.exp(gap) if gap else 1.0
-                n_b = starts[words[source] + ONE] - befores[node]
+                n_b = starts[words[source] + ONE] - previous[node]
                 if lanes[node]:
-                    way = (source, node, n_b, entry, width, factor)
-                    summed += _forward_wide(way, model, layout, forward, spread)
+                    edge = (source, node, n_b, entry, width, factor)
+                    summed += _forward_wide(edge, model, layout, work)
                     continue
                 for b in range(n_b):
                     row = cells[node] + b * trigram * width
-                    tag_b = tags[befores[node] + b]
+                    tag_b = tags[previous[node] + b]
                     for a in range(heights[source]):
-                        tag_a = tags[befores[source] + a] * trigram
+                        tag_a = tags[previous[source] + a] * trigram
                         mass = factor * forward[cells[source] + a * n_b + b]
                         for c in range(width):
                             step = transitions[tag_a, tag_b, tags[entry + c]]
@@ -305,23 +308,21 @@ def _forward_backward(
                 source = sources[arc]
                 gap = scales[source] - scales[node]
                 factor = np.exp(gap) if gap else 1.0
-                n_b = starts[words[source] + ONE] - befores[node]
+                n_b = starts[words[source] + ONE] - previous[node]
                 if lanes[node]:
-                    way = (source, node, n_b, entry, width, factor)
-                    _backward_wide(
-                        way, model, layout, forward, backward, spread, slopes
-                    )
+                    edge = (source, node, n_b, entry, width, factor)
+                    _backward_wide(edge, model, layout, work, gradient)
                     continue
                 for b in range(n_b):
                     row = cells[node] + b * trigram * width
-                    tag_b = tags[befores[node] + b]
+                    tag_b = tags[previous[node] + b]
                     for a in range(heights[source]):
-                        tag_a = tags[befores[source] + a] * trigram
+                        tag_a = tags[previous[source] + a] * trigram
                         cell = cells[source] + a * n_b + b
                         mass, onward = factor * forward[cell], 0.0
                         for c in range(width):
                             tag_c, later = tags[entry + c], backward[row + c]
-                            slopes[tag_a, tag_b, tag_c] += mass * later
+                            gradient[tag_a, tag_b, tag_c] += mass * later
                             onward += transitions[tag_a, tag_b, tag_c] * later
                         backward[cell] += factor * onward
     return log_sum
@@ -329,26 +330,23 @@ def _forward_backward(
 
 @kernel
 def _forward_wide(
-    way: tuple[Any, ...],
-    model: Model,
-    layout: Layout,
-    forward: np.ndarray,
-    spread: np.ndarray,
+    edge: tuple[Any, ...], model: KernelModel, layout: BlockLayout, work: Workspace
 ) -> float:
-    """Add an arc's part of a node's forward sums by vectors, and return its total."""
-    source, node, n_b, entry, width, factor = way
-    tags, cells, befores = model.tags, layout.cells, layout.befores
+    """Add one arc's part of a wide word's forward sums, and return its total."""
+    source, node, n_b, entry, width, factor = edge
+    _, forward, _, dense = work
+    tags, cells, previous = model.tags, layout.cells, layout.previous
     summed = 0.0
     for b in range(n_b):
         for lane in range(0, np.int64(layout.lanes[node]), LANES):
-            sums = full_like(spread, 0.0)
+            sums = full_like(dense, 0.0)
             for a in range(layout.heights[source]):
-                steps = model.transitions[tags[befores[source] + a]]
+                steps = model.transitions[tags[previous[source] + a]]
                 mass = forward[cells[source] + a * n_b + b]
-                sums += load(steps, tags[befores[node] + b], lane) * mass
-            store(spread, 0, lane, sums * factor)
+                sums += load(steps, tags[previous[node] + b], lane) * mass
+            store(dense, 0, lane, sums * factor)
         for c in range(width):
-            onward = spread[0, tags[entry + c]] * model.emissions[entry + c]
+            onward = dense[0, tags[entry + c]] * model.emissions[entry + c]
             forward[cells[node] + b * width + c] += onward
             summed += onward
     return summed
@@ -356,28 +354,27 @@ def _forward_wide(
 
 @kernel
 def _backward_wide(
-    way: tuple[Any, ...],
-    model: Model,
-    layout: Layout,
-    forward: np.ndarray,
-    backward: np.ndarray,
-    spread: np.ndarray,
-    slopes: np.ndarray,
+    edge: tuple[Any, ...],
+    model: KernelModel,
+    layout: BlockLayout,
+    work: Workspace,
+    gradient: np.ndarray,
 ) -> None:
     """Take the derivative of `_forward_wide`."""
-    source, node, n_b, entry, width, factor = way
-    tags, cells, befores = model.tags, layout.cells, layout.befores
+    source, node, n_b, entry, width, factor = edge
+    tags, cells, previous = model.tags, layout.cells, layout.previous
+    _, forward, backward, dense = work
     for lane in range(0, np.int64(layout.lanes[node]), LANES):
-        store(spread, 0, lane, full_like(spread, 0.0))
+        store(dense, 0, lane, full_like(dense, 0.0))
     for b in range(n_b):
-        tag_b = tags[befores[node] + b]
+        tag_b = tags[previous[node] + b]
         for c in range(width):
-            spread[0, tags[entry + c]] = factor * backward[cells[node] + b * width + c]
+            dense[0, tags[entry + c]] = factor * backward[cells[node] + b * width + c]
         for a in range(layout.heights[source]):
-            tag_a, cell = tags[befores[source] + a], cells[source] + a * n_b + b
-            sums = full_like(spread, 0.0)
+            tag_a, cell = tags[previous[source] + a], cells[source] + a * n_b + b
+            sums = full_like(dense, 0.0)
             for lane in range(0, np.int64(layout.lanes[node]), LANES):
-                later, slope = load(spread, 0, lane), load(slopes[tag_a], tag_b, lane)
-                store(slopes[tag_a], tag_b, lane, slope + later * forward[cell])
+                later, slope = load(dense, 0, lane), load(gradient[tag_a], tag_b, lane)
+                store(gradient[tag_a], tag_b, lane, slope + later * forward[cell])
                 sums += later * load(model.transitions[tag_a], tag_b, lane)
             backward[cell] += total(sums)

@@ -1,9 +1,8 @@
 """The sum over every tree of every string of a given length.
 
-This is the chart of `skfort.inference.tree`, with a tag in place of each position.
-Nothing then depends on where a span lies, so one chart serves all lengths. With
-``half[w, side, h]`` for tag ``h`` and ``w`` descendants on one side, and ``~`` for
-the other side::
+This is the chart of `_sums`, with a tag in place of each position. Nothing then depends
+on where a span lies, so one chart serves all lengths. ``half[w, side, h]`` is tag ``h``
+with ``w`` descendants on one side, and ``~side`` is the other side::
 
     half[0]           = 1
     link[w, side, h, d] = sum over k < w of
@@ -47,10 +46,10 @@ def length_sums(
         left, right = half[: w + 1, 0], half[w::-1, 1]
         tops = root * (left * right).sum(axis=0)
         sums[w] = tops.sum()
-        seed = weights[w] / sums[w]
-        root_counts += seed * tops
-        d_half[: w + 1, 0] += seed * root * right
-        d_half[w::-1, 1] += seed * root * left
+        d_sum = weights[w] / sums[w]
+        root_counts += d_sum * tops
+        d_half[: w + 1, 0] += d_sum * root * right
+        d_half[w::-1, 1] += d_sum * root * left
 
     d_arcs = np.zeros_like(arcs)
     for w in range(longest - 1, 0, -1):
@@ -78,7 +77,7 @@ def _inside(
     for w in range(1, longest):
         link[w] = by_distance[w] * (arcs * _under_arcs(half, w)).sum(axis=1)
         half[w] = np.einsum("vshd,vsd->sh", link[w:0:-1], half[:w])
-        # An item of width w has w arcs, so one factor an arc brings it back to 1.
+        # An item of width w has w arcs, so a factor on each arc scales it back to 1.
         growth = half[w].max() ** (1 / w)
         powers = growth ** np.arange(w + 1)
         half[: w + 1] /= powers[:, None, None]

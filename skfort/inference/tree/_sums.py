@@ -6,10 +6,10 @@ A tree's score is ``root[t]`` for the tag of its root, plus for each arc from a 
     arcs[side, later, tag(h), tag(d)] + distance[|h - d|]
 
 `side` is 0 if ``d`` is left of ``h``, and `later` is 0 for the head's nearest
-dependent on that side. This is all of the model with valence: its decisions to stop
-follow from which arcs there are, so their scores fold into these.
+dependent on that side. These scores can express the whole dependency model with
+valence, because its decisions to stop follow from which arcs a tree has.
 
-A head's two sides are independent, which gives Eisner's cubic chart. With ``s`` the
+A head's two sides are independent, which gives Eisner's cubic chart. Let ``s`` be the
 step (+1 or -1) from ``h`` towards ``d`` or ``e``, and ``w`` an arc's exponentiated
 score::
 
@@ -23,18 +23,20 @@ score::
 applied to these lines, and an arc's expected count is ``w dZ/dw / Z``.
 
 Sums are taken on weights, not logarithms, for many equally long strings at once, so
-that the innermost loop is vector arithmetic. Every word has one incoming arc, so a
-factor on all arcs into a word multiplies ``Z`` by that factor and changes no
-probability: such factors keep the sums in range.
+that the innermost loop is vector arithmetic. Every word has one incoming arc. A factor
+on all arcs into a word therefore multiplies ``Z`` by that factor and changes no
+probability. Such factors keep the sums from overflowing and underflowing.
 
-Brackets remove terms from the sums. Say that words ``i`` and ``j`` *reach* ``e`` if
-every bracket that holds both also holds ``e``. Each level adds to the one before:
+Brackets remove terms from the sums. The *bounds* of words ``i`` and ``j`` are the words
+that lie in every bracket which holds both. Each level adds a rule to the one before:
 
-1. *sprawl*, one arc enters the bracket. The term ``k`` of ``link[h, d]`` makes that
-   arc the lowest over the gap between ``k`` and ``k+s``, so they must reach both ends.
-2. *loose*, only the bracket's head has dependents outside: in ``half[h, e]``, ``h``
-   and ``d`` must reach ``e``.
-3. *strict*, no word has: in ``link[h, d]``, ``h`` by itself must reach ``d``.
+1. *sprawl*: only one arc enters a bracket. In the term ``k`` of ``link[h, d]``, the arc
+   is the lowest over the gap between ``k`` and ``k+s``. So the bounds of those two
+   words must enclose ``h`` and ``d``.
+2. *loose*: only a bracket's head has dependents outside it. In ``half[h, e]``, the
+   bounds of ``h`` and ``d`` must enclose ``e``.
+3. *strict*: no word has dependents outside its bracket. In ``link[h, d]``, the bounds
+   of ``h`` alone must enclose ``d``.
 """
 
 from collections.abc import Iterable
@@ -48,7 +50,8 @@ FREE, SPRAWL, LOOSE, STRICT = range(4)
 
 Arrays = tuple[np.ndarray, ...]
 
-_LANES = 32
+_LANES = 32  # The strings that are summed side by side.
+# A sum below this may have underflowed, so it is taken again at a larger scale.
 _SMALLEST_LOG_SUM = -500.0
 _MAX_RESCALINGS = 20
 
@@ -63,22 +66,23 @@ class TreeScores(NamedTuple):
 class Brackets(NamedTuple):
     """The constraints on one string.
 
-    Words ``i`` and ``j`` reach from ``reach[i, j, 0]`` to ``reach[i, j, 1]``.
+    ``bounds[i, j]`` is the first and the last word that lie in every bracket which
+    holds both ``i`` and ``j``.
     """
 
     level: int
-    reach: np.ndarray
+    bounds: np.ndarray
 
     @classmethod
     def from_spans(
         cls, spans: Iterable[tuple[int, int]], length: int, level: int
     ) -> "Brackets":
-        """Tabulate spans, each a start and an exclusive stop."""
-        reach = np.full((length, length, 2), (0, length - 1), np.int16)
+        """Find the bounds that spans set. Each is a start and an exclusive stop."""
+        bounds = np.full((length, length, 2), (0, length - 1), np.int16)
         for start, stop in spans:
-            inside = reach[start:stop, start:stop]
+            inside = bounds[start:stop, start:stop]
             inside.clip(start, stop - 1, out=inside)
-        return cls(level, reach)
+        return cls(level, bounds)
 
 
 NO_BRACKETS = Brackets.from_spans([], 0, FREE)
@@ -96,7 +100,7 @@ class TreeSums:
     Attributes
     ----------
     counts : TreeScores
-        What `count` has gathered so far.
+        The expected counts that `count` has added up so far.
 
     Examples
     --------
@@ -124,7 +128,7 @@ class TreeSums:
         scale = np.zeros(len(strings))
         todo = np.arange(len(strings))
         for _ in range(_MAX_RESCALINGS):
-            found = self._sweep(strings[todo], scale[todo], np.empty(0), brackets)
+            found = self._run(strings[todo], scale[todo], np.empty(0), brackets)
             with np.errstate(divide="ignore"):
                 log_sums[todo] = np.log(found)
             todo = todo[log_sums[todo] < _SMALLEST_LOG_SUM]
@@ -142,47 +146,48 @@ class TreeSums:
     ) -> None:
         """Add each string's expected counts, times its weight, to `counts`."""
         scale = log_sums - self._shift[strings].sum(axis=1)
-        self._sweep(strings, scale, weights, brackets)
+        self._run(strings, scale, weights, brackets)
 
-    def _sweep(
+    def _run(
         self,
         strings: np.ndarray,
         scale: np.ndarray,
-        seeds: np.ndarray,
+        weights: np.ndarray,
         brackets: Brackets,
     ) -> np.ndarray:
-        """Return ``Z / exp(scale)``, and count if there are `seeds`."""
+        """Return ``Z / exp(scale)``. Given `weights`, also add the expected counts."""
         factors = np.exp(-scale / strings.shape[1])
-        return _sweep(strings, factors, seeds, *self._weights, *brackets, *self.counts)
+        model, counts = self._weights, self.counts
+        return _inside_outside(strings, factors, weights, model, *brackets, *counts)
 
 
 @kernel
-def reaches(reach: np.ndarray, i: int, j: int, e: int) -> bool:
+def encloses(bounds: np.ndarray, i: int, j: int, e: int) -> bool:
     """Tell whether every bracket that holds `i` and `j` holds `e`."""
-    return reach[i, j, 0] <= e <= reach[i, j, 1]
+    return bounds[i, j, 0] <= e <= bounds[i, j, 1]
 
 
 @kernel
-def may_link(level: int, reach: np.ndarray, h: int, d: int, k: int, s: int) -> bool:
-    """Tell whether the brackets keep the term `k` of ``link[h, d]``."""
-    if level == STRICT and not reaches(reach, h, h, d):
+def may_link(level: int, bounds: np.ndarray, h: int, d: int, k: int, s: int) -> bool:
+    """Tell whether the brackets allow the term `k` of ``link[h, d]``."""
+    if level == STRICT and not encloses(bounds, h, h, d):
         return False
-    return reaches(reach, k, k + s, h) and reaches(reach, k, k + s, d)
+    return encloses(bounds, k, k + s, h) and encloses(bounds, k, k + s, d)
 
 
 @allocating_kernel
-def _sweep(
+def _inside_outside(
     strings: np.ndarray,
     factors: np.ndarray,
-    seeds: np.ndarray,
-    arcs: np.ndarray,
-    root: np.ndarray,
-    distance: np.ndarray,
+    weights: np.ndarray,
+    model: Arrays,
     level: int,
-    reach: np.ndarray,
+    bounds: np.ndarray,
     arc_counts: np.ndarray,
     root_counts: np.ndarray,
 ) -> np.ndarray:
+    """Run the inside pass and, if there are `weights`, the outside pass."""
+    arcs, root, distance = model
     n_strings, n = strings.shape
     sums = np.empty(n_strings)
     shape = (n, n, min(_LANES, n_strings))
@@ -193,26 +198,26 @@ def _sweep(
     for start in range(0, n_strings, _LANES):
         tags = strings[start : start + _LANES]
         lanes = len(tags)
-        _weigh_arcs(tags, factors[start:], arcs, distance, nearest, later)
-        _inside(lanes, chart, level, reach)
+        _weigh_arcs(tags, factors[start:], arcs, distance, chart)
+        _inside(lanes, chart, level, bounds)
         for b in range(lanes):
             total = 0.0
             for h in range(n):
                 total += root[tags[b, h]] * half[h, 0, b] * half[h, n - 1, b]
             sums[start + b] = total * factors[start + b]
-        if not len(seeds):
+        if not len(weights):
             continue
         d_half.fill(0.0)
         d_link.fill(0.0)
         for b in range(lanes):
-            seed = seeds[start + b] * factors[start + b] / sums[start + b]
+            d_sum = weights[start + b] * factors[start + b] / sums[start + b]
             for h in range(n):
-                top = seed * root[tags[b, h]]
+                top = d_sum * root[tags[b, h]]
                 d_half[h, 0, b] += top * half[h, n - 1, b]
                 d_half[h, n - 1, b] += top * half[h, 0, b]
                 root_counts[tags[b, h]] += top * half[h, 0, b] * half[h, n - 1, b]
-        _outside(lanes, chart, (d_half, d_link), level, reach)
-        _count_arcs(tags, chart, d_link, level, reach, arc_counts)
+        _outside(lanes, chart, (d_half, d_link), level, bounds)
+        _count_arcs(tags, chart, d_link, level, bounds, arc_counts)
     return sums
 
 
@@ -222,9 +227,10 @@ def _weigh_arcs(
     factors: np.ndarray,
     arcs: np.ndarray,
     distance: np.ndarray,
-    nearest: np.ndarray,
-    later: np.ndarray,
+    chart: Arrays,
 ) -> None:
+    """Fill in each arc's weight, as the head's nearest dependent and as a later one."""
+    nearest, later, _, _ = chart
     lanes, n = tags.shape
     for h in range(n):
         for d in range(n):
@@ -240,7 +246,7 @@ def _weigh_arcs(
 
 
 @kernel
-def _inside(lanes: int, chart: Arrays, level: int, reach: np.ndarray) -> None:
+def _inside(lanes: int, chart: Arrays, level: int, bounds: np.ndarray) -> None:
     nearest, later, half, link = chart
     n = len(half)
     for h in range(n):
@@ -252,35 +258,35 @@ def _inside(lanes: int, chart: Arrays, level: int, reach: np.ndarray) -> None:
             for b in range(lanes):
                 link[h, e, b] = half[h, e, b] = 0.0
             for k in range(h, e, s):
-                if level == FREE or may_link(level, reach, h, e, k, s):
+                if level == FREE or may_link(level, bounds, h, e, k, s):
                     arc = nearest if k == h else later
                     for b in range(lanes):
                         link[h, e, b] += (
                             arc[h, e, b] * half[h, k, b] * half[e, k + s, b]
                         )
             for d in range(h + s, e + s, s):
-                if level < LOOSE or reaches(reach, h, d, e):
+                if level < LOOSE or encloses(bounds, h, d, e):
                     for b in range(lanes):
                         half[h, e, b] += link[h, d, b] * half[d, e, b]
 
 
 @kernel
 def _outside(
-    lanes: int, chart: Arrays, slopes: Arrays, level: int, reach: np.ndarray
+    lanes: int, chart: Arrays, derivatives: Arrays, level: int, bounds: np.ndarray
 ) -> None:
-    (nearest, later, half, link), (d_half, d_link) = chart, slopes
+    (nearest, later, half, link), (d_half, d_link) = chart, derivatives
     n = len(half)
     for width in range(n - 1, 0, -1):
         for item in range(2 * (n - width)):
             h, e, s = item_ends(item, width)
             for d in range(h + s, e + s, s):
-                if level < LOOSE or reaches(reach, h, d, e):
+                if level < LOOSE or encloses(bounds, h, d, e):
                     for b in range(lanes):
                         d_link[h, d, b] += d_half[h, e, b] * half[d, e, b]
                     for b in range(lanes):
                         d_half[d, e, b] += d_half[h, e, b] * link[h, d, b]
             for k in range(h, e, s):
-                if level == FREE or may_link(level, reach, h, e, k, s):
+                if level == FREE or may_link(level, bounds, h, e, k, s):
                     arc = nearest if k == h else later
                     for b in range(lanes):
                         through = d_link[h, e, b] * arc[h, e, b]
@@ -296,7 +302,7 @@ def _count_arcs(
     chart: Arrays,
     d_link: np.ndarray,
     level: int,
-    reach: np.ndarray,
+    bounds: np.ndarray,
     counts: np.ndarray,
 ) -> None:
     nearest, _, half, link = chart
@@ -305,10 +311,10 @@ def _count_arcs(
         for item in range(2 * (n - width)):
             h, d, s = item_ends(item, width)
             side = int(d > h)
-            may = level == FREE or may_link(level, reach, h, d, h, s)
+            allowed = level == FREE or may_link(level, bounds, h, d, h, s)
             for b in range(lanes):
                 head, dependent = np.uint16(tags[b, h]), np.uint16(tags[b, d])
-                first = may * nearest[h, d, b] * half[d, h + s, b]
+                first = allowed * nearest[h, d, b] * half[d, h + s, b]
                 rest = link[h, d, b] - first
                 counts[side, 0, head, dependent] += d_link[h, d, b] * first
                 counts[side, 1, head, dependent] += d_link[h, d, b] * rest
@@ -316,6 +322,6 @@ def _count_arcs(
 
 @kernel
 def item_ends(item: int, width: int) -> tuple[int, int, int]:
-    """Return the head, far end and step of an item: each span has two."""
+    """Return a chart item's head, far end and step. A span has two items."""
     left = item >> 1
     return (left, left + width, 1) if item & 1 else (left + width, left, -1)

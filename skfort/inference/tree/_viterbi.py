@@ -1,21 +1,21 @@
 """The best projective, single-rooted tree of a string.
 
-This is the chart of `skfort.inference.tree`, with scores for weights, sums for
-products and maxima for sums, so no length can overflow it.
+This is the chart of `_sums` in logarithms, with maxima in place of sums. No length of
+string can overflow it.
 """
 
 import numpy as np
 
-from skfort.inference.jit import allocating_kernel, kernel
+from skfort._utils._jit import allocating_kernel, kernel
 from skfort.inference.tree._sums import (
     FREE,
     LOOSE,
     NO_BRACKETS,
     Brackets,
     TreeScores,
+    encloses,
     item_ends,
     may_link,
-    reaches,
 )
 
 
@@ -40,7 +40,7 @@ def _viterbi(
     root: np.ndarray,
     distance: np.ndarray,
     level: int,
-    reach: np.ndarray,
+    bounds: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     n_strings, n = strings.shape
     heads, totals = np.zeros((n_strings, n), np.int64), np.empty(n_strings)
@@ -54,7 +54,7 @@ def _viterbi(
                 h, e, s = item_ends(item, width)
                 best, choice = -np.inf, h
                 for k in range(h, e, s):
-                    if level == FREE or may_link(level, reach, h, e, k, s):
+                    if level == FREE or may_link(level, bounds, h, e, k, s):
                         arc = arcs[int(e > h), int(k != h), tags[h], tags[e]]
                         score = arc + half[h, k] + half[e, k + s]
                         if score > best:
@@ -63,7 +63,7 @@ def _viterbi(
                 best, choice = -np.inf, e
                 for d in range(h + s, e + s, s):
                     score = link[h, d] + half[d, e]
-                    if score > best and (level < LOOSE or reaches(reach, h, d, e)):
+                    if score > best and (level < LOOSE or encloses(bounds, h, d, e)):
                         best, choice = score, d
                 half[h, e], last[h, e] = best, choice
         totals[b], top = -np.inf, 0
@@ -79,7 +79,8 @@ def _viterbi(
 def _trace_back(
     top: int, last: np.ndarray, split: np.ndarray, stack: np.ndarray, heads: np.ndarray
 ) -> None:
-    """Unfold the halves on `stack`, each a head and an end, into arcs."""
+    """Follow the back pointers from the root `top`, and write each word's head."""
+    # The stack holds the halves that are still to be followed, as a head and an end.
     stack[0, 0], stack[0, 1], stack[1, 0], stack[1, 1] = top, 0, top, len(heads) - 1
     size = 2
     while size:

@@ -7,8 +7,8 @@ from scipy.special import logsumexp
 
 from skfort import Sentence
 from skfort.contrastive._parser._groups import group_sentences
-from skfort.contrastive._parser._likelihood import Likelihood
-from skfort.contrastive._parser._training import Trainer
+from skfort.contrastive._parser._likelihood import TreeLikelihood
+from skfort.contrastive._parser._training import GrammarTrainer
 from skfort.contrastive._parser._valence import Valence
 from skfort.corpus import Vocabulary
 from skfort.inference.tree import LOOSE
@@ -18,7 +18,7 @@ TEXT = [
     *map(list, ["A", "AA", "AB", "AB", "ABA", "AABB", "ABAB", "CCC", "BCAC"]),
     Sentence(list("ABCA"), meta={"brackets": [(1, 3)]}),
 ]
-GROUPS = list(group_sentences(TEXT, Vocabulary(TAGS), LOOSE, 10))
+GROUPS = group_sentences(TEXT, Vocabulary(TAGS), LOOSE, 10)
 DISTANCE = -0.3 * np.arange(4)
 BIAS = np.array([0.0, -1.0, -0.2])
 
@@ -29,7 +29,7 @@ def random_weights():
 
 
 def derivations(tags, start, stop, weights):
-    """Tell the model's story in every way: yield a span's head, score and arcs."""
+    """Yield the head, score and arcs of every way to generate a span."""
     for head in range(start, stop):
         left = side_derivations(tags, head, 0, start, head, 0, weights)
         right = side_derivations(tags, head, 1, head + 1, stop, 0, weights)
@@ -86,13 +86,13 @@ def test_likelihood_matches_enumeration(name):
     expected += log_sum(TEXT[-1], weights, loosely_brackets_the_middle)
     for sentence in TEXT if name else []:
         expected -= logsumexp([log_sum(x, weights) for x in neighbours(sentence, name)])
-    value, _ = Likelihood(GROUPS, name)(weights.to_scores(BIAS), DISTANCE)
+    value, _ = TreeLikelihood(GROUPS, name)(weights.to_scores(BIAS), DISTANCE)
     assert_allclose(value, expected)
 
 
 @pytest.mark.parametrize("name", [None, "TRANS1", "DELORTRANS1", "LENGTH"])
 def test_gradient_matches_finite_differences(name):
-    weights, likelihood = random_weights(), Likelihood(GROUPS, name)
+    weights, likelihood = random_weights(), TreeLikelihood(GROUPS, name)
 
     def at(vector):
         return likelihood(weights.from_vector(vector).to_scores(BIAS), DISTANCE)
@@ -106,15 +106,15 @@ def test_gradient_matches_finite_differences(name):
 def test_every_round_of_em_lowers_its_loss(init):
     losses = []
     for rounds in range(1, 8):
-        trainer = Trainer(GROUPS, BIAS, 0.1, rounds, 0.0, False)
+        trainer = GrammarTrainer(GROUPS, BIAS, 0.1, rounds, 0.0, False)
         losses.append(trainer.em(trainer.start(init), locality=0.3).loss)
     assert (np.diff(losses) < 0).all()
 
 
 def test_contrastive_estimation_ends_where_the_prior_balances_the_data():
-    trainer = Trainer(GROUPS, BIAS, 0.1, 500, 0.0, False)
+    trainer = GrammarTrainer(GROUPS, BIAS, 0.1, 500, 0.0, False)
     weights = trainer.contrast(trainer.start("zero"), "TRANS1", 0.05, 0.3).weights
-    _, counts = Likelihood(GROUPS, "TRANS1")(weights.to_scores(BIAS), DISTANCE)
+    _, counts = TreeLikelihood(GROUPS, "TRANS1")(weights.to_scores(BIAS), DISTANCE)
     slope = Valence.from_counts(counts).to_vector() / len(TEXT)
     assert np.abs(slope).max() > 0.01
     assert_allclose(slope, 0.05 * weights.to_vector(), atol=1e-6)

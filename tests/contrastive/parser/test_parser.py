@@ -109,7 +109,7 @@ def test_an_unseen_tag_leaves_the_rest_of_the_tree_alone(parser):
     assert parser.predict([["D", "N", "V", "unseen"]])[0] == [2, 3, 0, 3]
 
 
-def test_a_sentence_is_parsed_alike_in_any_company(parser):
+def test_a_sentence_is_parsed_alike_in_any_batch(parser):
     alone = [parser.predict([sentence])[0] for sentence in X[:40]]
     assert parser.predict(X)[:40].tolist() == alone
 
@@ -158,6 +158,12 @@ def test_input_past_the_limits_is_refused(parser):
 def test_a_bad_parameter_is_named(name, value):
     with pytest.raises(ValueError, match=name):
         ContrastiveParser(**{name: value}).fit(X)
+
+
+def test_a_bad_bracket_rule_set_after_fit_is_named():
+    parser = ContrastiveParser(max_iter=1).fit(X).set_params(brackets="tight")
+    with pytest.raises(ValueError, match="brackets must be"):
+        parser.predict(X)
 
 
 def test_brackets_bind_predictions_unless_turned_off(parser):

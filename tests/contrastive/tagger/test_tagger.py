@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import GridSearchCV
 
 from skfort.contrastive import ContrastiveTagger, contrastive_scorer
-from skfort.contrastive._tagger._objective import Objective
+from skfort.contrastive._tagger._objective import ContrastiveLoss
 from skfort.corpus import build_dictionary, flatten
 from skfort.datasets import fetch_ud, load_sample
 from skfort.features import TokenFeatures
@@ -34,7 +34,7 @@ TOY_X = [
 @pytest.mark.parametrize(
     "options", [{"dictionary": DICTIONARY}, {}, {"dictionary": DICTIONARY, **PUBLISHED}]
 )
-def test_it_keeps_the_contract(options):
+def test_it_passes_the_tagger_checks(options):
     check_tagger(ContrastiveTagger(**options, ngram=2, max_iter=2))
 
 
@@ -43,7 +43,7 @@ def test_the_gradient_matches_finite_differences(name):
     random = np.random.default_rng(0)
     lexicon = Lexicon.from_mask(np.array([[1, 1], [0, 1], [1, 1]], bool))
     corpus = np.array([0, 0, 2, 1, 0, 2, 2]), np.array([0, 5, 7]), lexicon
-    objective = Objective(
+    objective = ContrastiveLoss(
         Chains(*corpus, evidence=random.random(13)),
         Neighborhoods(*corpus, name),
         lexicon,
@@ -167,6 +167,12 @@ def test_without_any_tag_there_is_a_clear_error(dictionary):
 def test_bad_parameters_are_named(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         ContrastiveTagger(TOY, **option).fit(TOY_X)
+
+
+def test_the_quadratic_neighbourhood_refuses_a_very_long_sentence():
+    tagger = ContrastiveTagger(TOY, neighborhood="DEL1SUBSEQUENCE")
+    with pytest.raises(ValueError, match="Sentence 1 has 501 tokens"):
+        tagger.fit([["the"], ["nation"] * 501])
 
 
 def test_an_untrained_model_scores_as_a_guess_among_the_swaps():

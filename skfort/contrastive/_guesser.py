@@ -1,11 +1,11 @@
-"""What a dictionary says about a word beyond the word's own entry."""
+"""Guess the tags of a word from the rest of the dictionary."""
 
-from itertools import islice
-from typing import Any
+from itertools import compress, islice
 
 import numpy as np
 from scipy import sparse as sp
 from scipy.special import softmax
+from sklearn.base import BaseEstimator
 
 from skfort._utils import collector_paused
 from skfort._utils._lbfgs import lbfgs_steps
@@ -13,21 +13,25 @@ from skfort.corpus import TagDictionary, Vocabulary, lower_tokens, sentence_of
 
 _L2 = 0.3
 _N_STEPS = 20
-# The weight of a listed word that the text lacks, beside 1 for a word seen once.
+# The sample weight of a listed word that the text lacks. A word seen once has 1.
 _ABSENT_WEIGHT = 0.3
-_LONGEST = 8
+# Longer words share the length feature of this length.
+_MAX_WORD_LENGTH = 8
 # An unlisted word seen once keeps the tags at least this likely, relative to its best.
 _PLAUSIBLE = 0.01
-# How far spelling tilts the choice among a listed word's tags.
+# A listed word's spelling probabilities are raised to this power, which weakens them.
 _LISTED_POWER = 0.3
 
 
 @collector_paused()
-def spell(features: Any, words: list[str]) -> sp.csr_array:
-    """Return one row of features a word: those of the transformer, and its length."""
+def spelling_features(features: BaseEstimator | None, words: list[str]) -> sp.csr_array:
+    """Return a row for each word, with the transformer's features and its length."""
+    if features is None:
+        return sp.csr_array((len(words), 0))
     found = features.transform([[word] for word in words]).to_matrix()
-    lengths = np.minimum(np.fromiter(map(len, words), np.int64, len(words)), _LONGEST)
-    by_length = sp.eye_array(_LONGEST + 1, format="csr")[lengths]
+    lengths = np.fromiter(map(len, words), np.int64, len(words))
+    one_hot = sp.eye_array(_MAX_WORD_LENGTH + 1, format="csr")
+    by_length = one_hot[np.minimum(lengths, _MAX_WORD_LENGTH)]
     rows = sp.hstack([sp.csr_array(found), by_length], "csr", np.float32)
     if len(bad := np.flatnonzero(~np.isfinite(rows.data))):
         raise ValueError(
@@ -37,7 +41,7 @@ def spell(features: Any, words: list[str]) -> sp.csr_array:
     return rows
 
 
-def normalise(matrix: np.ndarray) -> np.ndarray:
+def _normalise(matrix: np.ndarray) -> np.ndarray:
     """Scale each row to sum to 1, unless it is all zero."""
     totals = matrix.sum(axis=-1, keepdims=True)
     return matrix / np.where(totals > 0, totals, 1)
@@ -52,21 +56,23 @@ class Guesser:
     Parameters
     ----------
     dictionary : TagDictionary
-    features : fitted transformer, or None to leave spelling aside
+    features : transformer or None
+        The fitted spelling features. None ignores spelling.
     words : list of str
         The words of the text.
     counts : ndarray of shape (n_words,)
+        How often each of them occurs.
     """
 
     def __init__(
         self,
         dictionary: TagDictionary,
-        features: Any,
+        features: BaseEstimator | None,
         words: list[str],
         counts: np.ndarray,
     ) -> None:
         self.dictionary, self.features = dictionary, features
-        listed, shares = list(dictionary.words), normalise(dictionary.allowed)
+        listed, shares = list(dictionary.words), _normalise(dictionary.allowed)
 
         self.lower_words = Vocabulary()
         rows = self.lower_words.add(lower_tokens(listed))
@@ -75,35 +81,33 @@ class Guesser:
         np.add.at(self.lower_shares, rows, shares)
 
         absent = Vocabulary(words).lookup(listed) < 0
-        examples = words + [
-            word for word, gone in zip(listed, absent, strict=True) if gone
-        ]
-        targets = np.vstack(
-            [
-                normalise(dictionary.lookup(words)) / np.sqrt(counts)[:, None],
-                shares[absent] * _ABSENT_WEIGHT,
-            ]
-        )
-        self.base_rates = normalise(targets.sum(axis=0) + 0.1)
+        examples = [*words, *compress(listed, absent)]
+        in_text = _normalise(dictionary.lookup(words)) / np.sqrt(counts)[:, None]
+        targets = np.vstack([in_text, shares[absent] * _ABSENT_WEIGHT])
+        self.base_rates = _normalise(targets.sum(axis=0) + 0.1)
         if features is not None:
-            self.weights = _regress(spell(features, examples), targets, self.base_rates)
+            spelling = spelling_features(features, examples)
+            self.weights = _fit_logistic(spelling, targets, self.base_rates)
 
     def by_spelling(self, words: list[str]) -> np.ndarray:
         """Return the probability of each tag, given how each word is spelt."""
         if self.features is None:
             return np.tile(self.base_rates, (len(words), 1))
-        scores = spell(self.features, words) @ self.weights
+        scores = spelling_features(self.features, words) @ self.weights
         return softmax(scores + np.log(self.base_rates), axis=1) + 1e-12
 
     def by_case(self, words: list[str]) -> np.ndarray:
-        """Return the votes of each word's entries in other cases: one vote an entry."""
+        """Return votes for tags. Each entry in another letter case divides one vote."""
         votes = self.lower_shares[self.lower_words.lookup(lower_tokens(words))]
         rows = self.dictionary.words.lookup(words)
-        votes[rows >= 0] -= normalise(self.dictionary.allowed[rows[rows >= 0]])
+        votes[rows >= 0] -= _normalise(self.dictionary.allowed[rows[rows >= 0]])
         return np.where(votes > 1e-5, votes, 0).astype(np.float64)
 
     def prior(
-        self, words: list[str], counts: Any = 1, needed: Any = False
+        self,
+        words: list[str],
+        counts: np.ndarray | int = 1,
+        needed: np.ndarray | bool = False,
     ) -> np.ndarray:
         """Return each word's tag probabilities, before any context is seen.
 
@@ -111,18 +115,23 @@ class Guesser:
         unlisted word, unless they are `needed`. The higher its count, the more of
         them it keeps, since its contexts can then outweigh its spelling.
         """
-        listed, spelt = self.dictionary.lookup(words), self.by_spelling(words)
-        guess = spelt + normalise(self.by_case(words))
-        least = _PLAUSIBLE * guess.max(axis=1) / np.sqrt(counts)
-        guess *= (guess >= least[:, None]) | needed
+        listed, by_spelling = self.dictionary.lookup(words), self.by_spelling(words)
+        guess = by_spelling + _normalise(self.by_case(words))
+        threshold = _PLAUSIBLE * guess.max(axis=1) / np.sqrt(counts)
+        guess *= (guess >= threshold[:, None]) | needed
         is_listed = listed.any(axis=1, keepdims=True)
-        return normalise(np.where(is_listed, listed * spelt**_LISTED_POWER, guess))
+        listed = listed * by_spelling**_LISTED_POWER
+        return _normalise(np.where(is_listed, listed, guess))
 
 
-def _regress(
+def _fit_logistic(
     rows: sp.csr_array, targets: np.ndarray, base_rates: np.ndarray
 ) -> np.ndarray:
-    """Fit a logistic regression to rows that each weigh the sum of their targets."""
+    """Return the coefficients of a multinomial logistic regression.
+
+    Unlike scikit-learn's, it takes soft targets, whose sum is the row's weight. Its
+    intercepts are fixed at the log `base_rates`.
+    """
     shape = (rows.shape[1], targets.shape[1])
     kept = np.flatnonzero(targets.any(axis=1))
     rows, targets = rows[kept], targets[kept].astype(np.float32)
@@ -134,8 +143,8 @@ def _regress(
         odds = np.exp(scores)
         sums = odds.sum(axis=1)
         loss = totals @ np.log(sums, dtype="d") - (targets * scores).sum(dtype="d")
-        slopes = rows.T @ (odds * (totals / sums)[:, None] - targets)
-        return loss + _L2 / 2 * (x @ x), slopes.ravel() + _L2 * x
+        gradient = rows.T @ (odds * (totals / sums)[:, None] - targets)
+        return loss + _L2 / 2 * (x @ x), gradient.ravel() + _L2 * x
 
     curvature = ((rows * rows).T @ targets / 2 + _L2).ravel().astype(np.float64)
     x = np.zeros(curvature.size)
