@@ -1,25 +1,7 @@
 """Sentences, tags and token features: the data that every estimator shares."""
 
 from skfort._utils import factorize
-from skfort.corpus._detection import (
-    check_outside,
-    detect_scheme,
-    marks_spans,
-    span_style,
-)
-from skfort.corpus._dictionary import (
-    UPOS_TO_UNIVERSAL,
-    TagDictionary,
-    build_dictionary,
-    dilute_dictionary,
-    to_universal_tags,
-)
-from skfort.corpus._labels import Labels, decode_tags, members_of, sorted_tags
-from skfort.corpus._language import language_code, language_name
 from skfort.corpus._matrix import NO_VALUES, SparseRows, TokenMatrix, name_columns
-from skfort.corpus._notation import are_span_tags, read_notation, split_tag, split_tags
-from skfort.corpus._pairs import is_table, one_label_each, rows_by_pair
-from skfort.corpus._phrases import find_phrases, list_phrases, spell_as_phrases
 from skfort.corpus._ragged import (
     batches,
     count_by_sentence,
@@ -31,30 +13,10 @@ from skfort.corpus._ragged import (
     sentence_of,
     unflatten,
 )
-from skfort.corpus._sentence import Sentence, SideData, check_side_data
-from skfort.corpus._spans import (
-    SCHEMES,
-    Spans,
-    check_scheme,
-    complete_tag_set,
-    convert_spans,
-    decode_spans,
-    find_spans,
-    permitted_transitions,
-    rewrite_spans,
-    tags_after_repair,
-)
-from skfort.corpus._tag_ids import are_tag_ids, name_tags, own_tag_names
-from skfort.corpus._text import (
-    Words,
-    compose_sentence,
-    fold_case,
-    language_of,
-    lower_case,
-    lower_tokens,
-)
-from skfort.corpus._types import Sentences, Tag, TagLists, Token, Weights
-from skfort.corpus._validation import (
+from skfort.corpus._sentences._language import language_code, language_name
+from skfort.corpus._sentences._pairs import is_table, one_label_each, rows_by_pair
+from skfort.corpus._sentences._sentence import Sentence, SideData, check_side_data
+from skfort.corpus._sentences._validation import (
     FACTS,
     as_sentences,
     carried_domains,
@@ -66,7 +28,50 @@ from skfort.corpus._validation import (
     named_columns,
     sentence_facts,
 )
-from skfort.corpus._vocabulary import Vocabulary, compose_accents
+from skfort.corpus._tags._detection import (
+    check_outside,
+    detect_scheme,
+    marks_spans,
+    span_style,
+)
+from skfort.corpus._tags._dictionary import (
+    UPOS_TO_UNIVERSAL,
+    TagDictionary,
+    build_dictionary,
+    dilute_dictionary,
+    to_universal_tags,
+)
+from skfort.corpus._tags._ids import are_tag_ids, name_tags, own_tag_names
+from skfort.corpus._tags._labels import Labels, decode_tags, members_of, sorted_tags
+from skfort.corpus._tags._notation import (
+    are_span_tags,
+    read_notation,
+    split_tag,
+    split_tags,
+)
+from skfort.corpus._tags._spans import (
+    SCHEMES,
+    Spans,
+    check_scheme,
+    complete_tag_set,
+    convert_spans,
+    decode_spans,
+    find_spans,
+    permitted_transitions,
+    rewrite_spans,
+    tags_after_repair,
+)
+from skfort.corpus._types import Sentences, Tag, TagLists, Token, Weights
+from skfort.corpus._words._normalization import (
+    Words,
+    compose_sentence,
+    fold_case,
+    language_of,
+    lower_case,
+    lower_tokens,
+)
+from skfort.corpus._words._phrases import find_phrases, list_phrases, spell_as_phrases
+from skfort.corpus._words._vocabulary import Vocabulary, compose_accents
 
 __all__ = [
     "UPOS_TO_UNIVERSAL",

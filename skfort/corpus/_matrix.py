@@ -137,7 +137,7 @@ class TokenMatrix:
             raise ValueError(
                 f"The sentences have {n_tokens} tokens, but the sparse features have "
                 f"{heights[0]} rows and the dense ones the shape {self.dense.shape}. "
-                "Give one row a token."
+                "Give one row for each token."
             )
         if self.dense.size or self.rows.values.size:
             self._refuse_non_finite()

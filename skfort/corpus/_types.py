@@ -12,5 +12,5 @@ Sentences = Iterable[Iterable[Token]] | TokenMatrix | Table
 Tag = str | int
 # A set means any of its tags, and None an unknown tag.
 TagLists = Iterable[Iterable[Tag | Set[Tag] | None]]
-# For each sentence a number, or one number a token.
+# For each sentence a number, or one number for each token.
 Weights = Iterable[float | Iterable[float]]

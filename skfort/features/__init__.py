@@ -8,14 +8,14 @@ from skfort.features._base import (
     ready_features,
 )
 from skfort.features._dicts import DictFeatures, ToDicts
-from skfort.features._distributional import HABITS, DistributionalFeatures
-from skfort.features._encoder import EncoderFeatures
+from skfort.features._distributional._transformer import HABITS, DistributionalFeatures
+from skfort.features._encoder._transformer import EncoderFeatures
 from skfort.features._joined import side_by_side
-from skfort.features._lookup import MAX_PARTS
-from skfort.features._spelling import SpellingNormalizer
+from skfort.features._spelling._normalizer import SpellingNormalizer
 from skfort.features._steps import feature_steps, featurized_like, respelt_like
 from skfort.features._target import TargetRelayMixin, fit_features
-from skfort.features._token import TokenFeatures
+from skfort.features._token._lookup import MAX_PARTS
+from skfort.features._token._transformer import TokenFeatures
 from skfort.features._union import TokenUnion
 from skfort.features._word_vectors import WordVectorFeatures
 

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from skfort.corpus import Sentences, TagLists, TokenMatrix
-from skfort.features._steps import noting_step
+from skfort.features._steps import records_step
 
 
 class SentenceInputMixin:
@@ -54,9 +54,9 @@ class SentenceTransformer(  # type: ignore[call-arg]
         super().__init_subclass__(auto_wrap_output_keys=None, **kwargs)
         for name in {"fit_transform", "transform"} & vars(cls).keys():
             if isfunction(method := vars(cls)[name]):
-                setattr(cls, name, noting_step(method))
+                setattr(cls, name, records_step(method))
 
-    @noting_step
+    @records_step
     def fit_transform(
         self, X: Sentences, y: TagLists | None = None, **params: Any
     ) -> Sentences:
@@ -81,7 +81,7 @@ class SentenceTransformer(  # type: ignore[call-arg]
 
 
 def check_matrix(value: object, consumer: object) -> TokenMatrix:
-    """Return what a transformer gave `consumer`, if it is token features."""
+    """Check that the input of `consumer` is a `TokenMatrix`, and return it."""
     if not isinstance(value, TokenMatrix):
         raise TypeError(
             f"{type(consumer).__name__} needs a TokenMatrix, but was given a "
@@ -104,7 +104,7 @@ def check_widths(
 
 
 def ready_features(X: Any) -> TokenMatrix | None:
-    """Return X if it is features already, whole or as a list of its sentences."""
+    """Return X as one `TokenMatrix` if it is one or a list of them, or else None."""
     if isinstance(X, list) and X and isinstance(X[0], TokenMatrix):
         return TokenMatrix.concatenate(X)
     return X if isinstance(X, TokenMatrix) else None

@@ -1,4 +1,4 @@
-"""To and from one dict a token, the form that sklearn-crfsuite uses."""
+"""Conversions to and from feature dicts, the form that sklearn-crfsuite uses."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -10,7 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from skfort.corpus import (
     NO_VALUES,
+    Sentences,
     SparseRows,
+    TagLists,
     TokenMatrix,
     Vocabulary,
     as_sentences,
@@ -36,7 +38,7 @@ class DictFeatures(SentenceTransformer):
     ----------
     function : callable, default=None
         ``function(sentence, i)`` returns the dict of token `i`. Without a function,
-        X itself holds one list of dicts a sentence. The function sees tokens with
+        X itself holds a list of dicts for each sentence. The function sees tokens with
         their accents composed (NFC).
 
     Attributes
@@ -57,46 +59,109 @@ class DictFeatures(SentenceTransformer):
     array(['word:Stir', 'first', 'word:well'], dtype=object)
     """
 
-    # A model from format 1 composed no accents, and has the key b"a" as "b'a'".
+    # Models saved in format 1 do not compose accents, and name the key b"a" "b'a'".
     _normalizes_text = False
 
     def __init__(self, function: Callable[[Any, int], Any] | None = None) -> None:
         self.function = function
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn which features occur in X."""
+    def fit(self, X: Sentences, y: TagLists | None = None) -> Self:
+        """Learn which features occur in X.
+
+        Parameters
+        ----------
+        X : list of list of str, or list of list of dict
+            The sentences. Without `function`, each token is a dict of its features.
+        y : None, default=None
+            Ignored. It is here so that the transformer fits into a pipeline.
+
+        Returns
+        -------
+        DictFeatures
+            The fitted transformer.
+        """
         self.fit_transform(X)
         return self
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Add the features of X. Those learnt before keep their columns."""
+    def partial_fit(self, X: Sentences, y: TagLists | None = None) -> Self:
+        """Add the new features of X. Those learnt before keep their columns.
+
+        Parameters
+        ----------
+        X : list of list of str, or list of list of dict
+            The sentences. Without `function`, each token is a dict of its features.
+        y : None, default=None
+            Ignored. It is here so that the transformer fits into a pipeline.
+
+        Returns
+        -------
+        DictFeatures
+            The fitted transformer.
+        """
         if not hasattr(self, "vocabulary_"):
             return self.fit(X)
         self._vectorize(X, self.vocabulary_, grow=True)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> TokenMatrix:
-        """Learn the features of X and return them, in one pass."""
+    def fit_transform(self, X: Sentences, y: TagLists | None = None) -> TokenMatrix:
+        """Learn which features occur in X and return them, in one pass.
+
+        Parameters
+        ----------
+        X : list of list of str, or list of list of dict
+            The sentences. Without `function`, each token is a dict of its features.
+        y : None, default=None
+            Ignored. It is here so that the transformer fits into a pipeline.
+
+        Returns
+        -------
+        TokenMatrix
+            The features, with one row for each token.
+        """
         vocabulary, self._normalizes_text = Vocabulary(), True
         matrix = self._vectorize(X, vocabulary, grow=True)
         self.vocabulary_ = vocabulary
         return matrix
 
-    def transform(self, X: Any) -> TokenMatrix:
-        """Return the features of X, leaving out those not seen in `fit`."""
-        if not hasattr(self, "vocabulary_"):  # Spares a fitted one the slow check.
+    def transform(self, X: Sentences) -> TokenMatrix:
+        """Return the features of X, leaving out those not seen in `fit`.
+
+        Parameters
+        ----------
+        X : list of list of str, or list of list of dict
+            The sentences. Without `function`, each token is a dict of its features.
+
+        Returns
+        -------
+        TokenMatrix
+            The features, with one row for each token.
+        """
+        if not hasattr(self, "vocabulary_"):  # check_is_fitted is slow.
             check_is_fitted(self)
         return self._vectorize(X, self.vocabulary_, grow=False)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the name of each column."""
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """Return the name of each column.
+
+        Parameters
+        ----------
+        input_features : None, default=None
+            Ignored. It is here because scikit-learn passes it.
+
+        Returns
+        -------
+        ndarray of str
+            The names, such as ``"word:Stir"``.
+        """
         check_is_fitted(self)
         return np.array(list(self.vocabulary_), object)
 
-    def _vectorize(self, X: Any, vocabulary: Vocabulary, grow: bool) -> TokenMatrix:
+    def _vectorize(
+        self, X: Sentences, vocabulary: Vocabulary, grow: bool
+    ) -> TokenMatrix:
         sentences = as_sentences(X)
         number = vocabulary.add if grow else vocabulary.lookup
-        spell = _text if self._normalizes_text else str
+        to_name = _text if self._normalizes_text else str
         columns, values, sizes = [np.empty(0, np.int32)], [NO_VALUES], [0]
         for index, sentence in enumerate(sentences):
             tokens = sentence
@@ -105,7 +170,7 @@ class DictFeatures(SentenceTransformer):
                     sentence = compose_sentence(sentence)
                 tokens = [self.function(sentence, i) for i in range(len(sentence))]
             try:
-                names, numbers = _read_tokens(tokens, sizes, spell)
+                names, numbers = _read_tokens(tokens, sizes, to_name)
             except TypeError as error:
                 raise TypeError(f"Sentence {index}: {error}") from None
             columns.append(number(names))
@@ -123,28 +188,28 @@ class DictFeatures(SentenceTransformer):
 def _text(name: Any) -> str:
     if isinstance(name, bytes | bytearray):
         return name.decode(errors="surrogateescape")
-    # The characters themselves, even of an Enum's member.
+    # For a member of a string Enum, this gives its value and not its name.
     return str.__str__(name) if isinstance(name, str) else str(name)
 
 
 def _read_tokens(
-    tokens: list[Any], sizes: list[int], spell: Callable[[Any], str]
+    tokens: list[Any], sizes: list[int], to_name: Callable[[Any], str]
 ) -> tuple[list[str], list[float]]:
-    """Return a sentence's feature names and values, adding each token's count."""
+    """Return a sentence's feature names and values. Append their counts to `sizes`."""
     names: list[str] = []
     values: list[float] = []
     for token in tokens:
         before = len(names)
         if isinstance(token, _COLLECTIONS):
-            token = Counter(sorted(map(spell, token)))
+            token = Counter(sorted(map(to_name, token)))
         elif not isinstance(token, (dict, Mapping)):
             raise TypeError(
-                f"{token!r:.50} stands where a token's dict of features belongs. For "
+                f"{token!r:.50} is not a dict of a token's features. For "
                 "raw tokens use TokenFeatures, or give DictFeatures a function."
             )
         for key, value in token.items():
             if type(key) is not str:
-                key = spell(key)
+                key = to_name(key)
             if type(value) is str:
                 names.append(f"{key}:{value}")
                 values.append(1.0)
@@ -152,7 +217,7 @@ def _read_tokens(
                 names.append(key)
                 values.append(value)
             else:
-                for name, number in _read_value(f"{key}:", value, spell):
+                for name, number in _read_value(f"{key}:", value, to_name):
                     names.append(name)
                     values.append(number)
         sizes.append(len(names) - before)
@@ -160,15 +225,15 @@ def _read_tokens(
 
 
 def _read_value(
-    prefix: str, value: Any, spell: Callable[[Any], str]
+    prefix: str, value: Any, to_name: Callable[[Any], str]
 ) -> Iterator[tuple[str, float]]:
     if isinstance(value, _STRINGS):
         yield prefix + _text(value), 1.0
     elif isinstance(value, Mapping):
         for key, inner in value.items():
-            yield from _read_value(f"{prefix}{spell(key)}:", inner, spell)
+            yield from _read_value(f"{prefix}{to_name(key)}:", inner, to_name)
     elif isinstance(value, np.ndarray) and value.ndim:
-        yield from _read_value(prefix, dict(enumerate(value.tolist())), spell)
+        yield from _read_value(prefix, dict(enumerate(value.tolist())), to_name)
     elif hasattr(value, "__float__") and not getattr(value, "ndim", 0):
         yield prefix[:-1], float(value)
     elif isinstance(value, _COLLECTIONS) and all(
@@ -194,13 +259,37 @@ class ToDicts(SentenceTransformer):
     [{'shape=Xx': 1.0, 'word=stir': 1.0, 'bias': 1.0}]
     """
 
-    def fit(self, X: TokenMatrix, y: Any = None) -> Self:
-        """Spell out the features' names."""
+    def fit(self, X: TokenMatrix, y: TagLists | None = None) -> Self:
+        """Store the names of the features.
+
+        Parameters
+        ----------
+        X : TokenMatrix
+            The output of a feature transformer.
+        y : None, default=None
+            Ignored. It is here so that the transformer fits into a pipeline.
+
+        Returns
+        -------
+        ToDicts
+            The fitted transformer.
+        """
         self.names_ = check_matrix(X, self).feature_names
         return self
 
     def transform(self, X: TokenMatrix) -> np.ndarray:
-        """Return one list of ``{name: value}`` dicts a sentence."""
+        """Turn each row of X into a dict.
+
+        Parameters
+        ----------
+        X : TokenMatrix
+            Features with the same columns as in `fit`.
+
+        Returns
+        -------
+        object ndarray of lists
+            For each sentence, a list with a ``{name: value}`` dict for each token.
+        """
         check_is_fitted(self)
         rows = SparseRows.from_scipy(check_matrix(X, self).to_matrix())
         names, values = self.names_[rows.columns].tolist(), rows.values.tolist()

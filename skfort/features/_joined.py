@@ -54,7 +54,7 @@ def side_by_side(
 
 
 class JoinedColumns:
-    """Where each part's columns stand in the union. Iterating gives their names."""
+    """Maps each part's columns to those of the union. Iterating gives their names."""
 
     def __init__(self, prefixes: list[str], parts: list[TokenMatrix]) -> None:
         self.prefixes = prefixes

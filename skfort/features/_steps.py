@@ -1,7 +1,7 @@
-"""Taking side data through the steps of a pipeline that X has been through.
+"""Passing side data through the same pipeline steps that X has been through.
 
 A pipeline transforms X, but not a fit parameter. So features and respelt sentences
-remember the fitted transformers that made them.
+record the fitted transformers that made them.
 """
 
 import pickle
@@ -24,11 +24,14 @@ class Steps(NamedTuple):
         try:
             pickle.dumps(tuple(self))
         except (pickle.PicklingError, AttributeError, TypeError):
-            return Steps, ()  # A lambda in a step must not keep features from a pickle.
+            return Steps, ()  # Features must pickle even if a step holds a lambda.
         return Steps, tuple(self)
 
 
-class _Respelt(np.ndarray):
+_NO_STEPS = Steps()
+
+
+class _RespeltSentences(np.ndarray):
     """An object array of sentences that remembers what respelt them."""
 
     steps: Steps
@@ -44,33 +47,33 @@ class _Respelt(np.ndarray):
 
 
 def _respelt(sentences: np.ndarray, steps: Steps) -> np.ndarray:
-    marked = sentences.view(_Respelt)
+    marked = sentences.view(_RespeltSentences)
     marked.steps = steps
     return marked
 
 
 def _steps_of(X: Any) -> Steps:
     steps = getattr(X, "steps", None)
-    return steps if isinstance(steps, Steps) else Steps()
+    return steps if isinstance(steps, Steps) else _NO_STEPS
 
 
-def note_respelling(sentences: np.ndarray, X: Any, transformer: Any) -> np.ndarray:
-    """Return the `sentences` that `transformer` made of X, with a note of that."""
+def record_respelling(sentences: np.ndarray, X: Any, transformer: Any) -> np.ndarray:
+    """Record on `sentences` that `transformer` made them from X."""
     return _respelt(sentences, Steps((*_steps_of(X).text, transformer)))
 
 
-def noting_step(method: Callable[..., Any]) -> Callable[..., Any]:
-    """Make a transformer's method note that transformer on the features it returns."""
+def records_step(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a method record its transformer on the features that it returns."""
 
     @wraps(method)
-    def noting(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
+    def recording(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
         result = method(self, X, *args, **kwargs)
         if isinstance(result, TokenMatrix) and result is not X:
             text, features = _steps_of(X)
             result.steps = Steps(text, (*features, self))
         return result
 
-    return noting
+    return recording
 
 
 def respelt_like(X: Any, sentences: Any) -> Any:
@@ -87,7 +90,7 @@ def feature_steps(X: Any) -> tuple[Any, ...]:
 
 
 def featurized_like(X: Any, sentences: Any) -> Any:
-    """Return `sentences` with any features that X was given, without respelling."""
+    """Pass `sentences` through the feature steps of X, but not its respelling."""
     if not isinstance(sentences, TokenMatrix):
         for step in feature_steps(X):
             sentences = step.transform(sentences)

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
-from skfort.corpus import TokenMatrix
+from skfort.corpus import Sentences, SideData, TagLists, TokenMatrix
 from skfort.features._base import SentenceTransformer, check_matrix
 from skfort.features._joined import JoinedColumns
 from skfort.features._target import TargetRelayMixin, fit_features
@@ -16,14 +16,14 @@ from skfort.features._target import TargetRelayMixin, fit_features
 class TokenUnion(TargetRelayMixin, SentenceTransformer):
     """Give each token the features of several transformers.
 
-    This is ``FeatureUnion`` for sentences, which that class would join along the
-    wrong axis. Sparse columns stay sparse and dense ones dense.
+    This is the counterpart of scikit-learn's ``FeatureUnion``, which would join
+    sentences along the wrong axis. Sparse columns stay sparse and dense ones dense.
 
     Parameters
     ----------
     transformer_list : list of (str, transformer or "drop")
-        Each returns a `TokenMatrix`. Its parameters are ``name__parameter`` in a
-        search, and its name prefixes its features' names.
+        The named transformers, each of which returns a `TokenMatrix`. A search can
+        set their parameters as ``name__parameter``.
 
     Attributes
     ----------
@@ -39,11 +39,25 @@ class TokenUnion(TargetRelayMixin, SentenceTransformer):
     'mine__length'
     """
 
-    def __init__(self, transformer_list: Sequence[tuple[str, Any]]) -> None:
-        self.transformer_list = transformer_list
+    def __init__(
+        self, transformer_list: Sequence[tuple[str, BaseEstimator | str]]
+    ) -> None:
+        self.transformer_list: Sequence[tuple[str, Any]] = transformer_list
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters, with those of each named transformer if `deep`."""
+        """Return the parameters of the union.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Also return each transformer under its name, and its parameters as
+            ``name__parameter``.
+
+        Returns
+        -------
+        dict
+            The value of each parameter.
+        """
         params = super().get_params(deep=False)
         for name, transformer in self.transformer_list if deep else ():
             params[name] = transformer
@@ -53,7 +67,18 @@ class TokenUnion(TargetRelayMixin, SentenceTransformer):
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. A transformer's name replaces that transformer."""
+        """Set parameters of the union or of its transformers.
+
+        Parameters
+        ----------
+        **params : dict
+            The new values. Giving a transformer's name replaces that transformer.
+
+        Returns
+        -------
+        TokenUnion
+            This union.
+        """
         pairs = params.pop("transformer_list", self.transformer_list)
         self.transformer_list = [(name, params.pop(name, old)) for name, old in pairs]
         return super().set_params(**params)
@@ -61,13 +86,47 @@ class TokenUnion(TargetRelayMixin, SentenceTransformer):
     def _feature_parts(self) -> list[Any]:
         return [transformer for _, transformer in self.transformer_list]
 
-    def fit(self, X: Any, y: Any = None, target: Any = None) -> Self:
-        """Fit a copy of each transformer. `target` goes to those that take it."""
+    def fit(
+        self, X: Sentences, y: TagLists | None = None, target: SideData | None = None
+    ) -> Self:
+        """Fit a copy of each transformer.
+
+        Parameters
+        ----------
+        X : list of list of str
+            The sentences.
+        y : list of list of tags, default=None
+            Their tags, which are passed to the transformers.
+        target : SideData, default=None
+            Unlabelled sentences, for the transformers that learn from them.
+
+        Returns
+        -------
+        TokenUnion
+            The fitted transformer.
+        """
         self.fit_transform(X, y, target)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, target: Any = None) -> TokenMatrix:
-        """Fit a copy of each transformer, and join their features."""
+    def fit_transform(
+        self, X: Sentences, y: TagLists | None = None, target: SideData | None = None
+    ) -> TokenMatrix:
+        """Fit a copy of each transformer, and join their features.
+
+        Parameters
+        ----------
+        X : list of list of str
+            The sentences.
+        y : list of list of tags, default=None
+            Their tags, which are passed to the transformers.
+        target : SideData, default=None
+            Unlabelled sentences, for the transformers that learn from them.
+
+        Returns
+        -------
+        TokenMatrix
+            The features, with one row for each token.
+        """
         kept = [pair for pair in self.transformer_list if pair[1] != "drop"]
         if not kept or len(dict(self.transformer_list)) < len(self.transformer_list):
             raise ValueError(
@@ -81,8 +140,21 @@ class TokenUnion(TargetRelayMixin, SentenceTransformer):
         self.columns_ = JoinedColumns([name for name, _ in kept], parts)
         return self._join(parts)
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Add the sparse features of X to those transformers that can grow."""
+    def partial_fit(self, X: Sentences, y: TagLists | None = None) -> Self:
+        """Add the new features of X to the transformers that have ``partial_fit``.
+
+        Parameters
+        ----------
+        X : list of list of str
+            The sentences.
+        y : list of list of tags, default=None
+            Their tags, which are passed to the transformers.
+
+        Returns
+        -------
+        TokenUnion
+            The fitted transformer.
+        """
         if not hasattr(self, "columns_"):
             return self.fit(X, y)
         X = list(X) if isinstance(X, Iterator) else X
@@ -92,14 +164,37 @@ class TokenUnion(TargetRelayMixin, SentenceTransformer):
         self.columns_.extend([part.transform(X) for _, part in self.transformers_])
         return self
 
-    def transform(self, X: Any) -> TokenMatrix:
-        """Join the features that the transformers give."""
+    def transform(self, X: Sentences) -> TokenMatrix:
+        """Join the features that the transformers give X.
+
+        Parameters
+        ----------
+        X : list of list of str
+            The sentences.
+
+        Returns
+        -------
+        TokenMatrix
+            The features, with one row for each token.
+        """
         check_is_fitted(self)
         X = list(X) if isinstance(X, Iterator) else X
         return self._join([part.transform(X) for _, part in self.transformers_])
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the name of each column, sparse ones first."""
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """Return the name of each column.
+
+        Parameters
+        ----------
+        input_features : None, default=None
+            Ignored. It is here because scikit-learn passes it.
+
+        Returns
+        -------
+        ndarray of str
+            The names, sparse columns first, each prefixed with its transformer's
+            name.
+        """
         check_is_fitted(self)
         return np.array(list(self.columns_), object)
 
@@ -108,6 +203,6 @@ class TokenUnion(TargetRelayMixin, SentenceTransformer):
             if not np.array_equal(part.offsets, parts[0].offsets):
                 raise ValueError(
                     f"{name!r} and {self.transformers_[0][0]!r} disagree on the number "
-                    "of tokens in a sentence. Each must return one row a token."
+                    "of tokens in a sentence. Each must return one row for each token."
                 )
         return self.columns_.join_matrices(parts)

@@ -2,14 +2,22 @@
 
 import os
 from collections.abc import Mapping
-from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from sklearn.utils import check_array, check_scalar
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
+from skfort._utils import (
+    Checked,
+    NonNegativeInt,
+    PositiveInt,
+    check_parameters,
+)
 from skfort.corpus import (
+    Sentences,
+    TagLists,
     TokenMatrix,
     Vocabulary,
     Words,
@@ -27,9 +35,10 @@ from skfort.io import read_word_vectors
 class WordVectorFeatures(SentenceTransformer):
     """Describe each token by a pretrained vector, from word2vec, fastText or GloVe.
 
-    A word that the labelled text lacks still has a vector, near those of words that
-    it has. A token is looked up as it is written, then in lower case, however its
-    accents are typed. If it is not found, its vector is all zeros.
+    A word that never occurs in the training data still has a vector, which lies near
+    those of similar words that do. A token is looked up as it is written, and then in
+    lower case. It does not matter how its accents are typed. If it is not found, its
+    vector is all zeros.
 
     The whole table is part of the fitted state, so a saved model needs no file.
 
@@ -45,7 +54,9 @@ class WordVectorFeatures(SentenceTransformer):
     Attributes
     ----------
     words_ : Vocabulary
+        The words that have a vector.
     vectors_ : float32 ndarray of shape (n_words, n_dimensions)
+        Their vectors.
 
     See Also
     --------
@@ -59,25 +70,35 @@ class WordVectorFeatures(SentenceTransformer):
     [[1.0, 0.0], [0.0, 2.0], [0.0, 0.0]]
     """
 
-    _normalizes_text = False  # Until `fit`, and in a model from format 1.
+    _normalizes_text = False  # Stays False in models saved in format 1.
 
     def __init__(
         self,
-        vectors: str | os.PathLike[str] | Mapping[str, Any],
+        vectors: Checked[str] | os.PathLike[str] | Mapping[str, ArrayLike],
         *,
-        window: int = 0,
-        max_words: int | None = None,
+        window: NonNegativeInt = 0,
+        max_words: PositiveInt | None = None,
     ) -> None:
         self.vectors = vectors
         self.window = window
         self.max_words = max_words
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Read the vectors, and check that they suit X."""
-        check_scalar(self.vectors, "vectors", (str, os.PathLike, Mapping))
-        check_scalar(self.window, "window", Integral, min_val=0)
-        if self.max_words is not None:
-            check_scalar(self.max_words, "max_words", Integral, min_val=1)
+    def fit(self, X: Sentences, y: TagLists | None = None) -> Self:
+        """Read the vectors, and check that some word of X has one.
+
+        Parameters
+        ----------
+        X : list of list of str
+            The sentences.
+        y : None, default=None
+            Ignored. It is here so that the transformer fits into a pipeline.
+
+        Returns
+        -------
+        WordVectorFeatures
+            The fitted transformer.
+        """
+        check_parameters(self)
         text = Words.of(check_sentences(X))
         if isinstance(self.vectors, Mapping):
             words = list(self.vectors)[: self.max_words]
@@ -86,7 +107,7 @@ class WordVectorFeatures(SentenceTransformer):
         else:
             words, vectors = read_word_vectors(self.vectors, max_words=self.max_words)
         vocabulary = Vocabulary(words)
-        if text.forms and _find(vocabulary, text).max() < 0:
+        if text.forms and _find_rows(vocabulary, text).max() < 0:
             raise ValueError(
                 "No token of X has a vector: it has ones such as "
                 f"{min(text.forms)!r:.40}, and the vectors are for words such as "
@@ -97,14 +118,26 @@ class WordVectorFeatures(SentenceTransformer):
         self._normalizes_text = True
         return self
 
-    def transform(self, X: Any) -> TokenMatrix:
-        """Return the vectors of each token's window, from left to right."""
+    def transform(self, X: Sentences) -> TokenMatrix:
+        """Return the vectors of the words in each token's window, from left to right.
+
+        Parameters
+        ----------
+        X : list of list of str
+            The sentences.
+
+        Returns
+        -------
+        TokenMatrix
+            The features, with one row for each token.
+        """
         check_is_fitted(self)
         sentences = check_sentences(X)
         codes, tokens, _ = text = Words.of(sentences)
-        rows = _find(self.words_, text)
+        rows = _find_rows(self.words_, text)
         if not (self._normalizes_text or self.words_.is_composed):
-            # Format 1 took a token's own spelling first, where the table has both.
+            # The table may list a word both composed and not. Models saved in format 1
+            # then take the entry that is written like the token.
             written, tokens = factorize(flatten(sentences))
             own = self.words_.lookup(tokens)
             others = np.empty_like(own)
@@ -114,27 +147,40 @@ class WordVectorFeatures(SentenceTransformer):
         table[np.flatnonzero(rows >= 0)] = self.vectors_[rows[rows >= 0]]
         # Beyond its sentence, a window points at the table's last row of zeros.
         offsets, steps = offsets_of(sentences), range(-self.window, self.window + 1)
-        windows = np.column_stack([neighbors(codes, offsets, at, -1) for at in steps])
+        windows = np.column_stack(
+            [neighbors(codes, offsets, step, -1) for step in steps]
+        )
         names = self.get_feature_names_out()
         dense = table[windows].reshape(len(codes), len(names))
         return TokenMatrix(sentences, dense=dense, names=names)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the name of each column, such as ``"vector7[-1]"``."""
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """Return the name of each column.
+
+        Parameters
+        ----------
+        input_features : None, default=None
+            Ignored. It is here because scikit-learn passes it.
+
+        Returns
+        -------
+        ndarray of str
+            The names, such as ``"vector7[-1]"``.
+        """
         check_is_fitted(self)
-        reach, width = self.window, self.vectors_.shape[1]
-        sides = [f"[{at:+}]" if at else "" for at in range(-reach, reach + 1)]
+        steps, width = range(-self.window, self.window + 1), self.vectors_.shape[1]
+        sides = [f"[{step:+}]" if step else "" for step in steps]
         return np.array(
-            [f"vector{i}{at}" for at in sides for i in range(width)], object
+            [f"vector{i}{step}" for step in sides for i in range(width)], object
         )
 
 
-def _find(words: Vocabulary, text: Words) -> np.ndarray:
+def _find_rows(words: Vocabulary, text: Words) -> np.ndarray:
     """Return the row of each form, or -1."""
     rows = words.match(text.forms)
     if len(missing := np.flatnonzero(rows < 0).tolist()):
-        forms = [text.forms[at] for at in missing]
-        languages = [text.languages[at] for at in missing]
+        forms = [text.forms[step] for step in missing]
+        languages = [text.languages[step] for step in missing]
         lowered = words.match(list(map(lower_case, forms, languages)))
         # A foreign word in Turkish, or a table lower-cased as English, has I as i.
         as_english = words.match([lower_case(form, "eng") for form in forms])

@@ -1,6 +1,5 @@
 """Scores for taggers, and tests of whether one tagger really beats another."""
 
-from skfort.metrics._ambiguous import ambiguous_accuracy
 from skfort.metrics._answers import answer_f1, exact_match, true_answers
 from skfort.metrics._attachment import (
     check_heads,
@@ -32,8 +31,13 @@ from skfort.metrics._significance import (
     bootstrap_interval,
     randomization_test,
 )
+from skfort.metrics._subset import (
+    ambiguous_accuracy,
+    seen_accuracy,
+    unseen_accuracy,
+    unseen_word_rate,
+)
 from skfort.metrics._tally import choose_metric
-from skfort.metrics._unseen import seen_accuracy, unseen_accuracy, unseen_word_rate
 
 __all__ = [
     "Comparison",

@@ -8,9 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skfort._utils import as_pandas, require
 from skfort.corpus import fold_case
+
+TrueAnswers = str | Mapping[str, Any] | Iterable[str | Mapping[str, Any]] | None
 
 _ARTICLES = frozenset(("a", "an", "the"))
 _IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f]")
@@ -18,20 +21,33 @@ _IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f]")
 _UNSPACED_RUN = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+")
 
 
-def exact_match(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
-    """Return the share of answers that have just the words of a true answer.
+def exact_match(
+    y_true: Iterable[TrueAnswers],
+    y_pred: Iterable[str],
+    *,
+    sample_weight: ArrayLike | None = None,
+) -> float:
+    """Return the share of answers that have exactly the words of a true answer.
 
     As in SQuAD, letter case, punctuation and the words "a", "an" and "the" do not
     count. Each Chinese or Japanese character is a word. Thai, Lao, Khmer and Burmese
-    are cut into words by dictionary, which needs the ``[text]`` extra.
+    are split into words with a dictionary, which needs the ``[text]`` extra.
 
     Parameters
     ----------
-    y_true : one item a question
-        A string, a dict whose ``text`` is a string or a list of them, or a list of
-        either, of which the best match counts. None is skipped.
-    y_pred : one string a question
+    y_true : list
+        The true answers of each question. An answer is a string, or a dict
+        whose ``text`` is a string or a list of them. Of a list of answers, the
+        best match counts. A question with None is skipped.
+    y_pred : list of str
+        The predicted answer to each question.
     sample_weight : array-like of shape (n_questions,), default=None
+        The weight of each question.
+
+    Returns
+    -------
+    float
+        The share of exact matches, from 0 to 1.
 
     Examples
     --------
@@ -41,10 +57,31 @@ def exact_match(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float
     return _mean_of_best(lambda a, b: a == b, y_true, y_pred, sample_weight)
 
 
-def answer_f1(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
+def answer_f1(
+    y_true: Iterable[TrueAnswers],
+    y_pred: Iterable[str],
+    *,
+    sample_weight: ArrayLike | None = None,
+) -> float:
     """Return the mean F1 between the words of an answer and those of a true one.
 
-    The parameters, and what counts as a word, are those of `exact_match`.
+    Answers are split into words as in `exact_match`.
+
+    Parameters
+    ----------
+    y_true : list
+        The true answers of each question. An answer is a string, or a dict
+        whose ``text`` is a string or a list of them. Of a list of answers, the
+        best match counts. A question with None is skipped.
+    y_pred : list of str
+        The predicted answer to each question.
+    sample_weight : array-like of shape (n_questions,), default=None
+        The weight of each question.
+
+    Returns
+    -------
+    float
+        The mean F1, from 0 to 1.
 
     Examples
     --------
@@ -58,7 +95,7 @@ def true_answers(y: Any) -> Iterator[list[tuple[str, int | None]]]:
     """Yield each question's answers, as their text and, if it is given, their start."""
     if isinstance(y, str | Mapping) or not isinstance(y, Iterable):
         raise TypeError(
-            f"The true answers must be a list with one item a question, not a "
+            f"The true answers must be a list with an item for each question, not a "
             f"{type(y).__name__}."
         )
     for index, item in enumerate(as_pandas(y)):
@@ -82,21 +119,23 @@ def _listed(item: Any, start: Any) -> list[tuple[Any, Any]]:
 
 
 def _mean_of_best(compare: Any, y_true: Any, y_pred: Any, sample_weight: Any) -> float:
-    gold, guesses = list(true_answers(y_true)), list(as_pandas(y_pred))
-    if isinstance(y_pred, str) or not all(isinstance(text, str) for text in guesses):
-        raise TypeError("y_pred must hold one string a question.")
+    gold, predicted = list(true_answers(y_true)), list(as_pandas(y_pred))
+    if isinstance(y_pred, str) or not all(isinstance(text, str) for text in predicted):
+        raise TypeError("y_pred must hold one string for each question.")
     weights = np.ones(len(gold)) if sample_weight is None else np.array(sample_weight)
-    if not len(gold) == len(guesses) == len(weights):
+    if not len(gold) == len(predicted) == len(weights):
         raise ValueError(
-            f"There are {len(gold)} true answers, {len(guesses)} predicted ones and "
-            f"{len(weights)} weights. Give one of each a question."
+            f"There are {len(gold)} true answers, {len(predicted)} predicted ones and "
+            f"{len(weights)} weights. Give one of each for every question."
         )
     weights = weights * [bool(answers) for answers in gold]
     if not weights.sum() > 0 or weights.min() < 0:
-        raise ValueError("Some true answer must weigh more than 0, and none less.")
+        raise ValueError(
+            "Weights must not be negative, and some true answer must weigh more than 0."
+        )
     best = [
         max((compare(_words(text), words) for text, _ in answers), default=0)
-        for answers, words in zip(gold, map(_words, guesses), strict=True)
+        for answers, words in zip(gold, map(_words, predicted), strict=True)
     ]
     return float(np.average(best, weights=weights))
 

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from skfort.corpus import (
+    TagLists,
+    Weights,
     check_aligned,
     check_rows,
     check_weights,
@@ -18,7 +20,7 @@ _UNKNOWN, _INVALID = -1, -2
 
 
 def directed_attachment(
-    y_true: Any, y_pred: Any, *, sample_weight: Any = None
+    y_true: TagLists, y_pred: TagLists, *, sample_weight: Weights | None = None
 ) -> float:
     """Return the share of words that have the right head.
 
@@ -26,10 +28,17 @@ def directed_attachment(
 
     Parameters
     ----------
-    y_true, y_pred : one list of heads a sentence
-        As in CoNLL files: a head is a position counted from 1, or 0 for the root,
-        as an integer or a string. Words whose true head is None or "_" are skipped.
-    sample_weight : one number, or one list of numbers, a sentence, default=None
+    y_true, y_pred : list of list of int
+        The correct and the predicted head of each word, as in CoNLL files. A
+        head is a position counted from 1, or 0 for the root, and may be given
+        as a string. Words whose true head is None or "_" are skipped.
+    sample_weight : list, default=None
+        For each sentence one weight, or a list with one weight for each token.
+
+    Returns
+    -------
+    float
+        The unlabelled attachment score, from 0 to 1.
 
     Examples
     --------
@@ -40,18 +49,26 @@ def directed_attachment(
 
 
 def undirected_attachment(
-    y_true: Any, y_pred: Any, *, sample_weight: Any = None
+    y_true: TagLists, y_pred: TagLists, *, sample_weight: Weights | None = None
 ) -> float:
-    """Return the share of words that are linked to their true head, either way round.
+    """Return the share of words that are linked to their true head in either direction.
 
     Treebanks disagree on whether a preposition heads its noun or depends on it.
-    This score forgives such a reversed arc.
+    This score accepts such a reversed arc.
 
     Parameters
     ----------
-    y_true, y_pred : one list of heads a sentence
-        As for `directed_attachment`.
-    sample_weight : one number, or one list of numbers, a sentence, default=None
+    y_true, y_pred : list of list of int
+        The correct and the predicted head of each word, as in CoNLL files. A
+        head is a position counted from 1, or 0 for the root, and may be given
+        as a string. Words whose true head is None or "_" are skipped.
+    sample_weight : list, default=None
+        For each sentence one weight, or a list with one weight for each token.
+
+    Returns
+    -------
+    float
+        The undirected attachment score, from 0 to 1.
 
     Examples
     --------
@@ -64,7 +81,7 @@ def undirected_attachment(
 def check_heads(heads: Any, offsets: np.ndarray, name: str, to: str) -> np.ndarray:
     """Return the heads as one flat array, with -1 for an unknown one.
 
-    `name` and `to` are what errors call `heads`, and the owner of `offsets`.
+    Error messages call `heads` by `name`, and the data that `offsets` describe by `to`.
     """
     written = flatten(check_aligned(heads, offsets, name, "heads", to))
     codes, values = factorize(list(map(str, written)))
@@ -95,7 +112,9 @@ def _attachment(y_true: Any, y_pred: Any, sample_weight: Any, directed: bool) ->
     predicted = check_heads(y_pred, offsets, "y_pred", "y_true")
     weights = check_weights(sample_weight, offsets) * (true != _UNKNOWN)
     if not weights.any():
-        raise ValueError("y_true has no word with a known head, so nothing to score.")
+        raise ValueError(
+            "y_true has no word with a known head: there is nothing to score."
+        )
     right = true == predicted
     if not directed:
         words = np.flatnonzero(true > 0)

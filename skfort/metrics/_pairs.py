@@ -1,5 +1,6 @@
 """Scores for a corpus that mixes tasks and languages."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,10 @@ import pandas as pd
 
 from skfort.corpus import (
     Labels,
+    Sentences,
+    Tag,
+    TagLists,
+    Weights,
     as_sentences,
     check_aligned,
     check_weights,
@@ -21,24 +26,34 @@ from skfort.metrics._tally import choose_metric, f1_of, read_pair, tally
 
 
 def scores_by_pair(
-    y_true: Any, y_pred: Any, *, X: Any, sample_weight: Any = None
+    y_true: TagLists | Iterable[Tag],
+    y_pred: TagLists | Iterable[Tag],
+    *,
+    X: Sentences,
+    sample_weight: Weights | None = None,
 ) -> pd.DataFrame:
-    """Score each task in each language: by span F1 if it marks spans, else accuracy.
+    """Score each task in each language separately.
+
+    A task is scored by span F1 if its tags mark spans, and by accuracy if not.
 
     Parameters
     ----------
-    y_true, y_pred : one list of tags a sentence, or one label a row
-    X : sentences, TokenMatrix or DataFrame
-        Every sentence has a ``task`` and a ``language``.
-        Plain rows are a DataFrame with those two columns.
-    sample_weight : one number, or one list of numbers, a sentence, default=None
+    y_true, y_pred : list of list of tags, or list of labels
+        The correct and the predicted tags of each sentence, or label of each
+        row.
+    X : list of Sentence, TokenMatrix or DataFrame
+        The samples. Every sentence needs a ``task`` and a ``language``. Plain
+        rows are given as a DataFrame with those two columns.
+    sample_weight : list, default=None
+        For each sentence one weight, or a list with one weight for each token.
 
     Returns
     -------
     DataFrame
-        A row for each task and a column for each language, both sorted. Languages go
-        by their ISO 639-3 codes. A pair with no known tag of any weight is NaN.
-        ``attrs["metrics"]`` maps each task to ``"f1"`` or ``"accuracy"``.
+        A row for each task and a column for each language, both sorted.
+        Languages are named by their ISO 639-3 codes. A cell is NaN if it has no
+        known tag with a weight above zero. ``attrs["metrics"]`` maps each task
+        to ``"f1"`` or ``"accuracy"``.
 
     Examples
     --------

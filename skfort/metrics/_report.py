@@ -1,40 +1,51 @@
 """Scores label by label."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from skfort.corpus import sorted_tags
-from skfort.metrics._tally import precision_recall_f1, read_pair, tally
+from skfort._utils import checked
+from skfort.corpus import TagLists, Weights, sorted_tags
+from skfort.metrics._tally import Metric, Mode, precision_recall_f1, read_pair, tally
 
 
+@checked
 def tagging_report(
-    y_true: Any,
-    y_pred: Any,
+    y_true: TagLists,
+    y_pred: TagLists,
     *,
-    metric: str = "auto",
-    mode: str = "conlleval",
+    metric: Metric = "auto",
+    mode: Mode = "conlleval",
     scheme: str | None = None,
-    sample_weight: Any = None,
+    sample_weight: Weights | None = None,
 ) -> pd.DataFrame:
     """Return the precision, recall and F1 of each span type, or of each tag.
 
     Parameters
     ----------
-    y_true, y_pred : one list of tags a sentence
+    y_true : list of list of tags
+        The correct tags of each sentence.
+    y_pred : list of list of tags
+        The predicted tags of each sentence.
     metric : {"auto", "f1", "accuracy"}, default="auto"
-        "f1" counts spans and "accuracy" counts tokens. "auto" counts spans if the
-        tags mark them.
-    mode, scheme, sample_weight
-        As in `span_scores`.
+        "f1" counts spans and "accuracy" counts tokens. "auto" counts spans if
+        the tags mark them.
+    mode : {"conlleval", "strict"}, default="conlleval"
+        "conlleval" reads any scheme, and lets ``I-`` start a span. "strict"
+        counts only spans that are valid in `scheme`.
+    scheme : {"IOB1", "IOB2", "IOE2", "BIOES", "BILOU", "BMES", "IO"}, default=None
+        The scheme of strict mode. None means the one that `y_true` follows. In
+        either mode, "IO" reads types without letters as spans, even if most
+        tokens are not O.
+    sample_weight : list, default=None
+        For each sentence one weight, or a list with one weight for each token.
 
     Returns
     -------
     DataFrame
-        One row a label, with its number of gold (``support``) and ``predicted``
-        spans or tokens. The row ``micro avg`` pools all labels, so its F1 is
-        `tagging_score`. The row ``macro avg`` gives each label an equal say.
+        One row for each label, with its number of gold (``support``) and
+        ``predicted`` spans or tokens. The row ``micro avg`` pools all labels,
+        so its F1 is `tagging_score`. The row ``macro avg`` is the unweighted
+        mean over the labels.
 
     Examples
     --------

@@ -2,7 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from skfort._utils import checked
+from skfort.corpus import TagLists, Weights
 from skfort.metrics._tally import (
+    Mode,
     f1_of,
     precision_recall_f1,
     read_pair,
@@ -13,25 +16,47 @@ from skfort.metrics._tally import (
 
 
 class SpanScores(NamedTuple):
-    """Precision, recall and F1 over all spans of a corpus."""
+    """Precision, recall and F1 over all spans of a corpus.
+
+    Parameters
+    ----------
+    precision : float
+        The share of predicted spans that are correct.
+    recall : float
+        The share of gold spans that are found.
+    f1 : float
+        The harmonic mean of the two.
+    """
 
     precision: float
     recall: float
     f1: float
 
 
-def tagging_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
+@checked
+def tagging_score(
+    y_true: TagLists, y_pred: TagLists, *, sample_weight: Weights | None = None
+) -> float:
     """Return span F1 if the tags mark spans, and token accuracy if not.
+
+    This is what every tagger's ``score`` method returns.
 
     Integer ids do not show whether they mark spans, so they are scored by accuracy,
     with a warning. `skfort.corpus.name_tags` gives them their names.
 
-    This is what every tagger's ``score`` method returns.
-
     Parameters
     ----------
-    y_true, y_pred : one list of tags a sentence
-    sample_weight : one number, or one list of numbers, a sentence, default=None
+    y_true : list of list of tags
+        The correct tags of each sentence.
+    y_pred : list of list of tags
+        The predicted tags of each sentence.
+    sample_weight : list, default=None
+        For each sentence one weight, or a list with one weight for each token.
+
+    Returns
+    -------
+    float
+        The score, from 0 to 1.
 
     Examples
     --------
@@ -44,16 +69,26 @@ def tagging_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> flo
     return float(f1_of(counts))
 
 
-def token_accuracy(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
+def token_accuracy(
+    y_true: TagLists, y_pred: TagLists, *, sample_weight: Weights | None = None
+) -> float:
     """Return the share of tokens that have the right tag.
 
     Parameters
     ----------
-    y_true : one list of tags a sentence
-        Tokens whose tag is None or a set are skipped.
-    y_pred : one list of tags a sentence
-        Span tags that differ only in spelling match; other tags must have one case.
-    sample_weight : one number, or one list of numbers, a sentence, default=None
+    y_true : list of list of tags
+        The correct tags of each sentence. Tokens whose tag is None or a set are
+        skipped.
+    y_pred : list of list of tags
+        The predicted tags of each sentence. Span tags match in any spelling.
+        For other tags, letter case matters.
+    sample_weight : list, default=None
+        For each sentence one weight, or a list with one weight for each token.
+
+    Returns
+    -------
+    float
+        The accuracy, from 0 to 1.
 
     Examples
     --------
@@ -64,13 +99,14 @@ def token_accuracy(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> fl
     return float(f1_of(counts))
 
 
+@checked
 def span_scores(
-    y_true: Any,
-    y_pred: Any,
+    y_true: TagLists,
+    y_pred: TagLists,
     *,
-    mode: str = "conlleval",
+    mode: Mode = "conlleval",
     scheme: str | None = None,
-    sample_weight: Any = None,
+    sample_weight: Weights | None = None,
 ) -> SpanScores:
     """Return the precision, recall and F1 of spans, such as chunks or names.
 
@@ -79,20 +115,27 @@ def span_scores(
 
     Parameters
     ----------
-    y_true : one list of span tags a sentence
-        Where a tag is None or a set, the gold spans are not known. A span, gold or
-        predicted, is skipped if it holds such a token, or if the gold span at its
-        edge might run on under one.
-    y_pred : one list of span tags a sentence
+    y_true : list of list of tags
+        The correct tags of each sentence. A tag that is None or a set hides the
+        gold spans there. So a gold or predicted span is skipped if it contains
+        such a token, or if the gold span at its edge might continue into one.
+    y_pred : list of list of tags
+        The predicted tags of each sentence.
     mode : {"conlleval", "strict"}, default="conlleval"
-        "conlleval" reads any scheme, and lets ``I-`` open a span. "strict" counts
-        only spans that are written exactly as `scheme` asks.
+        "conlleval" reads any scheme, and lets ``I-`` start a span. "strict"
+        counts only spans that are valid in `scheme`.
     scheme : {"IOB1", "IOB2", "IOE2", "BIOES", "BILOU", "BMES", "IO"}, default=None
         The scheme of strict mode. None means the one that `y_true` follows. In
-        either mode, "IO" reads types without letters as spans even where O is not
-        the majority.
-    sample_weight : one number, or one list of numbers, a sentence, default=None
-        A span weighs the mean of its tokens' weights.
+        either mode, "IO" reads types without letters as spans, even if most
+        tokens are not O.
+    sample_weight : list, default=None
+        For each sentence one weight, or a list with one weight for each token.
+        A span's weight is the mean of its tokens' weights.
+
+    Returns
+    -------
+    SpanScores
+        The precision, the recall and the F1.
 
     Examples
     --------
@@ -107,23 +150,97 @@ def span_scores(
 
 
 def span_precision(
-    y_true: Any, y_pred: Any, *, sample_weight: Any = None, **options: Any
+    y_true: TagLists,
+    y_pred: TagLists,
+    *,
+    sample_weight: Weights | None = None,
+    **options: Any,
 ) -> float:
-    """Return the share of predicted spans that are correct: see `span_scores`."""
+    """Return the share of predicted spans that are correct.
+
+    Parameters
+    ----------
+    y_true : list of list of tags
+        The correct tags of each sentence.
+    y_pred : list of list of tags
+        The predicted tags of each sentence.
+    sample_weight : list, default=None
+        For each sentence one weight, or a list with one weight for each token.
+    **options : dict
+        The ``mode`` and ``scheme`` of `span_scores`.
+
+    Returns
+    -------
+    float
+        The precision, from 0 to 1.
+
+    See Also
+    --------
+    span_scores : All three scores, and the rules by which spans match.
+    """
     return span_scores(y_true, y_pred, sample_weight=sample_weight, **options).precision
 
 
 def span_recall(
-    y_true: Any, y_pred: Any, *, sample_weight: Any = None, **options: Any
+    y_true: TagLists,
+    y_pred: TagLists,
+    *,
+    sample_weight: Weights | None = None,
+    **options: Any,
 ) -> float:
-    """Return the share of gold spans that are found: see `span_scores`."""
+    """Return the share of gold spans that are found.
+
+    Parameters
+    ----------
+    y_true : list of list of tags
+        The correct tags of each sentence.
+    y_pred : list of list of tags
+        The predicted tags of each sentence.
+    sample_weight : list, default=None
+        For each sentence one weight, or a list with one weight for each token.
+    **options : dict
+        The ``mode`` and ``scheme`` of `span_scores`.
+
+    Returns
+    -------
+    float
+        The recall, from 0 to 1.
+
+    See Also
+    --------
+    span_scores : All three scores, and the rules by which spans match.
+    """
     return span_scores(y_true, y_pred, sample_weight=sample_weight, **options).recall
 
 
 def span_f1(
-    y_true: Any, y_pred: Any, *, sample_weight: Any = None, **options: Any
+    y_true: TagLists,
+    y_pred: TagLists,
+    *,
+    sample_weight: Weights | None = None,
+    **options: Any,
 ) -> float:
-    """Return the harmonic mean of span precision and recall: see `span_scores`.
+    """Return the harmonic mean of span precision and span recall.
+
+    Parameters
+    ----------
+    y_true : list of list of tags
+        The correct tags of each sentence.
+    y_pred : list of list of tags
+        The predicted tags of each sentence.
+    sample_weight : list, default=None
+        For each sentence one weight, or a list with one weight for each token.
+    **options : dict
+        The ``mode`` and ``scheme`` of `span_scores`.
+
+    Returns
+    -------
+    float
+        The F1 score, from 0 to 1.
+
+    See Also
+    --------
+    span_scores : All three scores, and the rules by which spans match.
 
     Examples
     --------

@@ -7,11 +7,10 @@ prediction have equally many.
 
 import warnings
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from skfort._utils import check_option
 from skfort.corpus import (
     Labels,
     Spans,
@@ -27,8 +26,9 @@ from skfort.corpus import (
     span_style,
 )
 
-_METRICS = ("auto", "accuracy", "f1")
-_MODES = ("conlleval", "strict")
+Metric = Literal["auto", "accuracy", "f1"]
+Mode = Literal["conlleval", "strict"]
+
 _HOW_TO_NAME = (
     "Give the ids their names first: y = skfort.corpus.name_tags(y, names). A column "
     "of a Hugging Face Dataset has its own names, but loses them when it is split, so "
@@ -75,10 +75,10 @@ class Tally(NamedTuple):
         )
 
 
-def _share(correct: Any, total: Any, other_total: Any) -> Any:
+def _ratio(correct: Any, total: Any, other_total: Any) -> Any:
     """Return ``correct / total``.
 
-    Out of nothing it is 1 if the other side has nothing either, and otherwise 0.
+    Where `total` is 0, the result is 1 if `other_total` is 0 too, and otherwise 0.
     """
     is_empty = total == 0  # Then nothing is correct.
     return (correct + (is_empty & (other_total == 0))) / (total + is_empty)
@@ -87,14 +87,14 @@ def _share(correct: Any, total: Any, other_total: Any) -> Any:
 def f1_of(counts: np.ndarray) -> Any:
     """Return the F1 of the three counts on the last axis."""
     correct, gold, predicted = counts.T
-    return _share(2 * correct, gold + predicted, 0).T
+    return _ratio(2 * correct, gold + predicted, 0).T
 
 
 def precision_recall_f1(counts: np.ndarray) -> tuple[np.ndarray, ...]:
     """Return the three scores of three counts, or of each row of three."""
     correct, gold, predicted = counts.T
-    precision = _share(correct, predicted, gold)
-    return precision, _share(correct, gold, predicted), f1_of(counts)
+    precision = _ratio(correct, predicted, gold)
+    return precision, _ratio(correct, gold, predicted), f1_of(counts)
 
 
 def read_pair(y_true: Any, y_pred: Any) -> tuple[Labels, Labels]:
@@ -123,7 +123,6 @@ def read_predictions(
 
 def choose_metric(metric: str, gold: Labels, *predictions: Labels) -> str:
     """Resolve "auto" to "f1" for span tags and to "accuracy" for others."""
-    check_option(metric, "metric", _METRICS)
     if metric != "auto":
         return metric
     if marks_spans(gold):
@@ -136,7 +135,7 @@ def choose_metric(metric: str, gold: Labels, *predictions: Labels) -> str:
             "The tags are integer ids, so this score counts tokens: it is accuracy, "
             f"not span F1. {_HOW_TO_NAME} If the ids mark no spans, score with "
             "token_accuracy.",
-            stacklevel=4,
+            stacklevel=5,
         )
     return "accuracy"
 
@@ -149,7 +148,7 @@ def _may_be_spans(gold: Labels) -> bool:
 def _shows_spans(predicted: Labels) -> bool:
     try:
         return marks_spans(predicted)
-    except ValueError:  # Strays among predictions are only wrong tags.
+    except ValueError:  # A stray tag among predictions is merely a wrong one.
         return False
 
 
@@ -207,7 +206,7 @@ def tally_tokens(gold: Labels, predicted: Labels, sample_weight: Any) -> Tally:
     known = gold.known
     weights = _scored_weights(gold, known, sample_weight)
     fold_case = any(y.notation.has_spans for y in (gold, predicted))
-    names, (gold_ids, predicted_ids) = _number(
+    names, (gold_ids, predicted_ids) = _number_labels(
         [gold.values, predicted.values], fold_case
     )
     scored = np.flatnonzero(known)
@@ -224,10 +223,10 @@ def tally_spans(
     mode: str = "conlleval",
     scheme: str | None = None,
 ) -> Tally:
-    """Tally the spans whose extent the gold tags settle."""
+    """Tally the spans, except where partial gold tags leave their extent unknown."""
     strict_scheme = _strict_scheme(gold, mode, scheme)
     plain_types = _have_plain_types(gold, predicted, scheme)
-    true, guessed = (
+    true, proposed = (
         find_spans(labels, strict_scheme=strict_scheme, plain_types=is_plain)
         for labels, is_plain in zip((gold, predicted), plain_types, strict=True)
     )
@@ -241,25 +240,27 @@ def tally_spans(
         if plain_types[0] or notation.strays:
             notation = gold.plain_types
         letters = [notation.parts.get(value, "?")[0] for value in gold.values]
-        true, guessed = _settled(true, gold, letters), _settled(guessed, gold, letters)
+        true, proposed = (
+            _drop_uncertain(true, gold, letters),
+            _drop_uncertain(proposed, gold, letters),
+        )
         if had_spans and not len(true.starts):
             raise ValueError(
                 "There is nothing to score: every span of y_true touches an unknown "
                 "tag, so its extent is unknown. Score by token accuracy."
             )
-    names, ids = _number([true.type_names, guessed.type_names], fold_case=True)
-    is_even = sample_weight is None
-    expected = _span_units(true, ids[0], weights, is_even)
-    found = _span_units(guessed, ids[1], weights, is_even)
+    names, ids = _number_labels([true.type_names, proposed.type_names], fold_case=True)
+    is_unweighted = sample_weight is None
+    expected = _span_units(true, ids[0], weights, is_unweighted)
+    found = _span_units(proposed, ids[1], weights, is_unweighted)
     # Spans do not overlap, so a start leads to one stop and one label.
     gold_at = np.zeros(len(weights), np.intp)
     gold_at[true.starts] = true.stops * len(names) + expected.labels
-    matches = gold_at[guessed.starts] == guessed.stops * len(names) + found.labels
+    matches = gold_at[proposed.starts] == proposed.stops * len(names) + found.labels
     return Tally((found.take(matches), expected, found), names, gold.offsets)
 
 
 def _strict_scheme(gold: Labels, mode: str, scheme: str | None) -> str | None:
-    check_option(mode, "mode", _MODES)
     if mode == "strict":
         return scheme or detect_scheme(gold) or "IOB2"
     if scheme is not None and check_scheme(scheme) != "IO":
@@ -280,7 +281,7 @@ def _scored_weights(gold: Labels, known: np.ndarray, sample_weight: Any) -> np.n
     return weights
 
 
-def _number(
+def _number_labels(
     groups: Iterable[list[Any]], fold_case: bool
 ) -> tuple[list[Any], list[np.ndarray]]:
     """Number the labels of all groups alike, keeping each one's first spelling."""
@@ -297,7 +298,7 @@ def _number(
     return list(spellings.values()), ids
 
 
-def _settled(spans: Spans, gold: Labels, letters: list[str]) -> Spans:
+def _drop_uncertain(spans: Spans, gold: Labels, letters: list[str]) -> Spans:
     """Drop the spans that hold a partial gold tag, or that one might lengthen."""
     may_follow, may_go_on = (
         np.array([letter in open_letters for letter in letters])[gold.codes]
@@ -305,21 +306,23 @@ def _settled(spans: Spans, gold: Labels, letters: list[str]) -> Spans:
     )
     partial = ~gold.known
     # One entry for each gap between tokens, the outer ones too.
-    unsure = np.zeros(len(partial) + 1, bool)
-    unsure[1:-1] = (partial[:-1] & may_follow[1:]) | (may_go_on[:-1] & partial[1:])
-    unsure[gold.offsets] = False
+    uncertain = np.zeros(len(partial) + 1, bool)
+    uncertain[1:-1] = (partial[:-1] & may_follow[1:]) | (may_go_on[:-1] & partial[1:])
+    uncertain[gold.offsets] = False
     n_partial = np.concatenate([[0], np.cumsum(partial)])
     starts, stops, types, names = spans
-    kept = (n_partial[starts] == n_partial[stops]) & ~unsure[starts] & ~unsure[stops]
+    kept = (
+        (n_partial[starts] == n_partial[stops]) & ~uncertain[starts] & ~uncertain[stops]
+    )
     return Spans(starts[kept], stops[kept], types[kept], names)
 
 
 def _span_units(
-    spans: Spans, ids: np.ndarray, weights: np.ndarray, is_even: bool
+    spans: Spans, ids: np.ndarray, weights: np.ndarray, is_unweighted: bool
 ) -> Units:
     """Return spans as units, each with the mean weight of its tokens."""
     starts, stops, types, _ = spans
-    if is_even:
+    if is_unweighted:
         return Units(starts, ids.take(types), weights[: len(starts)])
     bounds = np.column_stack([starts, stops]).ravel()
     sums = np.add.reduceat(np.append(weights, 0.0), bounds)[::2]

@@ -79,7 +79,7 @@ def test_names_follow_a_selection():
 
 
 def test_a_wrong_number_of_rows_is_refused():
-    with pytest.raises(ValueError, match="Give one row a token"):
+    with pytest.raises(ValueError, match="Give one row for each token"):
         TokenMatrix([["a", "b"]], dense=[[1.0]])
 
 

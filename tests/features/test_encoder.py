@@ -13,10 +13,11 @@ from sklearn.pipeline import make_pipeline
 
 from skfort import CRFTagger, Sentence, load, save
 from skfort.datasets import load_sample
-from skfort.features import EncoderFeatures, _encoder_cache, _encoder_network
-from skfort.features._encoder import _PROBE
-from skfort.features._encoder_network import Encoder
-from skfort.features._encoder_pieces import windows
+from skfort.features import EncoderFeatures
+from skfort.features._encoder import _cache, _network
+from skfort.features._encoder._network import Encoder
+from skfort.features._encoder._subwords import windows
+from skfort.features._encoder._transformer import _PROBE
 from skfort.testing import check_tagger
 
 torch = pytest.importorskip("torch")
@@ -58,7 +59,7 @@ def plain_loop(folder, sentences, layers, pool=lambda states: states.mean(0)):
 @pytest.fixture
 def encoded(monkeypatch):
     """The sentences that reach the model, starting from an empty cache."""
-    _encoder_cache._vectors.clear()
+    _cache._vectors.clear()
     seen, encode = [], Encoder.encode
 
     def spy(self, sentences, *settings):
@@ -178,7 +179,7 @@ def test_an_older_file_keeps_the_subwords_that_it_was_fitted_on(with_tokenizer):
 def test_a_model_that_fails_in_bfloat16_runs_in_float32(
     save_encoder, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(_encoder_network, "has_fast_bfloat16", lambda device: True)
+    monkeypatch.setattr(_network, "has_fast_bfloat16", lambda device: True)
     save_encoder(tmp_path, "deberta")
     options = {"layers": 2, "device": "cpu"}
     vectors = raw(tmp_path, precision="auto", **options).fit_transform(TEXT).dense
@@ -335,7 +336,7 @@ def test_the_cache_is_bounded_and_keeps_what_is_in_use(tiny_encoder, encoded):
     features = raw(tiny_encoder, cache_size=0.01).fit(TEXT)
     for number in range(40):
         features.transform([["the", "cat"], [str(number)]])
-    cache = _encoder_cache._vectors
+    cache = _cache._vectors
     assert sum(v.nbytes for v in cache._entries.values()) < cache.n_bytes < 0.01 * 2**20
     features.transform([["0"], ["39"]])
     assert [encoded.count(s) for s in [("the", "cat"), ("0",), ("39",)]] == [1, 2, 1]

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from skfort import Sentence
 from skfort.datasets import load_sample
-from skfort.features import TokenFeatures, _index, _values
+from skfort.features import TokenFeatures
+from skfort.features._token import _index, _values
 
 NOTHING = {"word": False, "shape": False, "prefixes": 0, "suffixes": 0, "window": 0}
 

@@ -1,0 +1,1 @@
+"""Tags: how they are written and encoded, the spans they mark, and dictionaries."""

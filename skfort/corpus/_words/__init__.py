@@ -1,0 +1,1 @@
+"""Words: their normalisation, vocabularies of them, and phrases."""

@@ -1,0 +1,1 @@
+"""`DistributionalFeatures`: context vectors, clusters and word families."""

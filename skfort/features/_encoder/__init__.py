@@ -1,0 +1,1 @@
+"""Contextual word vectors from a pretrained Hugging Face encoder."""

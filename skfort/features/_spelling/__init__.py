@@ -1,0 +1,1 @@
+"""`SpellingNormalizer`, and what it knows about online writing."""

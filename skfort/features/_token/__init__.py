@@ -1,0 +1,1 @@
+"""`TokenFeatures`: feature templates, and the hash tables that number them."""
