@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skfort._utils import count_samples
 from skfort.adaptation._describe import Describer
-from skfort.adaptation._logistic import calibrate, fit_logistic
+from skfort.adaptation._domain_classifier import calibrate, fit_domain_classifier
 from skfort.corpus import SideData
 from skfort.taggers import TargetMixin, select_target
 
@@ -170,7 +170,7 @@ class ClassifierRatio(DensityRatio):
         n_folds = min(self.cv, np.bincount(is_target).min())
         folds = partial(deal_folds, is_target, n_folds, random)
         if self.estimator is None:
-            model, scores = fit_logistic(rows, is_target, folds)
+            model, scores = fit_domain_classifier(rows, is_target, folds)
             self.models_: list[Any] = [model]
         else:
             self.models_, scores, fold_of = [], np.empty(len(is_target)), folds()

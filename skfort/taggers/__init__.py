@@ -19,19 +19,18 @@ from skfort.taggers._documents._classifiers import (
     BalancedSelfTrainingClassifier,
     TriTrainingClassifier,
 )
-from skfort.taggers._documents._text_models import WORD_PATTERN
+from skfort.taggers._documents._tfidf import WORD_PATTERN
 from skfort.taggers._featurized import FeaturesMixin, has_usual_features
 from skfort.taggers._hmm import HMMTagger
+from skfort.taggers._logistic import fit_logistic, linear_scores, softmax_loss
 from skfort.taggers._most_frequent import MostFrequentTagger
 from skfort.taggers._samples import (
     join_samples,
     reusable,
 )
-from skfort.taggers._self_training._taggers import (
-    SelfTrainingTagger,
-    TriTrainingTagger,
-    standard_text,
-)
+from skfort.taggers._self_training._base import standard_text
+from skfort.taggers._self_training._self_training import SelfTrainingTagger
+from skfort.taggers._self_training._tri_training import TriTrainingTagger
 from skfort.taggers._side_data._guard import (
     SideLabelsMixin,
     refusing_leaks,

@@ -8,7 +8,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from skfort.corpus import (
+    Sentences,
+    TagLists,
     Vocabulary,
+    Weights,
     check_sentences,
     check_weights,
     compose_accents,
@@ -24,16 +27,20 @@ from skfort.taggers._base import TaggerMixin, training_labels
 class MostFrequentTagger(TaggerMixin, BaseEstimator):
     """Give each word the tag that it had most often.
 
-    An unseen word gets the commonest tag of the rarest words, which resemble it
-    most. A set of tags shares its token's count equally, and None counts for nothing.
-    Predicted span tags are rewritten to be valid.
+    This is the baseline that any tagger should beat. An unseen word gets the commonest
+    tag of the rarest training words, since those resemble it most.
+
+    A token with a set of tags counts equally towards each, and one with None is
+    skipped. Predicted span tags are rewritten to be valid.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        The tags, sorted.
     scheme_ : str or None
         The span scheme that predictions follow, if any.
     words_ : Vocabulary
+        The training words.
     frequencies_ : sparse array of shape (n_words + 1, n_classes)
         The share of each tag for each word. The last row is for unseen words.
 
@@ -45,8 +52,26 @@ class MostFrequentTagger(TaggerMixin, BaseEstimator):
     ['DET', 'NOUN']
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Count the tags of each word."""
+    def fit(
+        self, X: Sentences, y: TagLists, sample_weight: Weights | None = None
+    ) -> Self:
+        """Count the tags of each word.
+
+        Parameters
+        ----------
+        X : list of list of str or DataFrame
+            The sentences.
+        y : list of list of str
+            One tag for each token. None marks an unknown tag, and a set means any of
+            its tags.
+        sample_weight : list, default=None
+            For each sentence, one weight or a list with one weight for each token.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         sentences = check_sentences(X)
         offsets = offsets_of(sentences)
         weights = check_weights(sample_weight, offsets)
@@ -77,13 +102,36 @@ class MostFrequentTagger(TaggerMixin, BaseEstimator):
         sentences = check_sentences(X)
         return self.words_.match(flatten(sentences)), offsets_of(sentences)
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return one list of tags a sentence."""
+    def predict(self, X: Sentences) -> np.ndarray:
+        """Return the most frequent tag of each word.
+
+        Parameters
+        ----------
+        X : list of list of str or DataFrame
+            The sentences.
+
+        Returns
+        -------
+        ndarray of shape (n_sentences,)
+            One list of tags for each sentence.
+        """
         rows, offsets = self._rows(X)
         scheme = getattr(self, "scheme_", None)  # Files of format 1 have none.
         return decode_spans(self.classes_, self._best[rows], offsets, scheme)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return one matrix of tag frequencies a sentence, in `classes_` order."""
+    def predict_proba(self, X: Sentences) -> np.ndarray:
+        """Return the relative frequency of each tag for each word.
+
+        Parameters
+        ----------
+        X : list of list of str or DataFrame
+            The sentences.
+
+        Returns
+        -------
+        ndarray of shape (n_sentences,)
+            For each sentence, a matrix with a row for each token and a column for
+            each tag in `classes_`.
+        """
         rows, offsets = self._rows(X)
         return unflatten(self.frequencies_[rows].toarray(), offsets)

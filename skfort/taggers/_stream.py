@@ -4,27 +4,37 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from skfort.corpus import Sentences
 from skfort.parallel import count_jobs, run_jobs, run_threads, runs_here
 
 _BATCHES_A_JOB = 4
 
 
 def tag_stream(
-    tagger: Any, batches: Iterable[Any], n_jobs: int | None = None
-) -> Iterator[Any]:
+    tagger: BaseEstimator, batches: Iterable[Sentences], n_jobs: int | None = None
+) -> Iterator[np.ndarray]:
     """Yield ``tagger.predict(batch)`` for each batch of sentences, in order.
 
-    Only a few batches a job are read ahead, so memory does not grow with the text.
+    Only a few batches for each job are read ahead, so memory use stays constant.
 
     Parameters
     ----------
-    tagger : fitted tagger or pipeline
+    tagger : tagger or Pipeline
+        The fitted model.
     batches : iterable of lists of sentences
-        With several jobs, some thousands of sentences each are best.
+        The text. With several jobs, a few thousand sentences a batch are best.
     n_jobs : int, default=None
-        How many batches are tagged at once. None means one, and -1 one a core. They
+        How many batches are tagged at once. None means one, and -1 all cores. Jobs
         run in threads, as sending a sentence to a process costs more than tagging it
         with a CRF. Within `skfort.parallel.on_cluster`, all the workers are used.
+
+    Yields
+    ------
+    ndarray of shape (n_sentences,)
+        The tags of one batch, as one list for each sentence.
 
     Examples
     --------
@@ -39,7 +49,7 @@ def tag_stream(
     n_jobs, batches = count_jobs(n_jobs), iter(batches)
     if runs_here():  # The first batch loads whatever the threads will share.
         yield from map(tagger.predict, islice(batches, 1 if n_jobs > 1 else None))
-    # joblib alone would read on while results pile up before a slow consumer.
+    # Given all batches, joblib would keep reading while a slow consumer fell behind.
     while calls := [(tagger, b) for b in islice(batches, _BATCHES_A_JOB * n_jobs)]:
         run = run_threads if runs_here() else run_jobs
         yield from list(run(_predict, calls, n_jobs))

@@ -1,6 +1,6 @@
 """Any scikit-learn classifier as a tagger."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
@@ -8,6 +8,10 @@ from sklearn.utils.metaestimators import available_if
 
 from skfort._utils import fit_weighted
 from skfort.corpus import (
+    Sentences,
+    SideData,
+    TagLists,
+    Weights,
     check_weights,
     decode_spans,
     tags_after_repair,
@@ -26,15 +30,17 @@ class TokenClassifier(TaggerMixin, FeaturesMixin, MetaEstimatorMixin, BaseEstima
     Parameters
     ----------
     estimator : classifier
-        It is given one row a token, sparse unless all features are dense.
+        It gets one row for each token, which is sparse unless all features are dense.
     features : transformer, default=None
-        As for `CRFTagger`.
+        Turns sentences into token features. None means `TokenFeatures`, unless X
+        holds features already.
 
     Attributes
     ----------
     estimator_ : classifier
         The fitted copy. Its labels are indices into `classes_`.
     classes_ : ndarray of shape (n_classes,)
+        The tags, sorted.
 
     See Also
     --------
@@ -49,16 +55,37 @@ class TokenClassifier(TaggerMixin, FeaturesMixin, MetaEstimatorMixin, BaseEstima
     ['DET', 'NOUN', 'VERB']
     """
 
-    def __init__(self, estimator: Any, *, features: Any = None) -> None:
+    def __init__(
+        self, estimator: BaseEstimator, *, features: BaseEstimator | None = None
+    ) -> None:
         self.estimator = estimator
         self.features = features
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
+        self,
+        X: Sentences,
+        y: TagLists,
+        sample_weight: Weights | None = None,
+        target: SideData | None = None,
     ) -> Self:
         """Fit a copy of the classifier on the tokens that have a tag.
 
-        `target` goes to `features`, as for `CRFTagger`.
+        Parameters
+        ----------
+        X : list of list of str, DataFrame or TokenMatrix
+            The sentences, or their features.
+        y : list of list of str
+            One tag for each token. None marks an unknown tag, and a set means any of
+            its tags.
+        sample_weight : list, default=None
+            For each sentence, one weight or a list with one weight for each token.
+        target : SideData, default=None
+            Unlabelled sentences, for `features` that learn from them.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         self.__dict__.pop("classes_", None)
         matrix = self._fit_features(X, y, target)
@@ -78,8 +105,19 @@ class TokenClassifier(TaggerMixin, FeaturesMixin, MetaEstimatorMixin, BaseEstima
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return one list of tags a sentence."""
+    def predict(self, X: Sentences) -> np.ndarray:
+        """Return the tags of each sentence.
+
+        Parameters
+        ----------
+        X : list of list of str, DataFrame or TokenMatrix
+            The sentences, or their features.
+
+        Returns
+        -------
+        ndarray of shape (n_sentences,)
+            One list of tags for each sentence.
+        """
         matrix = self._features(X)
         indices = np.zeros(0, np.int32)
         if matrix.n_tokens:
@@ -87,8 +125,20 @@ class TokenClassifier(TaggerMixin, FeaturesMixin, MetaEstimatorMixin, BaseEstima
         return decode_spans(self.classes_, indices, matrix.offsets, self.scheme_)
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return one matrix of tag probabilities a sentence, in `classes_` order."""
+    def predict_proba(self, X: Sentences) -> np.ndarray:
+        """Return the probability of each tag at each token.
+
+        Parameters
+        ----------
+        X : list of list of str, DataFrame or TokenMatrix
+            The sentences, or their features.
+
+        Returns
+        -------
+        ndarray of shape (n_sentences,)
+            For each sentence, a matrix with a row for each token and a column for
+            each tag in `classes_`.
+        """
         matrix = self._features(X)
         probabilities = np.zeros((matrix.n_tokens, len(self.classes_)))
         if matrix.n_tokens:

@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
 from skfort import SideData
-from skfort.adaptation import KLIEP, KMM, ClassifierRatio, RuLSIF, _logistic
+from skfort.adaptation import KLIEP, KMM, ClassifierRatio, RuLSIF, _domain_classifier
 
 each_ratio = pytest.mark.parametrize(
     "ratio", [ClassifierRatio(), KLIEP(), RuLSIF(), KMM()], ids=repr
@@ -106,10 +106,10 @@ def test_a_change_of_spread_along_a_diagonal_is_seen():
 def test_held_out_scores_are_those_of_refitting_without_the_sample():
     rows = np.vstack(gaussians(40, 40, 3, deviation=1))
     is_target = np.arange(80) >= 40
-    model, held_out = _logistic.fit_logistic(rows, is_target, None)
+    model, held_out = _domain_classifier.fit_domain_classifier(rows, is_target, None)
     design = np.vstack([np.ones(80), rows.T])
-    labels = _logistic._soft_labels(is_target)
-    _, penalty = _logistic._newton(design, labels, [slice(1, None)])
+    labels = _domain_classifier._soft_labels(is_target)
+    _, penalty = _domain_classifier._newton(design, labels, [slice(1, None)])
     refitted = []
     for left_out in range(80):
         # A soft label is two copies of the sample, weighted.
@@ -121,7 +121,7 @@ def test_held_out_scores_are_those_of_refitting_without_the_sample():
 
 
 def test_a_long_table_is_fitted_on_a_part_and_scored_whole(monkeypatch):
-    monkeypatch.setattr(_logistic, "_MAX_FITTED", 700)
+    monkeypatch.setattr(_domain_classifier, "_MAX_FITTED", 700)
     source, target = gaussians(5000, 600)
     ratio, truth = fit(ClassifierRatio(), source, target), true_ratio(source)
     assert rms(ratio.predict(source), truth) < 0.25 * rms(1, truth)

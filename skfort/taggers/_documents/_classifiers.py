@@ -1,26 +1,33 @@
 """Classifiers of documents or rows that teach themselves on the target."""
 
-from numbers import Integral
-from typing import Any, Self
+from collections.abc import Iterable
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import (
     Tags,
     check_random_state,
-    check_scalar,
     indexable,
 )
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from skfort._utils import as_pandas, check_number, check_option, sample_kind
-from skfort.taggers._documents._text_models import (
-    default_classifier,
-    default_vectorizer,
+from skfort._utils import (
+    NonNegative,
+    NonNegativeInt,
+    RandomSeed,
+    Samples,
+    as_pandas,
+    check_parameters,
+    sample_kind,
 )
+from skfort.corpus import SideData
+from skfort.taggers._documents._tfidf import default_vectorizer
+from skfort.taggers._logistic import LogisticClassifier
 from skfort.taggers._samples import (
     first_step,
     join_samples,
@@ -36,7 +43,9 @@ _BALANCING_STEPS = 10
 _TOPIC_DRIFT = 0.08
 
 
-class _TeachingClassifier(TargetMixin, SideLabelsMixin, ClassifierMixin, BaseEstimator):
+class _PseudoLabelClassifier(
+    TargetMixin, SideLabelsMixin, ClassifierMixin, BaseEstimator
+):
     """What self-training and tri-training share."""
 
     estimator: Any
@@ -48,17 +57,16 @@ class _TeachingClassifier(TargetMixin, SideLabelsMixin, ClassifierMixin, BaseEst
         self, X: Any, y: Any, sample_weight: Any, target: Any
     ) -> tuple[Pool, dict[int, Any]]:
         """Return the vectorised data, and the target's known labels by their row."""
-        check_scalar(self.n_rounds, "n_rounds", Integral, min_val=0)
-        check_number(self.target_weight, "target_weight")
+        check_parameters(self)
         X, y = reusable(X), reusable(y)
         y = column_or_1d(y, warn=True)
         check_classification_targets(y)
         X, y, sample_weight = indexable(X, y, sample_weight)
         samples, labels = select_labelled_target(X, y, target)
         known = {row: c for row, c in enumerate(labels or ()) if not pd.isna(c)}
-        if strange := set(known.values()) - set(y.tolist()):
+        if unexpected := set(known.values()) - set(y.tolist()):
             raise ValueError(
-                f"target has the label {strange.pop()!r}, which y lacks. Mark an "
+                f"target has the label {unexpected.pop()!r}, which y lacks. Mark an "
                 "unknown label with None."
             )
         self._note_side_labels(X, y, samples, labels)
@@ -79,7 +87,9 @@ class _TeachingClassifier(TargetMixin, SideLabelsMixin, ClassifierMixin, BaseEst
             X, samples = rows[: len(y)], None if samples is None else rows[len(y) :]
         estimator = self.estimator
         if estimator is None:
-            estimator = default_classifier(for_words)
+            estimator = LogisticClassifier(
+                C=100 if for_words else 1.0, contrast=for_words
+            )
         self.classes_ = np.unique(y)
         pool = Pool(
             estimator,
@@ -115,12 +125,13 @@ class _TeachingClassifier(TargetMixin, SideLabelsMixin, ClassifierMixin, BaseEst
         return tags
 
 
-class BalancedSelfTrainingClassifier(_TeachingClassifier):
-    """Label the target's documents, surest first, while holding the classes' shares.
+class BalancedSelfTrainingClassifier(_PseudoLabelClassifier):
+    """Label the target's documents round by round, keeping the class shares fixed.
 
-    Each round labels a larger part of the target and trains again, so the model
-    picks up the words that carry the class there. Left alone, such a loop slides
-    towards one class. So each class may take only its expected share.
+    Each round labels a larger part of the target, the most confident documents first,
+    and trains again. The model thus learns the words that signal a class in the
+    target. Plain self-training drifts towards a single class, so here each class may
+    take only its expected share of the documents.
 
     Parameters
     ----------
@@ -136,19 +147,28 @@ class BalancedSelfTrainingClassifier(_TeachingClassifier):
         the source's model predicts shares that are over 8 points away, and then
         takes those. Give the shares if you know them: wrong ones do harm.
     n_rounds : int, default=10
+        The number of rounds. The last one labels the whole target.
     target_weight : float, default=0.1
         The weight of a document that the model labelled. It must be 1 for an
         estimator that takes no ``sample_weight``.
     verbose : bool, default=None
-        Show a progress bar. None shows one on a terminal after two seconds.
+        Whether to show a progress bar. None shows one on a terminal, once the fit
+        has taken two seconds.
 
     Attributes
     ----------
     estimator_ : classifier
+        The classifier of the last round.
     vectorizer_ : transformer or None
+        The fitted vectoriser.
     class_prior_ : ndarray of shape (n_classes,)
-        The shares that were held.
+        The class shares that were kept.
     classes_ : ndarray of shape (n_classes,)
+        The classes, sorted.
+
+    See Also
+    --------
+    SelfTrainingTagger : Self-training for taggers.
 
     Examples
     --------
@@ -162,12 +182,12 @@ class BalancedSelfTrainingClassifier(_TeachingClassifier):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         *,
-        vectorizer: Any = None,
-        class_prior: Any = "auto",
-        n_rounds: int = 10,
-        target_weight: float = 0.1,
+        vectorizer: BaseEstimator | None = None,
+        class_prior: Literal["auto", "source"] | Iterable[float] = "auto",
+        n_rounds: NonNegativeInt = 10,
+        target_weight: NonNegative = 0.1,
         verbose: bool | None = None,
     ) -> None:
         self.estimator = estimator
@@ -178,29 +198,40 @@ class BalancedSelfTrainingClassifier(_TeachingClassifier):
         self.verbose = verbose
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
+        self,
+        X: Samples,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        target: SideData | None = None,
     ) -> Self:
         """Learn from X and y, and then from the target.
 
         Parameters
         ----------
         X : documents, sentences, rows of features, or DataFrame
-            A DataFrame's column ``domain`` is not a feature, unless your own
-            transformer reads the table.
+            The source. A DataFrame's column ``domain`` is not a feature, unless your
+            own transformer reads the table.
         y : array-like of shape (n_samples,)
+            The class of each sample.
         sample_weight : array-like of shape (n_samples,), default=None
+            The weight of each sample of X.
         target : SideData, default=None
             Samples in the form of X. ``target.y`` may give some of their labels, with
-            None for the others. These have the weight 1 and are never overruled.
+            None for the others. Given labels have the weight 1 and are never changed.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         pool, known = self._pool(X, y, sample_weight, target)
         model = pool.fit(known)
         self.class_prior_ = self._prior(pool, model)
         for number in pool.rounds(self):
             scores = _class_scores(model, pool.samples)
-            chosen = _surest(scores, self.class_prior_, number / self.n_rounds)
-            lesson = {row: self.classes_[column] for row, column in chosen.items()}
-            model = pool.fit(lesson | known)
+            chosen = _most_confident(scores, self.class_prior_, number / self.n_rounds)
+            guessed = {row: self.classes_[column] for row, column in chosen.items()}
+            model = pool.fit(guessed | known)
         self.estimator_ = model
         return self
 
@@ -214,7 +245,6 @@ class BalancedSelfTrainingClassifier(_TeachingClassifier):
                     f"summing to 1, but is {self.class_prior!r}."
                 )
             return prior / prior.sum()
-        check_option(self.class_prior, "class_prior", ("auto", "source"))
         source = self._shares(pool.y, pool.weights)
         if self.class_prior == "source" or pool.samples is None:
             return source
@@ -227,40 +257,74 @@ class BalancedSelfTrainingClassifier(_TeachingClassifier):
         return np.average(is_class, axis=0, weights=weights)
 
     @refusing_leaks
-    def predict(self, X: Any) -> np.ndarray:
-        """Return each sample's class."""
+    def predict(self, X: Samples) -> np.ndarray:
+        """Return each sample's class.
+
+        Parameters
+        ----------
+        X : sentences, documents, dense or sparse rows, or DataFrame
+            Samples in the form that ``fit`` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predicted class of each sample.
+        """
         rows = self._vectors(X)
         return self.estimator_.predict(rows)
 
-    @available_if(_TeachingClassifier._has_probabilities)
+    @available_if(_PseudoLabelClassifier._has_probabilities)
     @refusing_leaks
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return each sample's probabilities, in `classes_` order."""
+    def predict_proba(self, X: Samples) -> np.ndarray:
+        """Return each sample's class probabilities.
+
+        Parameters
+        ----------
+        X : sentences, documents, dense or sparse rows, or DataFrame
+            Samples in the form that ``fit`` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The probabilities, with the columns in the order of `classes_`.
+        """
         rows = self._vectors(X)
         return self.estimator_.predict_proba(rows)
 
 
-class TriTrainingClassifier(_TeachingClassifier):
+class TriTrainingClassifier(_PseudoLabelClassifier):
     """Train three classifiers, and teach each what the other two agree on.
 
-    It needs neither probabilities nor the classes' shares, and gains far less than
-    `BalancedSelfTrainingClassifier`, which see for the parameters that they share.
+    It needs neither probabilities nor the class shares. It usually gains far less than
+    `BalancedSelfTrainingClassifier`, so try that first.
 
     Parameters
     ----------
     estimator : classifier or Pipeline, default=None
+        The classifier to train three copies of. None means logistic regression.
     vectorizer : transformer, default=None
+        Fitted once, on source and target together. None means tf-idf of words and
+        word pairs if X is raw text and `estimator` is not a pipeline.
     n_rounds : int, default=3
+        How many times the target is labelled and the three are trained again.
     target_weight : float, default=0.1
+        The weight of a document that the models labelled. It must be 1 for an
+        estimator that takes no ``sample_weight``.
     random_state : int, RandomState or None, default=0
-        Draws the bootstrap samples, class by class, from which the three start.
+        Seeds the bootstrap samples on which the three are first trained. They are
+        drawn class by class.
     verbose : bool, default=None
+        Whether to show a progress bar. None shows one on a terminal, once the fit
+        has taken two seconds.
 
     Attributes
     ----------
     estimators_ : list of three classifiers
+        The classifiers of the last round.
     vectorizer_ : transformer or None
+        The fitted vectoriser.
     classes_ : ndarray of shape (n_classes,)
+        The classes, sorted.
 
     Examples
     --------
@@ -273,12 +337,12 @@ class TriTrainingClassifier(_TeachingClassifier):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         *,
-        vectorizer: Any = None,
-        n_rounds: int = 3,
-        target_weight: float = 0.1,
-        random_state: Any = 0,
+        vectorizer: BaseEstimator | None = None,
+        n_rounds: NonNegativeInt = 3,
+        target_weight: NonNegative = 0.1,
+        random_state: RandomSeed = 0,
         verbose: bool | None = None,
     ) -> None:
         self.estimator = estimator
@@ -289,9 +353,32 @@ class TriTrainingClassifier(_TeachingClassifier):
         self.verbose = verbose
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
+        self,
+        X: Samples,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        target: SideData | None = None,
     ) -> Self:
-        """Fit the three classifiers, as `BalancedSelfTrainingClassifier.fit` does."""
+        """Fit the three classifiers on X and y, and then on the target too.
+
+        Parameters
+        ----------
+        X : documents, sentences, rows of features, or DataFrame
+            The source. A DataFrame's column ``domain`` is not a feature, unless your
+            own transformer reads the table.
+        y : array-like of shape (n_samples,)
+            The class of each sample.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weight of each sample of X.
+        target : SideData, default=None
+            Samples in the form of X. ``target.y`` may give some of their labels, with
+            None for the others. Given labels have the weight 1 and are never changed.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         pool, known = self._pool(X, y, sample_weight, target)
         random = check_random_state(self.random_state)
         members = [np.flatnonzero(np.asarray(pool.y) == c) for c in self.classes_]
@@ -306,18 +393,40 @@ class TriTrainingClassifier(_TeachingClassifier):
         return self
 
     @refusing_leaks
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the likeliest class or, without probabilities, the majority's."""
+    def predict(self, X: Samples) -> np.ndarray:
+        """Return the likeliest class or, without probabilities, the majority's.
+
+        Parameters
+        ----------
+        X : sentences, documents, dense or sparse rows, or DataFrame
+            Samples in the form that ``fit`` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predicted class of each sample.
+        """
         rows = self._vectors(X)
         if self._has_probabilities():
             return self.classes_[self._mean_probabilities(rows).argmax(axis=1)]
         first, second, third = (model.predict(rows) for model in self.estimators_)
         return np.where(second == third, second, first)
 
-    @available_if(_TeachingClassifier._has_probabilities)
+    @available_if(_PseudoLabelClassifier._has_probabilities)
     @refusing_leaks
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the three classifiers' mean probabilities, in `classes_` order."""
+    def predict_proba(self, X: Samples) -> np.ndarray:
+        """Return the mean of the three classifiers' probabilities.
+
+        Parameters
+        ----------
+        X : sentences, documents, dense or sparse rows, or DataFrame
+            Samples in the form that ``fit`` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The probabilities, with the columns in the order of `classes_`.
+        """
         return self._mean_probabilities(self._vectors(X))
 
     def _mean_probabilities(self, rows: Any) -> np.ndarray:
@@ -332,20 +441,25 @@ def _class_scores(model: Any, rows: Any) -> np.ndarray:
     return scores if scores.ndim == 2 else np.column_stack([-scores, scores])
 
 
-def _surest(scores: np.ndarray, prior: np.ndarray, part: float) -> dict[int, int]:
-    """Share the rows out among the classes, and return the surest `part` of each."""
+def _most_confident(
+    scores: np.ndarray, prior: np.ndarray, part: float
+) -> dict[int, int]:
+    """Assign rows to classes in the shares of `prior`, and keep the confident ones.
+
+    The result maps a row to its class's column. It has the given `part` of each class.
+    """
     scores = scores.astype(float)
 
-    def lead(column: int) -> np.ndarray:
+    def margin(column: int) -> np.ndarray:
         return scores[:, column] - np.delete(scores, column, axis=1).max(axis=1)
 
     # Shift each class's scores until it wins its share of the rows.
     for _ in range(_BALANCING_STEPS):
         for column, share in enumerate(prior):
-            scores[:, column] -= np.quantile(lead(column), 1 - share)
+            scores[:, column] -= np.quantile(margin(column), 1 - share)
     chosen: dict[int, int] = {}
     for column, share in enumerate(prior):
-        leads = lead(column)
-        rows = np.argsort(-leads, kind="stable")[: round(part * share * len(scores))]
-        chosen |= dict.fromkeys(rows[leads[rows] > 0].tolist(), column)
+        margins = margin(column)
+        rows = np.argsort(-margins, kind="stable")[: round(part * share * len(scores))]
+        chosen |= dict.fromkeys(rows[margins[rows] > 0].tolist(), column)
     return chosen

@@ -1,20 +1,17 @@
-"""The default vectoriser and classifier for documents.
+"""The default vectoriser for documents.
 
-scikit-learn fits both. They keep only the resulting arrays, so a saved model does not
-depend on its version.
+scikit-learn fits it. Only the resulting arrays are kept, so a saved model does not
+depend on scikit-learn's version.
 """
 
 import unicodedata
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse, special
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.naive_bayes import MultinomialNB
 from sklearn.preprocessing import normalize
-from sklearn.utils.validation import validate_data
 
 from skfort.corpus import Vocabulary, lower_case, offsets_of
 
@@ -34,7 +31,7 @@ WORD_PATTERN = rf"{_LETTERS}+(?:[{_MARKS}]{_LETTERS}*)*|[{_UNSPACED}]"
 class WordTfidf(TransformerMixin, BaseEstimator):
     """Sublinear tf-idf of words and pairs of words."""
 
-    _normalizes_text = False  # Until `fit`, and in a model from format 1.
+    _normalizes_text = False  # It stays False in a model saved in format 1.
 
     def __init__(self, token_pattern: str, min_df: int = 1) -> None:
         self.token_pattern = token_pattern
@@ -63,7 +60,7 @@ class WordTfidf(TransformerMixin, BaseEstimator):
         return rows
 
     def transform(self, X: Any) -> Any:
-        """Return a sparse row of length 1 for each document."""
+        """Return a sparse row of unit norm for each document."""
         if isinstance(X, str):
             raise ValueError("X is one string. Pass a list of documents.")
         terms_of = self._vectorizer().build_analyzer()
@@ -83,57 +80,9 @@ class WordTfidf(TransformerMixin, BaseEstimator):
         return np.array(list(self.vocabulary_), object)
 
 
-class LogisticClassifier(ClassifierMixin, BaseEstimator):
-    """Logistic regression.
-
-    With `contrast`, each word is scaled by how much its log frequency differs between
-    the classes. Words that mark a topic but no class shrink, so self-training drifts
-    less towards sorting the target by topic.
-    """
-
-    def __init__(self, C: float = 1.0, contrast: bool = False) -> None:
-        self.C = C
-        self.contrast = contrast
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn the weights. Those in `coef_` apply to X as it is given."""
-        X, scales = validate_data(self, X, accept_sparse="csr"), 1.0
-        if self.contrast:
-            scales = np.ptp(MultinomialNB().fit(X > 0, y).feature_log_prob_, axis=0)
-            X = X @ sparse.diags_array(scales)
-        model = LogisticRegression(C=self.C, max_iter=1000).fit(X, y, sample_weight)
-        self.coef_, self.intercept_ = model.coef_ * scales, model.intercept_
-        self.classes_ = model.classes_
-        return self
-
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Return each class's score or, with two classes, the second one's lead."""
-        X = validate_data(self, X, accept_sparse="csr", reset=False)
-        scores = X @ self.coef_.T + self.intercept_
-        return scores[:, 0] if len(self.coef_) == 1 else scores
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return each sample's probabilities, in `classes_` order."""
-        scores = self.decision_function(X)
-        if scores.ndim == 1:
-            scores = np.column_stack([np.zeros_like(scores), scores])
-        return special.softmax(scores, axis=1)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return each sample's likeliest class."""
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
-
-
 def default_vectorizer(n_documents: int) -> Any:
     """Return tf-idf of words and pairs of words."""
     return WordTfidf(
         token_pattern=rf"(?:{WORD_PATTERN})(?:'\w+)?|[!?]",
         min_df=3 if n_documents >= _MANY_DOCUMENTS else 1,
-    )
-
-
-def default_classifier(for_words: bool) -> Any:
-    """Return logistic regression, for `default_vectorizer`'s output or other rows."""
-    return (
-        LogisticClassifier(C=100, contrast=True) if for_words else LogisticClassifier()
     )

@@ -1,12 +1,11 @@
-"""Logistic regression that scores each sample as if it had been held out.
+"""The default classifier of source against target, with held-out scores.
 
-scikit-learn's would take one fit for each fold and each penalty. Here a narrow
-matrix takes one fit in all: Newton's method sets the penalty as it goes, by MacKay's
-evidence rule, and one more step gives every leave-one-out score. A wide matrix has
-all its folds fitted side by side, with one pass over the data for each gradient.
+It is a logistic regression. Cross-validating scikit-learn's would take one fit for each
+fold and each penalty. Here a narrow matrix takes one fit in all: Newton's method tunes
+the penalty as it goes, by MacKay's evidence rule, and one more step gives every
+leave-one-out score. For a wide matrix, all folds are fitted together.
 """
 
-from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,37 +13,39 @@ from scipy import sparse as sp
 from scipy.special import ndtri
 from sklearn.utils import gen_batches
 
-from skfort._utils._lbfgs import lbfgs_steps
 from skfort.adaptation._describe import NARROW
+from skfort.taggers import fit_logistic, linear_scores
 
 _MAX_STEPS = 50
 _PENALTIES = (0.1, 1e6)
-# Newton's method stops when its last step was worth less than this, in nats.
-_SMALL_GAIN = 0.05
+# Newton's method stops after a step that lowers the loss by less than this.
+_NEWTON_TOLERANCE = 0.05
 # On rows of unit length, this is scikit-learn's 1 / C.
 _WIDE_PENALTY = 2.0
 _WIDE_TOLERANCE = 1e-4
-# A few hundred coefficients gain little from more samples a domain than this.
+# A few hundred coefficients gain little from more samples than this per domain.
 _MAX_FITTED = 50_000
 _N_AXES = 8
-_FALSE_ALARMS = 0.05
-# Second-order terms stop growing this many deviations out, so that no outlier rules.
-_REACH = 3.0
+_SIGNIFICANCE = 0.05
+# Second-order terms are clipped at this many standard deviations, against outliers.
+_MAX_DEVIATIONS = 3.0
 
 
 class Axes(NamedTuple):
-    """The leading principal axes, and the furthest that a sample counts along each."""
+    """The leading principal axes of the samples."""
 
     directions: np.ndarray
-    reach: np.ndarray
+    reach: np.ndarray  # The limit at which each coordinate is clipped.
 
     @classmethod
     def of(cls, columns: np.ndarray) -> "Axes":
-        """Find them, scaled so that the first has a variance of 1."""
+        """Find the axes, scaled so that the variance along the first is 1."""
         variances, vectors = np.linalg.eigh(columns @ columns.T / columns.shape[1])
         variances = variances[::-1][:_N_AXES].clip(1e-12)
         directions = vectors.T[::-1][:_N_AXES] / np.sqrt(variances[0])
-        return cls(directions, _REACH * np.sqrt(variances / variances[0])[:, None])
+        return cls(
+            directions, _MAX_DEVIATIONS * np.sqrt(variances / variances[0])[:, None]
+        )
 
     def project(self, columns: np.ndarray) -> np.ndarray:
         """Return one row of coordinates for each axis."""
@@ -58,7 +59,7 @@ class Axes(NamedTuple):
 
 
 def _squares(columns: np.ndarray) -> np.ndarray:
-    return np.minimum(columns * columns, _REACH**2)
+    return np.minimum(columns * columns, _MAX_DEVIATIONS**2)
 
 
 class LogOdds(NamedTuple):
@@ -79,10 +80,10 @@ class LogOdds(NamedTuple):
         return scores
 
 
-def fit_logistic(
+def fit_domain_classifier(
     rows: Any, is_target: np.ndarray, folds: Any
 ) -> tuple[LogOdds, np.ndarray]:
-    """Return a model and its held-out log-odds. `folds()` numbers the samples."""
+    """Return a model and held-out log-odds. `folds()` gives each sample's fold."""
     if sp.issparse(rows) or rows.shape[1] > NARROW:
         return _fit_wide(rows, is_target, folds())
     if len(rows) <= 2 * _MAX_FITTED:
@@ -98,7 +99,8 @@ def fit_logistic(
 def calibrate(scores: np.ndarray, is_target: np.ndarray) -> tuple[float, float]:
     """Return the slope and intercept that turn scores into log density ratios.
 
-    Scores that point the wrong way, as those of twin samples do, get a slope of 0.
+    Scores that rank the source above the target get a slope of 0. Held-out scores do
+    that when both domains hold the same samples.
     """
     centre, spread = scores.mean(), scores.std()
     # Without a positive covariance, the best slope is not positive either.
@@ -106,7 +108,9 @@ def calibrate(scores: np.ndarray, is_target: np.ndarray) -> tuple[float, float]:
         return 0.0, 0.0
     design = np.array([np.ones(len(scores)), (scores - centre) / spread])
     # Moderate scores are most likely log-odds already, which is a good place to start.
-    start = np.array([centre, spread]) if abs(centre) + spread < _REACH else None
+    start = (
+        np.array([centre, spread]) if abs(centre) + spread < _MAX_DEVIATIONS else None
+    )
     (intercept, slope), _ = _newton(design, _soft_labels(is_target), [], start)
     slope /= spread
     return slope, intercept - slope * centre - _log_odds(is_target.mean())
@@ -124,7 +128,7 @@ def _soft_labels(is_target: np.ndarray) -> np.ndarray:
     )
 
 
-def _chances(scores: np.ndarray) -> np.ndarray:
+def _sigmoid(scores: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(0.5 * scores)  # Several times quicker than expit.
 
 
@@ -148,34 +152,37 @@ def _newton(
         coef[: len(start)] = start
     scores = coef @ design
     for _ in range(_MAX_STEPS):
-        chances = _chances(scores)
-        hessian = (design * (chances * (1 - chances))) @ design.T
-        gradient = design @ (labels - chances)
+        probabilities = _sigmoid(scores)
+        hessian = (design * (probabilities * (1 - probabilities))) @ design.T
+        gradient = design @ (labels - probabilities)
         _set_penalties(penalty, groups, hessian, gradient + hessian @ coef)
         gradient -= penalty * coef
         step = np.linalg.solve(hessian + np.diag(penalty), gradient)
         change, gain = step @ design, step @ gradient / 2
-        # A step that moves no score by more than 1 is sure to go downhill.
+        # A step that moves no score by more than 1 always lowers the loss.
         while np.abs(change).max() > 1 and (
             _loss(scores + change, labels).sum() + penalty @ (coef + step) ** 2 / 2
             > _loss(scores, labels).sum() + penalty @ coef**2 / 2
         ):
             step, change = step / 2, change / 2
         coef, scores = coef + step, scores + change
-        if gain < _SMALL_GAIN:
+        if gain < _NEWTON_TOLERANCE:
             break
     return coef, penalty
 
 
 def _set_penalties(
-    penalty: np.ndarray, groups: list[slice], hessian: np.ndarray, pull: np.ndarray
+    penalty: np.ndarray,
+    groups: list[slice],
+    hessian: np.ndarray,
+    linear_term: np.ndarray,
 ) -> None:
     """Move each group's penalty to its degrees of freedom over its squared norm."""
     for group in groups:
         covariance = np.linalg.inv(hessian + np.diag(penalty))
-        freedom = (1 - penalty * covariance.diagonal())[group].sum()
-        coef = (covariance @ pull)[group]
-        best = freedom / (coef @ coef + 1e-30)
+        degrees_of_freedom = (1 - penalty * covariance.diagonal())[group].sum()
+        coef = (covariance @ linear_term)[group]
+        best = degrees_of_freedom / (coef @ coef + 1e-30)
         penalty[group] = min(max(best, _PENALTIES[0]), _PENALTIES[1])
 
 
@@ -184,67 +191,63 @@ def _fit_narrow(rows: np.ndarray, is_target: np.ndarray) -> tuple[LogOdds, Any]:
     design = np.vstack([np.ones(len(rows)), rows.T])
     groups = [slice(1, 1 + width)]
     coef, penalty = _newton(design, labels, groups)
-    axes = _axes_if_curved(design[1:], labels - _chances(coef @ design))
+    axes = _axes_if_curved(design[1:], labels - _sigmoid(coef @ design))
     if axes is not None:
         design = np.vstack([design, axes.second_order(design[1:])])
         groups += [slice(1 + width, 1 + 2 * width), slice(1 + 2 * width, None)]
         coef, penalty = _newton(design, labels, groups, coef)
     scores = coef @ design
-    chances = _chances(scores)
-    bends = chances * (1 - chances)
-    covariance = np.linalg.inv((design * bends) @ design.T + np.diag(penalty))
-    reach = np.einsum("ij,ij->j", covariance @ design, design)
-    held_out = scores - reach * (labels - chances) / (1 - bends * reach).clip(1e-6)
-    return LogOdds(coef[1:], coef[0], axes), held_out
+    probabilities = _sigmoid(scores)
+    curvatures = probabilities * (1 - probabilities)
+    covariance = np.linalg.inv((design * curvatures) @ design.T + np.diag(penalty))
+    variances = np.einsum("ij,ij->j", covariance @ design, design)
+    # Leaving a sample out would move its score by about one Newton step.
+    steps = (
+        variances * (labels - probabilities) / (1 - curvatures * variances).clip(1e-6)
+    )
+    return LogOdds(coef[1:], coef[0], axes), scores - steps
 
 
 def _axes_if_curved(columns: np.ndarray, errors: np.ndarray) -> Axes | None:
     """Return the axes if, by a score test, any second-order term explains `errors`."""
     if not len(columns):
         return None
-    axes, spreads = Axes.of(columns), errors * errors
+    axes, squared_errors = Axes.of(columns), errors * errors
     along, squares = axes.project(columns), _squares(columns)
-    energies = along * along
-    pulls = np.append(squares @ errors, (along * errors) @ along.T)
-    # The errors sum to 0, so a term's mean adds nothing to the variance of its pull.
-    means = np.append(squares @ spreads, (along * spreads) @ along.T)
+    squared = along * along
+    statistics = np.append(squares @ errors, (along * errors) @ along.T)
+    # The errors sum to 0, so a term's mean adds nothing to its statistic's variance.
+    means = np.append(squares @ squared_errors, (along * squared_errors) @ along.T)
     variances = np.append(
-        (squares * squares) @ spreads, (energies * spreads) @ energies.T
+        (squares * squares) @ squared_errors, (squared * squared_errors) @ squared.T
     )
-    variances -= means**2 / spreads.sum()
+    variances -= means**2 / squared_errors.sum()
     n_terms = len(squares) + len(along) * (len(along) + 1) / 2
-    threshold = ndtri(_FALSE_ALARMS / 2 / n_terms) ** 2
-    return axes if (pulls**2 > threshold * variances.clip(1e-6)).any() else None
+    threshold = ndtri(_SIGNIFICANCE / 2 / n_terms) ** 2
+    return axes if (statistics**2 > threshold * variances.clip(1e-6)).any() else None
 
 
 def _fit_wide(
     rows: Any, is_target: np.ndarray, folds: np.ndarray
 ) -> tuple[LogOdds, np.ndarray]:
     rows = rows.astype(np.float32)
-    (n_samples, width), n_folds = rows.shape, folds.max() + 1
-    energy = np.asarray((rows * rows).sum(axis=0), np.float64)
-    penalty = np.append(np.full(width, _WIDE_PENALTY * energy.sum() / n_samples), 0)
+    n_samples, n_folds = len(folds), folds.max() + 1
+    squares = np.asarray((rows * rows).sum(axis=0), np.float64)
     labels = _soft_labels(is_target).astype(np.float32)[:, None]
-    training = folds[:, None] != np.arange(n_folds)
+    training = folds[:, None] != np.arange(n_folds)  # Each fold is one output.
 
-    def scores_of(flat: np.ndarray) -> np.ndarray:
-        coef = flat.reshape(-1, n_folds).astype(np.float32)
-        return rows @ coef[:-1] + coef[-1]
+    def loss(scores: np.ndarray) -> tuple[float, np.ndarray]:
+        value = (_loss(scores, labels) * training).sum(dtype=np.float64)
+        return value, (_sigmoid(scores) - labels) * training
 
-    def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        scores = scores_of(flat)
-        errors = (_chances(scores) - labels) * training
-        shrink = (penalty[:, None] * flat.reshape(-1, n_folds)).ravel()
-        gradient = np.append(rows.T @ errors, errors.sum(axis=0, dtype=np.float64))
-        loss = (_loss(scores, labels) * training).sum(dtype=np.float64)
-        return loss + shrink @ flat / 2, gradient + shrink
-
-    flat = np.zeros((width + 1) * n_folds)
-    flat[-n_folds:] = _log_odds(is_target.mean())
-    curvature = (np.append(energy, n_samples) / 5 + penalty + 1e-9).repeat(n_folds)
-    steps = lbfgs_steps(objective, flat, curvature=curvature)
-    for (_, before), (flat, after) in islice(pairwise(steps), _MAX_STEPS):  # noqa: B007
-        if before - after < _WIDE_TOLERANCE * after:
-            break
-    mean = flat.reshape(-1, n_folds).mean(axis=1)
-    return LogOdds(mean[:-1], mean[-1]), scores_of(flat)[~training].astype(float)
+    coef = fit_logistic(
+        rows,
+        loss,
+        np.outer(np.append(squares, n_samples) / 5 + 1e-9, np.ones(n_folds)),
+        l2=_WIDE_PENALTY * squares.sum() / n_samples,
+        max_steps=1 + _MAX_STEPS,
+        tol=_WIDE_TOLERANCE,
+        intercept=_log_odds(is_target.mean()),
+    )
+    held_out, mean = linear_scores(rows, coef)[~training], coef.mean(axis=1)
+    return LogOdds(mean[:-1], mean[-1]), held_out.astype(float)

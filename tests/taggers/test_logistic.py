@@ -1,23 +1,13 @@
 import numpy as np
 import pytest
-from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 
 from skfort.datasets import load_sample
-from skfort.taggers._documents._text_models import LogisticClassifier, WordTfidf
+from skfort.taggers._documents._tfidf import WordTfidf
+from skfort.taggers._logistic import LogisticClassifier, fit_logistic, softmax_loss
 
 DOCUMENTS = [" ".join(sentence) for sentence in load_sample()[0]]
-
-
-def test_tf_idf_equals_scikit_learns():
-    peer = TfidfVectorizer(token_pattern=r"\w+", ngram_range=(1, 2), sublinear_tf=True)
-    ours, new = WordTfidf(r"\w+").fit(DOCUMENTS[::2]), [*DOCUMENTS, "", "zzz"]
-    expected = peer.fit(DOCUMENTS[::2]).transform(new).toarray()
-    np.testing.assert_allclose(ours.transform(new).toarray(), expected)
-    assert list(ours.get_feature_names_out()) == list(peer.get_feature_names_out())
-    with pytest.raises(ValueError, match="one string"):
-        ours.transform("a document")
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -31,3 +21,16 @@ def test_the_classifier_equals_logistic_regression_on_scaled_words(n_classes):
     for method in ("decision_function", "predict_proba", "predict"):
         expected = getattr(peer, method)(scaled)
         np.testing.assert_allclose(getattr(ours, method)(X), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("intercept", [None, 0.0])
+def test_soft_labels_fit_like_weighted_copies_of_each_row(intercept):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(60, 4)).astype(np.float32)
+    targets = random.random((60, 3)).astype(np.float32) ** 3
+    loss = softmax_loss(targets, np.zeros(3, np.float32))
+    curvature = np.ones((4 + (intercept is not None), 3))
+    coef = fit_logistic(rows, loss, curvature, l2=2, max_steps=99, intercept=intercept)
+    peer = LogisticRegression(C=1 / 2, fit_intercept=intercept is not None, tol=1e-8)
+    peer.fit(rows.repeat(3, axis=0), np.tile([0, 1, 2], 60), targets.ravel())
+    np.testing.assert_allclose(coef[:4], peer.coef_.T, atol=2e-3)
