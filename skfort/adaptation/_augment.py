@@ -6,15 +6,18 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skfort._utils import as_pandas
+from skfort._utils import Samples, as_pandas, check_parameters
 from skfort.corpus import (
     NO_VALUES,
+    SideData,
     SparseRows,
+    TagLists,
     TokenMatrix,
     count_by_sentence,
     name_columns,
@@ -31,7 +34,9 @@ from skfort.features import (
     side_by_side,
 )
 
-_SEARCH_COST = 50  # A binary search, against one cell of a table.
+Augmented = TokenMatrix | np.ndarray | sparse.sparray | sparse.spmatrix
+
+_SEARCH_COST = 50  # One binary search costs as much as filling this many table cells.
 
 
 class FeatureAugmenter(TargetRelayMixin, SentenceTransformer):
@@ -43,7 +48,7 @@ class FeatureAugmenter(TargetRelayMixin, SentenceTransformer):
     "monitor" being a noun in hardware reviews, in that domain's own copy.
 
     By default the largest domain goes without a copy of its own, which leaves
-    ``[x, 0]`` and ``[x, x]``: all that the source teaches then reaches the target.
+    ``[x, 0]`` and ``[x, x]``. All that the source teaches then applies to the target.
 
     Train on all domains together. A sample from a domain that `fit` did not see
     gets the shared copy alone.
@@ -63,7 +68,7 @@ class FeatureAugmenter(TargetRelayMixin, SentenceTransformer):
     Attributes
     ----------
     domains_ : list
-        The domains that have their own copies, in the order of those.
+        The domains that have their own copies, in the order of the copies.
     features_ : transformer or None
         The fitted transformer.
 
@@ -91,7 +96,7 @@ class FeatureAugmenter(TargetRelayMixin, SentenceTransformer):
 
     def __init__(
         self,
-        features: Any = None,
+        features: BaseEstimator | None = None,
         *,
         domain_column: str | int | None = None,
         copy_largest: bool = False,
@@ -100,13 +105,54 @@ class FeatureAugmenter(TargetRelayMixin, SentenceTransformer):
         self.domain_column = domain_column
         self.copy_largest = copy_largest
 
-    def fit(self, X: Any, y: Any = None, target: Any = None) -> Self:
-        """Learn the domains and the features. `target` goes to `features`."""
+    def fit(
+        self,
+        X: Samples,
+        y: TagLists | ArrayLike | None = None,
+        target: SideData | None = None,
+    ) -> Self:
+        """Learn the domains and the features.
+
+        Parameters
+        ----------
+        X : sentences, TokenMatrix, dense or sparse rows, or DataFrame
+            The samples, each with its domain.
+        y : list, default=None
+            The labels, which are passed to `features`.
+        target : SideData, default=None
+            Unlabelled samples, for `features` that learn from them.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         self.fit_transform(X, y, target)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, target: Any = None) -> Any:
-        """Fit, and return the augmented features of X."""
+    def fit_transform(
+        self,
+        X: Samples,
+        y: TagLists | ArrayLike | None = None,
+        target: SideData | None = None,
+    ) -> Augmented:
+        """Fit, and return the augmented features of X.
+
+        Parameters
+        ----------
+        X : sentences, TokenMatrix, dense or sparse rows, or DataFrame
+            The samples, each with its domain.
+        y : list, default=None
+            The labels, which are passed to `features`.
+        target : SideData, default=None
+            Unlabelled samples, for `features` that learn from them.
+
+        Returns
+        -------
+        TokenMatrix, ndarray or sparse matrix
+            A `TokenMatrix` for sentences. Rows are sparse if they came in sparse.
+        """
+        check_parameters(self)
         self._check_target(target)
         self.__dict__.pop("names_", None)  # A failed fit must not mix two models.
         X, domains = self._separate(as_pandas(X), reset=True)
@@ -121,15 +167,40 @@ class FeatureAugmenter(TargetRelayMixin, SentenceTransformer):
         plain = X if features is None else fit_features(self.features_, X, y, target)
         return self._augment(plain, domains, fitting=True)
 
-    def transform(self, X: Any) -> Any:
-        """Return a `TokenMatrix` for sentences, and rows as sparse as they came."""
+    def transform(self, X: Samples) -> Augmented:
+        """Return the augmented features of X.
+
+        Parameters
+        ----------
+        X : sentences, TokenMatrix, dense or sparse rows, or DataFrame
+            The samples, each with its domain.
+
+        Returns
+        -------
+        TokenMatrix, ndarray or sparse matrix
+            A `TokenMatrix` for sentences. Rows are sparse if they came in sparse.
+        """
         check_is_fitted(self, "names_")
         X, domains = self._separate(as_pandas(X), reset=False)
         plain = X if self.features_ is None else self.features_.transform(X)
         return self._augment(plain, domains, fitting=False)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the name of each column: ``"word=lol"``, ``"tweets__word=lol"``."""
+    def get_feature_names_out(
+        self, input_features: ArrayLike | None = None
+    ) -> np.ndarray:
+        """Return the name of each column.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of str
+            Names such as ``"word=lol"`` for a shared copy, and ``"tweets__word=lol"``
+            for a domain's own.
+        """
         check_is_fitted(self, "names_")
         return np.array(list(self.names_), object)
 
@@ -212,7 +283,7 @@ def _domain_entries(
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Yield the first column of each domain's copy, and that domain's entries.
 
-    A domain at a time, the tables of columns stay as narrow as one copy.
+    Going domain by domain keeps the lookup tables as narrow as one copy.
     """
     for code in np.unique(codes[codes >= 0]).tolist():
         entries, _ = select_rows(rows.starts, np.flatnonzero(codes == code))
@@ -277,7 +348,7 @@ def _copy_dense(rows: np.ndarray, codes: np.ndarray, n_domains: int) -> np.ndarr
 
 
 class _CopyNames:
-    """The columns that are kept, with names that are spelt out only when read."""
+    """The columns that are kept, whose names are built only when they are read."""
 
     def __init__(
         self,

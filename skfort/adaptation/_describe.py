@@ -23,11 +23,11 @@ from skfort.taggers import WORD_PATTERN, join_samples
 
 # Up to this many columns, a matrix is worth keeping dense.
 NARROW = 200
-_WILD = 6.0  # Standard deviations.
+_OUTLIER_DEVIATIONS = 6.0
 _WORD = re.compile(rf"{WORD_PATTERN}|[^\w\s]")
 
 
-class Values(NamedTuple):
+class Measurements(NamedTuple):
     """What was measured on each sample. Either part may have no columns."""
 
     numbers: Any  # Dense, with NaN where missing, or sparse.
@@ -152,7 +152,7 @@ class Describer:
                 )
         return table
 
-    def fit_values(self, *parts: Any) -> Values:
+    def fit_values(self, *parts: Any) -> Measurements:
         """Learn words and scales from the source and any target, and measure them."""
         samples = self.conform(parts[0], "X")
         if len(parts) > 1:
@@ -174,29 +174,31 @@ class Describer:
         known = np.ma.masked_invalid(numbers) if len(self.missing) else numbers
         self.centre = np.ma.filled(known.mean(axis=0), 0)
         self.spread = np.ma.filled(known.std(axis=0), 0)
-        # One wild value would squeeze the rest of its column into a point.
-        reach = np.maximum(known.max(0) - self.centre, self.centre - known.min(0))
+        # One outlier would inflate the deviation, and so hide the rest of its column.
+        furthest = np.maximum(known.max(0) - self.centre, self.centre - known.min(0))
         self.limits = []
-        for column in np.flatnonzero(np.ma.filled(reach, 0) > _WILD * self.spread):
+        for column in np.flatnonzero(
+            np.ma.filled(furthest, 0) > _OUTLIER_DEVIATIONS * self.spread
+        ):
             low, high = np.nanquantile(numbers[:, column], [0.02, 0.98])
             if low < high:
                 limits = low - 2 * (high - low), high + 2 * (high - low)
-                tamed = numbers[:, column].clip(*limits)
+                clipped = numbers[:, column].clip(*limits)
                 self.centre[column], self.spread[column] = (
-                    np.nanmean(tamed),
-                    np.nanstd(tamed),
+                    np.nanmean(clipped),
+                    np.nanstd(clipped),
                 )
                 self.limits.append(
                     (column, *((limits - self.centre[column]) / self.spread[column]))
                 )
-        # What is left of a constant column after rounding is not a spread.
+        # In a constant column, any deviation is only rounding error.
         self.spread[self.spread < 1e-12 * np.abs(self.centre)] = 0
 
     def transform(self, X: Any) -> Any:
         """Return the scaled rows of new samples."""
         return self.scale(self._measure(self.conform(X, "X"), grow=False))
 
-    def scale(self, values: Values) -> Any:
+    def scale(self, values: Measurements) -> Any:
         """Return one matrix, dense or sparse, whose columns are comparable."""
         numbers, counts = values
         if self.sparse:
@@ -228,10 +230,10 @@ class Describer:
             numbers = list(map(str, self.columns[self.numeric]))
         return object_array([*numbers, *self.vocabulary])
 
-    def _measure(self, samples: Any, grow: bool) -> Values:
+    def _measure(self, samples: Any, grow: bool) -> Measurements:
         if self.kind != "rows":
             counts = self._count(list(map(_terms, samples)), grow)
-            return Values(np.empty((len(samples), 0)), counts)
+            return Measurements(np.empty((len(samples), 0)), counts)
         counts = None
         if self.columns is not None:
             if not self.numeric.all():
@@ -247,7 +249,9 @@ class Describer:
                 "The samples hold an infinite value, or NaN in a sparse matrix. "
                 "Replace it with a finite one."
             )
-        return Values(samples if self.sparse else np.asfortranarray(samples), counts)
+        return Measurements(
+            samples if self.sparse else np.asfortranarray(samples), counts
+        )
 
     def _count(self, bags: list[list[str]], grow: bool) -> sp.csr_array:
         codes = (self.vocabulary.add if grow else self.vocabulary.match)(flatten(bags))
@@ -259,7 +263,7 @@ class Describer:
 
 
 def _shared_columns(matrix: sp.csr_array) -> np.ndarray:
-    """Return the columns in several samples: the rest say nothing of a held-out one."""
+    """Return the columns that several samples have. The others cannot generalise."""
     return np.flatnonzero(np.bincount(matrix.indices, minlength=matrix.shape[1]) > 1)
 
 

@@ -2,18 +2,22 @@
 
 from abc import abstractmethod
 from itertools import islice
-from numbers import Integral
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from sklearn.utils import check_scalar, gen_batches
+from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from skfort._utils import check_number, check_positive
+from skfort._utils import (
+    BelowOne,
+    Positive,
+    PositiveInt,
+    Range,
+)
 from skfort._utils._lbfgs import lbfgs_steps
 from skfort.adaptation._ratio import ClassifierRatio, DensityRatio
 
-# A few hundred coefficients gain nothing from more samples a domain than this.
+# A few hundred coefficients gain nothing from more samples than this per domain.
 _MAX_FITTED = 20_000
 _MAX_SEARCHED = 2000
 _N_FOLDS = 5
@@ -39,9 +43,9 @@ class _KernelRatio(DensityRatio):
     def __init__(
         self,
         *,
-        bandwidth: float | None = None,
-        n_centers: int = 100,
-        random_state: Any = 0,
+        bandwidth: Positive | None = None,
+        n_centers: PositiveInt = 100,
+        random_state: int | np.random.Generator | None = 0,
     ) -> None:
         self.bandwidth = bandwidth
         self.n_centers = n_centers
@@ -52,7 +56,9 @@ class _KernelRatio(DensityRatio):
         """Set `coef_`, given the kernels at the samples of each domain."""
 
     @abstractmethod
-    def _choose(self, source: np.ndarray, target: np.ndarray, widths: Any) -> None:
+    def _select_bandwidth(
+        self, source: np.ndarray, target: np.ndarray, widths: Any
+    ) -> None:
         """Set `bandwidth_`, given squared distances from samples to the centres."""
 
     def _centres(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -60,28 +66,27 @@ class _KernelRatio(DensityRatio):
         return target[: min(self.n_centers, len(target) // 2)]
 
     def _fit(self, rows: Any, is_target: np.ndarray, random: Any) -> np.ndarray:
-        check_scalar(self.n_centers, "n_centers", Integral, min_val=1)
-        if self.bandwidth is not None:
-            check_positive(self.bandwidth, "bandwidth")
         source, target = (
             random.permutation(np.flatnonzero(side))[:_MAX_FITTED]
             for side in (~is_target, is_target)
         )
         some = np.append(source[:_MAX_SEARCHED], target[:_MAX_SEARCHED])
-        judge = ClassifierRatio()
-        judge._fit(rows[some], is_target[some], random)
-        self.overlap_ = judge.overlap_
+        classifier = ClassifierRatio()
+        classifier._fit(rows[some], is_target[some], random)
+        self.overlap_ = classifier.overlap_
 
         centres = self._centres(source, target)
         self.centers_ = rows[centres]
         to_source, to_target = (self._distances(rows[s]) for s in (source, target))
-        # A centre would vouch for its own kernel, however narrow.
+        # Validate without the centres, where even the narrowest kernel scores well.
         others = to_target[~np.isin(target, centres)][:_MAX_SEARCHED]
         widths = [self.bandwidth]
         if self.bandwidth is None:
-            apart = to_source[:200][to_source[:200] > 1e-12]
-            widths = list(_WIDTHS * (np.sqrt(np.median(apart)) if len(apart) else 1))
-        self._choose(to_source[:_MAX_SEARCHED], others, widths)
+            nonzero = to_source[:200][to_source[:200] > 1e-12]
+            widths = list(
+                _WIDTHS * (np.sqrt(np.median(nonzero)) if len(nonzero) else 1)
+            )
+        self._select_bandwidth(to_source[:_MAX_SEARCHED], others, widths)
         self._solve(*(_kernels(d, self.bandwidth_) for d in (to_source, to_target)))
         return self._ratios(rows[: np.count_nonzero(~is_target)])
 
@@ -115,12 +120,24 @@ class KLIEP(_KernelRatio):
         The kernels' standard deviation, on standardised columns. None chooses it by
         the likelihood of held-out target samples.
     n_centers : int, default=100
+        The number of kernels, each centred on a target sample.
     random_state : int, Generator or None, default=0
+        Seeds the choice of the centres.
 
     Attributes
     ----------
+    weights_ : ndarray of shape (n_samples,)
+        The ratios of the source samples, scaled to a mean of 1.
+    effective_sample_size_ : float
+        The `effective_sample_size` of `weights_`.
+    overlap_ : float
+        The probability mass that the domains have in common, from 0 to 1.
     bandwidth_ : float
-        Also `weights_`, `effective_sample_size_` and `overlap_`: see `ClassifierRatio`.
+        The bandwidth that was used.
+
+    See Also
+    --------
+    ClassifierRatio : The default, which also suits text and many columns.
 
     Examples
     --------
@@ -131,7 +148,9 @@ class KLIEP(_KernelRatio):
     array([2., 0.])
     """
 
-    def _choose(self, source: np.ndarray, target: np.ndarray, widths: Any) -> None:
+    def _select_bandwidth(
+        self, source: np.ndarray, target: np.ndarray, widths: Any
+    ) -> None:
         self.bandwidth_, best = widths[0], -np.inf
         if len(widths) == 1 or len(target) < 2:
             return
@@ -142,7 +161,7 @@ class KLIEP(_KernelRatio):
             at_source, at_target = (_kernels(d, float(width)) for d in (source, target))
             score = 0.0
             for fit, held_out in (np.s_[::2, 1::2], np.s_[1::2, ::2]):
-                coef = _mix(at_source[fit], at_target[fit])
+                coef = _fit_mixture(at_source[fit], at_target[fit])
                 score += np.log(at_target[held_out] @ coef).mean()
                 score -= np.log((at_source[held_out] @ coef).mean())
             if score <= best:
@@ -150,17 +169,17 @@ class KLIEP(_KernelRatio):
             self.bandwidth_, best = width, score
 
     def _solve(self, source: np.ndarray, target: np.ndarray) -> None:
-        self.coef_ = _mix(source, target.astype(np.float32)).astype(np.float64)
+        self.coef_ = _fit_mixture(source, target.astype(np.float32)).astype(np.float64)
 
 
-def _mix(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+def _fit_mixture(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Maximise ``mean(log(target @ coef))`` with ``mean(source @ coef) == 1``."""
     mass = source.mean(axis=0).astype(np.float32)
     parts = target / mass
     shares = np.full(len(mass), 1 / len(mass), np.float32)
     for _ in range(_EM_ROUNDS):
         shares *= (1 / (parts @ shares)) @ parts / len(parts)
-        shares += 1e-15  # Out of the subnormal range.
+        shares += 1e-15  # Subnormal numbers would be slow.
     return shares / mass
 
 
@@ -169,24 +188,38 @@ class RuLSIF(_KernelRatio):
 
     The ratio is a sum of Gaussian kernels on target samples, cut off at 0. With
     `alpha` above 0 it estimates ``p_t / (alpha * p_t + (1 - alpha) * p_s)``, which
-    never exceeds ``1 / alpha`` and so is steadier.
+    never exceeds ``1 / alpha`` and so has less variance.
 
     Parameters
     ----------
     alpha : float, default=0.0
-        In [0, 1). 0 is uLSIF, the plain ratio.
+        The target's share of the denominator, in [0, 1). With 0, this is uLSIF.
     bandwidth : float, default=None
-        The kernels' standard deviation, on standardised columns.
+        The kernels' standard deviation, on standardised columns. None chooses it by
+        held-out squared error.
     l2 : float, default=None
-        The penalty on the coefficients. None, for either, chooses it by held-out
-        squared error.
+        The penalty on the coefficients. None chooses it in the same way.
     n_centers : int, default=100
+        The number of kernels, each centred on a target sample.
     random_state : int, Generator or None, default=0
+        Seeds the choice of the centres.
 
     Attributes
     ----------
-    bandwidth_, l2_ : float
-        Also `weights_`, `effective_sample_size_` and `overlap_`: see `ClassifierRatio`.
+    weights_ : ndarray of shape (n_samples,)
+        The ratios of the source samples, scaled to a mean of 1.
+    effective_sample_size_ : float
+        The `effective_sample_size` of `weights_`.
+    overlap_ : float
+        The probability mass that the domains have in common, from 0 to 1.
+    bandwidth_ : float
+        The bandwidth that was used.
+    l2_ : float
+        The penalty that was used.
+
+    See Also
+    --------
+    ClassifierRatio : The default, which also suits text and many columns.
 
     Examples
     --------
@@ -199,11 +232,11 @@ class RuLSIF(_KernelRatio):
     def __init__(
         self,
         *,
-        alpha: float = 0.0,
-        bandwidth: float | None = None,
-        l2: float | None = None,
-        n_centers: int = 100,
-        random_state: Any = 0,
+        alpha: BelowOne = 0.0,
+        bandwidth: Positive | None = None,
+        l2: Positive | None = None,
+        n_centers: PositiveInt = 100,
+        random_state: int | np.random.Generator | None = 0,
     ) -> None:
         self.alpha = alpha
         self.l2 = l2
@@ -217,10 +250,9 @@ class RuLSIF(_KernelRatio):
             second += self.alpha / len(target) * (target.T @ target)
         return second, target.mean(axis=0)
 
-    def _choose(self, source: np.ndarray, target: np.ndarray, widths: Any) -> None:
-        check_number(self.alpha, "alpha", below=1)
-        if self.l2 is not None:
-            check_positive(self.l2, "l2")
+    def _select_bandwidth(
+        self, source: np.ndarray, target: np.ndarray, widths: Any
+    ) -> None:
         penalties = _PENALTIES[::-1] if self.l2 is None else np.array([self.l2])
         n_folds = min(_N_FOLDS, len(source), len(target))
         errors = np.zeros((len(widths), len(penalties)))
@@ -247,8 +279,8 @@ class RuLSIF(_KernelRatio):
         errors = []
         for second, first in folds:
             values, vectors = np.linalg.eigh((seconds.sum(0) - second) / (n_folds - 1))
-            pull = (firsts.sum(0) - first) @ vectors / (n_folds - 1)
-            coefs = vectors @ (pull[:, None] / (values[:, None] + penalties))
+            projected = (firsts.sum(0) - first) @ vectors / (n_folds - 1)
+            coefs = vectors @ (projected[:, None] / (values[:, None] + penalties))
             errors.append((coefs * (second @ coefs)).sum(0) / 2 - first @ coefs)
         return np.mean(errors, axis=0) + np.std(errors, axis=0) / np.sqrt(n_folds)
 
@@ -272,18 +304,30 @@ class KMM(_KernelRatio):
         The kernel's standard deviation, on standardised columns. None means 0.7
         times the median distance between samples.
     l2 : float, default=1.0
-        At 1, the penalty is about the sampling variance that uneven weights add to
-        the mean. Near 0 it is the classic method, whose weights are spiky.
+        The penalty on uneven weights. At 1, it is about the variance that they add to
+        the mean. Near 0 it is the classic method, with very uneven weights.
     max_weight : float, default=1000.0
+        The highest weight allowed.
     n_centers : int, default=200
-        Half are drawn from each domain.
+        The number of samples on which the kernel is approximated. Half are drawn from
+        each domain.
     random_state : int, Generator or None, default=0
         Seeds that draw.
 
     Attributes
     ----------
     weights_ : ndarray of shape (n_samples,)
-        The solution. The other attributes are those of `KLIEP`.
+        The ratios of the source samples, scaled to a mean of 1.
+    effective_sample_size_ : float
+        The `effective_sample_size` of `weights_`.
+    overlap_ : float
+        The probability mass that the domains have in common, from 0 to 1.
+    bandwidth_ : float
+        The bandwidth that was used.
+
+    See Also
+    --------
+    ClassifierRatio : The default, which also suits text and many columns.
 
     Examples
     --------
@@ -296,11 +340,11 @@ class KMM(_KernelRatio):
     def __init__(
         self,
         *,
-        bandwidth: float | None = None,
-        l2: float = 1.0,
-        max_weight: float = 1000.0,
-        n_centers: int = 200,
-        random_state: Any = 0,
+        bandwidth: Positive | None = None,
+        l2: Positive = 1.0,
+        max_weight: Annotated[float, Range(1, finite=False)] = 1000.0,
+        n_centers: PositiveInt = 200,
+        random_state: int | np.random.Generator | None = 0,
     ) -> None:
         self.l2 = l2
         self.max_weight = max_weight
@@ -312,17 +356,17 @@ class KMM(_KernelRatio):
         from_target = target[: self.n_centers // 2]
         return np.append(source[: self.n_centers - len(from_target)], from_target)
 
-    def _choose(self, source: np.ndarray, target: np.ndarray, widths: Any) -> None:
+    def _select_bandwidth(
+        self, source: np.ndarray, target: np.ndarray, widths: Any
+    ) -> None:
         self.bandwidth_ = widths[len(widths) // 3]
 
     def _solve(self, source: np.ndarray, target: np.ndarray) -> None:
-        check_positive(self.l2, "l2")
-        check_scalar(self.max_weight, "max_weight", (int, float), min_val=1)
         gram = _kernels(self._distances(self.centers_), self.bandwidth_)
         values, vectors = np.linalg.eigh(gram)
         kept = values > 1e-9 * values[-1]
         embedding = vectors[:, kept] / np.sqrt(values[kept])
-        # Centred, the features leave the mean weight to the intercept.
+        # With centred features, the intercept alone sets the mean weight.
         mean = source.mean(axis=0)
         features = np.column_stack([(source - mean) @ embedding, np.ones(len(source))])
         goal = np.append((target.mean(axis=0) - mean) @ embedding, 1)

@@ -28,7 +28,7 @@ from skfort.corpus import (
 )
 
 # A word must be this common in the source for its tags there to be known.
-_COMMON = 5
+_MIN_COUNT = 5
 
 
 def compare_labels(
@@ -55,9 +55,9 @@ def compare_labels(
             held_out = held_out_predictions(estimator, X, y, None)
             scores = sample_scores(estimator, y, held_out)
             predicted = fit_copy(estimator, X, y, None).predict(X_known)
-            reached = sample_scores(estimator, gold, predicted).mean()
+            achieved = sample_scores(estimator, gold, predicted).mean()
             expected = np.average(scores, weights=ratio.weights_)
-            fields["conditional_shift"] = float(expected - reached)
+            fields["conditional_shift"] = float(expected - achieved)
     table = pd.concat(shares, axis=1, keys=["source", "target"], sort=False).fillna(0)
     table["gap"] = table["target"] - table["source"]
     fields["labels"] = table.sort_values("gap", key=abs, ascending=False, kind="stable")
@@ -109,7 +109,7 @@ def _compare_tags(source: pd.DataFrame, target: pd.DataFrame) -> dict[str, Any]:
     """
     pairs = source.value_counts(["word", "tag"], sort=False)
     totals = pairs.groupby("word").sum()
-    target = target[target["word"].map(totals) >= _COMMON]
+    target = target[target["word"].map(totals) >= _MIN_COUNT]
     if target.empty:
         return {}
     within = (pairs * (pairs - 1)).groupby("word").sum() / (totals * (totals - 1))
@@ -124,5 +124,5 @@ def _compare_tags(source: pd.DataFrame, target: pd.DataFrame) -> dict[str, Any]:
 
 
 def _commonest(tagged: pd.DataFrame) -> pd.Series:
-    falling = tagged.value_counts(["word", "tag"]).index.to_frame(index=False)
-    return falling.drop_duplicates("word").set_index("word")["tag"]
+    by_count = tagged.value_counts(["word", "tag"]).index.to_frame(index=False)
+    return by_count.drop_duplicates("word").set_index("word")["tag"]

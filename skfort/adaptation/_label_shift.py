@@ -1,24 +1,31 @@
 """Correcting a classifier for a target in which the classes have other shares."""
 
+from collections.abc import Iterable
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import minimize, nnls
 from scipy.special import log_softmax, softmax
-from sklearn.base import ClassifierMixin, clone, is_classifier
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
+from sklearn.model_selection import (
+    BaseCrossValidator,
+    StratifiedKFold,
+    cross_val_predict,
+)
 from sklearn.utils import column_or_1d
 
-from skfort._utils import as_pandas, check_option
+from skfort._utils import RandomSeed, Samples, as_pandas, check_parameters
 from skfort.adaptation._describe import Describer
 from skfort.adaptation._wrapper import Wrapper
+from skfort.corpus import SideData
 from skfort.taggers import relayed_target, reusable, select_target
 
 _MAX_ROUNDS = 1000
 _TOLERANCE = 1e-6
-# A forest's unanimous vote is not certainty, and its logarithm must be finite.
-_LEAST_PROBABILITY = 1e-6
+# Some classifiers, such as forests, give probabilities of 0, which have no logarithm.
+_MIN_PROBABILITY = 1e-6
 
 
 class LabelShiftAdapter(ClassifierMixin, Wrapper):
@@ -37,7 +44,7 @@ class LabelShiftAdapter(ClassifierMixin, Wrapper):
     estimator : classifier or pipeline
         It needs ``predict_proba`` or ``decision_function``.
     method : {"em", "bbse"}, default="em"
-        "em" finds the shares that make the target most likely. "bbse" solves for
+        With "em", the shares are those that make the target likeliest. "bbse" finds
         them from the held-out confusion matrix. It is noisier, but its shares do not
         depend on the calibration being right.
     cv : int, splitter or iterable, default=5
@@ -72,24 +79,37 @@ class LabelShiftAdapter(ClassifierMixin, Wrapper):
     """
 
     def __init__(
-        self, estimator: Any, *, method: str = "em", cv: Any = 5, random_state: Any = 0
+        self,
+        estimator: BaseEstimator,
+        *,
+        method: Literal["em", "bbse"] = "em",
+        cv: int | BaseCrossValidator | Iterable[Any] = 5,
+        random_state: RandomSeed = 0,
     ) -> None:
         self.estimator = estimator
         self.method = method
         self.cv = cv
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, target: Any = None) -> Self:
+    def fit(self, X: Samples, y: ArrayLike, target: SideData | None = None) -> Self:
         """Fit and calibrate the classifier, and estimate the target's class shares.
 
         Parameters
         ----------
-        X : whatever the classifier takes
+        X : documents, dense or sparse rows, or DataFrame
+            The source, in a form that the classifier takes.
         y : array-like of shape (n_samples,)
+            The class of each sample.
         target : SideData, default=None
-            Unlabelled samples in the form of X, as for `ImportanceWeightedAdapter`.
+            Unlabelled samples in the form of X. If they carry domains,
+            `select_target` says which are used. None warns, and does not adapt.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
-        check_option(self.method, "method", ("em", "bbse"))
+        check_parameters(self)
         if not (
             is_classifier(self.estimator) and hasattr(self.estimator, self._output)
         ):
@@ -138,7 +158,7 @@ class LabelShiftAdapter(ClassifierMixin, Wrapper):
 
     def _logits(self, output: np.ndarray) -> np.ndarray:
         if self._output == "predict_proba":
-            return np.log(output.clip(_LEAST_PROBABILITY))
+            return np.log(output.clip(_MIN_PROBABILITY))
         return np.outer(output, [-0.5, 0.5]) if output.ndim == 1 else output
 
     def _calibrated(self, output: np.ndarray) -> np.ndarray:
@@ -147,27 +167,49 @@ class LabelShiftAdapter(ClassifierMixin, Wrapper):
     def _adapt(
         self, held_out: np.ndarray, codes: np.ndarray, output: np.ndarray
     ) -> None:
-        # Log-probabilities share one scale. Margins each have their own.
+        # Log-probabilities share one scale, but each class's margin has its own.
         n_slopes = 1 if self._output == "predict_proba" else len(self.bias_)
         self.slope_, self.bias_ = _calibrate(self._logits(held_out), codes, n_slopes)
         source, target = self._calibrated(held_out), self._calibrated(output)
         self.source_prior_ = source.mean(axis=0)
         if self.method == "em":
-            self.target_prior_ = _likeliest_prior(target, self.source_prior_)
+            self.target_prior_ = _prior_by_em(target, self.source_prior_)
         else:
-            self.target_prior_ = _unconfused_prior(source, codes, target)
+            self.target_prior_ = _prior_by_bbse(source, codes, target)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return calibrated probabilities under the target's class shares."""
+    def predict_proba(self, X: Samples) -> np.ndarray:
+        """Return calibrated probabilities under the target's class shares.
+
+        Parameters
+        ----------
+        X : sentences, documents, dense or sparse rows, or DataFrame
+            Samples in the form that ``fit`` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The probabilities, with the columns in the order of `classes_`.
+        """
         output = getattr(self._fitted(), self._output)(as_pandas(X))
         # A class estimated to be absent must still win where nothing else can.
-        ratios = self.target_prior_.clip(_LEAST_PROBABILITY) / self.source_prior_
+        ratios = self.target_prior_.clip(_MIN_PROBABILITY) / self.source_prior_
         return softmax(
             self.slope_ * self._logits(output) + self.bias_ + np.log(ratios), axis=1
         )
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the likeliest class of each sample."""
+    def predict(self, X: Samples) -> np.ndarray:
+        """Return the likeliest class of each sample, under the target's class shares.
+
+        Parameters
+        ----------
+        X : sentences, documents, dense or sparse rows, or DataFrame
+            Samples in the form that ``fit`` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predicted class of each sample.
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
@@ -182,7 +224,7 @@ def _calibrate(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fit ``softmax(slope * logits + bias)``: temperature scaling with a bias."""
     n_samples, n_classes = logits.shape
-    # One imagined mistake keeps the slope finite when the classifier makes none.
+    # Smoothing the labels keeps the slope finite if the classifier makes no mistake.
     truth = (np.eye(n_classes)[codes] * n_samples + 1 / n_classes) / (n_samples + 1)
     spread = (logits - logits.mean(axis=1, keepdims=True)).std() or 1.0
     logits = logits / spread
@@ -200,7 +242,7 @@ def _calibrate(
     return theta[:n_slopes] / spread, theta[n_slopes:]
 
 
-def _likeliest_prior(posteriors: np.ndarray, source_prior: np.ndarray) -> np.ndarray:
+def _prior_by_em(posteriors: np.ndarray, source_prior: np.ndarray) -> np.ndarray:
     likelihoods, prior = posteriors / source_prior, source_prior
     for _ in range(_MAX_ROUNDS):
         last = prior
@@ -210,12 +252,12 @@ def _likeliest_prior(posteriors: np.ndarray, source_prior: np.ndarray) -> np.nda
     return prior
 
 
-def _unconfused_prior(
+def _prior_by_bbse(
     source: np.ndarray, codes: np.ndarray, target: np.ndarray
 ) -> np.ndarray:
-    """Find the shares that, through the confusions, give the target's predictions."""
+    """Estimate the shares from the confusion matrix and the target's predictions."""
     n_classes, shares = source.shape[1], np.bincount(codes) / len(codes)
-    # Judged against its own share, even a rare class is sometimes predicted.
+    # Dividing by the shares makes sure that even a rare class is sometimes predicted.
     at_source, at_target = ((p / shares).argmax(axis=1) for p in (source, target))
     joint = np.zeros((n_classes, n_classes))
     np.add.at(joint, (at_source, codes), 1 / len(codes))

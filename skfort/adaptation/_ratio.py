@@ -3,15 +3,14 @@
 import warnings
 from abc import ABC, abstractmethod
 from functools import partial
-from numbers import Integral
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import count_samples
+from skfort._utils import Range, Samples, check_parameters, count_samples
 from skfort.adaptation._describe import Describer
 from skfort.adaptation._domain_classifier import calibrate, fit_domain_classifier
 from skfort.corpus import SideData
@@ -22,8 +21,18 @@ MIN_OVERLAP = 0.05
 _MAX_LOG_RATIO = 100.0
 
 
-def effective_sample_size(weights: Any) -> float:
-    """Return how many samples of equal weight would give as steady a mean.
+def effective_sample_size(weights: ArrayLike) -> float:
+    """Return how many samples of equal weight would give as precise a mean.
+
+    Parameters
+    ----------
+    weights : array-like of shape (n_samples,)
+        Weights that are not negative.
+
+    Returns
+    -------
+    float
+        ``sum(weights) ** 2 / sum(weights ** 2)``, or 0 if all weights are 0.
 
     Examples
     --------
@@ -34,14 +43,14 @@ def effective_sample_size(weights: Any) -> float:
     return float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
 
 
-def deal_folds(is_target: np.ndarray, n_folds: int, random: Any) -> np.ndarray:
+def _assign_folds(is_target: np.ndarray, n_folds: int, random: Any) -> np.ndarray:
     """Give each sample a fold at random, with both domains spread evenly."""
     sizes = np.bincount(is_target)  # The source comes first.
     return np.concatenate([random.permutation(size) % n_folds for size in sizes])
 
 
-def overlap_of(log_ratios: np.ndarray, is_target: np.ndarray) -> float:
-    """Estimate the mass that two distributions share: twice the balanced error."""
+def _overlap(log_ratios: np.ndarray, is_target: np.ndarray) -> float:
+    """Estimate the overlap of two distributions, as twice the balanced error rate."""
     sides = np.sign(log_ratios)
     return float(min(1, 1 - (sides[is_target].mean() - sides[~is_target].mean()) / 2))
 
@@ -61,17 +70,26 @@ class DensityRatio(TargetMixin, BaseEstimator, ABC):
     def _ratios(self, rows: Any) -> np.ndarray:
         """Return the ratios of new rows."""
 
-    def fit(self, X: Any, y: Any = None, target: Any = None) -> Self:
+    def fit(
+        self, X: Samples, y: ArrayLike | None = None, target: SideData | None = None
+    ) -> Self:
         """Estimate how much likelier each sample of X is in the target.
 
         Parameters
         ----------
         X : sentences, documents, dense or sparse rows, or DataFrame
             The source. A DataFrame's column ``domain`` is not a feature.
-        y : ignored
+        y : None
+            Ignored.
         target : SideData, default=None
             Samples in the form of X. Without them, every ratio is 1.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
+        check_parameters(self)
         samples, n_source = select_target(X, target), count_samples(X)
         ratios = np.ones(n_source)
         self.describer_, self.overlap_, self.n_features_ = None, 1.0, 0
@@ -105,8 +123,19 @@ class DensityRatio(TargetMixin, BaseEstimator, ABC):
             )
         return ratios
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the ratio at new samples. For the training ones, use `weights_`."""
+    def predict(self, X: Samples) -> np.ndarray:
+        """Return the density ratio at new samples.
+
+        Parameters
+        ----------
+        X : sentences, documents, dense or sparse rows, or DataFrame
+            Samples in the form that ``fit`` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The ratios. For the training samples, use `weights_` instead.
+        """
         check_is_fitted(self, "weights_")
         if self.describer_ is None or not count_samples(X):
             return np.ones(count_samples(X))
@@ -117,9 +146,9 @@ class ClassifierRatio(DensityRatio):
     """Density ratios from a classifier that tells the target from the source.
 
     By Bayes' rule, the ratio is the odds that a sample is from the target, over the
-    prior odds. A classifier is too sure of the samples that it has seen, so each is
-    scored by a fit that left it out, and those scores are calibrated. Where the
-    domains do not differ, the weights then come out even.
+    prior odds. A classifier is overconfident on its training samples, so each sample is
+    scored by a fit that left it out. Those scores are then calibrated. If the domains
+    do not differ, the weights come out equal.
 
     Parameters
     ----------
@@ -130,15 +159,17 @@ class ClassifierRatio(DensityRatio):
     cv : int, default=5
         The number of folds for any other data or classifier.
     random_state : int, Generator or None, default=0
+        Seeds the folds.
 
     Attributes
     ----------
     weights_ : ndarray of shape (n_samples,)
         The ratios of the source samples, scaled to a mean of 1.
     effective_sample_size_ : float
+        The `effective_sample_size` of `weights_`.
     overlap_ : float
-        The share of their mass that the domains have in common, from 0 to 1. Under
-        0.05, ``fit`` warns.
+        The probability mass that the domains have in common, from 0 to 1. If it is
+        under 0.05, ``fit`` warns.
     log_ratios_ : ndarray of shape (n_samples + n_target_samples,)
         The held-out, calibrated log ratios of the source and then the target.
     n_features_ : int
@@ -159,16 +190,19 @@ class ClassifierRatio(DensityRatio):
     """
 
     def __init__(
-        self, estimator: Any = None, *, cv: int = 5, random_state: Any = 0
+        self,
+        estimator: BaseEstimator | None = None,
+        *,
+        cv: Annotated[int, Range(2)] = 5,
+        random_state: int | np.random.Generator | None = 0,
     ) -> None:
         self.estimator = estimator
         self.cv = cv
         self.random_state = random_state
 
     def _fit(self, rows: Any, is_target: np.ndarray, random: Any) -> np.ndarray:
-        check_scalar(self.cv, "cv", Integral, min_val=2)
         n_folds = min(self.cv, np.bincount(is_target).min())
-        folds = partial(deal_folds, is_target, n_folds, random)
+        folds = partial(_assign_folds, is_target, n_folds, random)
         if self.estimator is None:
             model, scores = fit_domain_classifier(rows, is_target, folds)
             self.models_: list[Any] = [model]
@@ -182,7 +216,7 @@ class ClassifierRatio(DensityRatio):
         # Beyond the target's own highest score, the classifier is only extrapolating.
         self.highest_score_ = scores[is_target].max()
         self.log_ratios_ = self._calibrated(scores)
-        self.overlap_ = overlap_of(self.log_ratios_, is_target)
+        self.overlap_ = _overlap(self.log_ratios_, is_target)
         return np.exp(self.log_ratios_[~is_target])
 
     def _calibrated(self, scores: np.ndarray) -> np.ndarray:
@@ -198,7 +232,7 @@ def _target_score(model: Any, rows: Any) -> np.ndarray:
     """Return the log-odds, or a score like them, that each row is from the target."""
     if hasattr(model, "decision_function"):
         return model.decision_function(rows)
-    # A forest's unanimous vote is not certainty.
+    # Some classifiers, such as forests, give probabilities of exactly 0.
     return np.diff(np.log(model.predict_proba(rows) + 1e-3)).ravel()
 
 

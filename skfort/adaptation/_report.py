@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse as sp
 from scipy.spatial.distance import jensenshannon
+from sklearn.base import BaseEstimator
 from sklearn.metrics import roc_auc_score
 
-from skfort._utils import as_pandas, count_samples
-from skfort.adaptation._describe import Describer, Values, has_words, words_of
+from skfort._utils import Samples, as_pandas, count_samples
+from skfort.adaptation._describe import Describer, Measurements, has_words, words_of
 from skfort.adaptation._label_report import compare_labels
 from skfort.adaptation._ratio import MIN_OVERLAP, ClassifierRatio
 from skfort.adaptation._transfer import Transfer, check_transfer, takes_target
-from skfort.corpus import SideData, check_side_data
+from skfort.corpus import SideData, TagLists, check_side_data
 from skfort.metrics import unseen_word_rate
 
 _SHOWN_ROWS = 8
@@ -35,9 +37,10 @@ _FIGURES = {
 class ShiftReport:
     """How a target differs from its source. Print it, or read its attributes.
 
-    A figure that does not apply, or that the given labels cannot support, is None.
+    `shift_report` returns it. A figure is None if it does not apply, or if it needs
+    labels that were not given.
 
-    Attributes
+    Parameters
     ----------
     unseen_word_rate : float or None
         The share of the target's tokens that the source lacks.
@@ -45,20 +48,22 @@ class ShiftReport:
         The Jensen-Shannon divergence of the two word distributions, from 0 to 1.
         Small samples of one domain also differ, so compare texts of like size.
     divergence : float
-        That of whole samples, as far as the domain classifier can see it.
+        The divergence of whole samples, as estimated by a classifier of source against
+        target.
     domain_auc : float
-        How well that classifier ranks held-out samples: 0.5 is chance.
+        That classifier's area under the ROC curve, on held-out samples. 0.5 is chance.
     overlap : float
-        The share of their mass that the domains have in common.
+        The probability mass that the domains have in common, from 0 to 1.
     effective_share : float or None
-        The effective sample size under full importance weights, over the real one.
+        The effective sample size under unflattened importance weights, as a share of
+        the source.
     features : DataFrame
         For each word or column: its mean in each domain (for a word, the share of
         samples that have it) and the gap in standard deviations, widest first.
     labels : DataFrame or None
         Each label's share in each domain. Numbers are binned by source quartile.
     labels_estimated : bool
-        Whether the target's shares were inferred, for want of target labels.
+        Whether the target's shares were estimated, because it has no labels.
     label_shift : float or None
         The share of labels that would have to change for the two to match.
     conditional_shift : float or None
@@ -129,14 +134,21 @@ def _printable(name: Any) -> str:
 
 
 def shift_report(
-    X: Any, y: Any = None, *, target: Any, estimator: Any = None, baseline: Any = None
+    X: Samples,
+    y: TagLists | ArrayLike | None = None,
+    *,
+    target: SideData,
+    estimator: BaseEstimator | None = None,
+    baseline: BaseEstimator | None = None,
 ) -> ShiftReport:
     """Measure what has shifted between a source and a target.
 
     Parameters
     ----------
     X : sentences, documents, dense or sparse rows, or DataFrame
-    y : tags, classes or numbers, default=None
+        The source.
+    y : list or array-like, default=None
+        The source's tags, classes or numbers.
     target : SideData
         Samples in the form of X, all of which are used. If some have labels, give
         its `y`, with None for the others.
@@ -144,11 +156,12 @@ def shift_report(
         It lets the report estimate the target's label shares, measure conditional
         shift in classes or numbers and, if it adapts, check for negative transfer.
     baseline : estimator, default=None
-        As for `check_transfer`.
+        What to compare `estimator` with, as in `check_transfer`.
 
     Returns
     -------
     ShiftReport
+        The measurements, with advice on what to try.
 
     Examples
     --------
@@ -165,7 +178,7 @@ def shift_report(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The source and the target hardly overlap")
         # Without their domains, all of the target's samples are chosen.
-        ratio = ClassifierRatio().fit(_nameless(X), target=SideData(samples))
+        ratio = ClassifierRatio().fit(_drop_domains(X), target=SideData(samples))
         labels = {} if y is None else compare_labels(X, y, target, estimator, ratio)
         if estimator is not None and (baseline is not None or takes_target(estimator)):
             labels["transfer"] = check_transfer(
@@ -177,7 +190,7 @@ def shift_report(
     unseen = divergence = None
     if describer.kind != "rows" and has_words(describer.conform(X, "X")):
         unseen, divergence = _compare_words(describer, X, samples, values.counts)
-    # Under the true ratio, the balanced log loss is one bit less the divergence.
+    # Under the true ratio, the balanced log loss is one bit minus the divergence.
     loss = (
         np.logaddexp(0, logs[:n_source]).mean()
         + np.logaddexp(0, -logs[n_source:]).mean()
@@ -195,7 +208,7 @@ def shift_report(
     )
 
 
-def _nameless(X: Any) -> Any:
+def _drop_domains(X: Any) -> Any:
     describer = Describer(X)
     samples = describer.conform(X, "X")
     return list(map(list, samples)) if describer.kind == "sentences" else samples
@@ -212,7 +225,9 @@ def _compare_words(
     return unseen, float(jensenshannon(*totals, base=2) ** 2)
 
 
-def _compare_features(values: Values, names: np.ndarray, n_source: int) -> pd.DataFrame:
+def _compare_features(
+    values: Measurements, names: np.ndarray, n_source: int
+) -> pd.DataFrame:
     parts = [values.numbers] + ([] if values.counts is None else [values.counts.sign()])
     (source, source_variance), (target, target_variance) = (
         np.hstack([_moments(part[rows]) for part in parts])

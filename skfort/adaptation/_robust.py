@@ -1,15 +1,20 @@
-"""The combination that survives a change of domain best."""
+"""A tagger that combines normalised spelling, word usage and self-training."""
 
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from skfort._utils import RandomSeed
 from skfort.adaptation._robust_encoder import HiddenLayerCRF, encoder_features
 from skfort.corpus import (
+    Sentences,
     SideData,
+    TagLists,
     TokenMatrix,
+    Weights,
     batches,
     check_sentences,
     offsets_of,
@@ -36,16 +41,16 @@ from skfort.taggers import (
     target_sentences,
 )
 
-_BATCH_TOKENS = 1 << 18  # Each has 600 bytes of word vectors.
+_BATCH_TOKENS = 1 << 18  # A token takes 600 bytes of word vectors.
 
 
 class DomainRobustTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimator):
     """Train on one kind of text and tag another, with no new labels.
 
     A tagger fails in a new domain mostly on words that it has not seen. This one
-    attacks them in three ways:
+    handles them in three ways:
 
-    1. `SpellingNormalizer` respells the target in the source's words.
+    1. `SpellingNormalizer` rewrites the target's words as the source spells them.
     2. `DistributionalFeatures` describes every word by its use in both texts.
     3. `SelfTrainingTagger` lets a `CRFTagger` learn the target's words from its own
        confident tags.
@@ -57,13 +62,21 @@ class DomainRobustTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimato
         for English, or a transformer such as `EncoderFeatures`. Its vectors reach
         the CRF through a trained hidden layer. This needs the ``[neural]`` extra.
     random_state : int, RandomState or None, default=0
+        Seeds the word vectors and the training.
 
     Attributes
     ----------
     normalizer_ : SpellingNormalizer
+        The fitted normaliser.
     features_ : transformer
+        Turns the normalised text into features.
     estimator_ : tagger
-        It takes what `features_` returns.
+        The tagger of those features.
+
+    See Also
+    --------
+    skfort.taggers.SelfTrainingTagger : Self-train a tagger of your own.
+    shift_report : See how the target differs from the source.
 
     Examples
     --------
@@ -75,9 +88,14 @@ class DomainRobustTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimato
     ['DET', 'NOUN', 'AUX', ..., 'PUNCT']
     """
 
-    _given_widths = (0, 0)  # The features that a pipeline's earlier steps give.
+    _given_widths = (0, 0)  # Sparse and dense columns from earlier pipeline steps.
 
-    def __init__(self, encoder: Any = None, *, random_state: Any = 0) -> None:
+    def __init__(
+        self,
+        encoder: str | PathLike[str] | BaseEstimator | None = None,
+        *,
+        random_state: RandomSeed = 0,
+    ) -> None:
         self.encoder = encoder
         self.random_state = random_state
 
@@ -94,20 +112,33 @@ class DomainRobustTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimato
         return TokenUnion(features), SelfTrainingTagger(tagger)
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
+        self,
+        X: Sentences,
+        y: TagLists,
+        sample_weight: Weights | None = None,
+        target: SideData | None = None,
     ) -> Self:
         """Learn from the tagged source and the target's text.
 
         Parameters
         ----------
-        X : sentences or TokenMatrix
-            Features from a pipeline's earlier steps are used beside the tagger's own.
-        y : one list of tags a sentence
-        sample_weight : one number, or one list of numbers, a sentence, default=None
+        X : list of list of str, DataFrame or TokenMatrix
+            The source. Features from a pipeline's earlier steps are used beside the
+            tagger's own.
+        y : list of list of str
+            One tag for each token. None marks an unknown tag, and a set means any of
+            its tags.
+        sample_weight : list, default=None
+            For each sentence of X, one weight or a list with one for each token.
         target : SideData, default=None
             Sentences like those to be tagged, which may be among them. Partial tags
-            in ``target.y`` are used too. Of sentences that carry a domain,
-            `select_target` chooses. None warns, and fits on the source alone.
+            in ``target.y`` are used too. If the sentences carry domains,
+            `select_target` says which are used. None warns, and fits on X alone.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         X, y = reusable(X), reusable(y)
         source = check_sentences(X)
@@ -155,12 +186,35 @@ class DomainRobustTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimato
             )
         return matrix
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the tags of each sentence."""
+    def predict(self, X: Sentences) -> np.ndarray:
+        """Return the tags of each sentence.
+
+        Parameters
+        ----------
+        X : list of list of str, DataFrame or TokenMatrix
+            The sentences, or their features.
+
+        Returns
+        -------
+        ndarray of shape (n_sentences,)
+            One list of tags for each sentence.
+        """
         return self._in_batches("predict", X)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return one matrix of probabilities a sentence, in `classes_` order."""
+    def predict_proba(self, X: Sentences) -> np.ndarray:
+        """Return the probability of each tag at each token.
+
+        Parameters
+        ----------
+        X : list of list of str, DataFrame or TokenMatrix
+            The sentences, or their features.
+
+        Returns
+        -------
+        ndarray of shape (n_sentences,)
+            For each sentence, a matrix with a row for each token and a column for
+            each tag in `classes_`.
+        """
         return self._in_batches("predict_proba", X)
 
     @property

@@ -1,17 +1,25 @@
 """Choosing settings for a target that has no labels."""
 
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn import config_context
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.metrics import get_scorer, make_scorer
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import BaseCrossValidator, GridSearchCV
 
-from skfort._utils import count_samples
-from skfort.adaptation._ratio import MIN_OVERLAP, effective_sample_size, fit_ratio
+from skfort._utils import Samples, count_samples
+from skfort.adaptation._ratio import (
+    MIN_OVERLAP,
+    DensityRatio,
+    effective_sample_size,
+    fit_ratio,
+)
 from skfort.adaptation._wrapper import Delegate
+from skfort.corpus import SideData, TagLists
 from skfort.parallel import count_jobs
 from skfort.taggers import (
     relayed_target,
@@ -25,7 +33,7 @@ class ImportanceWeightedSearchCV(Delegate):
     """A grid search that estimates each setting's score on an unlabelled target.
 
     Plain cross-validation picks what is best for the source. Here each held-out
-    source sample counts by its density ratio, unflattened, so the mean estimates the
+    source sample is weighted by its density ratio, so the weighted mean estimates the
     score on the target. That holds if only the inputs have shifted, and the source
     covers the target. The estimate is as noisy as a test set of
     `effective_sample_size_` samples.
@@ -46,14 +54,17 @@ class ImportanceWeightedSearchCV(Delegate):
     cv : int, splitter or iterable, default=5
         How the source is split.
     n_jobs : int, default=None
+        How many fits run at once. None means one, and -1 all cores.
 
     Attributes
     ----------
     best_params_, best_score_, best_estimator_, cv_results_
         As for ``GridSearchCV``.
     weights_ : ndarray of shape (n_samples,)
-        They are all 1 if there is no target, or if the domains do not overlap.
+        The weights of the source samples in the scores. They are all 1 if there is no
+        target, or if the domains do not overlap.
     effective_sample_size_ : float
+        The `effective_sample_size` of `weights_`.
 
     Examples
     --------
@@ -71,12 +82,12 @@ class ImportanceWeightedSearchCV(Delegate):
 
     def __init__(
         self,
-        estimator: Any,
-        param_grid: Any,
+        estimator: BaseEstimator,
+        param_grid: Mapping[str, Any] | Sequence[Mapping[str, Any]],
         *,
-        ratio: Any = None,
-        scoring: Any = None,
-        cv: Any = 5,
+        ratio: DensityRatio | None = None,
+        scoring: str | Callable[..., float] | None = None,
+        cv: int | BaseCrossValidator | Iterable[Any] = 5,
         n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
@@ -86,15 +97,31 @@ class ImportanceWeightedSearchCV(Delegate):
         self.cv = cv
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, target: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: Samples,
+        y: TagLists | ArrayLike,
+        target: SideData | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Score every setting, and refit the best on all of X.
 
         Parameters
         ----------
-        X, y, target
-            As for `ImportanceWeightedAdapter`.
+        X : sentences, documents, dense or sparse rows, or DataFrame
+            The source.
+        y : list or array-like
+            The tags, classes or numbers that the estimator learns.
+        target : SideData, default=None
+            Unlabelled samples in the form of X. If they carry domains,
+            `select_target` says which are used. None warns, and weights nothing.
         groups : array-like of shape (n_samples,), default=None
-            For a splitter that needs them.
+            The group of each sample, for a splitter that needs them.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         self.__dict__.pop("estimator_", None)
         X, y = reusable(X), reusable(y)

@@ -7,29 +7,45 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.stats import t as student
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.model_selection import KFold
 from sklearn.utils import _safe_indexing, indexable
 
-from skfort._utils import address_fit_params, as_pandas, count_samples
+from skfort._utils import Samples, address_fit_params, as_pandas, count_samples
 from skfort.adaptation._label_shift import LabelShiftAdapter
 from skfort.adaptation._ratio import MIN_OVERLAP, ClassifierRatio, effective_sample_size
 from skfort.adaptation._wrapper import is_tagging
-from skfort.corpus import SideData, check_side_data
+from skfort.corpus import SideData, TagLists, check_side_data
 from skfort.metrics import bootstrap_interval
 from skfort.taggers import target_params
 
 _N_FOLDS = 3
-# With fewer effective samples, an interval is itself too unsteady to trust.
+# With fewer effective samples, an interval is itself unreliable.
 _FEWEST_SAMPLES = 20
 
 
 class Transfer(NamedTuple):
     """The gain in score from adapting, with its 95% interval.
 
-    The score is span F1, accuracy or negative squared error. `basis` says what it
-    was measured on, or why it could not be, in which case the numbers are NaN.
+    `check_transfer` returns it. The score is span F1, accuracy or negative squared
+    error.
+
+    Parameters
+    ----------
+    gain : float
+        The adapted model's score minus the baseline's.
+    low, high : float
+        The ends of the interval.
+    basis : str
+        What the gain was measured on. If it could not be measured, this says why,
+        and the numbers are NaN.
+
+    Examples
+    --------
+    >>> print(Transfer(0.02, 0.01, 0.03, "500 labelled target samples"))
+    positive: +0.02 (+0.01 to +0.03), on 500 labelled target samples
     """
 
     gain: float
@@ -52,9 +68,14 @@ class Transfer(NamedTuple):
 
 
 def check_transfer(
-    estimator: Any, X: Any, y: Any, target: Any, *, baseline: Any = None
+    estimator: BaseEstimator,
+    X: Samples,
+    y: TagLists | ArrayLike,
+    target: SideData,
+    *,
+    baseline: BaseEstimator | None = None,
 ) -> Transfer:
-    """Check for negative transfer: does adapting to the target lower the score on it?
+    """Check for negative transfer, in which adapting lowers the target's score.
 
     Any labels that the target has are used for scoring, and never for fitting. With
     none, the gain is estimated on held-out source samples, weighted to look like the
@@ -63,16 +84,21 @@ def check_transfer(
 
     Parameters
     ----------
-    estimator : estimator whose ``fit`` takes ``target``
-    X, y : the labelled source
+    estimator : estimator
+        An adapter, whose ``fit`` takes ``target``.
+    X : sentences, documents, dense or sparse rows, or DataFrame
+        The source.
+    y : list or array-like
+        The source's tags, classes or numbers.
     target : SideData
-        Its `y` has None for each sample without a label.
+        Samples in the form of X. Any `y` has None for each sample without a label.
     baseline : estimator, default=None
         What to compare with. None means `estimator`, fitted without the target.
 
     Returns
     -------
     Transfer
+        The gain from adapting, its interval and a verdict.
 
     Examples
     --------
@@ -91,11 +117,14 @@ def check_transfer(
         )
     X, y = as_pandas(X), as_pandas(y)
     samples = check_side_data(target, "target").X
-    rivals = [(estimator, samples), (estimator if baseline is None else baseline, None)]
+    candidates = [
+        (estimator, samples),
+        (estimator if baseline is None else baseline, None),
+    ]
     tagging = is_tagging(estimator, X)
     X_known, gold = labelled_part(target)
     if len(gold):
-        predictions = [fit_copy(e, X, y, to).predict(X_known) for e, to in rivals]
+        predictions = [fit_copy(e, X, y, to).predict(X_known) for e, to in candidates]
         weights, basis = np.ones(len(gold)), f"{len(gold)} labelled target samples"
     elif _corrects_label_shift(estimator):
         reason = "only target labels can test a correction for label shift"
@@ -108,7 +137,7 @@ def check_transfer(
         ):
             reason = "too little of the source is like the target: label some of it"
             return Transfer(np.nan, np.nan, np.nan, reason)
-        predictions = [held_out_predictions(e, X, y, to) for e, to in rivals]
+        predictions = [held_out_predictions(e, X, y, to) for e, to in candidates]
         gold, weights, basis = y, ratio.weights_, "the reweighted source"
     if tagging:
         gain = bootstrap_interval(gold, *predictions, sample_weight=weights)
@@ -181,10 +210,10 @@ def sample_scores(estimator: Any, gold: Any, predicted: Any) -> np.ndarray:
 def _mean_interval(
     values: np.ndarray, weights: np.ndarray
 ) -> tuple[float, float, float]:
-    shares, freedom = weights / weights.sum(), effective_sample_size(weights) - 1
+    shares, degrees = weights / weights.sum(), effective_sample_size(weights) - 1
     mean = float(shares @ values)
-    if freedom < 1:
+    if degrees < 1:
         return mean, -np.inf, np.inf
-    error = np.linalg.norm(shares * (values - mean)) * np.sqrt(1 + 1 / freedom)
-    margin = float(student.ppf(0.975, freedom) * error)
+    error = np.linalg.norm(shares * (values - mean)) * np.sqrt(1 + 1 / degrees)
+    margin = float(student.ppf(0.975, degrees) * error)
     return mean, mean - margin, mean + margin

@@ -1,14 +1,12 @@
 """Domains as regions of a plane."""
 
-from numbers import Integral
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse as sp
 from sklearn.decomposition import KernelPCA
-from sklearn.utils import check_scalar
 
+from skfort._utils import PositiveInt, Samples, checked
 from skfort.adaptation._describe import Describer
 from skfort.corpus import factorize
 from skfort.model_selection import domains_of
@@ -17,26 +15,35 @@ _COMMONEST_WORDS = 500
 _FEWEST_SAMPLES = 10
 
 
-def variety_space(X: Any, groups: Any = None, *, n_points: int = 20) -> pd.DataFrame:
-    """Place stretches of each domain on a map, with similar ones close together.
+@checked
+def variety_space(
+    X: Samples, groups: ArrayLike | None = None, *, n_points: PositiveInt = 20
+) -> pd.DataFrame:
+    """Place parts of each domain on a map, with similar ones close together.
 
     A domain is a region rather than a point: some e-mail reads like news. So each is
-    cut into consecutive stretches. Text is described by the square roots of the
+    cut into consecutive parts. Text is described by the square roots of the
     frequencies of its 500 commonest words, and rows by their mean. The map shows the
     first two principal components.
 
     Parameters
     ----------
     X : sentences, documents, dense or sparse rows, or DataFrame
+        The samples of two or more domains.
     groups : array-like of shape (n_samples,), default=None
         The domains, for an X that cannot carry them.
     n_points : int, default=20
-        The most stretches for a domain. Each has ten samples or more, if it can.
+        The most parts that a domain is cut into. A part has at least ten samples,
+        unless the whole domain has fewer.
 
     Returns
     -------
     DataFrame
-        One row a stretch, with its ``domain``, ``x`` and ``y``.
+        One row for each part, with its ``domain``, ``x`` and ``y``.
+
+    See Also
+    --------
+    skfort.plot.plot_variety_space : Draw the map.
 
     Examples
     --------
@@ -44,21 +51,20 @@ def variety_space(X: Any, groups: Any = None, *, n_points: int = 20) -> pd.DataF
     >>> variety_space(load_sample()[0], n_points=1)["domain"].tolist()
     ['news', 'tweets', 'speech', 'recipes']
     """
-    check_scalar(n_points, "n_points", Integral, min_val=1)
     codes, names = factorize(domains_of(X, groups).tolist())
     if len(names) < 2:
         raise ValueError(f"A map needs two domains, but X has only {names[0]!r}.")
-    stretches, domains = [], []
+    parts, domains = [], []
     for code, name in enumerate(names):
         members = np.flatnonzero(codes == code)
         count = min(n_points, max(1, len(members) // _FEWEST_SAMPLES))
-        stretches += np.array_split(members, count)
+        parts += np.array_split(members, count)
         domains += [name] * count
-    sizes = np.array(list(map(len, stretches)))
+    sizes = np.array(list(map(len, parts)))
     means = sp.csr_array(
         (
             (1 / sizes).repeat(sizes),
-            np.concatenate(stretches),
+            np.concatenate(parts),
             np.append(0, sizes.cumsum()),
         )
     )

@@ -1,12 +1,12 @@
 """Training on the source samples that look most like the target."""
 
-from numbers import Real
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse as sp
 from scipy.optimize import brentq
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import (
     _safe_indexing,
     check_consistent_length,
@@ -14,16 +14,28 @@ from sklearn.utils import (
     indexable,
 )
 
-from skfort._utils import check_option, count_samples, fit_weighted, weight_keyword
+from skfort._utils import (
+    Probability,
+    Range,
+    Samples,
+    check_parameters,
+    count_samples,
+    fit_weighted,
+    weight_keyword,
+)
 from skfort.adaptation._describe import Describer
 from skfort.adaptation._ratio import (
     MIN_OVERLAP,
+    DensityRatio,
     effective_sample_size,
     fit_ratio,
 )
 from skfort.adaptation._wrapper import Delegate
 from skfort.corpus import (
+    SideData,
+    TagLists,
     TokenMatrix,
+    Weights,
     as_sentences,
     check_weights,
     offsets_of,
@@ -38,9 +50,9 @@ from skfort.taggers import (
     target_sentences,
 )
 
-# Automatic flattening asks for no less and no more than these shares of the source.
+# Automatic flattening aims at an effective sample size between these shares of X.
 _EFFECTIVE_SHARES = (0.05, 0.95)
-_LEAST_POWER = 1e-4
+_MIN_POWER = 1e-4
 
 
 class ImportanceWeightedAdapter(Delegate):
@@ -62,12 +74,12 @@ class ImportanceWeightedAdapter(Delegate):
         `KLIEP`, `RuLSIF`, `KMM`, or None for `ClassifierRatio`.
     flattening : float or "auto", default="auto"
         The power to which ratios are raised, from 0 (no weighting) to 1. "auto" is
-        the highest that leaves one effective sample for each feature, though never
-        asking for under 5% or over 95% of the source. So weights are nearly whole on
-        a narrow table and mild on text. It is 0 if the domains do not overlap.
+        the highest power that leaves one effective sample for each feature. That goal
+        is kept between 5% and 95% of the source. So the power is near 1 on a table of
+        few columns, and low on text. It is 0 if the domains do not overlap.
     clip : float, "auto" or None, default="auto"
         The highest weight allowed, as a multiple of the mean. "auto" is half the
-        square root of the number of samples, so that no outlier rules the fit.
+        square root of the number of samples, so that no outlier dominates the fit.
     level : {"sample", "token"}, default="sample"
         For a tagger, whether to weight whole sentences or each token.
     features : transformer, default=None
@@ -79,15 +91,19 @@ class ImportanceWeightedAdapter(Delegate):
 
     Attributes
     ----------
-    estimator_, ratio_ : estimator
-        The fitted copies. `ratio_` is None if there was no target.
+    estimator_ : estimator
+        The fitted copy.
+    ratio_ : density-ratio estimator or None
+        The fitted ratio, or None if there was no target.
     weights_ : ndarray of shape (n_samples,)
         The importance weights, with a mean of 1. With ``level="token"``, each item
-        is an array of one weight a token.
+        is an array of one weight for each token.
     effective_sample_size_ : float
-        In samples, or in tokens.
+        The `effective_sample_size` of the weights, in samples or in tokens.
     flattening_ : float
+        The power that was used.
     resampled_ : bool
+        Whether the estimator was given a resample in place of weights.
 
     See Also
     --------
@@ -117,14 +133,16 @@ class ImportanceWeightedAdapter(Delegate):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: BaseEstimator,
         *,
-        ratio: Any = None,
-        flattening: float | str = "auto",
-        clip: float | str | None = "auto",
-        level: str = "sample",
-        features: Any = None,
-        random_state: Any = 0,
+        ratio: DensityRatio | None = None,
+        flattening: Probability | Literal["auto"] = "auto",
+        clip: Annotated[float, Range(1, finite=False)]
+        | Literal["auto"]
+        | None = "auto",
+        level: Literal["sample", "token"] = "sample",
+        features: BaseEstimator | None = None,
+        random_state: int | np.random.Generator | None = 0,
     ) -> None:
         self.estimator = estimator
         self.ratio = ratio
@@ -134,35 +152,35 @@ class ImportanceWeightedAdapter(Delegate):
         self.features = features
         self.random_state = random_state
 
-    def _check_parameters(self) -> None:
-        check_option(self.level, "level", ("sample", "token"))
-        power: Any = self.flattening
-        if power != "auto" and not (isinstance(power, Real) and 0 <= float(power) <= 1):
-            raise ValueError(f"flattening must be 'auto' or in [0, 1], not {power!r}.")
-        clip: Any = self.clip
-        if clip not in ("auto", None) and not (
-            isinstance(clip, Real) and float(clip) >= 1
-        ):
-            raise ValueError(f"clip must be 'auto', None or at least 1, not {clip!r}.")
-
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
+        self,
+        X: Samples,
+        y: TagLists | ArrayLike,
+        sample_weight: Weights | None = None,
+        target: SideData | None = None,
     ) -> Self:
         """Estimate the weights, and fit a copy of the estimator with them.
 
         Parameters
         ----------
         X : sentences, documents, dense or sparse rows, or DataFrame
-        y : whatever the estimator learns from
+            The source.
+        y : list or array-like
+            The tags, classes or numbers that the estimator learns.
         sample_weight : array-like, default=None
             Your own weights, which multiply the importance weights.
         target : SideData, default=None
             Unlabelled samples in the form of X. If they carry domains, only those of
             the domains that X lacks are used, or all if it lacks none. Without a
-            target, the fit warns and is not adapted. Any labels are only handed on,
-            to an `estimator` that trains on them.
+            target, the fit warns and is not adapted. Any labels are only passed on to
+            an `estimator` that trains on them.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
-        self._check_parameters()
+        check_parameters(self)
         self.__dict__.pop("estimator_", None)
         X, y = reusable(X), reusable(y)
         samples = select_target(X, target)
@@ -174,7 +192,7 @@ class ImportanceWeightedAdapter(Delegate):
                 "level='token' needs sentences, and a tagger whose fit takes "
                 "sample_weight. Use level='sample'."
             )
-        # Equally long sentences are not a table.
+        # A 2-D array of equally long sentences would be taken for rows.
         if self.tagging_ and isinstance(X, np.ndarray) and X.ndim == 2:
             X = as_sentences(X)
         if self.tagging_ and isinstance(samples, np.ndarray):
@@ -207,7 +225,7 @@ class ImportanceWeightedAdapter(Delegate):
             self.flattening_ = (
                 _safe_power(self.ratio_, clip) if power == "auto" else power
             )
-            weights = _limit(self.ratio_.weights_**self.flattening_, clip)
+            weights = _clip_weights(self.ratio_.weights_**self.flattening_, clip)
         self.effective_sample_size_ = effective_sample_size(weights)
         self.weights_ = (
             unflatten(weights, offsets) if self.level == "token" else weights
@@ -245,26 +263,28 @@ def _safe_power(ratio: Any, clip: float) -> float:
     n_samples = len(ratio.weights_)
     needed = np.clip(ratio.n_features_ / n_samples, *_EFFECTIVE_SHARES) * n_samples
 
-    def spare(power: float) -> float:
-        return effective_sample_size(_limit(ratio.weights_**power, clip)) - needed
+    def surplus(power: float) -> float:
+        return (
+            effective_sample_size(_clip_weights(ratio.weights_**power, clip)) - needed
+        )
 
     # A ratio of 0 stays 0 under any power but 0 itself.
-    if ratio.overlap_ < MIN_OVERLAP or spare(_LEAST_POWER) <= 0:
+    if ratio.overlap_ < MIN_OVERLAP or surplus(_MIN_POWER) <= 0:
         return 0.0
-    return 1.0 if spare(1) >= 0 else brentq(spare, _LEAST_POWER, 1, xtol=_LEAST_POWER)
+    return 1.0 if surplus(1) >= 0 else brentq(surplus, _MIN_POWER, 1, xtol=_MIN_POWER)
 
 
-def _limit(weights: np.ndarray, clip: float) -> np.ndarray:
-    """Scale the weights to a mean of 1, with the highest held down to `clip`."""
+def _clip_weights(weights: np.ndarray, clip: float) -> np.ndarray:
+    """Scale the weights to a mean of 1, with none above `clip`."""
     weights = weights / weights.mean()
     if weights.max() <= clip:
         return weights
-    falling = np.sort(weights[weights > 0])[::-1]
-    clip = max(clip, len(weights) / len(falling))  # Or the mean could not be 1.
+    descending = np.sort(weights[weights > 0])[::-1]
+    clip = max(clip, len(weights) / len(descending))  # Or the mean could not be 1.
     # With the k highest at the limit, the others share what is left.
-    left = len(weights) - clip * np.arange(len(falling))
-    scales = left / falling[::-1].cumsum()[::-1]
-    n_limited = np.argmax(scales * falling <= clip * (1 + 1e-6))
+    left = len(weights) - clip * np.arange(len(descending))
+    scales = left / descending[::-1].cumsum()[::-1]
+    n_limited = np.argmax(scales * descending <= clip * (1 + 1e-6))
     return np.minimum(weights * scales[n_limited], clip)
 
 

@@ -4,14 +4,15 @@ from copy import deepcopy
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn import config_context
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import as_pandas, last_step, sample_kind
-from skfort.corpus import check_rows, object_array
+from skfort._utils import Samples, as_pandas, last_step, sample_kind
+from skfort.corpus import TagLists, Weights, check_rows, object_array
 from skfort.taggers import (
     TaggerMixin,
     TargetMixin,
@@ -37,7 +38,7 @@ def _inner_has(method: str) -> Any:
 
 
 class Wrapper(TargetMixin, MetaEstimatorMixin, BaseEstimator):
-    """An estimator that is of the same kind as the `estimator` that it fits."""
+    """An estimator that is a classifier, regressor or tagger if its `estimator` is."""
 
     estimator: Any
     estimator_: Any
@@ -58,7 +59,7 @@ class Wrapper(TargetMixin, MetaEstimatorMixin, BaseEstimator):
 
     @property
     def feature_names_in_(self) -> np.ndarray:
-        """The names of those columns."""
+        """The names of the columns that the estimator was fitted on."""
         return self._fitted().feature_names_in_
 
     def __sklearn_tags__(self) -> Tags:
@@ -77,29 +78,80 @@ class Delegate(Wrapper):
     _scheme_of_y: str | None = "auto"
 
     def _note_task(self, X: Any, y: Any) -> None:
-        """Note whether the estimator tags, and by what its tags are scored."""
+        """Note whether the estimator tags, and which metric scores its tags."""
         self.tagging_ = is_tagging(self.estimator, X)
         self._scheme_of_y = scheme_for_scoring(y) if self.tagging_ else "auto"
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the fitted estimator's predictions."""
+    def predict(self, X: Samples) -> np.ndarray:
+        """Return the fitted estimator's predictions.
+
+        Parameters
+        ----------
+        X : sentences, documents, dense or sparse rows, or DataFrame
+            Samples in the form that ``fit`` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            A class, a number or a list of tags for each sample.
+        """
         predicted = self._fitted().predict(as_pandas(X))
         if self.tagging_:  # sklearn-crfsuite makes a matrix of equally long lists.
             return object_array(check_rows(predicted, "the prediction", "tags"))
         return predicted
 
     @_inner_has("predict_proba")
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the fitted estimator's probabilities, in `classes_` order."""
+    def predict_proba(self, X: Samples) -> np.ndarray:
+        """Return the fitted estimator's probabilities.
+
+        Parameters
+        ----------
+        X : sentences, documents, dense or sparse rows, or DataFrame
+            Samples in the form that ``fit`` was given.
+
+        Returns
+        -------
+        ndarray
+            A row for each sample or, from a tagger, a matrix for each sentence. The
+            columns are in the order of `classes_`.
+        """
         return self._fitted().predict_proba(as_pandas(X))
 
     @_inner_has("decision_function")
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Return the fitted estimator's decision function."""
+    def decision_function(self, X: Samples) -> np.ndarray:
+        """Return the fitted estimator's decision function.
+
+        Parameters
+        ----------
+        X : sentences, documents, dense or sparse rows, or DataFrame
+            Samples in the form that ``fit`` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            The scores.
+        """
         return self._fitted().decision_function(as_pandas(X))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the estimator's score: for a tagger, span F1 or token accuracy."""
+    def score(
+        self, X: Samples, y: TagLists | ArrayLike, sample_weight: Weights | None = None
+    ) -> float:
+        """Return the fitted estimator's own score.
+
+        Parameters
+        ----------
+        X : sentences, documents, dense or sparse rows, or DataFrame
+            Samples in the form that ``fit`` was given.
+        y : list or array-like
+            The true tags, classes or numbers.
+        sample_weight : array-like, default=None
+            The weight of each sample.
+
+        Returns
+        -------
+        float
+            The score. For a tagger it is span F1 or token accuracy.
+        """
         estimator, X = self._fitted(), as_pandas(X)
         if self.tagging_ and not isinstance(last_step(estimator)[1], TaggerMixin):
             with scored_against(y := check_rows(y, "y", "tags")):

@@ -2,19 +2,26 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 from zlib import crc32
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils import check_consistent_length, check_scalar
+from sklearn.utils import _safe_indexing, check_consistent_length
 
-from skfort._utils import as_pandas, check_option
+from skfort._utils import (
+    NonNegativeInt,
+    PositiveInt,
+    Samples,
+    as_pandas,
+    checked,
+)
 from skfort.corpus import (
     SideData,
-    TokenMatrix,
+    TagLists,
     check_side_data,
     factorize,
     language_name,
@@ -23,16 +30,25 @@ from skfort.corpus import (
 )
 from skfort.model_selection._leaks import fingerprint_labelled, refuse_leak
 
+GroupBy = Literal["auto", "language", "domain"]
 
-def few_shot_groups(X: Any, group_by: str = "auto") -> dict[Any, np.ndarray]:
+
+@checked
+def few_shot_groups(X: Samples, group_by: GroupBy = "auto") -> dict[Any, np.ndarray]:
     """Return the indices of the samples of each language or domain, in sorted order.
 
     Parameters
     ----------
     X : sentences, TokenMatrix or DataFrame
+        The samples.
     group_by : {"auto", "language", "domain"}, default="auto"
-        "auto" means languages if there are several, or else domains if there are
-        several. Failing both, all samples form one group.
+        What to group by. "auto" means languages if there are several, or else domains
+        if there are several. Failing both, all samples form one group.
+
+    Returns
+    -------
+    dict of str to ndarray
+        The indices of each group's samples, by the group's name.
 
     Examples
     --------
@@ -41,9 +57,8 @@ def few_shot_groups(X: Any, group_by: str = "auto") -> dict[Any, np.ndarray]:
     >>> few_shot_groups(X)
     {'dan': array([1]), 'swe': array([0, 2])}
     """
-    check_option(group_by, "group_by", ("auto", "language", "domain"))
     X = as_pandas(X)
-    fact = _telling_fact(X) if group_by == "auto" else group_by
+    fact = _grouping_fact(X) if group_by == "auto" else group_by
     facts = _facts(X, fact)
     codes, names = factorize(facts)
     if None in names and (group_by != "auto" or len(names) > 1):
@@ -58,8 +73,9 @@ def few_shot_groups(X: Any, group_by: str = "auto") -> dict[Any, np.ndarray]:
     )
 
 
-def _telling_fact(X: Any) -> str:
-    facts = ("language", "domain")
+def _grouping_fact(X: Any) -> GroupBy:
+    """Return the first of language and domain that varies within X."""
+    facts: tuple[GroupBy, ...] = ("language", "domain")
     varied = (fact for fact in facts if len(set(_facts(X, fact)) - {None}) > 1)
     return next(varied, "language")
 
@@ -74,8 +90,8 @@ def _column(X: Any, name: str) -> list[Any] | None:
 
 def _facts(X: Any, fact: str) -> list[Any]:
     if (values := _column(X, fact)) is None:
-        is_asked = _column(X, "question") is not None
-        values = [None] * len(X) if is_asked else sentence_facts(X, fact)
+        has_questions = _column(X, "question") is not None
+        values = [None] * len(X) if has_questions else sentence_facts(X, fact)
     tidy = language_name if fact == "language" else lambda name: name
     return [None if pd.isna(value) or value == "" else tidy(value) for value in values]
 
@@ -84,7 +100,7 @@ def _facts(X: Any, fact: str) -> list[Any]:
 class FewShotScores:
     """What `few_shot_scores` measured.
 
-    Attributes
+    Parameters
     ----------
     draws : DataFrame
         A row for each adaptation, with its ``group``, ``shots``, ``draw`` and
@@ -94,7 +110,13 @@ class FewShotScores:
     draws: pd.DataFrame
 
     def by_group(self) -> pd.DataFrame:
-        """Return the mean score of each group (row) at each number of shots."""
+        """Return the mean score of each group at each number of shots.
+
+        Returns
+        -------
+        DataFrame
+            A row for each group, and a column for each number of shots.
+        """
         means = self.draws.groupby(["group", "shots"], dropna=False)["score"].mean()
         return means.unstack()
 
@@ -103,6 +125,12 @@ class FewShotScores:
 
         The worst group is that with the lowest mean over draws. The columns
         ``mean_std`` and ``worst_std`` say how both scores vary from draw to draw.
+
+        Returns
+        -------
+        DataFrame
+            A row for each number of shots, with the columns ``mean``, ``mean_std``,
+            ``worst``, ``worst_std`` and ``worst_group``.
         """
         rows = {}
         for shots, own in self.draws.groupby("shots"):
@@ -121,47 +149,55 @@ class FewShotScores:
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("shots")
 
 
+@checked
 def few_shot_scores(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: BaseEstimator,
+    X: Samples,
+    y: TagLists | ArrayLike | None = None,
     *,
     shots: int | Iterable[int] = (0, 5, 10, 20),
-    n_draws: int = 20,
+    n_draws: PositiveInt = 20,
     support: SideData | None = None,
-    group_by: str = "auto",
+    group_by: GroupBy = "auto",
     scoring: Callable[..., float] | None = None,
-    random_state: Any = 0,
+    random_state: int | np.random.Generator | None = 0,
 ) -> FewShotScores:
     """Score a fitted estimator on new languages, after adapting to a few samples.
 
-    Which five sentences one happens to get matters more than most settings do, so
-    each language is adapted to many draws. All draws are tested on the same samples,
-    which no draw contains, and a larger support set extends a smaller one. With the
-    same `random_state`, two estimators get the same draws, so their scores pair up.
+    The few samples that a model adapts to are called its support set. Which ones it
+    gets matters more than most settings do, so many support sets are drawn for each
+    language. All are tested on the same samples, which no support set contains.
+
+    Within a draw, a larger support set extends a smaller one. With the same
+    `random_state`, two estimators get the same draws, so their scores can be paired.
 
     Parameters
     ----------
-    estimator : fitted estimator with ``adapt``, or a Pipeline that ends in one
+    estimator : estimator or Pipeline
+        A fitted estimator with an ``adapt`` method, or a pipeline that ends in one.
     X : sentences, TokenMatrix or DataFrame
         Languages or domains that the estimator was not fitted on.
-    y : their labels, default=None
+    y : list, default=None
+        The labels of X, if the estimator needs any.
     shots : int or list of int, default=(0, 5, 10, 20)
         Sizes of support sets. 0 scores the estimator as it is.
     n_draws : int, default=20
+        How many support sets of each size are drawn for each group.
     support : SideData, default=None
         Samples of the same groups to draw from, so that all of X is tested. None sets
-        aside a third of each group for this, or the most shots if that is more.
-        Questions with the same ``context`` stay together.
+        aside a third of each group for this, or the largest of `shots` if that is
+        more. Questions with the same ``context`` stay together.
     group_by : {"auto", "language", "domain"}, default="auto"
-        See `few_shot_groups`.
+        What to group the samples by, as in `few_shot_groups`.
     scoring : callable, default=None
-        ``scoring(adapted, X, y)``, where higher is better. None calls ``score``.
+        Called as ``scoring(adapted, X, y)``. Higher is better. None calls ``score``.
     random_state : int, Generator or None, default=0
+        Seeds the draws.
 
     Returns
     -------
     FewShotScores
+        The score of every draw, with methods that summarise them.
 
     See Also
     --------
@@ -178,7 +214,6 @@ def few_shot_scores(
     (2, 2)
     """
     sizes = sorted(set(check_shots(shots)))
-    check_scalar(n_draws, "n_draws", Integral, min_val=1)
     if scoring is not None and not callable(scoring):
         raise TypeError(f"scoring must be None or a scorer, but is {scoring!r}.")
     X, y = as_pandas(X), as_pandas(y)
@@ -187,7 +222,7 @@ def few_shot_scores(
     check_consistent_length(pool.X, pool.y)
     groups = few_shot_groups(X, group_by)
     if group_by == "auto" and None not in groups:
-        group_by = _telling_fact(X)  # The support is grouped as X is.
+        group_by = _grouping_fact(X)  # The support is grouped as X is.
     pools = groups if support is None else few_shot_groups(pool.X, group_by)
     if not groups:
         raise ValueError("X is empty, so there is nothing to score.")
@@ -229,13 +264,12 @@ def few_shot_scores(
     return FewShotScores(pd.DataFrame(records, columns=columns))
 
 
-def check_shots(shots: Any) -> list[int]:
+@checked
+def check_shots(shots: NonNegativeInt | Iterable[NonNegativeInt]) -> list[int]:
     """Return one size of support set, or several, as a list."""
     sizes = list(shots) if isinstance(shots, Iterable) else [shots]
-    if not sizes or not all(isinstance(k, int | np.integer) and k >= 0 for k in sizes):
-        raise ValueError(
-            f"shots must be one or more integers from 0 up, but is {shots!r}."
-        )
+    if not sizes:
+        raise ValueError(f"shots must be one or more integers, but is {shots!r}.")
     return sizes
 
 
@@ -254,12 +288,4 @@ def _set_aside(rows: np.ndarray, count: int, contexts: np.ndarray) -> list[np.nd
 
 def _take(X: Any, y: Any, rows: np.ndarray) -> list[Any]:
     """Return the chosen part of X, and that of y if there is one."""
-    return [
-        part[rows]
-        if isinstance(part, TokenMatrix)
-        else part.iloc[rows]
-        if hasattr(part, "iloc")
-        else [part[row] for row in rows]
-        for part in (X, y)
-        if part is not None
-    ]
+    return [_safe_indexing(part, rows) for part in (X, y) if part is not None]

@@ -1,8 +1,8 @@
-"""Telling when the labels of scored samples were given to ``fit`` as side data.
+"""Detecting that the labels of scored samples were given to ``fit`` as side data.
 
-A sample is remembered by two fingerprints: one of its text, and one of its tags,
-which still matches after a step of a pipeline has rewritten the text. Some passages
-are remembered too, which still match if the text is cut into other samples.
+A sample is remembered by two hashes. One is of its text. The other is of its tags, and
+still matches after a pipeline step has rewritten the text. Some runs of words, called
+passages, are hashed too. They still match if the text is cut into other samples.
 """
 
 import warnings
@@ -28,10 +28,10 @@ from skfort.corpus import (
 )
 
 # Shorter samples, such as "Thanks !", and simpler taggings repeat by chance.
-_TELLING_BYTES = 24
-_TELLING_TAG_CHANGES = 8
-# Longer ones do too, as signatures and quotations, but seldom more than this share:
-# that of the e-mails in the English Web Treebank, when they are split at random.
+_DISTINCTIVE_BYTES = 24
+_DISTINCTIVE_TAG_CHANGES = 8
+# Longer ones repeat too, as signatures and quotations, but seldom more than this share.
+# It is the share among the English Web Treebank's e-mails, split at random.
 # Length is no safeguard: 4% of the longest test sentences of CrossNER's music domain
 # are among its development sentences.
 _CHANCE_SHARE = 0.07
@@ -41,10 +41,10 @@ _FEWEST_COINCIDENCES = 3
 _PASSAGE_WORDS = 6
 _PASSAGE_SAMPLING = 4  # One passage in this many is kept, chosen by its hash.
 _FEWEST_PASSAGES = 10
-_PASSAGE = -1  # In place of a length, it marks the fingerprint of a passage.
+_PASSAGE = -1  # A fingerprint with this length is that of a passage.
 
 
-class _Sample(NamedTuple):
+class _LabelledSample(NamedTuple):
     """A sample that has a label, or at least one known tag."""
 
     text: bytes
@@ -52,7 +52,7 @@ class _Sample(NamedTuple):
 
 
 def fingerprint_labelled(X: Any, y: Any, trained: Any = ()) -> np.ndarray:
-    """Return fingerprints of the samples that have a label, from which no text is read.
+    """Return hashes of the samples that have a label. They reveal no text.
 
     Parameters
     ----------
@@ -65,7 +65,8 @@ def fingerprint_labelled(X: Any, y: Any, trained: Any = ()) -> np.ndarray:
     Returns
     -------
     int64 ndarray of shape (n_distinct_samples + n_passages, 3)
-        The hash of the text, its length, and the hash of a telling tagging or else 0.
+        The hash of the text, its length, and the hash of its tags. That is 0 if the
+        tags are simple enough to repeat by chance.
     """
     samples = dict(_labelled(X, y))
     taggings = Counter(samples.values())
@@ -74,13 +75,13 @@ def fingerprint_labelled(X: Any, y: Any, trained: Any = ()) -> np.ndarray:
         taggings[tags] += 1
         if None not in tags:
             samples.pop(text, None)
-    prints = [
+    fingerprints = [
         (_hash(text), len(text), _hash_tagging(tags) if taggings[tags] == 1 else 0)
         for text, tags in samples.items()
     ]
     passages = _passages(samples.items()) - _passages(source)
-    prints += [(passage, _PASSAGE, 0) for passage in sorted(passages)]
-    return np.array(prints, np.int64).reshape(-1, 3)
+    fingerprints += [(passage, _PASSAGE, 0) for passage in sorted(passages)]
+    return np.array(fingerprints, np.int64).reshape(-1, 3)
 
 
 def _passages(samples: Iterable[tuple[bytes, tuple[Any, ...]]]) -> set[int]:
@@ -94,12 +95,15 @@ def _passages(samples: Iterable[tuple[bytes, tuple[Any, ...]]]) -> set[int]:
     return {value for value in hashes if not value % _PASSAGE_SAMPLING}
 
 
-def _samples_of(prints: np.ndarray) -> np.ndarray:
-    return prints[prints[:, 1] != _PASSAGE]
+def _samples_of(fingerprints: np.ndarray) -> np.ndarray:
+    return fingerprints[fingerprints[:, 1] != _PASSAGE]
 
 
 def _share_passages(given: np.ndarray, scored: np.ndarray) -> bool:
-    ours, theirs = (prints[prints[:, 1] == _PASSAGE, 0] for prints in (scored, given))
+    ours, theirs = (
+        fingerprints[fingerprints[:, 1] == _PASSAGE, 0]
+        for fingerprints in (scored, given)
+    )
     n_same = np.isin(ours, theirs).sum()
     return bool(n_same >= _FEWEST_PASSAGES and n_same > min(len(ours), len(theirs)) / 2)
 
@@ -111,12 +115,14 @@ def _share_samples(given: np.ndarray, scored: np.ndarray) -> bool:
     if same_text.sum() > max(len(scored) / 2, few):
         return True
     is_long, n_long = (
-        scored[:, 1] >= _TELLING_BYTES,
-        (given[:, 1] >= _TELLING_BYTES).sum(),
+        scored[:, 1] >= _DISTINCTIVE_BYTES,
+        (given[:, 1] >= _DISTINCTIVE_BYTES).sum(),
     )
     if _beyond_chance((same_text & is_long).sum(), is_long.sum(), n_long):
         return True
-    ours, theirs = (prints[prints[:, 2] != 0, 2] for prints in (scored, given))
+    ours, theirs = (
+        fingerprints[fingerprints[:, 2] != 0, 2] for fingerprints in (scored, given)
+    )
     n_same, n_possible = np.isin(ours, theirs).sum(), min(len(ours), len(theirs))
     return bool(n_same >= _FEWEST_COINCIDENCES and n_same > n_possible / 2)
 
@@ -141,7 +147,7 @@ def refuse_leak(given: np.ndarray, X: Any, y: Any) -> None:
             "test samples without labels, as in target=SideData(X_test), or score "
             "other samples. Tags that a rule makes belong in a labeler."
         )
-    n_same = np.isin(scored[scored[:, 1] >= _TELLING_BYTES, 0], given[:, 0]).sum()
+    n_same = np.isin(scored[scored[:, 1] >= _DISTINCTIVE_BYTES, 0], given[:, 0]).sum()
     if n_same >= max(_FEWEST_COINCIDENCES, _NOTABLE_SHARE * len(scored)):
         warnings.warn(
             f"{n_same} of the {len(scored)} scored samples also came with labels in "
@@ -157,7 +163,7 @@ def repeats_training_set(X: Any, y: Any, samples: Any, labels: Any) -> bool:
     trained = {sample.text for sample in _labelled(X, y)}
     same = given & trained
     n_long = [
-        sum(len(text) >= _TELLING_BYTES for text in texts)
+        sum(len(text) >= _DISTINCTIVE_BYTES for text in texts)
         for texts in (same, trained, given)
     ]
     return len(same) >= _FEWEST_COINCIDENCES and (
@@ -178,15 +184,17 @@ def is_whole_corpus(X: Any, y: Any, samples: Any, labels: Any) -> bool:
 
 
 def has_label(labels: Any) -> np.ndarray:
-    """Tell for each sample whether anything is said of its label or its tags."""
+    """Tell for each sample whether it has a label, or at least one tag."""
     return np.array([not np.all(pd.isna(label)) for label in labels], bool)
 
 
-def _labelled(X: Any, y: Any) -> Iterator[_Sample]:
+def _labelled(X: Any, y: Any) -> Iterator[_LabelledSample]:
     if y is None:
-        return (_Sample(text, ()) for text in _texts(X))
+        return (_LabelledSample(text, ()) for text in _texts(X))
     pairs = zip(_texts(X), _known_tags(list(y)), strict=False)
-    return (_Sample(*pair) for pair in pairs if pair[1].count(None) < len(pair[1]))
+    return (
+        _LabelledSample(*pair) for pair in pairs if pair[1].count(None) < len(pair[1])
+    )
 
 
 def _known_tags(y: list[Any]) -> list[tuple[Any, ...]]:
@@ -204,7 +212,7 @@ def _known_tags(y: list[Any]) -> list[tuple[Any, ...]]:
 
 
 def _texts(X: Any) -> list[bytes]:
-    """Spell out each sample, in the same way whatever holds it and without case."""
+    """Serialise each sample without case, in the same way for every container."""
     X = as_pandas(X)
     if isinstance(X, TokenMatrix | pd.DataFrame):
         try:
@@ -214,11 +222,11 @@ def _texts(X: Any) -> list[bytes]:
     if sp.issparse(X):
         rows = sp.csr_array(X).sorted_indices()
         parts = (np.split(a, rows.indptr[1:-1]) for a in (rows.indices, rows.data))
-        return list(map(_spell_numbers, *parts))
-    return list(map(_spell, X))
+        return list(map(_serialize_numbers, *parts))
+    return list(map(_serialize, X))
 
 
-def _spell(sample: Any) -> bytes:
+def _serialize(sample: Any) -> bytes:
     if isinstance(sample, TokenMatrix):
         sample = sample.sentences[0]
     if not isinstance(sample, list | tuple | np.ndarray):
@@ -226,11 +234,11 @@ def _spell(sample: Any) -> bytes:
     if len(sample) and isinstance(sample[0], int | float | np.number):
         values = np.asarray(sample)
         if values.dtype.kind in "iuf":
-            return _spell_numbers(np.arange(len(values)), values)
+            return _serialize_numbers(np.arange(len(values)), values)
     return fold_case(" ".join(map(str, sample))).encode(errors="surrogatepass")
 
 
-def _spell_numbers(columns: np.ndarray, values: np.ndarray) -> bytes:
+def _serialize_numbers(columns: np.ndarray, values: np.ndarray) -> bytes:
     filled = values != 0
     return np.array([columns[filled], values[filled]], np.float32).tobytes()
 
@@ -240,6 +248,6 @@ def _hash(text: bytes) -> int:
 
 
 def _hash_tagging(tags: tuple[Any, ...]) -> int:
-    if None in tags or sum(map(ne, tags, tags[1:])) < _TELLING_TAG_CHANGES:
+    if None in tags or sum(map(ne, tags, tags[1:])) < _DISTINCTIVE_TAG_CHANGES:
         return 0
     return _hash(repr(tags).encode())

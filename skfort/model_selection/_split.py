@@ -6,11 +6,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length
 
-from skfort._utils import as_pandas
-from skfort.corpus import carried_domains, factorize, object_array, sorted_tags
+from skfort._utils import Samples, as_pandas
+from skfort.corpus import (
+    TagLists,
+    carried_domains,
+    factorize,
+    object_array,
+    sorted_tags,
+)
 
 _HOW_TO_GIVE = (
     "Give each sentence one with Sentence(tokens, domain=...) or a reader's domain= "
@@ -19,15 +26,20 @@ _HOW_TO_GIVE = (
 )
 
 
-def domains_of(X: Any, groups: Any = None) -> np.ndarray:
+def domains_of(X: Samples, groups: ArrayLike | None = None) -> np.ndarray:
     """Return the domain of each sample, and refuse samples that have none.
 
     Parameters
     ----------
     X : sentences, TokenMatrix or DataFrame
-        A DataFrame may hold anything, so long as it has a column ``domain``.
+        The samples. A DataFrame needs a column ``domain``, and may hold anything else.
     groups : array-like of shape (n_samples,), default=None
         The domains, for an X that cannot carry them. If given, X's are ignored.
+
+    Returns
+    -------
+    ndarray of shape (n_samples,)
+        The domains.
 
     Examples
     --------
@@ -66,24 +78,56 @@ class _DomainSplitter(BaseCrossValidator):
         """Return the training domains and the test domain of each split."""
 
     def split(
-        self, X: Any, y: Any = None, groups: Any = None
+        self,
+        X: Samples,
+        y: TagLists | ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the indices of the training and test samples of each split.
 
         Parameters
         ----------
         X : sentences, TokenMatrix or DataFrame
-        y : ignored
+            The samples, each with its domain unless `groups` is given.
+        y : None
+            Ignored.
         groups : array-like of shape (n_samples,), default=None
-            The domains, for an X that cannot carry them.
+            The domain of each sample, for an X that cannot carry domains.
+
+        Yields
+        ------
+        train : ndarray
+            The indices of the training samples.
+        test : ndarray
+            The indices of the test samples.
         """
         codes, names = _encode(X, groups)
         for sources, target in self._plan(names):
             train = np.array([name in sources for name in names])[codes]
             yield np.flatnonzero(train), np.flatnonzero(codes == names.index(target))
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """Return the number of splits, which depends on `X` or `groups`."""
+    def get_n_splits(
+        self,
+        X: Samples | None = None,
+        y: TagLists | ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> int:
+        """Return the number of splits, which depends on the domains.
+
+        Parameters
+        ----------
+        X : sentences, TokenMatrix or DataFrame
+            The samples, each with its domain unless `groups` is given.
+        y : None
+            Ignored.
+        groups : array-like of shape (n_samples,), default=None
+            The domain of each sample, for an X that cannot carry domains.
+
+        Returns
+        -------
+        int
+            The number of splits.
+        """
         return len(self._plan(_encode(X, groups)[1]))
 
 
@@ -115,7 +159,8 @@ class LeaveOneDomainOut(_DomainSplitter):
     """Test on each domain in turn, after training on all the others.
 
     A random split tests on text that is just like the training text, and so
-    favours settings that memorise it. This one favours settings that travel.
+    favours settings that memorise it. This one favours settings that carry over
+    to a new domain.
 
     Parameters
     ----------
