@@ -34,7 +34,7 @@ OWN = {
     "FeatureAugmenter": "adaptation:FeatureAugmenter",
     "FeatureIndex": "features._token._index:FeatureIndex",
     "GazeLabeler": "signals:GazeLabeler",
-    "Guesser": "contrastive._guesser:Guesser",
+    "Guesser": "contrastive._tagger._guesser:Guesser",
     "HMMTagger": "taggers:HMMTagger",
     "Head": "neural._architecture:Head",
     "HiddenLayerCRF": "adaptation._robust_encoder:HiddenLayerCRF",

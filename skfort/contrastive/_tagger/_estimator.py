@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 from skfort._utils import AnyCase, NonNegative, PositiveInt, progress
 from skfort._utils._lbfgs import lbfgs_steps
-from skfort.contrastive._guesser import Guesser, spelling_features
+from skfort.contrastive._tagger._guesser import Guesser, spelling_features
 from skfort.contrastive._tagger._guide import N_ROUNDS, guide_rounds
 from skfort.contrastive._tagger._objective import ContrastiveLoss
 from skfort.corpus import (
