@@ -7,8 +7,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from skfort._utils import check_parameters
-from skfort.contrastive._parser._input import HeadLists
-from skfort.corpus import Sentences, Weights, check_sentences, object_array
+from skfort.corpus import Sentences, TagLists, Weights, check_sentences, object_array
 from skfort.features import SentenceInputMixin
 from skfort.metrics import directed_attachment
 
@@ -38,7 +37,7 @@ class AdjacentParser(SentenceInputMixin, BaseEstimator):
     def __init__(self, head: Literal["next", "previous"] = "next") -> None:
         self.head = head
 
-    def fit(self, X: Sentences, y: HeadLists | None = None) -> Self:
+    def fit(self, X: Sentences, y: TagLists | None = None) -> Self:
         """Check the parameter and the sentences. There is nothing to learn.
 
         Parameters
@@ -77,7 +76,7 @@ class AdjacentParser(SentenceInputMixin, BaseEstimator):
         return object_array([[*range(2, n + 1), 0] if n else [] for n in lengths])
 
     def score(
-        self, X: Sentences, y: HeadLists, sample_weight: Weights | None = None
+        self, X: Sentences, y: TagLists, sample_weight: Weights | None = None
     ) -> float:
         """Return the directed attachment score.
 

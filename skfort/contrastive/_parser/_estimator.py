@@ -9,12 +9,12 @@ from sklearn.utils.validation import check_is_fitted
 from skfort._utils import AnyCase, PositiveInt, Range, check_parameters, checked
 from skfort.contrastive._parser._function_words import function_word_degrees
 from skfort.contrastive._parser._groups import group_sentences
-from skfort.contrastive._parser._input import HeadLists
 from skfort.contrastive._parser._likelihood import NEIGHBORHOODS, mean_log_probability
 from skfort.contrastive._parser._training import INITS, GrammarTrainer, TrainedGrammar
 from skfort.contrastive._parser._valence import with_unseen_tag
 from skfort.corpus import (
     Sentences,
+    TagLists,
     Vocabulary,
     Weights,
     check_sentences,
@@ -160,7 +160,7 @@ class ContrastiveParser(SentenceInputMixin, BaseEstimator):
         self.tol = tol
         self.verbose = verbose
 
-    def fit(self, X: Sentences, y: HeadLists | None = None) -> Self:
+    def fit(self, X: Sentences, y: TagLists | None = None) -> Self:
         """Learn a grammar.
 
         Parameters
@@ -254,7 +254,7 @@ class ContrastiveParser(SentenceInputMixin, BaseEstimator):
     def score(
         self,
         X: Sentences,
-        y: HeadLists | None = None,
+        y: TagLists | None = None,
         sample_weight: Weights | None = None,
     ) -> float:
         """Return directed attachment or, without `y`, a score that needs no trees.

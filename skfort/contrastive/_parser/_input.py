@@ -1,6 +1,6 @@
 """Prepare tagged text and treebanks for a parser."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from itertools import accumulate, compress
 
 import numpy as np
@@ -18,13 +18,11 @@ from skfort.corpus import (
 )
 from skfort.metrics import check_heads
 
-HeadLists = Iterable[Iterable[int | str | None]]
-
 
 def parser_input(
     X: Sentences,
     tags: TagLists,
-    heads: HeadLists | None = None,
+    heads: TagLists | None = None,
     *,
     punctuation: Collection[str],
     max_length: int | None = 10,
@@ -74,8 +72,9 @@ def parser_input(
     rows = check_aligned(tags, offsets, "tags")
     dropped = {punctuation} if isinstance(punctuation, str) else set(punctuation)
     if heads is None:
-        found = [getattr(s, "extras", {}).get("head") for s in sentences]
-        heads = found if found and all(row is not None for row in found) else None
+        columns = (getattr(s, "extras", {}).get("head") for s in sentences)
+        found = [column for column in columns if column is not None]
+        heads = found if 0 < len(found) == len(sentences) else None
     if heads is not None:
         gold = unflatten(check_heads(heads, offsets, "heads", "X").tolist(), offsets)
     short, trees = [], []

@@ -217,6 +217,7 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
     def _fit_features(
         self, X: Sentences, sentences: list[list[str]], words: list[str]
     ) -> None:
+        """Fit the spelling features, or take them from earlier steps of a pipeline."""
         self.features_ = None
         earlier = () if has_usual_features(X) else feature_steps(X)
         if self.spelling and self.features is None and earlier:
@@ -238,6 +239,7 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         self._guesser = Guesser(
             self.dictionary_, self.features_, text.words, text.counts
         )
+        # A word must keep every tag that y gives it, however implausible.
         needed = np.zeros((len(text.words), len(self.classes_)), bool)
         if labels is not None:
             stated = labels.allowed(self.classes_)

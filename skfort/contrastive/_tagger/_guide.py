@@ -60,12 +60,15 @@ def guide_rounds(
     Parameters
     ----------
     text : IndexedText
+        The training sentences.
     lexicon : Lexicon
+        The tags that each word of the text may take.
     prior : ndarray of shape (n_entries,)
-        Each word's tag probabilities.
+        Each word's tag probabilities, before any context is seen.
     guesser : Guesser
+        The source of the hints.
     given : ndarray or None
-        1 for each entry of ``lexicon.take(text.codes)`` that y permits, else 0.
+        1 for each entry of ``lexicon.take(text.codes)`` that y permits, and else 0.
     """
     # Tokens are sorted by word, so that the kernel reads a word's tokens in one run.
     # A cell is a pair of a token and one of its possible tags.
