@@ -6,22 +6,21 @@ The patterns here bring its words closer to those of tagged corpora.
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from itertools import accumulate, pairwise
-from typing import Any
 
 from skfort._utils import collector_paused, require
 from skfort.corpus import Sentence, flatten, language_code
 from skfort.io._files import FilePath, open_text
 
 _BLANK_LINE = re.compile(r"\n\s*\n")
-# Soft hyphens, direction marks, word joiners and control codes are not seen.
-_UNSEEN = re.compile(
+# Soft hyphens, direction marks, word joiners and control codes.
+_INVISIBLE = re.compile(
     "[\0-\b\x0e-\x1b\x7f\xad\u061c\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
 )
-_UNSPACED = "[\u3001-\u30ff\u3400-\u9fff\uff01-\uff60]"
-_WRAP_IN_UNSPACED = re.compile(rf"\n(?<={_UNSPACED}\n)[ \t]*(?={_UNSPACED})")
+_CJK = "[\u3001-\u30ff\u3400-\u9fff\uff01-\uff60]"
+_LINE_END_IN_CJK = re.compile(rf"\n(?<={_CJK}\n)[ \t]*(?={_CJK})")
 
 # \w leaves out the vowel signs of Indic scripts, and combining accents.
 _LETTER = r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u0e31-\u0e4e]"
@@ -31,14 +30,15 @@ TITLES = (
     *("Rep", "Rev", "Lt", "Col", "Capt", "Sgt", "vs"),
 )
 # Tokens whose punctuation ends no sentence: URLs, addresses, initials, titles.
-_UNBROKEN = rf"""
+_NO_SENTENCE_END = rf"""
     (?<![A-Za-z])(?ai:https?://|ftp://|www\.)
         (?:[^{_URL_STOP}]|\([^{_URL_STOP}]*\))+(?<![.,;:!?'’\]])
   | (?<![\w.+-])[\w.+-]{{1,64}}@[\w-]+(?:\.[\w-]+)+
   | (?<![\w.'’°-])(?:[A-HJ-Z]\.\Z|(?:[^\W\d_]\.){{2,8}}(?!\w))
   | \b(?:{"|".join(TITLES)})\.
 """
-_WHOLE = rf"""{_UNBROKEN}
+# Also mentions, hashtags, emoticons, times, exponents and runs of punctuation.
+_SINGLE_TOKEN = rf"""{_NO_SENTENCE_END}
   | (?<!\w)(?:@|\#(?!\d+\b)){_LETTER}+
   | (?<!\S)(?:[:;=]['-]?(?:[()]+|[DPp/])|<3+)(?!\w)
   | (?<![\w.,])\d+(?:[:/]\d+)+(?!\w)
@@ -50,7 +50,7 @@ _ELISION = r"| \b(?i:[cdjlmnst]|\w*qu|un|\w+ll|quest)['’](?=\w)"
 _CLITICS = {
     "eng": r"| (?<=\w)(?i:n['’]t|['’](?:s|m|d|re|ve|ll))\b",
     **dict.fromkeys(("cat", "fra", "ita"), _ELISION),
-    # The article, as in "tal-" and "is-", and "f'" or a word that ends as "ta'" does.
+    # Maltese articles ("tal-", "is-") and prepositions ("f'", "ta'").
     "mlt": r"| (?<![\w-])(?i:\w{0,5}[lċdnrstxzż]-(?=\w)|[bfmstx]['’]|\w*a['’](?!\w))",
 }
 # Corpora of these languages cut words at hyphens.
@@ -65,40 +65,44 @@ _QUOTATION = re.compile(r"""(["＂]|(?<![A-Za-z])')[^\n]*?\1""")
 
 def visible(text: str) -> str:
     """Return `text` without the characters that take no room on a page."""
-    return _UNSEEN.sub("", text).replace("\u200b", " ")
+    return _INVISIBLE.sub("", text).replace("\u200b", " ")
 
 
-def _stretches(paragraph: str) -> list[str]:
-    """Return what stands between white space."""
+def _chunks(paragraph: str) -> list[str]:
+    """Split a paragraph at white space. In Chinese and Japanese, line ends vanish."""
     if not paragraph.isprintable():
-        paragraph = _WRAP_IN_UNSPACED.sub("", visible(paragraph))
+        paragraph = _LINE_END_IN_CJK.sub("", visible(paragraph))
     return paragraph.split()
 
 
 def _mask(found: re.Match[str]) -> str:
+    """Overwrite a match with letters, so that ICU sees no full stop in it."""
     return found[0][0].ljust(len(found[0]), "x")
 
 
-def _cut(whole: re.Pattern[str], words: Any, stretch: str) -> tuple[str, ...]:
-    """Cut a stretch into `words`, but for its parts that are to stay `whole`."""
-    if stretch.isascii() and stretch.isalpha():
-        return (stretch,)
-    pieces = whole.split(stretch)
+def _tokenize(
+    single_token: re.Pattern[str], words: Callable[[str], Iterable[str]], chunk: str
+) -> tuple[str, ...]:
+    """Split a chunk with ICU's `words`, except where `single_token` matches."""
+    if chunk.isascii() and chunk.isalpha():
+        return (chunk,)
+    pieces = single_token.split(chunk)
     pieces[::2] = [" ".join(words(piece)) for piece in pieces[::2]]
     return tuple(" ".join(pieces).split())
 
 
-def _before_openers(text: str, ends: Iterable[int]) -> Iterator[int]:
-    """Move each end of a sentence back over the brackets and quotes that open the next.
+def _move_before_openers(text: str, ends: Iterable[int]) -> Iterator[int]:
+    """Move each sentence boundary in front of the opening brackets and quotes there.
 
-    ICU leaves every bracket and quote that touches a full stop with that stop.
+    ICU attaches every bracket or quote after a full stop to the sentence that ends,
+    even one that opens the next sentence.
     """
     pairs = cache(lambda: {found.start() for found in _QUOTATION.finditer(text)})
 
     def opens(place: int, is_spaced: bool) -> bool:
         mark = text[place]
         category = unicodedata.category(mark)
-        if is_spaced:  # Here “ closes in German, and ( is a sad face.
+        if is_spaced:  # Before a space, “ is a German closing quote and ( an emoticon.
             return category == "Ps" and not mark.isascii()
         return (
             place in pairs() if mark in _STRAIGHT_QUOTES else category in ("Ps", "Pi")
@@ -113,27 +117,29 @@ def _before_openers(text: str, ends: Iterable[int]) -> Iterator[int]:
 
 
 class Splitter:
-    """Cuts paragraphs into sentences, and those into tokens, in one language."""
+    """Splits paragraphs into sentences of tokens, by the rules of one language."""
 
     def __init__(self, language: str | None) -> None:
         self._breakers = require("icu4py.breakers", "text")
         try:
             self._code = language_code(language or "eng")
-        except ValueError:  # a name of the user's own, as the other readers allow
+        except ValueError:  # Like the other readers, accept any name for a language.
             self._code = "eng"
         hyphenated = "" if self._code in _CUT_AT_HYPHENS else _HYPHENATED
         clitics = _CLITICS.get(self._code, "")
-        whole = re.compile(f"({_WHOLE}{clitics}{hyphenated})", re.VERBOSE)
+        single_token = re.compile(f"({_SINGLE_TOKEN}{clitics}{hyphenated})", re.VERBOSE)
         words = partial(self._breakers.WordBreaker, locale=self._code)
-        # Most stretches between spaces have been seen before.
-        self._masked = cache(partial(re.compile(_UNBROKEN, re.VERBOSE).sub, _mask))
-        self._cut = cache(partial(_cut, whole, words))
+        # Most chunks recur, so each distinct one is processed once.
+        self._masked = cache(
+            partial(re.compile(_NO_SENTENCE_END, re.VERBOSE).sub, _mask)
+        )
+        self._tokenize = cache(partial(_tokenize, single_token, words))
 
     def __call__(self, paragraphs: Iterable[str]) -> list[list[str]]:
-        """Return sentences whose tokens hold every character that shows."""
-        rows = [_stretches(paragraph) for paragraph in paragraphs]
-        # One breaker serves all, as it is slow to make. An abbreviation can keep it
-        # from stopping at one line end, but not at two.
+        """Return the sentences. Every visible character ends up in some token."""
+        rows = [_chunks(paragraph) for paragraph in paragraphs]
+        # An ICU breaker is slow to make, so all paragraphs share one. After an
+        # abbreviation it may read past one line end, but it always stops at two.
         text = "\n\n".join(map(" ".join, rows))
         masked = "\n\n".join(" ".join(map(self._masked, row)) for row in rows)
         masked = _ARMENIAN_STOP.sub("։", masked)
@@ -141,11 +147,12 @@ class Splitter:
         found = self._breakers.SentenceBreaker(masked, f"{self._code}@ss=standard")
         sentences = []
         # ICU's own offsets count UTF-16 units, not characters.
-        ends = _before_openers(masked, accumulate(map(len, found)))
+        ends = _move_before_openers(masked, accumulate(map(len, found)))
         for start, stop in pairwise([0, *ends]):
-            if stretches := text[start:stop].split():
-                stretches[-1] += " "  # A letter and a full stop are no initial here.
-                sentences.append(flatten(map(self._cut, stretches)))
+            if chunks := text[start:stop].split():
+                # The space keeps a final "B." from being read as an initial.
+                chunks[-1] += " "
+                sentences.append(flatten(map(self._tokenize, chunks)))
         return sentences
 
 
@@ -167,13 +174,15 @@ def split_text(
     Parameters
     ----------
     text : str
+        One or more paragraphs.
     domain, language, task : str, default=None
-        Kept on each sentence. A language's ISO 639 code also chooses the rules for
-        abbreviations, clitics and hyphens, which are otherwise those of English.
+        Stored on each sentence. If `language` is an ISO 639 code, it also selects the
+        rules for abbreviations, clitics and hyphens. The default is English.
 
     Returns
     -------
     X : list of Sentence
+        The sentences, in order.
 
     See Also
     --------
@@ -210,14 +219,16 @@ def read_text(
     Parameters
     ----------
     path : str or path
-        Gzipped if it ends in ``.gz``.
+        The file. It is decompressed if its name ends in ``.gz``.
     domain, language, task : str, default=None
         As in `split_text`.
     encoding : str, default="utf-8"
+        The file's text encoding.
 
     Returns
     -------
     X : list of Sentence
+        The sentences, in order.
 
     Examples
     --------
