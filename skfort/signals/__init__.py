@@ -1,13 +1,20 @@
-"""By-products of writing and reading, turned into labels."""
+"""By-products of writing and reading, turned into labels.
 
-from skfort.signals._aggregation import MajorityVote
-from skfort.signals._agreement import Agreement, agreement
-from skfort.signals._annotations import merge_annotations, read_annotations
-from skfort.signals._dawid_skene import DawidSkene
-from skfort.signals._distant import DictionaryLabeler, ProjectionLabeler
-from skfort.signals._markup import MarkupBrackets, MarkupLabeler
-from skfort.signals._replay import KeystrokeReplay
-from skfort.signals._times import GazeLabeler, PauseLabeler, TimedWords
+Each kind of by-product has a folder: ``_timing`` for keystrokes and gaze, ``_distant``
+for mark-up, word lists and linked pages, and ``_annotators`` for several annotations of
+one text. A labeler is a transformer that writes ``extras["label"]``. The readers of
+these by-products' files are in `skfort.io`.
+"""
+
+from skfort.signals._annotators._aggregation import MajorityVote
+from skfort.signals._annotators._agreement import Agreement, agreement
+from skfort.signals._annotators._dawid_skene import DawidSkene
+from skfort.signals._annotators._merge import merge_annotations, read_annotations
+from skfort.signals._distant._dictionary import DictionaryLabeler
+from skfort.signals._distant._markup import MarkupBrackets, MarkupLabeler
+from skfort.signals._distant._projection import ProjectionLabeler
+from skfort.signals._timing._labelers import GazeLabeler, PauseLabeler, TimedWords
+from skfort.signals._timing._replay import KeystrokeReplay
 
 __all__ = [
     "Agreement",

@@ -1,9 +1,9 @@
-"""What the labellers share: finding a signal on sentences, and writing labels."""
+"""What the labelers share: finding a signal on sentences, and writing labels."""
 
 from collections.abc import Iterable
 from typing import Any
 
-from skfort.corpus import SCHEMES, Sentence, split_tags
+from skfort.corpus import SCHEMES, Sentence, complete_tag_set, split_tags
 
 
 def with_labels(sentences: Iterable[Any], rows: Iterable[Any]) -> list[Sentence]:
@@ -25,15 +25,20 @@ def meta_of(sentences: list[Any], key: str, advice: str) -> list[Any]:
 
 
 class SpanWriter:
-    """Writes single spans among unknown tags, in the scheme of `classes`."""
+    """Writes one span at a time into a row of unknown tags.
+
+    Where the span's type or extent leaves a choice, a token gets the set of all the
+    tags that it could have in `scheme`.
+    """
 
     def __init__(self, classes: Any, scheme: str) -> None:
-        self._scheme = scheme
+        self._scheme, classes = scheme, complete_tag_set(classes, scheme)
         self._parts = dict(zip(classes, split_tags(classes, scheme), strict=True))
         self.types = sorted({t for letter, t in self._parts.values() if letter != "O"})
         self._tags: dict[tuple[str, str | None], Any] = {}
 
     def _any_of(self, letters: str, kind: str | None) -> Any:
+        """Return the tag, or the set of tags, with one of these prefixes and a type."""
         if (letters, kind) not in self._tags:
             tags = frozenset(
                 tag
@@ -51,7 +56,10 @@ class SpanWriter:
         kind: str | None,
         is_whole: bool = True,
     ) -> None:
-        """Say that ``row[start:stop]`` is a span, or part of one. None is any type."""
+        """Mark ``row[start:stop]`` as a span of the type `kind`, or of any if None.
+
+        If `is_whole` is False, the span may extend beyond these tokens.
+        """
         first, middle, last, lone = list(SCHEMES.get(self._scheme, "IIII"))
         if not is_whole:
             lone += first + middle + last

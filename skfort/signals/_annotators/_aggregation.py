@@ -1,4 +1,4 @@
-"""One tagging out of several annotations."""
+"""Combining several annotations into one: the shared base, and majority vote."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, Self
@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import check_number, collector_paused
+from skfort._utils import BelowOne, check_parameters, collector_paused
 from skfort.corpus import (
     Sentence,
+    Sentences,
+    TagLists,
     batches,
     decode_tags,
     object_array,
@@ -18,34 +20,35 @@ from skfort.corpus import (
 )
 from skfort.features import SentenceTransformer
 from skfort.inference.chain import tag_masks, transition_table, viterbi
-from skfort.signals._votes import Ballots, Votes
+from skfort.signals._annotators._votes import Ballots, Votes
 
-# Gives the tag probabilities of some ballots.
-Chances = Callable[[Any], np.ndarray]
+# A function from the indices of some ballots to their tag probabilities.
+TagProbabilities = Callable[[Any], np.ndarray]
 
-BLOCK_SIZE = 1 << 18  # Probabilities at a time.
+BLOCK_SIZE = 1 << 18  # How many probabilities to hold in memory at a time.
 _TIE_BREAK = 1e-4
 
 
 class Aggregator(SentenceTransformer):
-    """Turns the tag probabilities that votes imply into tags, sets and weights."""
+    """The base of aggregators. A subclass turns votes into tag probabilities."""
 
     min_probability: float
 
-    def _chances(self, votes: Votes) -> Chances:
+    def _tag_probabilities(self, votes: Votes) -> TagProbabilities:
         raise NotImplementedError
 
-    def _start_fit(self, X: Any) -> Votes:
-        check_number(self.min_probability, "min_probability", below=1)
+    def _start_fit(self, X: Sentences) -> Votes:
+        check_parameters(self)
         votes = Votes.gather(X)
         if not len(votes.classes):
             raise ValueError("No token has a tag, so there is nothing to aggregate.")
         self.classes_, self.scheme_ = votes.classes, votes.scheme
         return votes
 
-    def _gather(self, X: Any) -> Votes:
+    def _gather(self, X: Sentences) -> Votes:
         check_is_fitted(self)
-        return Votes.gather(X, self.scheme_, list(self.classes_)).over(self.classes_)
+        votes = Votes.gather(X, self.scheme_, list(self.classes_))
+        return votes.with_classes(self.classes_)
 
     def _blocks(self, votes: Votes) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the tag probabilities of a few sentences' tokens, and their best tags.
@@ -53,7 +56,7 @@ class Aggregator(SentenceTransformer):
         A token that nobody tagged gets -1.
         """
         ballots, n_tags = votes.ballots, len(self.classes_)
-        chances = self._chances(votes)
+        probabilities_of = self._tag_probabilities(votes)
         voted = np.diff(ballots.choices.indptr) > 0
         ties = ballots.choices.copy()
         ties.data = _TIE_BREAK * _precedence(ballots)
@@ -61,42 +64,82 @@ class Aggregator(SentenceTransformer):
         for batch in batches(votes.offsets, 1 + BLOCK_SIZE // n_tags):
             offsets = votes.offsets[batch.start : batch.stop + 1]
             tokens, rows = pd.factorize(ballots.of_token[offsets[0] : offsets[-1]])
-            probabilities = chances(rows)
+            probabilities = probabilities_of(rows)
             scores = (probabilities + ties[rows].toarray()) * voted[rows, None]
             best = scores.argmax(axis=1)[tokens].astype(np.int32)
             if self.scheme_:
                 permitted = permitted_transitions(self.classes_, self.scheme_)
-                _repair(best, scores[tokens], offsets - offsets[0], permitted)
+                _repair_spans(best, scores[tokens], offsets - offsets[0], permitted)
             yield probabilities[tokens], np.where(voted[rows][tokens], best, -1)
 
     def _tags(self, indices: list[np.ndarray], votes: Votes) -> np.ndarray:
         flat = np.concatenate([np.empty(0, int), *indices])
         return decode_tags(object_array([*self.classes_, None]), flat, votes.offsets)
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the valid tagging with the most right tags to expect.
+    def predict(self, X: Sentences) -> np.ndarray:
+        """Choose the valid tagging with the highest expected number of correct tags.
 
-        Span tags are in `scheme_`. A token that nobody tagged gets None.
+        Parameters
+        ----------
+        X : list of Sentence
+            Sentences from `merge_annotations` or `read_annotations`.
+
+        Returns
+        -------
+        ndarray of lists of tags
+            Span tags are in `scheme_`. A token that nobody tagged gets None.
         """
         votes = self._gather(X)
         return self._tags([best for _, best in self._blocks(votes)], votes)
 
-    def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
-        """Fit, and return the tags of the same sentences."""
+    def fit_predict(self, X: Sentences, y: TagLists | None = None) -> np.ndarray:
+        """Fit, and return the tags of the same sentences.
+
+        Parameters
+        ----------
+        X : list of Sentence
+            Sentences from `merge_annotations` or `read_annotations`.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of lists of tags
+            As from `predict`.
+        """
         return self.fit(X).predict(X)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return one matrix of tag probabilities a sentence, in `classes_` order."""
+    def predict_proba(self, X: Sentences) -> np.ndarray:
+        """Estimate the probability of each tag for each token.
+
+        Parameters
+        ----------
+        X : list of Sentence
+            Sentences from `merge_annotations` or `read_annotations`.
+
+        Returns
+        -------
+        ndarray of ndarrays of shape (n_tokens, n_classes)
+            One matrix for each sentence, with columns in the order of `classes_`.
+        """
         votes = self._gather(X)
-        chances = self._chances(votes)(slice(None))
-        return unflatten(chances[votes.ballots.of_token], votes.offsets)
+        by_ballot = self._tag_probabilities(votes)(slice(None))
+        return unflatten(by_ballot[votes.ballots.of_token], votes.offsets)
 
-    def transform(self, X: Any) -> list[Sentence]:
-        """Return the sentences with three more `extras`.
+    def transform(self, X: Sentences) -> list[Sentence]:
+        """Add the aggregated tags, their weights and the alternatives to the sentences.
 
-        ``"label"`` is what `predict` gives, and ``"weight"`` its probability, or 0 for
-        None. ``"candidates"`` is the label or, if other tags reach `min_probability`,
-        the set of them all.
+        Parameters
+        ----------
+        X : list of Sentence
+            Sentences from `merge_annotations` or `read_annotations`.
+
+        Returns
+        -------
+        list of Sentence
+            Copies with three more ``extras``. ``"label"`` is what `predict` gives.
+            ``"weight"`` is that tag's probability, or 0 for None. ``"candidates"`` is
+            the label or, if other tags reach `min_probability`, the set of them all.
         """
         votes = self._gather(X)
         indices, weights, candidates = [], [], []
@@ -134,10 +177,10 @@ def _precedence(ballots: Ballots) -> np.ndarray:
     return 0.5**ranks
 
 
-def _repair(
+def _repair_spans(
     best: np.ndarray, scores: np.ndarray, offsets: np.ndarray, permitted: np.ndarray
 ) -> None:
-    """Give each sentence whose best tags are no valid spans its best valid tagging."""
+    """Where `best` has an invalid span, replace the sentence's tags by Viterbi's."""
     n_tags = len(permitted) - 1
     before, after = np.append(n_tags, best), np.append(best, n_tags)
     before[offsets] = after[offsets] = n_tags
@@ -154,7 +197,7 @@ def _repair(
         viterbi(rows, transitions, n_tags, masks, path, rows, path)
 
 
-def vote_shares(ballots: Ballots, n_tags: int) -> Chances:
+def vote_shares(ballots: Ballots, n_tags: int) -> TagProbabilities:
     """Return each tag's share of the votes, or equal shares where there are none."""
     counts = ballots.tally(n_tags)
 
@@ -181,6 +224,7 @@ class MajorityVote(Aggregator):
     Attributes
     ----------
     classes_ : ndarray
+        The tags.
     scheme_ : str or None
         The span scheme of the results, which is that of most annotations.
 
@@ -198,13 +242,26 @@ class MajorityVote(Aggregator):
     (['ADJ', 'NOUN'], 0.67, ['ADJ', 'NOUN'])
     """
 
-    def __init__(self, *, min_probability: float = 0.1) -> None:
+    def __init__(self, *, min_probability: BelowOne = 0.1) -> None:
         self.min_probability = min_probability
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the tags in sentences from `merge_annotations`."""
+    def fit(self, X: Sentences, y: TagLists | None = None) -> Self:
+        """Record the tags and the span scheme that the annotators use.
+
+        Parameters
+        ----------
+        X : list of Sentence
+            Sentences from `merge_annotations` or `read_annotations`.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted aggregator.
+        """
         self._start_fit(X)
         return self
 
-    def _chances(self, votes: Votes) -> Chances:
+    def _tag_probabilities(self, votes: Votes) -> TagProbabilities:
         return vote_shares(votes.ballots, len(self.classes_))

@@ -1,4 +1,4 @@
-"""Cutting replayed text into words and sentences, and timing each word."""
+"""Splitting replayed text into words and sentences, and timing each word."""
 
 import unicodedata
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from skfort._utils._jit import allocating_kernel, kernel
 from skfort.io import Key
-from skfort.signals._editor import (
+from skfort.signals._timing._editor import (
     CLOSER,
     DIGIT,
     JOINER,
@@ -17,8 +17,8 @@ from skfort.signals._editor import (
     SPACE,
     STOP,
     UNSEEN,
-    Events,
-    History,
+    EditHistory,
+    KeyEvents,
 )
 
 STOPS = ".!?…。！？؟।"
@@ -53,19 +53,19 @@ def _kind(character: str) -> int:
 
 
 @allocating_kernel
-def cut_words(
-    events: Events, history: History, text: np.ndarray, text_offsets: np.ndarray
+def tokenize(
+    events: KeyEvents, history: EditHistory, text: np.ndarray, text_offsets: np.ndarray
 ) -> tuple[np.ndarray, ...]:
-    """Cut the result of `edit` into tokens.
+    """Split the result of `edit` into tokens.
 
     Returns
     -------
     spelling : the code points of the tokens, with a space after each
     pause, duration, revisions, uncertain, opens_sentence : one value a token
-    token_offsets : the tokens of each session
+    token_offsets : where each session's tokens start
     """
     key, kind, _, _, _, press, release, offsets = events
-    onset, visit, deleted, adrift = history
+    onset, visit, deleted, unplaced = history
     n = text_offsets[-1]
     spelling = np.empty(2 * n, np.int32)
     pause, duration, revisions = np.empty(n), np.empty(n), np.empty(n, np.int32)
@@ -78,7 +78,7 @@ def cut_words(
         while start < len(line):
             if kind[line[start]] <= NEWLINE:
                 is_open = is_open and not has_stopped and kind[line[start]] != NEWLINE
-                start = _skip_repair(kind, adrift, line, start) + 1
+                start = _skip_repair(kind, unplaced, line, start) + 1
                 continue
             stop = _token_end(key, kind, line, start)
             earliest, n_deleted = line[start], 0
@@ -87,7 +87,7 @@ def cut_words(
                 event = line[index]
                 earliest = min(earliest, event)
                 n_deleted += deleted[event]
-                is_unsure = is_unsure or adrift[event]
+                is_unsure = is_unsure or unplaced[event]
                 spelling[n_points] = key[event]
                 n_points += 1
             spelling[n_points] = _SPACE
@@ -95,7 +95,7 @@ def cut_words(
             first = onset[earliest]
             end = release[earliest]
             for index in range(start, stop):
-                # A later return to the word is a revision, and no part of its duration.
+                # A later return to the word is a revision, and adds no duration.
                 if visit[line[index]] == visit[earliest]:
                     end = max(end, release[line[index]])
             pause[n_tokens] = np.nan
@@ -120,21 +120,21 @@ def cut_words(
 
 @kernel
 def _skip_repair(
-    kind: np.ndarray, adrift: np.ndarray, line: np.ndarray, index: int
+    kind: np.ndarray, unplaced: np.ndarray, line: np.ndarray, index: int
 ) -> int:
-    """Step over an "s" or a comma that was put into unseen text: it is no word."""
+    """Skip a short correction inside unseen text, such as an "s" or a comma."""
     if line[index] == UNSEEN:
         for stop in range(index + 1, min(index + _LONGEST_REPAIR + 2, len(line))):
             if line[stop] == UNSEEN:
                 return stop - 1
-            if kind[line[stop]] <= NEWLINE or not adrift[line[stop]]:
+            if kind[line[stop]] <= NEWLINE or not unplaced[line[stop]]:
                 break
     return index
 
 
 @kernel
 def _follows_a_key(key: np.ndarray, event: int, first: int) -> bool:
-    """Return whether the time before an event was spent in the midst of typing."""
+    """Tell whether a key of the same session and window came before this event."""
     event -= 1
     while event >= first and key[event] in (Key.OTHER.value, Key.CLICK.value):
         event -= 1

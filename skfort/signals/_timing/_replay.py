@@ -11,8 +11,8 @@ from skfort._utils import collector_paused
 from skfort.corpus import Sentence, flatten
 from skfort.features import SentenceTransformer
 from skfort.io import TITLES, Key, KeystrokeLog, WordLog
-from skfort.signals._editor import Events, History, edit
-from skfort.signals._words import CLOSERS, STOPS, cut_words, kinds_of
+from skfort.signals._timing._editor import EditHistory, KeyEvents, edit
+from skfort.signals._timing._tokenize import CLOSERS, STOPS, kinds_of, tokenize
 
 # Milliseconds. Keyboards start to repeat a held key after about half a second.
 _REPEAT_DELAY = 600
@@ -20,14 +20,16 @@ _LONGEST_HOLD = 2000
 
 
 class KeystrokeReplay(SentenceTransformer):
-    """Replay keystroke logs into sentences whose words know how they were typed.
+    """Replay keystroke logs into sentences, with the timing of each word.
 
-    The keys drive a small text editor, so deletions, arrows, selections and logged
-    caret positions shape the text as they did for the typist. After a click with no
-    logged position the caret may be anywhere. What is typed then is put after the
-    text so far and marked as uncertain up to the end of its sentence, and backspaces
-    that would reach older text are ignored. So is a repair of up to four characters
-    with no space, such as an "s", between two such jumps.
+    The keys drive a small text editor. So deletions, arrow keys, selections and logged
+    caret positions change the text as they did for the typist.
+
+    After a click with no logged position, the caret may be anywhere. What is typed
+    next is put after the text so far, and marked as uncertain to the end of its
+    sentence. Backspaces that would reach the older text are ignored. So is a
+    correction of up to four characters with no space, such as an "s", between two
+    such clicks.
 
     Each sentence has ``meta["typist"]``, ``meta["session"]`` and these ``extras``:
 
@@ -59,12 +61,36 @@ class KeystrokeReplay(SentenceTransformer):
     (Sentence(['go', 'on']), [None, 650.0], [0, 1])
     """
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Do nothing: replay learns nothing."""
+    def fit(self, X: Iterable[KeystrokeLog | WordLog], y: object = None) -> Self:
+        """Do nothing, because replay has nothing to learn.
+
+        Parameters
+        ----------
+        X : list of KeystrokeLog or WordLog
+            Ignored.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The transformer.
+        """
         return self
 
     def transform(self, X: Iterable[KeystrokeLog | WordLog]) -> list[Sentence]:
-        """Return the sentences of all logs, in order."""
+        """Replay the logs.
+
+        Parameters
+        ----------
+        X : list of KeystrokeLog or WordLog
+            Logs from `skfort.io.read_keystrokes`.
+
+        Returns
+        -------
+        list of Sentence
+            The sentences of all logs, in order.
+        """
         sentences = []
         for kind, group in groupby(X if isinstance(X, Iterable) else [X], type):
             logs: list[Any] = list(group)
@@ -72,7 +98,7 @@ class KeystrokeReplay(SentenceTransformer):
                 with collector_paused():
                     sentences += _replay(logs)
             elif kind is WordLog:
-                sentences += flatten(map(_cut_sentences, logs))
+                sentences += flatten(map(_split_word_log, logs))
             else:
                 raise TypeError(
                     f"KeystrokeReplay takes logs, but was given a {kind.__name__}. "
@@ -98,20 +124,21 @@ def _replay(logs: Sequence[KeystrokeLog]) -> list[Sentence]:
 
     key, shift = joined("key", np.int32), joined("shift", bool)
     press, release = joined("press", np.float64), joined("release", np.float64)
-    is_held = _repeats_unseen(key, press, release)
+    is_held = _has_unlogged_repeats(key, press, release)
     _fill_releases(press, release, offsets)
     position = joined("position", np.int32)
-    events = Events(
+    events = KeyEvents(
         key, kinds_of(key), shift, position, is_held, press, release, offsets
     )
-    history = History.blank(len(key))
-    spelling, pause, duration, revisions, uncertain, opens, token_offsets = cut_words(
+    onset, visit, deleted = np.zeros((3, len(key) + 1), np.int32)
+    history = EditHistory(onset, visit, deleted, np.zeros(len(key) + 1, bool))
+    spelling, pause, duration, revisions, uncertain, opens, token_offsets = tokenize(
         events, history, *edit(events, history)
     )
     words = spelling.astype("<u4").tobytes().decode("utf-32-le").split(" ")
     extras = {
-        "pause": _listed(pause),
-        "duration": _listed(duration),
+        "pause": _to_list(pause),
+        "duration": _to_list(duration),
         "revisions": revisions.tolist(),
         "uncertain": uncertain.tolist(),
     }
@@ -128,11 +155,11 @@ def _replay(logs: Sequence[KeystrokeLog]) -> list[Sentence]:
 
 
 def _follows_a_title(words: Sequence[str], index: int) -> bool:
-    """Tell whether a word comes after one such as "Mr.", whose stop ends nothing."""
+    """Tell whether a word follows a title such as "Mr.", which ends no sentence."""
     return index > 1 and words[index - 1] == "." and words[index - 2] in TITLES
 
 
-def _repeats_unseen(
+def _has_unlogged_repeats(
     key: np.ndarray, press: np.ndarray, release: np.ndarray
 ) -> np.ndarray:
     """Return which deleting or moving keys were held down, yet logged only once."""
@@ -159,11 +186,11 @@ def _fill_releases(press: np.ndarray, release: np.ndarray, offsets: np.ndarray) 
         np.copyto(release[at], press[at] + usual, where=~is_known[at])
 
 
-def _cut_sentences(log: WordLog) -> list[Sentence]:
+def _split_word_log(log: WordLog) -> list[Sentence]:
     pause = log.press - np.append(np.nan, log.release[:-1])
     extras = {
-        "pause": _listed(pause),
-        "duration": _listed(log.release - log.press),
+        "pause": _to_list(pause),
+        "duration": _to_list(log.release - log.press),
         **log.extras,
         # A word that starts well before the last one ends was put in elsewhere.
         "uncertain": (pause < -_LONGEST_HOLD).tolist(),
@@ -178,7 +205,7 @@ def _cut_sentences(log: WordLog) -> list[Sentence]:
     return [_sentence(log, log.words, extras, slice(*bound)) for bound in bounds]
 
 
-def _listed(times: np.ndarray) -> list[float | None]:
+def _to_list(times: np.ndarray) -> list[float | None]:
     """Return times to the microsecond, with None for NaN."""
     values = times.round(3).tolist()
     for index in np.flatnonzero(np.isnan(times)).tolist():

@@ -1,16 +1,17 @@
 """Tags and brackets from the spans that links, bold and italics cover."""
 
 from collections.abc import Iterator, Sequence
-from numbers import Integral
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from sklearn.utils import Tags, check_scalar
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import as_list, check_option
+from skfort._utils import ParameterError, PositiveInt, as_list, check_parameters
 from skfort.corpus import (
     Labels,
     Sentence,
+    Sentences,
+    TagLists,
     check_sentences,
     complete_tag_set,
     detect_scheme,
@@ -19,18 +20,19 @@ from skfort.corpus import (
 from skfort.features import SentenceTransformer
 from skfort.signals._labels import SpanWriter, meta_of, with_labels
 
-_KINDS = ("link", "bold", "italic")
+Kind = Literal["link", "bold", "italic"]
 
 
 class _MarkupTransformer(SentenceTransformer):
-    """Chooses among the spans in ``meta["markup"]``."""
+    """The base of transformers that read some kinds of span from the mark-up."""
 
-    kinds: str | Sequence[str]
+    kinds: Kind | Sequence[Kind]
 
     def _kinds(self) -> list[str]:
-        kinds = as_list(self.kinds)
-        for kind in kinds or [""]:
-            check_option(kind, "Each of kinds", _KINDS)
+        """Check the parameters, and return `kinds` as a list."""
+        check_parameters(self)
+        if not (kinds := as_list(self.kinds)):
+            raise ParameterError("kinds is empty. Name 'link', 'bold' or 'italic'.")
         return kinds
 
     def _spans(self, sentences: list[Any]) -> Iterator[list[tuple[int, int, str]]]:
@@ -50,8 +52,8 @@ class _MarkupTransformer(SentenceTransformer):
 class MarkupLabeler(_MarkupTransformer):
     """Turn links, bold and italics into partial span tags.
 
-    Whoever links "New York" says where a name begins and ends, though not what it
-    names. Authors leave most names unlinked, so the rest of the text stays unknown.
+    An author who links "New York" shows where a name begins and ends, but not its
+    type. Most names are not linked, so the tags of all other words stay unknown.
 
     What the tags say depends on the `y` given to `fit`:
 
@@ -67,12 +69,14 @@ class MarkupLabeler(_MarkupTransformer):
     Parameters
     ----------
     kinds : str or list of {"link", "bold", "italic"}, default="link"
+        The kinds of mark-up to use.
     max_length : int, default=6
         Spans of more tokens are ignored, as are those that overlap an earlier one.
 
     Attributes
     ----------
     classes_ : ndarray
+        The tags that the labels are made of.
     scheme_ : str
         The span scheme of `y`, in which the tags are written.
 
@@ -91,14 +95,26 @@ class MarkupLabeler(_MarkupTransformer):
     """
 
     def __init__(
-        self, kinds: str | Sequence[str] = "link", *, max_length: int = 6
+        self, kinds: Kind | Sequence[Kind] = "link", *, max_length: PositiveInt = 6
     ) -> None:
         self.kinds = kinds
         self.max_length = max_length
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Note the tags of the main task, if there is one. X needs no mark-up."""
-        check_scalar(self.max_length, "max_length", Integral, min_val=1)
+    def fit(self, X: Sentences, y: TagLists | None = None) -> Self:
+        """Record the tags and the span scheme of the main task, if there is one.
+
+        Parameters
+        ----------
+        X : list of sentences
+            The main task's sentences. They need no mark-up.
+        y : list of lists of tags, default=None
+            Their entity or chunk tags. With None, spans are labelled by their kind.
+
+        Returns
+        -------
+        self
+            The fitted labeler.
+        """
         tags: Any = [f"B-{kind}" for kind in self._kinds()]
         scheme: str | None = "IOB2"
         if y is not None:
@@ -113,32 +129,52 @@ class MarkupLabeler(_MarkupTransformer):
         self._is_auxiliary = y is None
         return self
 
-    def transform(self, X: Any) -> list[Sentence]:
-        """Return the sentences with ``extras["label"]`` added."""
+    def transform(self, X: Sentences) -> list[Sentence]:
+        """Label the tokens that mark-up covers.
+
+        Parameters
+        ----------
+        X : list of Sentence
+            Sentences with ``meta["markup"]``, as from `skfort.io.read_html`.
+
+        Returns
+        -------
+        list of Sentence
+            Copies with ``extras["label"]``: a tag, a set of tags or None a token.
+        """
         check_is_fitted(self)
         sentences = check_sentences(X)
         writer = SpanWriter(self.classes_, self.scheme_)
-        phrase = next((kind for kind in writer.types if kind.upper() == "NP"), None)
+        noun_phrase = next(
+            (kind for kind in writer.types if kind.upper() == "NP"), None
+        )
         rows = []
         for sentence, spans in zip(sentences, self._spans(sentences), strict=True):
             row: list[Any] = [None] * len(sentence)
-            free = 0
+            previous_stop = 0
             for start, stop, kind in spans:
-                if start < free or stop - start > self.max_length:
+                if start < previous_stop or stop - start > self.max_length:
                     continue
                 if self._is_auxiliary:
                     writer.write(row, start, stop, kind)
-                elif not _is_name(sentence[start:stop], start, strictly=bool(phrase)):
+                elif not _is_name(
+                    sentence[start:stop], start, strictly=bool(noun_phrase)
+                ):
                     continue
                 else:
-                    writer.write(row, start, stop, phrase, is_whole=not phrase)
-                free = stop
+                    writer.write(
+                        row, start, stop, noun_phrase, is_whole=not noun_phrase
+                    )
+                previous_stop = stop
             rows.append(row)
         return with_labels(sentences, rows)
 
 
 def _is_name(words: list[str], start: int, strictly: bool) -> bool:
-    """Tell a name by its capitals: on every word, or on the first and the last."""
+    """Guess from capitals whether a span is a name.
+
+    The first and last words must be capitalised or, with `strictly`, all words.
+    """
     if (start, len(words)) == (0, 1) or not {",", "("}.isdisjoint(words):
         return False
     initials = [word[:1] for word in (words if strictly else (words[0], words[-1]))]
@@ -146,15 +182,16 @@ def _is_name(words: list[str], start: int, strictly: bool) -> bool:
 
 
 class MarkupBrackets(_MarkupTransformer):
-    """Turn links, bold and italics into brackets that bind a parser's trees.
+    """Turn links, bold and italics into brackets that constrain a parser's trees.
 
-    A marked stretch of text is nearly always a phrase or its head part. Spans that
-    bind nothing (one word, or the whole sentence) are left out, and so is one that
-    crosses an earlier one.
+    Marked text is nearly always a phrase, or the part of one around its head. A span of
+    one word or of the whole sentence constrains nothing, and is left out. So is a span
+    that crosses an earlier one.
 
     Parameters
     ----------
     kinds : str or list of {"link", "bold", "italic"}, default=all three
+        The kinds of mark-up to use.
 
     See Also
     --------
@@ -171,16 +208,42 @@ class MarkupBrackets(_MarkupTransformer):
     [(1, 3)]
     """
 
-    def __init__(self, kinds: str | Sequence[str] = _KINDS) -> None:
+    def __init__(
+        self, kinds: Kind | Sequence[Kind] = ("link", "bold", "italic")
+    ) -> None:
         self.kinds = kinds
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Check `kinds`. There is nothing to learn."""
+    def fit(self, X: Sentences, y: TagLists | None = None) -> Self:
+        """Check the parameters. There is nothing to learn.
+
+        Parameters
+        ----------
+        X : list of sentences
+            Ignored.
+        y : list of lists of tags, default=None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The transformer.
+        """
         self._kinds()
         return self
 
-    def transform(self, X: Any) -> list[Sentence]:
-        """Return the sentences with their spans added to ``meta["brackets"]``."""
+    def transform(self, X: Sentences) -> list[Sentence]:
+        """Add a bracket for each marked span.
+
+        Parameters
+        ----------
+        X : list of Sentence
+            Sentences with ``meta["markup"]``, as from `skfort.io.read_html`.
+
+        Returns
+        -------
+        list of Sentence
+            Copies with ``(start, stop)`` pairs added to ``meta["brackets"]``.
+        """
         sentences = check_sentences(X)
         copies = [
             s.copy() if isinstance(s, Sentence) else Sentence(s) for s in sentences

@@ -1,9 +1,12 @@
-"""A text editor that is fed a log's keys.
+"""A text editor that replays the keys of a log.
 
-The text is a gap buffer of event numbers, so each character remembers the key that
-typed it. Where the log does not say where the caret went, as after a click, the text
-so far is set aside whole and a new *piece* starts. Unseen text surrounds a piece, so
-deleting or walking past its ends cannot harm what is known.
+The text is a gap buffer of event numbers, so each character can be traced to the key
+that typed it.
+
+Sometimes the log does not say where the caret went, as after a click. The editor then
+freezes the text so far, and starts a new *piece* after it. It assumes that unseen text
+surrounds such a piece. So deleting or moving past the ends of the piece cannot damage
+the frozen text.
 """
 
 from typing import NamedTuple
@@ -13,47 +16,46 @@ import numpy as np
 from skfort._utils._jit import allocating_kernel, kernel
 from skfort.io import Key
 
-# What a character does in the text. Other events are of no kind.
+# The kinds of character. An event that types nothing has `NO_KIND`.
 NO_KIND, SPACE, NEWLINE, LETTER, DIGIT, JOINER, STOP, CLOSER, SIGN = range(9)
 UNSEEN = -1  # In the text: a character that the log does not show.
 
-# The editor's state. `_LEFT` and `_RIGHT` bound the gap, and `_START` the piece.
-_START, _LEFT, _RIGHT, _ANCHOR, _FLOATING, _DELETED, _ATTEMPT = range(7)
+# The slots of the editor's state array.
+_START = 0  # Where the current piece starts.
+_LEFT, _RIGHT = 1, 2  # The ends of the gap. `_LEFT` is the caret.
+_ANCHOR = 3  # The other end of the selection.
+_IS_DETACHED = 4  # Whether the piece's place in the text is unknown.
+_DELETED = 5  # Deleted characters that no word has been charged with yet.
+_WORD_ONSET = 6  # The first key of the word that is being typed.
 _NONE = -1
-# Lines wrap where the log cannot see it, but a paragraph this short is one line.
+# A log does not show where lines wrap, but a paragraph this short is surely one line.
 _SHORT_LINE = 60
 
 
-class Events(NamedTuple):
+class KeyEvents(NamedTuple):
     """The logs of several sessions, end to end."""
 
     key: np.ndarray
     kind: np.ndarray  # One longer, so that `kind[UNSEEN]` is `NO_KIND`.
     shift: np.ndarray
     position: np.ndarray
-    is_held: np.ndarray  # Whether the key repeated, and the log does not say how often.
+    is_held: np.ndarray  # Whether the key repeated an unknown number of times.
     press: np.ndarray
     release: np.ndarray
     offsets: np.ndarray
 
 
-class History(NamedTuple):
+class EditHistory(NamedTuple):
     """What the editor notes about each event that types a character."""
 
-    onset: np.ndarray  # The first key of the attempt at its word.
-    visit: np.ndarray  # How often the caret had been moved.
+    onset: np.ndarray  # The first key of its word, including false starts.
+    visit: np.ndarray  # How many times the caret had been moved before it.
     revisions: np.ndarray  # How many characters were deleted at its place.
-    adrift: np.ndarray  # Whether the place of its sentence is unknown.
-
-    @classmethod
-    def blank(cls, n_events: int) -> "History":
-        """Return room for the notes."""
-        onset, visit, revisions = np.zeros((3, n_events + 1), np.int32)
-        return cls(onset, visit, revisions, np.zeros(n_events + 1, bool))
+    unplaced: np.ndarray  # Whether the place of its sentence is unknown.
 
 
 @allocating_kernel
-def edit(events: Events, history: History) -> tuple[np.ndarray, np.ndarray]:
+def edit(events: KeyEvents, history: EditHistory) -> tuple[np.ndarray, np.ndarray]:
     """Return the events that typed the final texts, and the offsets of the texts."""
     offsets = events.offsets
     text = np.empty(2 * offsets[-1] + len(offsets), np.int32)
@@ -82,41 +84,45 @@ def edit(events: Events, history: History) -> tuple[np.ndarray, np.ndarray]:
 def _run(
     buffer: np.ndarray,
     state: np.ndarray,
-    events: Events,
-    history: History,
+    events: KeyEvents,
+    history: EditHistory,
     first: int,
     stop: int,
     has_positions: bool,
 ) -> None:
+    """Replay the events from `first` to `stop`, which are one session."""
     key, kind, position = events.key, events.kind, events.position
-    onset, visit, revisions, adrift = history
-    is_lost = is_adrift = False
+    onset, visit, revisions, unplaced = history
+    is_caret_lost = is_unplaced = False
     n_moves = 0
     for event in range(first, stop):
         code = key[event]
         if Key.ALT.value <= code <= 0 or code == Key.AWAY.value:
             continue
         if code == Key.CLICK.value or code == Key.UNDO.value:
-            is_lost = True
+            is_caret_lost = True
             continue
         caret = state[_LEFT]
         if position[event] >= 0:
-            if position[event] != caret or is_lost:
+            if position[event] != caret or is_caret_lost:
                 state[_ANCHOR] = _NONE
             _move(buffer, state, position[event])
-        elif is_lost and not has_positions and _length(buffer, state):
+        elif is_caret_lost and not has_positions and _length(buffer, state):
             _start_piece(buffer, state)
-            is_adrift = True
-        is_lost = False
+            is_unplaced = True
+        is_caret_lost = False
         if state[_LEFT] != caret or Key.SELECT_ALL.value <= code <= Key.LEFT.value:
             n_moves += 1
-            state[_DELETED], state[_ATTEMPT] = 0, _NONE
+            state[_DELETED], state[_WORD_ONSET] = 0, _NONE
         if code > 0 or code == Key.PASTE.value:
             _erase_selection(buffer, state, kind, revisions)
             before = kind[buffer[state[_LEFT] - 1]] if state[_LEFT] else NO_KIND
             if kind[event] == NEWLINE or (kind[event] == SPACE and before == STOP):
-                is_adrift = False
-            visit[event], adrift[event] = n_moves, is_adrift and state[_FLOATING] == 1
+                is_unplaced = False
+            visit[event], unplaced[event] = (
+                n_moves,
+                is_unplaced and state[_IS_DETACHED] == 1,
+            )
             onset[event] = _onset(state, key, kind, event, first)
             if kind[event] > NEWLINE:
                 revisions[event], state[_DELETED] = state[_DELETED], 0
@@ -128,30 +134,32 @@ def _run(
                 state[_ANCHOR] = min(max(target, state[_START]), _length(buffer, state))
             _erase_selection(buffer, state, kind, revisions)
         else:
-            is_lost = not _navigate(buffer, state, kind, code, events.shift[event])
-        is_lost = is_lost or events.is_held[event]
+            is_caret_lost = not _navigate(
+                buffer, state, kind, code, events.shift[event]
+            )
+        is_caret_lost = is_caret_lost or events.is_held[event]
 
 
 @kernel
 def _onset(
     state: np.ndarray, key: np.ndarray, kind: np.ndarray, event: int, first: int
 ) -> int:
-    """Return the key that began the word, be it shift or a letter since deleted."""
+    """Return the word's first key, which may be shift or a letter deleted since."""
     onset = event
     while onset > first and Key.ALT.value <= key[onset - 1] < 0:
         onset -= 1
     if kind[event] != LETTER and kind[event] != DIGIT:
-        state[_ATTEMPT] = _NONE
+        state[_WORD_ONSET] = _NONE
         return onset
-    if state[_ATTEMPT] == _NONE:
-        state[_ATTEMPT] = onset
-    return state[_ATTEMPT]
+    if state[_WORD_ONSET] == _NONE:
+        state[_WORD_ONSET] = onset
+    return state[_WORD_ONSET]
 
 
 @kernel
 def _clear(buffer: np.ndarray, state: np.ndarray) -> None:
-    state[_START] = state[_LEFT] = state[_FLOATING] = state[_DELETED] = 0
-    state[_ANCHOR] = state[_ATTEMPT] = _NONE
+    state[_START] = state[_LEFT] = state[_IS_DETACHED] = state[_DELETED] = 0
+    state[_ANCHOR] = state[_WORD_ONSET] = _NONE
     state[_RIGHT] = len(buffer)
 
 
@@ -187,14 +195,14 @@ def _move(buffer: np.ndarray, state: np.ndarray, target: int) -> None:
 @kernel
 def _start_piece(buffer: np.ndarray, state: np.ndarray) -> None:
     _move(buffer, state, _length(buffer, state) + 1)
-    state[_START], state[_ANCHOR], state[_FLOATING] = state[_LEFT], _NONE, 1
+    state[_START], state[_ANCHOR], state[_IS_DETACHED] = state[_LEFT], _NONE, 1
 
 
 @kernel
 def _erase_selection(
     buffer: np.ndarray, state: np.ndarray, kind: np.ndarray, revisions: np.ndarray
 ) -> None:
-    """Delete from the anchor to the caret, and count that towards the word there."""
+    """Delete from the anchor to the caret, and count it as revising the word there."""
     anchor, state[_ANCHOR] = state[_ANCHOR], _NONE
     if anchor == _NONE:
         return
@@ -206,7 +214,7 @@ def _erase_selection(
     for index in range(start, state[_LEFT]):
         state[_DELETED] += 1 + revisions[buffer[index]]
         if kind[buffer[index]] <= NEWLINE:
-            state[_ATTEMPT] = _NONE
+            state[_WORD_ONSET] = _NONE
     state[_LEFT] = start
     if start and kind[buffer[start - 1]] > NEWLINE:
         revisions[buffer[start - 1]] += state[_DELETED]
@@ -266,7 +274,7 @@ def _navigate(
             return False
     elif code >= Key.WORD_RIGHT.value:
         target = _target(buffer, state, kind, code)
-        if not state[_FLOATING]:
+        if not state[_IS_DETACHED]:
             target = min(max(target, start), end)
         elif not start <= target <= end and (is_selecting or not is_arrow):
             return False
@@ -285,7 +293,7 @@ def _far_target(
 ) -> int:
     """Return where home, end, up or down leads, if that is certain."""
     caret, end = state[_LEFT], _length(buffer, state)
-    if state[_FLOATING]:
+    if state[_IS_DETACHED]:
         return _NONE
     if code == Key.TEXT_START.value or code == Key.TEXT_END.value:
         return 0 if code == Key.TEXT_START.value else end

@@ -1,4 +1,4 @@
-"""Lining several annotations up with one text."""
+"""Aligning several annotations with one text."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,25 +6,32 @@ from numbers import Integral
 from os import PathLike, fspath
 from typing import Any
 
-from skfort._utils import as_pandas, collector_paused
-from skfort.corpus import Sentence, check_aligned, check_sentences, offsets_of
+from skfort._utils import Table, as_pandas, checked, collector_paused
+from skfort.corpus import (
+    Sentence,
+    Sentences,
+    check_aligned,
+    check_sentences,
+    offsets_of,
+)
 from skfort.io import read_conll
 
 Tokens = tuple[str, ...]
 
 
 class _MismatchError(ValueError):
-    """An annotation leaves the text at the sentence `position`."""
+    """An annotation stops matching the text, at the sentence with index `position`."""
 
     def __init__(self, message: str, position: int = 0) -> None:
         super().__init__(message)
         self.position = position
 
 
+@checked
 @collector_paused()
 def merge_annotations(
-    annotations: Mapping[Any, Any] | Sequence[Any],
-    X: Any = None,
+    annotations: Mapping[Any, Any] | Sequence[Any] | Table,
+    X: Sentences | None = None,
     *,
     union: bool = False,
 ) -> list[Sentence]:
@@ -45,14 +52,16 @@ def merge_annotations(
 
         A skipped token has the tag None. Span schemes may differ.
     X : sentences, default=None
-        The text. None takes that of the longest ``(sentences, tags)``.
+        The text. None takes the sentences of the longest ``(sentences, tags)``.
     union : bool, default=False
-        Add the sentences that the text lacks, for annotators of whom none saw it all.
-        A sentence that someone edited then passes as a new one.
+        Whether to add sentences that the text lacks, instead of raising an error. Use
+        it if no annotator saw every sentence. A sentence that someone edited then
+        counts as a new one.
 
     Returns
     -------
     list of Sentence
+        Copies of the sentences, with ``meta["annotations"]``.
 
     Examples
     --------
@@ -67,9 +76,9 @@ def merge_annotations(
         if len(corpora) < len(named):
             raise ValueError("Pass the sentences that the tags belong to as X.")
         longest = max(corpora, key=lambda name: len(corpora[name][0]))
-        text = _Text(corpora[longest][0], f"annotator {longest!r}")
+        text = _AnnotatedText(corpora[longest][0], f"annotator {longest!r}")
     else:
-        text = _Text(check_sentences(X), "X")
+        text = _AnnotatedText(check_sentences(X), "X")
     n_given, mismatches = len(text.sentences), []
     for name, annotation in named.items():
         try:
@@ -87,14 +96,14 @@ def merge_annotations(
 
 
 def read_annotations(
-    paths: Mapping[Any, Any] | Iterable[Any],
+    paths: Mapping[Any, str | PathLike[str]] | Iterable[str | PathLike[str]],
     column: int | str = -1,
     *,
-    X: Any = None,
+    X: Sentences | None = None,
     union: bool = False,
     **options: Any,
 ) -> list[Sentence]:
-    """Read one CoNLL file an annotator, and merge them.
+    """Read a CoNLL file from each annotator, and merge them.
 
     A file may leave sentences out, and has ``_`` for a token without a tag.
 
@@ -103,14 +112,18 @@ def read_annotations(
     paths : dict of annotator to path, or list of paths
         In a list, each path is also its annotator's name.
     column : int or str, default=-1
-    X, union
-        As for `merge_annotations`.
+        The column that holds the tags.
+    X : sentences, default=None
+        The text, as in `merge_annotations`.
+    union : bool, default=False
+        Whether to add sentences that the text lacks, as in `merge_annotations`.
     **options
-        For `skfort.io.read_conll`.
+        Passed on to `skfort.io.read_conll`.
 
     Returns
     -------
     list of Sentence
+        The sentences, with ``meta["annotations"]``.
 
     Examples
     --------
@@ -178,7 +191,7 @@ def _indexed(name: str, annotation: Any, n_sentences: int) -> list[tuple[int, An
     return [(i, annotation[i]) for i in sorted(annotation) if annotation[i] is not None]
 
 
-class _Text:
+class _AnnotatedText:
     """Copies of the sentences, which collect their annotations."""
 
     def __init__(self, sentences: Iterable[list[str]], source: str) -> None:
@@ -188,7 +201,7 @@ class _Text:
         for sentence in sentences:
             self._add(sentence)
         self._by_letters: dict[str, int] = {}
-        self._n_spelt = 0
+        self._n_indexed = 0
 
     def _add(self, tokens: list[str]) -> int:
         sentence = tokens.copy() if isinstance(tokens, Sentence) else Sentence(tokens)
@@ -219,7 +232,7 @@ class _Text:
                 )
 
     def locate(self, name: str, sentences: list[Any], union: bool) -> list[int]:
-        """Return each sentence's index. One that repeats takes the next free copy."""
+        """Find each sentence in the text. A repeated one takes the next unused copy."""
         free: dict[Tokens, list[int]] = {}
         indices, expected = [], 0
         for number, sentence in enumerate(sentences):
@@ -228,9 +241,11 @@ class _Text:
             if copies := free[key]:
                 index = copies.pop(bisect_left(copies, expected) % len(copies))
             else:
-                twin = None if key in self.copies else self._same_letters(sentence)
-                if twin is not None or not union:
-                    near = expected if twin is None else twin
+                retokenized = (
+                    None if key in self.copies else self._same_letters(sentence)
+                )
+                if retokenized is not None or not union:
+                    near = expected if retokenized is None else retokenized
                     raise self._mismatch(name, number, sentence, near)
                 index = self._add(sentence)
             indices.append(index)
@@ -238,10 +253,10 @@ class _Text:
         return indices
 
     def _same_letters(self, sentence: list[str]) -> int | None:
-        """Return a sentence that differs only in where its tokens end."""
-        for index in range(self._n_spelt, len(self.sentences)):
+        """Find a sentence of the text that differs only in its tokenisation."""
+        for index in range(self._n_indexed, len(self.sentences)):
             self._by_letters.setdefault("".join(self.sentences[index]), index)
-        self._n_spelt = len(self.sentences)
+        self._n_indexed = len(self.sentences)
         return self._by_letters.get("".join(sentence))
 
     def _mismatch(

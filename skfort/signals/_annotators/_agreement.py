@@ -1,4 +1,4 @@
-"""How far annotators agree, and on what they do not."""
+"""Measures of agreement between annotators."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,31 +7,33 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skfort.corpus import find_spans, select_rows
-from skfort.signals._votes import Votes, table
+from skfort.corpus import Sentences, Tag, find_spans, select_rows
+from skfort.signals._annotators._votes import Votes, crosstab
 
 
 @dataclass(frozen=True, eq=False)
 class Agreement:
-    """What `agreement` finds, over the tokens that at least two annotators tagged.
+    """The result of `agreement`, over tokens that two or more annotators tagged.
 
     A figure is NaN where it is undefined, as kappa is when only one tag occurs.
 
-    Attributes
+    Parameters
     ----------
     n_tokens : int
+        The number of those tokens.
     observed : float
-        The chance that two annotators of a token give it the same tag.
+        The probability that two annotators of a token give it the same tag.
     fleiss_kappa, krippendorff_alpha : float
-        That chance, corrected for luck. Kappa weighs all tokens alike, and alpha all
-        votes.
+        Agreement corrected for chance. Kappa gives every token the same weight, and
+        alpha gives every vote the same weight.
     span_f1 : float
-        Over all pairs of annotators. NaN if the tags mark no spans.
+        Span F1 over all pairs of annotators. It is NaN if the tags mark no spans.
     pairs : DataFrame
-        For each two annotators who share a token: ``n_tokens``, ``observed``,
-        ``cohen_kappa`` and ``span_f1``.
+        A row for each pair of annotators who share a token, with the columns
+        ``n_tokens``, ``observed``, ``cohen_kappa`` and ``span_f1``.
     confusion : DataFrame
-        Where one annotator gave a row's tag, the chance that another gave a column's.
+        The probability that one annotator gave the column's tag, given that another
+        gave the row's.
     """
 
     n_tokens: int
@@ -43,10 +45,10 @@ class Agreement:
     confusion: pd.DataFrame = field(repr=False)
 
     @property
-    def costs(self) -> dict[Any, dict[Any, float]]:
-        """For `CRFTagger`: 1 minus two tags' confusion, averaged over both ways."""
-        chances, tags = self.confusion.to_numpy(), self.confusion.index.tolist()
-        both = (chances + chances.T) / 2
+    def costs(self) -> dict[Tag, dict[Tag, float]]:
+        """Costs for `CRFTagger`: 1 minus the mean of two tags' mutual confusions."""
+        confusion, tags = self.confusion.to_numpy(), self.confusion.index.tolist()
+        both = (confusion + confusion.T) / 2
         np.fill_diagonal(both, 0)
         return {
             tag: {tags[other]: 1 - float(row[other]) for other in np.flatnonzero(row)}
@@ -55,19 +57,21 @@ class Agreement:
         }
 
 
-def agreement(X: Any) -> Agreement:
+def agreement(X: Sentences) -> Agreement:
     """Measure how far several annotations of the same sentences agree.
 
-    Gaps are left out, and span tags are compared in IOB2. For entities, look at span
-    F1: the many easy O tags flatter every figure that counts tokens.
+    Skipped tokens are left out, and span tags are compared in IOB2. For entities, look
+    at span F1, because the many easy O tags inflate every figure that counts tokens.
 
     Parameters
     ----------
-    X : sentences from `merge_annotations` or `read_annotations`
+    X : list of Sentence
+        Sentences from `merge_annotations` or `read_annotations`.
 
     Returns
     -------
     Agreement
+        Overall figures, figures for each pair of annotators, and a confusion matrix.
 
     References
     ----------
@@ -99,7 +103,7 @@ def agreement(X: Any) -> Agreement:
     others.data *= others.data - 1
     np.fill_diagonal(coincidences, weights @ others)
     totals = n_tokens @ counts
-    by_luck = totals @ (totals - 1) / (totals.sum() * (totals.sum() - 1))
+    expected = totals @ (totals - 1) / (totals.sum() * (totals.sum() - 1))
     observed = others.sum(axis=1) @ (weights / n_votes) / n_tokens.sum()
     shares = (n_tokens / n_votes) @ counts
     pairs, span_f1 = _pairs(votes)
@@ -108,8 +112,8 @@ def agreement(X: Any) -> Agreement:
     return Agreement(
         int(n_tokens.sum()),
         float(observed),
-        float(_beyond_luck(observed, np.square(shares / shares.sum()).sum())),
-        float(_beyond_luck(coincidences.trace() / totals.sum(), by_luck)),
+        float(_chance_corrected(observed, np.square(shares / shares.sum()).sum())),
+        float(_chance_corrected(coincidences.trace() / totals.sum(), expected)),
         span_f1,
         pairs,
         pd.DataFrame(coincidences[used][:, used] / totals[used, None], tags, tags),
@@ -120,14 +124,14 @@ def _ratio(part: Any, whole: Any) -> np.ndarray:
     return part / np.where(whole > 0, whole, np.nan)
 
 
-def _beyond_luck(observed: Any, by_luck: Any) -> np.ndarray:
-    return _ratio(observed - by_luck, 1 - by_luck)
+def _chance_corrected(observed: Any, expected: Any) -> np.ndarray:
+    return _ratio(observed - expected, 1 - expected)
 
 
 def _pairs(votes: Votes) -> tuple[pd.DataFrame, float]:
     """Return the figures of each two annotators, and the span F1 of all."""
     ballots, n_annotators = votes.ballots, len(votes.names)
-    # How often each choice met each other. Both orders occur.
+    # How many tokens each two choices share. Each pair occurs in both orders.
     met = (ballots.choices.T * ballots.n_tokens).tocsr() @ ballots.choices
     met = met.tocoo()
     kept = ballots.annotators[met.row] < ballots.annotators[met.col]
@@ -138,8 +142,8 @@ def _pairs(votes: Votes) -> tuple[pd.DataFrame, float]:
     n_tokens = np.bincount(pair, n_met)
     tags = ballots.tags[one], ballots.tags[other]
     observed = np.bincount(pair, n_met * (tags[0] == tags[1])) / n_tokens
-    used = [table(pair, own, (len(keys), len(votes.classes)), n_met) for own in tags]
-    by_luck = (used[0] * used[1]).sum(axis=1) / n_tokens**2
+    used = [crosstab(pair, own, (len(keys), len(votes.classes)), n_met) for own in tags]
+    expected = (used[0] * used[1]).sum(axis=1) / n_tokens**2
     n_same = n_spans = np.zeros(len(keys))
     if votes.scheme:
         same, judged = _span_counts(votes)
@@ -149,7 +153,7 @@ def _pairs(votes: Votes) -> tuple[pd.DataFrame, float]:
         {
             "n_tokens": n_tokens.astype(int),
             "observed": observed,
-            "cohen_kappa": _beyond_luck(observed, by_luck),
+            "cohen_kappa": _chance_corrected(observed, expected),
             "span_f1": _ratio(2 * n_same, n_spans),
         },
         pd.MultiIndex.from_arrays(
@@ -160,9 +164,10 @@ def _pairs(votes: Votes) -> tuple[pd.DataFrame, float]:
 
 
 def _span_counts(votes: Votes) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """Count the spans of each annotator (rows) that another shares, and can judge.
+    """For each two annotators, count the spans that they share and can compare.
 
-    To judge a span, both must have tagged all of it and the token after it.
+    The second matrix counts the spans of the row's annotator for which the column's
+    annotator tagged every token, and the token after.
     """
     labels, n_tokens, n_annotators = votes.labels, votes.offsets[-1], len(votes.names)
     starts, stops, types, type_names = find_spans(labels)
@@ -177,13 +182,13 @@ def _span_counts(votes: Votes) -> tuple[sparse.csr_array, sparse.csr_array]:
     extents = pd.factorize(first * np.int64(lengths.max(initial=0) + 1) + lengths)[0]
     keys = extents * len(type_names) + types
     _, examples, span = np.unique(keys, return_index=True, return_inverse=True)
-    marked = table(span, votes.annotators[starts], (len(examples), n_annotators))
+    marked = crosstab(span, votes.annotators[starts], (len(examples), n_annotators))
     sizes = (lengths + ~is_edge[stops])[examples]
     bounds = np.column_stack([first[examples], first[examples] + sizes]).ravel()
     tokens, offsets = select_rows(bounds, np.arange(0, len(bounds), 2))
     shape = (len(sizes), n_tokens)
     windows = sparse.csr_array((np.ones(len(tokens)), tokens, offsets), shape)
-    tagged = table(
+    tagged = crosstab(
         votes.tokens[known], votes.annotators[known], (n_tokens, n_annotators)
     )
     seen = windows @ tagged

@@ -12,7 +12,8 @@ from skfort import CRFTagger
 from skfort.corpus import SCHEMES, convert_spans, flatten
 from skfort.datasets import load_sample
 from skfort.metrics import token_accuracy
-from skfort.signals import DawidSkene, MajorityVote, _aggregation, merge_annotations
+from skfort.signals import DawidSkene, MajorityVote, merge_annotations
+from skfort.signals._annotators import _aggregation
 
 X, POS = load_sample("pos")
 MODELS = [MajorityVote(), DawidSkene()]

@@ -1,16 +1,16 @@
-"""Labels from how long each word took to begin, or to read."""
+"""Labels from the pause before typing a word, or the time spent reading it."""
 
 from collections.abc import Iterator
-from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import check_option, check_positive
+from skfort._utils import Positive, Range, check_parameters
 from skfort.corpus import (
     Sentence,
+    Sentences,
+    TagLists,
     Vocabulary,
     Words,
     check_sentences,
@@ -24,24 +24,26 @@ from skfort.features import SentenceTransformer
 from skfort.io import KeystrokeLog, WordLog
 from skfort.signals._labels import with_labels
 
-_SCHEMES = ("mad", "threshold", "quantile")
+Binning = Literal["mad", "threshold", "quantile"]
+BinCount = Annotated[int, Range(2, 100)]
+
 # With fewer timed words than this, a person's own median says little.
-_FEWEST_WORDS = 20
+_MIN_WORDS = 20
 
 
 class TimedWords(NamedTuple):
-    """The tokens of a corpus, flat."""
+    """The time, length and person of every token in a corpus, as flat arrays."""
 
     sentences: list[Any]
     offsets: np.ndarray
     time: np.ndarray  # NaN where it is unknown or uncertain, and for punctuation.
     length: np.ndarray
-    is_outside: np.ndarray  # Punctuation in a known place.
-    person: np.ndarray
+    is_outside: np.ndarray  # True for punctuation, unless its place is uncertain.
+    person: np.ndarray  # An index into `people`.
     people: list[str]
 
     @classmethod
-    def gather(cls, X: Any, measure: str, person: str) -> "TimedWords":
+    def gather(cls, X: Sentences, measure: str, person: str) -> "TimedWords":
         """Take ``extras[measure]`` and ``meta[person]`` from sentences."""
         if isinstance(X, list) and X and isinstance(X[0], KeystrokeLog | WordLog):
             raise TypeError(
@@ -59,8 +61,8 @@ class TimedWords(NamedTuple):
         codes, words, _ = Words.of(sentences)
         is_word = np.array([any(map(str.isalnum, w)) for w in words], bool)[codes]
         length = np.array([*map(len, words)], float)[codes]
-        doubts = (s.extras.get("uncertain", [False] * len(s)) for s in sentences)
-        is_sure = ~np.array(flatten(doubts), bool)
+        uncertain = (s.extras.get("uncertain", [False] * len(s)) for s in sentences)
+        is_sure = ~np.array(flatten(uncertain), bool)
         time = np.array(flatten(s.extras[measure] for s in sentences), float)
         time[~(is_word & is_sure & np.isfinite(time))] = np.nan
         owners, people = factorize([str(s.meta.get(person, "")) for s in sentences])
@@ -76,69 +78,93 @@ class TimedWords(NamedTuple):
 
 
 class _TimeLabeler(SentenceTransformer):
-    """Sorts a time of each word into bins, which differ from person to person."""
+    """The base of labelers that sort each word's time into per-person bins."""
 
-    scheme: str
-    threshold: float
-    n_bins: int
+    scheme: Binning
+    threshold: Positive
+    n_bins: BinCount
     correct_length: bool
 
-    def _gather(self, X: Any) -> TimedWords:
+    def _gather(self, X: Sentences) -> TimedWords:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find each person's bins."""
+    def fit(self, X: Sentences, y: TagLists | None = None) -> Self:
+        """Find the edges of each person's bins.
+
+        Parameters
+        ----------
+        X : list of Sentence
+            Timed sentences, from `KeystrokeReplay` or `skfort.io.read_gaze`.
+        y : list of lists of tags, default=None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted labeler.
+        """
+        check_parameters(self)
         bins = self._bin_names()
         words = self._gather(X)
         timed = np.flatnonzero(~np.isnan(words.time))
         if not len(timed):
             raise ValueError(f"{type(self).__name__} found no word with a known time.")
-        own = {p: at for p, at in words.by_person() if len(at) >= _FEWEST_WORDS}
-        profiles = [self._profile(words, at) for at in [*own.values(), timed]]
+        own = {p: at for p, at in words.by_person() if len(at) >= _MIN_WORDS}
+        fitted = [self._fit_bins(words, at) for at in [*own.values(), timed]]
         self.people_ = Vocabulary(own)
-        self.edges_, self.trends_ = map(np.array, zip(*profiles, strict=True))
+        self.edges_, self.trends_ = map(np.array, zip(*fitted, strict=True))
         self.classes_ = object_array([*(f"{p}-{b}" for p in "BI" for b in bins), "O"])
         return self
 
-    def transform(self, X: Any) -> list[Sentence]:
-        """Return the sentences with ``extras["label"]`` added."""
+    def transform(self, X: Sentences) -> list[Sentence]:
+        """Label each word with the bin of its time.
+
+        Parameters
+        ----------
+        X : list of Sentence
+            Timed sentences, as for `fit`.
+
+        Returns
+        -------
+        list of Sentence
+            Copies with ``extras["label"]``.
+        """
         check_is_fitted(self)
         words = self._gather(X)
         bins = np.full(len(words.time), -1)
         rows = self.people_.lookup(words.people)
         for row, (_, at) in zip(rows, words.by_person(), strict=True):
-            edges, (slope, usual_length) = self.edges_[row], self.trends_[row]
-            if row < 0 and len(at) >= _FEWEST_WORDS:
-                edges, (slope, usual_length) = self._profile(words, at)
-            time = words.time[at] - slope * (words.length[at] - usual_length)
+            edges, (slope, mean_length) = self.edges_[row], self.trends_[row]
+            if row < 0 and len(at) >= _MIN_WORDS:
+                edges, (slope, mean_length) = self._fit_bins(words, at)
+            time = words.time[at] - slope * (words.length[at] - mean_length)
             bins[at] = np.searchsorted(edges, time, side="right")
-        goes_on = np.append((np.diff(bins, prepend=-1) == 0) & (bins >= 0), False)
-        goes_on[words.offsets] = False
-        codes = bins + goes_on[:-1] * (len(self.classes_) // 2)
+        continues = np.append((np.diff(bins, prepend=-1) == 0) & (bins >= 0), False)
+        continues[words.offsets] = False
+        codes = bins + continues[:-1] * (len(self.classes_) // 2)
         codes[words.is_outside] = len(self.classes_) - 1
         labels = decode_tags(object_array([*self.classes_, None]), codes, words.offsets)
         return with_labels(words.sentences, labels)
 
     def _bin_names(self) -> list[str]:
-        check_option(self.scheme, "scheme", _SCHEMES)
-        check_positive(self.threshold, "threshold")
-        check_scalar(self.n_bins, "n_bins", Integral, min_val=2, max_val=100)
         if self.scheme == "quantile":
             return [f"q{number + 1}" for number in range(self.n_bins)]
         if self.scheme == "threshold":
             return ["short", "long"]
         return ["short", "medium", "long", "longest"]
 
-    def _profile(self, words: TimedWords, at: np.ndarray) -> tuple[Any, Any]:
+    def _fit_bins(self, words: TimedWords, at: np.ndarray) -> tuple[Any, Any]:
         """Return the edges between bins, and the slope and mean of word length."""
         time, length = words.time[at], words.length[at]
-        excess, slope = length - length.mean(), 0.0
-        if self.correct_length and excess.any():
-            # Clipped, or one coffee break would set the slope.
+        centered, slope = length - length.mean(), 0.0
+        if self.correct_length and centered.any():
+            # Times are clipped so that one long break cannot dominate the slope.
             slope = (
-                excess @ time.clip(*np.quantile(time, [0.1, 0.9])) / (excess @ excess)
+                centered
+                @ time.clip(*np.quantile(time, [0.1, 0.9]))
+                / (centered @ centered)
             )
-            time = time - slope * excess
+            time = time - slope * centered
         if self.scheme == "threshold":
             edges = np.array([self.threshold], float)
         elif self.scheme == "quantile":
@@ -155,7 +181,7 @@ class _TimeLabeler(SentenceTransformer):
 class PauseLabeler(_TimeLabeler):
     """Label each word by the pause that came before it.
 
-    Typists pause longer between phrases than within them, so runs of words with like
+    Typists pause longer between phrases than within them, so runs of words with similar
     pauses resemble chunks. Each pause falls into a bin. The label is the bin with
     ``B-`` where it changes and ``I-`` while it repeats. Punctuation gets ``O``, and a
     word whose pause is unknown or whose place is uncertain gets None.
@@ -166,26 +192,27 @@ class PauseLabeler(_TimeLabeler):
     Parameters
     ----------
     scheme : {"mad", "threshold", "quantile"}, default="mad"
-        "mad" is the published one [1]_: ``short`` below the typist's median,
-        ``medium`` up to half a median absolute deviation above it, ``long`` up to a
-        whole one, and ``longest``. Where that deviation is 0, the mean one serves.
-        "threshold" gives ``short`` and ``long``. "quantile" gives ``q1``, ``q2``...
-        with equal shares of each typist's words.
+        How to choose the bins. "mad" follows [1]_. A pause is ``short`` below the
+        typist's median, ``medium`` up to half a median absolute deviation above it,
+        ``long`` up to a whole one, and otherwise ``longest``. If that deviation is 0,
+        the mean absolute deviation is used. "threshold" gives ``short`` and ``long``.
+        "quantile" gives ``q1``, ``q2`` and so on, with equal shares of each typist's
+        words.
     threshold : float, default=500
-        The milliseconds from which a pause is long, for "threshold".
+        With ``scheme="threshold"``, the shortest long pause, in milliseconds.
     n_bins : int, default=4
-        For "quantile".
+        With ``scheme="quantile"``, the number of bins, from 2 to 100.
     correct_length : bool, default=False
-        First take out of each pause what the typist's linear trend in word length
-        explains.
+        Whether to subtract each typist's linear trend in word length before binning.
 
     Attributes
     ----------
     classes_ : ndarray of str
+        The labels.
     people_ : Vocabulary
         The typists who have bins of their own.
     edges_ : ndarray of shape (n_people + 1, n_bins - 1)
-        Between their bins, and last those of all typists together.
+        The edges between each typist's bins. The last row is for all typists together.
     trends_ : ndarray of shape (n_people + 1, 2)
         The time that a character adds, and the mean length of a word.
 
@@ -203,10 +230,10 @@ class PauseLabeler(_TimeLabeler):
 
     def __init__(
         self,
-        scheme: str = "mad",
+        scheme: Binning = "mad",
         *,
-        threshold: float = 500,
-        n_bins: int = 4,
+        threshold: Positive = 500,
+        n_bins: BinCount = 4,
         correct_length: bool = False,
     ) -> None:
         self.scheme = scheme
@@ -214,7 +241,7 @@ class PauseLabeler(_TimeLabeler):
         self.n_bins = n_bins
         self.correct_length = correct_length
 
-    def _gather(self, X: Any) -> TimedWords:
+    def _gather(self, X: Sentences) -> TimedWords:
         return TimedWords.gather(X, "pause", "typist")
 
 
@@ -227,14 +254,16 @@ class GazeLabeler(_TimeLabeler):
     Parameters
     ----------
     scheme : {"mad", "threshold", "quantile"}, default="mad"
+        How to choose the bins, as in `PauseLabeler`.
     measure : str, default="total_time"
         Which of the ``extras`` from `skfort.io.read_gaze` to use.
     threshold : float, default=250
-        In the unit of the measure, for "threshold".
+        With ``scheme="threshold"``, the smallest long value, in the measure's unit.
     n_bins : int, default=4
-        For "quantile".
+        With ``scheme="quantile"``, the number of bins, from 2 to 100.
     correct_length : bool, default=False
-        First take out what word length explains, which for gaze is much.
+        Whether to subtract each reader's linear trend in word length before binning.
+        Length explains much of a word's reading time.
 
     Examples
     --------
@@ -246,11 +275,11 @@ class GazeLabeler(_TimeLabeler):
 
     def __init__(
         self,
-        scheme: str = "mad",
+        scheme: Binning = "mad",
         *,
         measure: str = "total_time",
-        threshold: float = 250,
-        n_bins: int = 4,
+        threshold: Positive = 250,
+        n_bins: BinCount = 4,
         correct_length: bool = False,
     ) -> None:
         self.scheme = scheme
@@ -259,5 +288,5 @@ class GazeLabeler(_TimeLabeler):
         self.n_bins = n_bins
         self.correct_length = correct_length
 
-    def _gather(self, X: Any) -> TimedWords:
+    def _gather(self, X: Sentences) -> TimedWords:
         return TimedWords.gather(X, self.measure, "reader")

@@ -1,4 +1,4 @@
-"""The annotations of a corpus as flat arrays, with one entry a given tag."""
+"""The annotations of a corpus as flat arrays, with one entry for each vote."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -30,24 +30,25 @@ _USUAL_SCHEME = "IOB2"
 
 
 class Ballots(NamedTuple):
-    """The distinct sets of votes that tokens got, which are far fewer than tokens.
+    """The votes on a corpus, with tokens that got the same votes counted once.
 
-    A choice is an annotator and a tag.
+    A *choice* is a pair of an annotator and a tag. A *ballot* is the set of choices
+    that a token got. There are far fewer distinct ballots than tokens.
     """
 
     choices: sparse.csr_array  # Of shape (n_ballots, n_choices).
-    annotators: np.ndarray  # Of each choice.
-    tags: np.ndarray
-    of_token: np.ndarray
-    n_tokens: np.ndarray  # Of each ballot.
+    annotators: np.ndarray  # The annotator of each choice.
+    tags: np.ndarray  # The tag of each choice.
+    of_token: np.ndarray  # The ballot of each token.
+    n_tokens: np.ndarray  # How many tokens have each ballot.
 
     def tally(self, n_tags: int) -> sparse.csr_array:
         """Return each ballot's votes for each tag."""
         choices = np.arange(len(self.tags))
-        return self.choices @ table(choices, self.tags, (len(choices), n_tags))
+        return self.choices @ crosstab(choices, self.tags, (len(choices), n_tags))
 
 
-def table(
+def crosstab(
     rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int], values: Any = 1.0
 ) -> sparse.csr_array:
     """Return the sums of `values` by row and column."""
@@ -66,25 +67,26 @@ class Votes:
     classes: np.ndarray
     scheme: str | None
     labels: Labels  # With a row for each sentence and annotator.
-    # These have an entry for each of its tags, None included.
+    # The token and the annotator of each entry in `labels`, including None.
     tokens: np.ndarray
     annotators: np.ndarray
 
     @classmethod
     def gather(
-        cls, X: Any, scheme: str | None = None, earlier: Sequence[Any] = ()
+        cls, X: Any, scheme: str | None = None, fitted_tags: Sequence[Any] = ()
     ) -> Self:
-        """Take ``meta["annotations"]`` from sentences, and spell their tags alike.
+        """Collect the sentences' ``meta["annotations"]``, and unify their spelling.
 
-        Span tags are put in `scheme`, or else in the one that most of them follow.
-        With the `earlier` tags of a fit, `scheme` says whether there are spans.
+        Span tags are converted to `scheme`, or else to the one that most of them use.
+        After a fit, pass its `fitted_tags`. Tags then count as span tags only if there
+        is a `scheme`.
         """
         sentences = check_sentences(X)
         with collector_paused():
             given = [_annotations(*pair) for pair in enumerate(sentences)]
-            # With a row a sentence, errors name the right one.
+            # One row for each sentence, so that errors give the right index.
             rows = [flatten(annotations.values()) for annotations in given]
-        labels = Labels.from_tags(rows, name="the annotations", like=earlier)
+        labels = Labels.from_tags(rows, name="the annotations", like=fitted_tags)
         check_tag_count(labels.classes, "meta['annotations']")
         for code, value in enumerate(labels.values):
             if isinstance(value, frozenset):
@@ -92,7 +94,7 @@ class Votes:
                     f"Sentence {labels.first_sentence(code)} has the set {set(value)} "
                     "in an annotation. Give one tag, or None for a skipped token."
                 )
-        spans = marks_spans(labels) if not earlier else scheme is not None
+        spans = marks_spans(labels) if not fitted_tags else scheme is not None
         offsets = offsets_of(sentences)
         owners = np.repeat(np.arange(len(given)), [*map(len, given)])
         tokens, row_offsets = select_rows(offsets, owners)
@@ -100,24 +102,24 @@ class Votes:
         annotators = annotators.repeat(np.diff(row_offsets))
         labels = replace(labels, offsets=row_offsets)
         if spans:
-            scheme = scheme or _commonest_scheme(labels)
-            # Earlier tags stay among the values: they show that a scheme marks ends.
-            unseen = [tag for tag in earlier if tag not in labels.values]
+            scheme = scheme or _majority_scheme(labels)
+            # Earlier tags stay among the values: they show that a scheme hashes ends.
+            unseen = [tag for tag in fitted_tags if tag not in labels.values]
             labels = replace(labels, values=labels.values + unseen)
             labels = rewrite_spans(labels, scheme)
             classes = complete_tag_set(labels.classes, scheme)
         else:
             _refuse_mixed_tasks(labels, annotators, names)
-            if not earlier and _case_matters(labels, annotators):
-                earlier = list(labels.classes)
-            labels = _spelt_alike(labels, earlier)
+            if not fitted_tags and _case_matters(labels, annotators):
+                fitted_tags = list(labels.classes)
+            labels = _unify_case(labels, fitted_tags)
             scheme, classes = None, labels.classes
         return cls(
             sentences, offsets, names, classes, scheme, labels, tokens, annotators
         )
 
-    def over(self, classes: np.ndarray) -> Self:
-        """Return the same votes, counted over the tags of an earlier fit."""
+    def with_classes(self, classes: np.ndarray) -> Self:
+        """Return the same votes, counted over the tags that a model was fitted on."""
         for tag in set(self.labels.classes) - set(classes):
             token = self.tokens[self.labels.codes == self.labels.values.index(tag)][0]
             raise ValueError(
@@ -133,14 +135,16 @@ class Votes:
         tokens, tags = self.tokens[known], self.labels.indices(self.classes)[known]
         choices, keys = pd.factorize(self.annotators[known] * np.int64(n_tags) + tags)
         # A sum of random 64-bit numbers identifies a set of choices.
-        marks = np.random.default_rng(0).integers(2**64, size=len(keys), dtype="u8")
+        hashes = np.random.default_rng(0).integers(2**64, size=len(keys), dtype="u8")
         sums = np.zeros(self.offsets[-1], np.uint64)
-        np.add.at(sums, tokens, marks[choices])
+        np.add.at(sums, tokens, hashes[choices])
         of_token, distinct = pd.factorize(sums)
         example = np.empty(len(distinct), np.intp)
         example[of_token] = np.arange(len(of_token))
         kept = example[of_token[tokens]] == tokens
-        matrix = table(of_token[tokens[kept]], choices[kept], (len(example), len(keys)))
+        matrix = crosstab(
+            of_token[tokens[kept]], choices[kept], (len(example), len(keys))
+        )
         return Ballots(
             matrix, *np.divmod(keys, n_tags), of_token, np.bincount(of_token)
         )
@@ -175,13 +179,13 @@ def _refuse_mixed_tasks(
     )
     if (first := typed & ~plain).any() and (second := plain & ~spanning).any():
         raise ValueError(
-            f"Annotator {names[first.argmax()]!r} marks spans, but "
+            f"Annotator {names[first.argmax()]!r} hashes spans, but "
             f"{names[second.argmax()]!r} has no span tag. Check that the same column "
             "was read for both."
         )
 
 
-def _commonest_scheme(labels: Labels) -> str:
+def _majority_scheme(labels: Labels) -> str:
     """Return the span scheme that changes the fewest tags."""
     found = detect_scheme(labels)
     if found is None or found == _USUAL_SCHEME:
@@ -193,7 +197,7 @@ def _commonest_scheme(labels: Labels) -> str:
         new = rewrite_spans(labels, scheme)
         return int((new.indices(labels.values) != labels.codes).sum())
 
-    # One annotator's E and S tags are enough for them to be detected.
+    # Detection reports a scheme with E and S tags even if only one annotator uses it.
     return min(_USUAL_SCHEME, found, key=n_changed)
 
 
@@ -212,9 +216,9 @@ def _case_matters(labels: Labels, annotators: np.ndarray) -> bool:
     )
 
 
-def _spelt_alike(labels: Labels, earlier: Sequence[Any]) -> Labels:
-    """Give tags that differ only in letter case their earlier, or first, spelling."""
-    tags, kept = [*earlier, *labels.values], set(earlier)
+def _unify_case(labels: Labels, fitted_tags: Sequence[Any]) -> Labels:
+    """Give tags that differ only in letter case their fitted, or first, spelling."""
+    tags, kept = [*fitted_tags, *labels.values], set(fitted_tags)
     first: dict[Any, Any] = {}
 
     def spell(tag: Any) -> Any:
@@ -222,4 +226,4 @@ def _spelt_alike(labels: Labels, earlier: Sequence[Any]) -> Labels:
         return tag if tag in kept else usual
 
     codes, values = factorize([*map(spell, tags)])
-    return Labels(values, codes[len(earlier) :][labels.codes], labels.offsets)
+    return Labels(values, codes[len(fitted_tags) :][labels.codes], labels.offsets)

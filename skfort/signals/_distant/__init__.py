@@ -1,0 +1,1 @@
+"""Distant supervision: partial labels from mark-up, word lists and linked pages."""
