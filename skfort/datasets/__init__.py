@@ -5,11 +5,10 @@ once, at a pinned commit, to ``$SKFORT_CACHE`` or the user's cache folder. Eithe
 it checks the file's SHA-256 sum.
 """
 
+from skfort.datasets._amazon import fetch_amazon
 from skfort.datasets._bible import fetch_bible, list_bibles
 from skfort.datasets._disagreement import fetch_danish_disagreement
-from skfort.datasets._few_shot import fetch_masakhapos, fetch_xquad
 from skfort.datasets._grid import fetch_grid
-from skfort.datasets._other import fetch_amazon, fetch_wiktionary
 from skfort.datasets._sample import load_sample
 from skfort.datasets._signals import fetch_gaze, fetch_keystrokes
 from skfort.datasets._simulated import load_keystrokes
@@ -17,6 +16,7 @@ from skfort.datasets._tagged import (
     fetch_ark_twpos,
     fetch_conll2000,
     fetch_ewt,
+    fetch_masakhapos,
     fetch_pmb_ccg,
     fetch_ptb_sample,
     fetch_ritter,
@@ -27,6 +27,8 @@ from skfort.datasets._tagged import (
 )
 from skfort.datasets._uriel import fetch_uriel, language_distances
 from skfort.datasets._wikipedia import fetch_wikipedia_html
+from skfort.datasets._wiktionary import fetch_wiktionary
+from skfort.datasets._xquad import fetch_xquad
 
 __all__ = [
     "fetch_amazon",

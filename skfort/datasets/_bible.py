@@ -7,19 +7,34 @@ from urllib.parse import quote
 
 from lxml import etree
 
-from skfort._utils import as_list, collector_paused
-from skfort.corpus import Sentence, language_code
-from skfort.datasets import _registry
+from skfort._utils import checked, collector_paused
+from skfort.corpus import Sentence
+from skfort.datasets._registry import (
+    fetch_pinned,
+    find_local,
+    language_codes,
+    registry,
+)
 from skfort.io import open_text
 
-_MOST_BYTES = 300_000
+_MAX_BYTES = 300_000
 _GOSPELS = ("b.MAT.", "b.MAR.", "b.LUK.", "b.JOH.")
 
 
+@checked
 def list_bibles(downloadable: bool = False) -> list[str]:
-    """Return the sorted codes of the 57 languages of `fetch_bible`.
+    """List the languages that `fetch_bible` knows.
 
-    With `downloadable`, return only the 30 that it can download.
+    Parameters
+    ----------
+    downloadable : bool, default=False
+        Whether to list only the 30 that can be
+        downloaded. downloaded, and not all 57.
+
+    Returns
+    -------
+    list of str
+        Sorted ISO 639-3 codes.
 
     Examples
     --------
@@ -27,13 +42,11 @@ def list_bibles(downloadable: bool = False) -> list[str]:
     (['acu', 'agr', 'ake'], 30)
     """
     formats = ["xml"] if downloadable else ["xml", "sword"]
-    return sorted(
-        code for name in formats for code in _registry.registry("bible")[name]["files"]
-    )
+    return sorted(code for name in formats for code in registry("bible")[name]["files"])
 
 
 def fetch_bible(languages: str | Iterable[str] | None = None) -> list[Sentence]:
-    """Fetch up to 300 kB of the New Testament a language, all in Latin script.
+    """Fetch up to 300 kB of the New Testament in each language, all in Latin script.
 
     A sentence is a verse, split at spaces, so punctuation stays on its word. Empty
     verses are left out, so the languages are not aligned.
@@ -46,7 +59,7 @@ def fetch_bible(languages: str | Iterable[str] | None = None) -> list[Sentence]:
     Parameters
     ----------
     languages : str or list of str, default=None
-        Two- or three-letter codes from `list_bibles`. None is the 30 that download.
+        Two- or three-letter codes from `list_bibles`. None means the 30 that can be
 
     Returns
     -------
@@ -55,14 +68,8 @@ def fetch_bible(languages: str | Iterable[str] | None = None) -> list[Sentence]:
     """
     if languages is None:
         languages = list_bibles(downloadable=True)
-    names = as_list(languages)
-    codes = list(dict.fromkeys(map(language_code, names)))
-    if unknown := [code for code in codes if code not in list_bibles()]:
-        raise ValueError(
-            f"There is no Bible in {unknown}. Choose from {list_bibles()}."
-        )
     sentences: list[Sentence] = []
-    for code in codes:
+    for code in language_codes(languages, list_bibles(), "Bible"):
         with open_text(_fetch(code)) as file, collector_paused():
             sentences += [Sentence(line.split(), language=code) for line in file]
     return sentences
@@ -70,19 +77,18 @@ def fetch_bible(languages: str | Iterable[str] | None = None) -> list[Sentence]:
 
 def _fetch(code: str) -> Path:
     downloadable = code in list_bibles(downloadable=True)
-    source = _registry.registry("bible")["xml" if downloadable else "sword"]
+    source = registry("bible")["xml" if downloadable else "sword"]
     file, name = source["files"][code], f"bible/{code}.txt"
-    if path := _registry.find_local(name, file["sha256"]):
+    if downloadable:
+        return fetch_pinned(source, file["origin"], name, file["sha256"], _extract)
+    if path := find_local(name, file["sha256"]):
         return path
     origin = f"{source['repository']}/{source['commit']}/{quote(file['origin'])}"
-    if not downloadable:
-        raise FileNotFoundError(
-            f"The Bible in {code!r} cannot be downloaded: its origin, {origin}, is a "
-            f"SWORD module, which skfort does not read. It loads only as {name} in "
-            "$SKFORT_DATA. list_bibles(downloadable=True) gives those that download."
-        )
-    url = f"{_registry.ORIGIN}/{origin}"
-    return _registry._download(url, "", name, file["sha256"], convert=_extract)
+    raise FileNotFoundError(
+        f"The Bible in {code!r} cannot be downloaded: its origin, {origin}, is a "
+        f"SWORD module, which skfort does not read. It loads only as {name} in "
+        "$SKFORT_DATA. list_bibles(downloadable=True) gives those that download."
+    )
 
 
 def _extract(document: bytes) -> bytes:
@@ -93,5 +99,5 @@ def _extract(document: bytes) -> bytes:
     )
     texts = (" ".join("".join(verse.itertext()).split()) for verse in verses)
     lines = [f"{text}\n".encode() for text in texts if text]
-    n_lines = sum(size <= _MOST_BYTES for size in accumulate(map(len, lines)))
+    n_lines = sum(size <= _MAX_BYTES for size in accumulate(map(len, lines)))
     return b"".join(lines[:n_lines])

@@ -1,8 +1,7 @@
 """Text that was annotated more than once."""
 
 from skfort.corpus import Sentence
-from skfort.datasets._pinned import fetch_pinned
-from skfort.datasets._registry import registry
+from skfort.datasets._registry import fetch_pinned, registry
 from skfort.signals import read_annotations
 
 _CORPUS = "ner-disagreement-danish"
@@ -25,7 +24,8 @@ def fetch_danish_disagreement() -> list[Sentence]:
 
     See Also
     --------
-    skfort.signals.agreement, skfort.signals.DawidSkene
+    skfort.signals.agreement : Measures how far the two annotations agree.
+    skfort.signals.MajorityVote : Turns them into training tags.
     """
     entry = registry("disagreement")[_CORPUS]
     paths = {}

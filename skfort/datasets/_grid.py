@@ -1,25 +1,30 @@
-"""Parts of speech and named entities in many languages, under one tag set a task."""
+"""Parts of speech and named entities in many languages, with one tag set per task."""
 
 from collections.abc import Iterable
 from itertools import product
-from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from zlib import crc32
 
 import numpy as np
-from sklearn.utils import check_scalar
 
-from skfort._utils import as_list, check_option, collector_paused
-from skfort.corpus import Sentence, convert_spans, language_code
-from skfort.datasets._registry import fetch_file, registry
+from skfort._utils import (
+    ParameterError,
+    PositiveInt,
+    as_list,
+    checked,
+    collector_paused,
+)
+from skfort.corpus import Sentence, convert_spans
+from skfort.datasets._registry import fetch_file, language_codes, registry
 from skfort.datasets._tagged import Tagged
 from skfort.io import open_text, read_conll, read_conllu, read_jsonl
 
 Example = tuple[Sentence, list[Any]]
 Parts = dict[tuple[str, str], list[Example]]
 
-TASKS = ("pos", "ner")
+TaskName = Literal["pos", "ner"]
+TASKS: tuple[TaskName, ...] = ("pos", "ner")
 SUBSETS = ("train", "test")
 CORPORA = {
     "amh": ("ud/Amharic-ATT", "ner/masakhaner/amh"),
@@ -59,13 +64,14 @@ _ENTITY_TYPES = {
 }
 
 
+@checked
 def fetch_grid(
     languages: str | Iterable[str] | None = None,
-    tasks: str | Iterable[str] = TASKS,
-    subset: str = "train",
+    tasks: TaskName | Iterable[TaskName] = TASKS,
+    subset: Literal["train", "test"] = "train",
     *,
-    max_sentences: int | None = None,
-    random_state: Any = 0,
+    max_sentences: PositiveInt | None = None,
+    random_state: int | np.random.Generator | None = 0,
 ) -> Tagged:
     """Fetch parts of speech and named entities in up to 23 languages.
 
@@ -81,14 +87,15 @@ def fetch_grid(
     languages : str or list of str, default=None
         Two- or three-letter codes. None means all.
     tasks : str or list of str, default=("pos", "ner")
+        "pos" for parts of speech, "ner" for named entities, or both.
     subset : {"train", "test"}, default="train"
-        A corpus with no training file lends its development file or, failing that,
-        the first half of its test file.
+        If a corpus has no training file, "train" is its development file. If it has
+        neither, "train" is the first half of its test file.
     max_sentences : int, default=None
         Draw at most this many sentences from each cell. None keeps all.
     random_state : int, Generator or None, default=0
-        With one integer, a cell's draw is the same whatever else is fetched, and a
-        smaller draw is part of a larger one.
+        Seeds the draw. With the same integer, a cell's sentences do not depend on what
+        else is fetched, and a smaller draw is a subset of a larger one.
 
     Returns
     -------
@@ -96,25 +103,20 @@ def fetch_grid(
         By language, then by task. Each has its ``task``, its ``language`` as an ISO
         639-3 code, and its corpus as ``domain``.
     y : list of lists of tags
+        The tags of each sentence.
     """
-    codes = (
-        list(CORPORA) if languages is None else _at_least_one(languages, "languages")
+    codes = language_codes(
+        CORPORA if languages is None else languages, CORPORA, "grid corpus"
     )
-    codes = list(dict.fromkeys(map(language_code, codes)))
-    tasks = _at_least_one(tasks, "tasks")
-    for code in codes:
-        check_option(code, "Each language", CORPORA)
-    for task in tasks:
-        check_option(task, "Each task", TASKS)
-    check_option(subset, "subset", SUBSETS)
-    if max_sentences is not None:
-        check_scalar(max_sentences, "max_sentences", Integral, min_val=1)
+    task_names = list(dict.fromkeys(as_list(tasks)))
+    if not (codes and task_names):
+        raise ParameterError("languages or tasks is empty. Name at least one of each.")
     seed = int(np.random.default_rng(random_state).integers(2**32))
     X: list[Sentence] = []
     y: list[list[Any]] = []
     for code in codes:
         parts = _read_language(code)
-        for task in tasks:
+        for task in task_names:
             cell = parts[task, subset]
             rng = np.random.default_rng([seed, crc32(f"{task} {code}".encode())])
             drawn = np.sort(rng.permutation(len(cell))[:max_sentences])
@@ -124,29 +126,25 @@ def fetch_grid(
     return X, y
 
 
-def _at_least_one(names: str | Iterable[str], parameter: str) -> list[str]:
-    names = list(dict.fromkeys(as_list(names)))
-    if not names:
-        raise ValueError(f"{parameter} is empty. Name at least one.")
-    return names
-
-
 @collector_paused()
 def _read_language(language: str) -> Parts:
     """Return the examples of each task and subset, with no text in two of them."""
-    parts = {}
+    parts: Parts = {}
     for task, corpus in zip(TASKS, CORPORA[language], strict=True):
         facts = {"domain": corpus, "language": language, "task": task}
         parts[task, "train"], parts[task, "test"] = _read_corpus(corpus, facts)
-    return _keep_apart(parts, by_lot=CORPORA[language][1].startswith("ner/uner-"))
+    return _remove_overlap(
+        parts, share_by_hash=CORPORA[language][1].startswith("ner/uner-")
+    )
 
 
-def _keep_apart(parts: Parts, by_lot: bool) -> Parts:
-    """Give each text to one part.
+def _remove_overlap(parts: Parts, share_by_hash: bool) -> Parts:
+    """Keep each text in only one part, so that no part gives away another's tags.
 
-    A name is a proper noun, so one task's tags on a sentence betray the other's.
-    Testing goes before training, and parts of speech, which are scarcer, before
-    entities. Where both corpora have just the same sentences, they share `by_lot`.
+    Names are proper nouns, so even the other task's tags reveal something. A test set
+    has priority over a training set. Parts of speech, which are scarcer, have priority
+    over entities. If both corpora annotate the same sentences, `share_by_hash` gives
+    about half to each task.
     """
     # Corpora tokenise differently, so spaces do not count.
     texts = {
@@ -156,7 +154,7 @@ def _keep_apart(parts: Parts, by_lot: bool) -> Parts:
     owners = {
         text: part for part in product(TASKS[::-1], SUBSETS) for text in texts[part]
     }
-    for subset in SUBSETS if by_lot else ():
+    for subset in SUBSETS if share_by_hash else ():
         for text in texts["ner", subset]:
             if owners[text] == ("pos", subset) and crc32(text.encode()) % 2:
                 owners[text] = ("ner", subset)

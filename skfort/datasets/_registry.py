@@ -1,18 +1,23 @@
-"""Finding a corpus's files on disk, or downloading them, and checking their sums."""
+"""Finding a corpus's files on disk or downloading them, and checking their sums.
+
+The TOML files in ``data`` give each corpus's repository, commit and files.
+"""
 
 import hashlib
 import io
 import os
 import tarfile
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 from zipfile import ZipFile
 
-from skfort._utils import check_option
+from skfort._utils import ParameterError, as_list
+from skfort.corpus import language_code
 from skfort.io import open_bytes
 
 DATA = Path(__file__).parent / "data"
@@ -21,37 +26,79 @@ SNAPSHOTS = "https://codeload.github.com"
 TIMEOUT = 30  # Seconds without a byte from the server.
 RETRIES = 3
 
-
-@cache
-def _table(name: str) -> dict[str, Any]:
-    return tomllib.loads((DATA / f"{name}.toml").read_text("utf-8"))
+Converter = Callable[[bytes], bytes]
 
 
 def registry(table: str = "registry") -> dict[str, Any]:
-    """Return each corpus's repository, commit and files, from one of the TOML files."""
-    return _table(table)
+    """Return the corpora that one of the TOML files describes."""
+    return _read_toml(table)
+
+
+@cache
+def _read_toml(name: str) -> dict[str, Any]:
+    return tomllib.loads((DATA / f"{name}.toml").read_text("utf-8"))
+
+
+def language_codes(
+    languages: str | Iterable[str], known: Collection[str], corpus: str
+) -> list[str]:
+    """Return the distinct ISO 639-3 codes of `languages`, if `corpus` has them all."""
+    codes = list(dict.fromkeys(map(language_code, as_list(languages))))
+    if unknown := [code for code in codes if code not in known]:
+        raise ParameterError(
+            f"There is no {corpus} in {unknown}. Choose from {sorted(known)}."
+        )
+    return codes
 
 
 def fetch_subset(corpus: str, subset: str) -> list[Path]:
     """Return the file of one subset of a corpus, or the files of ``"all"``."""
-    subsets = list(registry()[corpus]["files"])
-    check_option(subset, f"The subset of {corpus}", dict.fromkeys([*subsets, "all"]))
-    return [fetch_file(corpus, key) for key in subsets if subset in (key, "all")]
+    subsets = registry()[corpus]["files"]
+    if chosen := [key for key in subsets if subset in (key, "all")]:
+        return [fetch_file(corpus, key) for key in chosen]
+    raise ParameterError(
+        f"{corpus} has no subset {subset!r}. Choose from {[*subsets, 'all']}."
+    )
 
 
 def fetch_file(corpus: str, key: str, table: str = "registry") -> Path:
-    """Return a checked file from ``$SKFORT_DATA``, the cache or its origin."""
+    """Return the file that the registry lists under `key` for a corpus."""
     entry = registry(table)[corpus]
     file = entry["files"][key]
-    name = f"{corpus}/{file['name']}"
-    if path := find_local(name, file["sha256"]):
+    origin = file.get("origin", file["name"])
+    return fetch_pinned(entry, origin, f"{corpus}/{file['name']}", file["sha256"])
+
+
+def fetch_pinned(
+    entry: Mapping[str, Any],
+    origin: str,
+    name: str,
+    sha256: str,
+    convert: Converter | None = None,
+) -> Path:
+    """Return the checked file `name` from ``$SKFORT_DATA``, the cache or its origin.
+
+    `origin` is a path in the repository of `entry`. It may be ``archive!members``, or
+    a pattern with ``*``, whose matches are joined. `convert` makes the file out of the
+    downloaded bytes.
+    """
+    if path := find_local(name, sha256):
         return path
-    origin, _, members = file.get("origin", file["name"]).partition("!")
-    url = f"{ORIGIN}/{entry['repository']}/{entry['commit']}/{origin}"
-    if "*" in origin:  # Many files, which only a snapshot of the repository lists.
+    origin, _, members = origin.partition("!")
+    url = f"{ORIGIN}/{entry['repository']}/{entry['commit']}/{quote(origin)}"
+    if "*" in origin:  # Only a snapshot of the repository can tell which files match.
         url = f"{SNAPSHOTS}/{entry['repository']}/zip/{entry['commit']}"
         members = f"*/{origin}"
-    return _download(url, members, name, file["sha256"])
+    if members:
+        convert = partial(_unpack, url, members)
+    return _download(url, name, sha256, convert)
+
+
+def find_archive(corpus: str, entry: Mapping[str, Any]) -> Path | None:
+    """Return the archive that holds all of a corpus's files in ``$SKFORT_DATA``."""
+    if archive := entry.get("archive"):
+        return find_local(f"{corpus}/{archive['name']}", archive["sha256"])
+    return None
 
 
 def find_local(name: str, sha256: str) -> Path | None:
@@ -60,11 +107,11 @@ def find_local(name: str, sha256: str) -> Path | None:
         root = Path(folder).expanduser()
         for path in (root / name, root / f"{name}.gz"):
             if path.is_file():
-                return _checked(path, sha256)
+                return _verify_sum(path, sha256)
     return None
 
 
-def _checked(path: Path, sha256: str) -> Path:
+def _verify_sum(path: Path, sha256: str) -> Path:
     with open_bytes(path) as file:
         found = hashlib.file_digest(file, "sha256").hexdigest()
     if found != sha256:
@@ -76,24 +123,16 @@ def _checked(path: Path, sha256: str) -> Path:
     return path
 
 
-def _download(
-    url: str,
-    members: str,
-    name: str,
-    sha256: str,
-    convert: Callable[[bytes], bytes] | None = None,
-) -> Path:
-    """Cache a file, its `members`, or what `convert` makes of it, if the sum fits."""
+def _download(url: str, name: str, sha256: str, convert: Converter | None) -> Path:
+    """Put a file, or what `convert` makes of it, in the cache if its sum is right."""
     import pooch  # Slow to import, and most runs download nothing.
 
     folder = os.environ.get("SKFORT_CACHE") or pooch.os_cache("skfort")
     target = Path(folder, name).expanduser()
     target.parent.mkdir(parents=True, exist_ok=True)
     downloader = pooch.HTTPDownloader(timeout=TIMEOUT)
-    if members:
-        convert = partial(_unpack, url, members)
     if convert:
-        downloader = partial(_converted, downloader, convert)
+        downloader = partial(_download_and_convert, downloader, convert)
     store = pooch.Pooch(
         target.parent,
         base_url="",
@@ -118,12 +157,14 @@ def _download(
     return target
 
 
-def _converted(download: Any, convert: Any, url: str, output: str, owner: Any) -> None:
+def _download_and_convert(
+    download: Any, convert: Any, url: str, output: str, owner: Any
+) -> None:
     buffer = io.BytesIO()
     download(url, buffer, owner)
     try:
         content = convert(buffer.getvalue())
-    except Exception as error:  # Each format has its own. pooch retries a ValueError.
+    except Exception as error:  # Formats raise many kinds. pooch retries a ValueError.
         raise ValueError(f"{type(error).__name__}: {error}") from error
     Path(output).write_bytes(content)
 

@@ -1,11 +1,16 @@
 """The bundled sample."""
 
-from skfort._utils import check_option
+from typing import Literal
+
+from skfort._utils import checked
 from skfort.corpus import Sentence
 from skfort.datasets._registry import DATA
 
 
-def load_sample(task: str = "pos") -> tuple[list[Sentence], list[list[str]]]:
+@checked
+def load_sample(
+    task: Literal["pos", "chunk"] = "pos",
+) -> tuple[list[Sentence], list[list[str]]]:
     """Load 200 short English sentences in four domains, without a network.
 
     There are 50 each of ``"news"``, ``"tweets"``, ``"speech"`` and ``"recipes"``, in
@@ -20,7 +25,9 @@ def load_sample(task: str = "pos") -> tuple[list[Sentence], list[list[str]]]:
     Returns
     -------
     X : list of Sentence
+        The sentences, each with its domain, language and task.
     y : list of lists of str
+        The tags of each sentence.
 
     Examples
     --------
@@ -30,7 +37,6 @@ def load_sample(task: str = "pos") -> tuple[list[Sentence], list[list[str]]]:
     >>> y[-1][:3], load_sample("chunk")[1][-1][:3]
     (['VERB', 'DET', 'NOUN'], ['B-VP', 'B-NP', 'I-NP'])
     """
-    check_option(task, "task", ("pos", "chunk"))
     _, *sections = (DATA / "sample.txt").read_text("utf-8").split("\n= ")
     X, y = [], []
     for domain, *lines in map(str.splitlines, sections):

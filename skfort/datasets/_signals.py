@@ -2,17 +2,22 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
-from skfort._utils import check_option
+from skfort._utils import checked
 from skfort.corpus import Sentence
-from skfort.datasets._pinned import fetch_pinned, find_archive
-from skfort.datasets._registry import registry
+from skfort.datasets._registry import fetch_pinned, find_archive, registry
 from skfort.io import KeystrokeLog, WordLog, read_gaze, read_keystrokes
 
-_SOURCES = ("argumentation", "villani", "typeshift", "aalto", "scriptlog", "tprdb")
+LogSource = Literal[
+    "argumentation", "villani", "typeshift", "aalto", "scriptlog", "tprdb"
+]
 
 
-def fetch_keystrokes(source: str = "argumentation") -> list[KeystrokeLog | WordLog]:
+@checked
+def fetch_keystrokes(
+    source: LogSource = "argumentation",
+) -> list[KeystrokeLog | WordLog]:
     """Fetch public keystroke logs.
 
     Each typist's name starts with that of the source, so sources can be pooled.
@@ -38,12 +43,13 @@ def fetch_keystrokes(source: str = "argumentation") -> list[KeystrokeLog | WordL
     Parameters
     ----------
     source : str, default="argumentation"
+        One of the six names above.
 
     Returns
     -------
     list of KeystrokeLog, or of WordLog for "typeshift"
+        A log for each typist and session.
     """
-    check_option(source, "source", _SOURCES)
     encoding = "cp1252" if source == "aalto" else "utf-8"
     logs = read_keystrokes(_fetch_files(f"keystrokes-{source}"), encoding=encoding)
     return [replace(log, typist=f"{source}-{log.typist}") for log in logs]

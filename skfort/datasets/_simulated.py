@@ -16,13 +16,14 @@ _TYPO_RATE = 0.03
 def load_keystrokes() -> list[KeystrokeLog | WordLog]:
     """Load four simulated logs, without a network. Nobody typed them.
 
-    Four simulated typists each type 50 sentences of `load_sample`, and mend a typo
+    Four simulated typists each type 50 sentences of `load_sample`, and fix a typo
     now and then. They are made to pause longer where a chunk begins, so use the logs
     to try things out, and never as evidence that pauses help.
 
     Returns
     -------
     list of KeystrokeLog
+        A log for each typist.
 
     Examples
     --------

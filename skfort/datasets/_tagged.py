@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from skfort._utils import as_list, check_option
+from skfort._utils import ParameterError, as_list, checked
 from skfort.corpus import Sentence, flatten
-from skfort.datasets._registry import fetch_file, fetch_subset, registry
+from skfort.datasets._registry import fetch_file, fetch_subset, language_codes, registry
 from skfort.io import read_conll, read_conllu
 
 Tagged = tuple[list[Sentence], list[list[Any]]]
@@ -80,10 +80,14 @@ def fetch_ud(
     X : list of Sentence
         The domain is the treebank's name, and the language its ISO 639-3 code.
     y : list of lists of tags
+        The tags of each sentence.
     """
-    check_option(treebank, "treebank", list_treebanks())
-    corpus = f"ud/{treebank}"
-    language = registry()[corpus]["language"]
+    corpus, treebanks = f"ud/{treebank}", list_treebanks()
+    if treebank not in treebanks:
+        raise ParameterError(
+            f"There is no treebank {treebank!r}. Choose from {list(treebanks)}."
+        )
+    language = treebanks[treebank]["language"]
     return _read_treebank(
         corpus, subset, column, extras, domain=treebank, language=language
     )
@@ -106,6 +110,7 @@ def fetch_ewt(
     Parameters
     ----------
     subset : {"train", "dev", "test", "all"}, default="train"
+        The part to fetch. "all" joins the parts.
     column : str, default="upos"
         The CoNLL-U column with the tags. ``"xpos"`` has Penn Treebank tags.
     extras : str or list of str, default=()
@@ -114,7 +119,9 @@ def fetch_ewt(
     Returns
     -------
     X : list of Sentence
+        The sentences, each with its domain, language and task.
     y : list of lists of tags
+        The tags of each sentence.
     """
     return _read_treebank("ud/English-EWT", subset, column, extras, domain=_genre)
 
@@ -131,6 +138,7 @@ def fetch_tweebank(
     Parameters
     ----------
     subset : {"train", "dev", "test", "all"}, default="train"
+        The part to fetch. "all" joins the parts.
     column : str, default="upos"
         The CoNLL-U column with the tags.
     extras : str or list of str, default=()
@@ -139,7 +147,9 @@ def fetch_tweebank(
     Returns
     -------
     X : list of Sentence
+        The sentences, each with its domain, language and task.
     y : list of lists of tags
+        The tags of each sentence.
     """
     return _read_treebank("tweebank", subset, column, extras, domain="tweets")
 
@@ -156,11 +166,14 @@ def fetch_conll2000(subset: str = "train") -> Tagged:
     Parameters
     ----------
     subset : {"train", "test", "all"}, default="train"
+        The part to fetch. "all" joins the parts.
 
     Returns
     -------
     X : list of Sentence
+        The sentences, each with its domain, language and task.
     y : list of lists of tags
+        The tags of each sentence.
     """
     paths = fetch_subset("conll2000", subset)
     return _read(read_conll, paths, extras={"pos": 1}, domain="news", task="chunk")
@@ -178,7 +191,9 @@ def fetch_ptb_sample() -> Tagged:
     Returns
     -------
     X : list of Sentence
+        The sentences, each with its domain, language and task.
     y : list of lists of tags
+        The tags of each sentence.
     """
     paths = fetch_subset("ptb-sample", "all")
     return _read(
@@ -197,11 +212,14 @@ def fetch_pmb_ccg(subset: str = "train") -> Tagged:
     Parameters
     ----------
     subset : {"train", "dev", "test", "eval", "all"}, default="train"
+        The part to fetch. "all" joins the parts.
 
     Returns
     -------
     X : list of Sentence
+        The sentences, each with its domain, language and task.
     y : list of lists of tags
+        The tags of each sentence.
     """
     paths = fetch_subset("pmb-ccg", subset)
     return _read(
@@ -209,7 +227,8 @@ def fetch_pmb_ccg(subset: str = "train") -> Tagged:
     )
 
 
-def fetch_ritter(task: str = "chunk") -> Tagged:
+@checked
+def fetch_ritter(task: Literal["chunk", "pos", "ner"] = "chunk") -> Tagged:
     """Fetch the tweets of Ritter et al., which have no official split.
 
     Chunk tags are put in upper case, to match CoNLL-2000. Parts of speech are Penn
@@ -221,13 +240,15 @@ def fetch_ritter(task: str = "chunk") -> Tagged:
     Parameters
     ----------
     task : {"chunk", "pos", "ner"}, default="chunk"
+        Which annotation to fetch: chunks, parts of speech or named entities.
 
     Returns
     -------
     X : list of Sentence
+        The sentences, each with its domain, language and task.
     y : list of lists of tags
+        The tags of each sentence.
     """
-    check_option(task, "task", registry()["ritter-twitter"]["files"])
     path = fetch_file("ritter-twitter", task)
     X, y = _read(read_conll, [path], domain="tweets", task=task)
     if task == "chunk":
@@ -245,11 +266,14 @@ def fetch_wnut17(subset: str = "train") -> Tagged:
     Parameters
     ----------
     subset : {"train", "dev", "test", "all"}, default="train"
+        The part to fetch. "all" joins the parts.
 
     Returns
     -------
     X : list of Sentence
+        The sentences, each with its domain, language and task.
     y : list of lists of tags
+        The tags of each sentence.
     """
     paths = fetch_subset("wnut17", subset)
     return _read(read_conll, paths, domain="social", task="ner")
@@ -268,7 +292,36 @@ def fetch_ark_twpos(subset: str = "train") -> Tagged:
     Returns
     -------
     X : list of Sentence
+        The sentences, each with its domain, language and task.
     y : list of lists of tags
+        The tags of each sentence.
     """
     paths = fetch_subset("ark-twpos", subset)
     return _read(read_conll, paths, domain="tweets", task="pos")
+
+
+def fetch_masakhapos(language: str, subset: str = "train") -> Tagged:
+    """Fetch news in an African language, with universal parts of speech.
+
+    Credit: Dione et al. (2023), MasakhaPOS. Licence: CC BY-NC 4.0, and the news
+    texts have licences of their own.
+
+    Parameters
+    ----------
+    language : {"bam", "ibo", "kin", "pcm", "wol", "xho", "yor"}
+        Bambara, Igbo, Kinyarwanda, Naija, Wolof, Xhosa or Yoruba.
+    subset : {"train", "dev", "test", "all"}, default="train"
+        The part to fetch. "all" joins the parts.
+
+    Returns
+    -------
+    X : list of Sentence
+        The sentences, each with its domain, language and task.
+    y : list of lists of tags
+        The tags of each sentence.
+    """
+    known = [name[-3:] for name in registry() if "masakhapos/" in name]
+    [code] = language_codes([language], known, "MasakhaPOS corpus")
+    corpus = f"masakhapos/{code}"
+    facts = {"language": code, "domain": corpus, "task": "pos"}
+    return _read(read_conll, fetch_subset(corpus, subset), **facts)

@@ -1,4 +1,4 @@
-"""What languages are like, and how far apart that puts them."""
+"""Typological features of languages, and the distances that they give."""
 
 from collections.abc import Iterable
 
@@ -8,15 +8,14 @@ from sklearn.metrics.pairwise import cosine_distances
 
 from skfort._utils import as_list
 from skfort.corpus import language_code
-from skfort.datasets._pinned import fetch_pinned
-from skfort.datasets._registry import find_local
+from skfort.datasets._registry import fetch_pinned, find_local
 
 _UPSTREAM = {
     "repository": "antonisa/lang2vec",
     "commit": "46c86c6440228837ebcca456881e13fad0dd988a",
 }
 _ORIGIN = "lang2vec/data/feature_predictions.npz"
-# Either file may stand in $SKFORT_DATA. The table holds the same values as the arrays.
+# $SKFORT_DATA may hold either file. The table has the same values as the arrays.
 _ARRAYS = (
     "uriel/feature_predictions.npz",
     "0e8af1bdb29e1bd71343d495d4fd4e1cd523e934e6d5fa42b72262ca8d8151b8",
@@ -39,7 +38,7 @@ def fetch_uriel() -> pd.DataFrame:
     Returns
     -------
     DataFrame of 0 and 1
-        Indexed by ISO 639-3 code. The code ``"nan"`` is Min Nan, and no gap.
+        Indexed by ISO 639-3 code. The code ``"nan"`` is Min Nan, not a missing value.
 
     See Also
     --------
@@ -51,7 +50,7 @@ def fetch_uriel() -> pd.DataFrame:
     else:
         path = fetch_pinned(_UPSTREAM, _ORIGIN, *_ARRAYS)
         with np.load(path, allow_pickle=False) as arrays:
-            # The last axis is the source, and there is one: the predictions.
+            # The last axis lists the sources, and the predictions are the only one.
             values = arrays["data"][:, :, 0]
             table = pd.DataFrame(values, arrays["langs"], arrays["feats"])
     index = table.index.rename("language")
@@ -61,13 +60,13 @@ def fetch_uriel() -> pd.DataFrame:
 def language_distances(
     typology: pd.DataFrame, languages: Iterable[str]
 ) -> pd.DataFrame:
-    """Return the cosine distance between the features of each two languages.
+    """Return the cosine distance between the features of each pair of languages.
 
     Parameters
     ----------
     typology : DataFrame
-        Numbers, with a row a language, indexed by ISO 639-3 code. For word order
-        and the like alone, pass ``fetch_uriel().filter(regex="^S_")``.
+        Numbers, with a row for each language, indexed by ISO 639-3 code. To compare
+        syntax alone, pass ``fetch_uriel().filter(regex="^S_")``.
     languages : list of str
         Two- or three-letter codes, or any other labels of `typology`'s rows.
 
@@ -94,7 +93,7 @@ def language_distances(
     names = as_list(languages)
     codes = [name if name in typology.index else language_code(name) for name in names]
     features = typology.reindex(codes).astype(float)
-    # Without a feature that is not 0, a language has no direction to compare.
+    # The cosine distance is undefined for a row of zeros.
     unusable = features.isna().any(axis=1) | ~features.any(axis=1)
     if unusable.any():
         raise ValueError(

@@ -5,18 +5,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Literal
 
-from skfort._utils import check_option
+from skfort._utils import checked
 from skfort.corpus import Sentence
-from skfort.datasets._pinned import fetch_pinned, find_archive
-from skfort.datasets._registry import registry
+from skfort.datasets._registry import fetch_pinned, find_archive, registry
 from skfort.io import read_html
 
 _CORPUS = "wikipedia-html"
 
 
-def fetch_wikipedia_html(subset: str = "all") -> list[Sentence]:
+@checked
+def fetch_wikipedia_html(
+    subset: Literal["desktop", "mobile", "all"] = "all",
+) -> list[Sentence]:
     """Fetch 33 English Wikipedia articles, with their links, bold and italics.
 
     The domain is ``"wikipedia"``. Needs the ``[text]`` extra.
@@ -41,9 +43,8 @@ def fetch_wikipedia_html(subset: str = "all") -> list[Sentence]:
 
 @contextmanager
 def wikipedia_pages(subset: str) -> Iterator[list[Path]]:
-    """Give the checked pages as files, of which some last only for the block."""
+    """Provide the pages as files. Those from an archive are deleted after the block."""
     entries = registry("wikipedia")
-    check_option(subset, "subset", [*entries, "all"])
     chosen = [entry for name, entry in entries.items() if subset in (name, "all")]
     with TemporaryDirectory() as folder:
         yield [path for entry in chosen for path in _pages(entry, Path(folder))]

@@ -36,7 +36,7 @@ def served(tmp_path, monkeypatch):
     path.parent.mkdir(parents=True)
     path.write_text(DOCUMENT, "utf-8")
     monkeypatch.setitem(file, "sha256", hashlib.sha256(EXTRACT.encode()).hexdigest())
-    monkeypatch.setattr(_bible, "_MOST_BYTES", len(EXTRACT) + 10)
+    monkeypatch.setattr(_bible, "_MAX_BYTES", len(EXTRACT) + 10)
     monkeypatch.delenv("SKFORT_DATA", raising=False)
     monkeypatch.setenv("SKFORT_CACHE", str(tmp_path / "empty/cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")

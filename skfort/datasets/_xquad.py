@@ -1,48 +1,23 @@
-"""Corpora for few-shot learning: African parts of speech, and question answering."""
+"""Question answering in 12 languages."""
 
 import json
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
-from skfort._utils import as_list, check_option
-from skfort.corpus import language_code
-from skfort.datasets._registry import fetch_file, fetch_subset, registry
-from skfort.datasets._tagged import Tagged, _read
-from skfort.io import open_text, read_conll
+from skfort._utils import ParameterError, checked
+from skfort.datasets._registry import fetch_file, language_codes, registry
+from skfort.io import open_text
 
-# Articles on related topics stand together, so the subsets take turns.
+# Articles on related topics are adjacent, so they are dealt to the subsets in turn.
 _ARTICLE_TURNS = ("train", "test", "train", "dev", "train", "test")
 
 
-def fetch_masakhapos(language: str, subset: str = "train") -> Tagged:
-    """Fetch news in an African language, with universal parts of speech.
-
-    Credit: Dione et al. (2023), MasakhaPOS. Licence: CC BY-NC 4.0, and the news
-    texts have licences of their own.
-
-    Parameters
-    ----------
-    language : {"bam", "ibo", "kin", "pcm", "wol", "xho", "yor"}
-        Bambara, Igbo, Kinyarwanda, Naija, Wolof, Xhosa or Yoruba.
-    subset : {"train", "dev", "test", "all"}, default="train"
-
-    Returns
-    -------
-    X : list of Sentence
-    y : list of lists of tags
-    """
-    code = language_code(language)
-    known = [name[-3:] for name in registry() if name.startswith("masakhapos/")]
-    check_option(code, "language", known)
-    corpus = f"masakhapos/{code}"
-    facts = {"language": code, "domain": corpus, "task": "pos"}
-    return _read(read_conll, fetch_subset(corpus, subset), **facts)
-
-
+@checked
 def fetch_xquad(
-    languages: str | Iterable[str] | None = None, subset: str = "train"
+    languages: str | Iterable[str] | None = None,
+    subset: Literal["train", "dev", "test", "all"] = "train",
 ) -> tuple[pd.DataFrame, list[dict[str, Any]]]:
     """Fetch questions about Wikipedia paragraphs, in up to 12 languages.
 
@@ -59,7 +34,7 @@ def fetch_xquad(
         Two- or three-letter codes. None means all: ara, deu, ell, eng, hin, ron, rus,
         spa, tha, tur, vie and zho.
     subset : {"train", "dev", "test", "all"}, default="train"
-        24, 8, 16 or all 48 of the articles.
+        The subsets have 24, 8, 16 and all 48 of the articles.
 
     Returns
     -------
@@ -69,15 +44,9 @@ def fetch_xquad(
         Each answer's ``text``, and its ``answer_start`` in the context.
     """
     files = registry("xquad")["xquad"]["files"]
-    if languages is None:
-        languages = sorted(files)
-    names = as_list(languages)
-    codes = list(dict.fromkeys(map(language_code, names)))
-    check_option(subset, "subset", ("train", "dev", "test", "all"))
-    if not codes:
-        raise ValueError("languages is empty. Name at least one.")
-    for code in codes:
-        check_option(code, "Each language", sorted(files))
+    chosen = sorted(files) if languages is None else languages
+    if not (codes := language_codes(chosen, files, "XQuAD")):
+        raise ParameterError("languages is empty. Name at least one.")
     rows, answers = [], []
     for code in codes:
         with open_text(fetch_file("xquad", code, "xquad")) as file:

@@ -1,15 +1,19 @@
-"""Public data that is not tagged text: product reviews and tag dictionaries."""
+"""Product reviews, for adapting document classifiers."""
 
+from typing import Literal
 from xml.etree import ElementTree
 
 import numpy as np
 
-from skfort._utils import check_option
-from skfort.datasets._registry import fetch_file, registry
-from skfort.io import open_text, read_dictionary
+from skfort._utils import checked
+from skfort.datasets._registry import fetch_file
+from skfort.io import open_text
 
 
-def fetch_amazon(domain: str) -> tuple[list[str], np.ndarray]:
+@checked
+def fetch_amazon(
+    domain: Literal["books", "dvd", "electronics", "kitchen"],
+) -> tuple[list[str], np.ndarray]:
     """Fetch 2,000 Amazon reviews of one kind of product, for sentiment analysis.
 
     The 1,000 negative reviews come first, so shuffle before splitting. A few reviews
@@ -21,6 +25,7 @@ def fetch_amazon(domain: str) -> tuple[list[str], np.ndarray]:
     Parameters
     ----------
     domain : {"books", "dvd", "electronics", "kitchen"}
+        The kind of product.
 
     Returns
     -------
@@ -29,7 +34,6 @@ def fetch_amazon(domain: str) -> tuple[list[str], np.ndarray]:
     y : ndarray of shape (2000,)
         0 for a negative review and 1 for a positive one.
     """
-    check_option(domain, "domain", ("books", "dvd", "electronics", "kitchen"))
     documents: list[str] = []
     labels: list[int] = []
     for label, polarity in enumerate(("negative", "positive")):
@@ -38,25 +42,3 @@ def fetch_amazon(domain: str) -> tuple[list[str], np.ndarray]:
         documents += ["".join(review.itertext()).strip() for review in reviews]
         labels += [label] * len(reviews)
     return documents, np.array(labels)
-
-
-def fetch_wiktionary(language: str) -> dict[str, set[str]]:
-    """Fetch the parts of speech that Wiktionary gave each word in March 2012.
-
-    Words keep their case. The tags are the 12 universal ones of Petrov et al.
-    (2012), not the 17 of Universal Dependencies.
-
-    Credit: Li, Graça and Taskar (2012), and Wiktionary's contributors. Licence:
-    CC BY-SA.
-
-    Parameters
-    ----------
-    language : {"dan", "ell", "swe"}
-        Danish, Greek or Swedish.
-
-    Returns
-    -------
-    dict of str to set of str
-    """
-    check_option(language, "language", registry()["wiktionary-dicts"]["files"])
-    return read_dictionary(fetch_file("wiktionary-dicts", language))
