@@ -103,7 +103,7 @@ class Votes:
         labels = replace(labels, offsets=row_offsets)
         if spans:
             scheme = scheme or _majority_scheme(labels)
-            XX
+            # Keep the fitted tags, which may be the only E or S tags.
             unseen = [tag for tag in fitted_tags if tag not in labels.values]
             labels = replace(labels, values=labels.values + unseen)
             labels = rewrite_spans(labels, scheme)

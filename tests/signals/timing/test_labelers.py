@@ -113,7 +113,7 @@ def test_the_pipeline_clones_and_pickles():
     [
         ({"scheme": "median"}, [typed([1])], "scheme must"),
         ({"threshold": -1}, [typed([1])], "threshold must"),
-        ({"n_bins": 1}, [typed([1])], "n_bins == 1, must"),
+        ({"n_bins": 1}, [typed([1])], "n_bins must be .* at least 2"),
         ({}, [typed([1]), ["plain"]], "Sentence 1 has no extras"),
         ({}, [typed([None])], "no word with a known time"),
         ({}, [], "no word with a known time"),
