@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from skfort._utils import Option
 from skfort.corpus import Sentence
 from skfort.io._files import FormatError
 from skfort.io._members import Member, Source, read_members
@@ -31,9 +32,15 @@ _PLACE = {"position": "wordid wordindex wordnumber iaid"}
 _ROLES = {role: names.split() for role, names in (_TEXTS | _PLACE | _MEASURES).items()}
 _EXPECTED = (
     "a column of words, one of sentence ids and a measure, such as 'word', "
-    "'sentence_id' and 'TRT'. Name yours, as in columns={'total_time': 'dwell'}"
+    "'sentence_id' and 'TRT'. Name yours, as in ",
+    Option("columns", {"total_time": "dwell"}),
 )
-# A full stop stays on its word, which may be an abbreviation, but for the last.
+_NAME_READERS = (
+    "Expected one row for each reader and word. Name the column of readers, as in ",
+    Option("columns", {"reader": "who"}),
+    ".",
+)
+# A full stop may mark an abbreviation, so it is split off only the last word.
 _INNER = re.compile(r"""([("“‘\[]*)(.+?)([)"”\],;:!?]*)""")
 _LAST = re.compile(r"""([("“‘\[]*)(.+?)([)"”’'\],;:!?.]*)""")
 
@@ -41,10 +48,10 @@ _LAST = re.compile(r"""([("“‘\[]*)(.+?)([)"”’'\],;:!?.]*)""")
 def read_gaze(
     source: Source, *, columns: Mapping[str, str] | None = None, encoding: str = "utf-8"
 ) -> list[Sentence]:
-    """Read a table with a row for each word that was read, and how long it took.
+    """Read an eye-tracking table, with a row of reading times for each word.
 
-    Such tables keep punctuation on the word, as the screen did. It is split off
-    here, so that tokens look as they do in tagged corpora, and has no measures.
+    Such tables keep punctuation on the word, as it was on the screen. The reader splits
+    it off, so that tokens look as they do in tagged corpora. It gets no reading times.
 
     Parameters
     ----------
@@ -55,6 +62,7 @@ def read_gaze(
         Your table's names for any of ``word``, ``sentence``, ``reader``, ``position``
         (in the sentence) and the measures below. The usual names are known.
     encoding : str, default="utf-8"
+        The files' text encoding.
 
     Returns
     -------
@@ -81,7 +89,7 @@ def read_gaze(
         header = find_header(member.data, roles)
         found = set(header.columns)
         if not (found >= {"word", "sentence"} and found & set(_MEASURES)):
-            raise wrong_columns(member.name, header, _EXPECTED)
+            raise wrong_columns(member.name, header, *_EXPECTED)
         header.check_given(member.name, columns)
         sentences += _read_table(member, header)
     if not sentences:
@@ -90,15 +98,15 @@ def read_gaze(
 
 
 def _refuse_scattered(sheet: Sheet, offsets: np.ndarray, readers: list[str]) -> None:
-    """Refuse an id that comes back after another: its rows may be a second reading."""
+    """Refuse a sentence id that recurs after another, as in a second reading."""
     last_lines: dict[str, int] = {}
     for reader, (start, stop) in zip(readers, pairwise(offsets), strict=True):
         if sheet.lines[start] < last_lines.get(reader, 0):
             sheet.refuse(
                 sheet.lines == last_lines[reader],
-                "this row's sentence id was used before another sentence. Expected an "
-                "id for each sentence, and a row for each reader and word: name the "
-                "readers, as in columns={'reader': 'who'}.",
+                "this row's sentence id was used before another sentence. Give each "
+                "sentence its own id. ",
+                *_NAME_READERS,
             )
         last_lines[reader] = sheet.lines[stop - 1]
 
@@ -113,8 +121,8 @@ def _read_table(member: Member, header: Header) -> list[Sentence]:
         sheet.refuse(
             (np.diff(sheet.numbers("position"), prepend=np.nan) == 0)
             & (sentence != np.arange(len(sheet))),
-            "this word's position occurs twice in its sentence. Expected a row for "
-            "each reader and word: name the readers, as in columns={'reader': 'who'}.",
+            "this word's position occurs twice in its sentence. ",
+            *_NAME_READERS,
         )
     else:
         _refuse_scattered(sheet, offsets, [reader for reader, _ in groups])
@@ -124,7 +132,7 @@ def _read_table(member: Member, header: Header) -> list[Sentence]:
     for name in filter(sheet.__contains__, _MEASURES):
         values = sheet.numbers(name)
         sheet.refuse((values < 0) | np.isinf(values), f"expected {name} of 0 or more.")
-        # The last item serves punctuation.
+        # Punctuation gets the row -1, and so the final None.
         measures[name] = [*np.where(np.isnan(values), None, values).tolist(), None]  # type: ignore[call-overload]
     sentences = []
     for (reader, _), (start, stop) in zip(groups, pairwise(offsets), strict=True):

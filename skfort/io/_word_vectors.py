@@ -8,6 +8,7 @@ from numbers import Integral
 
 import numpy as np
 
+from skfort._utils import PositiveInt, checked
 from skfort.corpus import factorize
 from skfort.io._files import FilePath, FormatError, error_at, open_text, suffix_of
 
@@ -17,8 +18,9 @@ _BLOCK_LINES = 1024
 Line = tuple[int, str]
 
 
+@checked
 def read_word_vectors(
-    path: FilePath, *, max_words: int | None = None, encoding: str = "utf-8"
+    path: FilePath, *, max_words: PositiveInt | None = None, encoding: str = "utf-8"
 ) -> tuple[list[str], np.ndarray]:
     """Read a text file in which each line has a word and then its vector.
 
@@ -29,15 +31,18 @@ def read_word_vectors(
     Parameters
     ----------
     path : str or path
-        Gzipped if it ends in ``.gz``.
+        The file. It is decompressed if its name ends in ``.gz``.
     max_words : int, default=None
         Read only this many vectors. These files list the commonest words first.
     encoding : str, default="utf-8"
+        The file's text encoding.
 
     Returns
     -------
     words : list of str
+        The distinct words, in the file's order.
     vectors : float32 ndarray of shape (n_words, n_dimensions)
+        A row for each word.
 
     See Also
     --------
@@ -51,10 +56,6 @@ def read_word_vectors(
     >>> words, vectors[1].tolist()
     (['cat', 'dog'], [1.0, 0.25, 0.0])
     """
-    if max_words is not None and not (
-        isinstance(max_words, Integral) and max_words > 0
-    ):
-        raise ValueError(f"max_words must be 1 or more, but is {max_words!r}.")
     if suffix_of(path) in (".bin", ".zip"):
         raise FormatError(
             f"{path} is named as a binary file or an archive, and only text is read. "
@@ -63,7 +64,7 @@ def read_word_vectors(
     words: list[str] = []
     blocks = []
     with open_text(path, encoding) as file:
-        # Only these two separate fields: words hold every other kind of space.
+        # Only tabs and plain spaces separate fields. Other spaces belong to words.
         texts = (line.replace("\t", " ").strip(" \n") for line in file)
         filled = (line for line in enumerate(texts, 1) if line[1])
         first = list(islice(filled, 1))
@@ -94,6 +95,7 @@ def read_word_vectors(
 def _parse(
     path: FilePath, lines: list[Line], width: int
 ) -> tuple[Sequence[str], np.ndarray]:
+    """Parse a block of lines in one call or, if that fails, line by line."""
     words, _, rests = zip(*(text.partition(" ") for _, text in lines), strict=True)
     if all(rests) and (vectors := _numbers(rests)).shape == (len(lines), width):
         return words, vectors
@@ -116,7 +118,7 @@ def _parse_line(
     """Read a line whose word may hold spaces, or say what is wrong with it."""
     fields = list(filter(None, text.split(" ")))
     word, values = fields[:-width], fields[-width:]
-    # A number at the end of a longer word is likelier to be one value too many.
+    # If a word with spaces ends in a number, the line probably has too many values.
     if not word or (len(word) > 1 and _is_number(word[-1])):
         raise error_at(
             path,

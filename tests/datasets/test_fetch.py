@@ -200,7 +200,7 @@ def test_the_penn_sample_is_rebuilt_from_its_archive(data_dir, origin, monkeypat
     ("fetch", "arguments", "message"),
     [
         (datasets.fetch_ud, ["Hungarian"], "Hungarian-Szeged"),
-        (datasets.fetch_ud, ["Tagalog-TRG"], r"\['test', 'all'\], but is 'train'"),
+        (datasets.fetch_ud, ["Tagalog-TRG"], r"'train'.* \['test', 'all'\]"),
         (datasets.fetch_conll2000, ["dev"], "subset"),
         (datasets.fetch_ritter, ["all"], "task"),
         (datasets.fetch_amazon, ["toys"], "kitchen"),

@@ -42,7 +42,7 @@ def read_idfx(member: Member, window: str | None) -> KeystrokeLog:
         for entry in section
     }
     document = facts.get("__MainDocument", "")
-    events = _Events(member.name, document)
+    events = _IdfxRows(member.name, document)
     fields: dict[str, Any] = {}
     event, keys = None, []
     # One walk over the leaves is several times quicker than a search in each event.
@@ -70,7 +70,7 @@ def _parse(member: Member) -> Any:
     start = _ROOT.search(member.data)
     if start is None:
         raise error_at(member.name, 1, "expected IDFX, which starts with <log>.")
-    # What precedes the root goes, stray bytes and any declaration of entities alike.
+    # Drop all that precedes the root: stray bytes, and any declaration of entities.
     blank = b"\n" * member.data.count(b"\n", 0, start.start())
     data = blank + member.data[start.start() :].translate(None, _CONTROLS)
     data = _CONTROL_REFERENCE.sub(b"", data)
@@ -89,7 +89,7 @@ def _parse(member: Member) -> Any:
 
 
 @lru_cache(maxsize=8192)
-def _meaning(value: str | None, name: str | None, *held: str) -> tuple[int, bool]:
+def _interpret_key(value: str | None, name: str | None, *held: str) -> tuple[int, bool]:
     """Return what a key did, and whether shift was down."""
     key = key_of_name(name or "") or Key.OTHER
     modifiers = {key_of_name(other or "") for other in held}
@@ -102,7 +102,7 @@ def _meaning(value: str | None, name: str | None, *held: str) -> tuple[int, bool
     return int(key), Key.SHIFT in modifiers
 
 
-class _Events:
+class _IdfxRows:
     """Gathers events as rows of key, shift, press, release, caret, window and line."""
 
     def __init__(self, name: str, document: str) -> None:
@@ -112,24 +112,24 @@ class _Events:
         self.rows: list[tuple[Any, ...]] = []
         self._has_caret = True
         self._n_changed = 0
-        self._withheld = Key.OTHER.value
+        self._pending_key = Key.OTHER.value
 
     def add(self, event: Any, fields: dict[str, Any], keys: list[str]) -> None:
         kind, get = event.get("type"), fields.get
         key, shift, position = 0, False, _UNKNOWN
         if kind == "keyboard":
-            key, shift = _meaning(get("value"), *keys or [""])
+            key, shift = _interpret_key(get("value"), *keys or [""])
             if self._has_caret and "position" in fields:
                 position = fields["position"]
-                self._withheld = 0
-                # A change of the text follows that the key alone does not explain.
+                self._pending_key = 0
+                # Word will report this key's effect as a separate change of the text.
                 if get("replay") in ("False", "false") and not Key.ALT <= key <= 0:
-                    key, self._withheld = 0, key
+                    key, self._pending_key = 0, key
         elif kind == "mouse" and get("type") == "click":
             key = Key.CLICK.value
         elif kind == "focus":
             self.titles.append(get("title") or "?")
-            # Inputlog follows the caret in Word only, and counts keys elsewhere.
+            # Inputlog tracks the caret only in Word. Elsewhere it just counts keys.
             document = self.document
             self._has_caret = not document or is_document(self.titles[-1], document)
             if self.rows:
@@ -155,9 +155,9 @@ class _Events:
         if not 0 <= start <= end <= LONGEST_TEXT:
             problem = f"expected a start and an end from 0 to {LONGEST_TEXT}."
             raise error_at(self.name, line, problem)
-        is_typed = self._withheld > 0 and text == chr(self._withheld)
+        is_typed = self._pending_key > 0 and text == chr(self._pending_key)
         if len(text) == end - start and not is_typed:
-            return  # Word reports a selection as its replacement by itself.
+            return  # Word reports a selection as text that replaces itself.
         self._n_changed += end - start + len(text)
         if self._n_changed > LONGEST_TEXT:
             problem = (
@@ -165,7 +165,7 @@ class _Events:
             )
             raise error_at(self.name, line, problem)
         (press, release), window = self.rows[-1][2:4], len(self.titles) - 1
-        new = [self._withheld] if is_typed else [Key.PASTE.value] * len(text)
+        new = [self._pending_key] if is_typed else [Key.PASTE.value] * len(text)
         changes = [(Key.DELETE.value, start)] * (end - start)
         changes += [(key, start + offset) for offset, key in enumerate(new)]
         self.rows += [(k, False, press, release, at, window, line) for k, at in changes]

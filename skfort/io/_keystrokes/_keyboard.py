@@ -1,4 +1,4 @@
-"""From loggers' names and codes for keys to what the keys did, on a US keyboard."""
+"""Translating loggers' key names and codes into their effect on a US keyboard."""
 
 import re
 import unicodedata
@@ -107,7 +107,7 @@ def key_of_code(code: str) -> int | None:
 
 
 def chord(key: int, control: bool) -> int:
-    """Return what a key does while control is down or, if it is not, alt."""
+    """Return what a key does with control held or, if `control` is False, with alt."""
     if key > 0:
         key = ord(chr(key).lower()[0])
     alone = Key.OTHER if key > 0 else key
@@ -154,7 +154,7 @@ def _is_held(
     release: np.ndarray,
     offsets: np.ndarray,
 ) -> np.ndarray:
-    """Return whether a modifier is down: without a release, for the next key only."""
+    """Tell when a modifier is down. Without a release, it covers only the next key."""
     held = np.zeros(len(key), bool)
     rows = np.flatnonzero(key == modifier.value)
     if not len(rows):
@@ -163,7 +163,7 @@ def _is_held(
     until = release[rows]
     until[until - press[rows] > _LONGEST_HOLD] = np.nan
     is_modifier = (key < 0) & (key >= Key.ALT.value) & (key != modifier.value)
-    # All presses of the modifier move on together, one key a round.
+    # Scan forward from all presses of the modifier at once, one event at a time.
     while len(rows):
         within = rows + 1 < stops
         rows, stops, until = rows[within] + 1, stops[within], until[within]

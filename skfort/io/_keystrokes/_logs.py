@@ -7,7 +7,7 @@ from enum import IntEnum
 import numpy as np
 import pandas as pd
 
-# Replay makes room for the text before the caret, so a position needs a limit.
+# Replay allocates room for all text before the caret, so positions need a limit.
 LONGEST_TEXT = 5_000_000
 
 
@@ -41,21 +41,22 @@ class Key(IntEnum):
     PASTE = -21  # Text that was not typed, and is not kept.
     UNDO = -22
     CLICK = -23
-    AWAY = -24  # A stay in another window.
+    AWAY = -24  # The typist went to another window.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class KeystrokeLog:
     """The keys of one typist in one session, in the order of their presses.
 
-    Attributes
+    Parameters
     ----------
     typist, session : str
+        The names that the log gives them.
     key : int32 ndarray of shape (n_events,)
-        The code point of the character typed, with shift and caps lock applied, or
-        else a `Key`.
+        The code point of the character typed, with shift and caps lock applied, or else
+        a `Key`.
     press, release : float64 ndarray of shape (n_events,)
-        Milliseconds. A release that was not logged is NaN.
+        Times in milliseconds. A release that was not logged is NaN.
     shift : boolean ndarray of shape (n_events,)
         Whether shift was down.
     position : int32 ndarray of shape (n_events,)
@@ -71,7 +72,14 @@ class KeystrokeLog:
     position: np.ndarray
 
     def to_frame(self) -> pd.DataFrame:
-        """Return the events as a table, with keys by name."""
+        """Return the events as a table.
+
+        Returns
+        -------
+        DataFrame
+            A row for each event, and a column for each attribute. Keys are shown as
+            characters, or by their `Key` name.
+        """
         names = [chr(key) if key > 0 else Key(key).name for key in self.key.tolist()]
         return pd.DataFrame({**vars(self), "key": names})
 
@@ -83,14 +91,16 @@ class KeystrokeLog:
 class WordLog:
     """One session from a table that has a row for each word, not for each key.
 
-    Attributes
+    Parameters
     ----------
     typist, session : str
+        The names that the log gives them.
     words : sequence of str
+        The words, in the order in which they were typed.
     press, release : float64 ndarray of shape (n_words,)
-        Milliseconds, of each word's first and last key.
+        When each word's first key was pressed and its last released, in milliseconds.
     extras : dict of str to sequence
-        ``revisions`` and, if the table has it, ``pos``.
+        Each word's ``revisions`` and, if the table has it, its ``pos``.
     """
 
     typist: str

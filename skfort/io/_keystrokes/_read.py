@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 
-from skfort._utils import check_option
+from typing import Literal
+
+from skfort._utils import checked
 from skfort.io._files import FormatError
 from skfort.io._keystrokes._idfx import is_idfx, read_idfx
 from skfort.io._keystrokes._logs import KeystrokeLog, WordLog
@@ -12,26 +14,27 @@ from skfort.io._members import Source, read_members
 from skfort.io._sheet import find_header, with_columns
 
 _LOG_SUFFIXES = (".csv", ".tsv", ".kd", ".idfx")
-# Essays and notes lie beside logs under these.
+# Essays and notes also have these suffixes, so such files are read only if logs.
 _OTHER_SUFFIXES = (".txt", ".xml", ".log")
 
 
+@checked
 def read_keystrokes(
     source: Source,
     *,
     columns: Mapping[str, str | None] | None = None,
-    time_unit: str | None = None,
+    time_unit: Literal["s", "ms", "us", "ns"] | None = None,
     window: str | None = None,
     encoding: str = "utf-8",
 ) -> list[KeystrokeLog | WordLog]:
     """Read what a keystroke logger wrote, and keep nothing but keys and times.
 
-    The format is told from the content: a table of presses and releases (Aalto's
+    The format is detected from the content: a table of presses and releases (Aalto's
     included), IDFX from Inputlog or ScriptLog, a TPR-DB ``.kd`` table, or a table of
     words with their start and end, such as TypeShift's.
 
-    Loggers see more than the writing task. Window titles, paths, pasted text and,
-    where the log names windows, all keys typed in other windows are left behind.
+    Loggers record more than the writing task. Window titles, paths, pasted text and,
+    where the log names windows, all keys typed in other windows are discarded.
 
     Parameters
     ----------
@@ -45,12 +48,14 @@ def read_keystrokes(
         ``revisions`` and ``pos``. The usual names are known. None says that no column
         has that role.
     time_unit : {"s", "ms", "us", "ns"}, default=None
-        Of a table's times. None means milliseconds for keys and seconds for words.
+        The unit of a table's times. None means milliseconds for a table of keys, and
+        seconds for a table of words.
     window : str, default=None
         A part of the title of the window to keep. None means the log's main document
         or, if nothing was typed there, the window in which the log starts, provided
         that most of the typing happened in it.
     encoding : str, default="utf-8"
+        The files' text encoding.
 
     Returns
     -------
@@ -61,7 +66,7 @@ def read_keystrokes(
     Raises
     ------
     FormatError
-        With the file and the line, for unknown columns or impossible times.
+        If the columns are unknown or the times impossible. It names the file and line.
 
     See Also
     --------
@@ -76,7 +81,6 @@ def read_keystrokes(
     >>> logs, logs[0].to_frame()["key"].tolist()
     ([<KeystrokeLog of typist 'ann': 3 events>], ['SHIFT', 'H', 'i'])
     """
-    check_option(time_unit, "time_unit", [*MILLISECONDS, None])
     columns = dict(columns or {})
     task_window = TaskWindow(window, "window" in columns)
     named = {role: name for role, name in columns.items() if name is not None}

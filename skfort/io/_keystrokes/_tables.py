@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skfort._utils import Option
 from skfort.io._keystrokes._keyboard import apply_modifiers, key_of_code, key_of_name
 from skfort.io._keystrokes._logs import LONGEST_TEXT, Key, KeystrokeLog, WordLog
 from skfort.io._keystrokes._times import MILLISECONDS, check_times, check_unit
@@ -39,7 +40,8 @@ ROLES = {role: names.split() for role, names in _NAMES.items()}
 _TEXTS = ("key", "code", "typist", "session", "event", "window", "word", "pos")
 _EXPECTED = (
     "a column of press times, such as 'timepress', and one of keys, such as 'keyname' "
-    "or 'keycode'. Name yours, as in columns={'press': 'onset', 'key': 'symbol'}"
+    "or 'keycode'. Name yours, as in ",
+    Option("columns", {"press": "onset", "key": "symbol"}),
 )
 _UNNAMED = np.iinfo(np.int32).min
 _PENN_SIGNS = {"-LRB-": "(", "-RRB-": ")", "``": '"', "''": '"'}
@@ -50,7 +52,7 @@ _POINTER_EVENTS = ("mouse", "click", "scroll", "wheel")
 
 
 class TaskWindow(NamedTuple):
-    """What the user said about windows: a part of the task's title, and the column."""
+    """The `window` argument, and whether `columns` has an entry for windows."""
 
     title: str | None
     has_named_column: bool
@@ -69,18 +71,19 @@ def read_table(
 ) -> list[KeystrokeLog] | list[WordLog]:
     """Return a log for each typist and session in a table."""
     if not is_log(header):
-        raise wrong_columns(member.name, header, _EXPECTED)
+        raise wrong_columns(member.name, header, *_EXPECTED)
     sheet = Sheet(member.data, member.name, header, _TEXTS)
     has_keys = "key" in sheet or "code" in sheet
     _drop_totals(sheet)
     if not len(sheet):
         return []
-    sessions = _Sessions(sheet, member.stem, time_unit or ("ms" if has_keys else "s"))
+    time_unit = time_unit or ("ms" if has_keys else "s")
+    sessions = _Sessions(sheet, member.stem, time_unit, window)
     if not has_keys:
-        return _word_logs(sheet, sessions, window)
+        return _word_logs(sheet, sessions)
     if sheet.mapped("event", lambda text: simplify(text) in _EDITS, bool).any():
-        return _edit_logs(sheet, sessions, window)
-    return _key_logs(sheet, sessions, window)
+        return _edit_logs(sheet, sessions)
+    return _key_logs(sheet, sessions)
 
 
 def _drop_totals(sheet: Sheet) -> None:
@@ -88,7 +91,7 @@ def _drop_totals(sheet: Sheet) -> None:
     is_total = np.zeros(len(sheet), bool)
     for role in ("typist", "session", "key", "code"):
         is_total |= sheet.mapped(role, lambda text: simplify(text) in _TOTALS, bool)
-    if is_total.any():  # A typist may go by such a name, but then has keys.
+    if is_total.any():  # A typist may have such a name, but then the row has a key.
         for role in ("key", "code", "word"):
             is_total &= sheet.mapped(
                 role, lambda t: not t or simplify(t) in _TOTALS, bool
@@ -99,7 +102,8 @@ def _drop_totals(sheet: Sheet) -> None:
 class _Sessions:
     """Sorts a sheet by typist, session and time, and holds its checked times."""
 
-    def __init__(self, sheet: Sheet, stem: str, time_unit: str) -> None:
+    def __init__(self, sheet: Sheet, stem: str, time_unit: str, window: TaskWindow) -> None:
+        self.sheet, self.window = sheet, window
         is_nameless = sheet.mapped("typist", lambda text: not text.strip(), bool)
         if not is_nameless.all():
             problem = "expected the typist on every row. Fill in the empty cells."
@@ -127,50 +131,39 @@ class _Sessions:
     def logs(
         self, key: np.ndarray, shift: np.ndarray, caret: np.ndarray
     ) -> list[KeystrokeLog]:
-        press, release = self.press, self.release
-        return [
-            KeystrokeLog(*names, key[at], press[at], release[at], shift[at], caret[at])
-            for names, at in self
-        ]
+        """Split columns that have a value for each row into a log for each session."""
+        columns = key, self.press, self.release, shift, caret
+        return [KeystrokeLog(*names, *(c[at] for c in columns)) for names, at in self]
 
     def keep_inside(
         self, logs: list[KeystrokeLog], inside: np.ndarray
     ) -> list[KeystrokeLog]:
+        """Return the logs without the rows that are outside the task's window."""
         if inside.all():
             return logs
         pairs = zip(logs, self, strict=True)
         return [keep_inside(log, inside[at]) for log, (_, at) in pairs]
 
-
-def _task_rows(
-    sheet: Sheet,
-    sessions: _Sessions,
-    is_typed: np.ndarray,
-    window: TaskWindow,
-    ask: bool = True,
-) -> np.ndarray:
-    """Return which rows come from the window of their session's writing task."""
-    found = read_windows(sheet, sessions.offsets, not window.has_named_column, ask)
-    if found is None and window.title is not None:
-        expected = (
-            f"a column of window titles, to find {window.title!r} in. Name yours, as "
-            "in columns={'window': 'focus'}"
-        )
-        raise wrong_columns(sheet.name, sheet.header, expected)
-    if found is None:
-        return np.ones(len(sheet), bool)
-    codes, titles = found
-    return np.concatenate(
-        [
-            in_task_window(is_typed[at], codes[at], titles, sheet.name, window.title)
-            for _, at in sessions
+    def task_rows(self, is_typed: np.ndarray, ask: bool = True) -> np.ndarray:
+        """Return which rows come from the window of their session's writing task."""
+        sheet, (title, has_named_column) = self.sheet, self.window
+        found = read_windows(sheet, self.offsets, not has_named_column, ask)
+        if found is None and title is not None:
+            column = f"a column of window titles, to find {title!r} in."
+            remedy = " Name yours, as in ", Option("columns", {"window": "focus"})
+            raise wrong_columns(sheet.name, sheet.header, column, *remedy)
+        if found is None:
+            return np.ones(len(sheet), bool)
+        codes, titles = found
+        inside = [
+            in_task_window(is_typed[at], codes[at], titles, sheet.name, title)
+            for _, at in self
         ]
-    )
+        return np.concatenate(inside)
 
 
-def _key_logs(
-    sheet: Sheet, sessions: _Sessions, window: TaskWindow
-) -> list[KeystrokeLog]:
+def _key_logs(sheet: Sheet, sessions: _Sessions) -> list[KeystrokeLog]:
+    """Read a table with a row for each key, or for each press and each release."""
     key, is_plain = _read_keys(sheet)
     if "event" in sheet:
         is_press = _pair_releases(sheet, sessions, key)
@@ -185,11 +178,11 @@ def _key_logs(
     logs = sessions.logs(key, shift, _positions(sheet))
     if "position" in sheet:
         logs = [_with_caret_before_key(log) for log in logs]
-    return sessions.keep_inside(logs, _task_rows(sheet, sessions, key > 0, window))
+    return sessions.keep_inside(logs, sessions.task_rows(key > 0))
 
 
 def _refuse_doubled_keys(sheet: Sheet, key: np.ndarray) -> None:
-    """Refuse releases that pass for presses. No language doubles so many letters."""
+    """Refuse a table with so many doubled keys that half its rows must be releases."""
     typed = np.flatnonzero(key > 0)
     starts = np.flatnonzero(np.diff(key[typed], prepend=0))
     pairs = starts[np.diff(starts, append=len(typed)) == 2]
@@ -197,8 +190,9 @@ def _refuse_doubled_keys(sheet: Sheet, key: np.ndarray) -> None:
         sheet.refuse(
             np.arange(len(key)) == typed[pairs[0] + 1],
             "this key and many others come twice running, as if releases had rows of "
-            "their own. Expected a column that holds 'down' or 'up'. Name it, as in "
-            "columns={'event': 'phase'}.",
+            "their own. Expected a column that holds 'down' or 'up'. Name it, as in ",
+            Option("columns", {"event": "phase"}),
+            ".",
         )
 
 
@@ -212,7 +206,7 @@ def _read_keys(sheet: Sheet) -> tuple[np.ndarray, np.ndarray]:
 
     names = sheet.texts("key")[1]
     has_codes = 2 * sum(len(name) > 1 and name.isdigit() for name in names) > len(names)
-    # Names in one letter case are what the keys have printed on them.
+    # If all letters have one case, they are key labels and not the characters typed.
     letters = {name.strip("' ") for name in names}
     cases = {name.islower() for name in letters if len(name) == 1 and name.isalpha()}
     if has_codes:
@@ -291,7 +285,7 @@ def _positions(sheet: Sheet) -> np.ndarray:
 
 
 def _with_caret_before_key(log: KeystrokeLog) -> KeystrokeLog:
-    """Convert a log that has the caret as each key leaves it, not as it finds it."""
+    """If a log gives the caret's position after each key, convert it to before."""
     step = (log.key > 0).astype(np.int32) - (log.key == Key.BACKSPACE.value)
     moves = np.diff(log.position)
     lead = (moves == step[1:]).sum() - (moves == step[:-1]).sum()
@@ -301,9 +295,7 @@ def _with_caret_before_key(log: KeystrokeLog) -> KeystrokeLog:
     return replace(log, position=np.where(is_known, log.position - step, np.int32(-1)))
 
 
-def _edit_logs(
-    sheet: Sheet, sessions: _Sessions, window: TaskWindow
-) -> list[KeystrokeLog]:
+def _edit_logs(sheet: Sheet, sessions: _Sessions) -> list[KeystrokeLog]:
     """Read a TPR-DB ``.kd`` table, whose rows insert or delete text at a position."""
     kind = sheet.mapped("event", simplify, object)
     problem = "expected the type Mins, Mdel, Ains, Adel, Sins or Sdel."
@@ -316,18 +308,18 @@ def _edit_logs(
     key[is_deletion] = Key.DELETE
     # An edit's position is that of its last character.
     position = (_positions(sheet) - (size - 1)).clip(-1)
-    # The format's other columns are about the translation.
-    inside = _task_rows(sheet, sessions, key > 0, window, ask=False).repeat(size)
+    # The format's other columns describe the translation, and never windows.
+    inside = sessions.task_rows(key > 0, ask=False).repeat(size)
     sessions.repeat(size)
     key = key.repeat(size)
     logs = sessions.logs(key, np.zeros(len(key), bool), position.repeat(size))
     return sessions.keep_inside(logs, inside)
 
 
-def _word_logs(sheet: Sheet, sessions: _Sessions, window: TaskWindow) -> list[WordLog]:
+def _word_logs(sheet: Sheet, sessions: _Sessions) -> list[WordLog]:
     """Read a table such as TypeShift's, with the start and end of each word."""
-    inside = _task_rows(sheet, sessions, np.ones(len(sheet), bool), window)
-    # With no end to the word before it, a stay in another window is no pause.
+    inside = sessions.task_rows(np.ones(len(sheet), bool))
+    # Unset the end of the word before a visit to another window, so it is no pause.
     is_last = np.append(~inside[1:], False)
     is_last[sessions.offsets[1:] - 1] = False
     sessions.release[is_last] = np.nan
@@ -342,12 +334,11 @@ def _word_logs(sheet: Sheet, sessions: _Sessions, window: TaskWindow) -> list[Wo
         extras["pos"] = tags.tolist()
     return [
         WordLog(
-            typist,
-            session,
+            *names,
             words[at].tolist(),
             sessions.press[at],
             sessions.release[at],
             {name: values[at] for name, values in extras.items()},
         )
-        for (typist, session), at in sessions
+        for names, at in sessions
     ]

@@ -1,23 +1,28 @@
-"""Checks that a log's times can be right."""
+"""Checks that a log's times are plausible."""
 
 from collections.abc import Callable
 
 import numpy as np
 
+from skfort._utils import Option
+
 MILLISECONDS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 
-Refuse = Callable[[np.ndarray, str | Callable[[int], str]], None]
+# Takes a mask of bad rows and the parts of a message, as `Sheet.refuse` does.
+Refuse = Callable[..., None]
 
-_JITTER = 1000
+# These are in milliseconds.
+_JITTER = 1000  # How far a clock may step back without an error.
 _USUAL_GAPS = (3, 30_000)
 _LONGEST_USUAL_HOLD = 60_000
-_SAMPLE = 2000
+
+_SAMPLE = 2000  # The number of rows that are checked for a wrong unit.
 
 
 def check_times(
     press: np.ndarray, release: np.ndarray, offsets: np.ndarray, refuse: Refuse
 ) -> np.ndarray | None:
-    """Refuse impossible times, and turn the releases that stand for none into NaN.
+    """Refuse impossible times, and set missing releases to NaN in place.
 
     Returns the order that sorts each session by press, or None if it is sorted.
     """
@@ -26,7 +31,7 @@ def check_times(
         lambda row: f"expected a time of 0 or more, but found {_show(press[row])}.",
     )
     release[(release == 0) | (release == -1)] = np.nan
-    # A logger may slip now and then, but not on most keys.
+    # A few early releases are the logger's glitches. If most are early, it is an error.
     is_early = release < press
     if 2 * np.count_nonzero(is_early) <= np.count_nonzero(~np.isnan(release)):
         release[is_early] = np.nan
@@ -44,8 +49,10 @@ def check_times(
             lambda row: (
                 f"the press at {_show(press[row])} is released at "
                 f"{_show(release[row])}, and most others also take over a minute. "
-                "Expected both on one clock, and in the unit of time_unit."
+                "Expected both on one clock, and in the unit given by "
             ),
+            Option("time_unit"),
+            ".",
         )
     gaps = np.diff(press, prepend=np.nan)
     gaps[offsets[:-1]] = np.nan
@@ -65,16 +72,17 @@ def check_times(
 
 
 def check_unit(press: np.ndarray, refuse: Refuse) -> None:
-    """Refuse times at which nobody types, as come from another unit."""
+    """Refuse an impossible typing speed, which suggests the wrong unit of time."""
     gaps = np.sort(np.abs(np.diff(press[:_SAMPLE])))
     low, high = _USUAL_GAPS
     if len(gaps) >= 4 and not low <= (median := gaps[len(gaps) // 2]) <= high:
-        problem = (
+        refuse(
+            np.ones(1, bool),
             f"from here on, the median time between rows is {median:g} ms, but "
-            f"expected {low} to {high}. Pass time_unit, one of {list(MILLISECONDS)}, "
-            "or save the times with all their digits."
+            f"expected {low} to {high}. Pass ",
+            Option("time_unit"),
+            f" with one of {list(MILLISECONDS)}, or save all digits of the times.",
         )
-        refuse(np.ones(1, bool), problem)
 
 
 def _show(time: float) -> str:

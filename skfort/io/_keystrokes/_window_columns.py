@@ -1,8 +1,8 @@
 """Finding the columns of a table that say which window a key was typed in.
 
-Such a column goes by any name, and to miss it is to keep what is private. So a column
-of text that changes now and then during a session is taken for one, or known to be
-something else, or asked about.
+Such a column may have any name, and missing it would keep private keystrokes. So every
+text column that changes now and then during a session is examined. It is either
+recognised as windows, or recognised as something else, or the reader asks the user.
 """
 
 import re
@@ -10,6 +10,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from skfort._utils import Option
 from skfort.io._files import error_at
 from skfort.io._keystrokes._windows import without_star
 from skfort.io._sheet import Sheet
@@ -47,8 +48,8 @@ def read_windows(
 ) -> tuple[np.ndarray, list[str]] | None:
     """Return a code for each row's window and each code's title, if there are any.
 
-    With `search`, columns that have no role may count too. With `ask`, one that might
-    hold windows is refused. `offsets` are those of the sessions.
+    With `search`, columns that have no role are examined too. With `ask`, a column
+    that might hold windows raises an error. `offsets` are where the sessions start.
     """
     columns = [sheet.texts("window")] if "window" in sheet else []
     doubtful = []
@@ -74,11 +75,14 @@ def read_windows(
             sheet.name,
             sheet.header.line,
             f"the column {doubtful[0]!r} may say which window has the keys, and those "
-            f"typed in others are private. Pass columns={{'window': {doubtful[0]!r}}} "
-            "if it does, or columns={'window': None} if no column does.",
+            "typed in others are private. Pass ",
+            Option("columns", {"window": doubtful[0]}),
+            " if it does, or ",
+            Option("columns", {"window": None}),
+            " if no column does.",
         )
     for codes, titles in columns:
-        # Where only changes of window are noted, the empty cells are no one window.
+        # If only changes of window are logged, empty cells stand for various windows.
         is_empty = np.array([not title.strip() for title in titles])[codes]
         if len(codes) / 2 < np.count_nonzero(is_empty) < len(codes):
             problem = "expected the window on every row. Fill in the empty cells."

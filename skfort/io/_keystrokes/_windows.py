@@ -1,4 +1,4 @@
-"""Telling the window of the writing task from the others that a logger saw."""
+"""Separating the window of the writing task from the others that a logger recorded."""
 
 import os
 import re
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from skfort._utils import InputWarning, Option
 from skfort.io._files import FormatError
 from skfort.io._keystrokes._logs import Key, KeystrokeLog
 
@@ -54,24 +55,25 @@ def in_task_window(
         if window is not None or 2 * (inside & is_typed).sum() <= is_typed.sum():
             raise FormatError(
                 f"{name}: cannot tell which window holds the writing task, and keys "
-                "typed in others are private. Pass a part of its title, as in "
-                "window='Notepad'."
+                "typed in others are private. Pass a part of its title, as in ",
+                Option("window", "Notepad"),
+                ".",
             )
     elif window is None and 2 * (inside & is_typed).sum() < is_typed.sum():
         problem = (
             f"{name}: most keys were typed outside the main document, and are left "
-            "out. If the task was done in another window, pass its title as window=."
+            "out. If the task was done in another window, pass its title as "
         )
-        warnings.warn(problem, stacklevel=4)
+        warnings.warn(InputWarning(problem, Option("window"), "."), stacklevel=4)
     return inside
 
 
 def keep_inside(log: KeystrokeLog, inside: np.ndarray) -> KeystrokeLog:
-    """Return the log with one `Key.AWAY` in place of each stay in another window."""
+    """Return the log with one `Key.AWAY` in place of each visit to another window."""
     if inside.all():
         return log
     rows = np.flatnonzero(inside | np.append(False, inside[:-1]))
-    # A stay takes the times of the event before it, so nothing of it remains.
+    # The marker copies the times of the event before it, so it reveals nothing.
     source = rows - ~inside[rows]
     return KeystrokeLog(
         log.typist,

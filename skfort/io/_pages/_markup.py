@@ -1,6 +1,7 @@
-"""Placing a page's links and emphasis on its tokens.
+"""Mapping a page's links and emphasis onto its tokens.
 
-Tokens hold every character that shows, so both are measured in those characters.
+Every visible character ends up in a token. So marks and tokens can be aligned by
+counting visible characters.
 """
 
 from functools import cache
@@ -18,14 +19,16 @@ _LONGEST_NAME = 40
 
 
 class Markup(NamedTuple):
-    """A link, or a stretch of bold or italics, over ``sentence[start:stop]``.
+    """A link, or a span of bold or italics, over ``sentence[start:stop]``.
 
-    Attributes
+    Parameters
     ----------
     start, stop : int
+        The index of its first token, and the index after its last.
     kind : {"link", "bold", "italic"}
-    target : str or None
-        Where a link points, as the page wrote it.
+        The kind of mark-up.
+    target : str, default=None
+        The address that a link points to, as written in the page.
     """
 
     start: int
@@ -44,7 +47,7 @@ def place_marks(
     if not (rows and prose.marks):
         return rows, [[] for _ in rows]
     firsts, lasts, *columns = zip(*prose.marks, strict=True)
-    first, last = _shown_before(prose.pieces).take([firsts, lasts])
+    first, last = _count_visible(prose.pieces).take([firsts, lasts])
     marks = np.flatnonzero(first < last)
     marks = marks[first[marks].argsort(kind="stable")]
     first, last = first[marks], last[marks]
@@ -56,7 +59,7 @@ def place_marks(
     is_name = (kinds == "link") & (last - first <= _LONGEST_NAME)
     rows = _join(rows, tokens[:, is_name])
 
-    # A mark has one part in each sentence that it reaches.
+    # Split each mark into one part for each sentence that it covers.
     offsets = offsets_of(rows)
     begins, ends = offsets.searchsorted(tokens, "right") - 1
     n_parts = ends - begins + 1
@@ -67,7 +70,7 @@ def place_marks(
     start = np.maximum(tokens[0, mark], offsets[row]) - offsets[row]
     stop = np.minimum(tokens[1, mark] + 1, offsets[row + 1]) - offsets[row]
     fields = (field.tolist() for field in (start, stop, kinds[mark], targets[mark]))
-    # Markup(...) would be a call in Python for each part.
+    # This is Markup(...) for each part, without the cost of a Python call.
     parts = list(map(tuple.__new__, repeat(Markup), zip(*fields, strict=True)))
     bounds = row.searchsorted(np.arange(len(offsets))).tolist()
     return rows, [parts[a:b] for a, b in pairwise(bounds)]
@@ -85,15 +88,15 @@ def _join(rows: list[list[str]], names: np.ndarray) -> list[list[str]]:
 
 @cache
 def _is_blank() -> np.ndarray:
-    """Tell, by its code, whether a character ends up in no token."""
+    """Return a table that says, by code point, which characters are in no token."""
     plane = "".join(map(chr, range(2**16)))  # No later character is blank.
     is_blank = np.ones(len(plane), bool)
     is_blank[[*map(ord, "".join(visible(plane).split()))]] = False
     return is_blank
 
 
-def _shown_before(pieces: list[str]) -> np.ndarray:
-    """Count the characters that show before each piece, and before the end."""
+def _count_visible(pieces: list[str]) -> np.ndarray:
+    """Count the visible characters before each piece, and then in all of them."""
     codes = np.frombuffer("".join(pieces).encode("utf-32-le"), np.uint32)
     blanks = np.flatnonzero(_is_blank().take(codes, mode="clip"))
     offsets = offsets_of(pieces)

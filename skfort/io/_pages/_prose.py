@@ -1,4 +1,7 @@
-"""Finding the prose in a parsed page, and what its links and emphasis cover."""
+"""Finding the prose in a parsed page, and the text that its mark-up covers.
+
+*Clutter* is whatever is not prose: navigation, controls, notices and hidden text.
+"""
 
 import re
 from functools import lru_cache
@@ -9,48 +12,48 @@ Mark = tuple[int, int, str, str | None]
 
 
 class Prose(NamedTuple):
-    """A page's text, in paragraphs and in the pieces that its marks count."""
+    """A page's paragraphs, the text nodes that they consist of, and marks on those."""
 
     paragraphs: list[str]
     pieces: list[str]
     marks: list[Mark]
 
 
-_INLINE, _BLOCK, _BREAK, _UNSEEN, _GAP, _DROP_BLOCK, _RAISED, _LINK = (
-    *("inline", "block", "break", "unseen", "gap", "drop block", "raised", "link"),
-)
-_TABLE, _CELL = "table", "cell"
+# The roles of elements. They are compared by identity.
+_INLINE, _BLOCK, _TABLE, _CELL = "inline", "block", "table", "cell"
+_BREAK, _SUPERSCRIPT, _LINK = "break", "superscript", "link"
+# The text of these is left out. A gap leaves a space, and a block ends the paragraph.
+_SKIP, _GAP, _DROP_BLOCK = "skip", "gap", "drop block"
 _TAGS_BY_ROLE = {
     _BLOCK: """address article blockquote body center dd details dialog div dl dt
         fieldset figcaption figure form h1 h2 h3 h4 h5 h6 header hgroup hr legend li
         main ol p section summary ul""",
-    _UNSEEN: """-comment datalist link meta noembed noframes noscript rp rt script
+    _SKIP: """-comment datalist link meta noembed noframes noscript rp rt script
         style template title""",
-    # These take room on the line, and so part the words beside them.
     _GAP: """audio button canvas iframe img input label math object select svg textarea
         video""",
     _DROP_BLOCK: "aside caption footer menu nav pre search xmp",
     _TABLE: "table",
     _CELL: "td th",
     _BREAK: "br",
-    _RAISED: "sup",
+    _SUPERSCRIPT: "sup",
     _LINK: "a",
     "bold": "b strong",
     "italic": "cite dfn em i",
 }
 _ROLES = {tag: role for role, tags in _TAGS_BY_ROLE.items() for tag in tags.split()}
 UNREAD_TAGS = {
-    t for t, role in _ROLES.items() if role in (_UNSEEN, _GAP, _DROP_BLOCK, _TABLE)
+    t for t, role in _ROLES.items() if role in (_SKIP, _GAP, _DROP_BLOCK, _TABLE)
 }
 _KINDS = {_LINK, "bold", "italic"}
-_AS_CLUTTER = {
+_ROLE_IF_CLUTTER = {
     **dict.fromkeys((_BLOCK, _DROP_BLOCK, _TABLE, _CELL), _DROP_BLOCK),
     _GAP: _GAP,
 }
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _PROSE_TAGS = {"p", *_HEADINGS}
 
-_TELLING = {"aria-hidden", "class", "hidden", "id", "role", "style"}
+_CLUTTER_ATTRIBUTES = {"aria-hidden", "class", "hidden", "id", "role", "style"}
 _ARIA_CLUTTER = re.compile(
     r"banner|button|complementary|contentinfo|(alert)?dialog|menu(bar)?|navigation"
     r"|search|table|tablist|toolbar|tooltip|doc-(backlink|endnotes|noteref|toc)"
@@ -59,7 +62,7 @@ _COOKIE_NOTICE = r"""
     (cookie|gdpr)s?[-_]?(banner|bar|consent|notice|popup|law-info-bar)
     | onetrust-(consent|banner)-sdk | cybotcookiebotdialog | cc-window | didomi-host
 """
-# Whole class names and ids, so that a wrapper like "has-sidebar" is not one.
+# These must match a whole class name or id, so that "has-sidebar" is kept.
 _NAMED_CLUTTER = re.compile(
     rf"""((site|main|top|page|global|primary|mobile|left|right)[-_]?)?
         (nav|navbar|navigation|menu|sidebar|footer|masthead|breadcrumbs?)
@@ -82,7 +85,7 @@ _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _TITLE_CLASS = re.compile(r"(article|entry|post)[-_]+header")
 _CITATION = re.compile(r"\s*(\[[^][]{1,40}\][\s,]*)+")
 _NUMBERS = re.compile(r"[-−]?\d+([,–-] ?\d+)*")
-_SUPERSCRIPTS = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
+_SUPERSCRIPT_DIGITS = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
 _NOTE_SIGN = re.compile(r"\[\w{1,4}\]|[¶§#*†‡^↑↩🔗\ufe0e\ufe0f]+")
 _WORD = re.compile(r"\w")
 _SENTENCE_END = re.compile(
@@ -95,7 +98,7 @@ _LONG_TEXT = 100
 
 
 @lru_cache(4096)
-def _names_clutter(tag: str, value: str) -> bool:
+def _is_clutter_name(tag: str, value: str) -> bool:
     """Tell whether a class or an id names something other than prose."""
     names = value.split()
     is_hidden = "hidden" in names or "d-none" in names
@@ -103,7 +106,7 @@ def _names_clutter(tag: str, value: str) -> bool:
         return True
     if names[:1] == ["math"] and len(names) > 1:  # As in "math display".
         return True
-    # Alone on a span it is Pandoc's, whose citations are words of the sentence.
+    # Pandoc's <span class="citation"> holds words that belong to the sentence.
     if "citation" in names and (tag != "span" or len(names) > 1):
         return True
     if tag == "sup" and "reference" in value:
@@ -120,11 +123,11 @@ def _is_hidden(attributes: dict[str, Any]) -> bool:
 
 def _is_clutter(tag: str, attributes: dict[str, Any]) -> bool:
     """Tell whether an element's attributes hide it, or say that it is not prose."""
-    if (names := attributes.get("class")) and _names_clutter(tag, names):
+    if (names := attributes.get("class")) and _is_clutter_name(tag, names):
         return True
     if name := attributes.get("id"):
-        # Headings and sections are named after their subject.
-        if tag in ("div", "ul", "ol", "table", "td") and _names_clutter(tag, name):
+        # The id of a heading or a section names its subject, so it is not checked.
+        if tag in ("div", "ul", "ol", "table", "td") and _is_clutter_name(tag, name):
             return True
         if tag == "section" and _COOKIE_ID.fullmatch(name):
             return True
@@ -151,13 +154,13 @@ def _has_headers(table: Any) -> bool:
 
 
 def _count_sentences(text: str) -> int:
-    """Count roughly, and find none in a number, a name or an abbreviation."""
+    """Estimate the number of sentences. A number, name or abbreviation has none."""
     if text.isascii() and len(text.split(maxsplit=1)) < 2:
         return 0
     return len(_SENTENCE_END.findall(text)) or len(text.strip()) >= _LONG_TEXT
 
 
-class _Cell(NamedTuple):
+class _CellStart(NamedTuple):
     """How much of the page had been read when a table's cell opened."""
 
     n_paragraphs: int
@@ -167,7 +170,7 @@ class _Cell(NamedTuple):
     has_main: bool
 
 
-class _Page:
+class _ProseCollector:
     """Gathers the paragraphs of a page, as its elements open and close."""
 
     def __init__(self) -> None:
@@ -179,26 +182,26 @@ class _Page:
         # The outermost open element of each kind: its first piece and its target.
         self.open_marks: dict[str, tuple[int, str | None]] = {}
         self.block = ""
-        self.in_main = self.has_main = self.is_raised = False
+        self.in_main = self.has_main = self.in_superscript = False
         self.in_section = 0
         self.last_break = -1
         # For each open table, how many sentences make one of its cells prose.
         self.tables: list[int] = []
-        self.cells: list[_Cell] = []
+        self.cells: list[_CellStart] = []
         self.n_sentences = 0
 
     def end_paragraph(self) -> None:
         pieces, marks, start = self.pieces, self.marks, self.start
         if start == len(pieces):
             return
-        for kind in self.open_marks:  # They go on in the next paragraph.
+        for kind in self.open_marks:  # They continue in the next paragraph.
             first, target = self.open_marks[kind]
             marks.append((first, len(pieces), kind, target))
         text = "".join(pieces[start:])
         if text.isspace() or self.has_main > self.in_main or self._is_menu():
             del pieces[start:], marks[self.first_mark :]
         else:
-            if self.in_main > self.has_main:  # What came before it is left out.
+            if self.in_main > self.has_main:  # Drop the text before the main part.
                 pieces[:start] = [""] * start
                 self.paragraphs, self.has_main = [], True
             self.paragraphs.append(text)
@@ -232,17 +235,17 @@ class _Page:
             self.pieces.append("\n")
 
     def enter(self, node: Any, tag: str, role: str, attributes: dict[str, Any]) -> str:
-        """Return what `leave` must close, or that the element is to be skipped."""
+        """Open an element. Return the role to pass to `leave`, or `_SKIP`."""
         if role is _BLOCK:
             return self._enter_block(tag, attributes)
-        if role is _RAISED:
-            return _INLINE if self.is_raised else self._enter_raised(node)
+        if role is _SUPERSCRIPT:
+            return _INLINE if self.in_superscript else self._enter_superscript(node)
         if role is _TABLE:
             return self._enter_table(node)
         if role is _CELL and self.tables:
             self.end_paragraph()
             sizes = len(self.paragraphs), len(self.pieces), len(self.marks)
-            self.cells.append(_Cell(*sizes, self.n_sentences, self.has_main))
+            self.cells.append(_CellStart(*sizes, self.n_sentences, self.has_main))
             return _CELL
         if role is _BREAK:
             self._break_line()
@@ -250,19 +253,19 @@ class _Page:
             self.pieces.append(" ")
         elif role is _DROP_BLOCK and not _is_hidden(attributes):
             self.end_paragraph()
-        return _UNSEEN
+        return _SKIP
 
     def _enter_table(self, table: Any) -> str:
-        """Look for prose in a table, which may only lay the page out."""
+        """Open a table, unless it clearly holds data. It may serve only as layout."""
         self.end_paragraph()
         has_headers = _has_headers(table)
         if has_headers and table.css_first("p, br") is None:
-            return _UNSEEN
+            return _SKIP
         self.tables.append(2 if has_headers else 1)
         return _TABLE
 
     def _leave_cell(self) -> None:
-        """Take back what a cell held, if that was no prose."""
+        """Close a cell, and discard its text if that was not prose."""
         cell = self.cells.pop()
         is_prose = self.n_sentences - cell.n_sentences >= self.tables[-1]
         if not is_prose and self.has_main == cell.has_main:
@@ -271,18 +274,18 @@ class _Page:
             self.n_sentences = cell.n_sentences
             self._start_paragraph()
 
-    def _enter_raised(self, node: Any) -> str:
+    def _enter_superscript(self, node: Any) -> str:
         """Tell a citation mark from an exponent or an ordinal's ending."""
         text, around = node.text(), node.parent.attributes.get("href") or ""
         is_linked = around.startswith("#") or node.css_first("[href*='#']")
         if is_linked or _CITATION.fullmatch(text):
-            return _UNSEEN
+            return _SKIP
         if not _NUMBERS.fullmatch(text):
-            self.is_raised = True
-            return _RAISED
+            self.in_superscript = True
+            return _SUPERSCRIPT
         if not "".join(self.pieces[-1:]).endswith((*'.,;:!?”"',)):
-            self.pieces.append(text.translate(_SUPERSCRIPTS))  # 10³ is not 103.
-        return _UNSEEN
+            self.pieces.append(text.translate(_SUPERSCRIPT_DIGITS))  # 10³ is not 103.
+        return _SKIP
 
     def _enter_block(self, tag: str, attributes: dict[str, Any]) -> str:
         self.end_paragraph()
@@ -294,16 +297,13 @@ class _Page:
             self.in_section += 1
             return "section"
         if tag == "header" and not (self.in_main or self.in_section):
-            return (
-                _BLOCK
-                if _TITLE_CLASS.search(attributes.get("class") or "")
-                else _UNSEEN
-            )
-        return _UNSEEN if tag == "dialog" and "open" not in attributes else _BLOCK
+            is_title = _TITLE_CLASS.search(attributes.get("class") or "")
+            return _BLOCK if is_title else _SKIP
+        return _SKIP if tag == "dialog" and "open" not in attributes else _BLOCK
 
     def leave(self, opened: str) -> None:
-        if opened is _RAISED:
-            self.is_raised = False
+        if opened is _SUPERSCRIPT:
+            self.in_superscript = False
         else:
             self.end_paragraph()
             self.block = ""
@@ -318,13 +318,13 @@ class _Page:
 
 
 def find_prose(body: Any) -> Prose:
-    """Return the prose of a page's main part, or of all if it names none."""
-    page = _Page()
+    """Return the prose of a page's main part, or of the whole page if it has none."""
+    page = _ProseCollector()
     pieces, marks, open_marks = page.pieces, page.marks, page.open_marks
-    # A stack of our own, as pages can nest deeper than Python's calls.
+    # An explicit stack, because pages can nest deeper than Python's recursion limit.
     stack: list[tuple[Any, str]] = []
     node = None if body is None else body.first_child
-    # Most elements are inline, and for speed those are dealt with here.
+    # Most elements are inline. For speed, this loop handles those without a call.
     while node is not None or stack:
         if node is None:
             node, role = stack.pop()
@@ -338,19 +338,19 @@ def find_prose(body: Any) -> Prose:
         else:
             tag, attributes = node.tag, node.attributes
             role = _ROLES.get(tag, _INLINE)
-            if not _TELLING.isdisjoint(attributes) and _is_clutter(tag, attributes):
-                role = _AS_CLUTTER.get(role, _UNSEEN)
+            if not _CLUTTER_ATTRIBUTES.isdisjoint(attributes) and _is_clutter(tag, attributes):
+                role = _ROLE_IF_CLUTTER.get(role, _SKIP)
             if role in _KINDS:
                 target = attributes.get("href")
                 if target and target[0] == "#" and _is_note_sign(node):
-                    role = _UNSEEN
+                    role = _SKIP
                 elif role in open_marks or (role is _LINK and not target):
                     role = _INLINE
                 else:
                     open_marks[role] = len(pieces), target
-            elif role is not _INLINE and role is not _UNSEEN:
+            elif role is not _INLINE and role is not _SKIP:
                 role = page.enter(node, tag, role, attributes)
-            if role is not _UNSEEN:
+            if role is not _SKIP:
                 stack.append((node, role))
                 node = node.first_child
                 continue

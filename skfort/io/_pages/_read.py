@@ -8,7 +8,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from skfort._utils import collector_paused, require
+from skfort._utils import InputWarning, Option, collector_paused, require
 from skfort.corpus import Sentence
 from skfort.io._files import FilePath, FormatError, open_bytes, open_text, suffix_of
 from skfort.io._members import as_paths, files_in
@@ -18,7 +18,7 @@ from skfort.io._text import Splitter
 
 HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 MARKDOWN_SUFFIXES = (".md", ".markdown")
-# YAML or TOML, which opens with a key. Without one, "---" is a rule across the page.
+# YAML or TOML front matter starts with a key. Without one, "---" is a horizontal rule.
 _FRONT_MATTER = re.compile(
     r"""\A\s*(---|\+\+\+)[ \t]*\n (?=(?:\s*+\#.*+)*+\s*+(?:\[|[\w"'. -]+[:=]))
     (?:.*\n)*? (?:\1|\.\.\.)[ \t]*$""",
@@ -48,8 +48,8 @@ def read_html(
     domain, language, task : str, default=None
         As in `split_text`.
     encoding : str, default=None
-        None means the one that a browser would take: what each page declares, or
-        else what its bytes suggest.
+        The pages' text encoding. None chooses it as a browser does, from what each page
+        declares or else from its bytes.
 
     Returns
     -------
@@ -72,7 +72,7 @@ def read_html(
     """
     web = require("w3lib.encoding", "text")
 
-    def read(path: Path) -> Any:
+    def read(path: Path) -> str | bytes:
         if encoding is not None:
             return _read(path, encoding)
         with open_bytes(path) as file:
@@ -80,10 +80,11 @@ def read_html(
         codec = web.html_encoding(None, data)
         if b"\0" in data[:1024] and not codec.startswith("utf-16"):
             raise FormatError(
-                f"{path} holds null bytes. If it is a page all the same, pass its "
-                "encoding, such as encoding='utf-16-le'."
+                f"{path} holds null bytes. If it is a page, pass its encoding, such as ",
+                Option("encoding", "utf-16-le"),
+                ".",
             )
-        if codec == "utf-8":  # The parser's own, so decoding would only cost time.
+        if codec == "utf-8":  # The parser reads UTF-8 bytes, so decoding wastes time.
             return data.removeprefix(BOM_UTF8)
         return web.html_to_unicode(None, data)[1]
 
@@ -100,7 +101,7 @@ def read_markdown(
 ) -> list[Sentence]:
     """Read the prose of Markdown files, with its links, bold and italics.
 
-    The text is CommonMark, and reads as `read_html` reads the page that it makes.
+    The text is rendered as CommonMark, and then read like a page by `read_html`.
     Tables, ``$$`` blocks, front matter and footnote marks are left out. Needs the
     ``[text]`` extra.
 
@@ -112,6 +113,7 @@ def read_markdown(
     domain, language, task : str, default=None
         As in `split_text`.
     encoding : str, default="utf-8"
+        The files' text encoding.
 
     Returns
     -------
@@ -132,7 +134,7 @@ def read_markdown(
     parser.enable(["table", "strikethrough"])
     parser.use(require("mdit_py_plugins.footnote", "text").footnote_plugin)
     formulas = require("mdit_py_plugins.dollarmath", "text").dollarmath_plugin
-    # Within a line, "$HOME/$USER" or "$5-$6" would be lost as a formula.
+    # Inline formulas stay off, or "$HOME/$USER" and "$5-$6" would be dropped.
     parser.use(formulas, allow_blank_lines=False).disable("math_inline")
     parser.add_render_rule("html_inline", _render_tag)
 
@@ -148,7 +150,7 @@ def _read(path: Path, encoding: str) -> str:
 
 
 def _render_tag(_: Any, tokens: list[Any], at: int, *__: Any) -> str:
-    """Keep a "<script>" that is only mentioned from swallowing the rest of a file."""
+    """Escape a tag such as "<script>" if it is never closed, or it hides the rest."""
     tag: str = tokens[at].content
     name = tag[1:-1].lower()
     if name in UNREAD_TAGS and all(t.content.lower() != f"</{name}>" for t in tokens):
@@ -162,7 +164,7 @@ def parse_page(html: str | bytes) -> Prose:
     return find_prose(parser(html, scripting=True).body)
 
 
-def _files(source: Any, suffixes: tuple[str, ...]) -> Iterator[tuple[Path, str]]:
+def _files(source: FilePath | Iterable[FilePath], suffixes: tuple[str, ...]) -> Iterator[tuple[Path, str]]:
     """Yield each file that is named or lies in a named folder, with its own name."""
     for given in as_paths(source):
         if "://" in str(given) or str(given).lstrip().startswith("<"):
@@ -182,7 +184,7 @@ def _files(source: Any, suffixes: tuple[str, ...]) -> Iterator[tuple[Path, str]]
 
 @collector_paused()
 def _read_pages(
-    source: Any,
+    source: FilePath | Iterable[FilePath],
     suffixes: tuple[str, ...],
     read: Callable[[Path], str | bytes],
     domain: str | None,
@@ -200,11 +202,12 @@ def _read_pages(
                 stacklevel=4,
             )
         if any("\ufffd" in paragraph for paragraph in prose.paragraphs):
-            warnings.warn(
+            problem = (
                 f"{path} has characters that could not be decoded. If it declares "
-                "the wrong encoding, pass its own, such as encoding='cp1252'.",
-                stacklevel=4,
+                "the wrong encoding, pass the right one, such as "
             )
+            warning = InputWarning(problem, Option("encoding", "cp1252"), ".")
+            warnings.warn(warning, stacklevel=4)
         for row, spans in zip(rows, markup, strict=True):
             sentence = Sentence(row, domain=domain, language=language, task=task)
             sentence.meta = {"markup": spans, "document": name}

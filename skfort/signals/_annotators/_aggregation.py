@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skfort._utils import BelowOne, check_parameters, collector_paused
 from skfort.corpus import (
-    Sentence,
+    Sentence, select_rows,
     Sentences,
     TagLists,
     batches,
@@ -19,7 +19,7 @@ from skfort.corpus import (
     unflatten,
 )
 from skfort.features import SentenceTransformer
-from skfort.inference.chain import tag_masks, transition_table, viterbi
+from skfort.inference import decode, transition_table
 from skfort.signals._annotators._votes import Ballots, Votes
 
 # A function from the indices of some ballots to their tag probabilities.
@@ -187,14 +187,9 @@ def _repair_spans(
     faults = np.flatnonzero(
         ~(permitted[before[:-1], best] & permitted[best, after[1:]])
     )
-    transitions, masks = transition_table(permitted), tag_masks(permitted[:0, :-1])[0]
-    wide = np.zeros((len(scores), masks.shape[1]), np.float32)
-    wide[:, :n_tags] = scores
-    for sentence in np.unique(offsets.searchsorted(faults, "right")):
-        tokens = slice(offsets[sentence - 1], offsets[sentence])
-        path, rows = best[tokens], wide[tokens]
-        path.fill(n_tags)
-        viterbi(rows, transitions, n_tags, masks, path, rows, path)
+    sentences = np.unique(offsets.searchsorted(faults, "right")) - 1
+    tokens, bounds = select_rows(offsets, sentences)
+    best[tokens] = decode(scores[tokens], bounds, transition_table(permitted))
 
 
 def vote_shares(ballots: Ballots, n_tags: int) -> TagProbabilities:
