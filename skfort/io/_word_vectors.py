@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain, islice
-from numbers import Integral
 
 import numpy as np
 

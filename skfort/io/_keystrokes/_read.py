@@ -1,7 +1,6 @@
 """Reading keystroke logs."""
 
 from collections.abc import Mapping
-
 from typing import Literal
 
 from skfort._utils import checked
@@ -9,7 +8,6 @@ from skfort.io._files import FormatError
 from skfort.io._keystrokes._idfx import is_idfx, read_idfx
 from skfort.io._keystrokes._logs import KeystrokeLog, WordLog
 from skfort.io._keystrokes._tables import ROLES, TaskWindow, is_log, read_table
-from skfort.io._keystrokes._times import MILLISECONDS
 from skfort.io._members import Source, read_members
 from skfort.io._sheet import find_header, with_columns
 

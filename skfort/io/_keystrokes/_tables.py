@@ -102,7 +102,9 @@ def _drop_totals(sheet: Sheet) -> None:
 class _Sessions:
     """Sorts a sheet by typist, session and time, and holds its checked times."""
 
-    def __init__(self, sheet: Sheet, stem: str, time_unit: str, window: TaskWindow) -> None:
+    def __init__(
+        self, sheet: Sheet, stem: str, time_unit: str, window: TaskWindow
+    ) -> None:
         self.sheet, self.window = sheet, window
         is_nameless = sheet.mapped("typist", lambda text: not text.strip(), bool)
         if not is_nameless.all():

@@ -338,7 +338,9 @@ def find_prose(body: Any) -> Prose:
         else:
             tag, attributes = node.tag, node.attributes
             role = _ROLES.get(tag, _INLINE)
-            if not _CLUTTER_ATTRIBUTES.isdisjoint(attributes) and _is_clutter(tag, attributes):
+            if not _CLUTTER_ATTRIBUTES.isdisjoint(attributes) and _is_clutter(
+                tag, attributes
+            ):
                 role = _ROLE_IF_CLUTTER.get(role, _SKIP)
             if role in _KINDS:
                 target = attributes.get("href")

@@ -164,7 +164,9 @@ def parse_page(html: str | bytes) -> Prose:
     return find_prose(parser(html, scripting=True).body)
 
 
-def _files(source: FilePath | Iterable[FilePath], suffixes: tuple[str, ...]) -> Iterator[tuple[Path, str]]:
+def _files(
+    source: FilePath | Iterable[FilePath], suffixes: tuple[str, ...]
+) -> Iterator[tuple[Path, str]]:
     """Yield each file that is named or lies in a named folder, with its own name."""
     for given in as_paths(source):
         if "://" in str(given) or str(given).lstrip().startswith("<"):

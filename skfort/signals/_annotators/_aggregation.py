@@ -9,13 +9,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from skfort._utils import BelowOne, check_parameters, collector_paused
 from skfort.corpus import (
-    Sentence, select_rows,
+    Sentence,
     Sentences,
     TagLists,
     batches,
     decode_tags,
     object_array,
     permitted_transitions,
+    select_rows,
     unflatten,
 )
 from skfort.features import SentenceTransformer
