@@ -80,7 +80,7 @@ def read_html(
         codec = web.html_encoding(None, data)
         if b"\0" in data[:1024] and not codec.startswith("utf-16"):
             raise FormatError(
-                f"{path} holds null bytes. If it is a page, pass its encoding, such as ",
+                f"{path} holds null bytes. If it is a page, pass its encoding, as in ",
                 Option("encoding", "utf-16-le"),
                 ".",
             )

@@ -179,7 +179,7 @@ def _refuse_mixed_tasks(
     )
     if (first := typed & ~plain).any() and (second := plain & ~spanning).any():
         raise ValueError(
-            f"Annotator {names[first.argmax()]!r} hashes spans, but "
+            f"Annotator {names[first.argmax()]!r} marks spans, but "
             f"{names[second.argmax()]!r} has no span tag. Check that the same column "
             "was read for both."
         )

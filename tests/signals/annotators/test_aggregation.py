@@ -55,7 +55,8 @@ def test_majority_gives_tags_weights_and_sets():
 @given(st.lists(st.tuples(*[st.sampled_from(SPAN_TAGS)] * 4), min_size=1, max_size=4))
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_the_tagging_is_the_best_valid_one_and_trains_a_crf(model, rows):
-    merged = one_sentence(["B-A", "O"]) + one_sentence(*rows)
+    # Twenty spans make IOB2 the majority's scheme, whatever the rows hold.
+    merged = one_sentence(["B-A", "O"] * 20) + one_sentence(*rows)
     labelled = clone(model).fit_transform(merged)
     extras, model = labelled[1].extras, clone(model).fit(merged)
     chances, classes = model.predict_proba(merged)[1], list(model.classes_)
