@@ -181,7 +181,7 @@ def split_text(
 
     Returns
     -------
-    X : list of Sentence
+    list of Sentence
         The sentences, in order.
 
     See Also
@@ -227,7 +227,7 @@ def read_text(
 
     Returns
     -------
-    X : list of Sentence
+    list of Sentence
         The sentences, in order.
 
     Examples

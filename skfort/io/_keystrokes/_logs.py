@@ -57,7 +57,7 @@ class KeystrokeLog:
         a `Key`.
     press, release : float64 ndarray of shape (n_events,)
         Times in milliseconds. A release that was not logged is NaN.
-    shift : boolean ndarray of shape (n_events,)
+    shift : bool ndarray of shape (n_events,)
         Whether shift was down.
     position : int32 ndarray of shape (n_events,)
         The number of characters before the caret at the press, or -1 if unknown.

@@ -53,7 +53,7 @@ def read_html(
 
     Returns
     -------
-    X : list of Sentence
+    list of Sentence
         ``meta["markup"]`` is a list of `Markup`, and ``meta["document"]`` is the
         file's name, or its path within a folder.
 
@@ -117,7 +117,7 @@ def read_markdown(
 
     Returns
     -------
-    X : list of Sentence
+    list of Sentence
         As from `read_html`.
 
     Examples
