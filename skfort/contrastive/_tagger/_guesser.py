@@ -1,6 +1,6 @@
 """Guess the tags of a word from the rest of the dictionary."""
 
-from itertools import compress, islice
+from itertools import compress
 
 import numpy as np
 from scipy import sparse as sp
@@ -8,8 +8,8 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
 from skfort._utils import collector_paused
-from skfort._utils._lbfgs import lbfgs_steps
 from skfort.corpus import TagDictionary, Vocabulary, lower_tokens, sentence_of
+from skfort.taggers import fit_logistic, softmax_loss
 
 _L2 = 0.3
 _N_STEPS = 20
@@ -87,7 +87,7 @@ class Guesser:
         self.base_rates = _normalise(targets.sum(axis=0) + 0.1)
         if features is not None:
             spelling = spelling_features(features, examples)
-            self.weights = _fit_logistic(spelling, targets, self.base_rates)
+            self.weights = _fit_spelling(spelling, targets, self.base_rates)
 
     def by_spelling(self, words: list[str]) -> np.ndarray:
         """Return the probability of each tag, given how each word is spelt."""
@@ -124,7 +124,7 @@ class Guesser:
         return _normalise(np.where(is_listed, listed, guess))
 
 
-def _fit_logistic(
+def _fit_spelling(
     rows: sp.csr_array, targets: np.ndarray, base_rates: np.ndarray
 ) -> np.ndarray:
     """Return the coefficients of a multinomial logistic regression.
@@ -132,22 +132,9 @@ def _fit_logistic(
     Unlike scikit-learn's, it takes soft targets, whose sum is the row's weight. Its
     intercepts are fixed at the log `base_rates`.
     """
-    shape = (rows.shape[1], targets.shape[1])
     kept = np.flatnonzero(targets.any(axis=1))
     rows, targets = rows[kept], targets[kept].astype(np.float32)
-    totals, bias = targets.sum(axis=1), np.log(base_rates).astype(np.float32)
-
-    def objective(x: np.ndarray) -> tuple[float, np.ndarray]:
-        scores = rows @ x.reshape(shape).astype(np.float32) + bias
-        scores -= scores.max(axis=1, keepdims=True)
-        odds = np.exp(scores)
-        sums = odds.sum(axis=1)
-        loss = totals @ np.log(sums, dtype="d") - (targets * scores).sum(dtype="d")
-        gradient = rows.T @ (odds * (totals / sums)[:, None] - targets)
-        return loss + _L2 / 2 * (x @ x), gradient.ravel() + _L2 * x
-
-    curvature = ((rows * rows).T @ targets / 2 + _L2).ravel().astype(np.float64)
-    x = np.zeros(curvature.size)
-    for step, _ in islice(lbfgs_steps(objective, x, curvature=curvature), _N_STEPS):
-        x = step
-    return x.reshape(shape).astype(np.float32)
+    loss = softmax_loss(targets, np.log(base_rates).astype(np.float32))
+    curvature = (rows * rows).T @ targets / 2
+    coef = fit_logistic(rows, loss, curvature, l2=_L2, max_steps=_N_STEPS)
+    return coef.astype(np.float32)
