@@ -58,7 +58,7 @@ class SentenceTransformer(  # type: ignore[call-arg]
 
     @records_step
     def fit_transform(
-        self, X: Sentences, y: TagLists | None = None, **params: Any
+        self, X: Sentences, y: TagLists | None = None, **params: object
     ) -> Sentences:
         """Fit the transformer on X, and transform X.
 

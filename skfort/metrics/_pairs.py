@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skfort._utils import count_samples
 from skfort.corpus import (
     Labels,
     Sentences,
@@ -70,7 +71,7 @@ def scores_by_pair(
     pos       NaN  0.5
     """
     if is_table(X):
-        offsets = np.arange(len(X) + 1)
+        offsets = np.arange(count_samples(X) + 1)
         y_true, y_pred = one_label_each(y_true), one_label_each(y_pred)
     else:
         offsets = offsets_of(as_sentences(X))

@@ -184,7 +184,7 @@ def bootstrap_interval(
 
 
 def _sentence_counts(
-    y_true: Any, predictions: list[Any], metric: str, sample_weight: Any
+    y_true: Any, predictions: list[Any], metric: Metric, sample_weight: Any
 ) -> np.ndarray:
     """Return a row for each sentence: its three counts, then any baseline's."""
     gold = Labels.from_tags(y_true, name="y_true")

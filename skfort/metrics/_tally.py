@@ -121,7 +121,7 @@ def read_predictions(
     return labels
 
 
-def choose_metric(metric: str, gold: Labels, *predictions: Labels) -> str:
+def choose_metric(metric: Metric, gold: Labels, *predictions: Labels) -> Metric:
     """Resolve "auto" to "f1" for span tags and to "accuracy" for others."""
     if metric != "auto":
         return metric
@@ -186,8 +186,8 @@ def tally(
     gold: Labels,
     predicted: Labels,
     sample_weight: Any,
-    metric: str = "auto",
-    mode: str = "conlleval",
+    metric: Metric = "auto",
+    mode: Mode = "conlleval",
     scheme: str | None = None,
 ) -> Tally:
     """Tally spans or tokens, as `metric` asks."""
@@ -220,7 +220,7 @@ def tally_spans(
     gold: Labels,
     predicted: Labels,
     sample_weight: Any,
-    mode: str = "conlleval",
+    mode: Mode = "conlleval",
     scheme: str | None = None,
 ) -> Tally:
     """Tally the spans, except where partial gold tags leave their extent unknown."""

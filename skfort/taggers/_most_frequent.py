@@ -12,6 +12,7 @@ from skfort.corpus import (
     TagLists,
     Vocabulary,
     Weights,
+    as_sentences,
     check_sentences,
     check_weights,
     compose_accents,
@@ -98,9 +99,14 @@ class MostFrequentTagger(TaggerMixin, BaseEstimator):
         return self
 
     def _rows(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        check_is_fitted(self)
-        sentences = check_sentences(X)
-        return self.words_.match(flatten(sentences)), offsets_of(sentences)
+        if not hasattr(self, "words_"):  # check_is_fitted is slow.
+            check_is_fitted(self)
+        sentences = as_sentences(X)
+        try:
+            return self.words_.match(flatten(sentences)), offsets_of(sentences)
+        except TypeError:
+            check_sentences(sentences)  # Names the token that is not a string.
+            raise
 
     def predict(self, X: Sentences) -> np.ndarray:
         """Return the most frequent tag of each word.

@@ -105,7 +105,7 @@ class Labels:
     def _unify_spellings(self) -> "Labels":
         if is_spelt_alike(self._with_reference(self.tags)):
             return self
-        is_lower = [str(value).islower() for value in self.values]
+        is_lower = np.array([str(value).islower() for value in self.values])
         commonest = np.lexsort((is_lower, -self.counts))  # Capitals win a tie.
         tags = self._with_reference(
             _distinct_tags(self.values[code] for code in commonest)

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skfort.corpus._ragged import object_array
+from skfort.corpus._ragged import object_array, unflatten
 from skfort.corpus._tags._labels import Labels, decode_tags, members_of, sorted_tags
 from skfort.corpus._tags._notation import OUTSIDE, Notation, read_notation, split_tags
 from skfort.corpus._types import TagLists
@@ -336,10 +336,10 @@ def decode_spans(
     if scheme is None or scheme == "IO":
         return decode_tags(classes, indices, offsets)
     links, repaired = _repair_tables(tuple(classes.tolist()), scheme)
-    gaps = np.empty(len(indices) + 1, np.int8)
-    gaps[1:-1] = links.take(indices[:-1] * len(classes) + indices[1:])
+    gaps = np.empty(len(indices) + 1, np.intp)
+    gaps[1:-1] = links[indices[:-1], indices[1:]]
     gaps[offsets] = _APART
-    return decode_tags(repaired, indices * 9 + (gaps[:-1] * 3 + gaps[1:]), offsets)
+    return unflatten(repaired[indices, gaps[:-1], gaps[1:]].tolist(), offsets)
 
 
 @lru_cache(maxsize=8)
@@ -361,7 +361,7 @@ def _repair_tables(classes: tuple[Any, ...], scheme: str) -> tuple[np.ndarray, .
         for tag, (old, kind) in zip(classes, split_tags(classes), strict=True)
         for letter in by_links
     ]
-    return links.astype(np.int8), object_array(repaired)
+    return links.astype(np.int8), object_array(repaired).reshape(-1, 3, 3)
 
 
 def _letters_and_types(classes: Iterable[Any]) -> tuple[np.ndarray, np.ndarray]:

@@ -11,10 +11,6 @@ from skfort._utils import factorize, pack_strings, unpack_strings
 from skfort.corpus._ragged import offsets_of
 
 
-def _are_composed(words: Sequence[str]) -> bool:
-    return unicodedata.is_normalized("NFC", " ".join(words))
-
-
 def compose_accents(words: list[str]) -> list[str]:
     """Return the words in Unicode's composed form, NFC.
 
@@ -25,13 +21,9 @@ def compose_accents(words: list[str]) -> list[str]:
     >>> [len(word) for word in compose_accents(["cafe\\u0301"])]
     [4]
     """
-    if _are_composed(words):
+    if unicodedata.is_normalized("NFC", " ".join(words)):
         return words
     return [unicodedata.normalize("NFC", word) for word in words]
-
-
-# Checking this many words for accents is quicker than picking out the unknown ones.
-_FEW_WORDS = 200
 
 
 class Vocabulary:
@@ -67,11 +59,11 @@ class Vocabulary:
     def match(self, words: Sequence[str]) -> np.ndarray:
         """Look words up, whether or not their accents are composed as in the entry."""
         numbers = self.lookup(words)
-        if len(words) <= _FEW_WORDS and self.is_composed and _are_composed(words):
+        if "".join(words).isascii() and self.is_composed:
             return numbers
         missing = np.flatnonzero(numbers < 0)
         unknown = list(map(words.__getitem__, missing.tolist()))
-        if self.is_composed and _are_composed(unknown):
+        if self.is_composed and compose_accents(unknown) is unknown:
             return numbers
         codes, unknown = factorize(unknown)
         find, others = self._numbers.get, self._uncomposed()
