@@ -13,11 +13,11 @@ from skfort.neural.net import Net, seeded
 
 _UNITS = 256
 _DROPOUT = 0.3
-_BATCH_TOKENS = 256
-_LEARNING_RATE = 2e-3
+_BATCH_TOKENS = 384
+_LEARNING_RATE = 3e-3
 _WEIGHT_DECAY = 0.05
 # A small corpus gets more epochs, to come nearer to this many steps.
-_ENOUGH_STEPS, _MIN_EPOCHS, _MAX_EPOCHS = 400, 3, 20
+_ENOUGH_STEPS, _MIN_EPOCHS, _MAX_EPOCHS = 260, 3, 20
 
 
 class _TokenPerceptron(nn.Module):
