@@ -125,7 +125,7 @@ def load(
 
     Returns
     -------
-    model : estimator
+    estimator
         The model as it was saved. If its `device` is missing on this machine, it
         now has ``device="auto"``.
 

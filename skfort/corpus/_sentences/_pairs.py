@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skfort._utils import as_pandas, sample_kind
+from skfort._utils import InputError, Option, PythonOnly, as_pandas, sample_kind
 from skfort.corpus._sentences._language import language_name
 from skfort.corpus._sentences._validation import (
     as_sentences,
@@ -52,10 +52,14 @@ def rows_by_pair(X: Any) -> dict[tuple[Any, Any], np.ndarray]:
     for pair, own in rows.items():
         for fact, value in zip(facts, pair, strict=True):
             if value in (None, ""):
-                raise ValueError(
-                    f"Sample {own[0]} has no {fact}. Give each sentence one with "
-                    f"Sentence(tokens, {fact}=...) or a reader's {fact}= argument, or "
-                    "use a DataFrame with the columns 'task' and 'language'."
+                raise InputError(
+                    f"Sample {own[0]} has no {fact}. Give each sentence one with ",
+                    Option(fact, "NAME", f"Sentence(tokens, {fact}=...)"),
+                    PythonOnly(
+                        f" or a reader's {fact}= argument, or use a DataFrame with the "
+                        "columns 'task' and 'language'"
+                    ),
+                    ".",
                 )
     spellings: dict[str, str] = {}
     for _, language in rows:
