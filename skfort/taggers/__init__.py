@@ -46,6 +46,7 @@ from skfort.taggers._side_data._target import (
     target_sentences,
 )
 from skfort.taggers._stream import tag_stream
+from skfort.taggers._tagged_corpus import TaggedCorpus
 from skfort.taggers._token_classifier import TokenClassifier
 
 __all__ = [
