@@ -14,6 +14,7 @@ from skfort._utils import (
     NonNegativeInt,
     PositiveInt,
     check_parameters,
+    factorize,
 )
 from skfort.corpus import (
     Sentences,
@@ -22,7 +23,6 @@ from skfort.corpus import (
     Vocabulary,
     Words,
     check_sentences,
-    factorize,
     flatten,
     lower_case,
     neighbors,

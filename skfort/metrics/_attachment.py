@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from skfort._utils import factorize
 from skfort.corpus import (
     TagLists,
     Weights,
     check_aligned,
     check_rows,
     check_weights,
-    factorize,
     flatten,
     offsets_of,
     sentence_of,

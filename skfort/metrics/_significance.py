@@ -11,8 +11,8 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from skfort._utils import PositiveInt, RandomSeed, Range, checked
-from skfort.corpus import Labels, TagLists, Weights, factorize, own_tag_names
+from skfort._utils import PositiveInt, RandomSeed, Range, checked, factorize
+from skfort.corpus import Labels, TagLists, Weights, own_tag_names
 from skfort.metrics._tally import (
     Metric,
     choose_metric,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from skfort._utils import factorize
 from skfort.corpus import (
     Sentences,
     TagDictionary,
@@ -13,7 +14,6 @@ from skfort.corpus import (
     Weights,
     check_aligned,
     check_sentences,
-    factorize,
     flatten,
 )
 from skfort.metrics._tally import read_pair, tally_tokens

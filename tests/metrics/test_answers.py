@@ -37,11 +37,11 @@ def test_weighs_questions_and_skips_unknown_answers():
 @pytest.mark.parametrize(
     ("true", "predicted", "message"),
     [
-        ("cat", ["cat"], "one item a question"),
-        (["c"], "c", "one string a question"),
+        ("cat", ["cat"], "an item for each question"),
+        (["c"], "c", "one string for each question"),
         (["cat", 3], ["cat", "3"], "Question 1"),
         (["cat"], ["cat", "dog"], "1 true answers, 2 predicted"),
-        ([None], ["cat"], "Some true answer"),
+        ([None], ["cat"], "some true answer"),
     ],
 )
 def test_refuses_bad_input(true, predicted, message):

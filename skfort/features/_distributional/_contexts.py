@@ -8,7 +8,8 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from skfort.corpus import factorize, neighbors
+from skfort._utils import factorize
+from skfort.corpus import neighbors
 
 _N_CONTEXT_WORDS = 1000
 # Damping the contexts' frequencies keeps rare ones from looking informative.

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse as sp
 
-from skfort.corpus import NO_VALUES, SparseRows, Vocabulary, factorize
+from skfort._utils import factorize
+from skfort.corpus import NO_VALUES, SparseRows, Vocabulary
 
 _MAX_ENDING = 3
 _MIN_STEM = 3

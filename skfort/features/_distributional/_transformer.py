@@ -10,10 +10,12 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from skfort._utils import (
+    Checked,
     NonNegativeInt,
     PositiveInt,
     RandomSeed,
     check_parameters,
+    factorize,
 )
 from skfort.corpus import (
     NO_VALUES,
@@ -29,7 +31,6 @@ from skfort.corpus import (
     check_side_data,
     compose_accents,
     count_by_sentence,
-    factorize,
     name_columns,
     neighbors,
     offsets_of,
@@ -123,7 +124,7 @@ class DistributionalFeatures(SentenceTransformer):
         *,
         n_components: PositiveInt = 48,
         dense: bool = True,
-        n_clusters: Sequence[PositiveInt] = (),
+        n_clusters: Checked[Sequence[PositiveInt]] = (),
         window: NonNegativeInt = 1,
         n_swaps: NonNegativeInt = 100,
         min_count: NonNegativeInt = 2,

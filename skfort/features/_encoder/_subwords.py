@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from skfort._utils import factorize
 from skfort.corpus import (
     compose_accents,
-    factorize,
     flatten,
     offsets_of,
     select_rows,

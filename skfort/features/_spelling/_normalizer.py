@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from skfort._utils import (
     check_parameters,
     collector_paused,
+    factorize,
 )
 from skfort.corpus import (
     Sentence,
@@ -23,7 +24,6 @@ from skfort.corpus import (
     Words,
     check_sentences,
     compose_accents,
-    factorize,
     flatten,
     fold_case,
     lower_case,

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from skfort._utils import factorize
 from skfort.corpus import (
     NO_VALUES,
     SparseRows,
     Words,
     batches,
-    factorize,
     flatten,
     language_of,
 )

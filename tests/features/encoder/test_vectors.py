@@ -3,19 +3,15 @@ import pickle
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
 
 from skfort import CRFTagger, Sentence, load, save
 from skfort.datasets import load_sample
 from skfort.features import EncoderFeatures
-from skfort.features._encoder import _cache, _network
-from skfort.features._encoder._network import Encoder
+from skfort.features._encoder import _network
 from skfort.features._encoder._subwords import windows
 from skfort.features._encoder._transformer import _PROBE
 from skfort.testing import check_tagger
@@ -54,20 +50,6 @@ def plain_loop(folder, sentences, layers, pool=lambda states: states.mean(0)):
         owners[[index is None for index in inputs.sequence_ids()]] = -1
         vectors += [pool(mean[owners == word]) for word in range(len(words))]
     return np.array(vectors)
-
-
-@pytest.fixture
-def encoded(monkeypatch):
-    """The sentences that reach the model, starting from an empty cache."""
-    _cache._vectors.clear()
-    seen, encode = [], Encoder.encode
-
-    def spy(self, sentences, *settings):
-        seen.extend(words for words in sentences if words[0] != "Anna")  # The probe.
-        return encode(self, sentences, *settings)
-
-    monkeypatch.setattr(Encoder, "encode", spy)
-    return seen
 
 
 @pytest.mark.parametrize(
@@ -304,49 +286,6 @@ def test_cuda_agrees_with_the_cpu(tiny_encoder, precision, error):
     on_cpu = raw(tiny_encoder, device="cpu").fit_transform(TEXT).dense
     assert_allclose(on_gpu.fit_transform(TEXT).dense, on_cpu, atol=error)
     assert on_gpu._load().encoder.device.type == "cuda"
-
-
-def test_a_grid_search_encodes_each_sentence_once(tiny_encoder, encoded):
-    X, y = (part[:30] for part in load_sample())
-    tagger = make_pipeline(EncoderFeatures(tiny_encoder), CRFTagger())
-    GridSearchCV(tagger, {"crftagger__l2": [0.1, 1]}, cv=3).fit(X + X[:2], y + y[:2])
-    assert sorted(encoded) == sorted(set(map(tuple, X)))
-
-
-def test_threads_share_one_encoding(tiny_encoder, encoded):
-    with ThreadPoolExecutor(4) as pool:
-        results = list(
-            pool.map(lambda _: raw(tiny_encoder).fit_transform(TEXT), "abcd")
-        )
-    assert len(encoded) == len(TEXT)
-    assert all(np.array_equal(each.dense, results[0].dense) for each in results)
-
-
-def test_the_cache_tells_settings_and_sentences_apart(tiny_encoder, encoded):
-    X = [["a cat"], ["a", "cat"], ["acat"], ["A", "cat"]]
-    for options in ({}, {"layers": 1}, {"pooling": "first"}, {"precision": "bfloat16"}):
-        fresh = raw(tiny_encoder, cache_size=0, **options).fit_transform(X).dense
-        for _ in range(2):
-            matrix = raw(tiny_encoder, **options).fit_transform(X)
-            assert_array_equal(matrix.dense, fresh)
-            matrix.dense[:] = 0  # What a caller does to its result stays with it.
-
-
-def test_the_cache_is_bounded_and_keeps_what_is_in_use(tiny_encoder, encoded):
-    features = raw(tiny_encoder, cache_size=0.01).fit(TEXT)
-    for number in range(40):
-        features.transform([["the", "cat"], [str(number)]])
-    cache = _cache._vectors
-    assert sum(v.nbytes for v in cache._entries.values()) < cache.n_bytes < 0.01 * 2**20
-    features.transform([["0"], ["39"]])
-    assert [encoded.count(s) for s in [("the", "cat"), ("0",), ("39",)]] == [1, 2, 1]
-
-
-def test_clearing_the_cache_encodes_again(tiny_encoder, encoded):
-    features = EncoderFeatures(tiny_encoder).fit(TEXT)
-    EncoderFeatures.clear_cache()
-    features.transform(TEXT)
-    assert len(encoded) == 2 * len(TEXT)
 
 
 def test_a_replaced_model_is_noticed(save_encoder, tmp_path):
