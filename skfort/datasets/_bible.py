@@ -9,12 +9,7 @@ from lxml import etree
 
 from skfort._utils import checked, collector_paused
 from skfort.corpus import Sentence
-from skfort.datasets._registry import (
-    fetch_pinned,
-    find_local,
-    language_codes,
-    registry,
-)
+from skfort.datasets._registry import fetch_pinned, find_local, language_codes, registry
 from skfort.io import open_text
 
 _MAX_BYTES = 300_000
@@ -28,8 +23,7 @@ def list_bibles(downloadable: bool = False) -> list[str]:
     Parameters
     ----------
     downloadable : bool, default=False
-        Whether to list only the 30 that can be
-        downloaded. downloaded, and not all 57.
+        Whether to list only the 30 that can be downloaded, and not all 57.
 
     Returns
     -------
@@ -60,6 +54,7 @@ def fetch_bible(languages: str | Iterable[str] | None = None) -> list[Sentence]:
     ----------
     languages : str or list of str, default=None
         Two- or three-letter codes from `list_bibles`. None means the 30 that can be
+        downloaded.
 
     Returns
     -------

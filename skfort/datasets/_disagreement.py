@@ -1,7 +1,7 @@
 """Text that was annotated more than once."""
 
 from skfort.corpus import Sentence
-from skfort.datasets._registry import fetch_pinned, registry
+from skfort.datasets._registry import fetch_file, registry
 from skfort.signals import read_annotations
 
 _CORPUS = "ner-disagreement-danish"
@@ -27,9 +27,6 @@ def fetch_danish_disagreement() -> list[Sentence]:
     skfort.signals.agreement : Measures how far the two annotations agree.
     skfort.signals.MajorityVote : Turns them into training tags.
     """
-    entry = registry("disagreement")[_CORPUS]
-    paths = {}
-    for who, file in entry["files"].items():
-        origin, name = f"{file['folder']}/{file['name']}", f"{_CORPUS}/{file['name']}"
-        paths[who] = fetch_pinned(entry, origin, name, file["sha256"])
+    annotators = registry("disagreement")[_CORPUS]["files"]
+    paths = {name: fetch_file(_CORPUS, name, "disagreement") for name in annotators}
     return read_annotations(paths, domain="Danish-DDT", language="dan", task="ner")

@@ -8,7 +8,7 @@ import io
 import os
 import tarfile
 import tomllib
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cache, partial
 from pathlib import Path
@@ -92,6 +92,13 @@ def fetch_pinned(
     if members:
         convert = partial(_unpack, url, members)
     return _download(url, name, sha256, convert)
+
+
+def fetch_folder(corpus: str, entry: Mapping[str, Any]) -> Iterator[Path]:
+    """Yield each file of an entry that lists a folder's files with their sums."""
+    for name, sha256 in entry["files"].items():
+        origin = entry["folder"] + name.removesuffix(entry.get("added", ""))
+        yield fetch_pinned(entry, origin, f"{corpus}/{name}", sha256)
 
 
 def find_archive(corpus: str, entry: Mapping[str, Any]) -> Path | None:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from skfort._utils import checked
 from skfort.corpus import Sentence
-from skfort.datasets._registry import fetch_pinned, find_archive, registry
+from skfort.datasets._registry import fetch_folder, find_archive, registry
 from skfort.io import KeystrokeLog, WordLog, read_gaze, read_keystrokes
 
 LogSource = Literal[
@@ -75,9 +75,5 @@ def fetch_gaze() -> list[Sentence]:
 def _fetch_files(corpus: str) -> list[Path]:
     """Return a corpus's archive from ``$SKFORT_DATA``, or else each of its files."""
     entry = registry("signals")[corpus]
-    if archive := find_archive(corpus, entry):
-        return [archive]
-    return [
-        fetch_pinned(entry, entry["folder"] + name, f"{corpus}/{name}", sha256)
-        for name, sha256 in entry["files"].items()
-    ]
+    archive = find_archive(corpus, entry)
+    return [archive] if archive else list(fetch_folder(corpus, entry))

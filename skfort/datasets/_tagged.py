@@ -13,10 +13,10 @@ Tagged = tuple[list[Sentence], list[list[Any]]]
 
 
 def _read(reader: Callable[..., Tagged], paths: list[Path], **options: Any) -> Tagged:
+    """Read several files as one corpus, which is English unless `options` say not."""
     parts = [reader(path, **{"language": "eng", **options}) for path in paths]
-    X = flatten(X for X, _ in parts)
     y: Any = None if parts[0][1] is None else flatten(y for _, y in parts)
-    return X, y
+    return flatten(X for X, _ in parts), y
 
 
 def _read_treebank(

@@ -8,22 +8,7 @@ from sklearn.metrics.pairwise import cosine_distances
 
 from skfort._utils import as_list
 from skfort.corpus import language_code
-from skfort.datasets._registry import fetch_pinned, find_local
-
-_UPSTREAM = {
-    "repository": "antonisa/lang2vec",
-    "commit": "46c86c6440228837ebcca456881e13fad0dd988a",
-}
-_ORIGIN = "lang2vec/data/feature_predictions.npz"
-# $SKFORT_DATA may hold either file. The table has the same values as the arrays.
-_ARRAYS = (
-    "uriel/feature_predictions.npz",
-    "0e8af1bdb29e1bd71343d495d4fd4e1cd523e934e6d5fa42b72262ca8d8151b8",
-)
-_TABLE = (
-    "uriel/uriel_knn.csv",
-    "75c3d189464cf828fb55c2c8b1154e75276ccad4f552e8e2a1ee1830290b7b78",
-)
+from skfort.datasets._registry import fetch_file, find_local, registry
 
 
 def fetch_uriel() -> pd.DataFrame:
@@ -44,11 +29,12 @@ def fetch_uriel() -> pd.DataFrame:
     --------
     language_distances : Compares languages by these features.
     """
-    if path := find_local(*_TABLE):
+    csv = registry("uriel")["uriel"]["files"]["table"]
+    if path := find_local(f"uriel/{csv['name']}", csv["sha256"]):
         table = pd.read_csv(path, index_col=0, na_filter=False, low_memory=False)
         table = table.filter(regex="^(S|P|INV)_")
     else:
-        path = fetch_pinned(_UPSTREAM, _ORIGIN, *_ARRAYS)
+        path = fetch_file("uriel", "arrays", "uriel")
         with np.load(path, allow_pickle=False) as arrays:
             # The last axis lists the sources, and the predictions are the only one.
             values = arrays["data"][:, :, 0]

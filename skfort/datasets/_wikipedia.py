@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from skfort._utils import checked
 from skfort.corpus import Sentence
-from skfort.datasets._registry import fetch_pinned, find_archive, registry
+from skfort.datasets._registry import fetch_folder, find_archive, registry
 from skfort.io import read_html
 
 _CORPUS = "wikipedia-html"
@@ -58,7 +58,5 @@ def _pages(entry: dict[str, Any], scratch: Path) -> Iterator[Path]:
                 member: Any = tar.extractfile(name)
                 (scratch / name).write_bytes(member.read())
                 yield scratch / name
-        return
-    for name, sha256 in entry["files"].items():
-        origin = entry["folder"] + name.removesuffix(entry["added"])
-        yield fetch_pinned(entry, origin, f"{_CORPUS}/{name}", sha256)
+    else:
+        yield from fetch_folder(_CORPUS, entry)

@@ -1,19 +1,19 @@
 """What the labelers share: finding a signal on sentences, and writing labels."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from skfort.corpus import SCHEMES, Sentence, complete_tag_set, split_tags
 
 
-def with_labels(sentences: Iterable[Any], rows: Iterable[Any]) -> list[Sentence]:
-    """Return copies of the sentences, with their rows as ``extras["label"]``."""
-    return [
-        s.replace(extras={**s.extras, "label": row})
-        if isinstance(s, Sentence)
-        else Sentence(s, extras={"label": row})
-        for s, row in zip(sentences, rows, strict=True)
-    ]
+def with_extras(sentences: Iterable[Any], **extras: Iterable[Any]) -> list[Sentence]:
+    """Return copies of the sentences, with a row of each keyword in their extras."""
+    copies = [s.copy() if isinstance(s, Sentence) else Sentence(s) for s in sentences]
+    for name, rows in extras.items():
+        for sentence, row in zip(copies, rows, strict=True):
+            sentence.extras[name] = row
+    return copies
 
 
 def meta_of(sentences: list[Any], key: str, advice: str) -> list[Any]:
@@ -35,18 +35,16 @@ class SpanWriter:
         self._scheme, classes = scheme, complete_tag_set(classes, scheme)
         self._parts = dict(zip(classes, split_tags(classes, scheme), strict=True))
         self.types = sorted({t for letter, t in self._parts.values() if letter != "O"})
-        self._tags: dict[tuple[str, str | None], Any] = {}
+        self._any_of = cache(self._find_tags)
 
-    def _any_of(self, letters: str, kind: str | None) -> Any:
+    def _find_tags(self, letters: str, kind: str | None) -> Any:
         """Return the tag, or the set of tags, with one of these prefixes and a type."""
-        if (letters, kind) not in self._tags:
-            tags = frozenset(
-                tag
-                for tag, part in self._parts.items()
-                if part[0] in letters and kind in (None, part[1])
-            )
-            self._tags[letters, kind] = tags if len(tags) > 1 else min(tags)
-        return self._tags[letters, kind]
+        tags = frozenset(
+            tag
+            for tag, (letter, span_type) in self._parts.items()
+            if letter in letters and kind in (None, span_type)
+        )
+        return tags if len(tags) > 1 else min(tags)
 
     def write(
         self,

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from skfort import datasets
-from skfort.datasets import _registry, _uriel
+from skfort.datasets import _registry
 
 TEXT = b"Dogs NNS B-NP\nbark VBP B-VP\n\n"
 CORPUS = ([["Dogs", "bark"]], [["B-NP", "B-VP"]])
@@ -154,11 +154,13 @@ def test_many_files_are_joined_from_a_snapshot(served, origin, monkeypatch):
 @pytest.fixture
 def serve_uriel(served, origin, monkeypatch):
     def serve(langs):
-        path = origin.joinpath(*_uriel._UPSTREAM.values(), _uriel._ORIGIN)
+        entry = _registry.registry("uriel")["uriel"]
+        file = entry["files"]["arrays"]
+        path = origin / entry["repository"] / entry["commit"] / file["origin"]
         path.parent.mkdir(parents=True)
         np.savez(path, data=np.eye(2)[..., None], langs=langs, feats=["S_A", "P_B"])
         sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
-        monkeypatch.setattr(_uriel, "_ARRAYS", (_uriel._ARRAYS[0], sha256))
+        monkeypatch.setitem(file, "sha256", sha256)
 
     return serve
 

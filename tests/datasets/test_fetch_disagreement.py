@@ -29,8 +29,8 @@ def test_both_files_are_downloaded_and_checked(served, monkeypatch):
     texts = {"plank": b"Fyn\tB-LOC\n", "hvingelby": b"Fyn\tB-ORG\n"}
     files = _registry.registry("disagreement")["ner-disagreement-danish"]["files"]
     for who, file in files.items():
-        (served / file["folder"]).mkdir(parents=True)
-        (served / file["folder"] / file["name"]).write_bytes(texts[who])
+        (served / file["origin"]).parent.mkdir(parents=True)
+        (served / file["origin"]).write_bytes(texts[who])
     with pytest.raises(ValueError, match="SHA256"):
         fetch_danish_disagreement()
     for who, file in files.items():

@@ -193,6 +193,7 @@ def _read_pages(
     language: str | None,
     task: str | None,
 ) -> list[Sentence]:
+    """Split the prose of each file, which `read` returns as HTML."""
     split = Splitter(language)
     sentences: list[Sentence] = []
     for path, name in _files(source, suffixes):

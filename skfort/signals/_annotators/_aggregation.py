@@ -11,7 +11,6 @@ from skfort._utils import BelowOne, check_parameters, collector_paused
 from skfort.corpus import (
     Sentence,
     Sentences,
-    TagLists,
     batches,
     decode_tags,
     object_array,
@@ -22,6 +21,7 @@ from skfort.corpus import (
 from skfort.features import SentenceTransformer
 from skfort.inference import decode, transition_table
 from skfort.signals._annotators._votes import Ballots, Votes
+from skfort.signals._labels import with_extras
 
 # A function from the indices of some ballots to their tag probabilities.
 TagProbabilities = Callable[[Any], np.ndarray]
@@ -93,7 +93,7 @@ class Aggregator(SentenceTransformer):
         votes = self._gather(X)
         return self._tags([best for _, best in self._blocks(votes)], votes)
 
-    def fit_predict(self, X: Sentences, y: TagLists | None = None) -> np.ndarray:
+    def fit_predict(self, X: Sentences, y: object = None) -> np.ndarray:
         """Fit, and return the tags of the same sentences.
 
         Parameters
@@ -155,17 +155,13 @@ class Aggregator(SentenceTransformer):
             indices.append(best)
             weights += (probabilities[own] * (best >= 0)).tolist()
             candidates += sets.tolist()
-        columns = {
-            "label": self._tags(indices, votes),
-            "weight": unflatten(weights, votes.offsets),
-            "candidates": unflatten(candidates, votes.offsets),
-        }
         with collector_paused():
-            sentences = [sentence.copy() for sentence in votes.sentences]
-            for name, rows in columns.items():
-                for sentence, row in zip(sentences, rows, strict=True):
-                    sentence.extras[name] = row
-        return sentences
+            return with_extras(
+                votes.sentences,
+                label=self._tags(indices, votes),
+                weight=unflatten(weights, votes.offsets),
+                candidates=unflatten(candidates, votes.offsets),
+            )
 
 
 def _precedence(ballots: Ballots) -> np.ndarray:
@@ -241,7 +237,7 @@ class MajorityVote(Aggregator):
     def __init__(self, *, min_probability: BelowOne = 0.1) -> None:
         self.min_probability = min_probability
 
-    def fit(self, X: Sentences, y: TagLists | None = None) -> Self:
+    def fit(self, X: Sentences, y: object = None) -> Self:
         """Record the tags and the span scheme that the annotators use.
 
         Parameters

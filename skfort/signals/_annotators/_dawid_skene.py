@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from skfort._utils import BelowOne, NonNegative, PositiveInt
-from skfort.corpus import Sentences, TagLists, Vocabulary
+from skfort.corpus import Sentences, Vocabulary
 from skfort.signals._annotators._aggregation import (
     BLOCK_SIZE,
     Aggregator,
@@ -49,16 +49,13 @@ class _Confusions:
         self.errors = crowd / crowd.sum(axis=1, keepdims=True)
         np.fill_diagonal(self.errors, 0)
         n_wrong = self.totals.sum(axis=1) - self.n_right
-        self.relative_error_rate = (n_wrong + 1) / (
-            self.totals @ self.errors.sum(axis=1) + 1
-        )
+        self.error_scale = (n_wrong + 1) / (self.totals @ self.errors.sum(axis=1) + 1)
 
     def columns(self, annotators: np.ndarray, tags: np.ndarray) -> np.ndarray:
         """Return P(written tag | true tag) for each pair of an annotator and a tag."""
         rates = self.errors.sum(axis=1)
         scales = np.minimum(
-            self.relative_error_rate[annotators, None],
-            _MAX_ERROR_RATE / (rates + _TINY),
+            self.error_scale[annotators, None], _MAX_ERROR_RATE / (rates + _TINY)
         )
         own = np.arange(len(tags)), tags
         expected = self.errors.T[tags] * scales
@@ -70,10 +67,10 @@ class _Confusions:
 
 
 def _posteriors(
-    choices: Any, log_confusions: np.ndarray, priors: np.ndarray
+    choices: Any, logs: np.ndarray, priors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each ballot's tag probabilities, and its log-likelihood."""
-    joint = choices @ log_confusions
+    joint = choices @ logs
     joint += np.log(priors + _TINY)
     maxima = joint.max(axis=1, keepdims=True)
     np.exp(joint - maxima, out=joint)
@@ -143,7 +140,7 @@ class DawidSkene(Aggregator):
         self.max_iter = max_iter
         self.tol = tol
 
-    def fit(self, X: Sentences, y: TagLists | None = None) -> Self:
+    def fit(self, X: Sentences, y: object = None) -> Self:
         """Estimate each annotator's confusion matrix by expectation-maximisation.
 
         Parameters
@@ -172,22 +169,20 @@ class DawidSkene(Aggregator):
         step = max(BLOCK_SIZE // n_tags, len(self._keys))
         blocks = np.split(shared, range(step, len(shared), step))
         parts = [(b, ballots.choices[b], ballots.n_tokens[b]) for b in blocks]
-        shares, log_confusions, history = vote_shares(ballots, n_tags), None, [-np.inf]
+        shares, logs, history = vote_shares(ballots, n_tags), None, [-np.inf]
         for _ in range(self.max_iter):
             counts, priors = np.zeros((len(self._keys), n_tags)), lone.copy()
-            likelihood = np.inf if log_confusions is None else 0.0
+            likelihood = np.inf if logs is None else 0.0
             for block, choices, sizes in parts:
-                if log_confusions is None:
+                if logs is None:
                     probabilities = shares(block)
                 else:
-                    probabilities, evidence = _posteriors(
-                        choices, log_confusions, self.priors_
-                    )
+                    probabilities, evidence = _posteriors(choices, logs, self.priors_)
                     likelihood += evidence @ sizes
                 priors += sizes @ probabilities
                 counts += choices.T @ (probabilities * sizes[:, None])
             self._counts, self.priors_ = counts, priors / priors.sum()
-            log_confusions = self._log_confusions(ballots.annotators, ballots.tags)
+            logs = self._log_confusions(ballots.annotators, ballots.tags)
             history.append(likelihood / n_compared)
             if abs(history[-1] - history[-2]) < self.tol:
                 break
@@ -206,13 +201,13 @@ class DawidSkene(Aggregator):
 
     def _tag_probabilities(self, votes: Votes) -> TagProbabilities:
         ballots = votes.ballots
-        log_confusions = self._log_confusions(
+        logs = self._log_confusions(
             self.annotators_.lookup(votes.names)[ballots.annotators], ballots.tags
         )
 
         def probabilities(rows: Any) -> np.ndarray:
             choices = ballots.choices[rows]
-            result = _posteriors(choices, log_confusions, self.priors_)[0]
+            result = _posteriors(choices, logs, self.priors_)[0]
             lone = np.flatnonzero(np.diff(choices.indptr) == 1)
             result[lone] = 0
             result[lone, ballots.tags[choices.indices[choices.indptr[lone]]]] = 1

@@ -241,11 +241,10 @@ class _AnnotatedText:
             if copies := free[key]:
                 index = copies.pop(bisect_left(copies, expected) % len(copies))
             else:
-                retokenized = (
-                    None if key in self.copies else self._same_letters(sentence)
-                )
-                if retokenized is not None or not union:
-                    near = expected if retokenized is None else retokenized
+                known = key in self.copies
+                similar = None if known else self._same_letters(sentence)
+                if similar is not None or not union:
+                    near = expected if similar is None else similar
                     raise self._mismatch(name, number, sentence, near)
                 index = self._add(sentence)
             indices.append(index)

@@ -27,7 +27,7 @@ from skfort.corpus import (
     split_tags,
 )
 from skfort.features import SentenceTransformer
-from skfort.signals._labels import SpanWriter, with_labels
+from skfort.signals._labels import SpanWriter, with_extras
 
 # A dictionary that contradicts y on more of its tokens must use another tag set.
 _MAX_CONTRADICTED = 0.3
@@ -151,7 +151,7 @@ class DictionaryLabeler(SentenceTransformer):
         phrase_labels = cache(self._phrase_labels)
         for sentence, start, stop, entry in find_phrases(self._phrases, sentences):
             rows[sentence][start:stop] = phrase_labels(entry, stop - start)
-        return with_labels(sentences, rows)
+        return with_extras(sentences, label=rows)
 
     def _phrase_labels(self, phrase: str, length: int) -> list[Any]:
         """Return the label of each token of a listed phrase."""

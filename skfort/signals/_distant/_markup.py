@@ -18,7 +18,7 @@ from skfort.corpus import (
     offsets_of,
 )
 from skfort.features import SentenceTransformer
-from skfort.signals._labels import SpanWriter, meta_of, with_labels
+from skfort.signals._labels import SpanWriter, meta_of, with_extras
 
 Kind = Literal["link", "bold", "italic"]
 
@@ -145,9 +145,7 @@ class MarkupLabeler(_MarkupTransformer):
         check_is_fitted(self)
         sentences = check_sentences(X)
         writer = SpanWriter(self.classes_, self.scheme_)
-        noun_phrase = next(
-            (kind for kind in writer.types if kind.upper() == "NP"), None
-        )
+        np_type = next((kind for kind in writer.types if kind.upper() == "NP"), None)
         rows = []
         for sentence, spans in zip(sentences, self._spans(sentences), strict=True):
             row: list[Any] = [None] * len(sentence)
@@ -157,17 +155,13 @@ class MarkupLabeler(_MarkupTransformer):
                     continue
                 if self._is_auxiliary:
                     writer.write(row, start, stop, kind)
-                elif not _is_name(
-                    sentence[start:stop], start, strictly=bool(noun_phrase)
-                ):
+                elif not _is_name(sentence[start:stop], start, strictly=bool(np_type)):
                     continue
                 else:
-                    writer.write(
-                        row, start, stop, noun_phrase, is_whole=not noun_phrase
-                    )
+                    writer.write(row, start, stop, np_type, is_whole=not np_type)
                 previous_stop = stop
             rows.append(row)
-        return with_labels(sentences, rows)
+        return with_extras(sentences, label=rows)
 
 
 def _is_name(words: list[str], start: int, strictly: bool) -> bool:
@@ -244,10 +238,7 @@ class MarkupBrackets(_MarkupTransformer):
         list of Sentence
             Copies with ``(start, stop)`` pairs added to ``meta["brackets"]``.
         """
-        sentences = check_sentences(X)
-        copies = [
-            s.copy() if isinstance(s, Sentence) else Sentence(s) for s in sentences
-        ]
+        copies = with_extras(check_sentences(X))
         for sentence, spans in zip(copies, self._spans(copies), strict=True):
             kept = [tuple(span) for span in sentence.meta.get("brackets") or ()]
             for start, stop, _ in spans:

@@ -21,7 +21,7 @@ from skfort.corpus import (
     split_tags,
 )
 from skfort.features import SentenceTransformer
-from skfort.signals._labels import SpanWriter, meta_of, with_labels
+from skfort.signals._labels import SpanWriter, meta_of, with_extras
 
 # A word's tag is copied only if it has that tag in this share of its uses on the page.
 _MIN_CONSISTENCY = 0.9
@@ -112,7 +112,7 @@ class ProjectionLabeler(SentenceTransformer):
             self._project(sentence, *lexicons[id(page)], writer)
             for sentence, page in zip(sentences, pages, strict=True)
         ]
-        return with_labels(sentences, rows)
+        return with_extras(sentences, label=rows)
 
     def _tag_pages(self, pages: list[Any]) -> dict[int, tuple[PhraseTags, int]]:
         """Map each distinct page's id to its tagged phrases and the longest's size."""
@@ -136,8 +136,7 @@ class ProjectionLabeler(SentenceTransformer):
 
     def _phrase_tags(self, text: list[Any], tags: list[Any]) -> PhraseTags:
         """Return the words or spans that are tagged consistently on one page."""
-        words = flatten(map(lower_tokens, text))
-        flat = flatten(tags)
+        words, flat = flatten(map(lower_tokens, text)), flatten(tags)
         found: list[Any] = [((word,), t) for word, t in zip(words, flat, strict=True)]
         if self._scheme:
             classes = self.estimator_.classes_

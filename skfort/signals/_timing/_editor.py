@@ -93,24 +93,24 @@ def _run(
     """Replay the events from `first` to `stop`, which are one session."""
     key, kind, position = events.key, events.kind, events.position
     onset, visit, revisions, unplaced = history
-    is_caret_lost = is_unplaced = False
+    is_lost = is_unplaced = False  # The place of the caret, and of this sentence.
     n_moves = 0
     for event in range(first, stop):
         code = key[event]
         if Key.ALT.value <= code <= 0 or code == Key.AWAY.value:
             continue
         if code == Key.CLICK.value or code == Key.UNDO.value:
-            is_caret_lost = True
+            is_lost = True
             continue
         caret = state[_LEFT]
         if position[event] >= 0:
-            if position[event] != caret or is_caret_lost:
+            if position[event] != caret or is_lost:
                 state[_ANCHOR] = _NONE
             _move(buffer, state, position[event])
-        elif is_caret_lost and not has_positions and _length(buffer, state):
+        elif is_lost and not has_positions and _length(buffer, state):
             _start_piece(buffer, state)
             is_unplaced = True
-        is_caret_lost = False
+        is_lost = False
         if state[_LEFT] != caret or Key.SELECT_ALL.value <= code <= Key.LEFT.value:
             n_moves += 1
             state[_DELETED], state[_WORD_ONSET] = 0, _NONE
@@ -119,10 +119,8 @@ def _run(
             before = kind[buffer[state[_LEFT] - 1]] if state[_LEFT] else NO_KIND
             if kind[event] == NEWLINE or (kind[event] == SPACE and before == STOP):
                 is_unplaced = False
-            visit[event], unplaced[event] = (
-                n_moves,
-                is_unplaced and state[_IS_DETACHED] == 1,
-            )
+            visit[event] = n_moves
+            unplaced[event] = is_unplaced and state[_IS_DETACHED] == 1
             onset[event] = _onset(state, key, kind, event, first)
             if kind[event] > NEWLINE:
                 revisions[event], state[_DELETED] = state[_DELETED], 0
@@ -134,10 +132,8 @@ def _run(
                 state[_ANCHOR] = min(max(target, state[_START]), _length(buffer, state))
             _erase_selection(buffer, state, kind, revisions)
         else:
-            is_caret_lost = not _navigate(
-                buffer, state, kind, code, events.shift[event]
-            )
-        is_caret_lost = is_caret_lost or events.is_held[event]
+            is_lost = not _navigate(buffer, state, kind, code, events.shift[event])
+        is_lost = is_lost or events.is_held[event]
 
 
 @kernel

@@ -10,7 +10,6 @@ from skfort._utils import Positive, Range, check_parameters
 from skfort.corpus import (
     Sentence,
     Sentences,
-    TagLists,
     Vocabulary,
     Words,
     check_sentences,
@@ -22,7 +21,7 @@ from skfort.corpus import (
 )
 from skfort.features import SentenceTransformer
 from skfort.io import KeystrokeLog, WordLog
-from skfort.signals._labels import with_labels
+from skfort.signals._labels import with_extras
 
 Binning = Literal["mad", "threshold", "quantile"]
 BinCount = Annotated[int, Range(2, 100)]
@@ -80,22 +79,30 @@ class TimedWords(NamedTuple):
 class _TimeLabeler(SentenceTransformer):
     """The base of labelers that sort each word's time into per-person bins."""
 
-    scheme: Binning
-    threshold: Positive
-    n_bins: BinCount
-    correct_length: bool
+    measure: str  # The key of the times in ``extras``.
+    _person: str  # The key of the person's name in ``meta``.
 
-    def _gather(self, X: Sentences) -> TimedWords:
-        raise NotImplementedError
+    def __init__(
+        self,
+        scheme: Binning = "mad",
+        *,
+        threshold: Positive = 500,
+        n_bins: BinCount = 4,
+        correct_length: bool = False,
+    ) -> None:
+        self.scheme = scheme
+        self.threshold = threshold
+        self.n_bins = n_bins
+        self.correct_length = correct_length
 
-    def fit(self, X: Sentences, y: TagLists | None = None) -> Self:
+    def fit(self, X: Sentences, y: object = None) -> Self:
         """Find the edges of each person's bins.
 
         Parameters
         ----------
         X : list of Sentence
             Timed sentences, from `KeystrokeReplay` or `skfort.io.read_gaze`.
-        y : list of lists of tags, default=None
+        y : None
             Ignored.
 
         Returns
@@ -105,7 +112,7 @@ class _TimeLabeler(SentenceTransformer):
         """
         check_parameters(self)
         bins = self._bin_names()
-        words = self._gather(X)
+        words = TimedWords.gather(X, self.measure, self._person)
         timed = np.flatnonzero(~np.isnan(words.time))
         if not len(timed):
             raise ValueError(f"{type(self).__name__} found no word with a known time.")
@@ -130,7 +137,7 @@ class _TimeLabeler(SentenceTransformer):
             Copies with ``extras["label"]``.
         """
         check_is_fitted(self)
-        words = self._gather(X)
+        words = TimedWords.gather(X, self.measure, self._person)
         bins = np.full(len(words.time), -1)
         rows = self.people_.lookup(words.people)
         for row, (_, at) in zip(rows, words.by_person(), strict=True):
@@ -144,7 +151,7 @@ class _TimeLabeler(SentenceTransformer):
         codes = bins + continues[:-1] * (len(self.classes_) // 2)
         codes[words.is_outside] = len(self.classes_) - 1
         labels = decode_tags(object_array([*self.classes_, None]), codes, words.offsets)
-        return with_labels(words.sentences, labels)
+        return with_extras(words.sentences, label=labels)
 
     def _bin_names(self) -> list[str]:
         if self.scheme == "quantile":
@@ -228,21 +235,7 @@ class PauseLabeler(_TimeLabeler):
     ['B-long', 'B-short', 'I-short', 'B-long', 'O']
     """
 
-    def __init__(
-        self,
-        scheme: Binning = "mad",
-        *,
-        threshold: Positive = 500,
-        n_bins: BinCount = 4,
-        correct_length: bool = False,
-    ) -> None:
-        self.scheme = scheme
-        self.threshold = threshold
-        self.n_bins = n_bins
-        self.correct_length = correct_length
-
-    def _gather(self, X: Sentences) -> TimedWords:
-        return TimedWords.gather(X, "pause", "typist")
+    measure, _person = "pause", "typist"
 
 
 class GazeLabeler(_TimeLabeler):
@@ -273,6 +266,8 @@ class GazeLabeler(_TimeLabeler):
     ['B-short', 'B-long', 'I-long', 'O']
     """
 
+    _person = "reader"
+
     def __init__(
         self,
         scheme: Binning = "mad",
@@ -287,6 +282,3 @@ class GazeLabeler(_TimeLabeler):
         self.threshold = threshold
         self.n_bins = n_bins
         self.correct_length = correct_length
-
-    def _gather(self, X: Sentences) -> TimedWords:
-        return TimedWords.gather(X, self.measure, "reader")
