@@ -58,3 +58,9 @@ def test_the_layer_map_has_every_package():
         r"^\| (?:\d )?\| (.*?) \|", read(ROOT / "CONTRIBUTING.md"), re.MULTILINE
     )
     assert set(PACKAGES) - set(re.findall(r"`(\w+)`", "".join(rows))) == set()
+
+
+def test_the_paths_that_contributors_are_sent_to_exist():
+    paths = re.findall(r"`(skfort/[\w/.]+)`", read(ROOT / "CONTRIBUTING.md"))
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
