@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,7 @@ from skfort.features import (
     side_by_side,
 )
 
-Augmented = TokenMatrix | np.ndarray | sparse.sparray | sparse.spmatrix
+Augmented: TypeAlias = TokenMatrix | np.ndarray | sparse.sparray | sparse.spmatrix
 
 _SEARCH_COST = 50  # One binary search costs as much as filling this many table cells.
 

@@ -124,7 +124,7 @@ class LabelShiftAdapter(ClassifierMixin, Wrapper):
         estimator = clone(self.estimator).fit(X, y, **params)
         y = column_or_1d(y)
         _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-        self.source_prior_ = self.target_prior_ = counts / len(y)
+        self.source_prior_ = self.target_prior_ = counts / len(codes)
         self.slope_, self.bias_ = np.ones(1), np.zeros(len(counts))
         if samples is not None:
             Describer(X).conform(samples, "target")

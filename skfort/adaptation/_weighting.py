@@ -198,7 +198,7 @@ class ImportanceWeightedAdapter(Delegate):
         if self.tagging_ and isinstance(samples, np.ndarray):
             samples = target_sentences(samples)
         offsets = offsets_of(as_sentences(X)) if self.tagging_ else None
-        weights = self._fit_weights(X, samples, offsets)
+        weights: Any = self._fit_weights(X, samples, offsets)
         if samples is None:
             weights = sample_weight
         elif sample_weight is not None:
