@@ -1,10 +1,17 @@
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import pytest
 
-from skfort._utils import BelowOne, Positive, PositiveInt, check_parameters, checked
+from skfort._utils import (
+    BelowOne,
+    Positive,
+    PositiveInt,
+    Range,
+    check_parameters,
+    checked,
+)
 
 
 @checked
@@ -71,3 +78,21 @@ def test_a_subclass_without_annotations_keeps_its_parents_checks():
 
     with pytest.raises(ValueError, match="n must"):
         check_parameters(Child(0))
+
+
+def test_infinity_is_allowed_only_on_request():
+    @checked
+    def limit(high: Annotated[float, Range(1, finite=False)], rate: Positive = 1):
+        return high
+
+    assert limit(np.inf) == np.inf
+    with pytest.raises(ValueError, match="rate must"):
+        limit(2, np.inf)
+
+
+def test_checking_does_not_use_up_a_generator():
+    @checked
+    def total(sizes: PositiveInt | Sequence[PositiveInt]):
+        return sum(sizes)
+
+    assert total(size for size in (1, 2)) == 3
