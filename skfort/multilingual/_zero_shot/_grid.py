@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from skfort._utils import InputError, Option
 from skfort.corpus import (
     Sentence,
     TokenMatrix,
@@ -55,14 +56,17 @@ def find_pairs(
     for (task, language), members in groups.items():
         if task is None or language in (None, ""):
             fact = "task" if task is None else "language"
-            problem = f"no {fact}. Give it one, as in Sentence(tokens, {fact}=...)"
+            remedy = Option(fact, "NAME", f"Sentence(tokens, {fact}=...)")
+            problem = [f"no {fact}. Give it one, as in ", remedy]
         elif task not in listed[0]:
-            problem = f"the task {task!r}, for which fit was given no tags"
+            problem = [f"the task {task!r}, for which fit was given no tags"]
         else:
             continue
-        raise ValueError(
-            f"Sentence {members[0]} has {problem}. The known tasks are {listed[0]}, "
-            f"and the known languages are {listed[1]}."
+        raise InputError(
+            f"Sentence {members[0]} has ",
+            *problem,
+            f". The known tasks are {listed[0]}, and the known languages are "
+            f"{listed[1]}.",
         )
     return dict(sorted(groups.items(), key=lambda item: tuple(map(str, item[0]))))
 
