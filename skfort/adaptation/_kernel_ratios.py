@@ -8,12 +8,7 @@ import numpy as np
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from skfort._utils import (
-    BelowOne,
-    Positive,
-    PositiveInt,
-    Range,
-)
+from skfort._utils import BelowOne, Positive, PositiveInt, Range
 from skfort._utils._lbfgs import lbfgs_steps
 from skfort.adaptation._ratio import ClassifierRatio, DensityRatio
 

@@ -21,12 +21,7 @@ from skfort.adaptation._ratio import (
 from skfort.adaptation._wrapper import Delegate
 from skfort.corpus import SideData, TagLists
 from skfort.parallel import count_jobs
-from skfort.taggers import (
-    relayed_target,
-    reusable,
-    score_by_scheme,
-    select_target,
-)
+from skfort.taggers import relayed_target, reusable, score_by_scheme, select_target
 
 
 class ImportanceWeightedSearchCV(Delegate):

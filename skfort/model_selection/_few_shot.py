@@ -12,13 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_consistent_length
 
-from skfort._utils import (
-    NonNegativeInt,
-    PositiveInt,
-    Samples,
-    as_pandas,
-    checked,
-)
+from skfort._utils import NonNegativeInt, PositiveInt, Samples, as_pandas, checked
 from skfort.corpus import (
     SideData,
     TagLists,

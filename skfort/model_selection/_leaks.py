@@ -19,13 +19,7 @@ from scipy import sparse as sp
 from scipy.special import bdtrc
 
 from skfort._utils import as_pandas, without_domains
-from skfort.corpus import (
-    Labels,
-    TokenMatrix,
-    as_sentences,
-    fold_case,
-    members_of,
-)
+from skfort.corpus import Labels, TokenMatrix, as_sentences, fold_case, members_of
 
 # Shorter samples, such as "Thanks !", and simpler taggings repeat by chance.
 _DISTINCTIVE_BYTES = 24

@@ -7,11 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import (
-    Tags,
-    check_random_state,
-    indexable,
-)
+from sklearn.utils import Tags, check_random_state, indexable
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
@@ -28,12 +24,7 @@ from skfort._utils import (
 from skfort.corpus import SideData
 from skfort.taggers._documents._tfidf import default_vectorizer
 from skfort.taggers._logistic import LogisticClassifier
-from skfort.taggers._samples import (
-    first_step,
-    join_samples,
-    readable_by,
-    reusable,
-)
+from skfort.taggers._samples import first_step, join_samples, readable_by, reusable
 from skfort.taggers._self_training._pool import Pool, tri_train
 from skfort.taggers._side_data._guard import SideLabelsMixin, refusing_leaks
 from skfort.taggers._side_data._target import TargetMixin, select_labelled_target
