@@ -80,6 +80,8 @@ def unflatten(flat: Sequence[Any] | np.ndarray, offsets: np.ndarray) -> np.ndarr
     [['D', 'N'], ['X']]
     """
     pieces = (flat[start:stop] for start, stop in pairwise(offsets.tolist()))
+    if len(offsets) == 2:  # For one sentence, pausing costs more than it saves.
+        return np.fromiter(pieces, object, 1)
     with collector_paused():
         return np.fromiter(pieces, object, len(offsets) - 1)
 
