@@ -1,9 +1,6 @@
 """Reading and writing: tagged text, raw text, pages, keystrokes, gaze and vectors."""
 
-from skfort.io._columns._conll import read_conll
-from skfort.io._columns._conllu import read_conllu
-from skfort.io._columns._dictionary import read_dictionary
-from skfort.io._columns._writers import write_conll, write_conllu
+from skfort.io._columns._syntax import find_column
 from skfort.io._files import (
     FormatError,
     open_bytes,
@@ -11,18 +8,19 @@ from skfort.io._files import (
     suffix_of,
     write_atomically,
 )
+from skfort.io._formats._conll import read_conll, write_conll
+from skfort.io._formats._conllu import read_conllu, write_conllu
+from skfort.io._formats._dictionary import read_dictionary
+from skfort.io._formats._jsonl import read_jsonl
+from skfort.io._formats._jsonl_writer import write_jsonl
+from skfort.io._formats._open import format_of, open_corpus
 from skfort.io._gaze import read_gaze
-from skfort.io._jsonl import read_jsonl
-from skfort.io._jsonl_writer import write_jsonl
 from skfort.io._keystrokes._logs import Key, KeystrokeLog, WordLog
 from skfort.io._keystrokes._read import read_keystrokes
 from skfort.io._pages._markup import Markup
 from skfort.io._pages._read import read_html, read_markdown
-from skfort.io._records import find_column
-from skfort.io._stream._base import Batch, CorpusStream
-from skfort.io._stream._guess import format_of
-from skfort.io._stream._open import open_corpus
-from skfort.io._stream._writer import ADDED_COLUMN, TagWriter
+from skfort.io._stream._corpus import Batch, CorpusStream
+from skfort.io._tag_writer import ADDED_COLUMN, TagWriter
 from skfort.io._text import TITLES, read_text, split_text
 from skfort.io._word_vectors import read_word_vectors
 

@@ -52,10 +52,10 @@ def refuse_rows(
         raise error_at(path, lines[row], *parts)
 
 
-def refuse_zero_bytes(text: str, path: FilePath) -> None:
+def refuse_zero_bytes(text: str, path: FilePath, first_line: int = 1) -> None:
     """Refuse what decodes without an error, and yet is no text."""
     if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
+        line = text.count("\n", 0, text.index("\0")) + first_line
         problem = "a zero byte is not text. For UTF-16, pass "
         raise error_at(path, line, problem, Option("encoding", "utf-16-le"), ".")
 

@@ -5,15 +5,17 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from skfort.corpus import compose_accents, factorize
+from skfort.io._columns._headers import LONGEST_HEADER, find_header_line
+from skfort.io._columns._syntax import unquote
 from skfort.io._files import FormatError, error_at, refuse_rows
-from skfort.io._records import unquote
 
 Roles = Mapping[str, Sequence[str]]
 
@@ -34,6 +36,11 @@ class Header(NamedTuple):
     is_quoted: bool
     names: list[str]
     columns: dict[str, int]
+
+    @property
+    def quoting(self) -> Literal[0, 3]:
+        """The table's quoting, as a constant of the `csv` module."""
+        return csv.QUOTE_MINIMAL if self.is_quoted else csv.QUOTE_NONE
 
     def check_given(self, name: str, columns: Mapping[str, str] | None) -> None:
         """Refuse a header that lacks a column which the user named."""
@@ -61,25 +68,20 @@ def with_columns(roles: Roles, columns: Mapping[str, str] | None) -> Roles:
 
 def find_header(data: bytes, roles: Roles) -> Header:
     """Return the one among the first lines that names the most roles."""
-    best, best_score = Header(1, ",", False, [], {}), (0, 0)
-    lines = data[:16_384].splitlines()[:_N_TITLE_LINES]
-    for number, raw in enumerate(lines, 1):
-        line = raw.decode(errors="ignore")
-        separator = max("\t,;|", key=line.count)
-        names = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+
+    def find_roles(names: list[str]) -> dict[str, int]:
         simple = [simplify(name) for name in names]
-        columns = {
+        return {
             role: simple.index(found[0])
             for role, spellings in roles.items()
             if (found := [name for name in spellings if name in simple])
         }
-        if (score := (len(columns), len(names) > 1)) > best_score:
-            is_quoted = separator in ",;" or line.startswith('"')
-            best = Header(number, separator, is_quoted, names, columns)
-            best_score = score
-        if len(columns) >= 3:
-            break
-    return best
+
+    top = data[:LONGEST_HEADER].splitlines()[:_N_TITLE_LINES]
+    lines = [line.decode(errors="ignore") for line in top]
+    index, separator, names = find_header_line(lines, find_roles, "\t,;|")
+    is_quoted = bool(names) and (separator in ",;" or lines[index].startswith('"'))
+    return Header(index + 1, separator, is_quoted, names, find_roles(names))
 
 
 def wrong_columns(name: str, header: Header, *expected: object) -> FormatError:
@@ -89,6 +91,20 @@ def wrong_columns(name: str, header: Header, *expected: object) -> FormatError:
     found = f"the columns are {header.names}" if is_header and header.names else None
     problem = f"{found or 'there is no header'}, but expected "
     return error_at(name, header.line, problem, *expected, ".")
+
+
+def _first_bad_row(data: bytes, header: Header) -> int:
+    """Return the first line with too many cells or an open quote, counted from 1."""
+    lines = (line.decode() for line in data.splitlines(keepends=True))
+    rows = csv.reader(lines, delimiter=header.separator, quoting=header.quoting)
+    number = 1
+    with suppress(csv.Error):  # An open quote makes a cell too long.
+        for cells in rows:
+            has_open_quote = any("\n" in cell or "\r" in cell for cell in cells)
+            if has_open_quote or len(cells) > len(header.names):
+                return number
+            number += 1
+    return min(number, rows.line_num)
 
 
 class Sheet:
@@ -136,7 +152,7 @@ class Sheet:
         header = self.header
         above = re.match(rb"(?:[^\r\n]*(?:\r\n?|\n|$)){%d}" % header.line, data)
         columns = range(len(header.names))
-        # A made-up first row fixes the width, and keeps "01" from turning into 1.
+        # An added first row fixes the width, and keeps "01" from turning into 1.
         first = header.separator.join("?" if at in texts else "0" for at in columns)
         rows = memoryview(data)[above.end() if above else 0 :]
         # Categories and blocks save time on long tables, and cost time on short ones.
@@ -150,20 +166,18 @@ class Sheet:
                     header=None,
                     dtype=dict.fromkeys(texts, "category") if is_long else None,
                     low_memory=is_long,
-                    quoting=csv.QUOTE_MINIMAL if header.is_quoted else csv.QUOTE_NONE,
+                    quoting=header.quoting,
                     keep_default_na=False,
                     na_values=[""],
                     skip_blank_lines=False,
                 )
-        except pd.errors.ParserError as error:
-            # pandas counts lines from 1 and rows from 0, the made-up one included.
-            place = re.search(r"(line|row) (\d+)", str(error))
-            line = int(place[2]) - (place[1] == "line") if place else 1
+        except pd.errors.ParserError:
             problem = (
                 f"expected {len(header.names)} cells, as in the header. Put a cell "
                 f'that holds {header.separator!r} in quotes, and write a quote as """".'
             )
-            raise error_at(self.name, header.line + line, problem) from None
+            line = header.line + _first_bad_row(bytes(rows), header)
+            raise error_at(self.name, line, problem) from None
 
     def _encode(self, column: int) -> list[str]:
         """Replace a column's cells by codes, and return the text of each code."""

@@ -10,7 +10,7 @@ from skfort.corpus import (
     check_sentences,
     offsets_of,
 )
-from skfort.io._records import are_strings
+from skfort.io._stream._sentences import are_strings
 
 
 def check_corpus(X: Any, y: Any) -> tuple[list[Any], Any]:

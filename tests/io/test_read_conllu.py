@@ -4,7 +4,7 @@ import conllu
 import pytest
 
 from skfort.io import FormatError, read_conllu
-from skfort.io._columns import _conllu
+from skfort.io._stream import _pieces
 
 TEXT = """\
 # newdoc id = first
@@ -54,7 +54,7 @@ def test_ranges_and_empty_nodes_are_skipped_in_any_spelling(read, text):
 
 def test_the_text_may_be_cut_into_pieces_anywhere(read, monkeypatch):
     for size in range(1, 60):
-        monkeypatch.setattr(_conllu, "_PIECE", size)
+        monkeypatch.setattr(_pieces, "CHUNK_SIZE", size)
         assert read(TEXT) == EXPECTED
         with pytest.raises(FormatError, match="line 27: "):
             read(f"{TEXT}\n{TEXT}\nlonely")

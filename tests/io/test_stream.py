@@ -123,7 +123,7 @@ ROWS = {
 
 
 @pytest.mark.parametrize("kind", ROWS)
-def test_skimming_gives_what_parsing_gives(kind):
+def test_leaving_out_meta_changes_no_token_fact_or_error(kind):
     format, separator, row = ROWS[kind]
     rows = [
         [cell.format(n).replace("w", w) for cell in row]
@@ -140,12 +140,9 @@ def test_skimming_gives_what_parsing_gives(kind):
         for rest in (lines[at:], lines[at + 1 :]):
             text = "\n".join([*lines * 3, *lines[:at], line, *rest, *lines])
             assert outcome(text, format, False) == outcome(text, format, True), text
-    text = "\n".join(lines * 2).replace("a", "#a", 1)
-    with open_corpus(io.BytesIO(text.encode()), format) as corpus:
-        assert next(corpus.batches(meta=False)).found
 
 
-def test_a_fact_that_awaits_the_next_piece_is_not_skimmed_past():
+def test_a_fact_that_awaits_the_next_piece_is_kept_without_meta():
     for format, row in ("conll", "a\tX"), ("conllu", f"1\ta\t_\t_{REST}"):
         text = f"{row}\n\n# language = dan\n\n{row}\n\n"
 

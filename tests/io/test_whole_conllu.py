@@ -69,9 +69,16 @@ def test_new_tags_and_comments_make_a_valid_file():
     assert read_conllu("out.conllu", "lemma")[0][0].language == "glg"
 
 
-def test_tags_that_were_read_are_written_only_if_given():
-    write_conllu("out.conllu", read_conllu("gold.conllu")[0])
-    assert read_conllu("out.conllu")[1] == [[None] * 5, [None]]
+def test_tags_that_were_read_are_blanked_only_on_request():
+    X, y = read_conllu("gold.conllu")
+    with pytest.raises(ValueError, match=r"blank that column.*column=None"):
+        write_conllu("out.conllu", X)
+    assert not Path("out.conllu").exists()
+    write_conllu("out.conllu", X, [[None] * len(tags) for tags in y])
+    X, y = read_conllu("out.conllu")
+    assert y == [[None] * 5, [None]]
+    write_conllu("again.conllu", X)  # A blank column has nothing to lose.
+    assert Path("again.conllu").read_text() == Path("out.conllu").read_text()
 
 
 def test_changed_words_lose_the_columns_of_the_old_ones():

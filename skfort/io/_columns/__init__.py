@@ -1,1 +1,1 @@
-"""Files with a token a line: CoNLL columns, CoNLL-U and tag dictionaries."""
+"""What the formats with one token a row share: CoNLL-U, CoNLL, TSV and CSV."""

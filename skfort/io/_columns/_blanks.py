@@ -6,13 +6,15 @@ It is an unknown tag, unless the rest of the column shows it to be an annotation
 from typing import Any
 
 from skfort.corpus import UPOS_TO_UNIVERSAL, read_notation
+from skfort.io._columns._syntax import UNKNOWN
 from skfort.io._files import FormatError
-from skfort.io._records import UNKNOWN, UNKNOWN_KEY, Collector
+from skfort.io._stream._sentences import UNKNOWN_KEY
 
 DECLARED_UNKNOWN = f"# {UNKNOWN_KEY} = {UNKNOWN}\n"
 FEATURE_COLUMNS = ("feats", "misc")
-# Any word has one of these, so a blank can only be a gap in the annotation.
-_GAPPED_COLUMNS = ("lemma", "upos", "xpos", "head", "deprel", "deps")
+# Every word has a value in these columns, so
+# a blank can only be a gap in the annotation.
+_ALWAYS_FILLED_COLUMNS = ("lemma", "upos", "xpos", "head", "deprel", "deps")
 _FEWEST_PARTS_OF_SPEECH, _FEWEST_BLANKS = 10, 20
 
 
@@ -23,7 +25,7 @@ def blank_tag(tags: set[Any], column: object) -> str | None:
     if str(column).lower() in FEATURE_COLUMNS or all("=" in tag[1:-1] for tag in tags):
         return UNKNOWN
     notation = read_notation(tuple(sorted(tags)))
-    # Bare letters that mark ends segment a text, and leave nothing outside.
+    # Untyped B, E and S tags segment a text, so no token is outside.
     has_outside = notation.is_typed or {*map(str.upper, tags)} <= {"B", "I"}
     if notation.has_spans and notation.outside is None and has_outside:
         return str(notation.spell("O", ""))
@@ -32,7 +34,7 @@ def blank_tag(tags: set[Any], column: object) -> str | None:
 
 def are_blanks_unclear(tags: set[Any], column: object, y: list[Any]) -> bool:
     """Tell whether a few tags among many blanks may be the types of spans."""
-    if not 0 < len(tags) < _FEWEST_PARTS_OF_SPEECH or column in _GAPPED_COLUMNS:
+    if not 0 < len(tags) < _FEWEST_PARTS_OF_SPEECH or column in _ALWAYS_FILLED_COLUMNS:
         return False
     names = {str(tag).upper() for tag in tags}
     if "O" in names or names <= UPOS_TO_UNIVERSAL.keys():
@@ -42,16 +44,14 @@ def are_blanks_unclear(tags: set[Any], column: object, y: list[Any]) -> bool:
     return n_blanks > max(_FEWEST_BLANKS, sum(map(len, rows)) / 2)
 
 
-def fill_blanks(y: Any, column: object, collector: Collector) -> Any:
-    """Return the tags of a file, with any tag that its blanks stand for."""
-    if not y or collector.declares_unknown:
-        return y
-    if tag := blank_tag(collector.tags, column):
+def fill_blanks(y: Any, tags: set[Any], column: object, name: str) -> Any:
+    """Replace None in `y` by any tag that it stands for, given the known `tags`."""
+    if tag := blank_tag(tags, column):
         return [[tag if t is None else t for t in row] for row in y]
-    if are_blanks_unclear(collector.tags, str(column).lower(), y):
+    if are_blanks_unclear(tags, str(column).lower(), y):
         raise FormatError(
-            f"{collector.path}: most tokens have no tag, and the others have "
-            f"{sorted(collector.tags)!r:.60}. If the blank ones are outside all spans, "
+            f"{name}: most tokens have no tag, and the others have "
+            f"{sorted(tags)!r:.60}. If the blank ones are outside all spans, "
             "give them the tag O. If their tags are unknown, put the line "
             f"{DECLARED_UNKNOWN.strip()!r} above the first sentence."
         )

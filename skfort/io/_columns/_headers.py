@@ -1,13 +1,14 @@
-"""Telling the header or the title of a file of columns from its first token."""
+"""Telling the header or the title of a table from its first row of data."""
 
+import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sized
 from itertools import pairwise
 from string import ascii_uppercase
 
 from skfort.corpus import UPOS_TO_UNIVERSAL, are_span_tags, split_tag
-from skfort.io._records import UNKNOWN
+from skfort.io._columns._syntax import UNKNOWN
 
 TOKEN_NAMES = ("form", "token", "tokens", "word", "words", "text")
 TAG_NAMES = ("tag", "tags", "label", "labels")
@@ -35,6 +36,28 @@ _NUMBERED_NAME = re.compile(r"(\D*)(\d{1,3})")
 _LETTER_TAGS = set(ascii_uppercase) - {"O", "X"}
 # A tag set counts as known in full once a new tag is rarer than one in so many rows.
 _ROWS_FOR_A_NEW_TAG = 20
+LONGEST_HEADER = 2**14
+
+
+def find_header_line(
+    lines: Iterable[str], recognize: Callable[[list[str]], Sized], separators: str
+) -> tuple[int, str, list[str]]:
+    """Return the index, separator and cells of the line that is most like a header.
+
+    That is the line in whose cells `recognize` finds the most names. Three names end
+    the search. Files of tokens, keystroke logs and gaze tables all start this way.
+    """
+    best: tuple[int, str, list[str]] = (0, ",", [])
+    best_score = (0, False)
+    for index, line in enumerate(lines):
+        separator = max(separators, key=line.count)
+        start = line[:LONGEST_HEADER]
+        cells = next(csv.reader([start], delimiter=separator, skipinitialspace=True))
+        if (score := (len(recognize(cells)), len(cells) > 1)) > best_score:
+            best, best_score = (index, separator, cells), score
+        if score[0] >= 3:
+            break
+    return best
 
 
 def column_name(name: str) -> str:
@@ -68,14 +91,14 @@ def seem_swapped(words: Iterable[str], tags: Iterable[str]) -> bool:
 
 
 def shape(cell: str) -> tuple[bool, ...]:
-    """Return the look of a cell, by which a tag differs from a word or an id."""
+    """Return the traits, such as letter case, that tell a tag from a word or an id."""
     if cell in ("", UNKNOWN) or split_tag(cell):
         return ()
     return cell.isupper(), cell.islower(), cell.isdecimal(), "=" in cell
 
 
 def tag_shapes(tags: Collection[str]) -> set[tuple[bool, ...]]:
-    """Return the shapes that a further tag may have, beside these."""
+    """Return the shapes that one more tag of this tag set may have."""
     usual = ["O"] if are_span_tags(set(tags) - {"", UNKNOWN}) else ["O", "SYM", "#"]
     return set(map(shape, [*tags, *usual]))
 
@@ -91,10 +114,10 @@ def judge_first_row(cells: list[str], tags: Counter[str], is_csv: bool) -> str:
     if len(cells) == 1 or not tags:
         return "token"
     if last in tags:  # pandas names columns 0, 1, and tags may be numbers too.
-        return "unclear" if first == "0" and _count_columns(cells) else "token"
+        return "unclear" if first == "0" and _are_numbered_names(cells) else "token"
     # "'s POS" is a possessive.
     names_tags = column_name(last) in TAG_COLUMNS and _NAME.fullmatch(first)
-    if names_tags or _count_columns(cells):
+    if names_tags or _are_numbered_names(cells):
         return "header"
     if "".join(cells) == ascii_uppercase[: len(cells)]:  # A spreadsheet's letters.
         return "unclear" if tags.keys().isdisjoint(_LETTER_TAGS) else "token"
@@ -103,7 +126,7 @@ def judge_first_row(cells: list[str], tags: Counter[str], is_csv: bool) -> str:
     return "header" if holds_spans(tags) and "form" in kinds_named(cells) else "unclear"
 
 
-def _count_columns(cells: list[str]) -> bool:
+def _are_numbered_names(cells: list[str]) -> bool:
     """Tell whether cells are the names that a program makes up, as in "V1,V2"."""
     parts = [*filter(None, map(_NUMBERED_NAME.fullmatch, cells))]
     steps = (a[1] == b[1] and int(a[2]) + 1 == int(b[2]) for a, b in pairwise(parts))

@@ -5,16 +5,19 @@ from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
+from skfort.io._columns._syntax import ROW, declare_columns
 from skfort.io._files import FilePath, error_at
-from skfort.io._records import ROW, declare_columns
 
 _SIGNS = "/_|\\#:^"
 _N_SAMPLED_LINES = 200
 _SAMPLE_SIZE = 2**16
 _ITEM = re.compile(r"[^ \t]+")
-_COMMENT = re.compile(r"# ")
+_JOINED_TAG = rf"[-{re.escape(_SIGNS)}][A-Z]{{2,}}\$?"
+_TAGGED_TOKEN = re.compile(f".+{_JOINED_TAG}")
+# Stricter, because many a tag has two parts, as "B-PER" and "S/NP" have.
+_TAGGED_WORD = re.compile(f"[A-Z]?[a-z]{{2,}}{_JOINED_TAG}")
 
-Unfold = Callable[[str, FilePath], str]
+Unfold = Callable[[str, FilePath, int], str]
 
 
 def find_unfolder(text: str) -> Unfold | None:
@@ -36,12 +39,22 @@ def find_unfolder(text: str) -> Unfold | None:
     return None
 
 
-def unfold(text: str, path: FilePath, sign: str = "/", n_tags: int = 1) -> str:
+def seem_tagged_words(first: list[str], last: list[str]) -> bool:
+    """Tell whether two columns are rather the first and last words of such text."""
+    first, last = first[:_N_SAMPLED_LINES], last[:_N_SAMPLED_LINES]
+    n_first = sum(map(bool, map(_TAGGED_TOKEN.fullmatch, first)))
+    n_last = n_first and sum(map(bool, map(_TAGGED_WORD.fullmatch, last)))
+    return n_first + n_last >= max(2, len(first) / 2)
+
+
+def unfold(
+    text: str, path: FilePath, first_line: int, sign: str = "/", n_tags: int = 1
+) -> str:
     """Return the text as columns. A word may hold the sign, and a tag may not."""
     names = ["form", *range(1, n_tags), "tag"]
     lines = [declare_columns(names)]
-    for number, line in enumerate(text.split("\n"), 1):
-        if _COMMENT.match(line):
+    for number, line in enumerate(text.split("\n"), first_line):
+        if line.startswith("# "):
             lines.append(f"{line}\n")
         elif items := _ITEM.findall(line):
             for item in items:

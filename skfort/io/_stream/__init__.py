@@ -1,1 +1,1 @@
-"""Corpora of any format and size, read and tagged a batch at a time."""
+"""What every format is read with: pieces of text, a parser, and the stream."""

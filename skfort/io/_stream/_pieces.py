@@ -10,6 +10,7 @@ from time import monotonic
 from typing import Any
 
 from skfort.io._files import (
+    FilePath,
     FormatError,
     decoding,
     limited,
@@ -19,8 +20,8 @@ from skfort.io._files import (
 
 CHUNK_SIZE = 2**20
 _MAX_UNCUT = 2**23
-# Seconds for which a pipe may add to a chunk, and after which it counts as idle.
-_LINGER, _IDLE = 0.1, 1.0
+# How many seconds a pipe gets to fill a chunk, and after how many it counts as idle.
+_FILL_TIME, _IDLE = 0.1, 1.0
 
 # Each of these matches up to the last place at which a text may be cut.
 _LAST_BLANK_LINE = re.compile(r"(?s:.*)\n[ \t]*\n")
@@ -35,8 +36,7 @@ Cut = Callable[[str, bool], int]
 def read_chunks(source: Any, name: str, encoding: str) -> Generator[str, None, None]:
     """Yield the text of a path or a binary stream.
 
-    An empty chunk says that a pipe may have no more for now, and a second one that
-    it is idle.
+    An empty chunk means that a pipe has paused. Two in a row mean that it is idle.
     """
     if hasattr(source, "read"):
         yield from _decode(_arrivals(limited(source, name)), name, encoding)
@@ -44,19 +44,24 @@ def read_chunks(source: Any, name: str, encoding: str) -> Generator[str, None, N
         with open_bytes(source) as pipe:
             yield from _decode(_arrivals(pipe), name, encoding)
     else:
-        with open_text(source, encoding) as file:
-            yield from iter(lambda: file.read(CHUNK_SIZE), "")
+        yield from read_file_chunks(source, encoding)
+
+
+def read_file_chunks(path: FilePath, encoding: str) -> Generator[str, None, None]:
+    """Yield the text of a file, without pauses."""
+    with open_text(path, encoding) as file:
+        yield from iter(lambda: file.read(CHUNK_SIZE), "")
 
 
 def _arrivals(pipe: Any) -> Iterator[bytes]:
     while part := pipe.read1(CHUNK_SIZE):
-        data, deadline = bytearray(part), monotonic() + _LINGER
+        data, deadline = bytearray(part), monotonic() + _FILL_TIME
         while part and len(data) < CHUNK_SIZE and _is_ready(pipe, deadline):
             data += (part := pipe.read1(CHUNK_SIZE))
         yield bytes(data)
         if not part:  # A terminal's end of input does not repeat.
             return
-        if len(data) >= CHUNK_SIZE and _is_ready(pipe, monotonic() + _LINGER):
+        if len(data) >= CHUNK_SIZE and _is_ready(pipe, monotonic() + _FILL_TIME):
             continue
         yield b""
         if _is_ready(pipe, monotonic() + _IDLE) is False:
@@ -83,9 +88,12 @@ def _decode(parts: Iterable[bytes], name: str, encoding: str) -> Iterator[str]:
 
 
 def cut_pieces(
-    chunks: Iterable[str], cut: Cut, name: str, n_chunks: int
+    chunks: Iterable[str], cut: Cut, n_chunks: int = 1, name: str | None = None
 ) -> Iterator[str]:
-    """Yield the text again, in pieces of about `n_chunks` that end where `cut` says."""
+    """Yield the text again, in pieces of about `n_chunks` that end where `cut` says.
+
+    Given the text's `name`, refuse a sentence too long for constant memory.
+    """
     rest, n_pauses = "", 0
     for chunk in chunks:
         rest, n_pauses = rest + chunk, 0 if chunk else n_pauses + 1
@@ -93,7 +101,7 @@ def cut_pieces(
         if is_due and (end := cut(rest, n_pauses > 1)):
             piece, rest = rest[:end], rest[end:]
             yield piece
-        elif len(rest) > _MAX_UNCUT:
+        elif name and len(rest) > _MAX_UNCUT:
             raise FormatError(
                 f"{name} has over {_MAX_UNCUT:,} characters in which no sentence "
                 "ends. Check its format."
@@ -106,12 +114,12 @@ def _end(pattern: re.Pattern[str], text: str) -> int:
     return found.end() if (found := pattern.match(text)) else 0
 
 
-def cut_at_line(text: str, idle: bool) -> int:
+def cut_at_line(text: str) -> int:
     """Cut after the last whole line."""
     return text.rfind("\n") + 1
 
 
-def cut_at_blank_line(text: str, idle: bool) -> int:
+def cut_at_blank_line(text: str) -> int:
     """Cut after the last blank line."""
     return _end(_LAST_BLANK_LINE, text)
 
@@ -119,8 +127,8 @@ def cut_at_blank_line(text: str, idle: bool) -> int:
 def cut_prose(text: str, idle: bool) -> int:
     """Cut after a paragraph, or else where a sentence is least likely to break."""
     if idle:
-        return cut_at_line(text, idle)
-    end = cut_at_blank_line(text, idle) or _end(_LAST_STOP, text)
+        return cut_at_line(text)
+    end = cut_at_blank_line(text) or _end(_LAST_STOP, text)
     if not end and len(text) > CHUNK_SIZE:
-        return cut_at_line(text, idle) or _end(_LAST_GAP, text)
+        return cut_at_line(text) or _end(_LAST_GAP, text)
     return end

@@ -9,9 +9,9 @@ from typing import Any
 import orjson
 
 from skfort._utils import collector_paused
-from skfort.corpus import FACTS, Sentence, sorted_tags
+from skfort.corpus import FACTS, Sentence, Sentences, TagLists, sorted_tags
 from skfort.io._files import FilePath, write_atomically
-from skfort.io._records import are_strings
+from skfort.io._stream._sentences import are_strings
 from skfort.io._writing import check_corpus, facts_of, refuse_facts_in_meta
 
 # orjson would write these as null, and it refuses integers from this size on.
@@ -20,7 +20,7 @@ _HUGE = 2**63
 
 
 @collector_paused()
-def write_jsonl(path: FilePath, X: Any, y: Any = None) -> None:
+def write_jsonl(path: FilePath, X: Sentences, y: TagLists | None = None) -> None:
     """Write one JSON object a sentence, replacing the file in one step.
 
     This format holds any token, empty sentences, integer tags, sets of tags (as
@@ -29,9 +29,11 @@ def write_jsonl(path: FilePath, X: Any, y: Any = None) -> None:
     Parameters
     ----------
     path : str or path
-        Gzipped if it ends in ``.gz``.
+        The file, which is gzipped if its name ends in ``.gz``.
     X : sentences
+        The sentences to write.
     y : one list of tags a sentence, default=None
+        Their tags, if they have any.
 
     Examples
     --------
@@ -40,9 +42,9 @@ def write_jsonl(path: FilePath, X: Any, y: Any = None) -> None:
     >>> print(path.read_text())
     {"tokens":["leaves"],"tags":[["NOUN","VERB"]],"task":"pos"}
     """
-    X, y = check_corpus(X, y)
+    X, tags = check_corpus(X, y)
     with write_atomically(path) as file:
-        file.buffer.writelines(_lines(X, y))
+        file.buffer.writelines(_lines(X, tags))
 
 
 def _lines(X: list[Any], y: Any) -> Iterator[bytes]:
@@ -55,12 +57,13 @@ def _lines(X: list[Any], y: Any) -> Iterator[bytes]:
         try:
             if has_notes:
                 record |= _notes(tokens)
-            yield _encode(record)
+            yield encode_record(record)
         except (TypeError, ValueError, OverflowError, RecursionError) as error:
             raise ValueError(f"Sentence {index} cannot be written: {error}.") from None
 
 
-def _encode(record: dict[str, Any]) -> bytes:
+def encode_record(record: dict[str, Any]) -> bytes:
+    """Return one line of JSON Lines."""
     try:
         return orjson.dumps(record, _plain, orjson.OPT_APPEND_NEWLINE)
     except TypeError:
@@ -115,7 +118,7 @@ def _plain(value: Any) -> Any:
 
 
 def _are_plain(values: list[Any]) -> bool:
-    """Tell at a glance whether all values are strings, or all are usual numbers."""
+    """Tell quickly whether all values are strings, or all are usual numbers."""
     if not values or isinstance(values[0], str):
         return are_strings(values)
     is_numeric = {int, float}.issuperset(map(type, values))

@@ -1,11 +1,11 @@
 """Reading a tag dictionary."""
 
 import re
-from itertools import count
 
 from skfort.corpus import flatten
 from skfort.io._columns._headers import TAG_COLUMNS, TOKEN_NAMES, seem_swapped
-from skfort.io._columns._table import Table
+from skfort.io._columns._rows import TokenRows
+from skfort.io._columns._sniffer import SniffedDialect
 from skfort.io._files import FilePath, FormatError, error_at, open_text
 
 # The comma in a tag, as in Penn's "," and German's "$,", separates nothing.
@@ -22,14 +22,15 @@ def read_dictionary(path: FilePath, *, encoding: str = "utf-8") -> dict[str, set
     Parameters
     ----------
     path : str or path
-        Gzipped if it ends in ``.gz``.
+        The file, which is gzipped if its name ends in ``.gz``.
     encoding : str, default="utf-8"
+        The encoding of the file.
 
     Returns
     -------
     dict of str to set of str
-        Words keep their case. A word whose tag is empty has an empty set, which
-        taggers treat as they do an unlisted word.
+        The tags of each word. Words keep their case. A word whose tag is empty has an
+        empty set, which taggers treat as they do an unlisted word.
 
     Examples
     --------
@@ -39,30 +40,31 @@ def read_dictionary(path: FilePath, *, encoding: str = "utf-8") -> dict[str, set
     True
     """
     with open_text(path, encoding) as file:
-        table = Table(file.read(), path)
-    blocks = list(table.blocks())
-    if not blocks:
+        text = file.read()
+    dialect = SniffedDialect(text, path)
+    rows = TokenRows(text, dialect)
+    if not len(rows):
         return {}
-    word_column = table.named(TOKEN_NAMES)
-    tag_column = table.named(TAG_COLUMNS)
+    word_column = dialect.named(TOKEN_NAMES)
+    tag_column = dialect.named(TAG_COLUMNS)
     if word_column is None or tag_column is None:
-        if table.width != 2:
+        if dialect.width != 2:
             raise FormatError(
-                f"{path} has {table.width} column(s), but a dictionary has two: a word "
-                "and its tag. Drop any others, or add a header with 'word' and 'tag'."
+                f"{path} has {dialect.width} column(s), but a dictionary has two: a "
+                "word and its tag. Drop any others, or add a header with 'word' and "
+                "'tag'."
             )
         word_column = int(word_column == 1 or tag_column == 0)
         tag_column = 1 - word_column
     dictionary: dict[str, set[str]] = {}
-    for first_line, _, cells in blocks:
-        words, listed = (cells[table.column(at)] for at in (word_column, tag_column))
-        for line, word, tags in zip(count(first_line), words, listed, strict=False):
-            if not word:
-                raise error_at(path, line, f"the tag {tags!r:.50} has no word.")
-            dictionary.setdefault(word, set()).update(
-                filter(None, _BETWEEN_TAGS.split(tags))
-            )
-    if not table.names and seem_swapped(dictionary, flatten(dictionary.values())):
+    pairs = zip(rows.column(word_column), rows.column(tag_column), strict=True)
+    for row, (word, tags) in enumerate(pairs):
+        if not word:
+            problem = f"the tag {tags!r:.50} has no word."
+            raise error_at(path, rows.line_number(row), problem)
+        listed = filter(None, _BETWEEN_TAGS.split(tags))
+        dictionary.setdefault(word, set()).update(listed)
+    if not dialect.names and seem_swapped(dictionary, flatten(dictionary.values())):
         raise FormatError(
             f"{path} seems to have tags in its first column, and words in the second. "
             "Swap them, or add a header with 'word' and 'tag'."
