@@ -21,14 +21,18 @@ FilePath = str | os.PathLike[str]
 # A web page or an XML log may well be a single line of some megabytes.
 LONGEST_LINE = 2**25
 LARGEST_READ = 2**31
-# Tables and XML pack to a 40th at best, and a run of one byte to a 1,000th.
+# Real tables and XML compress 40 times at best, and a run of one byte 1,000 times.
 LARGEST_EXPANSION = 200
 _HARMLESS_SIZE = 2**24
 _BLOCK = 2**16
 
 
 class FormatError(InputError):
-    """A file is not what its reader expects. The message says where and why."""
+    """A file is not what its reader expects.
+
+    This is a ``ValueError``. Its message names the file, any line at fault, and what
+    to do.
+    """
 
 
 def error_at(path: FilePath, line: int, *problem: object) -> FormatError:
@@ -53,7 +57,7 @@ def refuse_rows(
 
 
 def refuse_zero_bytes(text: str, path: FilePath, first_line: int = 1) -> None:
-    """Refuse what decodes without an error, and yet is no text."""
+    """Refuse a zero byte, which means that the file is binary or UTF-16."""
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + first_line
         problem = "a zero byte is not text. For UTF-16, pass "
@@ -69,7 +73,7 @@ def _is_gzip(path: FilePath) -> bool:
     return Path(path).suffix.lower() == ".gz"
 
 
-class _Limited(io.RawIOBase):
+class _LimitedReader(io.RawIOBase):
     """A stream of bytes that stops before it can exhaust the memory."""
 
     def __init__(
@@ -129,7 +133,7 @@ class _Limited(io.RawIOBase):
 
 
 def check_expansion(place: str, size: int, packed_size: Callable[[], int]) -> None:
-    """Refuse to go on unpacking what is far larger than any text of its packed size."""
+    """Stop unpacking a file that expands far more than real text does."""
     if size > _HARMLESS_SIZE and size > LARGEST_EXPANSION * packed_size():
         raise FormatError(
             f"{place}: the file unpacks to over {LARGEST_EXPANSION} times its size, "
@@ -145,7 +149,7 @@ def limited(
     For a stream that is unpacked as it is read, `packed_size` tells from how many
     bytes. Closing the result leaves `stream` open.
     """
-    return io.BufferedReader(_Limited(stream, name, packed_size), _BLOCK)
+    return io.BufferedReader(_LimitedReader(stream, name, packed_size), _BLOCK)
 
 
 @contextmanager
@@ -155,6 +159,12 @@ def open_bytes(path: FilePath) -> Iterator[io.BufferedReader]:
     Parameters
     ----------
     path : str or path
+        The file to read.
+
+    Yields
+    ------
+    binary file
+        The open file.
 
     Raises
     ------
@@ -174,7 +184,7 @@ def open_bytes(path: FilePath) -> Iterator[io.BufferedReader]:
 
 @contextmanager
 def decoding(name: FilePath, encoding: str) -> Iterator[str]:
-    """Give the codec to read with, and name the remedy if it does not fit."""
+    """Yield the codec for `encoding`, and explain a decoding error in the block."""
     try:
         yield "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     except UnicodeError as error:
@@ -197,7 +207,14 @@ def open_text(path: FilePath, encoding: str = "utf-8") -> Iterator[TextIO]:
     Parameters
     ----------
     path : str or path
+        The file to read.
     encoding : str, default="utf-8"
+        Its encoding.
+
+    Yields
+    ------
+    text file
+        The open file.
 
     Raises
     ------
@@ -227,6 +244,12 @@ def write_atomically(path: FilePath) -> Iterator[TextIO]:
     Parameters
     ----------
     path : str or path
+        The file to write.
+
+    Yields
+    ------
+    text file
+        The open file.
 
     See Also
     --------

@@ -28,7 +28,7 @@ Source = FilePath | Iterable[FilePath] | pd.DataFrame
 
 _TAR_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 # bz2 raises a plain OSError, and zipfile a RuntimeError for a password or a method.
-_DAMAGE = (
+_ARCHIVE_ERRORS = (
     *(tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error),
     *(EOFError, OSError, RuntimeError, ValueError),
 )
@@ -71,7 +71,7 @@ def read_members(
         is_folder = root.is_dir()
         for file, inner in files_in(root) if is_folder else [(root, root.name)]:
             if file.name.lower().endswith((*_TAR_ENDINGS, ".zip")):
-                # As in a folder, however the archive was packed.
+                # Sorted, so that an archive gives the same order as a folder.
                 yield from sorted(_read_archive(file, suffixes, encoding))
             elif not is_folder or suffix_of(inner) in suffixes:
                 with open_bytes(file) as stream:
@@ -97,7 +97,7 @@ def _read_archive(
                 yield Member(name, *_split(inner), False, data)
         except FormatError:
             raise
-        except _DAMAGE as error:
+        except _ARCHIVE_ERRORS as error:
             raise FormatError(
                 f"{path} is not a whole archive ({error}). Copy it again, or unpack it."
             ) from None
@@ -114,7 +114,7 @@ def _open_members(archive: IO[bytes], suffix: str) -> Iterator[tuple[str, IO[byt
             for entry in tar:
                 if entry.isfile() and (file := tar.extractfile(entry)):
                     yield entry.name, file
-            # tarfile stops in silence at a damaged header, short of the checksum.
+            # tarfile stops silently at a damaged header, so check that no data follows.
             while tar.fileobj and (rest := tar.fileobj.read(2**16)):
                 if rest.strip(b"\0"):
                     raise tarfile.ReadError("a header is damaged")

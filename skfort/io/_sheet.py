@@ -20,7 +20,7 @@ from skfort.io._files import FormatError, error_at, refuse_rows
 Roles = Mapping[str, Sequence[str]]
 
 _N_TITLE_LINES = 20
-# A full row has a byte a cell or more, but pandas also fills out the short rows.
+# pandas pads short rows, so a wide header could make a small file fill the memory.
 _MOST_CELLS_A_BYTE = 20
 _HARMLESS_CELLS = 2**24
 _MISSING = ("", ".", "-", "--", "---", "na", "n/a", "#n/a", "nan", "null", "none")
@@ -86,7 +86,7 @@ def find_header(data: bytes, roles: Roles) -> Header:
 
 def wrong_columns(name: str, header: Header, *expected: object) -> FormatError:
     """Return the error for a header that lacks a column."""
-    # A first line that is no header may be what someone typed, so it is not shown.
+    # A first line that is not a header may hold private keystrokes, so it is not shown.
     is_header = header.columns or all(name[:1].isalpha() for name in header.names)
     found = f"the columns are {header.names}" if is_header and header.names else None
     problem = f"{found or 'there is no header'}, but expected "

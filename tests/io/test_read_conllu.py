@@ -111,3 +111,17 @@ def test_agrees_with_the_conllu_package(data_dir):
         expected = [(word["form"], word["upos"], word["head"]) for word in words]
         assert [*zip(sentence, tags, sentence.extras["head"], strict=True)] == expected
         assert sentence.meta["text"] == peer.metadata["text"]
+
+
+def test_joined_files_may_have_other_columns(read):
+    plus = "# global.columns = UPOS FORM\nX\ta\n"
+    assert read(TEXT + plus) == ([*EXPECTED[0], ["a"]], [*EXPECTED[1], ["X"]])
+
+
+@pytest.mark.parametrize("number", [1, 10, 99, 100, 120])
+def test_every_word_id_is_checked(read, number):
+    rows = [f"{n}\tw\t_\tX" + "\t_" * 6 + "\n" for n in range(1, 121)]
+    assert read("".join(rows))[0] == [["w"] * 120]
+    rows[number - 1] = f"0{rows[number - 1]}"
+    with pytest.raises(FormatError, match=f"line {number}: the word ID is '0{number}'"):
+        read("".join(rows))

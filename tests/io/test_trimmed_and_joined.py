@@ -86,3 +86,21 @@ def test_a_token_that_ends_in_a_letter_has_no_tag(tmp_path):
 def test_sparse_ids_under_an_unfamiliar_name_are_asked_about(read, gap):
     with pytest.raises(FormatError, match="rename it to 'sentence_id'"):
         read(f"Satz,word,tag\nS1,Ann,N\n{gap},ran,V\nS2,It,N\n{gap},is,V\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The-DT dog-NN\nA-DT cat-NN\n",
+        "The-DT dog-NN\n",
+        "The/DT dog barks/VBZ\nA/DT cat/NN sleeps\n",
+    ],
+)
+def test_tagged_words_in_lines_of_one_length_are_not_columns(read, text):
+    with pytest.raises(FormatError, match=r"word/TAG.*token_column=0"):
+        read(text)
+
+
+def test_tokens_that_look_tagged_can_be_confirmed(tmp_path):
+    (tmp_path / "a").write_text("anti-US B-MISC\npro-EU B-MISC\n")
+    assert read_conll(tmp_path / "a", token_column=0)[0] == [["anti-US", "pro-EU"]]

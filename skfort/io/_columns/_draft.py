@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import filterfalse, zip_longest
 from typing import Any
 
+from skfort._utils import InputError, Option
 from skfort.corpus import FACTS, Sentence, batches, check_aligned, flatten, offsets_of
 from skfort.io._columns._syntax import UNKNOWN
 from skfort.io._files import FilePath, FormatError, write_atomically
@@ -21,7 +22,7 @@ Notes = dict[str, str | None]
 # Under each column's name, the cells of each sentence, or None if all are unknown.
 CellTable = dict[Any, Any]
 
-_USE_JSONL = "write_jsonl can store it."
+_AS_JSONL = Option("output_format", "jsonl", "write_jsonl")
 _BATCH_TOKENS = 2_000  # Few enough for their cells to stay in the processor's cache.
 # The words and keys that are read back as they stand, whatever surrounds them.
 _is_plain_word = re.compile(
@@ -144,13 +145,15 @@ class ColumnDraft:
         """Return the text of some sentences, unless a cell would break its row."""
         for index in indices:
             if not self._X[index]:
-                raise ValueError(f"Sentence {index} is empty. Only {_USE_JSONL}")
+                problem = f"Sentence {index} is empty. Only "
+                raise InputError(problem, _AS_JSONL, " can store it.")
             cells = flatten([column[index] for column in table.values() if column])
             if _breaks_rows("".join(cells)):
-                raise ValueError(
+                raise InputError(
                     f"Sentence {index} has {next(filter(_breaks_rows, cells))!r:.50}, "
-                    "and a column cannot hold a tab, a line break or a zero byte. "
-                    f"{_USE_JSONL}"
+                    "and a column cannot hold a tab, a line break or a zero byte. ",
+                    _AS_JSONL,
+                    " can store it.",
                 )
         sample = {
             n: cells and [cells[i] for i in indices] for n, cells in table.items()
@@ -193,9 +196,10 @@ class ColumnDraft:
                 return
         except UnicodeEncodeError as error:
             change = _half_a_character(error)
-        raise ValueError(
-            f"{self._path} was not written. {change}. Change it, or use write_jsonl "
-            "for what columns cannot hold."
+        raise InputError(
+            f"{self._path} was not written. {change}. Change it, or use ",
+            _AS_JSONL,
+            " for what columns cannot hold.",
         )
 
 

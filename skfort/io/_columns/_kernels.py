@@ -5,7 +5,7 @@ They are imported on first use, so that reading a file never waits for numba.
 
 import numpy as np
 
-from skfort.inference.jit import allocating_kernel, kernel
+from skfort._utils._jit import allocating_kernel, kernel
 
 _NEWLINE = ord("\n")
 

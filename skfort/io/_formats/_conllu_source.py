@@ -1,4 +1,7 @@
-"""Giving back what a CoNLL-U file holds beside the tokens, tags and extras read."""
+"""Giving back what a CoNLL-U file holds beside the tokens, tags and extras read.
+
+A sentence's ``source`` is its file's `SourceColumns`, its comments and its rows.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -14,11 +17,6 @@ class SourceColumns(NamedTuple):
     names: tuple[str, ...]
     taken: frozenset[str]
     tags: str | None
-
-
-# What ``Sentence.source`` holds: the file's columns, and the sentence's comments and
-# rows as text.
-SentenceSource = tuple[SourceColumns, str, str]
 
 
 def source_columns(X: Sequence[Any]) -> dict[str, bool]:
@@ -63,13 +61,11 @@ def restore_rows(
         (names, taken, tags), _, rows = source
         old = _split_columns(rows, names)
         non_words = _find_non_words(old.get("id", []))
-        words = old["form"].copy()
-        for at in reversed(non_words):
-            del words[at]
         # Once the words have changed, the old heads and ranges may point anywhere.
-        if words != sentence:
+        if _without(old["form"], non_words) != sentence:
             continue
-        if not has_tags and tags and tags not in given and {*old[tags]} != {UNKNOWN}:
+        is_blanked = not has_tags and tags and tags not in given
+        if is_blanked and {*_without(old[tags], non_words)} != {UNKNOWN}:
             raise ValueError(
                 f"The sentences were read with their tags in {tags!r}, and writing "
                 "them without y would blank that column. Pass the tags as y, or read "
@@ -83,6 +79,12 @@ def restore_rows(
                 column[index] = cells = list(column[index])
                 for at in non_words:
                     cells.insert(at, old[name][at] if name in old else UNKNOWN)
+
+
+def _without(cells: list[str], rows: list[int]) -> list[str]:
+    return (
+        [cell for row, cell in enumerate(cells) if row not in rows] if rows else cells
+    )
 
 
 def _find_non_words(ids: list[str]) -> list[int]:

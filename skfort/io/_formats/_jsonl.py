@@ -93,7 +93,8 @@ class JsonLinesParser(FormatParser):
 
     def parse(self, text: str, meta: bool = True) -> ParsedPiece:
         token_key, tag_key = self.layout.token_column, self.tag_column
-        n_lists = len({token_key, tag_key, *self.extras} - {None})
+        extras = list(self.extras)
+        n_lists = len({token_key, tag_key, *extras} - {None})
         X, y, positions = [], [], []
         lines = text.split("\n")
         for index, line in enumerate(lines):
@@ -102,7 +103,7 @@ class JsonLinesParser(FormatParser):
             try:
                 record = decode_record(line)
                 has_more = len(record) > n_lists
-                if (has_more or self.extras) and _may_hold_huge_integer(line):
+                if (has_more or extras) and _may_hold_huge_integer(line):
                     record = json.loads(line)
                 tokens = _list_at(record, token_key, "token_column")
                 if not are_strings(tokens):
@@ -111,15 +112,15 @@ class JsonLinesParser(FormatParser):
                 if tag_key is not None:
                     tags = _list_at(record, tag_key, "column", tokens)
                     y.append(tags if are_strings(tags) else list(map(_tag, tags)))
-                extras = {}
-                for name in self.extras:
-                    extras[name] = _list_at(record, name, "extras", tokens)
+                if extras:
+                    wanted = {n: _list_at(record, n, "extras", tokens) for n in extras}
             except ValueError as error:
                 raise error_at(self.name, self.line + index, *error.args) from None
             if has_more:
                 self.builder.meta = _meta_of(record)
             sentence = self.builder.build(self.line + index, tokens)
-            sentence.extras = extras
+            if extras:
+                sentence.extras = wanted
             X.append(sentence)
             positions.append(index)
         return ParsedPiece(X, None if tag_key is None else y, len(lines) - 1, positions)
