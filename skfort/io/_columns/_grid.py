@@ -97,7 +97,7 @@ class CellGrid:
         places = [np.flatnonzero(self.codes == ord(c)) for c in characters]
         if empty_cells:
             places.append(self._cell_starts[:-1][np.diff(self._cell_starts) == 1])
-        found = np.concatenate([np.zeros(0, int), *places])
+        found = np.concatenate(places)
         return np.searchsorted(self.line_starts, found, "right") - 1
 
     def spans(self, lines: np.ndarray, column: int) -> tuple[np.ndarray, np.ndarray]:

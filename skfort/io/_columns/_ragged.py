@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import repeat
 
 from skfort.io._columns._blanks import blank_tag
 from skfort.io._columns._headers import kinds_named
@@ -20,7 +21,7 @@ def find_padder(text: str) -> Callable[[str], str] | None:
     end = len(text) if len(text) < _SAMPLE_SIZE else text.rfind("\n", 0, _SAMPLE_SIZE)
     lines = [line.rstrip(" \t") for line in ROW.findall(text, 0, end)]
     separator = "\t" if any("\t" in line for line in lines) else " "
-    sizes = {line.count(separator) for line in lines}
+    sizes = set(map(str.count, lines, repeat(separator)))
     if len(sizes) < 2:
         return None
     n_separators = max(sizes)

@@ -65,12 +65,12 @@ class ColumnRoles:
         names = self._names
         kind = kind_of(names[self.tokens]) if names else None
         has_tags = cells is not last
-        spaces = (
-            (a.count(" "), b.count(" ")) for a, b in zip(cells, last, strict=True)
-        )
         # A sentence has many words, or else as many words as tags.
-        n_sentences = sum(a > 3 or (a == b > 0 and has_tags) for a, b in spaces)
-        is_prose = 2 * n_sentences > len(cells)
+        pairs = zip(cells, last, strict=True)
+        spaces = [(a.count(" "), b.count(" ")) for a, b in pairs if " " in a]
+        is_prose = 2 * sum(a > 3 or (a == b and has_tags) for a, b in spaces) > len(
+            cells
+        )
         if is_prose and "form" not in names:
             raise self._error(
                 f"column {self.tokens} seems to hold whole sentences, not a token a "

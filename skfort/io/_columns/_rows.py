@@ -47,8 +47,9 @@ class TokenRows:
 
         self._is_irregular = grid.widths != dialect.width
         is_spaced = dialect.separator == " "  # Then two spaces are one separator.
-        special = grid.lines_holding(dialect.special_characters, is_spaced)
-        self._is_irregular[special] = True
+        if dialect.special_characters:
+            special = grid.lines_holding(dialect.special_characters, is_spaced)
+            self._is_irregular[special] = True
         self._fitted: dict[int, list[str]] = {}
         self._fit(np.flatnonzero(self._is_irregular & is_row))
 
