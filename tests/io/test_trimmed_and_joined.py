@@ -93,7 +93,7 @@ def test_sparse_ids_under_an_unfamiliar_name_are_asked_about(read, gap):
     [
         "The-DT dog-NN\nA-DT cat-NN\n",
         "The-DT dog-NN\n",
-        "The/DT dog barks/VBZ\nA/DT cat/NN sleeps\n",
+        "The/DT big dog/NN\nA/DT fat cat/NN\n",
     ],
 )
 def test_tagged_words_in_lines_of_one_length_are_not_columns(read, text):
