@@ -22,6 +22,6 @@ def _tutorial_on_real_corpora(request):
     if not os.environ.get("SKFORT_DATA"):
         pytest.skip("needs real corpora: set SKFORT_DATA to their folder")
     pytest.importorskip("matplotlib").use("agg")
-    # Another processor rounds differently, which can move a score's last digit by one.
+    # The page shows rounded scores, and a real one may be 0.001 away from those.
     for example in request.node.dtest.examples:
         example.options[doctest.register_optionflag("NUMBER")] = True
