@@ -45,7 +45,18 @@ class InputError(ValueError):
     """
 
     def worded(self, spell: Callable[[Option], str]) -> str:
-        """Return the message for an interface that writes options as `spell` does."""
+        """Return the message for another interface than Python.
+
+        Parameters
+        ----------
+        spell : function
+            Returns the text for an option, such as a flag of the command.
+
+        Returns
+        -------
+        str
+            The message, without the advice that only Python users can follow.
+        """
         return "".join(
             spell(part) if isinstance(part, Option) else str(part)
             for part in self.args

@@ -40,10 +40,18 @@ def find_cells(codes: np.ndarray, separator: int) -> tuple[np.ndarray, np.ndarra
     return cell_starts, np.searchsorted(cell_starts, line_starts)
 
 
+def gather(codes: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """Return the bytes of each span as a line."""
+    sizes = stops - starts + 1
+    joined = codes.take(ranges(starts, sizes))
+    joined[sizes.cumsum() - 1] = _NEWLINE
+    return joined
+
+
 class CellGrid:
     """A text, cut at every separator and line end. Lines are counted from 0.
 
-    `compiled` cuts it sooner, once numba has been imported.
+    `compiled` makes it quicker, once numba has been imported.
 
     Attributes
     ----------
@@ -61,7 +69,10 @@ class CellGrid:
         self._data = (text if text.endswith("\n") else text + "\n").encode()
         self._separator = separator
         self.codes = codes = np.frombuffer(self._data, np.uint8)
-        find = import_module(_KERNELS).find_cells if compiled else find_cells
+        find, self._gather = find_cells, gather
+        if compiled:
+            kernels = import_module(_KERNELS)
+            find, self._gather = kernels.find_cells, kernels.gather
         self._cell_starts, self._first_cells = find(codes, ord(separator))
         self.line_starts = self._cell_starts[self._first_cells]
         self.first_codes = codes[self.line_starts[:-1]]
@@ -126,9 +137,7 @@ class CellGrid:
 
     def read(self, starts: np.ndarray, stops: np.ndarray) -> list[str]:
         """Return the text of each span. No span may hold a line end."""
-        sizes = stops - starts + 1
-        joined = self.codes.take(ranges(starts, sizes))
-        joined[sizes.cumsum() - 1] = _NEWLINE
+        joined = self._gather(self.codes, starts, stops)
         return str(joined.data, "utf-8").split("\n")[:-1]
 
     def small_numbers(self, lines: np.ndarray, column: int) -> np.ndarray:

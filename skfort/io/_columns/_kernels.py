@@ -12,7 +12,7 @@ _NEWLINE = ord("\n")
 
 @allocating_kernel
 def find_cells(codes: np.ndarray, separator: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return what `_grid.find_cells` does, in a third of the time."""
+    """Return what `_grid.find_cells` does, only sooner."""
     cell_starts = np.empty(len(codes) + 2, np.int32)
     first_cells = np.empty(len(codes) + 2, np.int64)
     cell_starts[0] = first_cells[0] = 0
@@ -32,6 +32,16 @@ def _copy(source: np.ndarray, target: np.ndarray) -> int:
     for at in range(len(source)):
         target[at] = source[at]
     return len(source)
+
+
+@allocating_kernel
+def gather(codes: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """Return what `_grid.gather` does, only sooner."""
+    joined, size = np.empty((stops - starts).sum() + len(starts), np.uint8), 0
+    for span in range(len(starts)):
+        size += _copy(codes[starts[span] : stops[span]], joined[size:]) + 1
+        joined[size - 1] = _NEWLINE
+    return joined
 
 
 @allocating_kernel

@@ -1,5 +1,7 @@
 """Sorting the lines of a piece of columns into comments, rows and sentences."""
 
+from itertools import repeat
+
 import numpy as np
 
 from skfort.io._columns._dialect import Dialect
@@ -41,7 +43,7 @@ class TokenRows:
         is_row[: max(0, dialect.n_title_lines + 1 - first_line)] = False
         self.boundaries = self._find_boundaries(is_row)
         is_row[list(self.boundaries)] = False
-        comments = self._take_comments(is_row)
+        comment_lines, comments = self._take_comments(is_row)
         self.lines = np.flatnonzero(is_row)
         self.non_word_lines = self.lines[:0]
 
@@ -53,15 +55,14 @@ class TokenRows:
         self._fitted: dict[int, list[str]] = {}
         self._fit(np.flatnonzero(self._is_irregular & is_row))
 
-        comment_lines = sorted(comments)
         rows_below = np.searchsorted(self.lines, comment_lines)
         self.offsets = self._find_sentences(rows_below)
         self.first_lines = self.lines[self.offsets[:-1]]
         self.end_lines = self.lines[self.offsets[1:] - 1] + 1
         self.comments = [""] * len(self.offsets)
         sentences = np.searchsorted(self.offsets, rows_below).tolist()
-        for line, sentence in zip(comment_lines, sentences, strict=True):
-            self.comments[sentence] += comments[line]
+        for text, sentence in zip(comments, sentences, strict=True):
+            self.comments[sentence] += text
 
     def __len__(self) -> int:
         return len(self.first_lines)
@@ -72,21 +73,20 @@ class TokenRows:
         pairs = zip(lines.tolist(), self.grid.line_texts(lines), strict=True)
         return {line: text for line, text in pairs if is_boundary(text)}
 
-    def _take_comments(self, is_row: np.ndarray) -> dict[int, str]:
-        """Take the comments out of `is_row`, and return each run by its first line."""
+    def _take_comments(self, is_row: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        """Take runs of comments out of `is_row`. Return their first lines and texts."""
         has_hash = is_row & (self.grid.first_codes == _HASH)
         tops = np.flatnonzero(has_hash & ~np.append(False, is_row[:-1]))
         run_ends = np.flatnonzero(has_hash & ~np.append(has_hash[1:], False)) + 1
         runs = self.grid.texts(tops, run_ends[np.searchsorted(run_ends, tops, "right")])
         texts = [*map(self.dialect.comments_in, runs)]
-        is_row[ranges(tops, np.array([t.count("\n") for t in texts], int))] = False
-        comments = {
-            line: text for line, text in zip(tops.tolist(), texts, strict=True) if text
-        }
-        for line, text in self.boundaries.items():
-            if text.startswith(DOCSTART):
-                comments[line] = "# newdoc\n"
-        return comments
+        sizes = np.fromiter(map(str.count, texts, repeat("\n")), int, len(texts))
+        is_row[ranges(tops, sizes)] = False
+        starts = [n for n, text in self.boundaries.items() if text.startswith(DOCSTART)]
+        lines = np.array([*tops[sizes > 0].tolist(), *starts], int)
+        texts = [*filter(None, texts), *["# newdoc\n"] * len(starts)]
+        order = np.argsort(lines, kind="stable")
+        return lines[order], [texts[at] for at in order.tolist()]
 
     def _find_sentences(self, rows_below_comments: np.ndarray) -> np.ndarray:
         starts = np.zeros(len(self.lines) + 1, bool)

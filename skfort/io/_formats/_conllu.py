@@ -148,7 +148,7 @@ class ConlluParser(ColumnParser):
     format = "conllu"
     suffixes = (".conllu", ".conllup")
     # A tagger is quicker on large batches, and each word takes a long row here.
-    chunks_per_piece = 4
+    chunks_per_piece = 2
 
     def learn(self, text: str) -> bool:
         self._follow_declaration(text, COLUMNS)

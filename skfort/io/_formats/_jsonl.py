@@ -120,7 +120,7 @@ class JsonLinesParser(FormatParser):
                 self.builder.meta = _meta_of(record)
             sentence = self.builder.build(self.line + index, tokens)
             if extras:
-                sentence.extras = wanted
+                sentence.extras.update(wanted)
             X.append(sentence)
             positions.append(index)
         return ParsedPiece(X, None if tag_key is None else y, len(lines) - 1, positions)

@@ -17,7 +17,7 @@ Corpus = tuple[list[Sentence], Any]
 class Batch(NamedTuple):
     """Some sentences of a `CorpusStream`, with the text that they were read from.
 
-    Attributes
+    Parameters
     ----------
     X : list of Sentence
         The sentences.
