@@ -24,7 +24,7 @@ from scipy.stats import wilcoxon
 from skfort.datasets import fetch_bible, fetch_uriel, list_bibles
 from skfort.multilingual import KneserNeyLM, UniversalPriorLM
 from skfort.multilingual._language_model._fisher import fisher
-from skfort.multilingual._language_model._text import Encoded
+from skfort.multilingual._language_model._text import Utf8Texts
 
 N_SHOTS, N_TEST = 100, 150
 PRIORS = {
@@ -218,12 +218,12 @@ def published():
     print(model.bits_per_character(test), lstm_alone(model.adapt(few), test))
 
 
-def fisher_by_loop(module, encoded, batcher, bfloat16):
+def fisher_by_loop(module, encoded, padder, bfloat16):
     sums = [torch.zeros_like(weights) for weights in module.parameters()]
     for row in range(len(encoded.offsets) - 1):
         module.zero_grad()
         with torch.autocast("cpu", torch.bfloat16, bfloat16):
-            total = module(batcher.batch(encoded, np.array([row]))[0]).sum()
+            total = module(padder.batch(encoded, np.array([row]))[0]).sum()
         total.backward()
         for total, weights in zip(sums, module.parameters(), strict=True):
             if weights.grad is not None:
@@ -245,8 +245,8 @@ def speed():
     X = fetch_bible(languages()[0])[::470]
     model = UniversalPriorLM(max_epochs=1).fit(X[:20])
     for size in (20, len(X)):
-        encoded = Encoded.of([" ".join(sentence) for sentence in X[:size]])
-        given = model.module_, encoded, model._batcher([None] * size)
+        encoded = Utf8Texts.of([" ".join(sentence) for sentence in X[:size]])
+        given = model.module_, encoded, model._padder([None] * size)
         for bfloat16 in (False, True):
             ours, loop = (
                 seconds(f, *given, bfloat16) for f in (fisher, fisher_by_loop)

@@ -1,16 +1,17 @@
-"""Tagging a language for a task that it has no labels for.
+"""Learning for a language that has few labels or none.
 
-The estimators need the ``[neural]`` extra to run, but not to be imported.
+There are three products: zero-shot tagging, meta-learning and language models. They
+need the ``[neural]`` extra to run, but not to be imported.
 """
 
 from skfort.multilingual._language_model import KneserNeyLM, UniversalPriorLM
 from skfort.multilingual._meta import MetaLearningAnswerer, MetaLearningTagger
-from skfort.multilingual._zero_shot._baselines import (
+from skfort.multilingual._zero_shot import (
+    FactorizedZeroShotClassifier,
     LargestSourceClassifier,
     NearestSourceClassifier,
     SharedHeadClassifier,
 )
-from skfort.multilingual._zero_shot._factorized import FactorizedZeroShotClassifier
 
 __all__ = [
     "FactorizedZeroShotClassifier",

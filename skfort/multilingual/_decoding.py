@@ -9,10 +9,6 @@ from skfort.corpus import offsets_of, split_tags
 from skfort.inference import decode, marginals
 from skfort.taggers import CRFModel
 
-# Scores are multiplied by this, so that one learning rate suits both a head, which must
-# move far, and the hypernetwork behind it.
-GAIN = 25.0
-
 
 def scored_tags(tags: CRFModel) -> np.ndarray:
     """Return a mask of the tags that a score counts: all but a span task's O."""

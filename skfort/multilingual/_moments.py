@@ -1,8 +1,8 @@
-"""What dense features are standardised by."""
+"""The means and scales with which dense features are standardised."""
 
 import numpy as np
 
-MOMENT_ROWS = 8192  # Enough to standardise by.
+MOMENT_ROWS = 8192  # A sample of this many rows estimates them well enough.
 
 
 def mean_and_scale(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,18 +4,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import make_pipeline
 
 from skfort._utils import last_step
-from skfort.corpus import check_side_data
-from skfort.multitask._tagger import MultiTaskTagger, named_corpora, warn_alone
+from skfort.corpus import Sentences, SideData, TagLists, Weights, check_side_data
+from skfort.multitask._tagger import MultiTaskTagger, named_corpora, warn_no_side_data
+from skfort.neural import inherit_parameter_docs
 from skfort.signals import KeystrokeReplay, PauseLabeler
 from skfort.taggers import labeler_tags
 
 _PREFIX = "labeler__"
 
 
+@inherit_parameter_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class KeystrokeMTLChunker(MultiTaskTagger):
     """A chunker that learns, as a second task, where typists pause.
@@ -26,9 +28,11 @@ class KeystrokeMTLChunker(MultiTaskTagger):
     and the chunks [1]_. Logs are needed only for ``fit``. Any tags will do in place of
     chunks, such as CCG supertags.
 
-    Expect little: ``doc/pauses.md`` has the measurements. With the same `random_state`,
-    the first weights, the chunk batches and their dropout are those of `BiLSTMTagger`,
-    which is therefore the baseline to test your own logs against.
+    It takes every parameter of `MultiTaskTagger`, and names its task ``"pauses"``.
+
+    On the public logs, pauses did not help: see ``doc/pauses.md``. To test your own
+    logs, compare it with `BiLSTMTagger`. With the same `random_state`, the two have the
+    same initial weights, the same chunk batches and the same dropout.
 
     Only words of X get embeddings, so the model keeps no list of what was typed, and
     it keeps no typist's name.
@@ -40,13 +44,12 @@ class KeystrokeMTLChunker(MultiTaskTagger):
         ``make_pipeline(KeystrokeReplay(), PauseLabeler())``. The parameters of a
         pipeline's last step can be set without its name, as in ``labeler__scheme``.
     auxiliary_weight : float or dict, default=0.2
+        Multiplies the loss on pauses. It is low because pauses are noisy; the paper
+        uses 1. Further tasks get this value too, unless a dict names them.
     auxiliary_share : float, None or dict, default=0.25
-        Both are low, since pauses are noisy. The paper's are 1 and None. Whatever the
-        share, the logs are read at most once an epoch. Further tasks get these values
-        too, unless a dict names them.
-    **parameters
-        Those of `MultiTaskTagger`, in which the task is named ``"pauses"``, and of
-        `BiLSTMTagger`.
+        The number of batches of pauses for each batch of chunks, up to one pass over
+        the logs in an epoch. None, as in the paper, means exactly one pass. Further
+        tasks get this value too, unless a dict names them.
 
     See Also
     --------
@@ -73,39 +76,52 @@ class KeystrokeMTLChunker(MultiTaskTagger):
 
     __metadata_request__fit = {"keystrokes": True}  # noqa: RUF012
 
-    labeler: Any = None
+    labeler: BaseEstimator | None = None
     auxiliary_weight: float | Mapping[str, float] = 0.2
     auxiliary_share: float | Mapping[str, float | None] | None = 0.25
 
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: Sentences,
+        y: TagLists,
+        sample_weight: Weights | None = None,
         *,
-        keystrokes: Any = None,
-        auxiliary: Any = None,
-        target: Any = None,
+        keystrokes: SideData | None = None,
+        auxiliary: SideData | None = None,
+        target: SideData | None = None,
     ) -> Self:
         """Label the logs, and train the network on the chunks and the pauses.
 
         Parameters
         ----------
-        X, y, sample_weight
-            The main task, as for `BiLSTMTagger`.
+        X : sentences or TokenMatrix
+            The training sentences of the main task.
+        y : list of lists of tags
+            One tag for each token. A tag may be None (unknown) or a set (any of these).
+        sample_weight : array-like, default=None
+            For each sentence, one weight or a list with a weight for each token.
+            Only the ratios of the weights matter.
         keystrokes : SideData, default=None
-            What `labeler` takes: by default, logs from `skfort.io.read_keystrokes`.
+            The input of `labeler`: by default, logs from `skfort.io.read_keystrokes`.
         auxiliary : SideData, default=None
             Further tasks, as for `MultiTaskTagger`.
         target : SideData, default=None
             Unlabelled sentences for `features`, such as `DistributionalFeatures`.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         random = self._begin_fit()
         corpora = named_corpora(auxiliary)
         if keystrokes is None:
-            warn_alone("keystrokes=SideData(logs)")
+            warn_no_side_data("keystrokes=SideData(logs)")
         elif "pauses" in corpora:
-            raise ValueError("The name 'pauses' is the keystrokes'. Rename that task.")
+            raise ValueError(
+                "The name 'pauses' is reserved for the keystroke logs. Give the "
+                "auxiliary task another name."
+            )
         else:
             logs = check_side_data(keystrokes, "keystrokes").X
             # The fitted labeller knows the typists' names, so it is not kept.
@@ -113,12 +129,12 @@ class KeystrokeMTLChunker(MultiTaskTagger):
             corpora = {"pauses": (sentences, labeler_tags(sentences)), **corpora}
         return self._fit_corpora(X, y, sample_weight, corpora, target, random)
 
-    def _part(self, task: str, names: Iterable[str]) -> dict[str, Any]:
-        part = super()._part(task, dict.fromkeys([*names, "pauses"]))
+    def _task_settings(self, task: str, names: Iterable[str]) -> dict[str, Any]:
+        settings = super()._task_settings(task, dict.fromkeys([*names, "pauses"]))
         if task == "pauses":
-            # Typed words can be private, and a repeated short log is learnt by rote.
-            part.update(adds_words=False, repeats=False)
-        return part
+            # Typed words can be private, and a repeated log would be memorised.
+            settings.update(adds_words=False, repeats=False)
+        return settings
 
     def _labeler(self) -> Any:
         if self.labeler is None:
@@ -126,7 +142,18 @@ class KeystrokeMTLChunker(MultiTaskTagger):
         return self.labeler
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters, with those of the default labeller if it is used."""
+        """Return the parameters, with those of the default labeller if it is used.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Whether to include the parameters of nested estimators.
+
+        Returns
+        -------
+        dict
+            The values of the parameters, by name.
+        """
         params = super().get_params(deep)
         if deep and hasattr(labeler := self._labeler(), "get_params"):
             nested = {**last_step(labeler)[1].get_params(), **labeler.get_params()}
@@ -134,7 +161,19 @@ class KeystrokeMTLChunker(MultiTaskTagger):
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. One of the labeller's spells out a `labeler` of None."""
+        """Set parameters, including those of the labeller.
+
+        Parameters
+        ----------
+        **params : dict
+            New values by name. If `labeler` is None, a name that starts with
+            ``labeler__`` first replaces it with the default pipeline.
+
+        Returns
+        -------
+        self
+            This estimator.
+        """
         nested = {
             name.removeprefix(_PREFIX): params.pop(name)
             for name in list(params)

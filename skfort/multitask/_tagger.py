@@ -3,17 +3,29 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import check_number, check_option
-from skfort.corpus import Labels, as_sentences, check_side_data, flatten, split_tag
+from skfort._utils import (
+    NonNegative,
+    Range,
+    checked,
+)
+from skfort.corpus import (
+    Labels,
+    Sentences,
+    SideData,
+    TagLists,
+    Weights,
+    as_sentences,
+    check_side_data,
+    flatten,
+    split_tag,
+)
 from skfort.features import featurized_like, respelt_like
-from skfort.neural import BiLSTMTagger, Task
+from skfort.neural import BiLSTMTagger, Task, inherit_parameter_docs
 from skfort.taggers import SideLabelsMixin, refusing_leaks, reusable
 
 Corpora = dict[str, tuple[Any, Any]]
@@ -22,6 +34,7 @@ Corpora = dict[str, tuple[Any, Any]]
 _TAKEN_NAMES = ("main", "train", "valid")
 
 
+@inherit_parameter_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class MultiTaskTagger(SideLabelsMixin, BiLSTMTagger):
     """A recurrent tagger whose layers also learn other tasks, from other corpora.
@@ -29,6 +42,10 @@ class MultiTaskTagger(SideLabelsMixin, BiLSTMTagger):
     Each task has its own output, and all share the encoders and recurrent layers.
     Every step trains on a batch of one task, so the corpora need have no sentence in
     common. What the auxiliary tasks teach the shared layers may help the main one.
+
+    It also takes every parameter of `BiLSTMTagger`. `features`, or the earlier steps of
+    a pipeline, are fitted on X and transform every corpus. An auxiliary output is
+    always a softmax.
 
     Parameters
     ----------
@@ -40,9 +57,6 @@ class MultiTaskTagger(SideLabelsMixin, BiLSTMTagger):
     auxiliary_layer : int or dict, default=-1
         The recurrent layer that an auxiliary output reads: 0 is the lowest, and -1
         the top one, which the main output reads.
-    **parameters
-        Those of `BiLSTMTagger`. `features`, or a pipeline's earlier steps, are fitted
-        on X and transform every corpus. An auxiliary output is always a softmax.
 
     Attributes
     ----------
@@ -51,10 +65,14 @@ class MultiTaskTagger(SideLabelsMixin, BiLSTMTagger):
     history_ : skorch.history.History
         Each task's own loss is in the column ``"<name>_loss"``.
 
+    See Also
+    --------
+    KeystrokeMTLChunker : Makes the auxiliary task from keystroke logs.
+
     Notes
     -----
-    Each of the three settings is one value for all auxiliary tasks, or a dict by task
-    name. A task that the dict omits gets the default.
+    Each ``auxiliary_`` parameter is one value for all auxiliary tasks, or a dict by
+    task name. A task that the dict omits gets the default.
 
     Examples
     --------
@@ -79,29 +97,39 @@ class MultiTaskTagger(SideLabelsMixin, BiLSTMTagger):
 
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: Sentences,
+        y: TagLists,
+        sample_weight: Weights | None = None,
         *,
-        auxiliary: Any = None,
-        target: Any = None,
+        auxiliary: SideData | None = None,
+        target: SideData | None = None,
     ) -> Self:
         """Train the network on all tasks.
 
         Parameters
         ----------
-        X, y, sample_weight
-            The main task, as for `BiLSTMTagger`.
+        X : sentences or TokenMatrix
+            The training sentences of the main task.
+        y : list of lists of tags
+            One tag for each token. A tag may be None (unknown) or a set (any of these).
+        sample_weight : array-like, default=None
+            For each sentence, one weight or a list with a weight for each token.
+            Only the ratios of the weights matter.
         auxiliary : SideData, default=None
             ``SideData(X, y)`` for one task, which is named ``"auxiliary"``, or
             ``SideData({name: (X, y), ...})`` for any number. Tags may be partial.
         target : SideData, default=None
             Unlabelled sentences for `features`, such as `DistributionalFeatures`.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         random = self._begin_fit()
         corpora = named_corpora(auxiliary)
         if not corpora:
-            warn_alone("auxiliary=SideData(X, y)")
+            warn_no_side_data("auxiliary=SideData(X, y)")
         return self._fit_corpora(X, y, sample_weight, corpora, target, random)
 
     def _fit_corpora(
@@ -114,59 +142,96 @@ class MultiTaskTagger(SideLabelsMixin, BiLSTMTagger):
         random: np.random.Generator,
     ) -> Self:
         X, y = reusable(X), reusable(y)
-        parts = {name: self._part(name, corpora) for name in corpora}
+        settings = {name: self._task_settings(name, corpora) for name in corpora}
         tasks = [self._main_task(X, y, sample_weight, target)]
         for name, (sentences, tags) in corpora.items():
             try:
                 matrix = self._matrix(featurized_like(X, respelt_like(X, sentences)))
-                task = Task.pose(name, matrix, tags, **parts[name])
+                task = Task.from_tags(name, matrix, tags, **settings[name])
             except (TypeError, ValueError) as error:
                 kind = TypeError if isinstance(error, TypeError) else ValueError
                 raise kind(f"In the auxiliary task {name!r}: {error}") from error
             if task.weight and task.share != 0:
                 tasks.append(task)
-        main = tasks[0].problem.labels
-        alike = [t for t in tasks[1:] if _are_one_task(main, t.problem.labels)]
+        main = tasks[0].corpus.labels
+        same_task = [t for t in tasks[1:] if _are_one_task(main, t.corpus.labels)]
         self._note_side_labels(
             X,
             y,
-            flatten(as_sentences(respelt_like(X, corpora[t.name][0])) for t in alike),
-            flatten(task.problem.labels.to_tags() for task in alike) or None,
+            flatten(
+                as_sentences(respelt_like(X, corpora[t.name][0])) for t in same_task
+            ),
+            flatten(task.corpus.labels.to_tags() for task in same_task) or None,
         )
         return self._fit_tasks(tasks, random)
 
-    def _part(self, task: str, names: Iterable[str]) -> dict[str, Any]:
-        """Return the checked weight, share and layer of one task."""
-        part = {}
-        for key in ("weight", "share", "layer"):
-            name = f"auxiliary_{key}"
+    def _task_settings(self, task: str, names: Iterable[str]) -> dict[str, Any]:
+        """Return the checked weight, share and layer of one of the tasks `names`."""
+        values = {}
+        for name in ("auxiliary_weight", "auxiliary_share", "auxiliary_layer"):
             value = getattr(self, name)
             if isinstance(value, Mapping):
-                for named in value:
-                    check_option(named, f"A key of {name}", names)
+                for key in value.keys() - names:
+                    raise ValueError(
+                        f"A key of {name} must be one of {list(names)}, but is {key!r}."
+                    )
                 value = value.get(task, getattr(type(self), name))
-            part[key] = value
-        check_number(part["weight"], "auxiliary_weight")
-        if part["share"] is not None:
-            check_number(part["share"], "auxiliary_share")
-        bounds = {"min_val": -self.n_layers, "max_val": self.n_layers - 1}
-        check_scalar(part["layer"], "auxiliary_layer", Integral, **bounds)
-        return part
+            values[name] = value
+        return self._checked_settings(**values)
+
+    @checked
+    def _checked_settings(
+        self,
+        auxiliary_weight: NonNegative,
+        auxiliary_share: NonNegative | None,
+        auxiliary_layer: Annotated[int, Range()],
+    ) -> dict[str, Any]:
+        if not -self.n_layers <= auxiliary_layer < self.n_layers:
+            raise ValueError(
+                f"auxiliary_layer is {auxiliary_layer}, but there are only "
+                f"{self.n_layers} layers, which are numbered from 0."
+            )
+        return {
+            "weight": auxiliary_weight,
+            "share": auxiliary_share,
+            "layer": auxiliary_layer,
+        }
 
     @refusing_leaks
-    def predict(self, X: Any, task: str = "main") -> np.ndarray:
-        """Return the best tagging of each sentence, for one of `tasks_`.
+    def predict(self, X: Sentences, task: str = "main") -> np.ndarray:
+        """Return the best tagging of each sentence, for one task.
+
+        Parameters
+        ----------
+        X : sentences or TokenMatrix
+            The sentences to tag.
+        task : str, default="main"
+            The name of the task, which is a key of `tasks_`.
 
         Returns
         -------
-        object ndarray of shape (n_sentences,), of lists of tags
+        ndarray of shape (n_sentences,)
+            One list of tags for each sentence.
         """
-        check_option(task, "task", self.tasks_)
-        return self._predict(X, list(self.tasks_).index(task))
+        if task not in (names := list(self.tasks_)):
+            raise ValueError(f"task must be one of {names}, but is {task!r}.")
+        return self._predict(X, names.index(task))
 
     @refusing_leaks
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the main task's tag probabilities, as `BiLSTMTagger` does."""
+    def predict_proba(self, X: Sentences) -> np.ndarray:
+        """Return each token's tag probabilities for the main task.
+
+        Parameters
+        ----------
+        X : sentences or TokenMatrix
+            The sentences to tag.
+
+        Returns
+        -------
+        ndarray of shape (n_sentences,)
+            For each sentence, a matrix of shape (n_tokens, n_classes). Its columns are
+            in the order of `classes_`.
+        """
         return super().predict_proba(X)
 
     @property
@@ -211,7 +276,7 @@ def named_corpora(auxiliary: Any) -> Corpora:
     return {name: (reusable(X), reusable(y)) for name, (X, y) in side.X.items()}
 
 
-def warn_alone(argument: str) -> None:
+def warn_no_side_data(argument: str) -> None:
     """Tell the caller of ``fit`` that there is only the main task."""
     warnings.warn(
         "No side data was given, so only the main task is learnt. Call "

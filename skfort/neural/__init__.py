@@ -1,10 +1,12 @@
-"""Neural estimators, and what they share. They need the ``[neural]`` extra to run.
+"""Neural estimators, and the training loop and batching that they all share.
 
-Importing this package does not import PyTorch. Its modules `net` and `layers` do.
+They need the ``[neural]`` extra to run. Importing this package does not import PyTorch,
+but importing its modules `net`, `layers` and `tensors` does.
 """
 
-from skfort.neural._base import NeuralEstimator
+from skfort.neural._base import NeuralEstimator, random_generator
 from skfort.neural._batching import batches_by_length
+from skfort.neural._docstrings import inherit_parameter_docs
 from skfort.neural._tagger import BiLSTMTagger
 from skfort.neural._task import Task
 

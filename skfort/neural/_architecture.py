@@ -1,16 +1,16 @@
-"""Everything but the weights that it takes to rebuild a tagger's network."""
+"""The description from which a tagger's network is rebuilt, without its weights."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from skfort.neural._lexicon import Lexicon
+from skfort.neural._vocabulary import EmbeddingVocabulary
 from skfort.taggers import CRFModel
 
 
 @dataclass
 class Head:
-    """The output of one task."""
+    """One task's output: its tags, the layer that it reads, and whether it is a CRF."""
 
     name: str
     tags: CRFModel
@@ -20,9 +20,9 @@ class Head:
 
 @dataclass
 class Architecture:
-    """A network as it was fitted, whatever becomes of the tagger's parameters."""
+    """A network's shape at fit, which a later ``set_params`` does not change."""
 
-    lexicon: Lexicon
+    lexicon: EmbeddingVocabulary
     heads: list[Head]
     dense_mean: np.ndarray
     dense_scale: np.ndarray

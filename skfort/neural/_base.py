@@ -3,70 +3,115 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from skfort._utils import (
-    PRECISIONS,
+    NonNegative,
+    PositiveInt,
+    RandomSeed,
     check_device,
-    check_number,
-    check_option,
+    check_parameters,
     has_fast_bfloat16,
     progress,
     require,
 )
 
+if TYPE_CHECKING:
+    import torch
+    from skorch.callbacks import Callback
+    from skorch.history import History
+
 
 # A dataclass writes `__init__`, so a subclass lists only the parameters that it adds.
 @dataclass(kw_only=True, repr=False, eq=False)
 class NeuralEstimator(BaseEstimator):
-    """The base of estimators that train a PyTorch module with `skfort.neural.net.Net`.
+    """The base class of estimators that train a PyTorch module.
 
-    The fitted weights are kept as NumPy arrays, and the module is rebuilt from them
-    on first use. So a saved model holds no PyTorch or skorch object, and loads on any
-    device.
+    It provides the training loop, which is `skfort.neural.net.Net`. The fitted weights
+    are kept as NumPy arrays, and the module is rebuilt from them on first use. So a
+    saved model holds no PyTorch or skorch object, and loads on any device.
 
     A subclass defines `_build_module`, which makes an untrained module from the
     parameters and the fitted state. Its ``fit`` calls `_begin_fit` and then `_train`.
+
+    Parameters
+    ----------
+    max_epochs : int, default=None
+        The number of passes over the data. None lets the estimator choose.
+    learning_rate : float, default=0.007
+        Adam's learning rate. After a short warm-up it falls to 0 over the epochs.
+    l1 : float, default=0.0
+        Adds ``l1 * sum(abs(w))`` to the mean loss, for each weight matrix ``w``.
+    l2 : float, default=0.0
+        Adds ``l2 * sum(w ** 2)`` to the mean loss, for each weight matrix ``w``.
+    precision : {"auto", "float32", "bfloat16"}, default="auto"
+        The number format of matrix products in training. "auto" means bfloat16 on a
+        CPU that has it natively. Weights and predictions are always in float32.
+    device : str or torch.device, default="cpu"
+        A PyTorch device such as "cuda", or "auto" for a GPU if there is one.
+    callbacks : list of skorch callbacks, default=None
+        Callbacks for the training loop. Each fit runs copies of them.
+    random_state : int, RandomState or None, default=0
+        Seeds the initial weights, the order of the batches and dropout.
+    verbose : bool, default=None
+        Whether to show a progress bar. None shows one on a terminal, once the fit has
+        taken two seconds.
+
+    Attributes
+    ----------
+    weights_ : dict of str to ndarray
+        The module's fitted parameters, by name.
+
+    Examples
+    --------
+    This estimator fits a straight line to batches of inputs and targets.
+
+    >>> import torch
+    >>> class LineModule(torch.nn.Linear):
+    ...     def loss(self, outputs, inputs, targets):
+    ...         return (outputs - targets).square().mean()
+    >>> class Line(NeuralEstimator):
+    ...     def _build_module(self):
+    ...         return LineModule(1, 1)
+    ...
+    ...     def fit(self, batches):
+    ...         self._train(batches, self._begin_fit(), usual_epochs=100)
+    ...         return self
+    >>> x = torch.linspace(-1, 1, 8)[:, None]
+    >>> round(Line(learning_rate=0.2).fit([(x, 3 * x)]).weights_["weight"].item())
+    3
     """
 
-    max_epochs: int | None = None
-    learning_rate: float = 0.007
-    l1: float = 0.0
-    l2: float = 0.0
-    precision: str = "auto"
-    device: Any = "cpu"
-    callbacks: Sequence[Any] | None = None
-    random_state: Any = 0
+    max_epochs: PositiveInt | None = None
+    learning_rate: NonNegative = 0.007
+    l1: NonNegative = 0.0
+    l2: NonNegative = 0.0
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    device: "str | torch.device" = "cpu"
+    callbacks: "Sequence[Callback | tuple[str, Callback]] | None" = None
+    random_state: RandomSeed = 0
     verbose: bool | None = None
 
     def _build_module(self) -> Any:
         raise NotImplementedError
 
     def _check_parameters(self) -> None:
-        if self.max_epochs is not None:
-            check_scalar(self.max_epochs, "max_epochs", Integral, min_val=1)
-        for name in ("learning_rate", "l1", "l2"):
-            check_number(getattr(self, name), name)
-        check_option(self.precision, "precision", PRECISIONS)
+        check_parameters(self)
         if not isinstance(self.callbacks, list | tuple | None):
             raise TypeError("callbacks must be a list of skorch callbacks, or None.")
 
     def _begin_fit(self) -> np.random.Generator:
-        """Check the parameters, forget an earlier fit, and return the fit's chance."""
+        """Check the parameters, forget any fit, and return a random generator."""
         self._check_parameters()
         check_device(self.device)
         for name in ("weights_", "_module"):
             self.__dict__.pop(name, None)
-        if self.random_state is None:
-            return np.random.default_rng()
-        seed = check_random_state(self.random_state).randint(2**31 - 1)
-        return np.random.default_rng(seed)
+        return random_generator(self.random_state)
 
     def _train(
         self,
@@ -77,20 +122,24 @@ class NeuralEstimator(BaseEstimator):
         held_out: Any = None,
         callbacks: Sequence[Any] = (),
         rates: Mapping[str, float] | None = None,
+        initial_weights: Mapping[str, np.ndarray] | None = None,
     ) -> None:
-        """Train a new module and keep it.
+        """Train a new module, and store its weights in `weights_`.
 
-        `usual_epochs` stands in for a `max_epochs` of None, and `callbacks` run before
-        the user's. `rates` gives the parameters that it names their own learning rates.
+        `usual_epochs` is used if `max_epochs` is None. `callbacks` run before the
+        user's. `rates` maps patterns of parameter names to their own learning rates.
+        `initial_weights` replaces the random start of the parameters that it names.
         """
         net = _net()
         device = check_device(self.device)
         with net.seeded(int(random.integers(2**63))):
             module = self._build_module()
+        if initial_weights:
+            net.load_weights(module, initial_weights, strict=False)
         name, n_epochs = type(self).__name__, self.max_epochs or usual_epochs
         bar = net.Progress(progress(range(n_epochs), n_epochs, name, self.verbose))
-        users = deepcopy(list(self.callbacks or ()))
-        net.check_callbacks(users, held_out is not None)
+        user_callbacks = deepcopy(list(self.callbacks or ()))
+        net.check_callbacks(user_callbacks, held_out is not None)
         trained = net.Net(
             module,
             l1=self.l1,
@@ -102,7 +151,7 @@ class NeuralEstimator(BaseEstimator):
             ],
             max_epochs=n_epochs,
             device=str(device),
-            callbacks=[bar, net.RefuseDivergence(), *callbacks, *users],
+            callbacks=[bar, net.RefuseDivergence(), *callbacks, *user_callbacks],
             callbacks__print_log=None,
         ).train_on(batches, held_out)
         self._history = list(trained.history)
@@ -121,23 +170,20 @@ class NeuralEstimator(BaseEstimator):
         return hasattr(self, "weights_")
 
     @property
-    def module_(self) -> Any:
+    def module_(self) -> "torch.nn.Module":
         """The trained PyTorch module, on `device` and ready to predict."""
         check_is_fitted(self)
         if getattr(self, "_module", (None,))[0] != str(self.device):
-            net, torch = _net(), require("torch", "neural")
-            with net.seeded(0):
+            with _net().seeded(0):
                 module = self._build_module()
-            module.load_state_dict(
-                {name: torch.tensor(array) for name, array in self.weights_.items()}
-            )
+            _net().load_weights(module, self.weights_)
             module.to(check_device(self.device)).eval()
             self._module = (str(self.device), module)
         return self._module[1]
 
     @property
-    def history_(self) -> Any:
-        """skorch's record of the fit. A saved model keeps only that of whole epochs."""
+    def history_(self) -> "History":
+        """The skorch history of the fit. A saved model keeps no entries for batches."""
         check_is_fitted(self)
         return require("skorch", "neural").history.History(self._history)
 
@@ -153,6 +199,13 @@ class NeuralEstimator(BaseEstimator):
         if "_history" in state:
             state["_history"] = [{**epoch, "batches": []} for epoch in self._history]
         return state
+
+
+def random_generator(random_state: RandomSeed) -> np.random.Generator:
+    """Return a NumPy generator for a `random_state`. None leaves global state alone."""
+    if random_state is None:
+        return np.random.default_rng()
+    return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
 
 
 def _net() -> Any:

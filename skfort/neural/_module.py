@@ -8,17 +8,17 @@ from torch import Tensor, nn
 
 from skfort.corpus import TokenMatrix
 from skfort.neural._architecture import Architecture
-from skfort.neural._batches import Batch, EncodedText
 from skfort.neural._batching import batches_by_length
-from skfort.neural._outputs import Output
-from skfort.neural.layers import Recurrent, drop, jitter
+from skfort.neural._outputs import OutputLayer
+from skfort.neural._tagger_batches import EncodedText, SentenceBatch
+from skfort.neural.layers import Recurrent, add_noise, drop
 
 _PREDICTION_TOKENS = 2048
 _SPARSE_SIZE = 32
 
 
 def _look_up(table: Tensor, rows: Tensor) -> Tensor:
-    if table.is_cuda:  # There `index_select` adds its gradient up in any order.
+    if table.is_cuda:  # On a GPU, `index_select` has no repeatable gradient.
         return table[rows.long()]
     # The gradient of `index_select` is several times quicker than an Embedding's.
     return table.index_select(0, rows.flatten()).unflatten(0, rows.shape)
@@ -29,13 +29,15 @@ class TaggerModule(nn.Module):
 
     dense_mean: Tensor
     dense_scale: Tensor
-    outputs: Any  # A ModuleList of Output, which cannot say so in its type.
+    outputs: Any  # A ModuleList of OutputLayer, which cannot say so in its type.
 
     def __init__(self, plan: Architecture) -> None:
         super().__init__()
-        self.plan, lexicon = plan, plan.lexicon
-        # Starting at 0, a rare word's embedding holds what it taught, and no noise.
-        self.words = nn.Parameter(torch.zeros(len(lexicon.words) + 1, plan.word_size))
+        self.plan, vocabulary = plan, plan.lexicon
+        # Embeddings start at 0, so that a rare word's is not mostly random noise.
+        self.words = nn.Parameter(
+            torch.zeros(len(vocabulary.words) + 1, plan.word_size)
+        )
         width = plan.word_size + len(plan.dense_mean)
         for name in ("dense_mean", "dense_scale"):
             values = torch.tensor(getattr(plan, name))
@@ -44,7 +46,7 @@ class TaggerModule(nn.Module):
             self.sparse = nn.Parameter(torch.zeros(plan.n_sparse, _SPARSE_SIZE))
             width += _SPARSE_SIZE
         if plan.char_size:
-            table = torch.randn(len(lexicon.characters) + 1, plan.char_size)
+            table = torch.randn(len(vocabulary.characters) + 1, plan.char_size)
             table[0] = 0
             self.characters = nn.Parameter(table)
             self.speller = Recurrent(plan.cell, plan.char_size, plan.char_size, True)
@@ -56,10 +58,10 @@ class TaggerModule(nn.Module):
             self.layers.append(layer)
             widths.append(width := layer.n_outputs)
         self.outputs = nn.ModuleList(
-            Output(widths[head.layer], head.tags, head.crf) for head in plan.heads
+            OutputLayer(widths[head.layer], head.tags, head.crf) for head in plan.heads
         )
 
-    def embed(self, batch: Batch) -> Tensor:
+    def embed(self, batch: SentenceBatch) -> Tensor:
         """Return a vector for each token."""
         parts = [_look_up(self.words, batch.words)]
         if self.plan.char_size:
@@ -82,18 +84,18 @@ class TaggerModule(nn.Module):
         parts.append((batch.dense - self.dense_mean) * self.dense_scale)
         return torch.cat(parts, dim=1)
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: SentenceBatch) -> Tensor:
         """Return each token's score for each tag of the batch's task."""
         plan, random = self.plan, None
         if self.training:
             random = torch.Generator(self.words.device).manual_seed(batch.seed)
-        states = jitter(self.embed(batch), plan.noise, random)
+        states = add_noise(self.embed(batch), plan.noise, random)
         for layer in self.layers[: plan.heads[batch.task].layer % plan.n_layers + 1]:
-            states = layer(drop(states, plan.dropout, random), batch.layout)
+            states = layer(drop(states, plan.dropout, random), batch.padding)
         output = self.outputs[batch.task]
         return output.linear(drop(states, plan.dropout, random)).float()
 
-    def loss(self, scores: Tensor, batch: Batch, codes: Tensor) -> Tensor:
+    def loss(self, scores: Tensor, batch: SentenceBatch, codes: Tensor) -> Tensor:
         """Return the batch's weighted loss, divided by its number of tokens."""
         return self.outputs[batch.task].loss(scores, batch, codes) / len(batch)
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from skfort import inference
 from skfort.corpus import offsets_of
-from skfort.neural._batches import Batch
+from skfort.neural._tagger_batches import SentenceBatch
 from skfort.taggers import CRFModel
 
 
@@ -22,27 +22,27 @@ class _ChainLoss(torch.autograd.Function):
         scores: Tensor,
         transitions: Tensor,
         table: np.ndarray,
-        batch: Batch,
+        batch: SentenceBatch,
         codes: np.ndarray,
     ) -> Tensor:
         n_tags, table = scores.shape[1], table.astype(np.float64)
         table[:n_tags, :n_tags] += transitions.numpy(force=True)
-        loss, *slopes = inference.chain_loss(
+        loss, *gradients = inference.chain_loss(
             scores.numpy(force=True),
             batch.offsets,
             table,
             (batch.masks, codes),
             batch.weights,
         )
-        ctx.slopes = [scores.new_tensor(slope) for slope in slopes]
+        ctx.gradients = [scores.new_tensor(part) for part in gradients]
         return scores.new_tensor(loss)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        return *(gradient * slope for slope in ctx.slopes), None, None, None
+        return *(gradient * part for part in ctx.gradients), None, None, None
 
 
-class Output(nn.Module):
+class OutputLayer(nn.Module):
     """The scores of one task's tags, under a softmax or a CRF."""
 
     def __init__(self, n_inputs: int, tags: CRFModel, crf: bool) -> None:
@@ -51,7 +51,7 @@ class Output(nn.Module):
         self.linear = nn.Linear(n_inputs, n_tags)
         self.transitions = nn.Parameter(torch.zeros(n_tags, n_tags)) if crf else None
 
-    def loss(self, scores: Tensor, batch: Batch, codes: Tensor) -> Tensor:
+    def loss(self, scores: Tensor, batch: SentenceBatch, codes: Tensor) -> Tensor:
         """Return the weighted negative log-likelihood of the allowed tags, summed."""
         if self.transitions is not None:
             table = self.tags.transitions

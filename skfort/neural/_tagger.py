@@ -4,24 +4,39 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
-from numbers import Integral
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.utils import check_scalar
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import check_number, check_option
-from skfort.corpus import TokenMatrix, check_sentences, decode_tags, flatten, unflatten
+from skfort._utils import (
+    BelowOne,
+    NonNegative,
+    NonNegativeInt,
+    PositiveInt,
+)
+from skfort.corpus import (
+    Sentences,
+    SideData,
+    TagLists,
+    TokenMatrix,
+    Weights,
+    check_sentences,
+    decode_tags,
+    flatten,
+    unflatten,
+)
 from skfort.features import TargetRelayMixin, check_widths, fit_features, ready_features
 from skfort.neural._architecture import Architecture, Head
 from skfort.neural._base import NeuralEstimator
-from skfort.neural._lexicon import Lexicon
+from skfort.neural._docstrings import inherit_parameter_docs
 from skfort.neural._task import Task
-from skfort.taggers import Problem, TaggerMixin
+from skfort.neural._vocabulary import EmbeddingVocabulary
+from skfort.taggers import TaggerMixin
 
 
+@inherit_parameter_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
     """A recurrent network that tags sentences, from their words and spelling.
@@ -32,7 +47,7 @@ class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
     the tags. Sentences are batched by length, and padding never changes a result.
 
     Tags may be partial. Span tags are repaired at fit, and are always valid in their
-    own scheme at predict.
+    own scheme at predict. This needs the ``[neural]`` extra.
 
     Parameters
     ----------
@@ -43,25 +58,27 @@ class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
         through an embedding. X may also be a `TokenMatrix` already.
     word_size : int, default=64
         The size of a word's embedding, or 0 for none. The 30,000 commonest words get
-        one, whatever their case and digits.
+        one. Words that differ only in case or in their digits share it.
     char_size : int, default=32
-        The size of a character's embedding and of each direction that reads them, or
-        0 for none.
+        The size of a character's embedding, and the number of units in each direction
+        of the layer that reads characters. With 0, spelling is not read.
     max_chars : int, default=8
-        One direction reads this many of a word's last characters, and the other its
-        first.
+        The number of characters that are read at each end of a word.
     hidden_size : int, default=96
-        The units in each direction of each layer.
+        The number of units in each direction of each layer.
     n_layers : int, default=2
+        The number of stacked recurrent layers.
     cell : {"lstm", "gru", "rnn"}, default="lstm"
+        The kind of recurrent unit.
     bidirectional : bool, default=True
         If False, the layers read from left to right only.
     output : {"auto", "crf", "softmax"}, default="auto"
-        A CRF also learns which tag follows which. "auto" means a CRF for span tags.
+        The output layer. A CRF also learns which tag follows which. "auto" means a CRF
+        for span tags, and a softmax for others.
     scheme : str or None, default="auto"
         The span scheme, as for `CRFTagger`.
     dropout : float, default=0.2
-        The share of inputs hidden from each layer, the output included.
+        The dropout rate on the inputs of each layer, including the output layer.
     word_dropout : float, default=2.0
         A word that occurs n times loses its embedding with the probability
         ``word_dropout / (word_dropout + n)``, which prepares for unknown words.
@@ -69,36 +86,26 @@ class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
         The share of sentences that are read in lower case in each epoch.
     noise : float, default=0.0
         The standard deviation of Gaussian noise on the token vectors.
-    l1, l2 : float, default=0.0
-        Add ``l1 * sum(|w|) + l2 * sum(w ** 2)`` to the mean loss of a token. Biases
-        are not penalised.
-    learning_rate : float, default=0.007
-        Adam's rate, which after a short warm-up falls to 0 over the epochs.
     max_epochs : int, default=None
-        None means 12 for 200,000 tokens or more, and up to 30 for fewer.
+        The number of passes over the data. None means 12 for 200,000 tokens or more,
+        and up to 30 for fewer.
     batch_tokens : int, default=None
-        The tokens in a batch. None means a 64th of the corpus, from 32 to 512.
+        The number of tokens in a batch. None means a 64th of the corpus, but at least
+        32 and at most 512.
     early_stopping : bool, default=False
         Hold sentences out, stop when their score no longer rises, and keep the
         weights that scored best.
     validation_fraction : float, default=0.1
+        The share of sentences that early stopping holds out.
     n_iter_no_change : int, default=5
-        The epochs that early stopping waits.
-    precision : {"auto", "float32", "bfloat16"}, default="auto"
-        Of the matrix products in training. "auto" means bfloat16 on a CPU that
-        has it natively. Weights and predictions are always in float32.
-    device : str, default="cpu"
-        A PyTorch device such as "cuda", or "auto" for a GPU if there is one.
-    callbacks : list of skorch callbacks, default=None
-        The fit runs copies of them.
-    random_state : int, RandomState or None, default=0
-    verbose : bool, default=None
-        Show a progress bar. None shows one on a terminal after two seconds.
+        The number of epochs without improvement after which early stopping stops.
 
     Attributes
     ----------
     features_ : transformer or None
+        The fitted copy of `features`.
     weights_ : dict of str to ndarray
+        The network's fitted parameters, by name.
     module_ : torch.nn.Module
         The network, rebuilt from `weights_`.
     history_ : skorch.history.History
@@ -107,7 +114,7 @@ class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
 
     See Also
     --------
-    skfort.taggers.CRFTagger : Trains a hundred times sooner, and needs no PyTorch.
+    skfort.taggers.CRFTagger : Trains a hundred times faster, and needs no PyTorch.
     skfort.multitask.MultiTaskTagger : The same network, with auxiliary tasks.
 
     Examples
@@ -121,56 +128,51 @@ class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
     [1, 2, 3, 4]
     """
 
-    features: Any = None
-    word_size: int = 64
-    char_size: int = 32
-    max_chars: int = 8
-    hidden_size: int = 96
-    n_layers: int = 2
-    cell: str = "lstm"
+    features: BaseEstimator | None = None
+    word_size: NonNegativeInt = 64
+    char_size: NonNegativeInt = 32
+    max_chars: PositiveInt = 8
+    hidden_size: PositiveInt = 96
+    n_layers: PositiveInt = 2
+    cell: Literal["lstm", "gru", "rnn"] = "lstm"
     bidirectional: bool = True
-    output: str = "auto"
+    output: Literal["auto", "crf", "softmax"] = "auto"
     scheme: str | None = "auto"
-    dropout: float = 0.2
-    word_dropout: float = 2.0
-    case_dropout: float = 0.1
-    noise: float = 0.0
-    batch_tokens: int | None = None
+    dropout: BelowOne = 0.2
+    word_dropout: NonNegative = 2.0
+    case_dropout: BelowOne = 0.1
+    noise: NonNegative = 0.0
+    batch_tokens: PositiveInt | None = None
     early_stopping: bool = False
-    validation_fraction: float = 0.1
-    n_iter_no_change: int = 5
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        for name in ("word_size", "char_size"):
-            check_scalar(getattr(self, name), name, Integral, min_val=0)
-        for name in ("max_chars", "hidden_size", "n_layers", "n_iter_no_change"):
-            check_scalar(getattr(self, name), name, Integral, min_val=1)
-        if self.batch_tokens is not None:
-            check_scalar(self.batch_tokens, "batch_tokens", Integral, min_val=1)
-        check_option(self.cell, "cell", ("lstm", "gru", "rnn"))
-        for name in ("bidirectional", "early_stopping"):
-            check_option(getattr(self, name), name, (True, False))
-        check_option(self.output, "output", ("auto", "crf", "softmax"))
-        for name in ("dropout", "case_dropout", "validation_fraction"):
-            check_number(getattr(self, name), name, below=1)
-        for name in ("word_dropout", "noise"):
-            check_number(getattr(self, name), name)
+    validation_fraction: BelowOne = 0.1
+    n_iter_no_change: PositiveInt = 5
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, target: Any = None
+        self,
+        X: Sentences,
+        y: TagLists,
+        sample_weight: Weights | None = None,
+        *,
+        target: SideData | None = None,
     ) -> Self:
         """Train the network.
 
         Parameters
         ----------
         X : sentences or TokenMatrix
-        y : one list of tags a sentence
-            A tag may be None (unknown) or a set (any of these).
-        sample_weight : one number, or one list of numbers, a sentence, default=None
+            The training sentences.
+        y : list of lists of tags
+            One tag for each token. A tag may be None (unknown) or a set (any of these).
+        sample_weight : array-like, default=None
+            For each sentence, one weight or a list with a weight for each token.
             Only the ratios of the weights matter.
         target : SideData, default=None
             Unlabelled sentences for `features`, such as `DistributionalFeatures`.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         random = self._begin_fit()
         return self._fit_tasks([self._main_task(X, y, sample_weight, target)], random)
@@ -189,7 +191,7 @@ class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
                 "With word_size=0, char_size=0 and no features, the network has no "
                 "input. Give it at least one of the three."
             )
-        return Task.pose("main", matrix, y, sample_weight, self.scheme)
+        return Task.from_tags("main", matrix, y, sample_weight, self.scheme)
 
     def _matrix(self, X: Any) -> TokenMatrix:
         """Return the sentences of X with the features that the network reads."""
@@ -201,33 +203,35 @@ class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
 
     def _fit_tasks(self, tasks: list[Task], random: np.random.Generator) -> Self:
         """Train on the main task, which is the first, and on any others."""
-        from skfort.neural._batches import Curriculum, Lessons, TaskLosses
+        from skfort.neural._tagger_batches import MixedBatches, TaskBatches, TaskLosses
         from skfort.neural.net import KeepBest
 
-        splitting, mixing, *own = random.spawn(2 + len(tasks))
+        splitting, mixing, *task_generators = random.spawn(2 + len(tasks))
         main, held_out = tasks[0], None
         if self.early_stopping:
-            legacy = np.random.RandomState(splitting.bit_generator)
-            main.problem, held_out = main.problem.split(
-                self.validation_fraction, legacy
+            random_state = np.random.RandomState(splitting.bit_generator)
+            main.corpus, held_out = main.corpus.split(
+                self.validation_fraction, random_state
             )
         self._architecture = self._plan(tasks)
-        lexicon = self._architecture.lexicon
-        usual_size, usual_epochs = _schedule(int(main.taught().sum()))
+        vocabulary = self._architecture.lexicon
+        usual_size, usual_epochs = _schedule(int(main.labelled_lengths().sum()))
         size = self.batch_tokens or usual_size
         dropouts = self.word_dropout, self.case_dropout
-        lessons = [
-            Lessons(task, index, lexicon, size, own[index], *dropouts)
+        by_task = [
+            TaskBatches(
+                task, index, vocabulary, size, task_generators[index], *dropouts
+            )
             for index, task in enumerate(tasks)
         ]
         callbacks: list[Any] = [TaskLosses(tasks)] if len(tasks) > 1 else []
         validation = None
         if held_out is not None:
-            task = replace(main, problem=held_out)
-            validation = Lessons(task, 0, lexicon, size, splitting)
-            score = partial(_held_out_score, held_out, main.tags.classes)
+            task = replace(main, corpus=held_out)
+            validation = TaskBatches(task, 0, vocabulary, size, splitting)
+            score = partial(_held_out_score, task)
             callbacks.append(KeepBest(score, self.n_iter_no_change))
-        batches = Curriculum(lessons, mixing)
+        batches = MixedBatches(by_task, mixing)
         self._train(
             batches,
             random,
@@ -239,16 +243,16 @@ class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
 
     def _plan(self, tasks: Sequence[Task]) -> Architecture:
         main = tasks[0]
-        matrix = main.problem.matrix
+        matrix = main.corpus.matrix
         crf = self.output == "crf" or (self.output == "auto" and bool(main.tags.scheme))
         deviations = matrix.dense.std(axis=0, dtype=np.float64)
         corpora = (
-            compress(task.problem.matrix.sentences, task.taught())
+            compress(task.corpus.matrix.sentences, task.labelled_lengths())
             for task in tasks
             if task.adds_words
         )
         return Architecture(
-            Lexicon.of(flatten(corpora), self.max_chars),
+            EmbeddingVocabulary.of(flatten(corpora), self.max_chars),
             [
                 Head(task.name, task.tags, task.layer, crf and task is main)
                 for task in tasks
@@ -271,12 +275,18 @@ class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
 
         return TaggerModule(self._architecture)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Sentences) -> np.ndarray:
         """Return the best tagging of each sentence. Span tags are always valid.
+
+        Parameters
+        ----------
+        X : sentences or TokenMatrix
+            The sentences to tag.
 
         Returns
         -------
-        object ndarray of shape (n_sentences,), of lists of tags
+        ndarray of shape (n_sentences,)
+            One list of tags for each sentence.
         """
         return self._predict(X, 0)
 
@@ -285,13 +295,19 @@ class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
         classes = self._architecture.heads[task].tags.classes
         return decode_tags(classes, module.tag(matrix, task), matrix.offsets)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return each token's tag probabilities, over the valid taggings.
+    def predict_proba(self, X: Sentences) -> np.ndarray:
+        """Return each token's tag probabilities, summed over the valid taggings.
+
+        Parameters
+        ----------
+        X : sentences or TokenMatrix
+            The sentences to tag.
 
         Returns
         -------
-        object ndarray of shape (n_sentences,)
-            One matrix of shape (n_tokens, n_classes) a sentence, in `classes_` order.
+        ndarray of shape (n_sentences,)
+            For each sentence, a matrix of shape (n_tokens, n_classes). Its columns are
+            in the order of `classes_`.
         """
         module, matrix = self.module_, self._matrix(X)
         return unflatten(module.tag(matrix, marginals=True), matrix.offsets)
@@ -310,19 +326,21 @@ class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
 
 
 def _schedule(n_tokens: int) -> tuple[int, int]:
-    """Return the tokens in a batch and the epochs that suit a corpus of this size."""
+    """Return the default batch size and number of epochs for a corpus of this size."""
     size = np.clip(n_tokens // 64, 32, 512)
     return int(size), round(np.clip(12 * (200_000 / n_tokens) ** 0.25, 12, 30))
 
 
 def _as_matrix(X: Any) -> TokenMatrix:
-    """Return X with any features that it has, if its tokens are strings."""
+    """Return X as a matrix, with any features that it has. Tokens must be strings."""
     if (matrix := ready_features(X)) is None:
         return TokenMatrix(check_sentences(X))
     check_sentences(matrix)
     return matrix
 
 
-def _held_out_score(problem: Problem, classes: np.ndarray, module: Any) -> float:
-    indices = module.tag(problem.matrix)
-    return problem.score(decode_tags(classes, indices, problem.matrix.offsets))
+def _held_out_score(task: Task, module: Any) -> float:
+    matrix = task.corpus.matrix
+    return task.corpus.score(
+        decode_tags(task.tags.classes, module.tag(matrix), matrix.offsets)
+    )

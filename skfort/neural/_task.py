@@ -1,4 +1,4 @@
-"""One corpus that a net learns from."""
+"""A tagged corpus that a network learns from."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,19 +11,21 @@ from skfort.taggers import CRFModel, Problem, training_labels
 
 @dataclass
 class Task:
-    """A tagged corpus, and the part that it plays in training.
+    """A tagged corpus, and the settings that it plays in training.
 
     Attributes
     ----------
     name : str
-    problem : Problem
+        The task's name in the history and in errors.
+    corpus : Problem
         Its sentences and features, tags and token weights.
     tags : CRFModel
         Its classes and the transitions that they permit, with no weights.
     weight : float
         Multiplies its loss.
     share : float or None
-        Its batches for each batch of the main task. None means one pass an epoch.
+        Its number of batches for each batch of the main task. None means one pass
+        over the corpus in each epoch.
     layer : int
         The index of the recurrent layer that its output reads.
     adds_words : bool
@@ -33,7 +35,7 @@ class Task:
     """
 
     name: str
-    problem: Problem
+    corpus: Problem
     tags: CRFModel
     weight: float = 1.0
     share: float | None = None
@@ -42,14 +44,14 @@ class Task:
     repeats: bool = True
 
     @classmethod
-    def pose(
+    def from_tags(
         cls,
         name: str,
         matrix: TokenMatrix,
         y: Any,
         sample_weight: Any = None,
         scheme: str | None = None,
-        **part: Any,
+        **settings: Any,
     ) -> Self:
         """Check the tags and weights of a corpus, and return its task."""
         weights = check_weights(sample_weight, matrix.offsets)
@@ -59,11 +61,11 @@ class Task:
             blank = TokenMatrix(matrix.sentences)
             CRFModel.zeros(classes, scheme, 0).best_indices(blank, labels)
         weights = weights / weights[weights > 0].mean()
-        problem = Problem(matrix, labels, weights, l1=0.0, l2=0.0)
-        return cls(name, problem, CRFModel.zeros(classes, scheme, 0), **part)
+        corpus = Problem(matrix, labels, weights, l1=0.0, l2=0.0)
+        return cls(name, corpus, CRFModel.zeros(classes, scheme, 0), **settings)
 
-    def taught(self) -> np.ndarray:
-        """Return the length of each sentence, or 0 if it has nothing to teach."""
-        labels, offsets = self.problem.labels, self.problem.matrix.offsets
-        teaches = labels.tagged & (self.problem.token_weights > 0)
-        return np.diff(offsets) * (count_by_sentence(teaches, offsets) > 0)
+    def labelled_lengths(self) -> np.ndarray:
+        """Return the length of each sentence, or 0 if no tag of it has any weight."""
+        offsets = self.corpus.matrix.offsets
+        counts = count_by_sentence(self.corpus.informative, offsets)
+        return np.diff(offsets) * (counts > 0)

@@ -1,4 +1,4 @@
-"""Layers over sequences that lie end to end in one matrix, with a row an item.
+"""Layers over sequences that lie end to end in one matrix, with a row for each item.
 
 PyTorch's packed sequences keep its fused CPU kernel from running. So each direction
 gets its own padded copy of the batch, with the padding after the items that it reads,
@@ -6,25 +6,29 @@ where it cannot change their states.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from skfort.neural.tensors import Tensors
+
 CELLS = {"lstm": nn.LSTM, "gru": nn.GRU, "rnn": nn.RNN}
 _LEVELS = 2**16
 
 
-class Layout(NamedTuple):
+@dataclass
+class PaddingIndex(Tensors):
     """Where the rows of a batch go when it is padded, for each of two directions."""
 
     sources: Tensor  # (2, n_steps, n_sequences): the row that is read at each step.
     places: Tensor  # (2, n_rows): where among those each row's state is found.
 
     @classmethod
-    def of(cls, lengths: np.ndarray) -> "Layout":
-        """Lay out sequences that are not empty."""
+    def of(cls, lengths: np.ndarray) -> Self:
+        """Return the index for sequences of these lengths, none of which is 0."""
         stops = np.cumsum(lengths)
         steps = np.arange(lengths.max())[:, None]
         real = steps < lengths
@@ -36,7 +40,7 @@ class Layout(NamedTuple):
 
 
 class _Pad(torch.autograd.Function):
-    """Gathering whose gradient is gathered too, since the padding gets none."""
+    """Pad rows. Padding gets no gradient, so the backward pass is a quick gather."""
 
     @staticmethod
     def forward(ctx: Any, rows: Tensor, sources: Tensor, places: Tensor) -> Tensor:
@@ -55,15 +59,18 @@ class Recurrent(nn.Module):
         super().__init__()
         # A parameter search may hand over NumPy integers, which PyTorch refuses.
         self.directions = nn.ModuleList(
-            CELLS[cell](int(n_inputs), int(size)) for _ in range(1 + bidirectional)
+            CELLS[cell](int(n_inputs), int(size))
+            for _ in range(2 if bidirectional else 1)
         )
         self.n_outputs = size * len(self.directions)
 
-    def forward(self, rows: Tensor, layout: Layout) -> Tensor:
+    def forward(self, rows: Tensor, padding: PaddingIndex) -> Tensor:
         """Return each row's states, side by side."""
         states = []
-        for cell, sources, places in zip(self.directions, *layout, strict=False):
-            padded, _ = cell(_Pad.apply(rows, sources, places))
+        for cell, sources, places in zip(
+            self.directions, padding.sources, padding.places, strict=False
+        ):
+            padded = _run(cell, _Pad.apply(rows, sources, places))
             states.append(padded.flatten(0, 1).index_select(0, places))
         return torch.cat(states, dim=1)
 
@@ -72,14 +79,28 @@ class Recurrent(nn.Module):
         places = (lengths - 1) * len(lengths)
         places += torch.arange(len(lengths), device=lengths.device)
         states = [
-            cell(steps)[0].flatten(0, 1).index_select(0, places)
+            _run(cell, steps).flatten(0, 1).index_select(0, places)
             for cell, steps in zip(self.directions, padded, strict=True)
         ]
         return torch.cat(states, dim=1)
 
 
+def _run(cell: nn.Module, steps: Tensor) -> Tensor:
+    return cell(lstm_inputs(steps) if isinstance(cell, nn.LSTM) else steps)[0]
+
+
+def lstm_inputs(values: Tensor) -> Tensor:
+    """Cast an LSTM's inputs to bfloat16 on the CPU, if autocast is on.
+
+    PyTorch chooses the kernel by the inputs' type, before autocast changes it. Given
+    float32, it would choose oneDNN even on a CPU where that has no bfloat16, and fail.
+    """
+    is_cast = values.is_cpu and torch.is_autocast_enabled("cpu")
+    return values.bfloat16() if is_cast else values
+
+
 def drop(values: Tensor, rate: float, random: torch.Generator | None) -> Tensor:
-    """Apply dropout, drawing on `random` alone. Without it, return `values`."""
+    """Apply dropout with the generator `random`, or do nothing if that is None."""
     if random is None or not rate:
         return values
     # Drawing is the slow part, so each 64-bit number decides for four values.
@@ -90,8 +111,10 @@ def drop(values: Tensor, rate: float, random: torch.Generator | None) -> Tensor:
     return values * kept.to(values.dtype).div_(1 - rate)
 
 
-def jitter(values: Tensor, deviation: float, random: torch.Generator | None) -> Tensor:
-    """Add Gaussian noise, drawing on `random` alone. Without it, return `values`."""
+def add_noise(
+    values: Tensor, deviation: float, random: torch.Generator | None
+) -> Tensor:
+    """Add Gaussian noise from the generator `random`, or nothing if that is None."""
     if random is None or not deviation:
         return values
     noise = torch.randn(values.shape, generator=random, device=values.device)

@@ -1,6 +1,6 @@
-"""The one skorch net that every neural estimator trains with.
+"""The training loop of every neural estimator, as a skorch net.
 
-It asks three things of what it is given:
+It has three requirements:
 
 - the data is a sized collection of batches, and each pass over it is an epoch;
 - a batch is a pair ``(inputs, targets)``, where `inputs` has ``to(device)`` and a
@@ -10,17 +10,18 @@ It asks three things of what it is given:
 
 import math
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from typing import Any
 
+import numpy as np
 import torch
 from skorch import NeuralNet
 from skorch.callbacks import Callback, EarlyStopping, EpochScoring
 from skorch.utils import to_device
 
-_WARM_UP = 0.03  # The share of all steps over which the rate rises.
+_WARM_UP = 0.03  # The share of all steps over which the learning rate rises.
 _GLOBAL_RANDOMNESS = threading.RLock()
 
 
@@ -28,11 +29,19 @@ _GLOBAL_RANDOMNESS = threading.RLock()
 def seeded(seed: int) -> Iterator[None]:
     """Seed PyTorch's global CPU generator for a block, and then put it back.
 
-    Layers draw their first weights from it. Threads take turns, so keep it short.
+    Layers draw their initial weights from it. The block holds a lock, so keep it short.
     """
     with _GLOBAL_RANDOMNESS, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield
+
+
+def load_weights(
+    module: torch.nn.Module, weights: Mapping[str, np.ndarray], strict: bool = True
+) -> None:
+    """Copy NumPy arrays into a module's parameters. With `strict`, all are needed."""
+    tensors = {name: torch.tensor(array) for name, array in weights.items()}
+    module.load_state_dict(tensors, strict)
 
 
 class StopTraining(Exception):
@@ -57,7 +66,7 @@ def check_callbacks(callbacks: Iterable[Any], has_held_out: bool) -> None:
 
 
 class Net(NeuralNet):
-    """A skorch net for ready-made batches, trained by Adam at a falling rate.
+    """A skorch net for ready-made batches, trained by Adam with a decaying rate.
 
     The rate is scaled only for the moment of each step, so a skorch ``LRScheduler``
     multiplies with this schedule and is not overwritten by it.
@@ -65,12 +74,13 @@ class Net(NeuralNet):
     Parameters
     ----------
     module : torch.nn.Module
+        The network to train.
     l1, l2 : float, default=0.0
         Penalties on the weight matrices. They are not part of the recorded loss.
     bfloat16 : bool, default=False
         Multiply matrices in bfloat16 while training. The weights stay in float32.
     **options
-        Those of `skorch.NeuralNet`.
+        Further parameters of `skorch.NeuralNet`.
     """
 
     def __init__(
@@ -93,7 +103,7 @@ class Net(NeuralNet):
         self.bfloat16 = bfloat16
 
     def train_on(self, batches: Any, held_out: Any = None) -> "Net":
-        """Train from the start. Unlike in ``fit``, Ctrl-C is not taken for success."""
+        """Train from the start. Unlike ``fit``, this lets Ctrl-C propagate."""
         self.initialize()
         self.held_out_, self.row_squares_ = held_out, dict[Any, torch.Tensor]()
         self.n_steps_, self.n_planned_steps_ = 0, len(batches) * self.max_epochs
@@ -147,7 +157,7 @@ class Net(NeuralNet):
         if self.l1 or self.l2:
             self._penalise()
         with self._scheduled_rate():
-            self._step_rows()
+            self._step_sparse_rows()
             parameters = list(self.get_all_learnable_params())
             self.notify(
                 "on_grad_computed",
@@ -159,22 +169,23 @@ class Net(NeuralNet):
         return step
 
     @torch.no_grad()
-    def _step_rows(self) -> None:
-        """Move only the rows of a sparse gradient, where Adam would visit them all.
+    def _step_sparse_rows(self) -> None:
+        """Update the rows that have a sparse gradient by RMSProp, and no others.
 
-        Without momentum, a rare row goes as far at once as Adam takes it over time.
+        Adam would visit every row. Without momentum, a rare row moves as far in one
+        step as Adam would move it over many.
         """
         for group in self.optimizer_.param_groups:
             for weights in group["params"]:
                 if weights.grad is not None and weights.grad.is_sparse:
                     gradient, weights.grad = weights.grad.coalesce(), None
-                    rows, slopes = gradient.indices()[0], gradient.values()
+                    rows, values = gradient.indices()[0], gradient.values()
                     if weights not in self.row_squares_:
                         self.row_squares_[weights] = torch.zeros_like(weights)
                     squares = self.row_squares_[weights]
-                    means = squares[rows].lerp_(slopes**2, 1 - group["betas"][1])
+                    means = squares[rows].lerp_(values**2, 1 - group["betas"][1])
                     squares[rows] = means
-                    steps = slopes / (means.sqrt_() + group["eps"])
+                    steps = values / (means.sqrt_() + group["eps"])
                     weights.index_add_(0, rows, steps, alpha=-group["lr"])
 
     def _set_training(self, training: bool = True) -> None:
@@ -210,7 +221,7 @@ class Progress(Callback):
         self.epochs = iter(epochs)
 
     def on_epoch_begin(self, net: Net, **_: Any) -> None:
-        """Count the epoch before."""
+        """Count the previous epoch as done."""
         next(self.epochs)
 
     def on_train_end(self, net: Net, **_: Any) -> None:
@@ -255,11 +266,11 @@ class KeepBest(Callback):
     def on_epoch_end(self, net: Net, **_: Any) -> None:
         """Score the held-out data."""
         score = self.score(net.module_.eval())
-        merit = (score, -net.history[-1, "valid_loss"])
+        quality = (score, -net.history[-1, "valid_loss"])
         net.history.record("valid_score", score)
-        net.history.record("valid_score_best", merit > self.best_)
-        if merit > self.best_:
-            self.best_, self.best_epoch_ = merit, len(net.history)
+        net.history.record("valid_score_best", quality > self.best_)
+        if quality > self.best_:
+            self.best_, self.best_epoch_ = quality, len(net.history)
             self.weights_ = deepcopy(net.module_.state_dict())
 
     def on_train_end(self, net: Net, **_: Any) -> None:

@@ -10,7 +10,7 @@ from skfort.corpus import TokenMatrix, convert_spans, flatten
 from skfort.datasets import load_sample
 from skfort.features import SpellingNormalizer, TokenFeatures, WordVectorFeatures
 from skfort.neural import BiLSTMTagger
-from skfort.neural._batches import EncodedText
+from skfort.neural._tagger_batches import EncodedText
 from skfort.testing import check_tagger
 
 Tiny = partial(

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skfort.neural import batches_by_length
-from skfort.neural.layers import Layout, Recurrent, drop, jitter
+from skfort.neural.layers import PaddingIndex, Recurrent, add_noise, drop
 from skfort.neural.net import seeded
 
 
@@ -45,7 +45,7 @@ def test_padding_changes_neither_states_nor_gradients(cell, bidirectional):
 
     results = []
     for states in (
-        layer(rows, Layout.of(np.array(lengths))),
+        layer(rows, PaddingIndex.of(np.array(lengths))),
         torch.cat([alone(sequence) for sequence in rows.split(lengths)]),
     ):
         inputs = [rows, *layer.parameters()]
@@ -60,5 +60,5 @@ def test_dropout_hides_its_share_and_keeps_the_mean():
 
 
 def test_noise_has_its_deviation():
-    noisy = jitter(torch.ones(300, 300), 0.2, torch.Generator().manual_seed(0))
+    noisy = add_noise(torch.ones(300, 300), 0.2, torch.Generator().manual_seed(0))
     assert noisy.std().item() == pytest.approx(0.2, abs=0.01)

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from skfort.corpus import Labels, offsets_of, permitted_transitions, sorted_tags
-from skfort.neural._outputs import Output
+from skfort.neural._outputs import OutputLayer
 from skfort.neural.net import seeded
 from skfort.taggers import CRFModel
 
@@ -19,7 +19,7 @@ OFFSETS = offsets_of(TAGS)
 
 def make_output(crf):
     with seeded(0):
-        output = Output(1, CRFModel.zeros(CLASSES, "IOB2", 0), crf)
+        output = OutputLayer(1, CRFModel.zeros(CLASSES, "IOB2", 0), crf)
         if crf:
             torch.nn.init.normal_(output.transitions)
         return output, (3 * torch.randn(8, 3)).requires_grad_()

@@ -2,5 +2,3 @@
 
 from skfort.multilingual._language_model._model import UniversalPriorLM
 from skfort.multilingual._language_model._ngram import KneserNeyLM
-
-__all__ = ["KneserNeyLM", "UniversalPriorLM"]

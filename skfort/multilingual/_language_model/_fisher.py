@@ -15,9 +15,9 @@ from skorch.callbacks import Callback
 from torch import Tensor
 from torch.nn import functional
 
-from skfort.multilingual._language_model._batches import Batch, Batcher
+from skfort.multilingual._language_model._batches import ByteBatch, BytePadder
 from skfort.multilingual._language_model._module import ByteLSTM, cell, with_one
-from skfort.multilingual._language_model._text import N_BYTES, Encoded
+from skfort.multilingual._language_model._text import N_BYTES, Utf8Texts
 
 _BATCH = 8192
 _MAX_NORM = 1.0
@@ -26,7 +26,7 @@ Arrays = Mapping[str, np.ndarray]
 
 
 def fisher(
-    module: ByteLSTM, encoded: Encoded, batcher: Batcher, bfloat16: bool
+    module: ByteLSTM, encoded: Utf8Texts, padder: BytePadder, bfloat16: bool
 ) -> Arrays:
     """Return, for each parameter, the sum of the sentences' squared gradients.
 
@@ -34,15 +34,15 @@ def fisher(
     """
     dtype = torch.bfloat16 if bfloat16 else torch.float32
     sums = {name: torch.zeros_like(p) for name, p in module.named_parameters()}
-    for rows in batcher.split(encoded, _BATCH):
-        batch, _ = batcher.batch(encoded, rows)
+    for rows in padder.split(encoded, _BATCH):
+        batch, _ = padder.batch(encoded, rows)
         _add_batch(sums, module, batch.to(module.output.device), dtype)
     return {name: values.cpu().numpy() for name, values in sums.items()}
 
 
 @torch.no_grad()
 def _add_batch(
-    sums: dict[str, Tensor], module: ByteLSTM, batch: Batch, dtype: torch.dtype
+    sums: dict[str, Tensor], module: ByteLSTM, batch: ByteBatch, dtype: torch.dtype
 ) -> None:
     packed, owners, sizes = batch.pack()
     code = module.encode(batch.typology)
@@ -74,7 +74,11 @@ def _add_batch(
 
 @torch.enable_grad()
 def _trace(
-    module: ByteLSTM, packed: Batch, codes: Tensor, sizes: list[int], dtype: torch.dtype
+    module: ByteLSTM,
+    packed: ByteBatch,
+    codes: Tensor,
+    sizes: list[int],
+    dtype: torch.dtype,
 ) -> tuple[list[Tensor], tuple[Tensor, ...]]:
     """Return the inputs of the matrices, and the gradients of their outputs.
 
@@ -112,8 +116,9 @@ class GaussianPrior(Callback):
     Parameters
     ----------
     mean : dict of ndarray, or None
-        Training starts there. None is a mean of 0, and a random start.
+        The prior mean of each parameter. None means 0.
     precision : dict of ndarray, or float
+        The inverse of each parameter's prior variance.
     n_bytes : int
         The size of the data, by which the loss is divided.
     """
@@ -126,19 +131,17 @@ class GaussianPrior(Callback):
         self.n_bytes = n_bytes
 
     def on_train_begin(self, net: Any, **_: Any) -> None:
-        """Move the prior to the device, and the weights to its mean."""
+        """Move the prior to the device of the weights."""
         self.terms_ = []
         for name, weights in net.module_.named_parameters():
             mean = weights.new_tensor(0 if self.mean is None else self.mean[name])
-            if self.mean is not None:
-                weights.data.copy_(mean)
             given = self.precision
             precision = given[name] if isinstance(given, Mapping) else given
             self.terms_.append((weights, mean, weights.new_tensor(precision)))
 
     @torch.no_grad()
     def on_grad_computed(self, net: Any, *_: Any, **__: Any) -> None:
-        """Add the prior's gradient, and clip the sum, which moves no optimum."""
+        """Add the prior's gradient. Clipping the sum leaves the optimum in place."""
         for weights, mean, precision in self.terms_:
             if weights.grad is not None:
                 weights.grad.addcmul_(precision, weights - mean, value=1 / self.n_bytes)

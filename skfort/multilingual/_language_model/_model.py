@@ -2,16 +2,25 @@
 
 from copy import copy, deepcopy
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Any
+from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.utils import check_scalar
+import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import check_number, check_option, check_positive, require
+from skfort._utils import (
+    BelowOne,
+    NonNegative,
+    Positive,
+    PositiveInt,
+    RandomSeed,
+    check_parameters,
+    checked,
+    require,
+)
 from skfort.corpus import (
     Sentence,
+    Sentences,
     as_sentences,
     factorize,
     language_name,
@@ -22,20 +31,19 @@ from skfort.multilingual._language_model._ngram import KneserNeyLM
 from skfort.multilingual._language_model._reletter import Relettering
 from skfort.multilingual._language_model._scoring import (
     LanguageModelMixin,
-    begin_sample,
 )
-from skfort.multilingual._language_model._text import Encoded, check_texts, decode
-from skfort.neural import NeuralEstimator
+from skfort.multilingual._language_model._text import Utf8Texts, check_texts, decode
+from skfort.neural import NeuralEstimator, inherit_parameter_docs, random_generator
 
 _CODE_SIZES = {"concatenation": 115, "hypernetwork": 4}
 _SCHEDULE = ("adapt_epochs", "adapt_learning_rate", "adapt_dropout")
-# The values of those that suit each prior.
+# The defaults of those three parameters under each prior.
 _SCHEDULES = {
     "universal": (20, 0.015, 0.4),
     "fine-tuning": (25, 0.011, 0.45),
     "uninformative": (45, 0.015, 0.4),
 }
-_ADAPTING = (
+_ADAPT_PARAMETERS = (
     "prior",
     "prior_strength",
     "prior_variance",
@@ -52,6 +60,7 @@ _N_FISHER_SENTENCES = 2000
 _ORDER = 12  # Too long for an n-gram model alone, but the LSTM covers its gaps.
 
 
+@inherit_parameter_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
     """A character language model that learns a new language from a few sentences.
@@ -68,65 +77,71 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
     Parameters
     ----------
     hidden_size : int, default=256
+        The number of units in each LSTM layer.
     n_layers : int, default=1
+        The number of stacked LSTM layers.
     embedding_size : int, default=64
+        The size of a byte's embedding.
     dropout : float, default=0.0
-        On each layer's outputs in `fit`, and at lower rates on the embeddings and the
-        recurrent weights.
+        The dropout rate on each layer's outputs in `fit`. The recurrent weights get
+        half of this rate, and the embeddings a quarter.
     reletter : float, default=0.5
-        The share of sentences that `fit` shows with letters swapped at random, as if
-        from a made-up language. It helps on unseen languages, and costs on seen ones.
+        The share of sentences whose letters `fit` swaps at random, as if they were in
+        a made-up language. It helps on unseen languages, and hurts on seen ones.
     batch_bytes : int, default=2048
-        The bytes in a batch of `fit`.
+        The number of bytes in a batch of `fit`.
     max_epochs : int, default=None
-        None is the number that reads about 12 million bytes, between 1 and 20.
-    learning_rate : float, default=0.007
+        The number of passes in `fit`. None means as many as read about 12 million
+        bytes, but at least 1 and at most 20.
     typology : DataFrame, default=None
-        Features with a row a language, such as `skfort.datasets.fetch_uriel` returns.
-        Every sentence then needs a ``language`` that has a row.
+        Features with a row for each language, such as `skfort.datasets.fetch_uriel`
+        returns. Every sentence then needs a ``language`` that has a row.
     conditioning : {"concatenation", "hypernetwork"}, default="concatenation"
-        Whether a code made from `typology` is appended to the LSTM's states, or
+        Whether a vector made from `typology` is appended to the LSTM's states, or
         generates its weights.
     prior : {"universal", "fine-tuning", "uninformative"}, default="universal"
-        What `adapt` keeps of earlier text. Fine-tuning starts from its weights with no
-        penalty. The uninformative prior starts afresh, under a standard normal.
+        How `adapt` uses the fitted weights. "universal" penalises moving those that
+        mattered. "fine-tuning" starts from them with no penalty. "uninformative"
+        starts from random weights, under a standard normal prior.
     prior_strength : float, default=30.0
-        How many sentences of `fit` the universal prior is worth.
+        Multiplies the Fisher information in the universal prior. The prior is then as
+        strong as this many sentences of `fit`.
     prior_variance : float, default=10.0
-        In the universal prior, that of a weight with no Fisher information.
+        The prior variance of a weight that the training languages say nothing about.
+        Larger values let it adapt faster.
     retention : float, default=100.0
-        How many sentences each one that was adapted to is worth in later priors. More
-        keeps earlier languages better, and learns the next one less well.
+        The weight of each sentence given to `adapt` in the prior of later calls.
+        Larger values keep earlier languages better, and learn the next one less well.
     adapt_epochs : int, default=None
+        The number of passes in `adapt`. None chooses it to suit `prior`.
     adapt_learning_rate : float, default=None
+        The learning rate in `adapt`. None chooses it to suit `prior`.
     adapt_dropout : float, default=None
-        For these three, None is the value that suits `prior`.
+        The dropout rate in `adapt`. None chooses it to suit `prior`.
     ngram_weight : float, default=0.5
         The n-grams' share of each character's probability, in languages that were
-        adapted to. 0 is the LSTM alone. It can be changed after adapting.
-    l1, l2 : float, default=0.0
-        Further penalties on the weights in `fit`.
-    precision : {"auto", "float32", "bfloat16"}, default="auto"
-        Of training. "auto" is bfloat16 on a CPU that has it.
-    device : str or torch.device, default="cpu"
-    callbacks : list of skorch callbacks, default=None
-    random_state : int, RandomState or None, default=0
-    verbose : bool, default=None
-        Show a progress bar. None shows it on a terminal.
+        adapted to. With 0, only the LSTM is used. It can be changed after adapting.
+    l1 : float, default=0.0
+        The strength of an L1 penalty on the weights in `fit`.
+    l2 : float, default=0.0
+        The strength of an L2 penalty on the weights in `fit`, beside its standard
+        normal prior.
 
     Attributes
     ----------
-    languages_, adapted_languages_ : list
-        The languages of `fit`, and those of `adapt` with the latest last.
+    languages_ : list
+        The languages of `fit`.
+    adapted_languages_ : list
+        The languages of `adapt`, with the latest last.
     weights_ : dict of ndarray
-        The mean of the prior.
+        The LSTM's weights, which are the mean of the prior.
     fisher_ : dict of ndarray
-        For each weight, the mean squared gradient of up to 2,000 sentences of `fit`.
+        Each weight's mean squared gradient, over up to 2,000 sentences of `fit`.
     adapted_fisher_ : dict of ndarray
-        The sum of those of the sentences that were adapted to.
+        Each weight's summed squared gradient, over the sentences given to `adapt`.
     ngrams_ : list of KneserNeyLM
-        One for each of `adapted_languages_`. An adapted model also keeps their text,
-        to count it again if more is added.
+        One model for each of `adapted_languages_`. An adapted model also keeps their
+        text, to count it again if more is added.
 
     See Also
     --------
@@ -147,44 +162,38 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
     True
     """
 
-    hidden_size: int = 256
-    n_layers: int = 1
-    embedding_size: int = 64
-    dropout: float = 0.0
-    reletter: float = 0.5
-    batch_bytes: int = 2048
-    learning_rate: float = 0.007
-    typology: Any = None
-    conditioning: str = "concatenation"
-    prior: str = "universal"
-    prior_strength: float = 30.0
-    prior_variance: float = 10.0
-    retention: float = 100.0
-    adapt_epochs: int | None = None
-    adapt_learning_rate: float | None = None
-    adapt_dropout: float | None = None
-    ngram_weight: float = 0.5
+    hidden_size: PositiveInt = 256
+    n_layers: PositiveInt = 1
+    embedding_size: PositiveInt = 64
+    dropout: BelowOne = 0.0
+    reletter: BelowOne = 0.5
+    batch_bytes: PositiveInt = 2048
+    typology: pd.DataFrame | None = None
+    conditioning: Literal["concatenation", "hypernetwork"] = "concatenation"
+    prior: Literal["universal", "fine-tuning", "uninformative"] = "universal"
+    prior_strength: NonNegative = 30.0
+    prior_variance: Positive = 10.0
+    retention: NonNegative = 100.0
+    adapt_epochs: PositiveInt | None = None
+    adapt_learning_rate: NonNegative | None = None
+    adapt_dropout: BelowOne | None = None
+    ngram_weight: BelowOne = 0.5
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        for name in ("hidden_size", "n_layers", "embedding_size", "batch_bytes"):
-            check_scalar(getattr(self, name), name, Integral, min_val=1)
-        if self.adapt_epochs is not None:
-            check_scalar(self.adapt_epochs, "adapt_epochs", Integral, min_val=1)
-        if self.adapt_learning_rate is not None:
-            check_number(self.adapt_learning_rate, "adapt_learning_rate")
-        if self.adapt_dropout is not None:
-            check_number(self.adapt_dropout, "adapt_dropout", below=1)
-        for name in ("dropout", "reletter", "ngram_weight"):
-            check_number(getattr(self, name), name, below=1)
-        for name in ("prior_strength", "retention"):
-            check_number(getattr(self, name), name)
-        check_positive(self.prior_variance, "prior_variance")
-        check_option(self.conditioning, "conditioning", _CODE_SIZES)
-        check_option(self.prior, "prior", _SCHEDULES)
+    def fit(self, X: Sentences, y: object = None) -> Self:
+        """Train on sentences in many languages, and build the prior.
 
-    def fit(self, X: Any, y: Any = None) -> "UniversalPriorLM":
-        """Train on sentences in many languages, and build the prior. `y` is ignored."""
+        Parameters
+        ----------
+        X : sentences
+            The training text. With `typology`, each sentence needs a ``language``.
+        y : None, default=None
+            Ignored. It is accepted for use in pipelines and searches.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         random = self._begin_fit()
         self.__dict__.pop("fisher_", None)  # An interrupted fit must keep no old one.
         self._normalizes_text = True
@@ -195,37 +204,45 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
         self._adapted_bytes: list[np.ndarray] = []
         self._centre = self._features(self.languages_).mean(axis=0)
         letters = Relettering(texts)
-        epochs = _part("batches").Epochs(
+        epochs = _torch_module("batches").TrainingBatches(
             lambda: letters.apply(texts, self.reletter, random),
-            self._batcher(languages),
+            self._padder(languages),
             self.batch_bytes,
             random,
         )
         n_epochs = min(max(round(_USUAL_BYTES / epochs.n_bytes), 1), _MOST_EPOCHS)
-        prior = _part("fisher").GaussianPrior(None, 1.0, epochs.n_bytes)
+        prior = _torch_module("fisher").GaussianPrior(None, 1.0, epochs.n_bytes)
         self._train(epochs, random, usual_epochs=n_epochs, callbacks=[prior])
         self.fisher_ = self._mean_fisher(texts, languages, random)
         self.adapted_fisher_: dict[str, np.ndarray] = {}
         return self
 
-    def adapt(self, X: Any, y: Any = None, **parameters: Any) -> "UniversalPriorLM":
-        """Return a new model that has also learnt from X. This one is left as it is.
+    def adapt(self, X: Sentences, y: object = None, **parameters: Any) -> Self:
+        """Return a new model that has also learnt from X. This one is not changed.
 
-        The new model's prior includes X, so that adapting it in turn keeps what X
-        taught it.
+        The new model's prior includes X. So if it is adapted again, it keeps what it
+        learnt from X.
 
         Parameters
         ----------
         X : sentences
-            Usually a few, in one new language.
-        y : ignored
-        **parameters
-            Changes to the parameters of adaptation, `device`, `random_state` or
-            `verbose`, for the new model.
+            Usually a few sentences, in one new language.
+        y : None, default=None
+            Ignored. It is accepted for use in pipelines and searches.
+        **parameters : dict
+            New values for the parameters of adaptation, or for `device`,
+            `random_state` or `verbose`. The new model keeps them.
+
+        Returns
+        -------
+        UniversalPriorLM
+            The adapted model.
         """
         check_is_fitted(self)
-        for name in parameters:
-            check_option(name, "A parameter of adapt", _ADAPTING)
+        for name in parameters.keys() - _ADAPT_PARAMETERS:
+            raise ValueError(
+                f"adapt cannot change {name}, but only {_ADAPT_PARAMETERS}."
+            )
         texts, languages = _read(X, self._normalizes_text)
         languages = self._resolve(languages)
         # The table of typology is large, and is never written to.
@@ -233,11 +250,13 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
         random = model.set_params(**parameters)._begin_fit()
         if model.prior == "uninformative":
             model._forget()
-        epochs = _part("batches").Epochs(
-            lambda: texts, model._batcher(languages), _ADAPTING_BATCH, random
+        epochs = _torch_module("batches").TrainingBatches(
+            lambda: texts, model._padder(languages), _ADAPTING_BATCH, random
         )
         mean = None if model.prior == "uninformative" else self.weights_
-        prior = _part("fisher").GaussianPrior(mean, model._precision(), epochs.n_bytes)
+        prior = _torch_module("fisher").GaussianPrior(
+            mean, model._prior_precision(), epochs.n_bytes
+        )
         n_epochs, rate, dropout = (
             usual if getattr(model, name) is None else getattr(model, name)
             for name, usual in zip(_SCHEDULE, _SCHEDULES[model.prior], strict=True)
@@ -245,54 +264,69 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
         trainer = copy(model).set_params(
             max_epochs=None, learning_rate=rate, dropout=dropout, l1=0.0, l2=0.0
         )
-        trainer._train(epochs, random, usual_epochs=n_epochs, callbacks=[prior])
+        trainer._train(
+            epochs,
+            random,
+            usual_epochs=n_epochs,
+            callbacks=[prior],
+            initial_weights=mean,
+        )
         model.weights_, model._history = trainer.weights_, trainer._history
         model.adapted_fisher_ = {
             name: model.adapted_fisher_.get(name, 0) + len(texts) * values
             for name, values in model._mean_fisher(texts, languages, random).items()
         }
-        model._count(texts, languages)
+        model._count_ngrams(texts, languages)
         return model
 
+    @checked
     def sample(
         self,
-        n_samples: int = 1,
+        n_samples: PositiveInt = 1,
         *,
         language: str | None = None,
-        max_length: int = 500,
-        random_state: Any = 0,
+        max_length: PositiveInt = 500,
+        random_state: RandomSeed = 0,
     ) -> list[Sentence]:
-        """Draw sentences.
+        """Draw sentences from the model.
 
         Parameters
         ----------
         n_samples : int, default=1
+            The number of sentences.
         language : str, default=None
-            It chooses the typology and the n-grams. None is the language that was last
-            adapted to. The LSTM itself is told no language unless it has `typology`, so
-            before `adapt` it writes in any that it knows, or makes one up.
+            Chooses the typology and the n-grams. None means the language that was last
+            adapted to. Without `typology` the LSTM is not told the language, so before
+            `adapt` it writes in any that it knows, or makes one up.
         max_length : int, default=500
             A sentence is cut off at this many characters.
         random_state : int, RandomState or None, default=0
-        """
-        random = begin_sample(self, n_samples, max_length, random_state)
-        [language] = self._resolve([language])
-        ngrams = self._ngrams().get(*self._counted_as([language]))
+            Seeds the draws.
 
-        def overrule(text: str) -> str | None:
+        Returns
+        -------
+        list of Sentence
+            The drawn texts, split into tokens at white space.
+        """
+        check_is_fitted(self)
+        random = random_generator(random_state)
+        [language] = self._resolve([language])
+        ngrams = self._ngrams().get(*self._ngram_keys([language]))
+
+        def draw_from_ngrams(text: str) -> str | None:
             if ngrams is None or random.random() >= self.ngram_weight:
                 return None
             return ngrams._draw(text, random)
 
-        typology = self._batcher([language]).typology.repeat(n_samples, axis=0)
-        texts = self.module_.sample(typology, max_length, overrule, random)
+        typology = self._padder([language]).typology.repeat(n_samples, axis=0)
+        texts = self.module_.sample(typology, max_length, draw_from_ngrams, random)
         return [Sentence(text.split(), language=language) for text in texts]
 
     def _log_probabilities(self, texts: list[str], languages: list[Any]) -> np.ndarray:
         languages = self._resolve(languages)
-        values = self.module_.score(Encoded.of(texts), self._batcher(languages))
+        values = self.module_.score(Utf8Texts.of(texts), self._padder(languages))
         lengths = [len(text) + 1 for text in texts]
-        languages = self._counted_as(languages)
+        languages = self._ngram_keys(languages)
         for language, ngrams in self._ngrams().items():
             chosen = [name == language for name in languages]
             if own := _select(texts, languages, language):
@@ -305,7 +339,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
 
     def _build_module(self) -> Any:
         conditioned = self.typology is not None
-        return _part("module").ByteLSTM(
+        return _torch_module("module").ByteLSTM(
             int(self.embedding_size),
             int(self.hidden_size),
             int(self.n_layers),
@@ -319,7 +353,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
         return self.typology is not None and self.conditioning == "hypernetwork"
 
     def _resolve(self, languages: list[Any]) -> list[Any]:
-        """Spell languages alike. A missing one is the one that was last adapted to."""
+        """Normalise language codes. None becomes the language last adapted to."""
         latest = self.adapted_languages_[-1] if self.adapted_languages_ else None
         return [latest if name is None else language_name(name) for name in languages]
 
@@ -336,23 +370,25 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
         rows = self.typology.loc[languages].to_numpy(np.float32)
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
-    def _batcher(self, languages: list[Any]) -> Any:
+    def _padder(self, languages: list[Any]) -> Any:
         codes, names = factorize(languages)
         typology = self._features(names) - self._centre
-        return _part("batches").Batcher(codes, typology, self._has_hypernetwork())
+        return _torch_module("batches").BytePadder(
+            codes, typology, self._has_hypernetwork()
+        )
 
     def _mean_fisher(
         self, texts: list[str], languages: list[Any], random: np.random.Generator
     ) -> dict[str, np.ndarray]:
         rows = random.permutation(len(texts))[:_N_FISHER_SENTENCES]
-        encoded = Encoded.of([texts[row] for row in rows])
-        batcher = self._batcher([languages[row] for row in rows])
-        sums = _part("fisher").fisher(
-            self.module_, encoded, batcher, self._in_bfloat16()
+        encoded = Utf8Texts.of([texts[row] for row in rows])
+        padder = self._padder([languages[row] for row in rows])
+        sums = _torch_module("fisher").fisher(
+            self.module_, encoded, padder, self._in_bfloat16()
         )
         return {name: values / len(rows) for name, values in sums.items()}
 
-    def _precision(self) -> dict[str, np.ndarray] | float:
+    def _prior_precision(self) -> dict[str, np.ndarray] | float:
         if self.prior != "universal":
             return 0.0 if self.prior == "fine-tuning" else 1.0
         return {
@@ -363,13 +399,13 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
         }
 
     def _forget(self) -> None:
-        """Drop all that earlier text has taught."""
+        """Drop the Fisher information, languages and n-grams of all earlier text."""
         self.fisher_ = {name: np.zeros_like(f) for name, f in self.fisher_.items()}
         self.adapted_fisher_ = {}
         self.languages_, self.adapted_languages_ = [], []
         self.ngrams_, self._adapted_bytes = [], []
 
-    def _count(self, texts: list[str], languages: list[Any]) -> None:
+    def _count_ngrams(self, texts: list[str], languages: list[Any]) -> None:
         """Count each language's n-grams, in these texts and those adapted to before."""
         for language in dict.fromkeys(languages):
             own = _select(texts, languages, language)
@@ -379,15 +415,15 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
                 own += decode(self._adapted_bytes.pop(place))
             self.adapted_languages_.append(language)
             self.ngrams_.append(KneserNeyLM(_ORDER).fit([[text] for text in own]))
-            self._adapted_bytes.append(Encoded.of(own).data)
+            self._adapted_bytes.append(Utf8Texts.of(own).data)
 
-    def _counted_as(self, languages: list[Any]) -> list[Any]:
-        """Take a language that has not been met for any that `adapt` got unnamed."""
+    def _ngram_keys(self, languages: list[Any]) -> list[Any]:
+        """Map unknown languages to None, the key of n-grams that have no language."""
         met = {*self.languages_, *self.adapted_languages_}
         return [name if name in met else None for name in languages]
 
     def _ngrams(self) -> dict[Any, KneserNeyLM]:
-        check_number(self.ngram_weight, "ngram_weight", below=1)
+        check_parameters(self)  # ngram_weight may have been set since the fit.
         pairs = zip(self.adapted_languages_, self.ngrams_, strict=True)
         return dict(pairs) if self.ngram_weight else {}
 
@@ -402,6 +438,6 @@ def _select(texts: list[str], languages: list[Any], language: Any) -> list[str]:
     return [t for t, name in zip(texts, languages, strict=True) if name == language]
 
 
-def _part(name: str) -> Any:
+def _torch_module(name: str) -> Any:
     """Import one of the modules beside this one that need PyTorch."""
     return require(f"skfort.multilingual._language_model._{name}", "neural")

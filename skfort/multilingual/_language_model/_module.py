@@ -12,15 +12,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from skfort.multilingual._language_model._batches import Batch, Batcher
+from skfort.multilingual._language_model._batches import ByteBatch, BytePadder
 from skfort.multilingual._language_model._text import (
     ALLOWED,
     END,
     N_BYTES,
     NEXT_STATE,
-    Encoded,
+    Utf8Texts,
 )
-from skfort.neural.layers import drop
+from skfort.neural.layers import drop, lstm_inputs
 
 _SCORING_BATCH = 8192
 
@@ -32,9 +32,9 @@ def with_one(*parts: Tensor) -> Tensor:
 
 def cell(gates: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
     """Return an LSTM's next state and memory, with gates in PyTorch's order."""
-    enter, keep, new, show = gates.chunk(4, dim=-1)
-    memory = keep.sigmoid() * memory + enter.sigmoid() * new.tanh()
-    return show.sigmoid() * memory.tanh(), memory
+    input_gate, forget_gate, candidate, output_gate = gates.chunk(4, dim=-1)
+    memory = forget_gate.sigmoid() * memory + input_gate.sigmoid() * candidate.tanh()
+    return output_gate.sigmoid() * memory.tanh(), memory
 
 
 def _uniform(bound: float, *shape: int) -> Tensor:
@@ -89,7 +89,7 @@ class ByteLSTM(nn.Module):
         return functional.linear(with_one(typology), self.encoder).relu().float()
 
     def join(self, values: Tensor, code: Tensor) -> Tensor:
-        """Append the code to each step's values, if that is how it is used."""
+        """Append the language code to each step's values, under concatenation."""
         if not self.n_joined:
             return values
         codes = code.to(values.dtype).expand(*values.shape[:-1], -1)
@@ -110,7 +110,7 @@ class ByteLSTM(nn.Module):
         weights, bias = self.output[:, :-1], self.output[:, -1]
         return functional.linear(self.join(values, code), weights, bias).float()
 
-    def log_probabilities(self, logits: Tensor, batch: Batch) -> Tensor:
+    def log_probabilities(self, logits: Tensor, batch: ByteBatch) -> Tensor:
         """Return the log-probability of each target, and 0 for padding."""
         logits = logits + self.forbidden[batch.states]
         losses = functional.cross_entropy(
@@ -118,7 +118,7 @@ class ByteLSTM(nn.Module):
         )
         return -losses.view_as(batch.real) * batch.real
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: ByteBatch) -> Tensor:
         """Return the log-probability of each byte of a batch."""
         random = None
         if self.training and batch.seed is not None:
@@ -141,22 +141,23 @@ class ByteLSTM(nn.Module):
             pieces = block.split([part.numel() for part in parts])
             parts = [a.view_as(b) for a, b in zip(pieces, parts, strict=True)]
         parts = [part.contiguous() for part in parts]
+        values = lstm_inputs(values)
         start = values.new_zeros(1, values.shape[1], self.hidden_size)
         learning = torch.is_grad_enabled()
         return torch.lstm(
             values, (start, start), parts, True, 1, 0.0, learning, False, False
         )[0]
 
-    def loss(self, outputs: Tensor, batch: Batch, targets: Tensor) -> Tensor:
-        """Return the loss whose mean over an epoch is in nats a byte."""
+    def loss(self, outputs: Tensor, batch: ByteBatch, targets: Tensor) -> Tensor:
+        """Return the loss, scaled so that its mean over an epoch is nats per byte."""
         return -outputs.sum() * batch.weight
 
     @torch.no_grad()
-    def score(self, encoded: Encoded, batcher: Batcher) -> np.ndarray:
+    def score(self, encoded: Utf8Texts, padder: BytePadder) -> np.ndarray:
         """Return the log-probability of each character."""
         values = np.empty(len(encoded.data))
-        for rows in batcher.split(encoded, _SCORING_BATCH):
-            batch, places = batcher.batch(encoded, rows)
+        for rows in padder.split(encoded, _SCORING_BATCH):
+            batch, places = padder.batch(encoded, rows)
             values[places] = (
                 self(batch.to(self.output.device)).cpu()[batch.real].numpy()
             )
@@ -167,50 +168,51 @@ class ByteLSTM(nn.Module):
         self,
         typology: np.ndarray,
         max_length: int,
-        overrule: Callable[[str], str | None],
+        draw_from_ngrams: Callable[[str], str | None],
         random: np.random.Generator,
     ) -> list[str]:
         """Draw a text for each row of `typology`, all in one language.
 
-        `overrule` may choose the character after a text, or the empty string to end it.
+        Given a text, `draw_from_ngrams` returns its next character, the empty string
+        to end it, or None to leave the choice to the LSTM.
         """
         device, size = self.output.device, len(typology)
         code = self.encode(torch.from_numpy(typology).to(device))
         layers = [self.matrices(layer, code) for layer in self.layers]
         zeros = code.new_zeros(size, self.hidden_size)
         carried = [(zeros, zeros)] * len(layers)
-        drafts = [_Draft() for _ in range(size)]
-        while unfinished := [row for row in range(size) if not drafts[row].ended]:
-            values = self.embedding[[draft.last for draft in drafts]]
+        samples = [_PartialSample() for _ in range(size)]
+        while unfinished := [row for row in range(size) if not samples[row].ended]:
+            values = self.embedding[[sample.last for sample in samples]]
             for depth, (on_inputs, on_state, bias) in enumerate(layers):
                 state, memory = carried[depth]
                 gates = functional.linear(self.join(values, code), on_inputs, bias)
                 carried[depth] = cell(gates + state @ on_state.T, memory)
                 values = carried[depth][0]
-            states = [draft.state for draft in drafts]
+            states = [sample.state for sample in samples]
             logits = (self.logits(values, code) + self.forbidden[states]).cpu().numpy()
             drawn = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
             for row in unfinished:
-                drafts[row].advance(int(drawn[row]), overrule, max_length)
-        return [draft.text for draft in drafts]
+                samples[row].advance(int(drawn[row]), draw_from_ngrams, max_length)
+        return [sample.text for sample in samples]
 
 
-class _Draft:
+class _PartialSample:
     """A text that is being drawn byte by byte."""
 
     def __init__(self) -> None:
         self.text, self.last, self.state, self.ended = "", END, 0, False
-        self.begun, self.dictated = bytearray(), bytearray()
+        self.character, self.queued = bytearray(), bytearray()
 
     def advance(
-        self, drawn: int, overrule: Callable[[str], str | None], max_length: int
+        self, drawn: int, draw_from_ngrams: Callable[[str], str | None], max_length: int
     ) -> None:
-        if not self.state and (character := overrule(self.text)) is not None:
-            self.dictated = bytearray(character.encode() or [END])
-        self.last = self.dictated.pop(0) if self.dictated else drawn
+        if not self.state and (character := draw_from_ngrams(self.text)) is not None:
+            self.queued = bytearray(character.encode() or [END])
+        self.last = self.queued.pop(0) if self.queued else drawn
         self.state = int(NEXT_STATE[self.state, self.last])
-        self.begun.append(self.last)
+        self.character.append(self.last)
         if not self.state and self.last != END:
-            self.text += self.begun.decode()
-            self.begun.clear()
+            self.text += self.character.decode()
+            self.character.clear()
         self.ended = self.last == END or len(self.text) == max_length

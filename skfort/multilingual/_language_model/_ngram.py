@@ -5,36 +5,42 @@ context, the n-gram one shorter that ends just before, with its last character.
 """
 
 from collections.abc import Iterator
-from numbers import Integral
-from typing import Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import check_number
-from skfort.corpus import Sentence, offsets_of
+from skfort._utils import (
+    PositiveInt,
+    RandomSeed,
+    Range,
+    check_parameters,
+    checked,
+)
+from skfort.corpus import Sentence, Sentences, offsets_of
 from skfort.multilingual._language_model._scoring import (
     LanguageModelMixin,
-    begin_sample,
 )
 from skfort.multilingual._language_model._text import (
     check_texts,
     draw_uniform,
     uniform_log_probabilities,
 )
+from skfort.neural import random_generator
 
 _END = 0x110000  # One past the last code point.
 _N_SYMBOLS = _END + 1
-_OPENING, _UNSEEN = 0, -1  # Two contexts. Seen n-grams are numbered from 1.
+_START, _UNSEEN = 0, -1  # Special contexts. Seen n-grams are numbered from 1.
 
 
 class KneserNeyLM(LanguageModelMixin, BaseEstimator):
     """A character n-gram model: the baseline for text in one language.
 
-    Each count gives up `discount` to the next shorter context, where a character counts
-    once for each longer context that it was seen in. What the shortest gives up is
-    spread over all of Unicode, so scores compare with those of `UniversalPriorLM`.
+    The model subtracts `discount` from each count, and passes that probability on to
+    the next shorter context. There, a character counts once for each longer context
+    that it was seen in. The shortest context passes its share on to all of Unicode, so
+    scores can be compared with those of `UniversalPriorLM`.
 
     It needs no PyTorch, and ignores the sentences' ``language``.
 
@@ -43,12 +49,16 @@ class KneserNeyLM(LanguageModelMixin, BaseEstimator):
     order : int, default=6
         The length of an n-gram, with the character that is predicted.
     discount : float, default=0.75
-        Between 0 and 1.
+        The amount that is subtracted from each count. It is above 0 and below 1.
 
     Attributes
     ----------
     keys_, counts_ : list of ndarray
         The n-grams of each length, and their counts.
+
+    See Also
+    --------
+    UniversalPriorLM : Also learns from other languages.
 
     Examples
     --------
@@ -57,22 +67,34 @@ class KneserNeyLM(LanguageModelMixin, BaseEstimator):
     True
     """
 
-    def __init__(self, order: int = 6, discount: float = 0.75) -> None:
+    def __init__(
+        self,
+        order: PositiveInt = 6,
+        discount: Annotated[float, Range(0, 1, "neither")] = 0.75,
+    ) -> None:
         self.order = order
         self.discount = discount
 
-    def fit(self, X: Any, y: Any = None) -> "KneserNeyLM":
-        """Count the n-grams of the sentences X. `y` is ignored."""
-        check_scalar(self.order, "order", Integral, min_val=1)
-        check_number(self.discount, "discount", below=1)
-        if not self.discount:
-            raise ValueError(
-                "discount must be above 0, or new text has no probability."
-            )
+    def fit(self, X: Sentences, y: object = None) -> Self:
+        """Count the character n-grams of X.
+
+        Parameters
+        ----------
+        X : sentences
+            The training text, in one language.
+        y : None, default=None
+            Ignored. It is accepted for use in pipelines and searches.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        check_parameters(self)
         symbols, starts = _symbols(check_texts(X))
         self._normalizes_text = True
         all_keys, counts = [], []
-        contexts = shorter = np.full(len(symbols), _OPENING)
+        contexts = shorter = np.full(len(symbols), _START)
         for length in range(self.order):
             keys, numbers = np.unique(
                 contexts * _N_SYMBOLS + symbols, return_inverse=True
@@ -97,7 +119,7 @@ class KneserNeyLM(LanguageModelMixin, BaseEstimator):
     def _walk(self, texts: list[str]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield each position's context and count, for n-grams of growing length."""
         symbols, starts = _symbols(texts)
-        contexts = np.full(len(symbols), _OPENING)
+        contexts = np.full(len(symbols), _START)
         for keys, counts in zip(self.keys_, self.counts_, strict=True):
             wanted = contexts * _N_SYMBOLS + symbols
             places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
@@ -106,15 +128,17 @@ class KneserNeyLM(LanguageModelMixin, BaseEstimator):
             contexts = _as_contexts(np.where(found, places + 1, _UNSEEN), starts)
 
     def _log_probabilities(self, texts: list[str], languages: list[Any]) -> np.ndarray:
-        chances = np.exp(uniform_log_probabilities(texts))
+        probabilities = np.exp(uniform_log_probabilities(texts))
         levels = zip(self._walk(texts), self._bounds, self._totals, strict=True)
         for (contexts, counts), bounds, totals in levels:
             rows = np.flatnonzero(contexts != _UNSEEN)
             seen = contexts[rows]
-            given_up = self.discount * (bounds[seen + 1] - bounds[seen])
+            backed_off = self.discount * (bounds[seen + 1] - bounds[seen])
             kept = (counts[rows] - self.discount).clip(min=0)
-            chances[rows] = (kept + given_up * chances[rows]) / totals[seen]
-        return np.log(chances)
+            probabilities[rows] = (kept + backed_off * probabilities[rows]) / totals[
+                seen
+            ]
+        return np.log(probabilities)
 
     def _draw(self, text: str, random: np.random.Generator) -> str:
         """Draw the character after `text`. The empty string is the end."""
@@ -131,11 +155,32 @@ class KneserNeyLM(LanguageModelMixin, BaseEstimator):
                 return "" if symbol == _END else chr(symbol)
         return draw_uniform(random)
 
+    @checked
     def sample(
-        self, n_samples: int = 1, *, max_length: int = 500, random_state: Any = 0
+        self,
+        n_samples: PositiveInt = 1,
+        *,
+        max_length: PositiveInt = 500,
+        random_state: RandomSeed = 0,
     ) -> list[Sentence]:
-        """Draw sentences, and cut off any that reaches `max_length` characters."""
-        random = begin_sample(self, n_samples, max_length, random_state)
+        """Draw sentences from the model.
+
+        Parameters
+        ----------
+        n_samples : int, default=1
+            The number of sentences.
+        max_length : int, default=500
+            A sentence is cut off at this many characters.
+        random_state : int, RandomState or None, default=0
+            Seeds the draws.
+
+        Returns
+        -------
+        list of Sentence
+            The drawn texts, split into tokens at white space.
+        """
+        check_is_fitted(self)
+        random = random_generator(random_state)
         sentences = []
         for _ in range(n_samples):
             text = ""
@@ -156,5 +201,5 @@ def _symbols(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
 
 def _as_contexts(numbers: np.ndarray, starts: np.ndarray) -> np.ndarray:
     contexts = np.roll(numbers, 1)
-    contexts[starts] = _OPENING
+    contexts[starts] = _START
     return contexts

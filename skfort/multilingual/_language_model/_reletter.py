@@ -1,7 +1,8 @@
-"""Made-up languages: real sentences in which letters have changed places.
+"""Data augmentation: real sentences in which letters are swapped at random.
 
-A model that has only met some dozens of languages guesses which of them it is reading,
-and is then far too sure. Among thousands it has to pick the spelling up as it reads.
+A model that has met only some dozens of languages guesses which one it is reading, and
+is then far too confident. Among thousands of made-up languages, it must instead learn
+the spelling as it reads.
 """
 
 import unicodedata
@@ -10,10 +11,10 @@ from collections import Counter
 import numpy as np
 
 _VOWELS = frozenset("aeiouyæøœıɐɑɒɔəɛɜɨɩɪɯɵʉʊʌαεηιουωаеиоуыэюяєі")
-_N_ALPHABETS = 2000  # In an epoch.
+_N_ALPHABETS = 2000  # The number of made-up alphabets in an epoch.
 _N_COUNTED = 5000  # The sentences from which the frequencies of letters are taken.
-_N_LETTERS = 100  # Of a kind. Rarer ones stay as they are.
-_DISORDER = 1.5
+_N_LETTERS = 100  # Only this many of the commonest vowels, and of others, are swapped.
+_MAX_NOISE = 1.5  # The largest scale of the noise on the letters' log frequencies.
 _NOVELTY = 0.3  # The share of alphabets that get a character from anywhere in Unicode.
 
 
@@ -44,10 +45,10 @@ class Relettering:
         return changed
 
     def _draw_alphabet(self, random: np.random.Generator) -> dict[int, str]:
-        disorder = random.uniform(0, _DISORDER)
+        noise = random.uniform(0, _MAX_NOISE)
         swaps: dict[str, str] = {}
         for letters, log_counts in self.kinds:
-            noisy = log_counts + disorder * random.gumbel(size=len(letters))
+            noisy = log_counts + noise * random.gumbel(size=len(letters))
             replacements = [letters[rank] for rank in np.argsort(-noisy).tolist()]
             if random.random() < _NOVELTY / len(self.kinds):
                 rank = min(random.geometric(0.15), len(letters)) - 1

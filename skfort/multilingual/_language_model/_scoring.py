@@ -1,13 +1,11 @@
 """The scores that all character models share, so that their figures compare."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skfort.corpus import as_sentences, sentence_facts
+from skfort.corpus import Sentences, as_sentences, sentence_facts
 from skfort.multilingual._language_model._text import check_texts
 
 
@@ -28,34 +26,55 @@ class LanguageModelMixin:
         lengths = np.array([len(text) + 1 for text in texts])
         return np.add.reduceat(values, np.cumsum(lengths) - lengths), lengths
 
-    def score_samples(self, X: Any) -> np.ndarray:
+    def score_samples(self, X: Sentences) -> np.ndarray:
         """Return the natural logarithm of each sentence's probability.
 
-        A sentence is its tokens with a space between them, and then its end.
+        A sentence is scored as its tokens with a space between them, and then its end.
+
+        Parameters
+        ----------
+        X : sentences
+            The sentences to score.
+
+        Returns
+        -------
+        ndarray of shape (n_sentences,)
+            The log-probabilities.
         """
         return self._score(X)[0]
 
-    def bits_per_character(self, X: Any) -> float:
-        """Return the bits that X takes, a character. Lower is better.
+    def bits_per_character(self, X: Sentences) -> float:
+        """Return the cross-entropy of X in bits per character. Lower is better.
 
         The spaces between tokens count as characters, and so does each sentence's end.
         A letter and its accents count as they do when composed (NFC).
+
+        Parameters
+        ----------
+        X : sentences
+            The sentences to score.
+
+        Returns
+        -------
+        float
+            The total number of bits, divided by the number of characters.
         """
         totals, lengths = self._score(X)
         return float(-totals.sum() / lengths.sum() / np.log(2))
 
-    def score(self, X: Any, y: Any = None) -> float:
-        """Return minus `bits_per_character`, so that higher is better."""
+    def score(self, X: Sentences, y: object = None) -> float:
+        """Return minus `bits_per_character`, so that higher is better.
+
+        Parameters
+        ----------
+        X : sentences
+            The sentences to score.
+        y : None, default=None
+            Ignored. It is accepted for use in pipelines and searches.
+
+        Returns
+        -------
+        float
+            The negated bits per character.
+        """
         return -self.bits_per_character(X)
-
-
-def begin_sample(
-    model: Any, n_samples: int, max_length: int, random_state: Any
-) -> np.random.Generator:
-    """Check the arguments of ``sample``, and return its chance."""
-    check_is_fitted(model)
-    check_scalar(n_samples, "n_samples", Integral, min_val=1)
-    check_scalar(max_length, "max_length", Integral, min_val=1)
-    if random_state is None:
-        return np.random.default_rng()
-    return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))

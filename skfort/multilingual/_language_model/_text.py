@@ -1,7 +1,7 @@
 """Text as UTF-8 bytes: one alphabet of 256 symbols for every language.
 
-A model that shares its probability among the bytes that UTF-8 allows next gives every
-Unicode character some, and wastes none on sequences that are not text.
+A model chooses only among the bytes that UTF-8 allows next. So every Unicode character
+has some probability, and none is wasted on byte sequences that are not text.
 """
 
 from collections.abc import Sequence
@@ -57,21 +57,21 @@ def check_texts(X: Any, compose: bool = True) -> list[str]:
     return compose_accents(texts) if compose else texts
 
 
-class Encoded(NamedTuple):
+class Utf8Texts(NamedTuple):
     """Sentences as bytes, end to end. Each finishes with `END`."""
 
     data: np.ndarray
     offsets: np.ndarray
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> "Encoded":
+    def of(cls, texts: Sequence[str]) -> "Utf8Texts":
         """Encode texts."""
         end = bytes([END])
         rows = [text.encode() + end for text in texts]
         return cls(np.frombuffer(b"".join(rows), np.uint8), offsets_of(rows))
 
     def sum_by_character(self, values: np.ndarray) -> np.ndarray:
-        """Add up one value a byte to one a character. `END` counts as a character."""
+        """Sum the values of each character's bytes. `END` counts as a character."""
         return np.add.reduceat(values, np.flatnonzero(ALLOWED[0, self.data]))
 
 
@@ -86,14 +86,14 @@ def states_between(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 
 
 def uniform_log_probabilities(texts: Sequence[str]) -> np.ndarray:
-    """Return each character's log-probability if all allowed bytes are alike."""
-    encoded = Encoded.of(texts)
+    """Return each character's log-probability if allowed bytes are equally likely."""
+    encoded = Utf8Texts.of(texts)
     states = states_between(np.roll(encoded.data, 1), encoded.data)
     return encoded.sum_by_character(-np.log(ALLOWED.sum(axis=1))[states])
 
 
 def draw_uniform(random: np.random.Generator) -> str:
-    """Draw a character with those probabilities. The empty string is the end."""
+    """Draw a character by uniform choices of bytes. The empty string is the end."""
     drawn, state = bytearray(), 0
     while state or not drawn:
         drawn.append(random.choice(np.flatnonzero(ALLOWED[state])))

@@ -2,5 +2,3 @@
 
 from skfort.multilingual._meta._answerer import MetaLearningAnswerer
 from skfort.multilingual._meta._tagger import MetaLearningTagger
-
-__all__ = ["MetaLearningAnswerer", "MetaLearningTagger"]

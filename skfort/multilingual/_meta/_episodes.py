@@ -4,32 +4,23 @@ The languages lie along the first axis of every tensor, padded with tokens of we
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from skfort.corpus import SparseRows, select_rows
-from skfort.multilingual._meta._samples import Samples
+from skfort.multilingual._meta._samples import TokenSamples
 from skfort.multilingual._meta._sparse import SparseMatrix
+from skfort.neural.tensors import Tensors
 
 _QUERY_SAMPLES = 8
-_FEWEST_STEPS = 10  # In an epoch.
+_MIN_STEPS_PER_EPOCH = 10
 
 
 @dataclass
-class _Tensors:
-    def to(self, device: Any) -> Self:
-        """Return a copy on `device`."""
-        parts = {field.name: getattr(self, field.name) for field in fields(self)}
-        moved = {name: p.to(device) for name, p in parts.items() if p is not None}
-        return replace(self, **moved)
-
-
-@dataclass
-class Tokens(_Tensors):
+class EpisodeTokens(Tensors):
     """A support set or a query set for each language."""
 
     dense: Tensor  # (n_groups, n_tokens, n_dense)
@@ -42,13 +33,13 @@ class Tokens(_Tensors):
 
 
 @dataclass
-class Episode(_Tensors):
+class Episode(Tensors):
     """One step of training, or the support set of one adaptation."""
 
-    members: Tensor  # (n_groups,)
+    members: Tensor  # (n_groups,): the languages that take part
     columns: Tensor  # (n_groups, n_columns): the sparse features that each one has
-    support: Tokens | None
-    query: Tokens | None
+    support: EpisodeTokens | None
+    query: EpisodeTokens | None
     dense_kept: Tensor | None = None  # (n_groups, n_dense), for dropout
     sparse_kept: Tensor | None = None  # (n_groups, n_columns)
 
@@ -57,23 +48,23 @@ class Episode(_Tensors):
 
 
 def build_episode(
-    samples: Samples,
+    samples: TokenSamples,
     members: np.ndarray,
     supports: Sequence[np.ndarray],
     queries: Sequence[np.ndarray] = (),
 ) -> Episode:
     """Gather the samples that each of the `members` adapts on, and is tested on."""
-    layouts = [_lay_out(samples.offsets, chosen) for chosen in (supports, queries)]
-    blocks = [samples.sparse(tokens.ravel()) for tokens, _ in layouts]
+    padded = [_pad_tokens(samples.offsets, chosen) for chosen in (supports, queries)]
+    blocks = [samples.sparse(tokens.ravel()) for tokens, _ in padded]
     columns, blocks = _own_columns(blocks, len(members))
     support, query = (
-        _gather(samples, *layout, block) if layout[0].size else None
-        for layout, block in zip(layouts, blocks, strict=True)
+        _gather(samples, *indices, block) if indices[0].size else None
+        for indices, block in zip(padded, blocks, strict=True)
     )
     return Episode(torch.tensor(members), torch.from_numpy(columns), support, query)
 
 
-def _lay_out(
+def _pad_tokens(
     offsets: np.ndarray, chosen: Sequence[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each group's tokens, and their samples' numbers, or -1 for padding."""
@@ -112,13 +103,13 @@ def _own_columns(
 
 
 def _gather(
-    samples: Samples, tokens: np.ndarray, numbers: np.ndarray, sparse: SparseRows
-) -> Tokens:
+    samples: TokenSamples, tokens: np.ndarray, numbers: np.ndarray, sparse: SparseRows
+) -> EpisodeTokens:
     weights = samples.weights[tokens] * (numbers >= 0)
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), np.finfo(float).tiny)
     targets = torch.from_numpy(samples.targets[tokens]).mT.contiguous()
     weighted, counts = torch.from_numpy(weights).float(), targets.sum(1)
-    return Tokens(
+    return EpisodeTokens(
         torch.from_numpy(samples.dense(tokens)),
         SparseMatrix.from_rows(sparse),
         targets,
@@ -131,19 +122,19 @@ def _gather(
 
 @dataclass
 class Episodes:
-    """Endless draws of episodes. An epoch reads about as much as the corpus holds.
+    """Random episodes. An epoch reads about as many samples as the corpus holds.
 
-    A language's support and query never share a sample, nor a paragraph unless there
-    is no other. Both are measured in samples of the corpus's mean length, so that
-    little is padded.
+    A language's support and query sets never share a sample. They share a paragraph
+    only if there is no other. Their sizes are counted in samples of the corpus's mean
+    length, so that little is padded.
 
-    The starting point soon knows the training languages, which would leave the inner
-    loop nothing to do. So a language that is to be adapted to comes in disguise: the
-    starting point is denied a share `disguise` of its dense features, and the sparse
+    The initial weights soon fit the training languages, which would leave the inner
+    loop nothing to learn. So an episode that adapts disguises each language. It hides
+    from the initial weights a share `disguise` of the dense features, and the sparse
     features that no other language has.
     """
 
-    samples: Samples
+    samples: TokenSamples
     groups: list[np.ndarray]
     shots: Sequence[int]
     batch_groups: int
@@ -162,8 +153,8 @@ class Episodes:
         self.is_shared = torch.from_numpy(n_owners >= min(2, len(self.groups)))
 
     def __len__(self) -> int:
-        a_step = self.batch_groups * (_QUERY_SAMPLES + float(np.mean(self.shots)))
-        return max(_FEWEST_STEPS, round(sum(map(len, self.groups)) / a_step))
+        per_step = self.batch_groups * (_QUERY_SAMPLES + float(np.mean(self.shots)))
+        return max(_MIN_STEPS_PER_EPOCH, round(sum(map(len, self.groups)) / per_step))
 
     def __iter__(self) -> Iterator[tuple[Episode, Tensor]]:
         for shots in self.random.permutation(np.resize(self.shots, len(self))):
@@ -181,28 +172,31 @@ class Episodes:
             size = min(len(own), 8 * (shots + n_query))  # Enough even if all are short.
             drawn = self.random.choice(own, size, replace=False)
             supports.append(self._first(drawn[: size // 2], shots))
-            queries.append(self._first(self._apart(drawn, supports[-1]), n_query))
+            queries.append(
+                self._first(self._on_other_texts(drawn, supports[-1]), n_query)
+            )
         episode = build_episode(self.samples, members, supports, queries)
         assert episode.query is not None
         shape = (len(members), episode.query.dense.shape[2])
         disguise = self.disguise if shots else 0.0
-        episode.dense_kept = self._kept(shape, max(self.dropout, disguise))
-        episode.sparse_kept = self._kept(episode.columns.shape, self.dropout)
+        episode.dense_kept = self._dropout_mask(shape, max(self.dropout, disguise))
+        episode.sparse_kept = self._dropout_mask(episode.columns.shape, self.dropout)
         if disguise:
             episode.sparse_kept *= self.is_shared[episode.columns]
         return episode
 
-    def _apart(self, drawn: np.ndarray, support: np.ndarray) -> np.ndarray:
+    def _on_other_texts(self, drawn: np.ndarray, support: np.ndarray) -> np.ndarray:
         """Return the samples after `support` that are not on one of its texts."""
         texts = self.samples.rows[self.samples.offsets[drawn]]
         is_apart = ~np.isin(texts, texts[: len(support)])
         return drawn[is_apart] if is_apart.any() else drawn[len(support) :]
 
     def _first(self, drawn: np.ndarray, count: int) -> np.ndarray:
+        """Return the first samples, up to the length of `count` average ones."""
         ends = self.lengths[drawn].cumsum()
         fitting = np.searchsorted(ends, count * self.mean_length, side="right")
         return drawn[: max(int(fitting), min(count, 1))]
 
-    def _kept(self, shape: Sequence[int], dropout: float) -> Tensor:
+    def _dropout_mask(self, shape: Sequence[int], dropout: float) -> Tensor:
         kept = self.random.random(shape, np.float32) >= dropout
         return torch.from_numpy(kept / np.float32(1 - dropout))

@@ -22,18 +22,19 @@ from torch import Tensor, nn
 from torch.autograd import grad
 
 
-class Game(nn.Module):
+class AdversarialGame(nn.Module):
     """The adversary, and the directions in which both players move.
 
     Parameters
     ----------
     n_groups : int
+        The number of languages or domains.
     criterion : str
         Any but "minimax" and "neyman-pearson" leaves the weights equal.
     max_loss : float or None
-        r. None means the mean of the losses.
+        The bound r. None means the mean of the losses.
     coupling : float
-        η. 0 is descent-ascent.
+        The step length η. With 0, the update is descent-ascent.
     """
 
     def __init__(
@@ -41,8 +42,8 @@ class Game(nn.Module):
     ) -> None:
         super().__init__()
         self.criterion, self.max_loss = criterion, max_loss
-        self.is_played = criterion in ("minimax", "neyman-pearson")
-        self.coupling = coupling if self.is_played else 0.0
+        self.has_adversary = criterion in ("minimax", "neyman-pearson")
+        self.coupling = coupling if self.has_adversary else 0.0
         start = math.log(math.expm1(1 / n_groups))  # The multipliers sum to 1.
         self.adversary = nn.Parameter(torch.full((n_groups,), start))
 
@@ -67,7 +68,7 @@ class Game(nn.Module):
     ) -> Tensor:
         """Return R, with g_θ as its gradient in `parameters` and -g_a as that in a."""
         risk = self.risk(losses, members)
-        if not self.is_played:
+        if not self.has_adversary:
             return risk
         players = [*parameters, self.adversary]
         coupled = self.coupling > 0
@@ -76,15 +77,17 @@ class Game(nn.Module):
         )
         if coupled:
             half = self.coupling / 2
-            learners = risk + half * ascent.square().sum()
-            adversarys = risk - half * sum(g.square().sum() for g in descent)
-            (ascent,) = grad(adversarys, self.adversary, retain_graph=True)
-            descent = list(grad(learners, parameters, materialize_grads=True))
+            learner_loss = risk + half * ascent.square().sum()
+            adversary_gain = risk - half * sum(g.square().sum() for g in descent)
+            (ascent,) = grad(adversary_gain, self.adversary, retain_graph=True)
+            descent = list(grad(learner_loss, parameters, materialize_grads=True))
         moves = zip(players, [*descent, -ascent], strict=True)
-        return with_value(risk, sum((player * move).sum() for player, move in moves))
+        return with_gradient_of(
+            risk, sum((player * move).sum() for player, move in moves)
+        )
 
 
-def with_value(value: Tensor, slope: Tensor | float) -> Tensor:
-    """Return what equals `value` and has the gradient of `slope`."""
-    slope = torch.as_tensor(slope)
-    return value.detach() + (slope - slope.detach())
+def with_gradient_of(value: Tensor, surrogate: Tensor | float) -> Tensor:
+    """Return a tensor that equals `value`, but has the gradient of `surrogate`."""
+    surrogate = torch.as_tensor(surrogate)
+    return value.detach() + (surrogate - surrogate.detach())

@@ -6,7 +6,7 @@ weights of these blocks. The hidden layer is learnt only in the outer loop, wher
 comes to hold the features along which languages differ.
 
 Every language of an episode has its own copy of the weights, along a first axis, so
-one pass of `torch.func.grad` over the sum of their losses steps all of them at once.
+one pass of `torch.func.grad` over the sum of their losses steps all of them at smoothing.
 """
 
 from collections.abc import Callable
@@ -19,22 +19,22 @@ import torch
 from skorch.callbacks import Callback
 from torch import Tensor, nn
 
-from skfort.multilingual._meta._episodes import Episode, Tokens
-from skfort.multilingual._meta._game import Game, with_value
+from skfort.multilingual._meta._episodes import Episode, EpisodeTokens
+from skfort.multilingual._meta._game import AdversarialGame, with_gradient_of
 from skfort.multilingual._meta._sparse import SparseMatrix
 
-Weights = dict[str, Tensor]
+Parameters = dict[str, Tensor]
 
-# Each block's share of the inner rate, before anything is learnt.
+# The initial factor on the inner learning rate for each block of features.
 BLOCKS = {"dense": 1.0, "hidden": 1.0, "sparse": 0.15, "bias": 0.25}
 _MOMENTUM = 0.9
-_MANY_LABELS = 1000  # Below about this, steps shrink with the root of their number.
+_MANY_LABELS = 1000  # With fewer labels, steps shrink as the root of their number.
 _POWER_STEPS = 3
 _LEAST_VARIANCE = 0.1
 _TINY = 1e-6
 
 
-def tag_losses(scores: Tensor, tokens: Tokens) -> Tensor:
+def tag_losses(scores: Tensor, tokens: EpisodeTokens) -> Tensor:
     """Return each group's mean negative log-probability of an allowed tag."""
     logs = scores.log_softmax(1)
     if tokens.ruled_out is not None:
@@ -43,7 +43,7 @@ def tag_losses(scores: Tensor, tokens: Tokens) -> Tensor:
     return -(logs * tokens.shares).sum((1, 2))
 
 
-def span_losses(scores: Tensor, tokens: Tokens) -> Tensor:
+def span_losses(scores: Tensor, tokens: EpisodeTokens) -> Tensor:
     """Return each group's mean negative log-probability of a true start or end."""
     index = tokens.samples[:, None].expand_as(scores)
     blank = scores.new_zeros(*scores.shape[:2], int(tokens.samples.max()) + 1)
@@ -60,15 +60,15 @@ LOSSES = {"tags": tag_losses, "span": span_losses}
 
 @dataclass(frozen=True)
 class InnerLoop:
-    """How a model adapts."""
+    """The number of gradient steps that adapt a model, and their learning rate."""
 
     steps: int
     rate: float
     second_order: bool = False
 
 
-class Learner(nn.Module):
-    """Initial weights and inner rates, beside the adversary that they play against.
+class MetaModule(nn.Module):
+    """The initial weights and inner learning rates, and the adversary's weights.
 
     Parameters
     ----------
@@ -77,8 +77,11 @@ class Learner(nn.Module):
     sizes : tuple of int
         The numbers of hidden units, sparse features and outputs.
     head : {"tags", "span"}
+        Whether the outputs are tags, or the start and the end of an answer.
     inner : InnerLoop
-    game : Game
+        How each episode adapts.
+    game : AdversarialGame
+        Combines the languages' losses into one objective.
     """
 
     mean: Tensor
@@ -90,13 +93,13 @@ class Learner(nn.Module):
         sizes: tuple[int, int, int],
         head: str,
         inner: InnerLoop,
-        game: Game,
+        game: AdversarialGame,
     ) -> None:
         super().__init__()
         (n_hidden, n_sparse, n_outputs), n_dense = sizes, moments.shape[1]
         self.register_buffer("mean", torch.tensor(moments[0]), persistent=False)
         self.register_buffer("scale", torch.tensor(moments[1]), persistent=False)
-        self.losses: Callable[[Tensor, Tokens], Tensor] = LOSSES[head]
+        self.losses: Callable[[Tensor, EpisodeTokens], Tensor] = LOSSES[head]
         self.inner, self.game = inner, game
         start = {
             "layer": torch.randn(n_hidden, n_dense) / max(1, n_dense) ** 0.5,
@@ -109,7 +112,7 @@ class Learner(nn.Module):
         }
         self.theta = nn.ParameterDict({k: v for k, v in start.items() if v.numel()})
 
-    def copies(self, episode: Episode) -> Weights:
+    def copies(self, episode: Episode) -> Parameters:
         """Return each language's copy of the weights that it needs."""
         return {
             name: nn.functional.embedding(episode.columns, weights)
@@ -119,8 +122,8 @@ class Learner(nn.Module):
         }
 
     def _read(
-        self, weights: Weights, dense: Tensor, sparse: SparseMatrix
-    ) -> tuple[Weights, Tensor]:
+        self, weights: Parameters, dense: Tensor, sparse: SparseMatrix
+    ) -> tuple[Parameters, Tensor]:
         """Return the dense blocks of features, and the scores before adapting."""
         features = {}
         if "dense" in weights:
@@ -138,26 +141,28 @@ class Learner(nn.Module):
         weights = {name: weights[None] for name, weights in self.theta.items()}
         return self._read(weights, dense[None], sparse)[1][0].T
 
-    def changes(self, weights: Weights, support: Tokens, inner: InnerLoop) -> Weights:
+    def changes(
+        self, weights: Parameters, support: EpisodeTokens, inner: InnerLoop
+    ) -> Parameters:
         """Return what the inner loop adds to each language's weights."""
         features, start = self._read(weights, support.dense, support.sparse)
-        # What all the words of a language share would limit the rate, so it is taken
-        # out, and given to the bias at the end.
+        # A large mean would limit the learning rate, so the features are centred. The
+        # bias makes up for that at the end.
         means = {name: support.weights[:, None] @ f for name, f in features.items()}
         centred = {name: f - means[name] for name, f in features.items()}
         rates = self._rates(weights, centred, support, inner.rate)
         changes = {name: torch.zeros_like(weights[name]) for name in rates}
         velocity = dict(changes)
 
-        def loss(changes: Weights) -> Tensor:
+        def loss(changes: Parameters) -> Tensor:
             scores = start + _scores(changes, centred, support.sparse)
             return self.losses(scores, support).sum()
 
         for _ in range(inner.steps):
             with nullcontext() if inner.second_order else torch.no_grad():
-                slopes = torch.func.grad(loss)(changes)
-            for name, slope in slopes.items():
-                velocity[name] = slope.add(velocity[name], alpha=_MOMENTUM)
+                gradients = torch.func.grad(loss)(changes)
+            for name, gradient in gradients.items():
+                velocity[name] = gradient.add(velocity[name], alpha=_MOMENTUM)
                 changes[name] = changes[name].addcmul(-rates[name], velocity[name])
         for name, mean in means.items():
             changes["bias"] = changes["bias"] - changes[name] @ mean.mT
@@ -165,27 +170,27 @@ class Learner(nn.Module):
 
     def _rates(
         self,
-        weights: Weights,
-        centred: Weights,
-        support: Tokens,
+        weights: Parameters,
+        centred: Parameters,
+        support: EpisodeTokens,
         rate: float,
-    ) -> Weights:
-        """Return each block's rate over its curvature, so one rate suits any scale."""
+    ) -> Parameters:
+        """Divide each block's learning rate by its curvature, to suit any scale."""
         labelled = support.weights * support.targets.any(1)
         n_labels = labelled.sum(1) ** 2 / labelled.square().sum(1).clamp(_TINY**2)
         n_labels = n_labels[:, None, None].clamp(1)
-        doubt = (1 + _MANY_LABELS / n_labels).sqrt()
-        divisors = {"bias": doubt}
+        damping = (1 + _MANY_LABELS / n_labels).sqrt()
+        divisors = {"bias": damping}
         for name, block in centred.items():
-            # Nearly equal tokens must not be taken for a reason to leap.
+            # Without a floor, nearly equal tokens would cause huge steps.
             variance = _top_variance(block, support.weights) + _LEAST_VARIANCE
-            divisors[name] = doubt * variance
+            divisors[name] = damping * variance
         if "sparse" in weights:
             bounds = support.sparse.curvatures(support.weights.reshape(-1, 1))
             bounds = bounds.view(len(n_labels), -1, 1)
-            # Each feature has its own doubt: as if seen once more, with no error.
-            once = bounds.sum(1, keepdim=True).sqrt() / n_labels
-            divisors["sparse"] = bounds + once + _TINY
+            # Smooth each feature's curvature, as if it were seen smoothing more.
+            smoothing = bounds.sum(1, keepdim=True).sqrt() / n_labels
+            divisors["sparse"] = bounds + smoothing + _TINY
         rates = (rate * weights["log_rates"].exp()[..., None]).split(1, dim=1)
         return {
             name: share * own / divisors[name]
@@ -193,7 +198,7 @@ class Learner(nn.Module):
             if name in divisors
         }
 
-    def forward(self, episode: Episode) -> tuple[Tensor, Weights]:
+    def forward(self, episode: Episode) -> tuple[Tensor, Parameters]:
         """Return each language's query loss after adapting, and its initial weights."""
         copies = self.copies(episode)
         weights, query = _dropped(copies, episode), episode.query
@@ -204,7 +209,9 @@ class Learner(nn.Module):
             scores = scores + _scores(changes, features, query.sparse)
         return self.losses(scores, query), copies
 
-    def loss(self, outputs: tuple[Tensor, Weights], episode: Episode, _: Any) -> Tensor:
+    def loss(
+        self, outputs: tuple[Tensor, Parameters], episode: Episode, _: Any
+    ) -> Tensor:
         """Return the risk, with the gradients that the game asks for."""
         losses, copies = outputs
         if self.game.coupling:
@@ -221,7 +228,7 @@ class RecordAdversary(Callback):
         net.history.record("adversary_weights", (weights / weights.sum()).tolist())
 
 
-def _scores(weights: Weights, features: Weights, sparse: SparseMatrix) -> Tensor:
+def _scores(weights: Parameters, features: Parameters, sparse: SparseMatrix) -> Tensor:
     """Return scores of shape (n_groups, n_outputs, n_tokens)."""
     scores = weights["bias"]
     for name, block in features.items():
@@ -242,8 +249,8 @@ def _top_variance(centred: Tensor, weights: Tensor) -> Tensor:
     return direction.norm(dim=2, keepdim=True)
 
 
-def _dropped(weights: Weights, episode: Episode) -> Weights:
-    """Blind each language's initial weights to some features, as a new one would."""
+def _dropped(weights: Parameters, episode: Episode) -> Parameters:
+    """Apply dropout to the initial weights, so that each language looks new."""
     if episode.dense_kept is None or episode.sparse_kept is None:
         return weights
     kept = dict.fromkeys(("dense", "layer"), episode.dense_kept[:, None])
@@ -257,6 +264,6 @@ def _linearised(losses: Tensor, copies: list[Tensor]) -> Tensor:
     One backward pass gives every language's gradient, since each has its own copies.
     The game's Hessian-vector products then need not go through the inner loop again.
     """
-    slopes = torch.autograd.grad(losses.sum(), copies, materialize_grads=True)
-    pairs = zip(copies, slopes, strict=True)
-    return with_value(losses, sum((c * s).flatten(1).sum(1) for c, s in pairs))
+    gradients = torch.autograd.grad(losses.sum(), copies, materialize_grads=True)
+    pairs = zip(copies, gradients, strict=True)
+    return with_gradient_of(losses, sum((c * s).flatten(1).sum(1) for c, s in pairs))

@@ -12,12 +12,12 @@ from scipy.special import softmax
 from skfort._utils import as_pandas, require
 from skfort.corpus import TokenMatrix, factorize, fold_case, select_rows
 from skfort.metrics import true_answers
-from skfort.multilingual._meta._samples import Samples
+from skfort.multilingual._meta._samples import TokenSamples
 
 _NEIGHBOURS = (-2, -1, 0, 1, 2)
 _SIDES = (4, 10, 25)  # Words to the left, and to the right, that are averaged.
 _WINDOWS = (9, 21, 41)
-_SHARPNESS = 10.0  # Of a softmax over cosines.
+_SHARPNESS = 10.0  # The inverse temperature of a softmax over cosines.
 N_MATCHES = 5 * len(_NEIGHBOURS) + 3 * 2 * len(_SIDES) + len(_WINDOWS)
 
 
@@ -49,18 +49,20 @@ class Questions:
     Attributes
     ----------
     texts : list of str
+        The distinct questions and paragraphs.
     words : list of lists of str
+        The words of each text.
     starts : list of ndarray
         Where each word starts in its text.
-    asked, read : ndarray of shape (n_questions,)
+    question_ids, context_ids : ndarray of shape (n_questions,)
         The index of each question's own text, and that of its paragraph.
     """
 
     texts: list[str]
     words: list[list[str]]
     starts: list[np.ndarray]
-    asked: np.ndarray
-    read: np.ndarray
+    question_ids: np.ndarray
+    context_ids: np.ndarray
 
     @classmethod
     def split(cls, table: pd.DataFrame) -> Self:
@@ -75,25 +77,27 @@ class Questions:
             starts.append(np.array([start for _, start in kept], np.int64))
         return cls(texts, words, starts, codes[: len(table)], codes[len(table) :])
 
-    def samples(self, matrix: TokenMatrix) -> Samples:
+    def samples(self, matrix: TokenMatrix) -> TokenSamples:
         """Return each question's paragraph, given the features of `words`."""
-        rows, offsets = select_rows(matrix.offsets, self.read)
+        rows, offsets = select_rows(matrix.offsets, self.context_ids)
         extra = np.zeros((len(rows), N_MATCHES), np.float32)
-        for index, pair in enumerate(zip(self.read, self.asked, strict=True)):
-            read, asked = (self.words[text] for text in pair)
+        for index, pair in enumerate(
+            zip(self.context_ids, self.question_ids, strict=True)
+        ):
+            context_words, question_words = (self.words[text] for text in pair)
             vectors = [matrix.dense[slice(*matrix.offsets[t : t + 2])] for t in pair]
-            if read and asked:
+            if context_words and question_words:
                 extra[slice(*offsets[index : index + 2])] = _matches(
-                    read, asked, *vectors
+                    context_words, question_words, *vectors
                 )
-        return Samples.untaught(matrix, offsets, rows, extra)
+        return TokenSamples.unlabelled(matrix, offsets, rows, extra)
 
-    def teach(self, samples: Samples, y: Any) -> Samples:
+    def with_answers(self, samples: TokenSamples, y: Any) -> TokenSamples:
         """Mark the first and the last word of each question's first answer."""
         answers = list(true_answers(y))
-        if len(answers) != len(self.read):
+        if len(answers) != len(self.context_ids):
             raise ValueError(
-                f"X has {len(self.read)} questions, but y has {len(answers)} answers."
+                f"X has {len(self.context_ids)} questions, but y has {len(answers)} answers."
             )
         targets = np.zeros((len(samples.rows), 2), bool)
         for index, own in enumerate(answers):
@@ -104,11 +108,16 @@ class Questions:
         return replace(samples, targets=targets, weights=weights)
 
     def _ends(self, index: int, answer: str, start: int | None) -> np.ndarray:
-        text, starts = self.texts[self.read[index]], self.starts[self.read[index]]
+        text, starts = (
+            self.texts[self.context_ids[index]],
+            self.starts[self.context_ids[index]],
+        )
         word = answer.strip()
         if start is None:
-            # "art" is rather the word than a part of "start" or "artist".
-            stops = set(starts + [len(own) for own in self.words[self.read[index]]])
+            # Prefer the whole word "art" to a part of "start" or "artist".
+            stops = set(
+                starts + [len(own) for own in self.words[self.context_ids[index]]]
+            )
             fitting = (at for at in starts.tolist() if at + len(word) in stops)
             whole = (at for at in fitting if text.startswith(word, at))
             found = next(whole, text.find(word))
@@ -122,11 +131,11 @@ class Questions:
             )
         return np.searchsorted(starts, [found, found + len(word) - 1], "right") - 1
 
-    def quote(self, index: int, scores: np.ndarray, max_words: int) -> str:
+    def best_answer(self, index: int, scores: np.ndarray, max_words: int) -> str:
         """Return the span of a question's paragraph with the best start and end."""
         if not len(scores):
             return ""
-        text, width = self.read[index], min(max_words, len(scores))
+        text, width = self.context_ids[index], min(max_words, len(scores))
         ends = np.pad(scores[:, 1], (0, width - 1), constant_values=-np.inf)
         totals = scores[:, :1] + np.lib.stride_tricks.sliding_window_view(ends, width)
         first, more = divmod(int(totals.argmax()), width)
@@ -135,33 +144,42 @@ class Questions:
 
 
 def _matches(
-    read: list[str], asked: list[str], paragraph: np.ndarray, question: np.ndarray
+    context_words: list[str],
+    question_words: list[str],
+    paragraph: np.ndarray,
+    question: np.ndarray,
 ) -> np.ndarray:
-    """Describe how each word of a paragraph, and those around it, echo the question.
+    """Describe how each word of a paragraph, and those around it, match the question.
 
     An answer tends to lie among the question's words, and not to be one of them.
     """
-    codes, _ = factorize([fold_case(word) for word in (*read, *asked)])
-    same = (codes[: len(read), None] == codes[len(read) :]).astype(np.float32)
+    codes, _ = factorize(
+        [fold_case(word) for word in (*context_words, *question_words)]
+    )
+    same = (codes[: len(context_words), None] == codes[len(context_words) :]).astype(
+        np.float32
+    )
     cosines = _cosines(paragraph, question) if paragraph.size else same
     best = cosines.max(axis=0)
-    echoes = np.column_stack(
+    matches = np.column_stack(
         [
             (same / same.sum(axis=0).clip(1)).max(axis=1),
             cosines.max(axis=1),
             softmax(_SHARPNESS * cosines, axis=0) @ best,
         ]
     )
-    # What the paragraph does not echo is mostly "who" or "how many".
+    # What the paragraph does not match is mostly "who" or "how many".
     kinds = [cosines @ softmax(-_SHARPNESS * best), cosines.mean(axis=1)]
-    own, places = np.column_stack([echoes, *kinds]), np.arange(len(read))
+    own, places = np.column_stack([matches, *kinds]), np.arange(len(context_words))
     padded = np.pad(own, [(max(_NEIGHBOURS),) * 2, (0, 0)])
     parts = [padded[places + max(_NEIGHBOURS) + shift] for shift in _NEIGHBOURS]
-    sums = np.vstack([np.zeros(3), echoes.cumsum(axis=0)])
+    sums = np.vstack([np.zeros(3), matches.cumsum(axis=0)])
     for side in _SIDES:
         parts.append(sums[places] - sums[(places - side).clip(0)])
-        parts.append(sums[(places + 1 + side).clip(max=len(read))] - sums[places + 1])
-    for window in _WINDOWS:  # How much of the question is echoed nearby.
+        parts.append(
+            sums[(places + 1 + side).clip(max=len(context_words))] - sums[places + 1]
+        )
+    for window in _WINDOWS:  # How much of the question is matched nearby.
         parts.append((maximum_filter1d(cosines, window, 0) - best).mean(axis=1))
     return np.column_stack(parts)
 

@@ -9,10 +9,11 @@ import torch
 from torch import Tensor
 
 from skfort.corpus import SparseRows
+from skfort.neural.tensors import Tensors
 
 
 @dataclass
-class SparseMatrix:
+class SparseMatrix(Tensors):
     """Compressed sparse rows on a device.
 
     PyTorch's own sparse tensors do not pass through `torch.func`, and its embedding
@@ -30,11 +31,6 @@ class SparseMatrix:
         values = rows.values if len(rows.values) else np.ones(len(rows.columns), "f")
         arrays = (rows.starts[:-1], rows.columns.astype(np.int64), values)
         return cls(rows, *map(torch.from_numpy, arrays))
-
-    def to(self, device: Any) -> "SparseMatrix":
-        """Return a copy on `device`."""
-        tensors = (self.starts, self.columns, self.values)
-        return SparseMatrix(self.rows, *(tensor.to(device) for tensor in tensors))
 
     @cached_property
     def T(self) -> "SparseMatrix":
@@ -70,5 +66,9 @@ class _Product(torch.autograd.Function):
         _, context.matrix, context.transposed = inputs
 
     @staticmethod
-    def backward(context: Any, slope: Tensor) -> tuple[Tensor, None, None]:
-        return _Product.apply(slope, context.matrix, not context.transposed), None, None
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return (
+            _Product.apply(gradient, context.matrix, not context.transposed),
+            None,
+            None,
+        )

@@ -10,7 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from skfort.corpus import (
     Labels,
+    Sentences,
+    SideData,
+    TagLists,
     TokenMatrix,
+    Weights,
     as_sentences,
     check_weights,
     decode_tags,
@@ -22,21 +26,24 @@ from skfort.multilingual._decoding import (
     with_span_transitions,
 )
 from skfort.multilingual._meta._base import MetaLearner
-from skfort.multilingual._meta._samples import Samples
+from skfort.multilingual._meta._samples import TokenSamples
+from skfort.neural import inherit_parameter_docs
 from skfort.taggers import CRFModel, TaggerMixin, training_labels
 
-_TRANSITIONS = 0.5  # How much the counts of neighbouring span tags weigh.
-_NEW_TAG_BIAS = -2.0  # Relative to the lowest, for a tag that `fit` never saw.
+_TRANSITIONS = 0.5  # The strength of the penalty on rare pairs of span tags.
+_NEW_TAG_BIAS = -2.0  # A tag that `fit` never saw starts this far from the lowest.
 
 
+@inherit_parameter_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class MetaLearningTagger(TaggerMixin, MetaLearner):
     """Learn, from many languages, how to tag a new one after a few sentences.
 
-    Joint training finds the weights that suit the known languages as they stand.
-    Meta-learning (MAML) rehearses what will really happen: in each episode the tagger
-    adapts to a few sentences of a language, and is judged on others. It so learns a
-    starting point, a hidden layer and step sizes that make `adapt` go far.
+    Joint training finds weights that suit the known languages without any adapting.
+    Meta-learning (MAML) instead trains on episodes that imitate later use. In each, the
+    tagger adapts to a few sentences of a language, and is scored on others. From that
+    score it learns the initial weights, a hidden layer and the learning rates of
+    `adapt`.
 
     The mean over languages favours the big families. With the minimax or the
     Neyman-Pearson criterion, an adversary shifts weight to those that fare worst.
@@ -45,70 +52,22 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
     Parameters
     ----------
     features : transformer, default=None
-        Sparse, dense or both. None means `TokenFeatures`, unless X is features already.
-        Across languages, use `EncoderFeatures`.
-    criterion : {"bayes", "minimax", "neyman-pearson", "joint"}, default="bayes"
-        What is minimised: the mean of the languages' losses after adapting, the
-        largest, or the mean with none above `max_loss`. "joint" is the baseline: the
-        mean with no adapting in training, and the same `adapt` afterwards.
-    solver : {"descent-ascent", "symplectic"}, default="descent-ascent"
-        For minimax and Neyman-Pearson. In the symplectic update, the tagger and the
-        adversary each anticipate the other's move.
-    group_by : {"auto", "language", "domain"}, default="auto"
-        "auto" means languages if there are several, and else domains.
-    shots : int or list of int, default=(0, 5, 0, 15)
-        The numbers of sentences that episodes adapt to, in turn. 0 keeps the starting
-        point a good tagger in itself.
-    inner_steps : int, default=5
-        Gradient steps in an episode and in `adapt`.
-    inner_learning_rate : float, default=8.0
-        Their rate. It is relative to the curvature of the features, so that it suits
-        any scale, and is lowered for a small support set. This and `inner_steps`
-        may be changed after `fit`.
-    learn_rates : bool, default=True
-        Learn a factor on `inner_learning_rate` for each block of features.
-    second_order : bool, default=True
-        Differentiate through the inner steps. False takes their gradients as constants.
-    hidden_size : int, default=128
-        The width of a layer over the dense features, which `adapt` does not change.
-    dropout : float, default=0.3
-        The share of features that the starting point is denied in an episode.
-    disguise : float, default=0.8
-        The share of dense features that it is denied in an episode that adapts, so that
-        a training language seems new. Above 0, it is also denied the sparse features
-        that only that language has.
-    batch_groups : int, default=8
-        Languages in an episode.
-    max_loss : float, default=None
-        The Neyman-Pearson bound, in nats a token. None means the mean of an episode's
-        losses. Under a bound that cannot be met, the multipliers grow without end.
-    adversary_learning_rate : float, default=0.003
-        The adversary's learning rate.
-    coupling : float, default=0.1
-        The length of the step that the symplectic update anticipates.
-    max_epochs : int, default=None
-        An epoch draws about as many sentences as X has, in at least 10 episodes. None
-        means enough for 300 episodes, and at least 3.
-    learning_rate : float, default=0.003
-    l1, l2 : float, default=0.0
-    precision : {"auto", "float32", "bfloat16"}, default="auto"
-    device : str, default="cpu"
-    callbacks : list of skorch callbacks, default=None
-    random_state : int, RandomState or None, default=0
-    verbose : bool, default=None
-        None shows a progress bar on a terminal, once the fit proves long.
+        Makes sparse or dense token features, or both. None means `TokenFeatures`,
+        unless X is features already. Across languages, use `EncoderFeatures`.
 
     Attributes
     ----------
     classes_ : ndarray
+        The tags, sorted.
     groups_ : list
         The languages or domains of `fit`.
     adversary_weights_ : Series
         Each group's share of the risk at the end of training.
     adversary_history_ : DataFrame
-        The same after each epoch.
+        The same shares after each epoch.
     inner_rates_ : dict
-        The rate of each block: "dense", "hidden", "sparse" and "bias".
+        The learning rate of `adapt` for each block of features: "dense", "hidden",
+        "sparse" and "bias".
 
     See Also
     --------
@@ -136,19 +95,30 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
     _head = "tags"
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
+        self,
+        X: Sentences,
+        y: TagLists,
+        sample_weight: Weights | None = None,
+        target: SideData | None = None,
     ) -> Self:
-        """Learn, from the languages or domains of X, where to start on a new one.
+        """Learn initial weights that adapt quickly to a new language or domain.
 
         Parameters
         ----------
         X : sentences or TokenMatrix
-        y : one list of tags a sentence
-            A tag may be None (unknown) or a set (any of these).
-        sample_weight : one number, or one list of numbers, a sentence, default=None
+            Sentences that each have a ``language`` or a ``domain``.
+        y : list of lists of tags
+            One tag for each token. A tag may be None (unknown) or a set (any of these).
+        sample_weight : array-like, default=None
+            For each sentence, one weight or a list with a weight for each token.
             Only their ratios within a language matter, and whether they are 0.
         target : SideData, default=None
             Unlabelled sentences for `features`, such as `DistributionalFeatures`.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         random = self._begin_fit()
         matrix = self._fit_features(X, y, target)
@@ -160,7 +130,9 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
         self._tags = with_span_transitions(tags, counted, matrix.offsets, _TRANSITIONS)
         return self._meta_fit(matrix, samples, random)
 
-    def adapt(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def adapt(
+        self, X: Sentences, y: TagLists, sample_weight: Weights | None = None
+    ) -> Self:
         """Return a new tagger, adapted to a few sentences. This one is not changed.
 
         The sentences may bring new tags, and new sparse features if `features` has
@@ -169,10 +141,16 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
         Parameters
         ----------
         X : sentences or TokenMatrix
-            All of one language or domain, which they need not name.
-        y : one list of tags a sentence
-            A tag may be None (unknown) or a set (any of these).
-        sample_weight : one number, or one list of numbers, a sentence, default=None
+            Sentences of one language or domain, which they need not name.
+        y : list of lists of tags
+            One tag for each token. A tag may be None (unknown) or a set (any of these).
+        sample_weight : array-like, default=None
+            For each sentence, one weight or a list with a weight for each token.
+
+        Returns
+        -------
+        MetaLearningTagger
+            The adapted tagger.
         """
         adapted = self._copy_to_adapt()
         y = list(y) if isinstance(y, Iterator) else y
@@ -181,13 +159,15 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
         if y is not None:
             given = Labels.from_tags(y, matrix.offsets)
             if not (weights * given.tagged).any():
-                return adapted._descend(_samples(matrix))
+                return adapted._run_inner_loop(_samples(matrix))
         labels, classes, _ = training_labels(
             y, matrix.offsets, weights, self._tags.scheme, self.classes_
         )
         if len(classes) > len(self.classes_):
             adapted._add_classes(classes)
-        return adapted._descend(tagged_samples(matrix, labels, weights, adapted._tags))
+        return adapted._run_inner_loop(
+            tagged_samples(matrix, labels, weights, adapted._tags)
+        )
 
     def _add_classes(self, classes: np.ndarray) -> None:
         old = pd.Index(classes).get_indexer(pd.Index(self.classes_))
@@ -207,29 +187,52 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
         matrix = self._features(X)
         return matrix, self._token_scores(_samples(matrix))
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return one list of tags a sentence. Span tags form valid spans."""
+    def predict(self, X: Sentences) -> np.ndarray:
+        """Return the best tagging of each sentence. Span tags are always valid.
+
+        Parameters
+        ----------
+        X : sentences or TokenMatrix
+            The sentences to tag.
+
+        Returns
+        -------
+        ndarray of shape (n_sentences,)
+            One list of tags for each sentence.
+        """
         matrix, scores = self._scored(X)
         indices = best_tags(self._tags, scores, as_sentences(matrix))
         return decode_tags(self.classes_, indices, matrix.offsets)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return one matrix of tag probabilities a sentence, in `classes_` order."""
+    def predict_proba(self, X: Sentences) -> np.ndarray:
+        """Return each token's tag probabilities, summed over the valid taggings.
+
+        Parameters
+        ----------
+        X : sentences or TokenMatrix
+            The sentences to tag.
+
+        Returns
+        -------
+        ndarray of shape (n_sentences,)
+            For each sentence, a matrix of shape (n_tokens, n_classes). Its columns are
+            in the order of `classes_`.
+        """
         matrix, scores = self._scored(X)
-        chances = tag_probabilities(self._tags, scores, as_sentences(matrix))
-        return unflatten(chances, matrix.offsets)
+        probabilities = tag_probabilities(self._tags, scores, as_sentences(matrix))
+        return unflatten(probabilities, matrix.offsets)
 
 
-def _samples(matrix: TokenMatrix) -> Samples:
+def _samples(matrix: TokenMatrix) -> TokenSamples:
     no_extra = np.empty((matrix.n_tokens, 0), np.float32)
-    return Samples.untaught(
+    return TokenSamples.unlabelled(
         matrix, matrix.offsets, np.arange(matrix.n_tokens), no_extra
     )
 
 
 def tagged_samples(
     matrix: TokenMatrix, labels: Labels, weights: np.ndarray, tags: CRFModel
-) -> Samples:
+) -> TokenSamples:
     if tags.scheme and not labels.known.all():
         # Refuses what no tagging satisfies.
         tags.best_indices(TokenMatrix(matrix.sentences), labels)

@@ -2,16 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import entr
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import as_pandas, check_number, check_option
+from skfort._utils import (
+    BelowOne,
+    NonNegative,
+    as_pandas,
+    checked,
+)
 from skfort.corpus import (
+    Sentences,
+    SideData,
+    TagLists,
     TokenMatrix,
+    Weights,
     check_aligned,
     check_weights,
     is_table,
@@ -23,7 +34,6 @@ from skfort.corpus import (
 )
 from skfort.metrics import tagging_score
 from skfort.multilingual._decoding import (
-    GAIN,
     best_tags,
     scored_tags,
     tag_probabilities,
@@ -31,7 +41,8 @@ from skfort.multilingual._decoding import (
 )
 from skfort.multilingual._moments import MOMENT_ROWS, mean_and_scale
 from skfort.multilingual._zero_shot._grid import (
-    Grid,
+    SCORE_SCALE,
+    TaskLanguageGrid,
     find_pairs,
     table_matrix,
     tag_columns,
@@ -42,7 +53,7 @@ from skfort.taggers import FeaturesMixin, TaggerMixin
 USUAL_EPOCHS = 5
 
 
-class Cell(NamedTuple):
+class PairTokens(NamedTuple):
     """The part of X that has one task and one language."""
 
     task: int
@@ -56,28 +67,42 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
     """The base of taggers that give each task and language a linear head.
 
     A subclass defines `_fit_grid`, `_build_module` and `_heads`.
+
+    Parameters
+    ----------
+    dropout : float, default=0.5
+        The share of dense features that are hidden at each step.
+    transitions : float, default=0.5
+        How much decoding penalises pairs of span tags that were rare in training, as
+        where one name follows another. At 0, decoding only keeps spans valid.
+    max_epochs : int, default=None
+        The number of passes over the data. None means 5, or more on a small corpus.
+    learning_rate : float, default=0.003
+        Adam's learning rate. After a short warm-up it falls to 0 over the epochs.
+    precision : {"auto", "float32", "bfloat16"}, default="float32"
+        The number format of matrix products in training. "auto" means bfloat16 on a
+        CPU that has it natively.
     """
 
-    features: Any = None
-    dropout: float = 0.5
-    transitions: float = 0.5
-    learning_rate: float = 0.003
-    precision: str = "float32"
+    features: BaseEstimator | None = None
+    dropout: BelowOne = 0.5
+    transitions: NonNegative = 0.5
+    learning_rate: NonNegative = 0.003
+    precision: Literal["auto", "float32", "bfloat16"] = "float32"
 
-    def _fit_grid(self, grid: Grid, random: np.random.Generator) -> None:
+    def _fit_grid(self, grid: TaskLanguageGrid, random: np.random.Generator) -> None:
         raise NotImplementedError
 
     def _heads(self, task: int, language: Any, draw: bool) -> tuple[Any, Any]:
         """Return a stack of heads for the dense features, and the sparse weights."""
         raise NotImplementedError
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_number(self.dropout, "dropout", below=1)
-        check_number(self.transitions, "transitions")
-
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, target: Any = None
+        self,
+        X: Sentences,
+        y: TagLists | ArrayLike,
+        sample_weight: Weights | None = None,
+        target: SideData | None = None,
     ) -> Self:
         """Learn from every task and language in X.
 
@@ -86,26 +111,35 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
         X : sentences, TokenMatrix or DataFrame
             Each sentence has a ``task`` and a ``language``. Plain rows are a DataFrame
             with those two columns, and numbers in all the others.
-        y : one list of tags a sentence, or one label a row
-            A tag may be None (unknown) or a set (any of these).
-        sample_weight : one number, or one list of numbers, a sentence, default=None
+        y : list of lists of tags, or array-like of labels
+            One tag for each token, or one label for each plain row. A tag may be None
+            (unknown) or a set (any of these).
+        sample_weight : array-like, default=None
+            For each sentence, one weight or a list with a weight for each token.
             Only the ratios of the weights matter.
         target : SideData, default=None
             Unlabelled sentences for `features`, such as `DistributionalFeatures`.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         random = self._begin_fit()
         X = as_pandas(X)
         self._takes_rows = is_table(X)
         if self._takes_rows and self.features is not None:
             raise ValueError("X is rows of numbers, so set features=None.")
-        y = self._ragged(y)
+        y = self._tag_lists(y)
         X = table_matrix(X, None) if self._takes_rows else X
         matrix = self._fit_features(X, y, target)
         weights = check_weights(sample_weight, matrix.offsets)
-        grid = Grid.pose(matrix, check_aligned(y, matrix.offsets), weights)
-        return self._fit_posed(grid, random)
+        grid = TaskLanguageGrid.from_tags(
+            matrix, check_aligned(y, matrix.offsets), weights
+        )
+        return self._fit_checked(grid, random)
 
-    def _fit_posed(self, grid: Grid, random: np.random.Generator) -> Self:
+    def _fit_checked(self, grid: TaskLanguageGrid, random: np.random.Generator) -> Self:
         matrix = grid.matrix
         self._note_columns(matrix)
         self.tasks_, self.languages_ = grid.tasks, grid.languages
@@ -123,14 +157,14 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
         self._fit_grid(grid, random)
         return self
 
-    def _ragged(self, y: Any) -> Any:
+    def _tag_lists(self, y: Any) -> Any:
         if y is None:
             raise ValueError(
                 "This tagger requires y to be passed, but the target y is None."
             )
         return one_label_each(y) if self._takes_rows else y
 
-    def _table(self, sources: list[int]) -> tuple[Any, ...]:
+    def _head_arguments(self, sources: list[int]) -> tuple[Any, ...]:
         """Return the arguments of `Heads`."""
         columns = tag_columns(self._tag_sets)
         return self._moments, self._n_columns[0], columns, sources, self.dropout
@@ -154,7 +188,7 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
             X = table_matrix(X, self._names)  # type: ignore[arg-type]
         return self._features(X)
 
-    def _cells(self, matrix: TokenMatrix) -> Iterator[Cell]:
+    def _cells(self, matrix: TokenMatrix) -> Iterator[PairTokens]:
         pairs = find_pairs(matrix.sentences, (self.tasks_, self.languages_))
         for (task, language), members in pairs.items():
             rows, _ = select_rows(matrix.offsets, members)
@@ -162,9 +196,9 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
                 sentences = [matrix.sentences[i] for i in members.tolist()]
                 is_run = rows[-1] - rows[0] < len(rows)  # Then nothing is copied.
                 chosen = slice(rows[0], rows[-1] + 1) if is_run else rows
-                yield Cell(self.tasks_.index(task), language, sentences, chosen)
+                yield PairTokens(self.tasks_.index(task), language, sentences, chosen)
 
-    def _scores(self, matrix: TokenMatrix, cell: Cell, draw: bool) -> np.ndarray:
+    def _scores(self, matrix: TokenMatrix, cell: PairTokens, draw: bool) -> np.ndarray:
         """Return scores of shape (n_heads, n_tokens, n_tags)."""
         heads, sparse = self._heads(cell.task, cell.language, draw)
         mean, scale = self._moments
@@ -175,10 +209,10 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
         if len(sparse):
             rows = matrix.rows.take(np.r_[cell.rows])
             scores += rows.to_scipy() @ sparse
-        scores *= GAIN
+        scores *= SCORE_SCALE
         return scores
 
-    def _averaged(self, matrix: TokenMatrix, cell: Cell) -> np.ndarray:
+    def _mean_probabilities(self, matrix: TokenMatrix, cell: PairTokens) -> np.ndarray:
         tags, draws = self._tag_sets[cell.task], self._scores(matrix, cell, draw=True)
         total = sum(tag_probabilities(tags, one, cell.sentences) for one in draws)
         return np.asarray(total) / len(draws)
@@ -186,13 +220,15 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
     def _token_entropy(self, matrix: TokenMatrix) -> np.ndarray:
         entropy = np.zeros(matrix.n_tokens)
         for cell in self._cells(matrix):
-            entropy[cell.rows] = entr(self._averaged(matrix, cell)).sum(axis=1)
+            entropy[cell.rows] = entr(self._mean_probabilities(matrix, cell)).sum(
+                axis=1
+            )
         return entropy
 
-    def _pair_entropy(self, matrix: TokenMatrix, cell: Cell) -> float:
-        chances = self._averaged(matrix, cell)
-        scored = chances[:, scored_tags(self._tag_sets[cell.task])]
-        return float(entr(chances).sum() / max(scored.sum(), 1))
+    def _pair_entropy(self, matrix: TokenMatrix, cell: PairTokens) -> float:
+        probabilities = self._mean_probabilities(matrix, cell)
+        scored = probabilities[:, scored_tags(self._tag_sets[cell.task])]
+        return float(entr(probabilities).sum() / max(scored.sum(), 1))
 
     def _best(self, matrix: TokenMatrix) -> np.ndarray:
         flat = np.empty(matrix.n_tokens, object)
@@ -201,49 +237,75 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
             flat[cell.rows] = tags.classes[best_tags(tags, scores[0], cell.sentences)]
         return flat
 
-    def predict(self, X: Any, max_entropy: float | None = None) -> np.ndarray:
-        """Return one list of tags a sentence, for its own task, or one label a row.
+    @checked
+    def predict(
+        self, X: Sentences, max_entropy: NonNegative | None = None
+    ) -> np.ndarray:
+        """Tag each sample for its own task.
 
         Parameters
         ----------
         X : sentences, TokenMatrix or DataFrame
+            The samples, each with a ``task`` and a ``language``.
         max_entropy : float, default=None
             Abstain, with the tag None, on tokens whose entropy in nats is above this.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            One list of tags for each sentence, or one label for each plain row.
         """
         matrix = self._matrix(X)
         flat = self._best(matrix)
         if max_entropy is not None:
-            check_number(max_entropy, "max_entropy")
             flat[self._token_entropy(matrix) > max_entropy] = None
         if self._takes_rows:  # scikit-learn's metrics refuse numbers held as objects.
             kind = pd.api.types.infer_dtype(flat, skipna=False)
             return flat.astype({"integer": np.int64, "boolean": bool}.get(kind, object))
         return unflatten(flat.tolist(), matrix.offsets)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return one matrix of tag probabilities a sentence, in `classes_` order.
+    def predict_proba(self, X: Sentences) -> np.ndarray:
+        """Return each token's tag probabilities. The tags of other tasks get 0.
 
-        The tags of other tasks get 0. Plain rows give a single matrix.
+        Parameters
+        ----------
+        X : sentences, TokenMatrix or DataFrame
+            The samples, each with a ``task`` and a ``language``.
+
+        Returns
+        -------
+        ndarray
+            For each sentence, a matrix with its columns in the order of `classes_`.
+            Plain rows give a single matrix.
         """
         matrix = self._matrix(X)
         flat = np.zeros((matrix.n_tokens, len(self.classes_)))
         for cell in self._cells(matrix):
             own = pd.Index(self.classes_).get_indexer(self._tag_sets[cell.task].classes)
-            flat[np.ix_(np.r_[cell.rows], own)] = self._averaged(matrix, cell)
+            flat[np.ix_(np.r_[cell.rows], own)] = self._mean_probabilities(matrix, cell)
         return flat if self._takes_rows else unflatten(flat, matrix.offsets)
 
-    def predict_entropy(self, X: Any, by: str = "token") -> Any:
-        """Return the entropy of `predict_proba` in nats: the lower, the surer.
+    @checked
+    def predict_entropy(
+        self, X: Sentences, by: Literal["token", "sentence", "pair"] = "token"
+    ) -> np.ndarray | pd.DataFrame:
+        """Return the entropy of `predict_proba` in nats. Lower means more confident.
 
         Parameters
         ----------
         X : sentences, TokenMatrix or DataFrame
+            The samples, each with a ``task`` and a ``language``.
         by : {"token", "sentence", "pair"}, default="token"
-            One array a sentence, one mean a sentence, or a DataFrame of means with a
-            row for each task and a column for each language. Like F1, a pair's mean
-            for a span task is relative to the tokens that are expected inside spans.
+            Whether to give each token's entropy, or the mean of each sentence, or the
+            mean of each pair of a task and a language. In a span task, a pair's total
+            is divided by the number of tokens that are expected inside spans.
+
+        Returns
+        -------
+        ndarray or DataFrame
+            An array for each sentence, a number for each sentence, or a table with a
+            row for each task and a column for each language.
         """
-        check_option(by, "by", ("token", "sentence", "pair"))
         matrix = self._matrix(X)
         if by == "pair":
             means: dict[Any, dict[Any, float]] = {}
@@ -260,13 +322,33 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
         sums = np.diff(np.r_[0, entropy.cumsum()][matrix.offsets])
         return sums / np.diff(matrix.offsets).clip(1)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(
+        self,
+        X: Sentences,
+        y: TagLists | ArrayLike,
+        sample_weight: Weights | None = None,
+    ) -> float:
         """Return the mean over tasks of span F1, or of accuracy if there are no spans.
 
         `skfort.metrics.scores_by_pair` gives each task and language its own score.
+
+        Parameters
+        ----------
+        X : sentences, TokenMatrix or DataFrame
+            The samples, each with a ``task`` and a ``language``.
+        y : list of lists of tags, or array-like of labels
+            One tag for each token, or one label for each plain row. A tag may be None
+            (unknown) or a set (any of these).
+        sample_weight : array-like, default=None
+            For each sentence, one weight or a list with a weight for each token.
+
+        Returns
+        -------
+        float
+            The mean score, from 0 to 1.
         """
         matrix = self._matrix(X)
-        gold = object_array(check_aligned(self._ragged(y), matrix.offsets))
+        gold = object_array(check_aligned(self._tag_lists(y), matrix.offsets))
         predicted = unflatten(self._best(matrix).tolist(), matrix.offsets)
         weights = unflatten(
             check_weights(sample_weight, matrix.offsets), matrix.offsets

@@ -1,28 +1,32 @@
 """The simple ways to tag a language for a task that it has no labels for."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from skfort._utils import check_option
 from skfort.corpus import TokenMatrix, language_name
 from skfort.datasets import language_distances
 from skfort.multilingual._zero_shot._base import USUAL_EPOCHS, GridTagger
-from skfort.multilingual._zero_shot._grid import Grid, tag_columns
+from skfort.multilingual._zero_shot._grid import TaskLanguageGrid, tag_columns
+from skfort.neural import inherit_parameter_docs
 
 
+@inherit_parameter_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class SharedHeadClassifier(GridTagger):
     """Tag every language with one linear head a task, trained on all that have tags.
 
-    This is the baseline that a zero-shot method has to beat.
+    This is the baseline that a zero-shot method has to beat. It takes the same input
+    as `FactorizedZeroShotClassifier`, and needs the ``[neural]`` extra.
 
     Parameters
     ----------
-    features, dropout, transitions, max_epochs, learning_rate, l1, l2, precision, \
-device, callbacks, random_state, verbose
-        As for `FactorizedZeroShotClassifier`.
+    features : transformer, default=None
+        Makes token features, as for `CRFTagger`. Those of `EncoderFeatures` carry
+        over between languages.
 
     Examples
     --------
@@ -44,12 +48,12 @@ device, callbacks, random_state, verbose
     def _build_module(self) -> Any:
         from skfort.multilingual._zero_shot._modules import Heads
 
-        return Heads(*self._table(self._sources()))
+        return Heads(*self._head_arguments(self._sources()))
 
-    def _fit_grid(self, grid: Grid, random: np.random.Generator) -> None:
-        from skfort.multilingual._zero_shot._batches import Batches
+    def _fit_grid(self, grid: TaskLanguageGrid, random: np.random.Generator) -> None:
+        from skfort.multilingual._zero_shot._batches import ChunkBatches
 
-        batches = Batches(grid, random)
+        batches = ChunkBatches(grid, random)
         self._train(batches, random, usual_epochs=batches.epochs(USUAL_EPOCHS))
 
     def _heads(self, task: int, language: Any, draw: bool) -> tuple[Any, Any]:
@@ -69,8 +73,9 @@ class _OwnHeads(SharedHeadClassifier):
     def _sources(self) -> list[int]:
         return list(range(len(self.languages_)))
 
-    def _fit_grid(self, grid: Grid, random: np.random.Generator) -> None:
-        # Uncentred, a head takes its language's mean for a bias, which others lack.
+    def _fit_grid(self, grid: TaskLanguageGrid, random: np.random.Generator) -> None:
+        # Centre each language. Otherwise a head would use its language's mean features
+        # as a bias, and other languages have other means.
         matrix, (mean, scale) = grid.matrix, self._moments
         dense = matrix.dense.copy()
         shifts = np.zeros((len(grid.languages), len(mean)), np.float32)
@@ -83,17 +88,18 @@ class _OwnHeads(SharedHeadClassifier):
         heads[:, -1] -= np.einsum("ld,ldt->lt", shifts / scale, heads[:, :-1])
 
 
+@inherit_parameter_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class LargestSourceClassifier(_OwnHeads):
     """Tag every language with the head of the one that has the most tags for the task.
 
+    This baseline transfers from a single source language, as is often done with
+    English. It takes the same input as `FactorizedZeroShotClassifier`.
+
     Parameters
     ----------
     source : str, default=None
-        Use this language whatever its size, as where all were cut to the same.
-    features, dropout, transitions, max_epochs, learning_rate, l1, l2, precision, \
-device, callbacks, random_state, verbose
-        As for `FactorizedZeroShotClassifier`.
+        Use this language for every task. Set it if all languages have the same size.
 
     Attributes
     ----------
@@ -116,7 +122,7 @@ device, callbacks, random_state, verbose
     def _source(self, task: int, language: Any) -> int:
         return self.languages_.index(self.sources_[self.tasks_[task]])
 
-    def _fit_grid(self, grid: Grid, random: np.random.Generator) -> None:
+    def _fit_grid(self, grid: TaskLanguageGrid, random: np.random.Generator) -> None:
         self.sources_ = {}
         for index, (task, sizes) in enumerate(self.pair_sizes_.iterrows()):
             source = language_name(self.source) if self.source else sizes.idxmax()
@@ -131,18 +137,19 @@ device, callbacks, random_state, verbose
         super()._fit_grid(grid, random)
 
 
+@inherit_parameter_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class NearestSourceClassifier(_OwnHeads):
     """Tag a language with the head of the most similar one that has tags for the task.
 
+    This baseline trains a head for each language, and measures similarity by typology.
+    It takes the same input as `FactorizedZeroShotClassifier`.
+
     Parameters
     ----------
-    typology : DataFrame
-        Features of languages, as `skfort.datasets.fetch_uriel` returns them. It needs a
-        row for every language, in `fit` and in `predict`.
-    features, dropout, transitions, max_epochs, learning_rate, l1, l2, precision, \
-device, callbacks, random_state, verbose
-        As for `FactorizedZeroShotClassifier`.
+    typology : DataFrame, default=None
+        Features of languages, as `skfort.datasets.fetch_uriel` returns them. It must
+        be given, with a row for every language of `fit` and of `predict`.
 
     Examples
     --------
@@ -155,11 +162,26 @@ device, callbacks, random_state, verbose
     'eng'
     """
 
-    typology: Any = None
+    typology: pd.DataFrame | None = None
 
-    def nearest_source(self, task: Any, language: Any) -> Any:
-        """Return the language whose head tags `language` for `task`."""
-        check_option(task, "task", self.tasks_)
+    def nearest_source(self, task: Hashable, language: str) -> str:
+        """Return the language whose head tags `language` for `task`.
+
+        Parameters
+        ----------
+        task : str
+            One of `tasks_`.
+        language : str
+            The code of the language to tag.
+
+        Returns
+        -------
+        str
+            The language itself if it has tags for the task, or else the nearest that
+            does.
+        """
+        if task not in self.tasks_:
+            raise ValueError(f"task must be one of {self.tasks_}, but is {task!r}.")
         sizes, language = self.pair_sizes_.loc[task], language_name(language)
         sources = list(sizes.index[sizes > 0])
         if language in sources:
@@ -170,6 +192,6 @@ device, callbacks, random_state, verbose
     def _source(self, task: int, language: Any) -> int:
         return self.languages_.index(self.nearest_source(self.tasks_[task], language))
 
-    def _fit_grid(self, grid: Grid, random: np.random.Generator) -> None:
-        language_distances(self.typology, self.languages_)  # Fails before the work.
+    def _fit_grid(self, grid: TaskLanguageGrid, random: np.random.Generator) -> None:
+        language_distances(self.typology, self.languages_)  # Checks the table early.
         super()._fit_grid(grid, random)

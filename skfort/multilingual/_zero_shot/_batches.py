@@ -1,15 +1,15 @@
-"""Batches of tokens, in chunks that each have one language."""
+"""ChunkBatches of tokens, in chunks that each have one language."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from skfort.corpus import TokenMatrix
-from skfort.multilingual._zero_shot._grid import Grid
+from skfort.multilingual._zero_shot._grid import TaskLanguageGrid
+from skfort.neural.tensors import Tensors
 
 _CHUNK_TOKENS = 128
 _BATCH_CHUNKS = 8
@@ -17,26 +17,22 @@ _FEWEST_STEPS = 200
 
 
 @dataclass
-class Batch:
-    """Equally long chunks of tokens. What pads a chunk has the weight 0."""
+class ChunkBatch(Tensors):
+    """Equally long chunks of tokens. Padding has the weight 0."""
 
     matrix: TokenMatrix
     rows: np.ndarray  # (n_chunks, n_tokens), into the matrix
     languages: Tensor  # (n_chunks,)
-    weights: Tensor  # (n_chunks, n_tokens, n_tasks)
-    share: float  # Of the whole corpus, for one token.
+    weights: np.ndarray  # (n_chunks, n_tokens, n_tasks)
+    share: float  # One token's share of the corpus, which scales the KL term.
     generator: torch.Generator
-
-    def to(self, device: Any) -> "Batch":
-        """Return the batch on `device`."""
-        return replace(self, languages=self.languages.to(device))
 
     def __len__(self) -> int:
         return self.rows.size
 
 
-class Batches:
-    """Every token that teaches something, once a pass, in a new order each time.
+class ChunkBatches:
+    """Batches that hold every labelled token once an epoch, in a new order each time.
 
     A chunk needs one head, so a batch is one batched matrix product however many
     languages there are. With `in_order`, a chunk is a run of neighbouring tokens,
@@ -44,12 +40,15 @@ class Batches:
     """
 
     def __init__(
-        self, grid: Grid, random: np.random.Generator, in_order: bool = False
+        self,
+        grid: TaskLanguageGrid,
+        random: np.random.Generator,
+        in_order: bool = False,
     ) -> None:
         self.grid, self.random, self.in_order = grid, random, in_order
         self.generator = torch.Generator().manual_seed(int(random.integers(2**63)))
-        taught = grid.weights.sum(axis=1) > 0
-        self.tokens = [rows[taught[rows]] for rows in grid.by_language()]
+        labelled = grid.weights.sum(axis=1) > 0
+        self.tokens = [rows[labelled[rows]] for rows in grid.by_language()]
         self.size = min(_CHUNK_TOKENS, max(map(len, self.tokens)))
         self.counts = [-(-len(rows) // self.size) for rows in self.tokens]
 
@@ -60,7 +59,7 @@ class Batches:
         """Return `usual`, or more if the corpus is too small to learn in so few."""
         return max(usual, -(-_FEWEST_STEPS // len(self)))
 
-    def __iter__(self) -> Iterator[tuple[Batch, Tensor]]:
+    def __iter__(self) -> Iterator[tuple[ChunkBatch, Tensor]]:
         grid, parts = self.grid, []
         for rows, count in zip(self.tokens, self.counts, strict=True):
             rows = rows if self.in_order else self.random.permutation(rows)
@@ -72,11 +71,11 @@ class Batches:
             rows = chunks[chosen]
             weights = grid.weights[rows] * (rows >= 0)[..., None]
             rows = np.where(rows >= 0, rows, rows[:, :1])
-            batch = Batch(
+            batch = ChunkBatch(
                 grid.matrix,
                 rows,
                 torch.from_numpy(languages[chosen]),
-                torch.from_numpy(weights),
+                weights,
                 1 / chunks.size,
                 self.generator,
             )

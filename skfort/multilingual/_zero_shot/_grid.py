@@ -1,4 +1,4 @@
-"""Which task and language each sample has, and what its tags teach."""
+"""The training data, arranged as a grid of tasks and languages."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +17,10 @@ from skfort.corpus import (
 )
 from skfort.neural import Task
 from skfort.taggers import CRFModel
+
+# Scores are multiplied by this, so that one learning rate suits both a head, which must
+# move far, and the hypernetwork behind it.
+SCORE_SCALE = 25.0
 
 
 def table_matrix(X: Any, columns: Sequence[str] | None) -> TokenMatrix:
@@ -82,20 +86,23 @@ def tag_columns(tag_sets: Sequence[CRFModel]) -> list[slice]:
 
 
 @dataclass
-class Grid:
-    """A training corpus, with what every token says about every task.
+class TaskLanguageGrid:
+    """A training corpus, with a target and a weight for each token in each task.
 
     Attributes
     ----------
     matrix : TokenMatrix
+        The features of all sentences.
     tasks, languages : list
+        The rows and the columns of the grid.
     tag_sets : list of CRFModel
         Each task's classes and transitions.
     token_languages : ndarray of shape (n_tokens,)
+        The index of each token's language.
     targets : ndarray of shape (n_tokens, n_tags_of_all_tasks)
         1 for each allowed tag, or probabilities where the tag is a guess.
     weights : ndarray of shape (n_tokens, n_tasks)
-        0 where the token says nothing about the task.
+        Each token's weight in each task, which is 0 if it has no tag there.
     """
 
     matrix: TokenMatrix
@@ -107,7 +114,7 @@ class Grid:
     weights: np.ndarray
 
     @classmethod
-    def pose(
+    def from_tags(
         cls,
         matrix: TokenMatrix,
         y: list[list[Any]],
@@ -127,7 +134,7 @@ class Grid:
         weights = np.zeros((matrix.n_tokens, len(tasks)), np.float32)
         of_sentence = sentence_facts(matrix.sentences, "task")
         for index, task in enumerate(tasks):
-            # Blanking the other tasks keeps the sentences' indices true in errors.
+            # Other tasks' sentences stay as empty ones, so errors give the right index.
             own = [
                 row if t == task else [] for row, t in zip(y, of_sentence, strict=True)
             ]
@@ -157,7 +164,7 @@ class Grid:
         ]
         matrix = TokenMatrix(sentences, dense=matrix.dense)
         y = [[None] * len(sentence) for sentence in sentences]
-        return cls.pose(matrix, y, np.zeros(matrix.n_tokens), fitted)
+        return cls.from_tags(matrix, y, np.zeros(matrix.n_tokens), fitted)
 
     @property
     def sizes(self) -> np.ndarray:
@@ -186,8 +193,8 @@ def _read_tags(
         return earlier, nothing, nothing[:, 0]
     try:
         scheme = "auto" if earlier is None else earlier.scheme
-        posed = Task.pose(task, blank, y, None, scheme)
-        labels, tags = posed.problem.labels, earlier or posed.tags
+        parsed = Task.from_tags(task, blank, y, None, scheme)
+        labels, tags = parsed.corpus.labels, earlier or parsed.tags
         tags.constraints(labels, blank.n_tokens)  # Refuses a tag that is new.
     except ValueError as error:
         raise ValueError(f"In the task {task!r}: {error}") from None

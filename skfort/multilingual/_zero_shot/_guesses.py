@@ -2,9 +2,9 @@
 
 A language's latent vector learns from the tasks that it has tags for, and nothing in
 the ELBO says what that vector should mean to the others. Guessed tags supply the link.
-They start from the shared head, and know what it does not: the token's tag in another
-task, and how the same word was tagged elsewhere in the text. Tags that mark no spans
-also follow a word's ending and its neighbours.
+They start from the shared head's scores. They add the token's tag in another task, and
+how the same word was tagged elsewhere in the text. Tags that mark no spans also use a
+word's ending and its neighbours.
 """
 
 from collections.abc import Callable
@@ -17,21 +17,23 @@ from scipy.special import softmax
 
 from skfort.corpus import factorize, flatten, lower_tokens
 from skfort.multilingual._decoding import best_tags, scored_tags, tag_probabilities
-from skfort.multilingual._zero_shot._grid import Grid, tag_columns
+from skfort.multilingual._zero_shot._grid import TaskLanguageGrid, tag_columns
 from skfort.taggers import CRFModel
 
 _ROUNDS = 2
 _BALANCING_ROUNDS = 20
-_CENTRING = 0.5  # The share of a language's mean score that is taken for an accident.
-_SHARPNESS = 0.7  # Words, endings and neighbours partly say the same thing.
+_CENTRING = 0.5  # The share of a language's shift in mean score that is removed.
+_SHARPNESS = 0.7  # Below 1, as words, endings and neighbours give overlapping evidence.
 _ENDING_LETTERS = 3
-_ENDING_PRIOR = 3  # The words of usual tags that every ending starts with.
+_ENDING_PRIOR = 3  # Smooths each ending's tags, as if by this many average words.
 _TINY = 1e-6
 
 
 def with_guesses(
-    grid: Grid, tag_sets: list[CRFModel], scores_of: Callable[[int], np.ndarray]
-) -> Grid:
+    grid: TaskLanguageGrid,
+    tag_sets: list[CRFModel],
+    scores_of: Callable[[int], np.ndarray],
+) -> TaskLanguageGrid:
     """Return the grid with probabilities for the tags of each pair that has none."""
     targets, weights = grid.targets.copy(), grid.weights.copy()
     matrix, sizes = grid.matrix, grid.sizes
@@ -65,10 +67,10 @@ def _guess(
     other_tags: np.ndarray,
     usual: np.ndarray,
 ) -> np.ndarray:
-    """Return tag probabilities in one language. `usual` is how often each was seen.
+    """Return tag probabilities in one language. `usual` has the tags' frequencies.
 
-    They are those of each token alone, as a head gives them. A head that learnt a
-    chain's marginals would have the transitions counted twice when it is decoded.
+    Each token has its own softmax, as under a head. If a head learnt a chain's
+    marginals, decoding would count the transitions twice.
     """
     words = flatten(map(lower_tokens, sentences))
     by_word = _groups(words)
@@ -76,8 +78,8 @@ def _guess(
     repeats = _pooled(by_word, np.ones((len(words), 1)))
     follows = np.array([i > 0 for tokens in sentences for i in range(len(tokens))])
     frequencies, total = _frequencies(tags, scores, sentences, usual), scores
-    # Measured against how rare names are, a slight doubt about an article would make
-    # it one. So for spans a word only backs the tags that it mostly gets.
+    # Names are rare, so dividing by their frequency would turn a slight doubt about
+    # an article into a name. For spans, a word supports only the tags it mostly gets.
     expected = 1.0 if tags.scheme else usual
     for _ in range(_ROUNDS):
         guess = tag_probabilities(tags, total, sentences)
@@ -139,8 +141,12 @@ def _from_neighbours(guess: np.ndarray, follows: np.ndarray) -> np.ndarray:
 
 def _balancing_biases(scores: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """Return the biases under which the mean probability of each tag is `wanted`."""
-    chances, factors = softmax(scores, axis=1), np.ones(len(wanted))
+    probabilities, factors = softmax(scores, axis=1), np.ones(len(wanted))
     for _ in range(_BALANCING_ROUNDS):
-        found = factors * (1 / (chances @ factors) @ chances) / len(chances)
+        found = (
+            factors
+            * (1 / (probabilities @ factors) @ probabilities)
+            / len(probabilities)
+        )
         factors *= (wanted + _TINY) / (found + _TINY)
     return np.log(factors)

@@ -13,13 +13,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding_bag, softplus
 
-from skfort.multilingual._decoding import GAIN
-from skfort.multilingual._zero_shot._batches import Batch
+from skfort.multilingual._zero_shot._batches import ChunkBatch
+from skfort.multilingual._zero_shot._grid import SCORE_SCALE
 from skfort.multilingual._zero_shot._posterior import Posterior, noise
 
 _EXCLUDED = -1e4
 _PUBLISHED_LAYERS = (400, 768, 768, 768, 768, 768)
-_QUIET = -9.0  # Keeps the first draws of the published form near their means.
+_VARIANCE_BIAS = -9.0  # Keeps the first draws of the published form near their means.
 
 
 class Heads(nn.Module):
@@ -45,32 +45,32 @@ class Heads(nn.Module):
         self.sparse = nn.Parameter(torch.zeros(n_heads * n_sparse, n_tags))
         self.encoder: Any = None
 
-    def heads(self, batch: Batch) -> Tensor:
+    def heads(self, batch: ChunkBatch) -> Tensor:
         """Return a head for each chunk."""
         return self.dense[self.sources[batch.languages.cpu().numpy()]]
 
-    def thinned(self, weights: Tensor, kept: Tensor) -> Tensor:
+    def apply_dropout(self, weights: Tensor, kept: Tensor) -> Tensor:
         """Return the weights after dropout."""
         return weights * kept
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: ChunkBatch) -> Tensor:
         """Return every token's scores for the tags of every task."""
         heads = self.heads(batch)
         if self.encoder is None:
             inputs = torch.from_numpy(batch.matrix.dense[batch.rows]).to(heads.device)
         else:
             inputs = self.encoder(batch.matrix, batch.rows)
-        # One mask a chunk: drawing one a token would cost more than all the rest.
-        chance = torch.rand(len(heads), 1, len(self.mean), generator=batch.generator)
-        kept = (chance >= self.dropout).to(heads.device) / (1 - self.dropout)
+        # Each chunk has one dropout mask, as one for each token would be slow.
+        draws = torch.rand(len(heads), 1, len(self.mean), generator=batch.generator)
+        kept = (draws >= self.dropout).to(heads.device) / (1 - self.dropout)
         weights, biases = heads.split([len(self.mean), 1], dim=1)
-        weights = self.thinned(weights, kept.mT) / self.scale[:, None]
+        weights = self.apply_dropout(weights, kept.mT) / self.scale[:, None]
         scores = torch.baddbmm(biases, inputs - self.mean, weights)
         if self.sparse.numel():
             scores = scores + self._sparse_scores(batch)
-        return GAIN * scores
+        return SCORE_SCALE * scores
 
-    def _sparse_scores(self, batch: Batch) -> Tensor:
+    def _sparse_scores(self, batch: ChunkBatch) -> Tensor:
         rows = batch.matrix.rows.take(batch.rows.ravel())
         sources = self.sources[batch.languages.cpu().numpy()]
         sizes = np.diff(rows.starts[:: batch.rows.shape[1]])
@@ -86,22 +86,25 @@ class Heads(nn.Module):
             per_sample_weights=values if len(values) else None,
         ).view(*batch.rows.shape, -1)
 
-    def loss(self, scores: Tensor, batch: Batch, targets: Tensor) -> Tensor:
-        """Return the weighted negative log-likelihood, for one token."""
+    def loss(self, scores: Tensor, batch: ChunkBatch, targets: Tensor) -> Tensor:
+        """Return the weighted negative log-likelihood, divided by the tokens."""
         scores, targets = scores.float(), targets.to(scores.device)
-        total, by_task = scores.new_zeros(()), batch.weights.to(scores.device).unbind(2)
+        total, by_task = (
+            scores.new_zeros(()),
+            scores.new_tensor(batch.weights).unbind(2),
+        )
         for columns, weights in zip(self.columns, by_task, strict=True):
             logs, wanted = scores[..., columns].log_softmax(2), targets[..., columns]
-            fit = (wanted * logs).sum(2)
+            likelihood = (wanted * logs).sum(2)
             if (is_set := wanted.sum(2) > 1.5).any():
                 allowed = logs.masked_fill(wanted == 0, _EXCLUDED).logsumexp(2)
-                fit = torch.where(is_set, allowed, fit)
-            total = total - (weights * fit).sum()
+                likelihood = torch.where(is_set, allowed, likelihood)
+            total = total - (weights * likelihood).sum()
         return total / len(batch)
 
 
 class GeneratedHeads(Heads):
-    """One shared head, plus what a hypernetwork makes of a task and a language.
+    """One shared head, plus a correction generated from a task and a language.
 
     In the published form the shared head stays at zero, and the hypernetwork gives a
     variance for each weight as well as a mean.
@@ -134,22 +137,23 @@ class GeneratedHeads(Heads):
     def generate(
         self,
         task: int,
-        t: Tensor,
-        language: Tensor,
+        task_vectors: Tensor,
+        language_vectors: Tensor,
         generator: torch.Generator | None = None,
     ) -> Tensor:
         """Return a head for each row of latent vectors: a draw, or else the mean."""
-        hidden = self.trunk(torch.cat([t, language, t - language, t * language], dim=1))
+        pair = [task_vectors, language_vectors]
+        hidden = self.trunk(torch.cat([*pair, pair[0] - pair[1], pair[0] * pair[1]], 1))
         # Adam then moves a head at the same pace, however wide the hypernetwork is.
         hidden = hidden / (hidden.sum(dim=1, keepdim=True) + 1e-3)
         weights = hidden @ self.means[task]
         if self.published and generator is not None:
-            variances = softplus(hidden @ self.variances[task] + _QUIET)
+            variances = softplus(hidden @ self.variances[task] + _VARIANCE_BIAS)
             weights = weights + variances.sqrt() * noise(weights, generator)
         shared = self.dense[0, :, self.columns[task]]
-        return shared + weights.view(len(t), *shared.shape)
+        return shared + weights.view(len(task_vectors), *shared.shape)
 
-    def heads(self, batch: Batch) -> Tensor:
+    def heads(self, batch: ChunkBatch) -> Tensor:
         """Return a head for each chunk, from its own draw of the latent vectors."""
         languages = self.languages.draw(batch.languages, batch.generator)
         which = torch.arange(len(self.columns), device=languages.device)
@@ -157,18 +161,18 @@ class GeneratedHeads(Heads):
             which.repeat_interleave(len(languages)), batch.generator
         )
         heads = [
-            self.generate(task, t, languages, batch.generator)
-            for task, t in enumerate(tasks.split(len(languages)))
+            self.generate(task, task_vectors, languages, batch.generator)
+            for task, task_vectors in enumerate(tasks.split(len(languages)))
         ]
         return torch.cat(heads, dim=2)
 
-    def thinned(self, weights: Tensor, kept: Tensor) -> Tensor:
-        """Spare the shared head, so that a correction need not make up for dropout."""
+    def apply_dropout(self, weights: Tensor, kept: Tensor) -> Tensor:
+        """Apply dropout to the correction alone, and leave the shared head whole."""
         shared = self.dense[:, :-1]
         return shared + (weights - shared) * kept
 
-    def loss(self, scores: Tensor, batch: Batch, targets: Tensor) -> Tensor:
-        """Return the negative ELBO, for one token."""
+    def loss(self, scores: Tensor, batch: ChunkBatch, targets: Tensor) -> Tensor:
+        """Return the negative ELBO, divided by the tokens."""
         divergence = self.tasks.kl().sum() + self.languages.kl().sum()
         return super().loss(scores, batch, targets) + batch.share * divergence
 
@@ -176,15 +180,15 @@ class GeneratedHeads(Heads):
     def heads_for(
         self, task: int, shares: list[float], n_draws: int, seed: int
     ) -> np.ndarray:
-        """Return draws of the head of a blend of languages, or with none its mean."""
+        """Draw heads for a blend of languages. With no draws, return the mean head."""
         blend = self.languages.blend([shares])
         if not n_draws:
             return (
                 self.generate(task, self.tasks.mean[[task]], blend.mean).cpu().numpy()
             )
-        # The same draws at every call, so that a sentence's result is its own.
+        # Every call draws the same, so a result does not depend on the batch.
         generator = torch.Generator().manual_seed(seed)
         first = torch.zeros(n_draws, dtype=torch.int64)
-        t = self.tasks.draw(first + task, generator)
+        task_vectors = self.tasks.draw(first + task, generator)
         languages = blend.draw(first, generator)
-        return self.generate(task, t, languages, generator).cpu().numpy()
+        return self.generate(task, task_vectors, languages, generator).cpu().numpy()

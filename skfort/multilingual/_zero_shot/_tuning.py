@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from skorch.callbacks import Callback
 from torch import Tensor, nn
 
 from skfort.corpus import TokenMatrix, flatten, select_rows
@@ -22,7 +21,7 @@ class TunedEncoder(nn.Module):
         self.mean, self.scale = features.mean_, features.scale_
 
     def train(self, mode: bool = True) -> "TunedEncoder":
-        """Stay in evaluation mode, as the model's dropout would draw global numbers."""
+        """Stay in evaluation mode, as its dropout would use the global generator."""
         return super().train(False)
 
     def encode(self, sentences: list[Any]) -> Tensor:
@@ -61,15 +60,3 @@ class TunedEncoder(nn.Module):
         if not flatten(sentences):
             return TokenMatrix(sentences, dense=np.empty((0, len(self.mean))))
         return TokenMatrix(sentences, dense=self.encode(sentences).cpu().numpy())
-
-
-class Start(Callback):
-    """Load the shared head before training."""
-
-    def __init__(self, shared: dict[str, np.ndarray]) -> None:
-        self.shared = shared
-
-    def on_train_begin(self, net: Any, **_: Any) -> None:
-        """Prepare the new module."""
-        shared = {name: torch.tensor(array) for name, array in self.shared.items()}
-        net.module_.load_state_dict(shared, strict=False)

@@ -12,7 +12,12 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 
 from skfort import Sentence
 from skfort.multilingual import KneserNeyLM, UniversalPriorLM
-from skfort.multilingual._language_model._text import ALLOWED, END, NEXT_STATE, Encoded
+from skfort.multilingual._language_model._text import (
+    ALLOWED,
+    END,
+    NEXT_STATE,
+    Utf8Texts,
+)
 
 torch = pytest.importorskip("torch")
 
@@ -202,8 +207,8 @@ def test_the_fisher_equals_a_loop_over_sentences(small, variant, precision, erro
     module = deepcopy(model.module_).cpu()
     expected = dict.fromkeys(model.weights_, 0.0)
     for sentence in X:
-        encoded = Encoded.of([" ".join(sentence)])
-        batch, _ = model._batcher([sentence.language]).batch(encoded, np.array([0]))
+        encoded = Utf8Texts.of([" ".join(sentence)])
+        batch, _ = model._padder([sentence.language]).batch(encoded, np.array([0]))
         gradients = torch.autograd.grad(
             module(batch).sum(), list(module.parameters()), materialize_grads=True
         )
@@ -226,8 +231,8 @@ def test_adapting_maximises_the_posterior(model):
         adapt_learning_rate=0.01,
     )
     module = deepcopy(posterior.module_).cpu()
-    encoded = Encoded.of([" ".join(sentence) for sentence in X])
-    batch, _ = posterior._batcher(["wol"] * 8).batch(encoded, np.arange(8))
+    encoded = Utf8Texts.of([" ".join(sentence) for sentence in X])
+    batch, _ = posterior._padder(["wol"] * 8).batch(encoded, np.arange(8))
     module(batch).sum().backward()
     for name in ("output", "layers.0"):
         precision = 1 / 0.02 + model.prior_strength * model.fisher_[name]

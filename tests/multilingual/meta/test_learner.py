@@ -10,14 +10,14 @@ from skfort.corpus import TokenMatrix
 torch = pytest.importorskip("torch")
 
 from skfort.multilingual._meta._episodes import Episodes, build_episode  # noqa: E402
-from skfort.multilingual._meta._game import Game  # noqa: E402
+from skfort.multilingual._meta._game import AdversarialGame  # noqa: E402
 from skfort.multilingual._meta._learner import (  # noqa: E402
     InnerLoop,
-    Learner,
+    MetaModule,
     span_losses,
     tag_losses,
 )
-from skfort.multilingual._meta._samples import Samples  # noqa: E402
+from skfort.multilingual._meta._samples import TokenSamples  # noqa: E402
 
 LENGTHS = [3, 5, 2, 4, 6, 3, 4, 2, 5]
 SUPPORTS = [np.array([0, 1]), np.array([3]), np.array([6, 7])]
@@ -42,7 +42,7 @@ def make_samples(head):
         targets, weights = np.zeros((n, 2), bool), np.ones(n)
         targets[matrix.offsets[:-1], 0] = targets[matrix.offsets[:-1] + 1, 1] = True
     rows, extra = np.arange(n), np.empty((n, 0), np.float32)
-    return Samples(matrix, matrix.offsets, rows, extra, targets, weights)
+    return TokenSamples(matrix, matrix.offsets, rows, extra, targets, weights)
 
 
 def make_episode(head, members=(0, 1, 2)):
@@ -56,8 +56,11 @@ def make_episode(head, members=(0, 1, 2)):
 def make_learner(head, second_order=True, criterion="bayes", coupling=0.0):
     moments = np.array([[0.1] * 5, [2.0] * 5])
     sizes = (4, 9, 3 if head == "tags" else 2)
-    inner, game = InnerLoop(3, 0.5, second_order), Game(3, criterion, 0.5, coupling)
-    learner = Learner(moments, sizes, head, inner, game).double()
+    inner, game = (
+        InnerLoop(3, 0.5, second_order),
+        AdversarialGame(3, criterion, 0.5, coupling),
+    )
+    learner = MetaModule(moments, sizes, head, inner, game).double()
     generator = torch.Generator().manual_seed(0)
     for weights in learner.parameters():
         weights.data.normal_(0, 0.4, generator=generator)

@@ -23,9 +23,9 @@ from skfort.multilingual import (
     NearestSourceClassifier,
     SharedHeadClassifier,
 )
-from skfort.multilingual._zero_shot._grid import Grid
+from skfort.multilingual._zero_shot._grid import TaskLanguageGrid
 from skfort.multilingual._zero_shot._guesses import with_guesses
-from skfort.multilingual._zero_shot._offsets import likeliest_offset, misfit_of
+from skfort.multilingual._zero_shot._offsets import most_probable_offset, tagging_loss
 from skfort.taggers import CRFModel
 from skfort.testing import check_tagger
 
@@ -98,7 +98,7 @@ def guessed_names(chances):
         for i in range(50)
     ]
     tags = [["O"] * 9 + ["B-PER"]] * 50 + [["X"] * 10] * 50
-    grid = Grid.pose(TokenMatrix(words), tags, np.ones(1000))
+    grid = TaskLanguageGrid.from_tags(TokenMatrix(words), tags, np.ones(1000))
     chances = np.tile(chances, 100)
     scores = np.log(np.c_[chances, 1 - chances]), np.zeros((1000, 1))
     guessed = with_guesses(grid, grid.tag_sets, scores.__getitem__)
@@ -284,8 +284,8 @@ def test_an_offset_is_penalised_logistic_regression():
     dense, labels = random.normal(size=(60, 3)), random.integers(3, size=60)
     indicators, weights = np.eye(4)[random.integers(3, size=60)], random.random(60)
     tags = CRFModel.zeros(np.arange(3), None, 0)
-    misfit = misfit_of(tags, [], np.zeros((60, 3)), np.eye(3)[labels], weights)
-    head, rest = likeliest_offset(dense, csr_array(indicators), 3, misfit, 2.0)
+    loss = tagging_loss(tags, [], np.zeros((60, 3)), np.eye(3)[labels], weights)
+    head, rest = most_probable_offset(dense, csr_array(indicators), 3, loss, 2.0)
     peer = LogisticRegression(C=2.0, fit_intercept=False, tol=1e-8)
     peer.fit(np.c_[dense, np.ones(60), indicators], labels, weights)
     np.testing.assert_allclose(np.vstack([head, rest]), peer.coef_.T, atol=0.02)
@@ -308,15 +308,15 @@ def test_a_few_sentences_without_names_do_not_teach_that_there_are_none(tagger):
     assert tagger.adapt(few, none).score(*test) < 0.05
 
 
-def test_the_misfit_of_spans_counts_valid_taggings_and_has_its_slope():
+def test_the_loss_of_spans_counts_valid_taggings_and_has_its_gradient():
     tags = CRFModel.zeros(object_array(["B-X", "I-X", "O"]), "IOB2", 0)
     # At equal scores, "B-X" and an unknown tag allow 3 of the 5 valid taggings.
     allowed, weights = np.array([[1, 0, 0], [0, 0, 0]]), np.array([2.0, 0])
-    misfit = misfit_of(tags, [[], ["a", "b"]], np.zeros((2, 3)), allowed, weights)
-    value, slope = misfit(np.zeros((2, 3)))
+    loss = tagging_loss(tags, [[], ["a", "b"]], np.zeros((2, 3)), allowed, weights)
+    value, slope = loss(np.zeros((2, 3)))
     assert value == pytest.approx(-2 * np.log(3 / 5))
     steps = 1e-3 * np.eye(6).reshape(6, 2, 3)
-    differences = [(misfit(step)[0] - value) / 1e-3 for step in steps]
+    differences = [(loss(step)[0] - value) / 1e-3 for step in steps]
     np.testing.assert_allclose(slope.ravel(), differences, atol=1e-3)
 
 

@@ -1,7 +1,7 @@
-"""Corpora as batches of tensors."""
+"""The batches that a recurrent tagger trains and predicts on."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import Any
 
@@ -12,30 +12,31 @@ from torch import Tensor
 
 from skfort.corpus import TokenMatrix, select_rows
 from skfort.neural._batching import batches_by_length
-from skfort.neural._lexicon import Lexicon
 from skfort.neural._task import Task
-from skfort.neural.layers import Layout
+from skfort.neural._vocabulary import EmbeddingVocabulary
+from skfort.neural.layers import PaddingIndex
+from skfort.neural.tensors import Tensors
 
-# Rounding up the number of spellings leaves few shapes, each of which is compiled.
+# PyTorch compiles a kernel for each shape, so the number of spellings is rounded up.
 _SPELLING_STEP = 32
 # Longer words are padded in a group of their own, since most words are short.
 _SHORT_WORD = 8
 
 
 @dataclass
-class Batch:
+class SentenceBatch(Tensors):
     """Some sentences of one task, with their tokens end to end."""
 
     task: int
     offsets: np.ndarray
-    layout: Layout
+    padding: PaddingIndex
     words: Tensor
     spellings: Tensor  # Each token's column, counting through all of `characters`.
-    characters: tuple[Tensor, ...]  # Groups of shape (2, n_steps, n_spellings).
-    n_characters: tuple[Tensor, ...]
+    characters: list[Tensor]  # Groups of shape (2, n_steps, n_spellings).
+    n_characters: list[Tensor]
     dense: Tensor
-    sparse: tuple[Tensor, ...]  # Columns, row starts and values.
-    seed: int = 0  # Of dropout and noise.
+    sparse: list[Tensor]  # Columns, row starts and values.
+    seed: int = 0  # Seeds dropout and noise.
     # The loss reads these as NumPy arrays: the sets of tags, and the tokens' weights.
     masks: Any = None
     weights: Any = None
@@ -43,32 +44,20 @@ class Batch:
     def __len__(self) -> int:
         return len(self.words)
 
-    def to(self, device: Any) -> "Batch":
-        """Return the batch on `device`."""
-        if torch.device(device).type == "cpu":
-            return self
-        moved: dict[str, Any] = {
-            name: value.to(device)
-            if isinstance(value, Tensor)
-            else tuple(part.to(device) for part in value)
-            for name, value in vars(self).items()
-            if isinstance(value, Tensor | tuple)
-        }
-        moved["layout"] = Layout(*moved["layout"])
-        return replace(self, **moved)
-
 
 class EncodedText:
     """A corpus, encoded once, from which batches are cut."""
 
-    def __init__(self, matrix: TokenMatrix, lexicon: Lexicon, lower: bool = False):
+    def __init__(
+        self, matrix: TokenMatrix, vocabulary: EmbeddingVocabulary, lower: bool = False
+    ):
         self.matrix = matrix
-        self.spellings = lexicon.spell(matrix.sentences, lower)
+        self.spellings = vocabulary.spell(matrix.sentences, lower)
 
     def batch(
         self, sentences: np.ndarray, task: int = 0, lowered: Any = False
-    ) -> tuple[Batch, np.ndarray]:
-        """Return the batch, with `lowered` sentences in lower case, and its rows."""
+    ) -> tuple[SentenceBatch, np.ndarray]:
+        """Return a batch and its tokens' indices. `lowered` sentences lose capitals."""
         matrix, spellings = self.matrix, self.spellings
         tokens, offsets = select_rows(matrix.offsets, sentences)
         lengths, codes = np.diff(offsets), spellings.codes[tokens]
@@ -77,20 +66,20 @@ class EncodedText:
                 np.repeat(lowered, lengths), spellings.lowered[codes], codes
             )
         columns, characters, n_characters = self._spell(codes)
-        sparse: tuple[np.ndarray, ...] = ()
+        sparse = []
         if matrix.rows.n_columns:
             rows = matrix.rows.take(tokens).to_scipy()
-            sparse = (rows.indices, rows.indptr[:-1], rows.data)
-        batch = Batch(
+            sparse = [rows.indices, rows.indptr[:-1], rows.data]
+        batch = SentenceBatch(
             task,
             offsets,
-            Layout.of(lengths),
+            PaddingIndex.of(lengths),
             words=torch.from_numpy(spellings.words[codes]),
             spellings=torch.from_numpy(columns),
-            characters=tuple(map(torch.from_numpy, characters)),
-            n_characters=tuple(map(torch.from_numpy, n_characters)),
+            characters=list(map(torch.from_numpy, characters)),
+            n_characters=list(map(torch.from_numpy, n_characters)),
             dense=torch.from_numpy(matrix.dense[tokens]),
-            sparse=tuple(map(torch.from_numpy, sparse)),
+            sparse=list(map(torch.from_numpy, sparse)),
         )
         return batch, tokens
 
@@ -110,14 +99,14 @@ class EncodedText:
         return columns, characters, lengths
 
 
-class Lessons:
+class TaskBatches:
     """The batches of one task, with their tags. Iterating makes one pass."""
 
     def __init__(
         self,
         task: Task,
         index: int,
-        lexicon: Lexicon,
+        vocabulary: EmbeddingVocabulary,
         batch_tokens: int,
         random: np.random.Generator,
         word_dropout: float = 0.0,
@@ -125,57 +114,59 @@ class Lessons:
     ) -> None:
         self.task, self.index, self.batch_tokens = task, index, batch_tokens
         self.random, self.case_dropout = random, case_dropout
-        problem = task.problem
-        self.text = EncodedText(problem.matrix, lexicon, lower=case_dropout > 0)
-        self.lengths = task.taught()
+        corpus = task.corpus
+        self.text = EncodedText(corpus.matrix, vocabulary, lower=case_dropout > 0)
+        self.lengths = task.labelled_lengths()
         self.masks, self.codes = task.tags.constraints(
-            problem.labels, problem.matrix.n_tokens
+            corpus.labels, corpus.matrix.n_tokens
         )
         spellings = self.text.spellings
         counts = np.bincount(spellings.words[spellings.codes]).clip(1)
-        self.hidden = word_dropout / (word_dropout + counts)
+        self.word_drop_rates = word_dropout / (word_dropout + counts)
         self.n_batches = len(batches_by_length(self.lengths, batch_tokens))
 
     def __len__(self) -> int:
         return self.n_batches
 
-    def n_turns(self, n_main: int) -> int:
-        """Return the batches in an epoch, in which the main task has `n_main`."""
+    def batches_per_epoch(self, n_main: int) -> int:
+        """Return the number of batches an epoch, when the main task has `n_main`."""
         if self.task.share is None:
             return len(self)
         wanted = max(1, round(self.task.share * n_main))
         return wanted if self.task.repeats else min(wanted, len(self))
 
-    def __iter__(self) -> Iterator[tuple[Batch, Tensor]]:
+    def __iter__(self) -> Iterator[tuple[SentenceBatch, Tensor]]:
         random = self.random
         for sentences in batches_by_length(self.lengths, self.batch_tokens, random):
             lowered = random.random(len(sentences)) < self.case_dropout
             batch, tokens = self.text.batch(sentences, self.index, lowered)
             words = batch.words.numpy()
-            words[random.random(len(words)) < self.hidden[words]] = 0
+            words[random.random(len(words)) < self.word_drop_rates[words]] = 0
             batch.seed = int(random.integers(2**63))
             batch.masks = self.masks
-            batch.weights = self.task.weight * self.task.problem.token_weights[tokens]
+            batch.weights = self.task.weight * self.task.corpus.token_weights[tokens]
             yield batch, torch.from_numpy(self.codes[tokens])
 
 
-class Curriculum:
-    """The batches of all tasks, shuffled together. The first task sets the epoch.
+class MixedBatches:
+    """The batches of all tasks, shuffled together. An epoch is a pass over the first.
 
-    Each task draws on its own generator, so adding a task changes neither the order
-    nor the dropout of the others, and a comparison with and without it is paired.
+    Each task has its own random generator. So adding a task changes neither the order
+    nor the dropout of the others, and fits with and without it can be compared fairly.
     """
 
-    def __init__(self, lessons: Sequence[Lessons], random: np.random.Generator) -> None:
-        self.lessons, self.random = lessons, random
-        self.streams = [chain.from_iterable(repeat(one)) for one in lessons]
-        counts = [one.n_turns(len(lessons[0])) for one in lessons]
-        self.turns = np.repeat(np.arange(len(lessons)), counts)
+    def __init__(
+        self, tasks: Sequence[TaskBatches], random: np.random.Generator
+    ) -> None:
+        self.tasks, self.random = tasks, random
+        self.streams = [chain.from_iterable(repeat(one)) for one in tasks]
+        counts = [one.batches_per_epoch(len(tasks[0])) for one in tasks]
+        self.turns = np.repeat(np.arange(len(tasks)), counts)
 
     def __len__(self) -> int:
         return len(self.turns)
 
-    def __iter__(self) -> Iterator[tuple[Batch, Tensor]]:
+    def __iter__(self) -> Iterator[tuple[SentenceBatch, Tensor]]:
         for turn in self.random.permutation(self.turns):
             yield next(self.streams[turn])
 

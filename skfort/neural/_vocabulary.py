@@ -1,4 +1,4 @@
-"""Tokens as the numbers of words and characters."""
+"""Turn tokens into the indices of their word and character embeddings."""
 
 import re
 from collections import Counter
@@ -10,24 +10,24 @@ import numpy as np
 
 from skfort.corpus import Vocabulary, Words, compose_accents, factorize, flatten
 
-# Every step of Adam visits every embedding, so these bound the cost of a step.
+# Adam updates every embedding at every step, so these limits bound a step's cost.
 MAX_WORDS = 30_000
 MAX_CHARACTERS = 10_000
 _DIGIT = re.compile(r"\d")
 
 
-class Spellings(NamedTuple):
-    """The distinct tokens of a corpus. The number 0 stands for the unknown."""
+class EncodedTokens(NamedTuple):
+    """The distinct tokens of a corpus. Index 0 is an unknown word or character."""
 
-    codes: np.ndarray  # (n_tokens,): the distinct token that each token is.
+    codes: np.ndarray  # (n_tokens,): each token's index among the distinct ones.
     lowered: np.ndarray  # The code of each distinct token's lower-case form.
-    words: np.ndarray
-    characters: np.ndarray  # (2, n_steps, n_distinct): as each direction reads them.
+    words: np.ndarray  # The index of each distinct token's word embedding.
+    characters: np.ndarray  # (2, n_steps, n_distinct): in each reading direction.
     lengths: np.ndarray  # How many of those steps are not padding.
 
 
 @dataclass
-class Lexicon:
+class EmbeddingVocabulary:
     """The words and characters that have an embedding, numbered from 1."""
 
     words: Vocabulary
@@ -63,7 +63,7 @@ class Lexicon:
             tokens = compose_accents(tokens)
         return codes, tokens, [token.lower() for token in tokens]
 
-    def spell(self, sentences: Sequence[Sequence[str]], lower: bool) -> Spellings:
+    def spell(self, sentences: Sequence[Sequence[str]], lower: bool) -> EncodedTokens:
         """Encode a corpus and, with `lower`, the lower-case form of each token too."""
         codes, tokens, in_lower_case = self._read(sentences)
         lowered = np.arange(len(tokens))
@@ -75,7 +75,7 @@ class Lexicon:
             lowered[old] = both[len(old) :]
             tokens, in_lower_case = [a for a, _ in pairs], [b for _, b in pairs]
         words = self.words.lookup(list(map(_without_digits, in_lower_case))) + 1
-        # Each direction ends at its own end of the word, however long the word is.
+        # The forward direction reads a word's ending, and the backward one its start.
         limit = self.max_chars
         lengths = np.array([min(len(token), limit) for token in tokens], np.int64)
         endings = "".join([token[-limit:] for token in tokens])
@@ -84,11 +84,11 @@ class Lexicon:
         characters = np.zeros((2, *real.shape), np.int32)
         characters[0, real] = self.characters.lookup(endings) + 1
         characters[1, real] = self.characters.lookup(beginnings) + 1
-        return Spellings(
+        return EncodedTokens(
             codes, lowered, words, characters.transpose(0, 2, 1), lengths.clip(1)
         )
 
 
 def _without_digits(word: str) -> str:
-    """Leave the value of digits to the characters."""
+    """Write every digit as 0. The character encoder still sees the real digits."""
     return _DIGIT.sub("0", word)
