@@ -9,7 +9,9 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skfort._utils import (
+    InputWarning,
     NonNegative,
+    Option,
     Range,
     checked,
 )
@@ -278,8 +280,6 @@ def named_corpora(auxiliary: Any) -> Corpora:
 
 def warn_no_side_data(argument: str) -> None:
     """Tell the caller of ``fit`` that there is only the main task."""
-    warnings.warn(
-        "No side data was given, so only the main task is learnt. Call "
-        f"fit(X, y, {argument}).",
-        stacklevel=3,
-    )
+    problem = "No side data was given, so only the main task is learnt. Give some with "
+    remedy = Option(argument.partition("=")[0], "FILE", f"fit(X, y, {argument})")
+    warnings.warn(InputWarning(problem, remedy, "."), stacklevel=3)

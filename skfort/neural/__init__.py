@@ -8,6 +8,6 @@ from skfort.neural._base import NeuralEstimator, random_generator
 from skfort.neural._batching import batches_by_length
 from skfort.neural._docstrings import inherit_parameter_docs
 from skfort.neural._tagger import BiLSTMTagger
-from skfort.neural._task import Task
+from skfort.neural._task import Task, check_satisfiable
 
 __all__ = ["BiLSTMTagger", "NeuralEstimator"]

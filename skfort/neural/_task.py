@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from skfort.corpus import TokenMatrix, check_weights, count_by_sentence
-from skfort.taggers import CRFModel, Problem, training_labels
+from skfort.corpus import Labels, TokenMatrix, check_weights, count_by_sentence
+from skfort.inference import decode
+from skfort.taggers import CRFModel, TaggedCorpus, training_labels
 
 
 @dataclass
@@ -17,7 +18,7 @@ class Task:
     ----------
     name : str
         The task's name in the history and in errors.
-    corpus : Problem
+    corpus : TaggedCorpus
         Its sentences and features, tags and token weights.
     tags : CRFModel
         Its classes and the transitions that they permit, with no weights.
@@ -35,7 +36,7 @@ class Task:
     """
 
     name: str
-    corpus: Problem
+    corpus: TaggedCorpus
     tags: CRFModel
     weight: float = 1.0
     share: float | None = None
@@ -56,16 +57,22 @@ class Task:
         """Check the tags and weights of a corpus, and return its task."""
         weights = check_weights(sample_weight, matrix.offsets)
         labels, classes, scheme = training_labels(y, matrix.offsets, weights, scheme)
-        if scheme and not labels.known.all():
-            # Refuses what no tagging satisfies.
-            blank = TokenMatrix(matrix.sentences)
-            CRFModel.zeros(classes, scheme, 0).best_indices(blank, labels)
+        tags = CRFModel.zeros(classes, scheme, 0)
+        check_satisfiable(tags, labels)
         weights = weights / weights[weights > 0].mean()
-        corpus = Problem(matrix, labels, weights, l1=0.0, l2=0.0)
-        return cls(name, corpus, CRFModel.zeros(classes, scheme, 0), **settings)
+        corpus = TaggedCorpus(matrix, labels, weights)
+        return cls(name, corpus, tags, **settings)
 
     def labelled_lengths(self) -> np.ndarray:
         """Return the length of each sentence, or 0 if no tag of it has any weight."""
         offsets = self.corpus.matrix.offsets
         counts = count_by_sentence(self.corpus.informative, offsets)
         return np.diff(offsets) * (counts > 0)
+
+
+def check_satisfiable(tags: CRFModel, labels: Labels) -> None:
+    """Refuse partial span tags that no valid tagging agrees with."""
+    if tags.scheme and not labels.known.all():
+        scores = np.zeros((len(labels.codes), len(tags.classes)), np.float32)
+        constraints = tags.constraints(labels, len(scores))
+        decode(scores, labels.offsets, tags.transitions, constraints)

@@ -50,7 +50,7 @@ OWN = {
     "LargestSourceClassifier": "multilingual:LargestSourceClassifier",
     "LeaveOneDomainOut": "model_selection:LeaveOneDomainOut",
     "LeavePairsOut": "model_selection:LeavePairsOut",
-    "Lexicon": "neural._lexicon:Lexicon",
+    "Lexicon": "neural._vocabulary:EmbeddingVocabulary",
     "LogOdds": "adaptation._domain_classifier:LogOdds",
     "LogisticClassifier": "taggers._logistic:LogisticClassifier",
     "MajorityVote": "signals:MajorityVote",

@@ -6,7 +6,7 @@ weights of these blocks. The hidden layer is learnt only in the outer loop, wher
 comes to hold the features along which languages differ.
 
 Every language of an episode has its own copy of the weights, along a first axis, so
-one pass of `torch.func.grad` over the sum of their losses steps all of them at smoothing.
+one pass of `torch.func.grad` over the sum of their losses steps all of them at once.
 """
 
 from collections.abc import Callable

@@ -97,7 +97,8 @@ class Questions:
         answers = list(true_answers(y))
         if len(answers) != len(self.context_ids):
             raise ValueError(
-                f"X has {len(self.context_ids)} questions, but y has {len(answers)} answers."
+                f"X has {len(self.context_ids)} questions, but y has "
+                f"{len(answers)} answers."
             )
         targets = np.zeros((len(samples.rows), 2), bool)
         for index, own in enumerate(answers):

@@ -27,7 +27,7 @@ from skfort.multilingual._decoding import (
 )
 from skfort.multilingual._meta._base import MetaLearner
 from skfort.multilingual._meta._samples import TokenSamples
-from skfort.neural import inherit_parameter_docs
+from skfort.neural import check_satisfiable, inherit_parameter_docs
 from skfort.taggers import CRFModel, TaggerMixin, training_labels
 
 _TRANSITIONS = 0.5  # The strength of the penalty on rare pairs of span tags.
@@ -233,9 +233,7 @@ def _samples(matrix: TokenMatrix) -> TokenSamples:
 def tagged_samples(
     matrix: TokenMatrix, labels: Labels, weights: np.ndarray, tags: CRFModel
 ) -> TokenSamples:
-    if tags.scheme and not labels.known.all():
-        # Refuses what no tagging satisfies.
-        tags.best_indices(TokenMatrix(matrix.sentences), labels)
+    check_satisfiable(tags, labels)
     targets = labels.allowed(tags.classes)[labels.codes]
     weights = weights * labels.tagged
     return replace(_samples(matrix), targets=targets, weights=weights)

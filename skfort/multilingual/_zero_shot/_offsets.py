@@ -1,6 +1,6 @@
 """What a few tagged sentences add to the head of one task in one language.
 
-A latent vector can only mix what other languages labelled the hypernetwork. So a language
+A latent vector can only mix what other languages taught the hypernetwork. So a language
 also has an offset for each weight, dense or sparse. Its prior is a Gaussian around 0,
 and the mode of its posterior is kept.
 """

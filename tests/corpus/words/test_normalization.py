@@ -18,7 +18,7 @@ from skfort.features import (
 from skfort.metrics import unseen_accuracy, unseen_word_rate
 from skfort.multilingual import KneserNeyLM, UniversalPriorLM
 from skfort.neural import BiLSTMTagger
-from skfort.neural._lexicon import Lexicon
+from skfort.neural._vocabulary import EmbeddingVocabulary
 from skfort.signals import DictionaryLabeler, ProjectionLabeler
 from skfort.taggers import BalancedSelfTrainingClassifier, MostFrequentTagger
 
@@ -152,7 +152,10 @@ def test_a_turkish_word_is_one_word_in_every_case(capitals, small, language):
     assert WordVectorFeatures({small: [1]}).fit_transform(both).dense.all()
     assert answers(DictionaryLabeler({small: "N"}).fit(both), both) == [["N", "N"]]
     assert SpellingNormalizer().fit([[small]]).transform(both)[0] == [small, small]
-    assert Lexicon.of(both, 9).spell(both, lower=True).words.tolist() == [1, 1]
+    assert EmbeddingVocabulary.of(both, 9).spell(both, lower=True).words.tolist() == [
+        1,
+        1,
+    ]
     post = Sentence([capitals], language=language, meta={"linked": [[small]]})
     projection = ProjectionLabeler(MostFrequentTagger()).fit([["a"]], [["N"]])
     assert answers(projection, [post]) == [["N"]]
