@@ -12,7 +12,7 @@ from skfort.taggers import CRFModel, TaggedCorpus, training_labels
 
 @dataclass
 class Task:
-    """A tagged corpus, and the settings that it plays in training.
+    """A tagged corpus, and its settings in training.
 
     Attributes
     ----------

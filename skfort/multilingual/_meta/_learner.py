@@ -188,7 +188,7 @@ class MetaModule(nn.Module):
         if "sparse" in weights:
             bounds = support.sparse.curvatures(support.weights.reshape(-1, 1))
             bounds = bounds.view(len(n_labels), -1, 1)
-            # Smooth each feature's curvature, as if it were seen smoothing more.
+            # Smooth each feature's curvature, as if it were seen once more.
             smoothing = bounds.sum(1, keepdim=True).sqrt() / n_labels
             divisors["sparse"] = bounds + smoothing + _TINY
         rates = (rate * weights["log_rates"].exp()[..., None]).split(1, dim=1)

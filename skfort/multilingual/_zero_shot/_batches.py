@@ -1,4 +1,4 @@
-"""ChunkBatches of tokens, in chunks that each have one language."""
+"""Batches of tokens, in chunks that each have one language."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
