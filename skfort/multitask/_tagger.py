@@ -8,13 +8,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import (
-    InputWarning,
-    NonNegative,
-    Option,
-    Range,
-    checked,
-)
+from skfort._utils import InputWarning, NonNegative, Option, Range, checked
 from skfort.corpus import (
     Labels,
     Sentences,

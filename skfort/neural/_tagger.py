@@ -10,12 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import (
-    BelowOne,
-    NonNegative,
-    NonNegativeInt,
-    PositiveInt,
-)
+from skfort._utils import BelowOne, NonNegative, NonNegativeInt, PositiveInt
 from skfort.corpus import (
     Sentences,
     SideData,

@@ -29,9 +29,7 @@ from skfort.corpus import (
 from skfort.datasets import language_distances
 from skfort.multilingual._language_model._ngram import KneserNeyLM
 from skfort.multilingual._language_model._reletter import Relettering
-from skfort.multilingual._language_model._scoring import (
-    LanguageModelMixin,
-)
+from skfort.multilingual._language_model._scoring import LanguageModelMixin
 from skfort.multilingual._language_model._text import Utf8Texts, check_texts, decode
 from skfort.neural import NeuralEstimator, inherit_parameter_docs, random_generator
 

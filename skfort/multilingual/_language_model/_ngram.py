@@ -11,17 +11,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import (
-    PositiveInt,
-    RandomSeed,
-    Range,
-    check_parameters,
-    checked,
-)
+from skfort._utils import PositiveInt, RandomSeed, Range, check_parameters, checked
 from skfort.corpus import Sentence, Sentences, offsets_of
-from skfort.multilingual._language_model._scoring import (
-    LanguageModelMixin,
-)
+from skfort.multilingual._language_model._scoring import LanguageModelMixin
 from skfort.multilingual._language_model._text import (
     check_texts,
     draw_uniform,

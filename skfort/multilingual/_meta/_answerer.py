@@ -9,13 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import (
-    BelowOne,
-    NonNegative,
-    NonNegativeInt,
-    PositiveInt,
-    Table,
-)
+from skfort._utils import BelowOne, NonNegative, NonNegativeInt, PositiveInt, Table
 from skfort.corpus import object_array, unflatten
 from skfort.metrics import answer_f1
 from skfort.multilingual._meta._base import MetaLearner

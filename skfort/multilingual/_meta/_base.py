@@ -10,13 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import (
-    BelowOne,
-    NonNegative,
-    NonNegativeInt,
-    PositiveInt,
-    require,
-)
+from skfort._utils import BelowOne, NonNegative, NonNegativeInt, PositiveInt, require
 from skfort.model_selection import check_shots, few_shot_groups
 from skfort.multilingual._meta._samples import TokenSamples
 from skfort.multilingual._moments import MOMENT_ROWS, mean_and_scale

@@ -11,12 +11,7 @@ from scipy.special import entr
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import (
-    BelowOne,
-    NonNegative,
-    as_pandas,
-    checked,
-)
+from skfort._utils import BelowOne, NonNegative, as_pandas, checked
 from skfort.corpus import (
     Sentences,
     SideData,

@@ -11,10 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.metrics.pairwise import cosine_distances
 
-from skfort._utils import (
-    NonNegative,
-    PositiveInt,
-)
+from skfort._utils import NonNegative, PositiveInt
 from skfort.corpus import (
     Sentences,
     TagLists,
