@@ -31,7 +31,7 @@ class TaggedCorpus:
     def split(
         self, fraction: float, random: np.random.RandomState
     ) -> tuple[Self, Self]:
-        """Return the corpus without some of its tagged sentences, and those sentences."""
+        """Hold out some of the tagged sentences. Return the rest, and those."""
         scored = self.labels.known & (self.token_weights > 0)
         candidates = np.flatnonzero(count_by_sentence(scored, self.matrix.offsets))
         if len(candidates) < 2:
