@@ -83,6 +83,7 @@ class Chain(NamedTuple):
     potentials: np.ndarray  # exp(transitions - shift)
     reversed_potentials: np.ndarray  # Their transpose.
     shift: np.ndarray
+    path: np.ndarray  # One tag code a token.
     scores: np.ndarray
     forward: np.ndarray
     backward: np.ndarray
@@ -90,7 +91,6 @@ class Chain(NamedTuple):
     marginals: np.ndarray  # Weighted sums, as are the next two.
     pair_sums: np.ndarray  # Times `potentials`, these are expected transition counts.
     pair_counts: np.ndarray  # Transitions counted on single paths.
-    path: np.ndarray  # Workspace for one tag code a token.
 
     @classmethod
     def allocate(
@@ -109,9 +109,9 @@ class Chain(NamedTuple):
             zeros(width + 2),
             zeros(width),
             np.zeros(1),
+            np.empty(max_length, np.int32),
             *(zeros(max_length) for _ in range(5)),
             *(zeros(width) for _ in range(2)),
-            np.empty(max_length, np.int32),
         )
         refresh_potentials(chain)
         return chain

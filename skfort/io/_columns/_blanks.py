@@ -11,6 +11,7 @@ from skfort.io._files import FormatError
 from skfort.io._stream._sentences import UNKNOWN_KEY
 
 DECLARED_UNKNOWN = f"# {UNKNOWN_KEY} = {UNKNOWN}\n"
+FEWEST_TOKENS = 3  # One tag and one blank show nothing about what blanks mean.
 FEATURE_COLUMNS = ("feats", "misc")
 # Every word has a value in these columns, so
 # a blank can only be a gap in the annotation.
@@ -69,7 +70,8 @@ def spell_blanks(y: Any, column: str) -> tuple[Any, str]:
     tags = values - {None, UNKNOWN}
     blank = blank_tag(tags, column)
     if None in values:
-        return y, DECLARED_UNKNOWN * bool(blank or are_blanks_unclear(tags, column, y))
+        is_misread = bool(blank) and sum(map(len, y)) >= FEWEST_TOKENS
+        return y, DECLARED_UNKNOWN * (is_misread or are_blanks_unclear(tags, column, y))
     if UNKNOWN in values and (blank == UNKNOWN or column in FEATURE_COLUMNS):
         return [[None if tag == UNKNOWN else tag for tag in row] for row in y], ""
     return y, ""

@@ -7,7 +7,7 @@ from sys import intern
 from typing import Any
 
 from skfort.corpus import FACTS
-from skfort.io._columns._blanks import fill_blanks
+from skfort.io._columns._blanks import FEWEST_TOKENS, fill_blanks
 from skfort.io._columns._rows import TokenRows
 from skfort.io._columns._syntax import UNKNOWN
 from skfort.io._files import error_at
@@ -36,6 +36,7 @@ class ColumnParser(FormatParser):
     """
 
     _tag_values = _CellValues(None)
+    _n_tokens = 0
 
     def find(self, column: Column) -> int:
         """Return the index of a column that the user has named."""
@@ -54,6 +55,7 @@ class ColumnParser(FormatParser):
         comments = rows.comments if meta else _only_facts(rows.comments)
         if meta:
             words = self._share(words)
+        self._n_tokens += len(words)
         builder, X = self.builder, []
         lines = (rows.first_lines + rows.first_line).tolist()
         for line, above, span in zip(lines, comments, spans, strict=False):
@@ -92,7 +94,7 @@ class ColumnParser(FormatParser):
             raise error_at(self.name, rows.line_number(row), problem) from None
 
     def fill_blanks(self, y: list[list[Any]]) -> list[list[Any]]:
-        if not y or self.builder.declares_unknown:
+        if self._n_tokens < FEWEST_TOKENS or self.builder.declares_unknown:
             return y
         column = self.tag_column
         name = self.layout.columns[column] if isinstance(column, int) else column

@@ -209,9 +209,9 @@ def write_conll(
     Examples
     --------
     >>> path = getfixture("tmp_path") / "tiny.conll"
-    >>> write_conll(path, [["New York", "calling"]], [["PROPN", None]])
+    >>> write_conll(path, [["New York", "calling"]], [["B-LOC", None]])
     >>> path.read_text()
-    'New York\\tPROPN\\ncalling\\t_\\n\\n'
+    'New York\\tB-LOC\\ncalling\\t_\\n\\n'
     """
     X, tags = check_corpus(X, y)
     tags, top = spell_blanks(tags, "tag")
