@@ -182,6 +182,11 @@ class NeuralEstimator(BaseEstimator):
         return self._module[1]
 
     @property
+    def _network(self) -> Any:
+        """`module_`, for subclasses that call methods of their own module class."""
+        return self.module_
+
+    @property
     def history_(self) -> "History":
         """The skorch history of the fit. A saved model keeps no entries for batches."""
         check_is_fitted(self)

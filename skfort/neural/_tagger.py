@@ -286,7 +286,7 @@ class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
         return self._predict(X, 0)
 
     def _predict(self, X: Any, task: int) -> np.ndarray:
-        module, matrix = self.module_, self._matrix(X)
+        module, matrix = self._network, self._matrix(X)
         classes = self._architecture.heads[task].tags.classes
         return decode_tags(classes, module.tag(matrix, task), matrix.offsets)
 
@@ -304,7 +304,7 @@ class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
             For each sentence, a matrix of shape (n_tokens, n_classes). Its columns are
             in the order of `classes_`.
         """
-        module, matrix = self.module_, self._matrix(X)
+        module, matrix = self._network, self._matrix(X)
         return unflatten(module.tag(matrix, marginals=True), matrix.offsets)
 
     @property

@@ -317,12 +317,12 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
             return ngrams._draw(text, random)
 
         typology = self._padder([language]).typology.repeat(n_samples, axis=0)
-        texts = self.module_.sample(typology, max_length, draw_from_ngrams, random)
+        texts = self._network.sample(typology, max_length, draw_from_ngrams, random)
         return [Sentence(text.split(), language=language) for text in texts]
 
     def _log_probabilities(self, texts: list[str], languages: list[Any]) -> np.ndarray:
         languages = self._resolve(languages)
-        values = self.module_.score(Utf8Texts.of(texts), self._padder(languages))
+        values = self._network.score(Utf8Texts.of(texts), self._padder(languages))
         lengths = [len(text) + 1 for text in texts]
         languages = self._ngram_keys(languages)
         for language, ngrams in self._ngrams().items():
@@ -382,7 +382,7 @@ class UniversalPriorLM(LanguageModelMixin, NeuralEstimator):
         encoded = Utf8Texts.of([texts[row] for row in rows])
         padder = self._padder([languages[row] for row in rows])
         sums = _torch_module("fisher").fisher(
-            self.module_, encoded, padder, self._in_bfloat16()
+            self._network, encoded, padder, self._in_bfloat16()
         )
         return {name: values / len(rows) for name, values in sums.items()}
 

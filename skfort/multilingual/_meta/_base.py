@@ -183,7 +183,7 @@ class MetaLearner(FeaturesMixin, NeuralEstimator):
         if not len(labelled):
             return self
         episode = _torch_module("episodes").build_episode(samples, np.r_[0], [labelled])
-        module = self.module_
+        module = self._network
         with require("torch", "neural").no_grad():
             moved = episode.to(module.mean.device)
             start = module.copies(moved)
@@ -198,7 +198,7 @@ class MetaLearner(FeaturesMixin, NeuralEstimator):
 
     def _token_scores(self, samples: TokenSamples) -> np.ndarray:
         """Return scores of shape (n_tokens, n_outputs)."""
-        torch, module = require("torch", "neural"), self.module_
+        torch, module = require("torch", "neural"), self._network
         matrices, device = _torch_module("sparse").SparseMatrix, module.mean.device
         scores = np.empty((len(samples.rows), self._n_outputs), np.float32)
         for first in range(0, len(scores), _PREDICTED_TOKENS):

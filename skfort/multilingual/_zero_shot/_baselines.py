@@ -1,6 +1,5 @@
 """The simple ways to tag a language for a task that it has no labels for."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -164,7 +163,7 @@ class NearestSourceClassifier(_OwnHeads):
 
     typology: pd.DataFrame | None = None
 
-    def nearest_source(self, task: Hashable, language: str) -> str:
+    def nearest_source(self, task: str | int, language: str) -> str:
         """Return the language whose head tags `language` for `task`.
 
         Parameters
@@ -182,16 +181,21 @@ class NearestSourceClassifier(_OwnHeads):
         """
         if task not in self.tasks_:
             raise ValueError(f"task must be one of {self.tasks_}, but is {task!r}.")
-        sizes, language = self.pair_sizes_.loc[task], language_name(language)
+        sizes = self.pair_sizes_.iloc[self.tasks_.index(task)]
+        language = language_name(language)
         sources = list(sizes.index[sizes > 0])
         if language in sources:
             return language
-        distances = language_distances(self.typology, [language, *sources])
+        distances = self._distances([language, *sources])
         return distances.iloc[0, 1:].idxmin()
+
+    def _distances(self, languages: list[str]) -> Any:
+        typology: Any = self.typology  # language_distances explains a missing table.
+        return language_distances(typology, languages)
 
     def _source(self, task: int, language: Any) -> int:
         return self.languages_.index(self.nearest_source(self.tasks_[task], language))
 
     def _fit_grid(self, grid: TaskLanguageGrid, random: np.random.Generator) -> None:
-        language_distances(self.typology, self.languages_)  # Checks the table early.
+        self._distances(self.languages_)  # Checks the table early.
         super()._fit_grid(grid, random)

@@ -211,7 +211,7 @@ class FactorizedZeroShotClassifier(GridTagger):
         """Return the head of each language, for all tasks, at the posterior means."""
         tasks = range(len(self.tasks_))
         return [
-            np.dstack([self.module_.heads_for(task, shares, 0, 0) for task in tasks])
+            np.dstack([self._network.heads_for(task, shares, 0, 0) for task in tasks])
             for shares in map(self._language_shares, languages)
         ]
 
@@ -233,7 +233,7 @@ class FactorizedZeroShotClassifier(GridTagger):
 
     def _features(self, X: Any) -> TokenMatrix:
         if self._tuned:
-            return self.module_.encoder.transform(check_sentences(X))
+            return self._network.encoder.transform(check_sentences(X))
         return super()._features(X)
 
     def _centroids_of(self, grid: TaskLanguageGrid) -> np.ndarray:
@@ -285,7 +285,7 @@ class FactorizedZeroShotClassifier(GridTagger):
                 self.n_draws if draw else 0,
                 self._language_shares(language),
             )
-            heads = self.module_.heads_for(task, shares, n_draws, self._seed)
+            heads = self._network.heads_for(task, shares, n_draws, self._seed)
         factor, temperature = self._shrinkage(task, language)
         heads = factor * heads + (1 - factor) * self.weights_["dense"][..., columns]
         heads /= temperature
@@ -351,7 +351,7 @@ class FactorizedZeroShotClassifier(GridTagger):
         adapted._sizes = np.pad(self._sizes, [(0, 0), (0, len(new))])
         adapted._offsets, adapted.weights_ = dict(self._offsets), dict(self.weights_)
         if new:
-            posterior = self.module_.languages.blend(list(new.values()))
+            posterior = self._network.languages.blend(list(new.values()))
             for name, values in posterior.state_dict(prefix="languages.").items():
                 parts = self.weights_[name], values.cpu().numpy()
                 adapted.weights_[name] = np.concatenate(parts)
