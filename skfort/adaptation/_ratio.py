@@ -21,6 +21,10 @@ MIN_OVERLAP = 0.05
 _MAX_LOG_RATIO = 100.0
 
 
+class OverlapWarning(UserWarning):
+    """The source and the target are too different for importance weights."""
+
+
 def effective_sample_size(weights: ArrayLike) -> float:
     """Return how many samples of equal weight would give as precise a mean.
 
@@ -119,6 +123,7 @@ class DensityRatio(TargetMixin, BaseEstimator, ABC):
                 "differ. Drop any that only marks the domain, such as an id or a date, "
                 "and prepare both in the same way. For text, use DomainRobustTagger "
                 "or self-training.",
+                OverlapWarning,
                 stacklevel=3,
             )
         return ratios

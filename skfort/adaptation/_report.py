@@ -15,7 +15,7 @@ from sklearn.metrics import roc_auc_score
 from skfort._utils import Samples, as_pandas, count_samples
 from skfort.adaptation._describe import Describer, Measurements, has_words, words_of
 from skfort.adaptation._label_report import compare_labels
-from skfort.adaptation._ratio import MIN_OVERLAP, ClassifierRatio
+from skfort.adaptation._ratio import MIN_OVERLAP, ClassifierRatio, OverlapWarning
 from skfort.adaptation._transfer import Transfer, check_transfer, takes_target
 from skfort.corpus import SideData, TagLists, check_side_data
 from skfort.metrics import unseen_word_rate
@@ -176,7 +176,7 @@ def shift_report(
     if estimator is not None and y is None:
         raise ValueError("An estimator needs y to learn from. Give y, or no estimator.")
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The source and the target hardly overlap")
+        warnings.simplefilter("ignore", OverlapWarning)
         # Without their domains, all of the target's samples are chosen.
         ratio = ClassifierRatio().fit(_drop_domains(X), target=SideData(samples))
         labels = {} if y is None else compare_labels(X, y, target, estimator, ratio)

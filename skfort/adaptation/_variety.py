@@ -6,9 +6,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse as sp
 from sklearn.decomposition import KernelPCA
 
-from skfort._utils import PositiveInt, Samples, checked
+from skfort._utils import PositiveInt, Samples, checked, factorize
 from skfort.adaptation._describe import Describer
-from skfort.corpus import factorize
 from skfort.model_selection import domains_of
 
 _COMMONEST_WORDS = 500

@@ -19,6 +19,7 @@ from skfort._utils import (
     Samples,
     address_fit_params,
     checked,
+    factorize,
     progress,
 )
 from skfort.benchmark._reference import ReferenceCRF
@@ -26,7 +27,7 @@ from skfort.benchmark._scoring import choose_metrics, score_part, scored_parts
 from skfort.benchmark._splits import check_scorable, name_splits
 from skfort.benchmark._table import BenchmarkTable
 from skfort.benchmark._tasks import OnePerTask
-from skfort.corpus import Sentences, SideData, TagLists, factorize, object_array
+from skfort.corpus import Sentences, SideData, TagLists, object_array
 from skfort.metrics import unseen_word_rate
 from skfort.model_selection import (
     LeaveOneDomainOut,

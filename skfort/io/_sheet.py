@@ -12,7 +12,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from skfort.corpus import compose_accents, factorize
+from skfort._utils import factorize
+from skfort.corpus import compose_accents
 from skfort.io._columns._headers import LONGEST_HEADER, find_header_line
 from skfort.io._columns._syntax import unquote
 from skfort.io._files import FormatError, error_at, refuse_rows

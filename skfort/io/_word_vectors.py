@@ -7,8 +7,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from skfort._utils import PositiveInt, checked
-from skfort.corpus import factorize
+from skfort._utils import PositiveInt, checked, factorize
 from skfort.io._files import FilePath, FormatError, error_at, open_text, suffix_of
 
 _HEADER = re.compile(r"([0-9]{1,12}) +([1-9][0-9]{0,11})")

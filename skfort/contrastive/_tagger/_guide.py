@@ -22,9 +22,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from skfort._utils import factorize
 from skfort._utils._jit import kernel
 from skfort.contrastive._tagger._guesser import Guesser
-from skfort.corpus import factorize, lower_tokens, neighbors, select_rows
+from skfort.corpus import lower_tokens, neighbors, select_rows
 from skfort.inference.lattice import Lexicon
 from skfort.taggers import IndexedText
 

@@ -38,7 +38,7 @@ class WordSplitter:
         framed = tokenizer("a few words")["input_ids"]
         at = next(i for i in range(len(framed)) if framed[i : i + len(bare)] == bare)
         self.before, self.after = framed[:at], framed[at + len(bare) :]
-        self.room = max_length - len(self.before) - len(self.after)
+        self.window_size = max_length - len(self.before) - len(self.after)
 
     def variant(self, joined: bool) -> "WordSplitter":
         """Return a copy. Unless `joined`, it tokenizes each word alone, as written."""
@@ -123,8 +123,8 @@ class WordSplitter:
                 )
 
 
-def windows(length: int, room: int) -> tuple[np.ndarray, np.ndarray]:
-    """Cover `length` positions with windows of `room` that overlap by half or more.
+def windows(length: int, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Cover `length` positions with windows of `size`, overlapping by half or more.
 
     Returns
     -------
@@ -132,10 +132,10 @@ def windows(length: int, room: int) -> tuple[np.ndarray, np.ndarray]:
     best_windows : ndarray of shape (length,)
         The window in which each position is nearest to the middle.
     """
-    excess = max(0, length - room)
-    n_windows = 1 + -(-excess // max(1, room // 2))
+    excess = max(0, length - size)
+    n_windows = 1 + -(-excess // max(1, size // 2))
     starts = np.linspace(0, excess, n_windows).round().astype(np.int64)
-    borders = (starts[:-1] + starts[1:] + room) // 2
+    borders = (starts[:-1] + starts[1:] + size) // 2
     return starts, np.searchsorted(borders, np.arange(length), side="right")
 
 
@@ -150,11 +150,13 @@ class SubwordBatch:
     offsets: np.ndarray  # Where each sentence's words start.
 
     def __post_init__(self) -> None:
-        self.starts, self.best_windows = windows(self.ids.shape[1], self.splitter.room)
+        self.starts, self.best_windows = windows(
+            self.ids.shape[1], self.splitter.window_size
+        )
 
     def inputs(self, size: int) -> Iterator[np.ndarray]:
         """Yield the model's inputs, one row for each window, in parts of `size`."""
-        width = min(self.ids.shape[1], self.splitter.room)
+        width = min(self.ids.shape[1], self.splitter.window_size)
         rows = self.ids[:, self.starts[:, None] + np.arange(width)].reshape(-1, width)
         step = -(-size // width)
         for first in range(0, len(rows), step):

@@ -120,10 +120,16 @@ def _prepare_like(X: Any, samples: Any) -> Any:
     return respelt_like(X, samples)
 
 
+class NoTargetWarning(InputWarning):
+    """An adapter was fitted without a target."""
+
+
 def _warn_unadapted() -> Any:
     problem = "No target was given, so the model is fitted without adaptation."
     remedy = Option("target", "FILE", "fit(X, y, target=SideData(unlabelled_samples))")
-    warnings.warn(InputWarning(problem, " Give one with ", remedy, "."), stacklevel=4)
+    warnings.warn(
+        NoTargetWarning(problem, " Give one with ", remedy, "."), stacklevel=4
+    )
 
 
 def _checked_samples(target: Any) -> Any:

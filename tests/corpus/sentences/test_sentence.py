@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from sklearn.base import BaseEstimator
 from sklearn.model_selection import cross_validate
 
-from skfort.corpus import Sentence, SideData, Vocabulary, check_side_data, factorize
+from skfort._utils import factorize
+from skfort.corpus import Sentence, SideData, Vocabulary, check_side_data
 
 FACTS = {
     "domain": "chat",
