@@ -12,12 +12,18 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_consistent_length
 
-from skfort._utils import NonNegativeInt, PositiveInt, Samples, as_pandas, checked
+from skfort._utils import (
+    NonNegativeInt,
+    PositiveInt,
+    Samples,
+    as_pandas,
+    checked,
+    factorize,
+)
 from skfort.corpus import (
     SideData,
     TagLists,
     check_side_data,
-    factorize,
     language_name,
     named_columns,
     sentence_facts,

@@ -10,14 +10,8 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length
 
-from skfort._utils import Samples, as_pandas
-from skfort.corpus import (
-    TagLists,
-    carried_domains,
-    factorize,
-    object_array,
-    sorted_tags,
-)
+from skfort._utils import Samples, as_pandas, factorize
+from skfort.corpus import TagLists, carried_domains, object_array, sorted_tags
 
 _HOW_TO_GIVE = (
     "Give each sentence one with Sentence(tokens, domain=...) or a reader's domain= "

@@ -8,7 +8,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from skfort.corpus import Vocabulary, Words, compose_accents, factorize, flatten
+from skfort._utils import factorize
+from skfort.corpus import Vocabulary, Words, compose_accents, flatten
 
 # Adam updates every embedding at every step, so these limits bound a step's cost.
 MAX_WORDS = 30_000

@@ -4,15 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skfort._utils import PositiveInt, checked
-from skfort.corpus import (
-    Sentence,
-    Sentences,
-    TagLists,
-    check_aligned,
-    factorize,
-    flatten,
-)
+from skfort._utils import PositiveInt, checked, factorize
+from skfort.corpus import Sentence, Sentences, TagLists, check_aligned, flatten
 from skfort.plot._axes import new_axes
 from skfort.signals import TimedWords
 

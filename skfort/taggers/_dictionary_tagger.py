@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import check_parameters
+from skfort._utils import check_parameters, factorize
 from skfort.corpus import (
     Labels,
     Sentences,
@@ -22,7 +22,6 @@ from skfort.corpus import (
     count_by_sentence,
     decode_spans,
     detect_scheme,
-    factorize,
     flatten,
     list_phrases,
     offsets_of,

@@ -9,14 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skfort.corpus import (
-    Vocabulary,
-    factorize,
-    flatten,
-    fold_case,
-    language_of,
-    offsets_of,
-)
+from skfort._utils import factorize
+from skfort.corpus import Vocabulary, flatten, fold_case, language_of, offsets_of
 
 # Rates are relative to that of the average word. Below the first of a pair, a tag is
 # surely a function word's. Above the second, it is surely not.

@@ -16,13 +16,13 @@ from skfort._utils import (
     RandomSeed,
     check_parameters,
     checked,
+    factorize,
     require,
 )
 from skfort.corpus import (
     Sentence,
     Sentences,
     as_sentences,
-    factorize,
     language_name,
     sentence_facts,
 )

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.ndimage import maximum_filter1d
 from scipy.special import softmax
 
-from skfort._utils import as_pandas, require
-from skfort.corpus import TokenMatrix, factorize, fold_case, select_rows
+from skfort._utils import as_pandas, factorize, require
+from skfort.corpus import TokenMatrix, fold_case, select_rows
 from skfort.metrics import true_answers
 from skfort.multilingual._meta._samples import TokenSamples
 

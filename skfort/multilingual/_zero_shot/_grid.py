@@ -6,11 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from skfort._utils import InputError, Option
+from skfort._utils import InputError, Option, factorize
 from skfort.corpus import (
     Sentence,
     TokenMatrix,
-    factorize,
     language_name,
     select_rows,
     sentence_facts,

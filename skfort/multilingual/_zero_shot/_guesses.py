@@ -15,7 +15,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from skfort.corpus import factorize, flatten, lower_tokens
+from skfort._utils import factorize
+from skfort.corpus import flatten, lower_tokens
 from skfort.multilingual._decoding import best_tags, scored_tags, tag_probabilities
 from skfort.multilingual._zero_shot._grid import TaskLanguageGrid, tag_columns
 from skfort.taggers import CRFModel

@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skfort._utils import collector_paused
+from skfort._utils import collector_paused, factorize
 from skfort.corpus import (
     Labels,
     check_sentences,
     check_tag_count,
     complete_tag_set,
     detect_scheme,
-    factorize,
     flatten,
     marks_spans,
     offsets_of,

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import Positive, Range, check_parameters
+from skfort._utils import Positive, Range, check_parameters, factorize
 from skfort.corpus import (
     Sentence,
     Sentences,
@@ -14,7 +14,6 @@ from skfort.corpus import (
     Words,
     check_sentences,
     decode_tags,
-    factorize,
     flatten,
     object_array,
     offsets_of,
