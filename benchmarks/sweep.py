@@ -53,17 +53,12 @@ N_INTERRUPTS = 6
 
 # Why some names have no case. A name with a dot is a whole package.
 EXCUSED = {
-    "helpers that the cases run": "corpus. parallel. check_matrix format_of open_bytes "
-    "open_text write_atomically check_heads true_answers count_samples fit_weighted "
-    "join_samples last_step progress select_labelled_target select_target "
-    "target_sentences training_labels without_domains batches_by_length check_shots "
-    "check_widths ready_features side_by_side labeler_tags target_params suffix_of "
-    "address_fit_params domains_of few_shot_groups main run",
-    "no job of their own: bases, results, errors and constants": "*Mixin *Error "
-    "SentenceTransformer NeuralEstimator ADDED_COLUMN WORD_PATTERN Batch CorpusStream "
-    "Key KeystrokeLog Markup WordLog Comparison Interval SpanScores Agreement "
-    "TimedWords CRFModel Problem Text Task FewShotScores ShiftReport Transfer "
-    "BenchmarkTable HABITS MAX_PARTS",
+    "helpers that the cases run": "corpus. parallel. open_bytes open_text "
+    "write_atomically select_target domains_of few_shot_groups",
+    "no job of their own: bases, results and errors": "*Mixin *Error "
+    "SentenceTransformer NeuralEstimator Batch CorpusStream Key KeystrokeLog Markup "
+    "WordLog Comparison Interval SpanScores Agreement FewShotScores ShiftReport "
+    "Transfer BenchmarkTable",
     "predict and then a metric that has a case": "span_*_scorer strict_span_f1_scorer "
     "tagging_scorer token_accuracy_scorer",
     "the peer of other cases": "ReferenceCRF reference_features",

@@ -1,6 +1,5 @@
 """Sentences, tags and token features: the data that every estimator shares."""
 
-from skfort._utils import factorize
 from skfort.corpus._matrix import NO_VALUES, SparseRows, TokenMatrix, name_columns
 from skfort.corpus._ragged import (
     batches,
@@ -61,7 +60,7 @@ from skfort.corpus._tags._spans import (
     rewrite_spans,
     tags_after_repair,
 )
-from skfort.corpus._types import Sentences, Tag, TagLists, Token, Weights
+from skfort.corpus._types import Sentences, Tag, TagLists, Weights
 from skfort.corpus._words._normalization import (
     Words,
     compose_sentence,
