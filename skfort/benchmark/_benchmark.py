@@ -97,7 +97,7 @@ def benchmark(
     params : mapping, default=None
         Fit parameters by their plain names, such as ``sample_weight``. Each goes to
         every estimator that takes it, cut to the training samples if it has one
-        item per sample. A ``target`` given here resplit_names the test samples.
+        item per sample. A ``target`` given here replaces the test samples.
     confidence : float, default=0.95
         The confidence level of the bootstrap intervals.
     n_jobs : int, default=None
