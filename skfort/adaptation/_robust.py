@@ -30,9 +30,9 @@ from skfort.features import (
 )
 from skfort.taggers import (
     CRFTagger,
+    DelegatingTaggerMixin,
     SelfTrainingTagger,
     SideLabelsMixin,
-    TaggerMixin,
     TargetMixin,
     has_usual_features,
     reusable,
@@ -44,7 +44,9 @@ from skfort.taggers import (
 _BATCH_TOKENS = 1 << 18  # A token takes 600 bytes of word vectors.
 
 
-class DomainRobustTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimator):
+class DomainRobustTagger(
+    TargetMixin, SideLabelsMixin, DelegatingTaggerMixin, BaseEstimator
+):
     """Train on one kind of text and tag another, with no new labels.
 
     A tagger fails in a new domain mostly on words that it has not seen. This one
@@ -162,7 +164,8 @@ class DomainRobustTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimato
         self.normalizer_, self.features_, self.estimator_ = normalizer, features, tagger
         return self
 
-    def _in_batches(self, method: str, X: Any) -> np.ndarray:
+    def _delegate(self, X: Any, method: str) -> np.ndarray:
+        """Make the features and predict, a batch of sentences at a time."""
         check_is_fitted(self)
         X = reusable(X)
         text = self.normalizer_.transform(X).tolist()
@@ -185,47 +188,6 @@ class DomainRobustTagger(TargetMixin, SideLabelsMixin, TaggerMixin, BaseEstimato
                 "Pass it through the same transformer, or use a pipeline."
             )
         return matrix
-
-    def predict(self, X: Sentences) -> np.ndarray:
-        """Return the tags of each sentence.
-
-        Parameters
-        ----------
-        X : list of list of str, DataFrame or TokenMatrix
-            The sentences, or their features.
-
-        Returns
-        -------
-        ndarray of shape (n_sentences,)
-            One list of tags for each sentence.
-        """
-        return self._in_batches("predict", X)
-
-    def predict_proba(self, X: Sentences) -> np.ndarray:
-        """Return the probability of each tag at each token.
-
-        Parameters
-        ----------
-        X : list of list of str, DataFrame or TokenMatrix
-            The sentences, or their features.
-
-        Returns
-        -------
-        ndarray of shape (n_sentences,)
-            For each sentence, a matrix with a row for each token and a column for
-            each tag in `classes_`.
-        """
-        return self._in_batches("predict_proba", X)
-
-    @property
-    def classes_(self) -> np.ndarray:
-        """The tags, sorted."""
-        return self.estimator_.classes_
-
-    @property
-    def scheme_(self) -> str | None:
-        """The span scheme that predictions follow, if any."""
-        return self.estimator_.scheme_
 
 
 def _beside(own: TokenMatrix, given: TokenMatrix) -> TokenMatrix:

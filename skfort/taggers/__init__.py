@@ -1,6 +1,7 @@
 """Taggers that every method builds on, and what all taggers share."""
 
 from skfort.taggers._base import (
+    DelegatingTaggerMixin,
     TaggerMixin,
     labeler_tags,
     scheme_for_scoring,
@@ -24,10 +25,7 @@ from skfort.taggers._featurized import FeaturesMixin, has_usual_features
 from skfort.taggers._hmm import HMMTagger
 from skfort.taggers._logistic import fit_logistic, linear_scores, softmax_loss
 from skfort.taggers._most_frequent import MostFrequentTagger
-from skfort.taggers._samples import (
-    join_samples,
-    reusable,
-)
+from skfort.taggers._samples import join_samples, reusable
 from skfort.taggers._self_training._base import standard_text
 from skfort.taggers._self_training._self_training import SelfTrainingTagger
 from skfort.taggers._self_training._tri_training import TriTrainingTagger

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
+from skfort._utils import last_step
 from skfort.corpus import (
     Labels,
     Sentences,
@@ -86,6 +88,61 @@ class TaggerMixin(SentenceInputMixin):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+class DelegatingTaggerMixin(TaggerMixin):
+    """The mixin of taggers that predict with another tagger, their ``estimator_``.
+
+    Override `_delegate` if X must be prepared for that tagger.
+    """
+
+    estimator_: Any
+
+    def _delegate(self, X: Any, method: str) -> np.ndarray:
+        """Call the prediction method of ``estimator_`` that is named `method`."""
+        check_is_fitted(self, "estimator_")
+        return getattr(self.estimator_, method)(X)
+
+    def predict(self, X: Sentences) -> np.ndarray:
+        """Return the tags of each sentence.
+
+        Parameters
+        ----------
+        X : list of list of str, DataFrame or TokenMatrix
+            The sentences, or their features.
+
+        Returns
+        -------
+        ndarray of shape (n_sentences,)
+            One list of tags for each sentence.
+        """
+        return self._delegate(X, "predict")
+
+    def predict_proba(self, X: Sentences) -> np.ndarray:
+        """Return the probability of each tag at each token.
+
+        Parameters
+        ----------
+        X : list of list of str, DataFrame or TokenMatrix
+            The sentences, or their features.
+
+        Returns
+        -------
+        ndarray of shape (n_sentences,)
+            For each sentence, a matrix with a row for each token and a column for
+            each tag in `classes_`.
+        """
+        return self._delegate(X, "predict_proba")
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The tags, sorted."""
+        return self.estimator_.classes_
+
+    @property
+    def scheme_(self) -> str | None:
+        """The span scheme that predictions follow, if any."""
+        return last_step(self.estimator_)[1].scheme_
 
 
 def scheme_for_scoring(y: Any) -> str | None:

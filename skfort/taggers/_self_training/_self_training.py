@@ -4,14 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils.validation import check_is_fitted
 
 from skfort._utils import (
     BelowOne,
     NonNegative,
     NonNegativeInt,
     check_parameters,
-    last_step,
 )
 from skfort.corpus import (
     Labels,
@@ -23,7 +21,7 @@ from skfort.corpus import (
     check_aligned,
     offsets_of,
 )
-from skfort.taggers._base import labeler_tags
+from skfort.taggers._base import DelegatingTaggerMixin, labeler_tags
 from skfort.taggers._self_training._base import (
     PseudoLabelTagger,
     keep_trusted,
@@ -36,7 +34,7 @@ from skfort.taggers._side_data._guard import refusing_leaks
 _LABELER_WEIGHT = 0.1
 
 
-class SelfTrainingTagger(PseudoLabelTagger):
+class SelfTrainingTagger(PseudoLabelTagger, DelegatingTaggerMixin):
     """Tag the target's text, keep the confident tags, and train again.
 
     A new word that occurs once in an informative context is tagged there with
@@ -179,46 +177,5 @@ class SelfTrainingTagger(PseudoLabelTagger):
         return keep_trusted(best, confidence >= self.threshold, known)
 
     @refusing_leaks
-    def predict(self, X: Sentences) -> np.ndarray:
-        """Return the tags of each sentence.
-
-        Parameters
-        ----------
-        X : list of list of str, DataFrame or TokenMatrix
-            The sentences, or their features.
-
-        Returns
-        -------
-        ndarray of shape (n_sentences,)
-            One list of tags for each sentence.
-        """
-        check_is_fitted(self, "estimator_")
-        return self.estimator_.predict(self._readable(X))
-
-    @refusing_leaks
-    def predict_proba(self, X: Sentences) -> np.ndarray:
-        """Return the probability of each tag at each token.
-
-        Parameters
-        ----------
-        X : list of list of str, DataFrame or TokenMatrix
-            The sentences, or their features.
-
-        Returns
-        -------
-        ndarray of shape (n_sentences,)
-            For each sentence, a matrix with a row for each token and a column for
-            each tag in `classes_`.
-        """
-        check_is_fitted(self, "estimator_")
-        return self.estimator_.predict_proba(self._readable(X))
-
-    @property
-    def classes_(self) -> np.ndarray:
-        """The tags, sorted."""
-        return self.estimator_.classes_
-
-    @property
-    def scheme_(self) -> str | None:
-        """The span scheme that predictions follow, if any."""
-        return last_step(self.estimator_)[1].scheme_
+    def _delegate(self, X: Any, method: str) -> np.ndarray:
+        return super()._delegate(self._readable(X), method)
