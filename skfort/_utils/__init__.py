@@ -9,6 +9,7 @@ from skfort._utils._kinds import (
     Table,
     as_pandas,
     count_samples,
+    materialize,
     sample_kind,
     without_domains,
 )

@@ -1,7 +1,7 @@
 """What kind of samples X holds, whichever library's container they are in."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from numbers import Number
 from typing import Any, Literal, Protocol
 
@@ -57,6 +57,11 @@ def without_domains(table: Any) -> Any:
 def count_samples(X: Any) -> int:
     """Return the number of sentences, documents or rows, which may be sparse."""
     return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+def materialize(data: Any) -> Any:
+    """Return an iterator as a list, which can be read twice, and all else as it is."""
+    return list(data) if isinstance(data, Iterator) else data
 
 
 def as_pandas(data: Any) -> Any:

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skfort._utils import Samples, as_pandas, check_parameters
+from skfort._utils import Samples, as_pandas, check_parameters, materialize
 from skfort.corpus import (
     NO_VALUES,
     SideData,
@@ -206,7 +206,7 @@ class FeatureAugmenter(TargetRelayMixin, SentenceTransformer):
 
     def _separate(self, X: Any, reset: bool) -> tuple[Any, pd.Series]:
         """Return X without any domain column, and each sample's domain."""
-        X = list(X) if isinstance(X, Iterator) else X
+        X = materialize(X)
         if self.domain_column is None:
             try:
                 domains = pd.Series(sentence_facts(X, "domain"), dtype=object)

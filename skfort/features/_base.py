@@ -1,12 +1,12 @@
 """What every feature transformer shares."""
 
-from collections.abc import Iterator
 from inspect import isfunction
 from typing import Any
 
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
+from skfort._utils import materialize
 from skfort.corpus import Sentences, TagLists, TokenMatrix
 from skfort.features._steps import records_step
 
@@ -76,8 +76,7 @@ class SentenceTransformer(  # type: ignore[call-arg]
         TokenMatrix or ndarray of lists
             What ``transform`` returns, with one item for each sentence.
         """
-        X = list(X) if isinstance(X, Iterator) else X
-        return super().fit_transform(X, y, **params)
+        return super().fit_transform(materialize(X), y, **params)
 
 
 def check_matrix(value: object, consumer: object) -> TokenMatrix:

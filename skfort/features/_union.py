@@ -1,12 +1,13 @@
 """Several feature transformers side by side."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
+from skfort._utils import materialize
 from skfort.corpus import Sentences, SideData, TagLists, TokenMatrix
 from skfort.features._base import SentenceTransformer, check_matrix
 from skfort.features._joined import JoinedColumns
@@ -133,7 +134,7 @@ class TokenUnion(TargetRelayMixin, SentenceTransformer):
                 "TokenUnion needs at least one transformer, each with its own name."
             )
         self._check_target(target)
-        X = list(X) if isinstance(X, Iterator) else X
+        X = materialize(X)
         self.transformers_ = [(name, clone(transformer)) for name, transformer in kept]
         parts = [fit_features(part, X, y, target) for _, part in self.transformers_]
         parts = [check_matrix(part, self) for part in parts]
@@ -157,7 +158,7 @@ class TokenUnion(TargetRelayMixin, SentenceTransformer):
         """
         if not hasattr(self, "columns_"):
             return self.fit(X, y)
-        X = list(X) if isinstance(X, Iterator) else X
+        X = materialize(X)
         for _, part in self.transformers_:
             if hasattr(part, "partial_fit"):
                 part.partial_fit(X, y)
@@ -178,7 +179,7 @@ class TokenUnion(TargetRelayMixin, SentenceTransformer):
             The features, with one row for each token.
         """
         check_is_fitted(self)
-        X = list(X) if isinstance(X, Iterator) else X
+        X = materialize(X)
         return self._join([part.transform(X) for _, part in self.transformers_])
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:

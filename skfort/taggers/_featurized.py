@@ -1,12 +1,12 @@
 """Turning a tagger's X into token features."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
+from skfort._utils import materialize
 from skfort.corpus import TokenMatrix, as_sentences, name_columns
 from skfort.features import (
     DictFeatures,
@@ -43,7 +43,7 @@ class FeaturesMixin(TargetRelayMixin):
 
     def _fit_features(self, X: Any, y: Any, target: Any = None) -> TokenMatrix:
         self._check_target(target)
-        X = list(X) if isinstance(X, Iterator) else X
+        X = materialize(X)
         matrix = ready_features(X) if self.features is None else None
         self.features_ = None
         if matrix is None:
@@ -59,7 +59,7 @@ class FeaturesMixin(TargetRelayMixin):
         """Return the features of X, after adding new ones if the transformer can."""
         if not hasattr(self.features_, "partial_fit"):
             return self._features(X)
-        X = list(X) if isinstance(X, Iterator) else X
+        X = materialize(X)
         matrix = self.features_.partial_fit(X, y).transform(X)
         self._note_columns(matrix)
         return matrix

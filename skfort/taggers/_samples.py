@@ -1,6 +1,5 @@
 """Joining and converting samples: sentences, documents, rows or a table."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from scipy import sparse as sp
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from skfort._utils import as_pandas, sample_kind, without_domains
+from skfort._utils import as_pandas, materialize, sample_kind, without_domains
 from skfort.corpus import TokenMatrix, name_tags, own_tag_names
 
 
@@ -17,7 +16,7 @@ def reusable(data: Any) -> Any:
     """Return samples or labels in a form that can be indexed, and read twice."""
     if own_tag_names(data):  # A slice of the column would lose the names of its tags.
         return name_tags(data)
-    return list(data) if isinstance(data, Iterator) else as_pandas(data)
+    return as_pandas(materialize(data))
 
 
 def join_samples(first: Any, second: Any) -> Any:

@@ -1,9 +1,9 @@
 """A sentence with its metadata, and a wrapper for data that is not aligned with X."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from skfort._utils import Table, as_pandas
+from skfort._utils import Table, as_pandas, materialize
 
 _STRINGS = (str, bytes)
 
@@ -135,16 +135,12 @@ class SideData:
     def __init__(
         self, X: Iterable[Any] | Table, y: Iterable[Any] | None = None
     ) -> None:
-        self.X = _reusable(X)
-        self.y = _reusable(y)
+        # Every fold reads the data, so an iterator must not run dry.
+        self.X = as_pandas(materialize(X))
+        self.y = as_pandas(materialize(y))
 
     def __repr__(self) -> str:
         return f"SideData(<{'unlabelled' if self.y is None else 'labelled'}>)"
-
-
-def _reusable(data: Any) -> Any:
-    """Turn an iterator into a list, so that every fold can read it."""
-    return list(data) if isinstance(data, Iterator) else as_pandas(data)
 
 
 def check_side_data(value: object, name: str) -> SideData:

@@ -1,6 +1,6 @@
 """Features of a word that are learnt from unlabelled text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ from skfort._utils import (
     RandomSeed,
     check_parameters,
     factorize,
+    materialize,
 )
 from skfort.corpus import (
     NO_VALUES,
@@ -182,7 +183,7 @@ class DistributionalFeatures(SentenceTransformer):
         """
         check_parameters(self)
         more = [] if target is None else respelt_like(X, _target_text(target))
-        X = list(X) if isinstance(X, Iterator) else X
+        X = materialize(X)
         sentences = check_sentences(X)
         self._normalizes_text = True
         distinct = {tuple(compose_accents(s)): s for s in sentences + more}
@@ -211,7 +212,7 @@ class DistributionalFeatures(SentenceTransformer):
             The features, with one row for each token.
         """
         check_is_fitted(self)
-        X = list(X) if isinstance(X, Iterator) else X
+        X = materialize(X)
         parts = [self._own_features(check_sentences(X))]
         if self.features_ is not None:
             parts.append(self.features_.transform(X))

@@ -17,6 +17,7 @@ from skfort._utils import (
     RandomSeed,
     check_parameters,
     checked,
+    materialize,
     progress,
 )
 from skfort.corpus import (
@@ -261,7 +262,7 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         self._check_parameters()
         if hasattr(self, "_model"):
             # A bad batch is refused here, before anything has grown.
-            old, X = self._model, list(X) if isinstance(X, Iterator) else X
+            old, X = self._model, materialize(X)
             blank, problem = self._set_up(self._features(X), y, sample_weight, old)
             adagrad = self._adagrad or AdaGrad(old, problem)
             problem.matrix = self._extend_features(X, y)
