@@ -2,7 +2,7 @@
 
 from skfort._utils._arrays import factorize, pack_strings, unpack_strings
 from skfort._utils._collector import collector_paused
-from skfort._utils._devices import PRECISIONS, check_device, has_fast_bfloat16
+from skfort._utils._devices import check_device, has_fast_bfloat16
 from skfort._utils._errors import InputError, InputWarning, Option, PythonOnly
 from skfort._utils._kinds import (
     Samples,
@@ -13,7 +13,6 @@ from skfort._utils._kinds import (
     sample_kind,
     without_domains,
 )
-from skfort._utils._old_checks import check_number, check_option, check_positive
 from skfort._utils._optional import require
 from skfort._utils._parameters import (
     AnyCase,

@@ -4,8 +4,6 @@ from typing import Any
 
 from skfort._utils._optional import require
 
-PRECISIONS = ("auto", "float32", "bfloat16")
-
 
 def check_device(device: Any) -> Any:
     """Return the `torch.device` that a parameter names, if this machine has it."""

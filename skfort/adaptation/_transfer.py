@@ -19,7 +19,7 @@ from skfort.adaptation._ratio import MIN_OVERLAP, ClassifierRatio, effective_sam
 from skfort.adaptation._wrapper import is_tagging
 from skfort.corpus import SideData, TagLists, check_side_data
 from skfort.metrics import bootstrap_interval
-from skfort.taggers import target_params
+from skfort.taggers import NoTargetWarning, target_params
 
 _N_FOLDS = 3
 # With fewer effective samples, an interval is itself unreliable.
@@ -174,7 +174,7 @@ def labelled_part(target: SideData) -> tuple[Any, list[Any]]:
 def quietly_unadapted() -> Iterator[None]:
     """Silence the warning of an adapter that is fitted without a target on purpose."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "No target was given")
+        warnings.simplefilter("ignore", NoTargetWarning)
         yield
 
 

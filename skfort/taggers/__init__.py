@@ -35,6 +35,7 @@ from skfort.taggers._side_data._guard import (
     scored_against,
 )
 from skfort.taggers._side_data._target import (
+    NoTargetWarning,
     TargetMixin,
     relayed_target,
     select_labelled_target,
