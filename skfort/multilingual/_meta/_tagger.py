@@ -1,6 +1,5 @@
 """A tagger that learns how to learn a language from a few sentences."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from skfort._utils import materialize
 from skfort.corpus import (
     Labels,
     Sentences,
@@ -153,7 +153,7 @@ class MetaLearningTagger(TaggerMixin, MetaLearner):
             The adapted tagger.
         """
         adapted = self._copy_to_adapt()
-        y = list(y) if isinstance(y, Iterator) else y
+        y = materialize(y)
         matrix = adapted._extend_features(X, y)
         weights = check_weights(sample_weight, matrix.offsets)
         if y is not None:
