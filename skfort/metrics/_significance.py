@@ -13,13 +13,7 @@ import numpy as np
 
 from skfort._utils import PositiveInt, RandomSeed, Range, checked, factorize
 from skfort.corpus import Labels, TagLists, Weights, own_tag_names
-from skfort.metrics._tally import (
-    Metric,
-    choose_metric,
-    f1_of,
-    read_predictions,
-    tally,
-)
+from skfort.metrics._tally import Metric, choose_metric, f1_of, read_predictions, tally
 
 # Resamples are drawn in blocks of about this many numbers, to bound the memory.
 _BLOCK_SIZE = 2**14

@@ -5,13 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from skfort.corpus import (
-    Labels,
-    TokenMatrix,
-    count_by_sentence,
-    select_rows,
-    unflatten,
-)
+from skfort.corpus import Labels, TokenMatrix, count_by_sentence, select_rows, unflatten
 from skfort.metrics import tagging_score, token_accuracy
 
 

@@ -17,13 +17,7 @@ import pandas as pd
 from sklearn.base import clone, is_classifier
 
 from skfort._utils import last_step
-from skfort.corpus import (
-    Labels,
-    Sentence,
-    convert_spans,
-    flatten,
-    object_array,
-)
+from skfort.corpus import Labels, Sentence, convert_spans, flatten, object_array
 from skfort.metrics import tagging_score, token_accuracy
 from skfort.persistence import UntrustedError, load, save
 from skfort.testing._case import (

@@ -9,13 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from skfort._utils import factorize
-from skfort.corpus import (
-    compose_accents,
-    flatten,
-    offsets_of,
-    select_rows,
-    unflatten,
-)
+from skfort.corpus import compose_accents, flatten, offsets_of, select_rows, unflatten
 
 _PREVIOUS_WORD = "a"  # Put before a word to tokenize it as in mid-sentence.
 # A tokenizer that merges across words at all would merge some of these.

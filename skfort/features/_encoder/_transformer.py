@@ -8,11 +8,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import (
-    Checked,
-    Range,
-    check_parameters,
-)
+from skfort._utils import Checked, Range, check_parameters
 from skfort.corpus import Sentences, TagLists, TokenMatrix, check_sentences
 from skfort.features._base import SentenceTransformer
 from skfort.features._encoder._cache import CachedEncoder, clear_cache, load_encoder

@@ -11,11 +11,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import (
-    check_parameters,
-    collector_paused,
-    factorize,
-)
+from skfort._utils import check_parameters, collector_paused, factorize
 from skfort.corpus import (
     Sentence,
     Sentences,

@@ -7,14 +7,7 @@ from typing import Any
 import numpy as np
 
 from skfort._utils import factorize
-from skfort.corpus import (
-    NO_VALUES,
-    SparseRows,
-    Words,
-    batches,
-    flatten,
-    language_of,
-)
+from skfort.corpus import NO_VALUES, SparseRows, Words, batches, flatten, language_of
 from skfort.features._token._attributes import N_VIEWS, find_attribute, views
 from skfort.features._token._lookup import (
     ABSENT,

@@ -6,11 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import (
-    Checked,
-    NonNegativeInt,
-    check_parameters,
-)
+from skfort._utils import Checked, NonNegativeInt, check_parameters
 from skfort.corpus import (
     Sentences,
     TagLists,

@@ -11,9 +11,7 @@ from skfort.corpus import TokenMatrix, count_by_sentence
 from skfort.inference.chain import Chain, refresh_potentials
 from skfort.taggers._crf._dropout import plan_dropout
 from skfort.taggers._crf._kernels import descend, shrink_rows, step_transitions
-from skfort.taggers._crf._linear import (
-    NOISE_BYTES,
-)
+from skfort.taggers._crf._linear import NOISE_BYTES
 from skfort.taggers._crf._model import CRFModel, kernel_features
 from skfort.taggers._crf._pieces import cut_into_pieces
 from skfort.taggers._crf._problem import RUN_SENTENCES, Problem, row_blocks

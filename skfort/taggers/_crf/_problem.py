@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skfort.corpus import (
-    batches,
-)
+from skfort.corpus import batches
 from skfort.inference.chain import Chain, longest
 from skfort.taggers._crf._costs import Costs, cost_rows, cost_table
 from skfort.taggers._crf._model import CRFModel

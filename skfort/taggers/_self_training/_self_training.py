@@ -5,12 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
-from skfort._utils import (
-    BelowOne,
-    NonNegative,
-    NonNegativeInt,
-    check_parameters,
-)
+from skfort._utils import BelowOne, NonNegative, NonNegativeInt, check_parameters
 from skfort.corpus import (
     Labels,
     Sentences,
