@@ -94,7 +94,7 @@ def check_rerun(args: Namespace, first: Batch | None) -> None:
     """
     if first and args.files == ["-"] and not sys.stdin.isatty():
         return  # Whoever pipes a text in has not mistaken the output for the input.
-    format = format_of(args.output) or output_format(args)
+    format: Any = format_of(args.output) or output_format(args)
     if first and TagWriter.keeps(first.stream.format):
         format = first.stream.format
     with (
@@ -135,7 +135,7 @@ def open_output(path: str | None) -> AbstractContextManager[TextIO]:
     return nullcontext(sys.stdout) if path in (None, "-") else write_atomically(path)
 
 
-def output_format(args: Namespace) -> str | None:
+def output_format(args: Namespace) -> Any:
     """Return the format that the options or the output's name ask for, if any."""
     named = format_of(args.output or "")
     format = args.output_format or (named if named in OUTPUT_FORMATS else None)
