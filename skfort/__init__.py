@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from skfort.adaptation import DomainRobustTagger, ImportanceWeightedAdapter
     from skfort.contrastive import ContrastiveParser, ContrastiveTagger
-    from skfort.corpus import Sentence, SideData
+    from skfort.corpus import Document, Sentence, SideData, Span
+    from skfort.entities import EntityRecognizer
     from skfort.multilingual import (
         FactorizedZeroShotClassifier,
         MetaLearningTagger,
@@ -23,7 +24,9 @@ __all__ = [
     "CRFTagger",
     "ContrastiveParser",
     "ContrastiveTagger",
+    "Document",
     "DomainRobustTagger",
+    "EntityRecognizer",
     "FactorizedZeroShotClassifier",
     "HMMTagger",
     "ImportanceWeightedAdapter",
@@ -32,6 +35,7 @@ __all__ = [
     "MultiTaskTagger",
     "Sentence",
     "SideData",
+    "Span",
     "UniversalPriorLM",
     "load",
     "save",
@@ -43,7 +47,9 @@ _HOMES = {
     "CRFTagger": "taggers",
     "ContrastiveParser": "contrastive",
     "ContrastiveTagger": "contrastive",
+    "Document": "corpus",
     "DomainRobustTagger": "adaptation",
+    "EntityRecognizer": "entities",
     "FactorizedZeroShotClassifier": "multilingual",
     "HMMTagger": "taggers",
     "ImportanceWeightedAdapter": "adaptation",
@@ -52,6 +58,7 @@ _HOMES = {
     "MultiTaskTagger": "multitask",
     "Sentence": "corpus",
     "SideData": "corpus",
+    "Span": "corpus",
     "UniversalPriorLM": "multilingual",
     "load": "persistence",
     "save": "persistence",

@@ -1,11 +1,11 @@
 """A tagger that combines normalised spelling, word usage and self-training."""
 
+from collections.abc import Iterator
 from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from skfort._utils import RandomSeed
 from skfort.adaptation._robust_encoder import HiddenLayerCRF, encoder_features
@@ -164,21 +164,13 @@ class DomainRobustTagger(
         self.normalizer_, self.features_, self.estimator_ = normalizer, features, tagger
         return self
 
-    def _delegate(self, X: Any, method: str) -> np.ndarray:
-        """Make the features and predict, a batch of sentences at a time."""
-        check_is_fitted(self)
+    def _inputs(self, X: Any) -> Iterator[TokenMatrix]:
         X = reusable(X)
         text = self.normalizer_.transform(X).tolist()
         given = self._given_features(X, "X") if any(self._given_widths) else None
-        predict = getattr(self.estimator_, method)
-        parts = list(batches(offsets_of(text), _BATCH_TOKENS)) or [slice(0)]
-        results = []
-        for part in parts:
+        for part in list(batches(offsets_of(text), _BATCH_TOKENS)) or [slice(0)]:
             matrix = self.features_.transform(text[part])
-            results.append(
-                predict(matrix if given is None else _beside(matrix, given[part]))
-            )
-        return np.concatenate(results)
+            yield matrix if given is None else _beside(matrix, given[part])
 
     def _given_features(self, X: Any, name: str) -> TokenMatrix:
         matrix = ready_features(X)

@@ -1,6 +1,7 @@
 """What `DomainRobustTagger` does with an encoder."""
 
 import os
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from skfort._utils import RandomSeed, require
 from skfort.corpus import TagLists, TokenMatrix, Weights, check_weights
 from skfort.features import EncoderFeatures
-from skfort.taggers import CRFTagger, TaggerMixin, training_labels
+from skfort.taggers import (
+    CRFTagger,
+    ScoredChains,
+    TaggerMixin,
+    scored_chains,
+    training_labels,
+)
 
 
 def encoder_features(encoder: Any) -> Any:
@@ -80,6 +87,9 @@ class HiddenLayerCRF(TaggerMixin, BaseEstimator):
         """Return each token's tag probabilities, given any `known` tags."""
         matrix = self._through_layer(X)
         return self.crf_.predict_proba(matrix, known)
+
+    def _scored_chains(self, X: TokenMatrix) -> Iterator[ScoredChains]:
+        return scored_chains(self.crf_, self._through_layer(X))
 
     @property
     def classes_(self) -> np.ndarray:

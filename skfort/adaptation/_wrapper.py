@@ -1,5 +1,6 @@
 """What the estimators that wrap a user's learner share."""
 
+from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
@@ -14,11 +15,13 @@ from sklearn.utils.validation import check_is_fitted
 from skfort._utils import Samples, as_pandas, last_step, sample_kind
 from skfort.corpus import TagLists, Weights, check_rows, object_array
 from skfort.taggers import (
+    ScoredChains,
     TaggerMixin,
     TargetMixin,
     scheme_for_scoring,
     score_by_scheme,
     scored_against,
+    scored_chains,
 )
 
 
@@ -116,6 +119,9 @@ class Delegate(Wrapper):
             columns are in the order of `classes_`.
         """
         return self._fitted().predict_proba(as_pandas(X))
+
+    def _scored_chains(self, X: Samples) -> Iterator[ScoredChains]:
+        return scored_chains(self._fitted(), as_pandas(X))
 
     @_inner_has("decision_function")
     def decision_function(self, X: Samples) -> np.ndarray:

@@ -1,5 +1,14 @@
 """Sentences, tags and token features: the data that every estimator shares."""
 
+from skfort.corpus._documents import (
+    Document,
+    Documents,
+    Span,
+    SpanLists,
+    check_documents,
+    check_spans,
+    holds_spans,
+)
 from skfort.corpus._matrix import NO_VALUES, SparseRows, TokenMatrix, name_columns
 from skfort.corpus._ragged import (
     batches,
@@ -14,7 +23,12 @@ from skfort.corpus._ragged import (
 )
 from skfort.corpus._sentences._language import language_code, language_name
 from skfort.corpus._sentences._pairs import is_table, one_label_each, rows_by_pair
-from skfort.corpus._sentences._sentence import Sentence, SideData, check_side_data
+from skfort.corpus._sentences._sentence import (
+    Sentence,
+    SideData,
+    TextSource,
+    check_side_data,
+)
 from skfort.corpus._sentences._validation import (
     FACTS,
     as_sentences,
@@ -58,6 +72,7 @@ from skfort.corpus._tags._spans import (
     find_spans,
     permitted_transitions,
     rewrite_spans,
+    span_structure,
     tags_after_repair,
 )
 from skfort.corpus._types import Sentences, Tag, TagLists, Weights
@@ -74,8 +89,10 @@ from skfort.corpus._words._vocabulary import Vocabulary, compose_accents
 
 __all__ = [
     "UPOS_TO_UNIVERSAL",
+    "Document",
     "Sentence",
     "SideData",
+    "Span",
     "TokenMatrix",
     "build_dictionary",
     "check_sentences",

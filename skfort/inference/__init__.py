@@ -8,3 +8,4 @@ from skfort.inference.chain_scores import (
     marginals,
     n_best,
 )
+from skfort.inference.chain_spans import FOUND, likely_spans

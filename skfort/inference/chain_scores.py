@@ -76,7 +76,7 @@ def marginals(
     constraints: Constraints | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each token's tag probabilities, and each sentence's log Z."""
-    chain, codes, wide = _prepare(scores, offsets, transitions, constraints)
+    chain, codes, wide = prepare_chain(scores, offsets, transitions, constraints)
     log_sums = np.zeros(len(offsets) - 1)
     _marginals(chain, offsets, codes, wide, log_sums)
     return wide[:, : scores.shape[1]], log_sums
@@ -93,7 +93,7 @@ def chain_loss(
 
     With it come its gradients for the scores and for the (n_tags, n_tags) transitions.
     """
-    chain, codes, wide = _prepare(scores, offsets, transitions, constraints)
+    chain, codes, wide = prepare_chain(scores, offsets, transitions, constraints)
     loss, n_tags = _loss(chain, offsets, codes, token_weights, wide), scores.shape[1]
     return loss, wide[:, :n_tags], chain.transition_gradient()[:n_tags, :n_tags]
 
@@ -135,12 +135,13 @@ def _widen(scores: np.ndarray, transitions: np.ndarray) -> np.ndarray:
     return wide
 
 
-def _prepare(
+def prepare_chain(
     scores: np.ndarray,
     offsets: np.ndarray,
     transitions: np.ndarray,
     constraints: Constraints | None,
 ) -> tuple[Chain, np.ndarray, np.ndarray]:
+    """Return a chain, the tokens' codes and the padded scores, in double precision."""
     masks, codes = constraints or _unconstrained(scores)
     table = transitions.astype(np.float64)
     chain = Chain.allocate(scores.shape[1], table, masks, longest(offsets))
@@ -148,7 +149,8 @@ def _prepare(
 
 
 @kernel
-def _copy_rows(source: np.ndarray, target: np.ndarray, n_rows: int) -> None:
+def copy_rows(source: np.ndarray, target: np.ndarray, n_rows: int) -> None:
+    """Copy the first `n_rows` padded rows."""
     for row in range(n_rows):
         for lane in range(0, source.shape[1], LANES):
             store(target, row, lane, load(source, row, lane))
@@ -184,10 +186,10 @@ def _marginals(
     for sentence in range(len(offsets) - 1):
         first, stop = offsets[sentence], offsets[sentence + 1]
         if first < stop:
-            _copy_rows(scores[first:], chain.scores, stop - first)
+            copy_rows(scores[first:], chain.scores, stop - first)
             clear_marginals(chain, stop - first)
             log_sums[sentence] = add_marginals(chain, codes[first:stop], 1.0)
-            _copy_rows(chain.marginals, scores[first:], stop - first)
+            copy_rows(chain.marginals, scores[first:], stop - first)
 
 
 @kernel
@@ -202,8 +204,8 @@ def _loss(
     loss = 0.0
     for sentence in range(len(offsets) - 1):
         first, stop = offsets[sentence], offsets[sentence + 1]
-        _copy_rows(scores[first:], chain.scores, stop - first)
+        copy_rows(scores[first:], chain.scores, stop - first)
         tags, weights = codes[first:stop], token_weights[first:stop]
         loss += sentence_loss(chain, tags, weights, False, None)
-        _copy_rows(chain.marginals, scores[first:], stop - first)
+        copy_rows(chain.marginals, scores[first:], stop - first)
     return loss

@@ -21,7 +21,7 @@ from skfort.io._pages._markup import Markup
 from skfort.io._pages._read import read_html, read_markdown
 from skfort.io._stream._corpus import Batch, CorpusStream
 from skfort.io._tag_writer import ADDED_COLUMN, TagWriter
-from skfort.io._text import TITLES, read_text, split_text
+from skfort.io._text import TITLES, read_text, split_documents, split_text
 from skfort.io._word_vectors import read_word_vectors
 
 __all__ = [

@@ -10,10 +10,22 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from itertools import accumulate, pairwise
 
+import numpy as np
+
 from skfort._utils import collector_paused, require
-from skfort.corpus import Sentence, flatten, language_code
+from skfort.corpus import (
+    FACTS,
+    Sentence,
+    TextSource,
+    batches,
+    flatten,
+    language_code,
+    offsets_of,
+    unflatten,
+)
 from skfort.io._files import FilePath, open_text
 
+_BATCH_CHARACTERS = 1 << 20
 _BLANK_LINE = re.compile(r"\n\s*\n")
 # Soft hyphens, direction marks, word joiners and control codes.
 _INVISIBLE = re.compile(
@@ -182,7 +194,8 @@ def split_text(
     Returns
     -------
     list of Sentence
-        The sentences, in order.
+        The sentences, in order. Each has `text` as its ``document``, and its tokens'
+        ``offsets`` in it.
 
     See Also
     --------
@@ -193,17 +206,74 @@ def split_text(
     >>> split_text("Dr. Who isn't\\nhere. Ask @tardis!")
     [Sentence(['Dr.', 'Who', 'is', "n't", 'here', '.']),
      Sentence(['Ask', '@tardis', '!'])]
+    >>> split_text("Ann  left.")[0].offsets
+    [(0, 3), (5, 9), (9, 10)]
     """
     if not isinstance(text, str):
         raise TypeError(
             f"split_text takes one string, not a {type(text).__name__}. For a file, "
             "use read_text."
         )
-    lines = "\n".join(text.replace("\u2029", "\n\n").splitlines())
-    return [
-        Sentence(tokens, domain=domain, language=language, task=task)
-        for tokens in Splitter(language)(_BLANK_LINE.split(lines))
+    return split_documents([text], domain=domain, language=language, task=task)[0]
+
+
+@collector_paused()
+def split_documents(documents: list[str], **facts: str | None) -> list[list[Sentence]]:
+    """Return each document's sentences. A `Document`'s own facts override `facts`."""
+    known = [
+        {fact: getattr(document, fact, None) or facts.get(fact) for fact in FACTS}
+        for document in documents
     ]
+    results: list[list[Sentence]] = [[] for _ in documents]
+    for language in dict.fromkeys(own["language"] for own in known):
+        splitter = Splitter(language)
+        rows = [row for row, own in enumerate(known) if own["language"] == language]
+        for part in batches(
+            offsets_of([documents[r] for r in rows]), _BATCH_CHARACTERS
+        ):
+            texts = [documents[row] for row in rows[part]]
+            sentences = splitter(flatten(map(_paragraphs, texts)))
+            for tokens, (index, bounds) in zip(
+                sentences, _locate(sentences, texts), strict=True
+            ):
+                row, source = rows[part.start + index], TextSource(texts[index], bounds)
+                results[row].append(Sentence(tokens, source=source, **known[row]))
+    return results
+
+
+def _paragraphs(text: str) -> list[str]:
+    if text.isprintable():
+        return [text]
+    return _BLANK_LINE.split("\n".join(text.replace("\u2029", "\n\n").splitlines()))
+
+
+@cache
+def _in_tokens() -> np.ndarray:
+    """Return whether each code point up to U+FFFF ends up in a token."""
+    characters = "".join(map(chr, range(0x10000)))
+    kept = np.ones(len(characters), bool)
+    dropped = re.finditer(rf"[\s\u200b]|{_INVISIBLE.pattern}", characters)
+    kept[[found.start() for found in dropped]] = False
+    return kept
+
+
+def _locate(
+    sentences: list[list[str]], texts: list[str]
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Yield the index of each sentence's text, and its tokens' starts and ends there.
+
+    The tokens hold exactly the texts' visible characters, in order.
+    """
+    encoded = "".join(texts).encode("utf-32-le", "surrogatepass")
+    places = np.flatnonzero(
+        _in_tokens().take(np.frombuffer(encoded, "<u4"), mode="clip")
+    )
+    edges, text_starts = offsets_of(flatten(sentences)), offsets_of(texts)
+    bounds = np.column_stack([places[edges[:-1]], places[edges[1:] - 1] + 1])
+    owners = text_starts.searchsorted(bounds[:, 0], "right") - 1
+    bounds -= text_starts[owners, None]
+    offsets = offsets_of(sentences)
+    return zip(owners[offsets[:-1]].tolist(), unflatten(bounds, offsets), strict=True)
 
 
 def read_text(

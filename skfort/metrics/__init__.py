@@ -6,6 +6,7 @@ from skfort.metrics._attachment import (
     directed_attachment,
     undirected_attachment,
 )
+from skfort.metrics._entities import entity_f1
 from skfort.metrics._pairs import scores_by_pair
 from skfort.metrics._report import tagging_report
 from skfort.metrics._scorers import (
@@ -47,6 +48,7 @@ __all__ = [
     "answer_f1",
     "bootstrap_interval",
     "directed_attachment",
+    "entity_f1",
     "exact_match",
     "randomization_test",
     "scores_by_pair",

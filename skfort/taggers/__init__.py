@@ -8,6 +8,7 @@ from skfort.taggers._base import (
     score_by_scheme,
     training_labels,
 )
+from skfort.taggers._calibrated import CalibratedTagger, Folds
 from skfort.taggers._crf._model import CRFModel
 from skfort.taggers._crf._problem import Problem
 from skfort.taggers._crf._tagger import CRFTagger
@@ -33,6 +34,7 @@ from skfort.taggers._side_data._guard import (
     SideLabelsMixin,
     refusing_leaks,
     scored_against,
+    scored_in_other_units,
 )
 from skfort.taggers._side_data._target import (
     NoTargetWarning,
@@ -44,6 +46,12 @@ from skfort.taggers._side_data._target import (
     target_params,
     target_sentences,
 )
+from skfort.taggers._span_probabilities import (
+    ScoredChains,
+    candidate_spans,
+    choose_spans,
+    scored_chains,
+)
 from skfort.taggers._stream import tag_stream
 from skfort.taggers._tagged_corpus import TaggedCorpus
 from skfort.taggers._token_classifier import TokenClassifier
@@ -51,6 +59,7 @@ from skfort.taggers._token_classifier import TokenClassifier
 __all__ = [
     "BalancedSelfTrainingClassifier",
     "CRFTagger",
+    "CalibratedTagger",
     "HMMTagger",
     "MostFrequentTagger",
     "SelfTrainingTagger",

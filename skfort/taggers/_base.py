@@ -1,13 +1,13 @@
 """What every tagger shares."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import last_step
+from skfort._utils import Probability, checked, last_step, materialize
 from skfort.corpus import (
     Labels,
     Sentences,
@@ -26,6 +26,13 @@ from skfort.corpus import (
 )
 from skfort.features import SentenceInputMixin
 from skfort.metrics import span_f1, tagging_score, token_accuracy
+from skfort.taggers._span_probabilities import (
+    ScoredChains,
+    candidate_spans,
+    choose_spans,
+    scored_chains,
+    spans_by_sentence,
+)
 
 
 class TaggerMixin(SentenceInputMixin):
@@ -78,6 +85,34 @@ class TaggerMixin(SentenceInputMixin):
             scheme = "auto"
         return score_by_scheme(y, predicted, scheme, sample_weight)
 
+    @checked
+    def predict_spans(
+        self, X: Sentences, threshold: Probability | None = None
+    ) -> np.ndarray:
+        """Return each sentence's spans, with the probability that each is right.
+
+        A CRF or a network gives the exact probability of the whole span, with both its
+        boundaries. For another tagger it is estimated from the tokens' probabilities.
+        `CalibratedTagger` corrects either on held-out sentences.
+
+        Parameters
+        ----------
+        X : list of list of str, DataFrame or TokenMatrix
+            The sentences, or their features.
+        threshold : float, default=None
+            The least confidence of a span. Raise it for precision, and lower it for
+            recall. Of two spans that overlap, the likelier is kept. None gives the
+            spans of ``predict``.
+
+        Returns
+        -------
+        ndarray of shape (n_sentences,)
+            For each sentence, a list of `skfort.Span`. Their offsets count tokens.
+        """
+        X = materialize(X)
+        found, names = candidate_spans(self, X, only_best=threshold is None)
+        return spans_by_sentence(choose_spans(found, threshold), names, X)
+
     def _has_plain_o(self) -> bool:
         """Tell whether training showed O to be one plain tag among others."""
         classes = self.classes_  # type: ignore[attr-defined]
@@ -93,15 +128,25 @@ class TaggerMixin(SentenceInputMixin):
 class DelegatingTaggerMixin(TaggerMixin):
     """The mixin of taggers that predict with another tagger, their ``estimator_``.
 
-    Override `_delegate` if X must be prepared for that tagger.
+    Override `_inputs` if X must be prepared for that tagger.
     """
 
     estimator_: Any
 
+    def _inputs(self, X: Any) -> Iterator[Any]:
+        """Yield X as ``estimator_`` takes it, whole or in batches."""
+        yield X
+
     def _delegate(self, X: Any, method: str) -> np.ndarray:
         """Call the prediction method of ``estimator_`` that is named `method`."""
         check_is_fitted(self, "estimator_")
-        return getattr(self.estimator_, method)(X)
+        results = [getattr(self.estimator_, method)(part) for part in self._inputs(X)]
+        return results[0] if len(results) == 1 else np.concatenate(results)
+
+    def _scored_chains(self, X: Any) -> Iterator[ScoredChains]:
+        check_is_fitted(self, "estimator_")
+        for part in self._inputs(X):
+            yield from scored_chains(self.estimator_, part)
 
     def predict(self, X: Sentences) -> np.ndarray:
         """Return the tags of each sentence.

@@ -1,11 +1,20 @@
 """A sentence with its metadata, and a wrapper for data that is not aligned with X."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from skfort._utils import Table, as_pandas, materialize
 
 _STRINGS = (str, bytes)
+
+
+class TextSource(NamedTuple):
+    """Where a sentence stands in the raw text that it was split from."""
+
+    document: str
+    bounds: np.ndarray  # Each token's start and end, of shape (n_tokens, 2).
 
 
 class Sentence(list[str]):
@@ -31,8 +40,8 @@ class Sentence(list[str]):
         Anything else about the whole sentence, such as its comments in a file.
     source : object, default=None
         What `skfort.io.read_conllu` keeps of the file, so that ``write_conllu``
-        can write it back whole. No estimator reads it, and it is not saved with
-        a model.
+        can write it back whole, or what the splitter keeps for `offsets` and
+        `document`. It is not saved with a model.
 
     Examples
     --------
@@ -76,6 +85,18 @@ class Sentence(list[str]):
                     f"extras[{name!r}] has {len(values)} values for {len(self)} "
                     "tokens. Give one value for each token."
                 )
+
+    @property
+    def offsets(self) -> list[tuple[int, int]] | None:
+        """Each token's start and end in `document`, if it was split from raw text."""
+        if not isinstance(self.source, TextSource):
+            return None
+        return [(start, end) for start, end in self.source.bounds.tolist()]
+
+    @property
+    def document(self) -> str | None:
+        """The untouched text that the sentence was split from, if there is one."""
+        return self.source.document if isinstance(self.source, TextSource) else None
 
     def replace(self, **changes: Any) -> "Sentence":
         """Return a copy with some attributes changed.

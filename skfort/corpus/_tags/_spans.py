@@ -396,3 +396,16 @@ def permitted_transitions(
     first, middle, last, lone = (letters == letter for letter in SCHEMES[scheme])
     between_spans = np.outer(last | lone | outside, first | lone | outside)
     return between_spans | (np.outer(first | middle, middle | last) & same_type)
+
+
+@lru_cache(maxsize=8)
+def span_structure(
+    classes: tuple[Any, ...], scheme: str
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """Return each tag's type or -1, which tag continues which, and the types' names."""
+    n_tags = len(classes)
+    pairs = np.indices((n_tags, n_tags)).reshape(2, -1).T.ravel()
+    labels = Labels(list(classes), pairs, np.arange(0, len(pairs) + 1, 2))
+    reading = Reading(labels, plain_types=scheme == "IO")
+    joins = reading.joined[1::2].reshape(n_tags, n_tags)
+    return reading.types[1 : 2 * n_tags : 2].copy(), joins.copy(), reading.type_names

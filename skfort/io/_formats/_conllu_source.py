@@ -6,6 +6,7 @@ A sentence's ``source`` is its file's `SourceColumns`, its comments and its rows
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+from skfort.corpus import TextSource
 from skfort.io._columns._draft import CellTable
 from skfort.io._columns._syntax import NOT_A_WORD, UNKNOWN
 from skfort.io._stream._sentences import SentenceBuilder
@@ -19,9 +20,14 @@ class SourceColumns(NamedTuple):
     tags: str | None
 
 
+def _source_of(sentence: Any) -> Any:
+    source = getattr(sentence, "source", None)
+    return None if isinstance(source, TextSource) else source
+
+
 def source_columns(X: Sequence[Any]) -> dict[str, bool]:
     """Return the columns of the sentences' files, and whether each is given back."""
-    sources = filter(None, (getattr(sentence, "source", None) for sentence in X))
+    sources = filter(None, (_source_of(sentence) for sentence in X))
     columns: dict[str, bool] = {}
     for names, taken, _ in dict.fromkeys(source[0] for source in sources):
         columns |= {n: columns.get(n, False) or n not in taken for n in names}
@@ -32,7 +38,7 @@ def restore_comments(X: Sequence[Any], comments: list[str]) -> None:
     """Put back the file's own comments where the new ones say the same."""
     n_documents = 0
     for index, (sentence, new) in enumerate(zip(X, comments, strict=True)):
-        if source := getattr(sentence, "source", None):
+        if source := _source_of(sentence):
             old = source[1]
             if "\t\n" in old:  # A spreadsheet pads comments to the width of the rows.
                 old = "\n".join(line.rstrip("\t") for line in old.split("\n"))
@@ -56,7 +62,7 @@ def restore_rows(
     for name, column in table.items():
         table[name] = column or blanks.copy()
     for index, sentence in enumerate(X):
-        if not (source := getattr(sentence, "source", None)):
+        if not (source := _source_of(sentence)):
             continue
         (names, taken, tags), _, rows = source
         old = _split_columns(rows, names)

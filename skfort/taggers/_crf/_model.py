@@ -130,7 +130,7 @@ class CRFModel:
             self.classes, self.best_indices(matrix, known), matrix.offsets
         )
 
-    def _scored_batches(
+    def scored_batches(
         self, matrix: TokenMatrix, known: Labels | None
     ) -> Iterator[tuple[np.ndarray, np.ndarray, tuple[np.ndarray, np.ndarray]]]:
         """Yield the scores, offsets and constraints of a few sentences at a time."""
@@ -151,7 +151,7 @@ class CRFModel:
     def marginals(self, matrix: TokenMatrix, known: Labels | None) -> np.ndarray:
         """Return each token's tag probabilities."""
         rows, done = np.empty((matrix.n_tokens, len(self.classes))), 0
-        for scores, offsets, allowed in self._scored_batches(matrix, known):
+        for scores, offsets, allowed in self.scored_batches(matrix, known):
             part, _ = marginals(scores, offsets, self.transitions, allowed)
             rows[done : done + len(part)] = part
             done += len(part)
@@ -161,7 +161,7 @@ class CRFModel:
         """Return each sentence's `n` best taggings with their probabilities."""
         results = [
             list(zip(self.classes[paths].tolist(), probabilities.tolist(), strict=True))
-            for scores, offsets, allowed in self._scored_batches(matrix, known)
+            for scores, offsets, allowed in self.scored_batches(matrix, known)
             for paths, probabilities in n_best(
                 scores, offsets, self.transitions, n, allowed
             )

@@ -39,6 +39,7 @@ from skfort.taggers._crf._lbfgs import lbfgs_passes
 from skfort.taggers._crf._model import CRFModel
 from skfort.taggers._crf._problem import Problem
 from skfort.taggers._featurized import FeaturesMixin
+from skfort.taggers._span_probabilities import ScoredChains
 
 _MAX_LBFGS_STEPS = 100
 _LBFGS_PERIOD = 10
@@ -428,6 +429,13 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         """
         matrix, labels = self._prepare(X, known)
         return self._model.n_best(matrix, labels, n)
+
+    def _scored_chains(self, X: Sentences) -> Iterator[ScoredChains]:
+        matrix, model = self._features(X), self._model
+        for scores, offsets, _ in model.scored_batches(matrix, None):
+            yield ScoredChains(
+                scores, offsets, model.transitions, model.classes, model.scheme
+            )
 
     @property
     def classes_(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A tagger that trains on its own confident tags for the target's text."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -172,5 +173,5 @@ class SelfTrainingTagger(PseudoLabelTagger, DelegatingTaggerMixin):
         return keep_trusted(best, confidence >= self.threshold, known)
 
     @refusing_leaks
-    def _delegate(self, X: Any, method: str) -> np.ndarray:
-        return super()._delegate(self._readable(X), method)
+    def _inputs(self, X: Any) -> Iterator[Any]:
+        yield self._readable(X)

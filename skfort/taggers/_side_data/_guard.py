@@ -32,6 +32,20 @@ def scored_against(y: Any) -> Iterator[None]:
         _GOLD.reset(token)
 
 
+@contextmanager
+def scored_in_other_units() -> Iterator[None]:
+    """Say that any gold labels are not those of the samples predicted in the block."""
+    with scored_against(None if _GOLD.get() is None else ()):
+        yield
+
+
+def refuse_scored_leak(estimator: Any, X: Any) -> None:
+    """Refuse a leak as ``predict`` would, for a caller that goes around it."""
+    has_side_labels = len(getattr(estimator, "_side_prints", ()))
+    if has_side_labels and (_GOLD.get() is not None or is_being_scored()):
+        estimator.predict(X)
+
+
 def refusing_leaks(method: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
     """Make a prediction method of a `SideLabelsMixin` refuse a leak when scored."""
 

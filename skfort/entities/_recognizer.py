@@ -1,0 +1,353 @@
+"""The estimator that takes raw text and gives back spans."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skfort._utils import (
+    InputWarning,
+    Probability,
+    check_parameters,
+    collector_paused,
+    sample_kind,
+)
+from skfort.corpus import (
+    Documents,
+    SideData,
+    Span,
+    SpanLists,
+    Vocabulary,
+    check_documents,
+    check_side_data,
+    check_spans,
+    object_array,
+    sorted_tags,
+    unflatten,
+)
+from skfort.entities._boundaries import (
+    crossed_breaks,
+    join_sentences,
+    learn_cuts,
+    learn_joins,
+)
+from skfort.entities._layers import (
+    TokenSpan,
+    kinds_of_overlap,
+    make_layers,
+    merge_layers,
+)
+from skfort.entities._tokens import FlatSpans, TokenizedText
+from skfort.features import SentenceInputMixin, TargetRelayMixin
+from skfort.metrics import entity_f1
+from skfort.taggers import (
+    CalibratedTagger,
+    Folds,
+    candidate_spans,
+    choose_spans,
+    scored_against,
+    scored_in_other_units,
+)
+
+
+class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
+    """Finds entities in raw text, with character offsets and confidences.
+
+    It learns from documents and spans as annotation tools export them. It splits the
+    documents into sentences and tokens, trains a tagger on those, and turns the tags
+    back into spans. Where the training spans end inside tokens or run over the end of
+    a sentence, it learns to split differently. Nested and overlapping spans get one
+    tagger for each layer. It needs the ``[text]`` extra.
+
+    Parameters
+    ----------
+    tagger : tagger or Pipeline, default=None
+        Any tagger of token lists. It is given IOB2 tags. None means ``CRFTagger()``.
+    language : str, default=None
+        The ISO 639 code that chooses the splitter's rules, for documents that have no
+        language of their own. None means the language of the training documents if
+        they all have the same, and else English.
+    threshold : float, default=None
+        The least confidence of an entity. Raise it for precision, and lower it for
+        recall. It can be changed after the fit. None gives the entities of the tagger's
+        best tagging, whatever their confidence.
+    cv : int or None, default=3
+        The number of held-out folds on which confidences are calibrated, as in
+        `skfort.taggers.CalibratedTagger`. None saves those fits, and gives the
+        tagger's own probabilities.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_labels,)
+        The entities' labels, sorted.
+    layers_ : list of CalibratedTagger
+        The fitted taggers. There is one, unless training spans overlap.
+    n_unaligned_ : int
+        The number of training spans that still start or end inside a token. They were
+        widened to whole tokens, and `fit` warns of them.
+
+    See Also
+    --------
+    skfort.io.read_spans : Read the files of annotation tools.
+    skfort.metrics.entity_f1 : The score of exact spans.
+
+    Examples
+    --------
+    >>> texts = ["Ann left Oslo.", "Bo flew to Rome.", "It rained."] * 5
+    >>> spans = [[(0, 3, "PER"), (9, 13, "LOC")], [(0, 2, "PER"), (11, 15, "LOC")], []]
+    >>> recognizer = EntityRecognizer().fit(texts, spans * 5)
+    >>> recognizer.predict(["Then Bo left Oslo."])[0][-1]
+    Span(start=13, end=17, label='LOC', text='Oslo', confidence=0.9...)
+    """
+
+    def __init__(
+        self,
+        tagger: BaseEstimator | None = None,
+        *,
+        language: str | None = None,
+        threshold: Probability | None = None,
+        cv: Folds | None = 3,
+    ) -> None:
+        self.tagger = tagger
+        self.language = language
+        self.threshold = threshold
+        self.cv = cv
+
+    def _feature_parts(self) -> list[Any]:
+        return [self.tagger]
+
+    def fit(
+        self,
+        X: Documents,
+        y: SpanLists,
+        sample_weight: ArrayLike | None = None,
+        target: SideData | None = None,
+    ) -> Self:
+        """Learn from documents and their entities.
+
+        Parameters
+        ----------
+        X : list of str, or DataFrame
+            The documents. A DataFrame has them in its column ``text``, and may have the
+            columns ``domain``, ``language`` and ``task``.
+        y : list of list of tuple
+            Each document's entities as ``(start, end, label)``, in code points. All
+            text outside them counts as no entity.
+        sample_weight : array-like of shape (n_documents,), default=None
+            The weight of each document.
+        target : SideData, default=None
+            Raw documents, with or without spans, for a tagger that takes a target.
+            Lists of tokens are handed on as they are.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        check_parameters(self)
+        self._check_target(target)
+        vars(self).pop("layers_", None)  # A failed fit must not mix two models.
+        documents = check_documents(X)
+        spans = check_spans(y, documents)
+        side_documents, side_spans = _raw_target(target)
+        labels = {label for row in spans + (side_spans or []) for *_, label in row}
+        languages = {getattr(document, "language", None) for document in documents}
+        self._language = languages.pop() if len(languages) == 1 else None
+        text = TokenizedText.split(documents, self.language or self._language)
+        flat = text.flat_spans(spans)
+        if not (flat.labels and text.tokens):
+            raise ValueError("y has no span, so there is nothing to learn from.")
+        self.classes_ = sorted_tags(labels)
+        self._cuts = Vocabulary(learn_cuts(text, flat))
+        text = text.cut(list(self._cuts))
+        self._joins = Vocabulary(learn_joins(text, flat))
+        text, layers = self._layers(join_sentences(text, list(self._joins)), flat)
+        self._note_unaligned(text, flat)
+        self._overlaps = kinds_of_overlap(span for layer in layers for span in layer)
+
+        targets = [target] * len(layers)
+        if side_documents is not None:
+            targets = self._split_target(side_documents, side_spans, len(layers))
+        weights = _sentence_weights(sample_weight, text)
+        self.layers_ = [
+            CalibratedTagger(self.tagger, cv=self.cv).fit(
+                text.sentences, self._tags(text, layer), weights, side
+            )
+            for layer, side in zip(layers, targets, strict=True)
+        ]
+        return self
+
+    def _split(self, documents: list[str]) -> TokenizedText:
+        text = TokenizedText.split(documents, self.language or self._language)
+        return join_sentences(text.cut(list(self._cuts)), list(self._joins))
+
+    def _layers(
+        self, text: TokenizedText, spans: FlatSpans
+    ) -> tuple[TokenizedText, list[list[TokenSpan]]]:
+        """Return the text with no span across sentences, and the spans in layers."""
+        numbers = {label: number for number, label in enumerate(self.classes_)}
+        firsts, stops = (ends.tolist() for ends in text.covering_tokens(spans))
+        triples = zip(firsts, stops, map(numbers.get, spans.labels), strict=True)
+        layers = make_layers(span for span in triples if span[0] < span[1])
+        return text.join(crossed_breaks(text, spans)), layers
+
+    def _split_target(
+        self, documents: list[str], spans: list[Any] | None, n_layers: int
+    ) -> list[SideData | None]:
+        """Return the target's sentences for each layer, with any tags."""
+        text = self._split(documents)
+        if spans is None:
+            return [SideData(text.sentences)] * n_layers
+        text, layers = self._layers(text, text.flat_spans(spans))
+        return [
+            SideData(text.sentences, self._tags(text, layers[min(i, len(layers) - 1)]))
+            for i in range(n_layers)
+        ]
+
+    def _note_unaligned(self, text: TokenizedText, spans: FlatSpans) -> None:
+        fits = np.isin(spans.starts, text.starts) & np.isin(spans.ends, text.ends)
+        self.n_unaligned_ = int(np.count_nonzero(~fits))
+        if self.n_unaligned_:
+            start, end = spans.starts[fits.argmin()], spans.ends[fits.argmin()]
+            index = text.document_offsets.searchsorted(start, "right") - 1
+            first = text.document_offsets[index]
+            message = (
+                f"{self.n_unaligned_} of {len(fits)} spans start or end inside a word, "
+                "in ways too rare to learn, and were widened to whole words. The first "
+                f"is {text.documents[index][start - first : end - first]!r:.40} at "
+                f"offset {start - first} of document {index}."
+            )
+            warnings.warn(InputWarning(message), stacklevel=3)
+
+    @property
+    def _type_names(self) -> list[str]:
+        """The type that stands for each label in tags: the label itself, if it can."""
+        names = [" ".join(str(label).split()) for label in self.classes_]
+        folded = [name.casefold() for name in names]
+        return [
+            name
+            if folded.count(key) == 1
+            and key not in ("o", "outside", "")
+            and name.isascii()
+            else f"TYPE#{number}"
+            for number, (name, key) in enumerate(zip(names, folded, strict=True))
+        ]
+
+    def _tags(self, text: TokenizedText, layer: list[TokenSpan]) -> np.ndarray:
+        tags = ["O"] * len(text.tokens)
+        spelt = [(f"B-{name}", f"I-{name}") for name in self._type_names]
+        for first, stop, number in layer:
+            opening, inside = spelt[number]
+            tags[first:stop] = [opening] + [inside] * (stop - first - 1)
+        return unflatten(tags, text.sentence_offsets)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "layers_")
+
+    @collector_paused()
+    def predict(self, X: Documents) -> np.ndarray:
+        """Return the entities of each document.
+
+        Parameters
+        ----------
+        X : list of str, or DataFrame
+            The documents.
+
+        Returns
+        -------
+        ndarray of shape (n_documents,)
+            For each document, a list of `skfort.Span` in order of their starts. A span
+            comes before those that it contains.
+        """
+        check_is_fitted(self)
+        check_parameters(self)
+        documents = check_documents(X)
+        text = self._split(documents)
+        spans = [span for layer in self.layers_ for span in self._find(layer, text)]
+        if len(self.layers_) > 1:
+            spans = merge_layers(spans, self._overlaps)
+        firsts, stops = (np.array([span[i] for span in spans], int) for i in (0, 1))
+        owners = text.owners(firsts)
+        shifts = text.document_offsets[owners]
+        starts, ends = text.starts[firsts] - shifts, text.ends[stops - 1] - shifts
+        results: list[list[Span]] = [[] for _ in documents]
+        for owner, start, end, (*_, label, confidence) in zip(
+            owners.tolist(), starts.tolist(), ends.tolist(), spans, strict=True
+        ):
+            words = documents[owner][start:end]
+            results[owner].append(Span(start, end, label, words, confidence))
+        return object_array(results)
+
+    def _find(self, layer: CalibratedTagger, text: TokenizedText) -> list[TokenSpan]:
+        """Return one layer's spans over tokens, with their labels and confidences."""
+        if not text.tokens:
+            return []
+        with scored_in_other_units():
+            found, names = candidate_spans(
+                layer, text.sentences, self.threshold is None
+            )
+        labels = dict(zip(self._type_names, self.classes_, strict=True))
+        return [
+            (first, stop, labels.get(names[kind], names[kind]), confidence)
+            for first, stop, kind, _, confidence in choose_spans(
+                found, self.threshold
+            ).tolist()
+        ]
+
+    def score(
+        self, X: Documents, y: SpanLists, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return F1, where an entity is right if its offsets and its label are.
+
+        Parameters
+        ----------
+        X : list of str, or DataFrame
+            The documents.
+        y : list of list of tuple
+            Each document's true entities, as ``(start, end, label)``.
+        sample_weight : array-like of shape (n_documents,), default=None
+            The weight of each document.
+
+        Returns
+        -------
+        float
+            The score, from 0 to 1.
+        """
+        documents = check_documents(X)
+        gold = check_spans(y, documents)
+        with scored_against(gold):
+            return entity_f1(gold, self.predict(documents), sample_weight=sample_weight)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def _raw_target(target: SideData | None) -> tuple[list[str] | None, list[Any] | None]:
+    """Return the target's documents and any spans, unless it holds sentences."""
+    if target is None:
+        return None, None
+    samples = check_side_data(target, "target").X
+    if not isinstance(samples, str) and sample_kind(samples) == "sentences":
+        return None, None
+    documents = check_documents(samples, "target")
+    if target.y is None:
+        return documents, None
+    return documents, check_spans(target.y, documents, "target.y")
+
+
+def _sentence_weights(sample_weight: Any, text: TokenizedText) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, float)
+    if weights.shape != (len(text.documents),):
+        raise ValueError(
+            f"There are {len(text.documents)} documents, but sample_weight has the "
+            f"shape {weights.shape}. Give each document one number."
+        )
+    return weights[text.sentence_owners]
