@@ -234,6 +234,11 @@ for function, given, peer in [
         None,
     ),
     (metrics.scores_by_pair, lambda t: [*tags(t), Keywords(X=t.X)], None),
+    (
+        metrics.align_predictions,
+        lambda t: [*tags(t), Keywords(X_true=t.X, X_pred=t.X)],
+        None,
+    ),
     (metrics.directed_attachment, heads, None),
     (metrics.undirected_attachment, heads, None),
     (metrics.answer_f1, answers, None),

@@ -10,6 +10,7 @@ from skfort.io._files import (
 )
 from skfort.io._formats._conll import read_conll, write_conll
 from skfort.io._formats._conllu import read_conllu, write_conllu
+from skfort.io._formats._conllu_source import multiword_tokens
 from skfort.io._formats._dictionary import read_dictionary
 from skfort.io._formats._jsonl import read_jsonl
 from skfort.io._formats._jsonl_writer import write_jsonl

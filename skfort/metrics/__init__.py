@@ -1,11 +1,13 @@
 """Scores for taggers, and tests of whether one tagger really beats another."""
 
+from skfort.metrics._alignment import align_predictions
 from skfort.metrics._answers import answer_f1, exact_match, true_answers
 from skfort.metrics._attachment import (
     check_heads,
     directed_attachment,
     undirected_attachment,
 )
+from skfort.metrics._characters import measure_texts
 from skfort.metrics._entities import entity_f1
 from skfort.metrics._pairs import scores_by_pair
 from skfort.metrics._report import tagging_report
@@ -44,6 +46,7 @@ __all__ = [
     "Comparison",
     "Interval",
     "SpanScores",
+    "align_predictions",
     "ambiguous_accuracy",
     "answer_f1",
     "bootstrap_interval",

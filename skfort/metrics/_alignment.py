@@ -24,13 +24,13 @@ from skfort.metrics._characters import SplitText, match_words, measure_texts
 from skfort.metrics._tally import (
     Metric,
     Mode,
-    _are_types,
-    _drop_uncertain,
-    _have_plain_types,
-    _may_be_spans,
-    _number_labels,
-    _strict_scheme,
+    are_types,
     choose_metric,
+    drop_uncertain,
+    have_plain_types,
+    may_be_spans,
+    number_labels,
+    scheme_of_mode,
     span_letters,
 )
 
@@ -137,7 +137,7 @@ def _align_words(
     anchors = np.where(matches < 0, around, matches)
     own = np.where(matches < 0, len(numbers) + np.arange(len(matches)), matches)
     fold_case = gold.notation.has_spans or predicted.notation.has_spans
-    names, ids = _number_labels([gold.values, predicted.values], fold_case)
+    names, ids = number_labels([gold.values, predicted.values], fold_case)
     names = ["_" if isinstance(name, frozenset | None) else name for name in names]
 
     def rows(numbers: np.ndarray, codes: np.ndarray, anchors: np.ndarray) -> Rows:
@@ -155,16 +155,16 @@ def _align_spans(
     texts: tuple[SplitText, SplitText], gold: Any, predicted: Any, mode: Mode
 ) -> tuple[Rows, Rows]:
     tags = [y for y in (gold, predicted) if isinstance(y, Labels)]
-    scheme = _strict_scheme(tags[0], mode, None) if tags else None
+    scheme = scheme_of_mode(tags[0], mode, None) if tags else None
     if len(tags) == 2:
-        are_plain = _have_plain_types(gold, predicted, None)
-    elif tags and not (marks_spans(tags[0]) or _may_be_spans(tags[0])):
+        are_plain = have_plain_types(gold, predicted, None)
+    elif tags and not (marks_spans(tags[0]) or may_be_spans(tags[0])):
         raise ValueError(
             f"Tags such as {list(tags[0].tags[:3])} mark no spans, so they cannot be "
             "compared with entities. That takes tags such as 'B-PER'."
         )
     else:
-        are_plain = (bool(tags) and _are_types(tags[0]),) * 2
+        are_plain = (bool(tags) and are_types(tags[0]),) * 2
     sides = [
         _tagged_spans(text, find_spans(y, strict_scheme=scheme, plain_types=is_plain))
         if isinstance(y, Labels)
@@ -204,7 +204,7 @@ def _certain(spans: _Marks, text: SplitText, gold: Labels, is_plain: bool) -> _M
     stops, numbers = starts.searchsorted(spans.ends), np.arange(len(firsts))
     covering = Spans(firsts, stops, numbers, [])
     return spans.take(
-        _drop_uncertain(covering, gold, span_letters(gold, is_plain)).types
+        drop_uncertain(covering, gold, span_letters(gold, is_plain)).types
     )
 
 

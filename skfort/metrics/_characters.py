@@ -11,7 +11,6 @@ from typing import Any, Self
 import numpy as np
 
 from skfort.corpus import flatten, offsets_of, sentence_of
-from skfort.io import multiword_tokens
 
 _N_CHARACTERS_SHOWN = 25
 
@@ -50,6 +49,8 @@ class SplitText:
     @classmethod
     def of_sentences(cls, X: list[Any], multiwords: bool = True) -> Self:
         """Measure sentences, by default with multiword tokens as they are written."""
+        from skfort.io import multiword_tokens  # Other scores need no reader loaded.
+
         words, word_offsets = flatten(X), offsets_of(X)
         pieces = [f"{word} " for word in words]
         firsts, is_part = np.arange(len(words)), np.zeros(len(words), bool)

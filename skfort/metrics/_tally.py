@@ -128,7 +128,7 @@ def choose_metric(metric: Metric, gold: Labels, *predictions: Labels) -> Metric:
     if marks_spans(gold):
         return "f1"
     # Gold tags that are all O do not show what they are, but predictions may.
-    if _may_be_spans(gold) and any(map(_shows_spans, predictions)):
+    if may_be_spans(gold) and any(map(_shows_spans, predictions)):
         return "f1"
     if are_tag_ids(gold.tags) and np.diff(gold.offsets).max() > 1:
         warnings.warn(
@@ -140,7 +140,7 @@ def choose_metric(metric: Metric, gold: Labels, *predictions: Labels) -> Metric:
     return "accuracy"
 
 
-def _may_be_spans(gold: Labels) -> bool:
+def may_be_spans(gold: Labels) -> bool:
     """Tell whether all tags could be span tags, but are too few to show it."""
     return not (gold.notation.has_spans or gold.notation.strays)
 
@@ -152,20 +152,20 @@ def _shows_spans(predicted: Labels) -> bool:
         return False
 
 
-def _are_types(gold: Labels) -> bool:
+def are_types(gold: Labels) -> bool:
     if gold.notation.has_spans and gold.notation.is_typed:
         return False
     return gold.is_mostly_outside and span_style(gold) == "types"
 
 
-def _have_plain_types(
+def have_plain_types(
     gold: Labels, predicted: Labels, scheme: str | None
 ) -> tuple[bool, bool]:
     """Tell whether the gold tags, and the predicted, are types without letters."""
     is_asked = scheme is not None and check_scheme(scheme) == "IO"
-    if not is_asked and not _are_types(gold):
+    if not is_asked and not are_types(gold):
         return False, False
-    if not is_asked and _may_be_spans(gold) and predicted.notation.has_spans:
+    if not is_asked and may_be_spans(gold) and predicted.notation.has_spans:
         return False, False  # Bare letters, of which the gold tags lack some.
     first, second = (
         {tag for tag in y.tags if y.notation.parts.get(tag, ("", ""))[1]}
@@ -206,7 +206,7 @@ def tally_tokens(gold: Labels, predicted: Labels, sample_weight: Any) -> Tally:
     known = gold.known
     weights = _scored_weights(gold, known, sample_weight)
     fold_case = any(y.notation.has_spans for y in (gold, predicted))
-    names, (gold_ids, predicted_ids) = _number_labels(
+    names, (gold_ids, predicted_ids) = number_labels(
         [gold.values, predicted.values], fold_case
     )
     scored = np.flatnonzero(known)
@@ -224,8 +224,8 @@ def tally_spans(
     scheme: str | None = None,
 ) -> Tally:
     """Tally the spans, except where partial gold tags leave their extent unknown."""
-    strict_scheme = _strict_scheme(gold, mode, scheme)
-    plain_types = _have_plain_types(gold, predicted, scheme)
+    strict_scheme = scheme_of_mode(gold, mode, scheme)
+    plain_types = have_plain_types(gold, predicted, scheme)
     true, proposed = (
         find_spans(labels, strict_scheme=strict_scheme, plain_types=is_plain)
         for labels, is_plain in zip((gold, predicted), plain_types, strict=True)
@@ -236,20 +236,17 @@ def tally_spans(
         if 2 * np.count_nonzero(gold.tagged) < len(known):
             check_outside(gold, "y_true")
         had_spans = len(true.starts)
-        notation = gold.notation
-        if plain_types[0] or notation.strays:
-            notation = gold.plain_types
-        letters = [notation.parts.get(value, "?")[0] for value in gold.values]
+        letters = span_letters(gold, plain_types[0])
         true, proposed = (
-            _drop_uncertain(true, gold, letters),
-            _drop_uncertain(proposed, gold, letters),
+            drop_uncertain(true, gold, letters),
+            drop_uncertain(proposed, gold, letters),
         )
         if had_spans and not len(true.starts):
             raise ValueError(
                 "There is nothing to score: every span of y_true touches an unknown "
                 "tag, so its extent is unknown. Score by token accuracy."
             )
-    names, ids = _number_labels([true.type_names, proposed.type_names], fold_case=True)
+    names, ids = number_labels([true.type_names, proposed.type_names], fold_case=True)
     is_unweighted = sample_weight is None
     expected = _span_units(true, ids[0], weights, is_unweighted)
     found = _span_units(proposed, ids[1], weights, is_unweighted)
@@ -260,7 +257,7 @@ def tally_spans(
     return Tally((found.take(matches), expected, found), names, gold.offsets)
 
 
-def _strict_scheme(gold: Labels, mode: str, scheme: str | None) -> str | None:
+def scheme_of_mode(gold: Labels, mode: str, scheme: str | None) -> str | None:
     if mode == "strict":
         return scheme or detect_scheme(gold) or "IOB2"
     if scheme is not None and check_scheme(scheme) != "IO":
@@ -281,7 +278,7 @@ def _scored_weights(gold: Labels, known: np.ndarray, sample_weight: Any) -> np.n
     return weights
 
 
-def _number_labels(
+def number_labels(
     groups: Iterable[list[Any]], fold_case: bool
 ) -> tuple[list[Any], list[np.ndarray]]:
     """Number the labels of all groups alike, keeping each one's first spelling."""
@@ -298,7 +295,14 @@ def _number_labels(
     return list(spellings.values()), ids
 
 
-def _drop_uncertain(spans: Spans, gold: Labels, letters: list[str]) -> Spans:
+def span_letters(gold: Labels, are_plain_types: bool) -> list[str]:
+    """Return the letter, such as B or I, that each of the tags has or stands for."""
+    is_plain = are_plain_types or gold.notation.strays
+    notation = gold.plain_types if is_plain else gold.notation
+    return [notation.parts.get(value, "?")[0] for value in gold.values]
+
+
+def drop_uncertain(spans: Spans, gold: Labels, letters: list[str]) -> Spans:
     """Drop the spans that hold a partial gold tag, or that one might lengthen."""
     may_follow, may_go_on = (
         np.array([letter in open_letters for letter in letters])[gold.codes]

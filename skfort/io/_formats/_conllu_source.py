@@ -34,6 +34,22 @@ def source_columns(X: Sequence[Any]) -> dict[str, bool]:
     return columns
 
 
+def multiword_tokens(sentence: Any) -> list[tuple[int, int, str]]:
+    """Return the first word, the word after the last, and the form of each range."""
+    if not (source := _source_of(sentence)) or "-" not in source[2]:
+        return []
+    old = _split_columns(source[2], source[0].names)
+    non_words = _find_non_words(old.get("id", []))
+    if _without(old["form"], non_words) != sentence:
+        return []
+    ranges = [(*old["id"][at].partition("-")[::2], old["form"][at]) for at in non_words]
+    return [
+        (int(first) - 1, int(last), form)
+        for first, last, form in ranges
+        if last and 0 < int(first) <= int(last) <= len(sentence)
+    ]
+
+
 def restore_comments(X: Sequence[Any], comments: list[str]) -> None:
     """Put back the file's own comments where the new ones say the same."""
     n_documents = 0
