@@ -57,10 +57,23 @@ def files_in(folder: Path) -> Iterator[tuple[Path, str]]:
             yield file, inner
 
 
+def is_archive(path: Path) -> bool:
+    """Tell by its name whether a file is a zip or tar archive."""
+    return path.name.lower().endswith((*_TAR_ENDINGS, ".zip"))
+
+
 def read_members(
     source: Source, suffixes: Collection[str], encoding: str
 ) -> Iterator[Member]:
     """Yield the named files, and those with `suffixes` in folders and archives."""
+    for member in read_exact_members(source, suffixes, encoding):
+        yield member._replace(data=member.data.removeprefix(codecs.BOM_UTF8))
+
+
+def read_exact_members(
+    source: Source, suffixes: Collection[str], encoding: str
+) -> Iterator[Member]:
+    """Do as `read_members`, but keep a byte order mark, which offsets may count."""
     source = as_pandas(source)
     if isinstance(source, pd.DataFrame):
         data = source.to_csv(index=False).encode()
@@ -70,7 +83,7 @@ def read_members(
         root = Path(path).expanduser()
         is_folder = root.is_dir()
         for file, inner in files_in(root) if is_folder else [(root, root.name)]:
-            if file.name.lower().endswith((*_TAR_ENDINGS, ".zip")):
+            if is_archive(file):
                 # Sorted, so that an archive gives the same order as a folder.
                 yield from sorted(_read_archive(file, suffixes, encoding))
             elif not is_folder or suffix_of(inner) in suffixes:
@@ -122,7 +135,7 @@ def _open_members(archive: IO[bytes], suffix: str) -> Iterator[tuple[str, IO[byt
 
 def _read(stream: IO[bytes], name: str, encoding: str) -> bytes:
     with decoding(name, encoding):
-        return stream.read().decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
+        return stream.read().decode(encoding).encode()
 
 
 def _split(inner: str) -> tuple[str, str]:

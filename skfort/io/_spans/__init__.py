@@ -1,0 +1,1 @@
+"""The files of annotation tools, which mark spans by character offset."""

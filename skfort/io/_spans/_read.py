@@ -1,0 +1,216 @@
+"""Reading documents with spans from the files of annotation tools."""
+
+import warnings
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from skfort._utils import Option, checked
+from skfort.corpus import FACTS, Document
+from skfort.io._files import FilePath, FormatError, open_text, suffix_of
+from skfort.io._members import Member, is_archive, read_exact_members, read_members
+from skfort.io._spans._brat import read_brat
+from skfort.io._spans._json import decode_items, read_json, tell_format
+from skfort.io._spans._mend import Mender
+from skfort.io._spans._records import Record, SpanFormat
+from skfort.io._spans._units import Unit
+from skfort.io._stream._sentences import Fact, are_strings
+
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_BRAT_SUFFIXES = (".ann", ".txt")
+_N_SAMPLED_LINES = 1000
+
+Notes = dict[str, list[str]]
+
+
+@checked
+def read_spans(
+    path: FilePath,
+    format: SpanFormat | None = None,
+    *,
+    unit: Unit | None = None,
+    domain: Fact = None,
+    language: Fact = None,
+    task: Fact = None,
+    encoding: str = "utf-8",
+) -> tuple[list[Document], list[list[tuple[int, int, Any]]]]:
+    """Read documents and their entities from an annotation tool's export.
+
+    The text is never altered. Offsets are checked against it and turned into code
+    points, and white space is taken off the edges of each span. Records that are
+    rejected, skipped or not annotated are left out.
+
+    Parameters
+    ----------
+    path : str or path
+        A JSON or JSON Lines file, which may be gzipped, a brat ``.ann`` or ``.txt``
+        file, or a folder or archive of either kind.
+    format : str, default=None
+        One of "doccano", "prodigy", "label-studio", "spacy" and "brat". None goes by
+        the content.
+    unit : str, default=None
+        What the file's offsets count: "code-points", "utf-16", "crlf" (code points,
+        with CRLF as one), "utf-16-crlf", "graphemes" or "bytes". None means the
+        tool's own unit, unless the spans show that it is another.
+    domain, language, task : str or function, default=None
+        A value for every document, or a function of a document's ``meta``. By
+        default, the value under that key if there is one.
+    encoding : str, default="utf-8"
+        The encoding of the files.
+
+    Returns
+    -------
+    documents : list of Document
+        The texts. A record's id and other fields are in ``meta``.
+    spans : list of lists of tuples
+        For each document, its sorted ``(start, end, label)``. They may overlap.
+
+    Raises
+    ------
+    FormatError
+        If a span does not fit its text. The message names the file, the record and
+        the span.
+
+    See Also
+    --------
+    write_spans : Writes these formats.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "doccano.jsonl"
+    >>> _ = path.write_text('{"id": 7, "text": "To Oslo", "label": [[3, 7, "LOC"]]}')
+    >>> documents, spans = read_spans(path)
+    >>> documents, spans, documents[0].meta
+    (['To Oslo'], [[(3, 7, 'LOC')]], {'id': 7})
+    """
+    notes: Notes = {}
+    found = []
+    for tool, records in _read_files(path, format, encoding):
+        for record in records if unit else ():
+            record.unit = unit
+        # doccano keeps whatever offsets a script imports, so its unit is least sure.
+        mender = Mender("utf-16", 1) if tool == "doccano" else Mender("code-points", 3)
+        found += zip(records, mender.mend(records), strict=True)
+        for note, places in mender.notes.items():
+            notes.setdefault(note, []).extend(places)
+    found = _one_for_each_task(found, notes)
+    for note, places in notes.items():
+        others = f" (and {len(places) - 1} more)" if places[1:] else ""
+        warnings.warn(f"{places[0]}{others}: {note}.", stacklevel=3)
+    facts = dict(zip(FACTS, (domain, language, task), strict=True))
+    return [_document(record, facts) for record, _ in found], [s for _, s in found]
+
+
+def _read_files(
+    path: FilePath, format: SpanFormat | None, encoding: str
+) -> Iterator[tuple[SpanFormat, list[Record]]]:
+    members = _members(Path(path).expanduser(), format, encoding)
+    if format == "brat" or (not format and any(m.suffix == ".ann" for m in members)):
+        if not any(member.suffix == ".ann" for member in members):
+            raise FormatError(f"{path} has no .ann file. Name brat's data folder.")
+        yield "brat", read_brat(members)
+        return
+    members = [m for m in members if m.is_named or m.suffix in _JSON_SUFFIXES]
+    if not members:
+        raise FormatError(f"{path} has no .ann, .json or .jsonl file to read.")
+    for member in members:
+        data = member.data.removeprefix("\ufeff".encode())
+        tool, records = read_json(member.name, data, format)
+        if tool is None and data.strip() not in (b"", b"[]"):
+            raise FormatError(
+                f"{member.name} has no spans in a form that doccano, Prodigy, Label "
+                "Studio or spaCy writes. If it is theirs, name the tool with ",
+                Option("format"),
+                ". Lists of tokens and tags are for ",
+                Option("format", "jsonl", code="read_jsonl"),
+                ".",
+            )
+        if tool == "doccano" and members[1:]:  # It exports a file for each annotator.
+            for record in records:
+                if "id" in record.meta:
+                    record.task = (str(record.meta["id"]), record.text)
+                    record.rank = (bool(record.marks),)
+        if tool:
+            yield tool, records
+
+
+def _members(path: Path, format: SpanFormat | None, encoding: str) -> list[Member]:
+    paths = [path]
+    if format in (None, "brat") and (pair := _brat_pair(path)):
+        paths = [file for file in pair if file == path or file.exists()]
+    suffixes = _BRAT_SUFFIXES + _JSON_SUFFIXES
+    return list(read_exact_members(paths, suffixes, encoding))
+
+
+def _brat_pair(path: Path) -> list[Path]:
+    if path.suffix.lower() not in _BRAT_SUFFIXES or path.is_dir():
+        return []
+    return [
+        path if path.suffix.lower() == suffix else path.with_suffix(suffix)
+        for suffix in _BRAT_SUFFIXES
+    ]
+
+
+def _one_for_each_task(found: list[Any], notes: Notes) -> list[Any]:
+    """Keep the highest ranked annotation of each document, and the last on a tie."""
+    best: dict[Any, Any] = {}
+    disputed = {}
+    for index, (record, spans) in enumerate(found):
+        key = index if record.task is None else (record.task, record.text)
+        rival, rival_spans = best.setdefault(key, (record, spans))
+        if spans != rival_spans:
+            disputed[key] = record.place
+        if record.rank >= rival.rank:
+            best[key] = record, spans
+    if disputed:
+        note = "annotations of one text differ, so the ground truth or the last is read"
+        notes[note] = list(disputed.values())
+    return list(best.values())
+
+
+def _document(record: Record, facts: dict[str, Fact]) -> Document:
+    meta, values = record.meta, {}
+    for name, fact in facts.items():
+        given = fact(meta) if callable(fact) else fact
+        values[name] = meta.get(name) if fact is None else given
+    document = Document(record.text, **values)
+    document.meta = meta
+    for name in facts:
+        meta.pop(name, None)
+    return document
+
+
+def is_span_file(path: FilePath, encoding: str = "utf-8") -> bool:
+    """Tell whether a path is for `read_spans`, and not for a reader of tokens."""
+    file = Path(path).expanduser()
+    try:
+        if file.is_dir() or is_archive(file):
+            members = read_members(file, (".ann", *_JSON_SUFFIXES), encoding)
+            return any(m.suffix == ".ann" or _holds_spans(m.data) for m in members)
+        if not file.is_file():  # Looking into a pipe would use it up.
+            return False
+        if suffix_of(file) == ".ann" or any(map(Path.is_file, _brat_pair(file)[:1])):
+            return True
+        with open_text(file, encoding) as stream:
+            start = stream.read(256)
+            if not start.lstrip().startswith(("{", "[")):
+                return False
+            start += "".join(islice(stream, _N_SAMPLED_LINES))
+            is_one_value = start.lstrip().partition("\n")[0].strip() in ("[", "{", "[{")
+            return _holds_spans(
+                (start + stream.read() if is_one_value else start).encode()
+            )
+    except (FormatError, OSError):  # The reader that is chosen will report it.
+        return False
+
+
+def _holds_spans(data: bytes) -> bool:
+    def items() -> Iterator[Any]:
+        for _, item in decode_items("", data):
+            tokens = item.get("tokens") if isinstance(item, dict) else None
+            if isinstance(tokens, list) and tokens and are_strings(tokens):
+                return
+            yield item
+
+    return tell_format(items()) is not None
