@@ -26,7 +26,7 @@ from skfort.corpus import build_dictionary, flatten, to_universal_tags
 from skfort.datasets._wikipedia import wikipedia_pages
 from skfort.io import read_conll, read_html, split_text
 from skfort.io._pages._read import parse_page
-from skfort.io._text import Splitter
+from skfort.io._splitter import Splitter
 from skfort.metrics import randomization_test, tagging_score
 from skfort.signals import (
     DictionaryLabeler,

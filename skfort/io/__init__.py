@@ -20,9 +20,10 @@ from skfort.io._keystrokes._logs import Key, KeystrokeLog, WordLog
 from skfort.io._keystrokes._read import read_keystrokes
 from skfort.io._pages._markup import Markup
 from skfort.io._pages._read import read_html, read_markdown
+from skfort.io._splitter import TITLES
 from skfort.io._stream._corpus import Batch, CorpusStream
 from skfort.io._tag_writer import ADDED_COLUMN, TagWriter
-from skfort.io._text import TITLES, read_text, split_documents, split_text
+from skfort.io._text import locate_tokens, read_text, split_documents, split_text
 from skfort.io._word_vectors import read_word_vectors
 
 __all__ = [

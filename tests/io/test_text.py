@@ -1,11 +1,13 @@
 import gzip
+import unicodedata
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from skfort import Document
 from skfort.corpus import flatten
-from skfort.io import FormatError, read_text, split_text
+from skfort.io import FormatError, read_text, split_documents, split_text
 
 
 def spaced(text, **facts):
@@ -93,3 +95,51 @@ def test_a_colon_is_a_full_stop_in_armenian_only():
 def test_maltese_articles_and_prepositions_are_tokens():
     (sentence,) = split_text("Il-kelb ta' Marija f'dar tas-sindku", language="mlt")
     assert sentence == ["Il-", "kelb", "ta'", "Marija", "f'", "dar", "tas-", "sindku"]
+
+
+PIECES = [
+    *("Ann", "B.", "Mr.", "Inc. ", "it's", "a@b.org", "www.a.b", "3.5", "e\u0301", "é"),
+    *(" ", ". ", "\r\n", "\n\n", "\xa0", "\u2029", "👩\u200d🚀", "🇳🇴", "北京", "กาน"),
+    *"。「」()\"'.!-:\r\n\t\0\x07\x1c\x85\xad\u200b\ufeff\ud83d\ude00",
+]
+TEXTS = st.lists(st.sampled_from(PIECES) | st.characters(), max_size=25).map("".join)
+
+
+def printed(text):
+    """What is left of a text without white space, control and format codes."""
+    unseen = "Cc", "Cf", "Cn", "Zs", "Zl", "Zp"
+    return "".join(c for c in text if unicodedata.category(c) not in unseen)
+
+
+def located(sentences):
+    return [(sentence, sentence.offsets) for sentence in sentences]
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(TEXTS, st.sampled_from([None, "fr", "zh"]))
+def test_offsets_lead_to_each_token_in_any_text(text, language):
+    sentences, previous = split_text(text, language=language), 0
+    for sentence in sentences:
+        assert sentence.document is text
+        for token, (start, end) in zip(sentence, sentence.offsets, strict=True):
+            assert previous <= start < end
+            assert not printed(text[previous:start])
+            assert (text[start], text[end - 1]) == (token[0], token[-1])
+            assert printed(text[start:end]) == printed(token)
+            previous = end
+    assert not printed(text[previous:])
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.lists(st.tuples(TEXTS, st.sampled_from([None, None, "de"])), max_size=4))
+def test_a_document_splits_the_same_alone_and_in_a_batch(pairs):
+    documents = [Document(text, language=language) for text, language in pairs]
+    alone = [located(split_text(text, language=language)) for text, language in pairs]
+    assert [*map(located, split_documents(documents))] == alone
+
+
+def test_offsets_in_a_file_count_both_characters_of_a_windows_line_end(tmp_path):
+    (tmp_path / "a.txt").write_bytes("\ufeffHi\r\n\r\nAnn\r\nLee".encode())
+    first, second = read_text(tmp_path / "a.txt")
+    assert (first.offsets, second.offsets) == ([(0, 2)], [(6, 9), (11, 14)])
+    assert second.document == "Hi\r\n\r\nAnn\r\nLee"

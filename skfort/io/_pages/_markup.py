@@ -12,7 +12,7 @@ import numpy as np
 
 from skfort.corpus import object_array, offsets_of
 from skfort.io._pages._prose import Prose
-from skfort.io._text import visible
+from skfort.io._splitter import visible
 
 # A full stop inside a link of up to this many characters is part of a name.
 _LONGEST_NAME = 40

@@ -14,7 +14,7 @@ from skfort.io._files import FilePath, FormatError, open_bytes, open_text, suffi
 from skfort.io._members import as_paths, files_in
 from skfort.io._pages._markup import place_marks
 from skfort.io._pages._prose import UNREAD_TAGS, Prose, find_prose
-from skfort.io._text import Splitter
+from skfort.io._splitter import Splitter
 
 HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 MARKDOWN_SUFFIXES = (".md", ".markdown")
