@@ -20,6 +20,9 @@ from skfort.io._keystrokes._logs import Key, KeystrokeLog, WordLog
 from skfort.io._keystrokes._read import read_keystrokes
 from skfort.io._pages._markup import Markup
 from skfort.io._pages._read import read_html, read_markdown
+from skfort.io._spans._read import is_span_file, read_spans
+from skfort.io._spans._records import SpanFormat
+from skfort.io._spans._write import render_spans, write_spans
 from skfort.io._splitter import TITLES
 from skfort.io._stream._corpus import Batch, CorpusStream
 from skfort.io._tag_writer import ADDED_COLUMN, TagWriter
@@ -46,6 +49,7 @@ __all__ = [
     "read_jsonl",
     "read_keystrokes",
     "read_markdown",
+    "read_spans",
     "read_text",
     "read_word_vectors",
     "split_text",
@@ -53,4 +57,5 @@ __all__ = [
     "write_conll",
     "write_conllu",
     "write_jsonl",
+    "write_spans",
 ]
