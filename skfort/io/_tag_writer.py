@@ -10,7 +10,7 @@ import numpy as np
 
 from skfort._utils import InputError, Option, checked
 from skfort.corpus import UPOS_TO_UNIVERSAL, Tag, TagLists, check_aligned, offsets_of
-from skfort.io._columns._draft import render_columns
+from skfort.io._columns._draft import CellTable, render_columns
 from skfort.io._columns._headers import column_name
 from skfort.io._columns._rows import TokenRows
 from skfort.io._columns._syntax import (
@@ -23,6 +23,7 @@ from skfort.io._columns._syntax import (
 )
 from skfort.io._files import error_at
 from skfort.io._formats._conllu import COLUMNS, conllu_table
+from skfort.io._formats._conllu_text import describe_text
 from skfort.io._formats._jsonl_writer import encode_record
 from skfort.io._stream._corpus import Batch
 from skfort.io._stream._parser import Column, CorpusLayout
@@ -101,6 +102,7 @@ class TagWriter:
         self._layout: CorpusLayout | None = None
         self._stream: object = None
         self._plus, self._ending = plus, "\n\n"
+        self._n_sentences = 0
 
     @staticmethod
     def keeps(format: str) -> bool:
@@ -168,6 +170,7 @@ class TagWriter:
             text += self._render_bare(batch, y)
         else:
             text += (self._fill_json if is_json else self._fill_columns)(batch, y)
+        self._n_sentences += len(batch.X)
         self._ending = (self._ending + text[-2:])[-2:]
         return text
 
@@ -243,11 +246,15 @@ class TagWriter:
             )
             return b"".join(lines).decode()
         spell = _SpelledTags(lambda tag: _as_cell(tag, separator)).__getitem__
-        table = conllu_table(X) if format == "conllu" else {0: X}
+        table: CellTable = {0: X}
+        comments = [""] * len(X)
+        if format == "conllu":
+            comments, spacing = describe_text(X, self._n_sentences + 1)
+            table = conllu_table(X) | {"misc": spacing}
         if separator == ",":
             table[0] = [[*map(spell, sentence)] for sentence in X]
         table[self._column] = [[*map(spell, tags)] for tags in y]
-        return render_columns(table, [""] * len(X), separator)
+        return render_columns(table, comments, separator)
 
     def _fill_json(self, batch: Batch, y: list[Any]) -> str:
         lines, column = batch.text.split("\n"), str(self._column)

@@ -29,6 +29,7 @@ from skfort.io._formats._conllu_source import (
     restore_rows,
     source_columns,
 )
+from skfort.io._formats._conllu_text import describe_text
 from skfort.io._stream._corpus import Corpus, read_file
 from skfort.io._stream._parser import Column, CorpusLayout, ParsedPiece
 from skfort.io._stream._sentences import Fact
@@ -281,7 +282,8 @@ def write_conllu(
 
     Extras go to the columns of their names, and None is written as ``_``. A sentence
     from `read_conllu` whose words are unchanged also gets back its multiword ranges,
-    its empty nodes and the columns that were not read.
+    its empty nodes and the columns that were not read. A sentence from `split_text` or
+    `read_text` gets the comments ``sent_id`` and ``text``, and ``SpaceAfter=No``.
 
     Any name outside the standard ten adds a column, such as ``SKFORT:NER`` for
     ``"ner"``. That makes the file CoNLL-U Plus, so its name cannot end in ``.conllu``.
@@ -338,6 +340,11 @@ def write_conllu(
     change = draft.first_change(
         top, table, doubtful, parser, None if y is None else column
     )
+    text_comments, spacing = describe_text(X)
+    if spacing and "misc" not in given:
+        table["misc"] = spacing
+    if spacing and comments:
+        draft.comments = [*map(str.__add__, draft.comments, text_comments)]
     restore = None
     if kept:
         restore_comments(X, draft.comments)
