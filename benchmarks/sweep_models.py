@@ -264,6 +264,7 @@ for ratio, *peer in [
 ]:
     estimator_case(ratio, gaussians, peers=partial(ratio_peers, *peer))
 estimator_case(adaptation.DomainRobustTagger(), with_target, peers=crfsuite)
+estimator_case(taggers.CalibratedTagger(), tagged)
 estimator_case(adaptation.ImportanceWeightedAdapter(taggers.CRFTagger()), with_target)
 estimator_case(adaptation.LabelShiftAdapter(LogisticRegression()), gaussians)
 estimator_case(

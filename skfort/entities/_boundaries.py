@@ -15,10 +15,10 @@ from skfort.entities._tokens import FlatSpans, TokenizedText
 EVERY_BREAK = "*"
 
 # Thai, Lao, Burmese, Khmer, kana and Han are written without spaces.
-_CLASSES = (
-    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]",
-    *(r"\d", "[A-Z]", r"[^\W\d_A-Z]"),
-)
+_UNSPACED_RANGES = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_UNSPACED, _CAPITAL = f"[{_UNSPACED_RANGES}]", "[A-Z]"
+_LETTER = rf"[^\W\d_A-Z{_UNSPACED_RANGES}]"
+_CLASSES = (_UNSPACED, r"\d", _CAPITAL, _LETTER)
 # A rule is learnt if this share of the places where it applies are span boundaries...
 _LEAST_PRECISION = 0.1
 # ...or if this share of the spans need it. The tagger sorts out the needless cuts.
@@ -31,13 +31,13 @@ def _between_classes(before: str, after: str) -> str | None:
         next((kind for kind in _CLASSES if re.match(kind, character)), None)
         for character in (before[-1], after[0])
     )
-    if left and right:
-        is_inside_word = right == _CLASSES[-1] or left == right != _CLASSES[0]
-        is_inside_word &= left in _CLASSES[2:] or left == right
-        return None if is_inside_word else f"(?<={left})(?={right})"
-    if right:
+    if not right:
+        return f"(?<=.)(?={re.escape(after[0])})"
+    if not left:
         return f"(?<={re.escape(before[-1])})(?=.)"
-    return f"(?<=.)(?={re.escape(after[0])})"
+    if (left, right) == (_CAPITAL, _LETTER) or left == right != _UNSPACED:
+        return None
+    return f"(?<={left})(?={right})"
 
 
 def _before_ending(before: str, after: str) -> str:
@@ -75,7 +75,9 @@ def learn_cuts(text: TokenizedText, spans: FlatSpans) -> list[str]:
                 n_places = lines.count(f"\n{before}") - lines.count(f"\n{before}\n")
             else:
                 n_places = len(re.findall(str(rule), lines))
-            if len(used) >= min(many, _LEAST_PRECISION * n_places):
+            # One span that ends among letters is more likely a slip of the mouse.
+            is_slip = len(used) == 1 and rule_for is not _between_classes
+            if not is_slip and len(used) >= min(many, _LEAST_PRECISION * n_places):
                 rules.append(str(rule))
             else:
                 gaps += used

@@ -1,6 +1,8 @@
 """The estimator that takes raw text and gives back spans."""
 
+import unicodedata
 import warnings
+from collections import Counter
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skfort._utils import (
     InputWarning,
+    PositiveInt,
     Probability,
     check_parameters,
     collector_paused,
@@ -27,6 +30,7 @@ from skfort.corpus import (
     check_spans,
     object_array,
     sorted_tags,
+    split_tag,
     unflatten,
 )
 from skfort.entities._boundaries import (
@@ -46,7 +50,7 @@ from skfort.features import SentenceInputMixin, TargetRelayMixin
 from skfort.metrics import entity_f1
 from skfort.taggers import (
     CalibratedTagger,
-    Folds,
+    CRFTagger,
     candidate_spans,
     choose_spans,
     scored_against,
@@ -66,7 +70,8 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
     Parameters
     ----------
     tagger : tagger or Pipeline, default=None
-        Any tagger of token lists. It is given IOB2 tags. None means ``CRFTagger()``.
+        Any tagger of token lists. It is given IOB2 tags. None means
+        ``CRFTagger(scheme="BIOES")``, which also learns how entities end.
     language : str, default=None
         The ISO 639 code that chooses the splitter's rules, for documents that have no
         language of their own. None means the language of the training documents if
@@ -110,7 +115,7 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
         *,
         language: str | None = None,
         threshold: Probability | None = None,
-        cv: Folds | None = 3,
+        cv: PositiveInt | None = 3,
     ) -> None:
         self.tagger = tagger
         self.language = language
@@ -173,8 +178,9 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
         if side_documents is not None:
             targets = self._split_target(side_documents, side_spans, len(layers))
         weights = _sentence_weights(sample_weight, text)
+        tagger = CRFTagger(scheme="BIOES") if self.tagger is None else self.tagger
         self.layers_ = [
-            CalibratedTagger(self.tagger, cv=self.cv).fit(
+            CalibratedTagger(tagger, cv=self.cv).fit(
                 text.sentences, self._tags(text, layer), weights, side
             )
             for layer, side in zip(layers, targets, strict=True)
@@ -226,15 +232,17 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
     @property
     def _type_names(self) -> list[str]:
         """The type that stands for each label in tags: the label itself, if it can."""
-        names = [" ".join(str(label).split()) for label in self.classes_]
-        folded = [name.casefold() for name in names]
+        names = [str(label) for label in self.classes_]
+        keys = [
+            unicodedata.normalize("NFC", " ".join(n.split())).casefold() for n in names
+        ]
+        # In tags, types that differ only in case or spaces are one, and O is no type.
+        counts = Counter([*keys, "o", "outside"])
         return [
             name
-            if folded.count(key) == 1
-            and key not in ("o", "outside", "")
-            and name.isascii()
+            if counts[key] == 1 and split_tag(f"B-{name}") == ("B", name)
             else f"TYPE#{number}"
-            for number, (name, key) in enumerate(zip(names, folded, strict=True))
+            for number, (name, key) in enumerate(zip(names, keys, strict=True))
         ]
 
     def _tags(self, text: TokenizedText, layer: list[TokenSpan]) -> np.ndarray:

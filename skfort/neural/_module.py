@@ -1,5 +1,6 @@
 """The recurrent network of the taggers."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -100,16 +101,23 @@ class TaggerModule(nn.Module):
         return self.outputs[batch.task].loss(scores, batch, codes) / len(batch)
 
     @torch.inference_mode()
+    def scored_batches(
+        self, matrix: TokenMatrix, task: int = 0
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Yield some sentences' indices, their tokens' places and the scores there."""
+        text = EncodedText(matrix, self.plan.lexicon)
+        for chosen in batches_by_length(np.diff(matrix.offsets), _PREDICTION_TOKENS):
+            batch, tokens = text.batch(chosen, task)
+            yield chosen, tokens, self(batch.to(self.words.device)).numpy(force=True)
+
     def tag(
         self, matrix: TokenMatrix, task: int = 0, marginals: bool = False
     ) -> np.ndarray:
         """Return each token's best tag as an index, or its tags' probabilities."""
-        text, output = EncodedText(matrix, self.plan.lexicon), self.outputs[task]
+        output = self.outputs[task]
         shape = (matrix.n_tokens, len(output.tags.classes))
         result = np.empty(shape) if marginals else np.empty(matrix.n_tokens, np.intp)
-        for chosen in batches_by_length(np.diff(matrix.offsets), _PREDICTION_TOKENS):
-            batch, tokens = text.batch(chosen, task)
-            scores = self(batch.to(self.words.device)).numpy(force=True)
+        for chosen, tokens, scores in self.scored_batches(matrix, task):
             sentences = [matrix.sentences[index] for index in chosen]
             result[tokens] = output.decode(scores, sentences, marginals)
         return result

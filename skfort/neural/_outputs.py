@@ -66,16 +66,20 @@ class OutputLayer(nn.Module):
             allowed = (logs + masks).logsumexp(dim=1)
         return -allowed @ logs.new_tensor(batch.weights)
 
+    def transition_table(self) -> np.ndarray:
+        """Return the permitted transitions, with any learnt weights."""
+        table, n_tags = self.tags.transitions.copy(), len(self.tags.classes)
+        if self.transitions is not None:
+            table[:n_tags, :n_tags] += self.transitions.numpy(force=True)
+        return table
+
     def decode(self, scores: np.ndarray, sentences: Any, marginals: bool) -> np.ndarray:
         """Return each token's tag on the best valid tagging, or its probabilities."""
         if self.transitions is None and self.tags.scheme is None:
             if marginals:
                 return softmax(scores.astype(np.float64), axis=1)
             return scores.argmax(axis=1)
-        table, n_tags = self.tags.transitions.copy(), scores.shape[1]
-        if self.transitions is not None:
-            table[:n_tags, :n_tags] += self.transitions.numpy(force=True)
-        offsets = offsets_of(sentences)
+        table, offsets = self.transition_table(), offsets_of(sentences)
         if marginals:
             return inference.marginals(scores, offsets, table)[0]
         return inference.decode(scores, offsets, table)

@@ -1,6 +1,6 @@
 """The recurrent tagger."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -28,7 +28,7 @@ from skfort.neural._base import NeuralEstimator
 from skfort.neural._docstrings import inherit_parameter_docs
 from skfort.neural._task import Task
 from skfort.neural._vocabulary import EmbeddingVocabulary
-from skfort.taggers import TaggerMixin
+from skfort.taggers import ScoredChains, TaggerMixin
 
 
 @inherit_parameter_docs
@@ -306,6 +306,14 @@ class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
         """
         module, matrix = self._network, self._matrix(X)
         return unflatten(module.tag(matrix, marginals=True), matrix.offsets)
+
+    def _scored_chains(self, X: Sentences) -> Iterator[ScoredChains]:
+        module, matrix = self._network, self._matrix(X)
+        scores = np.empty((matrix.n_tokens, len(self.classes_)), np.float32)
+        for _, tokens, part in module.scored_batches(matrix):
+            scores[tokens] = part
+        table = module.outputs[0].transition_table()
+        yield ScoredChains(scores, matrix.offsets, table, self.classes_, self.scheme_)
 
     @property
     def classes_(self) -> np.ndarray:

@@ -8,7 +8,7 @@ from skfort.taggers._base import (
     score_by_scheme,
     training_labels,
 )
-from skfort.taggers._calibrated import CalibratedTagger, Folds
+from skfort.taggers._calibrated import CalibratedTagger
 from skfort.taggers._crf._model import CRFModel
 from skfort.taggers._crf._problem import Problem
 from skfort.taggers._crf._tagger import CRFTagger

@@ -1,6 +1,6 @@
 """A tagger whose spans' confidences are calibrated on held-out sentences."""
 
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import Range, check_parameters, fit_weighted
+from skfort._utils import PositiveInt, check_parameters, fit_weighted
 from skfort.corpus import (
     Labels,
     Sentences,
@@ -26,8 +26,6 @@ from skfort.taggers._base import DelegatingTaggerMixin
 from skfort.taggers._crf._tagger import CRFTagger
 from skfort.taggers._samples import reusable
 from skfort.taggers._span_probabilities import candidate_spans
-
-Folds = Annotated[int, Range(2)]
 
 _UNCHANGED = np.array([1.0, 1.0, 0.0])  # The curve that changes no probability.
 _PRIOR_STRENGTH = 2.0  # Pulls the curve of a tiny corpus towards that one.
@@ -47,9 +45,10 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
     estimator : tagger or Pipeline, default=None
         The tagger to wrap. None means ``CRFTagger()``.
     cv : int or None, default=3
-        The number of folds. Each is a run of neighbouring sentences, so that a document
-        mostly stays in one. Once 2,000 spans have been held out, the other folds are
-        skipped. None leaves the probabilities as they are, and fits only once.
+        The number of held-out folds. Each is a run of neighbouring sentences, so that a
+        document mostly stays in one. Together they cover half of the data, so that each
+        fit sees nearly as much as the final one. The last folds are skipped once 2,000
+        spans have been held out. None leaves the probabilities as they are.
 
     Attributes
     ----------
@@ -70,12 +69,12 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
     --------
     >>> from skfort.datasets import load_sample
     >>> tagger = CalibratedTagger().fit(*load_sample("chunk"))
-    >>> tagger.predict_spans([["Stir", "the", "hot", "soup"]])[0][1]
-    Span(start=1, end=4, label='NP', text='the hot soup', confidence=0.9...)
+    >>> tagger.predict_spans([["We", "ate", "the", "soup", "."]])[0][-1]
+    Span(start=2, end=4, label='NP', text='the soup', confidence=0.9...)
     """
 
     def __init__(
-        self, estimator: BaseEstimator | None = None, *, cv: Folds | None = 3
+        self, estimator: BaseEstimator | None = None, *, cv: PositiveInt | None = 3
     ) -> None:
         self.estimator = estimator
         self.cv = cv
@@ -141,7 +140,7 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
         everything = np.arange(len(is_whole))
         splits = [
             (np.setdiff1d(everything, test), test)
-            for test in np.array_split(np.flatnonzero(is_whole), self.cv)
+            for test in np.array_split(np.flatnonzero(is_whole), 2 * self.cv)[::2]
         ]
         return [
             (train, test)

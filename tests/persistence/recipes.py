@@ -206,6 +206,12 @@ RECIPES["Whitening"] = (
     taggers.CRFTagger(),
     Data(AGES, [[str(token["age"] > 65) for token in row] for row in AGES], AGES[:1]),
 )
+RECIPES["CalibratedTagger"] = taggers.CalibratedTagger(_crf()), CHUNKS
+NESTED = [(0, 12, "ORG"), (8, 12, "LOC")]
+RECIPES["EntityRecognizer"] = (
+    skfort.EntityRecognizer(_crf()),
+    Data(["Bank of Oslos grew."] * 6, [NESTED] * 6, ["The Bank of Oslos fell."]),
+)
 RECIPES["ToDicts"] = make_pipeline(_few(), features.ToDicts(), CRF()), POS
 RECIPES["HiddenLayerCRF"] = (
     make_pipeline(features.WordVectorFeatures(_vectors()), HiddenLayerCRF()),

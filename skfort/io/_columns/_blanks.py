@@ -11,7 +11,7 @@ from skfort.io._files import FormatError
 from skfort.io._stream._sentences import UNKNOWN_KEY
 
 DECLARED_UNKNOWN = f"# {UNKNOWN_KEY} = {UNKNOWN}\n"
-FEWEST_TOKENS = 3  # One tag and one blank show nothing about what blanks mean.
+_FEWEST_TOKENS = 3  # One span tag and one blank do not show that blanks are O.
 FEATURE_COLUMNS = ("feats", "misc")
 # Every word has a value in these columns, so
 # a blank can only be a gap in the annotation.
@@ -19,12 +19,16 @@ _ALWAYS_FILLED_COLUMNS = ("lemma", "upos", "xpos", "head", "deprel", "deps")
 _FEWEST_PARTS_OF_SPEECH, _FEWEST_BLANKS = 10, 20
 
 
-def blank_tag(tags: set[Any], column: object) -> str | None:
+def blank_tag(
+    tags: set[Any], column: object, n_tokens: int = _FEWEST_TOKENS
+) -> str | None:
     """Return the tag that a blank stands for, beside the other tags of its column."""
     if not tags or not all(isinstance(tag, str) for tag in tags):
         return None
     if str(column).lower() in FEATURE_COLUMNS or all("=" in tag[1:-1] for tag in tags):
         return UNKNOWN
+    if n_tokens < _FEWEST_TOKENS:
+        return None
     notation = read_notation(tuple(sorted(tags)))
     # Untyped B, E and S tags segment a text, so no token is outside.
     has_outside = notation.is_typed or {*map(str.upper, tags)} <= {"B", "I"}
@@ -45,9 +49,11 @@ def are_blanks_unclear(tags: set[Any], column: object, y: list[Any]) -> bool:
     return n_blanks > max(_FEWEST_BLANKS, sum(map(len, rows)) / 2)
 
 
-def fill_blanks(y: Any, tags: set[Any], column: object, name: str) -> Any:
+def fill_blanks(
+    y: Any, tags: set[Any], column: object, name: str, n_tokens: int
+) -> Any:
     """Replace None in `y` by any tag that it stands for, given the known `tags`."""
-    if tag := blank_tag(tags, column):
+    if tag := blank_tag(tags, column, n_tokens):
         return [[tag if t is None else t for t in row] for row in y]
     if are_blanks_unclear(tags, str(column).lower(), y):
         raise FormatError(
@@ -68,10 +74,9 @@ def spell_blanks(y: Any, column: str) -> tuple[Any, str]:
     except TypeError:  # Sets of tags, which columns cannot hold.
         return y, ""
     tags = values - {None, UNKNOWN}
-    blank = blank_tag(tags, column)
+    blank = blank_tag(tags, column, sum(map(len, y)))
     if None in values:
-        is_misread = bool(blank) and sum(map(len, y)) >= FEWEST_TOKENS
-        return y, DECLARED_UNKNOWN * (is_misread or are_blanks_unclear(tags, column, y))
+        return y, DECLARED_UNKNOWN * bool(blank or are_blanks_unclear(tags, column, y))
     if UNKNOWN in values and (blank == UNKNOWN or column in FEATURE_COLUMNS):
         return [[None if tag == UNKNOWN else tag for tag in row] for row in y], ""
     return y, ""

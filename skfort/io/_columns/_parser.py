@@ -7,7 +7,7 @@ from sys import intern
 from typing import Any
 
 from skfort.corpus import FACTS
-from skfort.io._columns._blanks import FEWEST_TOKENS, fill_blanks
+from skfort.io._columns._blanks import fill_blanks
 from skfort.io._columns._rows import TokenRows
 from skfort.io._columns._syntax import UNKNOWN
 from skfort.io._files import error_at
@@ -94,11 +94,12 @@ class ColumnParser(FormatParser):
             raise error_at(self.name, rows.line_number(row), problem) from None
 
     def fill_blanks(self, y: list[list[Any]]) -> list[list[Any]]:
-        if self._n_tokens < FEWEST_TOKENS or self.builder.declares_unknown:
+        if not y or self.builder.declares_unknown:
             return y
         column = self.tag_column
         name = self.layout.columns[column] if isinstance(column, int) else column
-        return fill_blanks(y, {*self._tag_values.values()} - {None}, name, self.name)
+        tags = {*self._tag_values.values()} - {None}
+        return fill_blanks(y, tags, name, self.name, self._n_tokens)
 
 
 def _only_facts(comments: list[str]) -> list[str]:
