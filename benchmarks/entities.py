@@ -1,4 +1,4 @@
-"""EntityRecognizer on raw text, beside spaCy's blank entity recogniser. One thread each.
+"""EntityRecognizer on raw text, beside spaCy's blank recogniser. One thread each.
 
     python benchmarks/entities.py fashion | nested | confidence
 

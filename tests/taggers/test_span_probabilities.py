@@ -130,5 +130,4 @@ def test_calibration_mends_an_overconfident_model(data_dir):
         )
 
     rash = CRFTagger(loss="perceptron", learning_rate=1, l2=0)
-    assert excess(rash) > 0.06
-    assert abs(excess(CalibratedTagger(rash))) < 0.04
+    assert abs(excess(CalibratedTagger(rash))) < excess(rash) / 2

@@ -14,6 +14,7 @@ from skfort.taggers._crf._problem import Problem
 
 FEW_COLUMNS = 32  # More real-valued columns than this are taken for an embedding.
 _MAX_VALUE = 1e12
+_ROUNDING = 1e-5  # Relative to the largest dimension of an embedding.
 _COMMON_SHARE = 0.01  # Of tokens. A rarer feature is not worth a column of its own.
 _FEWEST_TOKENS, _SAMPLED_TOKENS = 50, 1 << 14  # To estimate correlations from.
 # Eigenvalues of the columns' correlations. Under the first, descent crawls. Under the
@@ -44,6 +45,9 @@ class ColumnSummary(NamedTuple):
             varies = statistics[:, 3] > 0
         if dense.size:
             sums = np.einsum("ij,ij->j", dense, dense, dtype=float)
+            if len(sums) > FEW_COLUMNS:
+                # An embedding's rounding errors must not be scaled up into evidence.
+                sums[sums < _ROUNDING**2 * sums.max()] = sums.max()
             squares[rows.n_columns :] = sums / len(dense)
         if squares.max(initial=0) > _MAX_VALUE**2:
             raise ValueError(
@@ -89,13 +93,16 @@ class Whitening:
         columns = np.append(sparse, np.arange(-n_dense, 0))
         tokens = _sample(summary.counted)
         values = _values(matrix, columns, tokens)
-        varies = values.min(axis=0) < values.max(axis=0)
+        is_embedding = n_dense > FEW_COLUMNS
+        varies = (
+            np.ptp(values, axis=0) > is_embedding * _ROUNDING * summary.scales[columns]
+        )
         if not varies.any():
             return None
         columns, values = columns[varies], values[:, varies].astype(float)
         spreads, long_tailed = values.std(axis=0), False
         needed = (np.abs(values.mean(axis=0)) > spreads).any()
-        if len(columns) <= FEW_COLUMNS:
+        if not is_embedding and len(columns) <= FEW_COLUMNS:
             widths = _interquartile_ranges(values)
             long_tailed = bool(((widths > 0) & (widths < _LONG_TAIL * spreads)).any())
             correlations = np.atleast_2d(np.corrcoef(values, rowvar=False))

@@ -161,3 +161,15 @@ def test_crfsuite_is_no_better_on_the_same_dicts(data_dir, files, features):
     peer = CRF(c2=0.1, max_iterations=100).fit(X, y)
     theirs = tagging_score(y_test, [peer.predict_single(s) for s in X_test])
     assert CRFTagger().fit(X, y).score(X_test, y_test) > theirs - 0.005
+
+
+def test_rounding_errors_in_an_embedding_get_no_weight():
+    random = np.random.default_rng(0)
+    values = (
+        random.normal(size=(200, 64)) * np.repeat([1, 1e-9], [4, 60])
+        + np.eye(64)[0] * 3
+    )
+    y = np.where(values[:, 1] > 0, "high", "low").reshape(-1, 10).tolist()
+    tagger = CRFTagger().fit(TokenMatrix(y, dense=values), y)
+    values[:, 4:] = random.normal(size=(200, 60))
+    assert tagger.score(TokenMatrix(y, dense=values), y) > 0.95
