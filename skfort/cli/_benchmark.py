@@ -1,15 +1,16 @@
 """``skfort benchmark``."""
 
 from argparse import Namespace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from skfort.benchmark import benchmark, benchmark_report
-from skfort.cli._estimators import apply_settings, make_tagger
+from skfort.cli._documents import all_have_spans, read_annotated
+from skfort.cli._estimators import apply_settings, make_recognizer, make_tagger
 from skfort.cli._inputs import identity, read_files
 from skfort.cli._outputs import check_output, save_table, show
-from skfort.corpus import Sentence
 
 _N_FOLDS = 5
 
@@ -21,10 +22,12 @@ def run(args: Namespace) -> None:
         raise ValueError("A file is named twice, so it would be tested on itself.")
     check_output(args.output, inputs, "table of scores")
     check_output(args.report, [*inputs, args.output], "report")
-    estimators = {name: make_tagger(name) for name in args.method or ("crf", "robust")}
+    is_raw = all_have_spans(args, args.files)
+    make = make_recognizer if is_raw else make_tagger
+    estimators = {name: make(name) for name in args.method or ("crf", "robust")}
     apply_settings(estimators.values(), args.set)
-    baselines = args.baseline and {name: make_tagger(name) for name in args.baseline}
-    X, y, cv = _read_splits(args)
+    baselines = args.baseline and {name: make(name) for name in args.baseline}
+    X, y, cv = _read_splits(args, is_raw)
     options = {
         "cv": cv,
         "baselines": baselines,
@@ -42,18 +45,20 @@ def run(args: Namespace) -> None:
     show(f"\nScores are {metric}. P-values refer to {table.attrs['against']}.")
 
 
-def _read_splits(args: Namespace) -> tuple[list[Sentence], list[Any], Any]:
+def _read_splits(args: Namespace, is_raw: bool) -> tuple[list[Any], list[Any], Any]:
     """Return the whole corpus, and how to split it."""
-    X, y = read_files(args, args.files, tagged=True)
+    read: Any = read_annotated if is_raw else partial(read_files, tagged=True)
+    X, y = read(args, args.files)
     if not args.target:
         if len({sentence.domain for sentence in X}) > 1:
             return X, y, None
         if len(X) < _N_FOLDS:
-            raise ValueError(f"{len(X)} sentence(s) cannot make {_N_FOLDS} folds.")
+            unit = "document" if is_raw else "sentence"
+            raise ValueError(f"{len(X)} {unit}(s) cannot make {_N_FOLDS} folds.")
         return X, y, _N_FOLDS
     if args.target_column is None:
         args.target_column = args.column
-    held_out, tags = read_files(args, args.target, "target_", tagged=True)
+    held_out, tags = read(args, args.target, "target_")
     tests: dict[Any, list[int]] = {}
     for row, sentence in enumerate(held_out, len(X)):
         tests.setdefault(sentence.domain, []).append(row)

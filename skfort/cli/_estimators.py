@@ -7,8 +7,9 @@ from typing import Any
 
 from sklearn.base import BaseEstimator, clone
 
+import skfort
 from skfort.cli._inputs import split_pairs
-from skfort.cli._models import is_tagger
+from skfort.cli._models import finds_entities, is_tagger
 from skfort.cli._parser import METHODS
 
 _SHORT_NAMES = METHODS | {
@@ -34,14 +35,28 @@ def make_tagger(method: str) -> Any:
     return tagger
 
 
+def make_recognizer(method: str) -> Any:
+    """Return an entity recognizer around a method's tagger, for scoring alone."""
+    return skfort.EntityRecognizer(make_tagger(method), cv=None)  # No calibration.
+
+
 def apply_settings(estimators: Iterable[Any], settings: Iterable[str]) -> None:
-    """Give each ``name=value``, in order, to every estimator with that parameter."""
-    estimators = list(estimators)
+    """Give each ``name=value``, in order, to every estimator with that parameter.
+
+    An entity recognizer gets only those that no tagger has.
+    """
+    given = list(estimators)
+    wrappers = [*filter(finds_entities, given)]
+    estimators = [e.tagger if e in wrappers else e for e in given]
     for name, text in split_pairs(settings, "--set").items():
         value = _value(text)
         matching = [e for e in estimators if name in e.get_params()]
+        matching = matching or [e for e in wrappers if name in e.get_params()]
         if not matching:
-            known = sorted({key for e in estimators for key in e.get_params()})
+            known = sorted(
+                {key for e in estimators for key in e.get_params()}
+                | {key for e in wrappers for key in e.get_params(deep=False)}
+            )
             raise ValueError(
                 f"--set: there is no parameter {name!r}, only {', '.join(known)}."
             )

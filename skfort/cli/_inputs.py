@@ -5,12 +5,22 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from skfort._utils import InputError, Option
-from skfort.corpus import Sentence
-from skfort.io import CorpusStream, open_corpus, read_keystrokes
+from skfort.cli._parser import SPAN_FORMATS
+from skfort.corpus import Document, Sentence, flatten
+from skfort.io import (
+    CorpusStream,
+    is_span_file,
+    open_corpus,
+    read_keystrokes,
+    read_spans,
+    split_documents,
+)
 
 
 def split_pairs(texts: Iterable[str], option: str) -> dict[str, str]:
@@ -45,9 +55,10 @@ def open_input(
     args: Namespace, path: str, prefix: str = "", *, tagged: bool
 ) -> Iterator[CorpusStream]:
     """Open a file by the options whose names start with `prefix`."""
-    try:
-        with open_corpus(
-            sys.stdin.buffer if path == "-" else path,
+    with (
+        _advising(args, prefix),
+        open_corpus(
+            vars(args).pop("piped", sys.stdin.buffer) if path == "-" else path,
             getattr(args, f"{prefix}format"),
             tagged=tagged,
             token_column=getattr(args, f"{prefix}token_column"),
@@ -55,9 +66,17 @@ def open_input(
             language=args.language,
             task=args.task,
             encoding=args.encoding,
-        ) as corpus:
-            yield corpus
-    except InputError as error:  # The advice must name this file's own options.
+        ) as corpus,
+    ):
+        yield corpus
+
+
+@contextmanager
+def _advising(args: Namespace, prefix: str) -> Iterator[None]:
+    """Make an error's advice name the options of the file that is being read."""
+    try:
+        yield
+    except InputError as error:
         error.args = tuple(
             part._replace(name=prefix + part.name)
             if isinstance(part, Option) and prefix + part.name in args
@@ -79,6 +98,51 @@ def read_file(
     return corpus, X, y
 
 
+def has_spans(args: Namespace, path: str, prefix: str = "") -> bool:
+    """Tell whether a file or folder holds documents with spans, and not tokens."""
+    format = getattr(args, f"{prefix}format")
+    if format not in (None, "jsonl"):
+        return format in SPAN_FORMATS
+    with _as_file(args, path) as file:
+        return is_span_file(file, args.encoding or "utf-8")
+
+
+def read_span_file(
+    args: Namespace, path: str, prefix: str = ""
+) -> tuple[list[Document], list[Any]]:
+    """Return the documents and spans in an annotation tool's file."""
+    format = getattr(args, f"{prefix}format")
+    with _advising(args, prefix), _as_file(args, path) as file:
+        documents, spans = read_spans(
+            file,
+            format if format in SPAN_FORMATS else None,
+            unit=getattr(args, f"{prefix}unit", None),
+            domain=getattr(args, "domain", None),
+            language=args.language,
+            task=args.task,
+            encoding=args.encoding or "utf-8",
+        )
+    if path == "-":
+        del args.piped
+    if not documents:
+        raise ValueError(f"{path} holds no annotated document.")
+    return documents, spans
+
+
+@contextmanager
+def _as_file(args: Namespace, path: str) -> Iterator[str | Path]:
+    """Give standard input a path, and keep what it held for its reader."""
+    if path != "-":
+        yield path
+        return
+    if "piped" not in args:
+        args.piped = BytesIO(sys.stdin.buffer.read())
+        args.piped.name = "<stdin>"
+    with TemporaryDirectory() as folder:
+        (copy := Path(folder, "stdin")).write_bytes(args.piped.getbuffer())
+        yield copy
+
+
 def read_files(
     args: Namespace, paths: list[str], prefix: str = "", *, tagged: bool
 ) -> tuple[list[Sentence], Any]:
@@ -90,8 +154,16 @@ def read_files(
     X: list[Sentence] = []
     y: list[Any] = []
     for path in paths:
-        corpus, sentences, tags = read_file(args, path, prefix, tagged=tagged)
-        domain = _file_domain(args, path)
+        if not has_spans(args, path, prefix):
+            corpus, sentences, tags = read_file(args, path, prefix, tagged=tagged)
+        elif tagged:
+            raise ValueError(
+                f"{path} holds documents with spans, where tokens with tags are needed."
+            )
+        else:
+            documents: list[Any] = read_span_file(args, path, prefix)[0]
+            sentences, tags = flatten(split_documents(documents)), None
+        domain = file_domain(args, path)
         for sentence in sentences:
             sentence.domain = sentence.domain or domain
         X += sentences
@@ -115,7 +187,7 @@ def tag_column(column: int | str | None) -> int | str:
     return -1 if column is None else column
 
 
-def _file_domain(args: Namespace, path: str) -> str:
+def file_domain(args: Namespace, path: str) -> str:
     """Return a file's name without folders and suffixes, unless another shares it."""
     others = {*args.files, *(args.target or ())} - {path}
     return path if _stem(path) in map(_stem, others) else _stem(path)

@@ -1,6 +1,7 @@
 """Which models the command can use, and loading them."""
 
 import shlex
+import sys
 from argparse import Namespace
 from functools import partial
 from inspect import signature
@@ -19,6 +20,12 @@ def is_tagger(model: Any) -> bool:
     if not hasattr(model, "predict") or is_classifier(model) or is_regressor(model):
         return False
     return not type(_last_step(model)).__name__.endswith("Parser")
+
+
+def finds_entities(model: Any) -> bool:
+    """Tell whether a model takes raw documents and gives their spans."""
+    entities = sys.modules.get("skfort.entities")  # Loaded if any such model exists.
+    return bool(entities and isinstance(_last_step(model), entities.EntityRecognizer))
 
 
 def load_tagger(args: Namespace) -> Any:

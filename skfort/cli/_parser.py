@@ -9,6 +9,8 @@ from skfort import __version__
 
 FORMATS = ("conll", "conllu", "jsonl", "pairs", "lines", "text", "html", "markdown")
 OUTPUT_FORMATS = FORMATS[:3]
+SPAN_FORMATS = ("doccano", "prodigy", "label-studio", "spacy", "brat")
+_UNITS = ("code-points", "utf-16", "crlf", "utf-16-crlf", "graphemes", "bytes")
 METHODS = {
     "crf": "CRFTagger",
     "hmm": "HMMTagger",
@@ -80,6 +82,7 @@ def make_parser() -> argparse.ArgumentParser:
 _HELP = {
     "train": """fit a tagger and save it
         skfort train train.conllu -o pos.skops
+        skfort train doccano-export.jsonl -o entities.skops
         skfort train train.conll --column 1 --set l2=0.5 -o pos.skops
         skfort train book.txt --dictionary words.tsv -o pos.skops
         skfort train news.conll --target tweets.txt -o tweets.skops
@@ -89,8 +92,9 @@ _HELP = {
         skfort tag -m pos.skops book.txt -o book.conllu
         skfort tag -m pos.skops --format lines < sentences.txt
         skfort tag -m pos.skops corpus.conllu --column upos -o corpus.conllu""",
-    "evaluate": """score a model, or a file of predictions, against gold tags
+    "evaluate": """score a model, or a file of predictions, against gold tags or spans
         skfort evaluate test.conllu -m pos.skops
+        skfort evaluate brat-folder/ -m entities.skops
         skfort evaluate test.conll --predicted tagged.conll
         skfort evaluate tagged.conll --column 2 --predicted-column 3""",
     "benchmark": """compare methods with baselines on domains that they have not seen
@@ -114,7 +118,10 @@ def _examples(lines: str) -> str:
 
 def _train(command: argparse.ArgumentParser) -> None:
     command.set_defaults(synopsis="FILE... -o MODEL")
-    _files(command, "tagged sentences or, with --dictionary, any text")
+    _files(
+        command,
+        "tagged sentences, documents with spans or, with --dictionary, any text",
+    )
     _output(command, "where to save the model", metavar="MODEL", required=True)
     command.add_argument(
         "--method",
@@ -151,12 +158,13 @@ def _tag(command: argparse.ArgumentParser) -> None:
         "where the tags go, by name or counted from 0. What it holds is replaced "
         "(default: an empty UPOS column or 'tags' key, or else a new last column "
         "named 'predicted'. A copy named .conllu gets them in UPOS)",
+        spans=False,
     )
 
 
 def _evaluate(command: argparse.ArgumentParser) -> None:
     command.set_defaults(synopsis="FILE... (-m MODEL | --predicted FILE...)")
-    _files(command, "sentences with gold tags")
+    _files(command, "sentences with gold tags, or documents with gold spans")
     _model(command, required=False)
     _output(command, "also save the table as CSV")
     _metric(command)
@@ -169,7 +177,9 @@ def _evaluate(command: argparse.ArgumentParser) -> None:
     _reading(command)
     group = command.add_argument_group("predictions from a file")
     group.add_argument(
-        "--predicted", **_MANY, help="the same tokens, one file for each gold file"
+        "--predicted",
+        **_MANY,
+        help="the same text, split in any way. One file for each gold file",
     )
     _format_options(
         group,
@@ -183,8 +193,9 @@ def _benchmark(command: argparse.ArgumentParser) -> None:
     command.set_defaults(synopsis="FILE...")
     _files(
         command,
-        "tagged sentences. Each file is a domain, unless '# domain =' comments say "
-        "otherwise. Each domain is held out in turn; a single one gives five folds",
+        "tagged sentences, or documents with spans. Each file is a domain, unless "
+        "'# domain =' comments say otherwise. Each domain is held out in turn; a "
+        "single one gives five folds",
     )
     _output(command, "also save the table as CSV")
     command.add_argument(
@@ -318,17 +329,18 @@ def _column(text: str) -> int | str:
     return int(text) if text.removeprefix("-").isdecimal() else text
 
 
-def _format_options(group: Any, prefix: str, column: str) -> None:
-    """Add the three options that say how to read one kind of file."""
+def _format_options(group: Any, prefix: str, column: str, spans: bool = True) -> None:
+    """Add the options that say how to read one kind of file, which may hold `spans`."""
+    choices = FORMATS + SPAN_FORMATS * spans
     formats = (
-        f"{', '.join(FORMATS)}. 'lines' has one sentence per line, with spaces between "
+        f"{', '.join(choices)}. 'lines' has one sentence per line, with spaces between "
         "its tokens, 'pairs' has them as word/TAG, and 'text' is raw (default: by the "
         "name, or else the first lines)"
     )
     tokens = "the words (default: the one named 'form', or the first without numbers)"
     group.add_argument(
         f"--{prefix}format",
-        choices=FORMATS,
+        choices=choices,
         metavar="FORMAT",
         help="as --format" if prefix else formats,
     )
@@ -339,17 +351,26 @@ def _format_options(group: Any, prefix: str, column: str) -> None:
         group.add_argument(
             f"--{prefix}{name}", type=_column, metavar="COLUMN", help=what
         )
+    if spans:
+        units = f"what spans' offsets count: {', '.join(_UNITS)} (default: the tool's)"
+        group.add_argument(
+            f"--{prefix}unit",
+            choices=_UNITS,
+            metavar="UNIT",
+            help="as --unit" if prefix else units,
+        )
 
 
 def _reading(
     command: argparse.ArgumentParser,
     column: str = "the tags, by name or counted from 0 (default: 'upos' in conllu, "
     "'tags' in jsonl, and in conll the one named 'tag' or else the last)",
+    spans: bool = True,
 ) -> None:
     group = command.add_argument_group(
         "reading", "A FILE may be gzipped, and - is standard input."
     )
-    _format_options(group, "", column)
+    _format_options(group, "", column, spans)
     group.add_argument(
         "--language",
         metavar="CODE",

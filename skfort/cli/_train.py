@@ -1,10 +1,17 @@
 """``skfort train``."""
 
 from argparse import Namespace
+from collections import Counter
 from typing import Any
 
 import skfort
 from skfort._utils import address_fit_params
+from skfort.cli._documents import (
+    all_have_spans,
+    read_annotated,
+    read_texts,
+    without_domains,
+)
 from skfort.cli._estimators import apply_settings, make_tagger
 from skfort.cli._inputs import read_files, read_logs
 from skfort.cli._outputs import check_output, tell
@@ -25,37 +32,72 @@ def run(args: Namespace) -> None:
     side_files = [args.dictionary, *(args.target or ()), *(args.keystrokes or ())]
     check_output(args.output, args.files + side_files)
     check_replaceable(args.output)
-    tagger = _choose_tagger(args)
+    is_raw = all_have_spans(args, args.files)
+    model, tagger = _choose_model(args, is_raw)
     if args.dictionary:
         dictionary = read_dictionary(args.dictionary, encoding=args.encoding or "utf-8")
         # Nothing is scored here, so the tagger may learn from any tags in the files.
         tagger.set_params(dictionary=dictionary, learn_from_y=True)
+    if is_raw:
+        _fit_recognizer(args, model)
+    else:
+        _fit_tagger(args, tagger)
+    skfort.save(model, args.output)
+    tell(f"Saved {args.output}.")
+
+
+def _fit_tagger(args: Namespace, tagger: Any) -> None:
     X, y = read_files(args, args.files, tagged=not args.dictionary)
     params = {}
     if args.target:
-        text, known = read_files(args, args.target, "target_", tagged=False)
-        # Without its domains, all of the target is adapted to.
-        params["target"] = SideData([s.replace(domain=None) for s in text], known)
+        params["target"] = _target_sentences(args)
     if args.keystrokes:
         params["keystrokes"] = SideData(read_logs(args, args.keystrokes))
     tell(f"Fitting {type(tagger).__name__} on {_describe(X, y)}.")
     tagger.fit(X, y, **address_fit_params(tagger, params))
-    skfort.save(tagger, args.output)
-    tell(f"Saved {args.output}.")
 
 
-def _choose_tagger(args: Namespace) -> Any:
-    """Return the tagger, which must have a use for every kind of data given."""
+def _fit_recognizer(args: Namespace, recognizer: Any) -> None:
+    if args.keystrokes:
+        raise ValueError("--keystrokes goes with tagged tokens, not with spans.")
+    X, y = read_annotated(args, args.files)
+    if not args.target:
+        target = None
+    elif args.target_column is None:
+        target = SideData(read_texts(args, args.target, "target_"))
+    elif all_have_spans(args, args.target, "target_"):
+        documents, spans = read_annotated(args, args.target, "target_")
+        target = SideData(without_domains(documents), spans)
+    else:
+        target = _target_sentences(args)
+    counts = Counter(label for *_, label in flatten(y))
+    shown = [label for label, _ in counts.most_common(_N_TAGS_SHOWN)]
+    tell(
+        f"Fitting EntityRecognizer({type(recognizer.tagger).__name__}) on {len(X):,} "
+        f"documents with {counts.total():,} spans, such as {str(shown)[1:-1]}."
+    )
+    recognizer.fit(X, y, target=target)
+
+
+def _target_sentences(args: Namespace) -> SideData:
+    text, known = read_files(args, args.target, "target_", tagged=False)
+    # Without its domains, all of the target is adapted to.
+    return SideData([sentence.replace(domain=None) for sentence in text], known)
+
+
+def _choose_model(args: Namespace, is_raw: bool) -> tuple[Any, Any]:
+    """Return the model and its tagger, which must have a use for all the data given."""
     given = [name for name in _METHOD_FOR if getattr(args, name)]
     tagger = make_tagger(args.method or (_METHOD_FOR[given[0]] if given else "crf"))
-    apply_settings([tagger], args.set)
+    model = skfort.EntityRecognizer(tagger) if is_raw else tagger
+    apply_settings([model], args.set)
     for name in given:
         if not (name in tagger.get_params() or address_fit_params(tagger, {name: 0})):
             raise ValueError(
                 f"{type(tagger).__name__} has no use for --{name}. Leave it out, or "
                 f"choose --method {_METHOD_FOR[name]}."
             )
-    return tagger
+    return model, tagger
 
 
 def _describe(X: list[Sentence], y: Any) -> str:

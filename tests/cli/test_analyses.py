@@ -48,7 +48,8 @@ def test_one_file_may_hold_both_columns(output, error):
 
 def test_predictions_must_be_of_the_same_words(error):
     Path("gold").write_text(f"{GOLD}\n{GOLD}")
-    assert "Sentence 2 is ''" in error("evaluate gold --predicted -", stdin=PREDICTED)
+    message = error("evaluate gold --predicted -", stdin=PREDICTED)
+    assert "in sentence 2, where <stdin> ends after 'Ann Lee left Rome'" in message
 
 
 def test_tags_of_another_kind_are_not_scored(error):

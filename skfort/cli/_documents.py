@@ -1,0 +1,71 @@
+"""Raw documents and their spans, as the subcommands read them."""
+
+from argparse import Namespace
+from typing import Any
+
+from skfort.cli._inputs import file_domain, has_spans, read_file, read_span_file
+from skfort.corpus import Document, Sentence
+from skfort.io import multiword_tokens
+
+
+def all_have_spans(args: Namespace, paths: list[str], prefix: str = "") -> bool:
+    """Tell whether files hold documents with spans, and refuse a mix with others."""
+    kinds = {has_spans(args, path, prefix): path for path in paths}
+    if len(kinds) > 1:
+        raise ValueError(
+            f"{kinds[True]} holds documents with spans, but {kinds[False]} does not. "
+            "Give files of one kind."
+        )
+    return True in kinds
+
+
+def read_annotated(
+    args: Namespace, paths: list[str], prefix: str = ""
+) -> tuple[list[Document], list[Any]]:
+    """Read and join files of spans. A document's default domain is its file's name."""
+    X: list[Document] = []
+    y: list[Any] = []
+    for path in paths:
+        if not has_spans(args, path, prefix):
+            raise ValueError(f"{path} holds no documents with spans, as the others do.")
+        documents, spans = read_span_file(args, path, prefix)
+        domain = file_domain(args, path)
+        for document in documents:
+            document.domain = document.domain or domain
+        X += documents
+        y += spans
+    if not any(y):
+        raise ValueError(f"No document in {', '.join(paths)} has a span.")
+    return X, y
+
+
+def read_texts(args: Namespace, paths: list[str], prefix: str) -> list[Document]:
+    """Read files of any kind as raw text, with no labels and no domains."""
+    texts = []
+    for path in paths:
+        if has_spans(args, path, prefix):
+            texts += read_span_file(args, path, prefix)[0]
+        else:
+            texts += map(as_document, read_file(args, path, prefix, tagged=False)[1])
+    return without_domains(texts)
+
+
+def without_domains(documents: list[Document]) -> list[Document]:
+    """Return copies of documents that belong to no domain."""
+    return [Document(d, language=d.language, task=d.task) for d in documents]
+
+
+def as_document(sentence: Sentence) -> Document:
+    """Return a sentence as it was written or else with spaces between its tokens."""
+    tokens = list(sentence)
+    for first, stop, form in reversed(multiword_tokens(sentence)):
+        tokens[first:stop] = [form]
+    text, written = " ".join(tokens), str(sentence.meta.get("text"))
+    if (offsets := sentence.offsets) and sentence.document:
+        written = sentence.document[offsets[0][0] : offsets[-1][1]]
+    return Document(
+        written if "".join(written.split()) == "".join(text.split()) else text,
+        domain=sentence.domain,
+        language=sentence.language,
+        task=sentence.task,
+    )
