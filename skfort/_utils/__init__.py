@@ -9,6 +9,7 @@ from skfort._utils._kinds import (
     Table,
     as_pandas,
     count_samples,
+    is_spacy_text,
     materialize,
     sample_kind,
     without_domains,

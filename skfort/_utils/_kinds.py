@@ -46,7 +46,12 @@ def sample_kind(X: Any) -> Literal["sentences", "documents", "rows"]:
 
 
 def _is_list(sample: Any) -> bool:
-    return isinstance(sample, (list, tuple, np.ndarray))
+    return isinstance(sample, (list, tuple, np.ndarray)) or is_spacy_text(sample)
+
+
+def is_spacy_text(sample: Any) -> bool:
+    """Tell whether `sample` is a ``Doc`` or a ``Span`` of spaCy's."""
+    return any(_is_from("spacy.tokens", kind, sample) for kind in ("Doc", "Span"))
 
 
 def without_domains(table: Any) -> Any:

@@ -27,8 +27,19 @@ from skfort.benchmark._scoring import choose_metrics, score_part, scored_parts
 from skfort.benchmark._splits import check_scorable, name_splits
 from skfort.benchmark._table import BenchmarkTable
 from skfort.benchmark._tasks import OnePerTask
-from skfort.corpus import Sentences, SideData, TagLists, object_array
-from skfort.metrics import unseen_word_rate
+from skfort.corpus import (
+    Sentences,
+    SideData,
+    SpanLists,
+    TagLists,
+    check_documents,
+    check_spans,
+    flatten,
+    object_array,
+)
+from skfort.entities import EntityRecognizer
+from skfort.io import split_documents
+from skfort.metrics import are_entities, unseen_word_rate
 from skfort.model_selection import (
     LeaveOneDomainOut,
     LeavePairsOut,
@@ -51,7 +62,7 @@ class _SplitResult(NamedTuple):
 def benchmark(
     estimators: Mapping[str, BaseEstimator],
     X: Sentences | Samples,
-    y: TagLists | ArrayLike,
+    y: TagLists | SpanLists | ArrayLike,
     *,
     cv: BaseCrossValidator | int | Iterable[tuple[ArrayLike, ArrayLike]] | None = None,
     groups: ArrayLike | None = None,
@@ -77,18 +88,19 @@ def benchmark(
     Parameters
     ----------
     estimators : mapping of name to estimator
-        The taggers or classifiers to compare. They are cloned, and not changed.
-    X : sentences, or the documents or rows that classifiers take
+        The taggers, entity recognizers or classifiers to compare. They are cloned.
+    X : sentences, documents or rows
         The whole corpus. A DataFrame's column that equals `y` is left out.
-    y : list of lists of tags, or array-like of shape (n_samples,)
-        The tags of each sentence, or the class of each sample.
+    y : list of lists of tags or spans, or array-like of shape (n_samples,)
+        The tags of each sentence, spans of each document, or class of each sample.
     cv : splitter, int or iterable of splits, default=None
         How to split the corpus. None means ``LeaveOneDomainOut()``.
     groups : array-like of shape (n_samples,), default=None
         The domains, for an X that cannot carry them.
     baselines : mapping of name to estimator, default=None
         None means the most frequent tag and `ReferenceCRF` or, for classifiers, the
-        most frequent class. Pass ``{}`` for no baseline.
+        most frequent class. For spans, each tagger is put in an `EntityRecognizer`.
+        Pass ``{}`` for no baseline.
     against : str, default=None
         The estimator or baseline to which p-values refer. None means the last
         baseline or, if there is none, the first estimator.
@@ -133,18 +145,21 @@ def benchmark(
     np.random.default_rng(random_state)  # Refuse a bad seed before the first fit.
     X, y = indexable(reusable(X), reusable(y))
     tagging = _holds_tags(y)
-    metrics = choose_metrics(metric, X, y, tagging)
+    if entities := are_entities(y):
+        X = check_documents(X)
+        y = check_spans(y, X)
+    metrics = choose_metrics(metric, X, y, tagging, entities)
     mixed = len(metrics) > 1
     X = _without_labels(X, y)
-    candidates, against = _with_baselines(
-        estimators, baselines, against, tagging, mixed
-    )
+    if baselines is None:
+        baselines = _default_baselines(tagging, entities, mixed)
+    candidates, against = _with_baselines(estimators, baselines, against)
     params = _check_params(params, candidates)
     splitter = LeaveOneDomainOut() if cv is None else check_cv(cv)
     splits = list(splitter.split(X, y, groups))
     by_pair = isinstance(splitter, LeavePairsOut)
     split_names = name_splits(splits, X, groups, by_pair)
-    if tagging:
+    if tagging and not entities:
         check_scorable(y, splits, split_names)
     _check_target_labels(params.get("target"), X, y, splits)
     if groups is not None:
@@ -158,15 +173,16 @@ def benchmark(
     runs = run_jobs(_fit_and_predict, calls, n_jobs)
     finished = list(progress(runs, len(splits) * len(candidates), "benchmark", verbose))
 
+    words = [*map(flatten, split_documents(X))] if entities else X
     rows, predictions = {}, {}
     for number, (train, test) in enumerate(splits):
         results = dict(
             zip(candidates, finished[number * len(candidates) :], strict=False)
         )
         gold, tags = _as_tags(_safe_indexing(y, test), results, tagging)
-        X_train, X_test = _safe_indexing(X, train), _safe_indexing(X, test)
+        seen, tested = _safe_indexing(words, train), _safe_indexing(words, test)
         for task, key, part in scored_parts(
-            X_test, split_names[number], mixed, by_pair
+            _safe_indexing(X, test), split_names[number], mixed, by_pair
         ):
             scores = score_part(
                 _safe_indexing(gold, part),
@@ -176,7 +192,7 @@ def benchmark(
                 confidence=confidence,
                 random_state=random_state,
             )
-            unseen_rate = _unseen_rate(_safe_indexing(X_test, part), X_train)
+            unseen_rate = _unseen_rate(_safe_indexing(tested, part), seen)
             for name, run in results.items():
                 predicted = pd.Series(object_array(list(run.predicted)), test)
                 predictions[*key, name] = predicted.iloc[part]
@@ -198,7 +214,7 @@ def benchmark(
 
 
 def _holds_tags(y: Any) -> bool:
-    """Tell whether `y` holds lists of tags, and not one class per sample."""
+    """Tell whether `y` holds lists of tags or spans, and not one class per sample."""
     if y is None:
         raise ValueError("benchmark needs y to score the predictions.")
     if hasattr(y, "columns") or not np.isscalar(next(iter(y), None)):
@@ -218,19 +234,22 @@ def _without_labels(X: Any, y: Any) -> Any:
     return X.drop(columns=[name for name in X if all(map(np.array_equal, X[name], y))])
 
 
+def _default_baselines(tagging: bool, entities: bool, mixed: bool) -> dict[str, Any]:
+    if not tagging:
+        return {"most frequent class": DummyClassifier()}
+    baselines = {
+        "most frequent tag": MostFrequentTagger(),
+        "sklearn-crfsuite": ReferenceCRF(),
+    }
+    if entities:  # Confidences are not scored, so they need no calibration.
+        baselines = {n: EntityRecognizer(e, cv=None) for n, e in baselines.items()}
+    return {name: OnePerTask(e) if mixed else e for name, e in baselines.items()}
+
+
 def _with_baselines(
-    estimators: Any, baselines: Any, against: str | None, tagging: bool, mixed: bool
+    estimators: Any, baselines: Any, against: str | None
 ) -> tuple[dict[str, Any], str]:
     """Return the baselines and estimators by name, and the name to test against."""
-    if baselines is None and tagging:
-        baselines = {
-            "most frequent tag": MostFrequentTagger(),
-            "sklearn-crfsuite": ReferenceCRF(),
-        }
-        if mixed:
-            baselines = {name: OnePerTask(e) for name, e in baselines.items()}
-    elif baselines is None:
-        baselines = {"most frequent class": DummyClassifier()}
     for parameter, value in (("estimators", estimators), ("baselines", baselines)):
         if not isinstance(value, Mapping):
             raise TypeError(

@@ -12,14 +12,30 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing
 
 from skfort import __version__
-from skfort._utils import as_pandas, require
+from skfort._utils import require
 from skfort.benchmark._benchmark import benchmark
-from skfort.benchmark._errors import MistaggedSentence, confusions, find_errors
+from skfort.benchmark._errors import (
+    ComparedSentence,
+    compare_spans,
+    compare_tags,
+    confusions,
+)
 from skfort.benchmark._report_plots import draw, plot_scores
 from skfort.benchmark._table import BenchmarkTable
-from skfort.corpus import Sentences, TagLists, check_sentences, sentence_facts
+from skfort.corpus import (
+    Documents,
+    Sentences,
+    SpanLists,
+    TagLists,
+    check_documents,
+    check_sentences,
+    check_spans,
+    sentence_facts,
+)
 from skfort.io import format_of, open_bytes, write_atomically
+from skfort.metrics import are_entities
 from skfort.plot import plot_score_by_unseen_rate
+from skfort.taggers import reusable
 
 _N_CONFUSIONS, _N_WORDS, _N_SENTENCES, _MAX_TOKENS = 10, 6, 10, 40
 _METRICS = {"f1": "span F1", "accuracy": "token accuracy"}
@@ -63,8 +79,8 @@ ins { color: #00629b; font-weight: 600; text-decoration: none }
 def benchmark_report(
     path: str | os.PathLike[str],
     estimators: Mapping[str, BaseEstimator],
-    X: Sentences,
-    y: TagLists,
+    X: Sentences | Documents,
+    y: TagLists | SpanLists,
     **options: Any,
 ) -> BenchmarkTable:
     """Run `benchmark` on taggers, and write the outcome as one HTML page.
@@ -79,11 +95,11 @@ def benchmark_report(
         The page to write. An existing file is replaced only if it is a report or its
         name ends in ``.html``.
     estimators : mapping of name to tagger
-        The taggers to compare.
-    X : sentences
+        The taggers, or entity recognizers, to compare.
+    X : sentences or documents
         The whole corpus.
-    y : list of lists of tags
-        The tag of each token.
+    y : list of lists of tags or spans
+        The tag of each token, or the spans of each document.
     **options
         Further arguments of `benchmark`.
 
@@ -102,13 +118,19 @@ def benchmark_report(
     2
     """
     require("matplotlib", "plot")
-    sentences, y = check_sentences(X), as_pandas(y)
+    y = reusable(y)
+    samples: list[Any]
+    if are_entities(y):
+        samples = check_documents(X)
+        y = check_spans(y, samples)
+    else:
+        samples = check_sentences(X)
     _refuse_other_files(path)
     with write_atomically(path) as file:  # A bad path shows before the fits.
-        table = benchmark(estimators, sentences, y, **options)
-        parts = [*_overview(table, sentences), *_plots(table), *_all_scores(table)]
+        table = benchmark(estimators, samples, y, **options)
+        parts = [*_overview(table, samples), *_plots(table), *_all_scores(table)]
         if estimators:
-            parts += _mistakes(table, estimators, sentences, y)
+            parts += _mistakes(table, estimators, samples, y)
         page = "\n".join([_HEAD, *parts, f"<footer>skfort {__version__}</footer>\n"])
         file.write(page.encode(errors="replace").decode())  # Lone surrogates.
     return table
@@ -161,8 +183,12 @@ def _overview(table: BenchmarkTable, X: list[Any]) -> Iterator[str]:
         else _METRICS[metric]
     )
     n_domains = len(set(sentence_facts(X, "domain")))
+    are_documents = isinstance(X[0], str)
+    samples, units = (
+        ("documents", "characters") if are_documents else ("sentences", "tokens")
+    )
     yield (
-        f"<p>{len(X):,} sentences of {sum(map(len, X)):,} tokens"
+        f"<p>{len(X):,} {samples} of {sum(map(len, X)):,} {units}"
         f"{f', in {n_domains} domains' * (n_domains > 1)}. Scores are in per cent: "
         f"{scored} on held-out text. Taggers that adapt read that text's words, and "
         "never its tags.</p>\n<h2>Summary</h2>\n"
@@ -241,12 +267,14 @@ def _mistakes(
     row: Any = table["score"].xs(name, level="estimator", drop_level=False).idxmin()
     predicted = table.predictions[row]
     test = predicted.index.to_numpy()
-    errors = find_errors(_safe_indexing(X, test), _safe_indexing(y, test), predicted)
+    compare = compare_spans if isinstance(X[0], str) else compare_tags
+    sentences = compare(_safe_indexing(X, test), _safe_indexing(y, test), predicted)
+    errors = [sentence for sentence in sentences if any(sentence.is_wrong)]
     where = ", ".join(map(str, [*row[:-3], row[-2]]))  # Any task, and the target.
     yield (
         f"<h2>Errors</h2>\n<p><b>{_text(name)}</b> gets a tag wrong in {len(errors):,} "
-        f"of the {len(test):,} sentences of <b>{_text(where)}</b>, where it scores "
-        "worst.</p>"
+        f"of the {len(sentences):,} sentences of <b>{_text(where)}</b>, where it "
+        "scores worst.</p>"
     )
     if not errors:
         return
@@ -269,7 +297,7 @@ def _mistakes(
     )
 
 
-def _sentence(error: MistaggedSentence) -> str:
+def _sentence(error: ComparedSentence) -> str:
     words = (
         f'<span class="wrong">{_text(token)}<del>{_text(guess)}</del>'
         f"<ins>{_text(gold)}</ins></span>"

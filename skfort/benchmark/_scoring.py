@@ -18,13 +18,20 @@ from skfort.corpus import (
 from skfort.metrics import bootstrap_interval, randomization_test
 
 
-def choose_metrics(metric: str, X: Any, y: Any, tagging: bool) -> dict[Any, str]:
+def choose_metrics(
+    metric: str, X: Any, y: Any, tagging: bool, entities: bool
+) -> dict[Any, str]:
     """Choose once for each task, so that its splits can be averaged.
 
     A corpus with one task or none has its metric under None.
     """
     tasks = rows_by_task(X) if tagging else {}
-    if len(tasks) < 2 or None in tasks:
+    is_mixed = len(tasks) > 1 and None not in tasks
+    if entities:
+        if metric == "accuracy":
+            raise ValueError("y holds spans, which have no accuracy. Use metric='f1'.")
+        return dict.fromkeys(tasks if is_mixed else [None], "f1")
+    if not is_mixed:
         return {None: _choose_metric(metric, X, y, tagging)}
     check_aligned(y, offsets_of(as_sentences(X)))
     return {

@@ -1,12 +1,12 @@
 """Raw documents, and the spans that mark entities in them by character offset."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from skfort._utils import Table, as_pandas
+from skfort._utils import Table, as_pandas, is_spacy_text
 from skfort.corpus._sentences._validation import FACTS, named_columns
 
 Documents = Iterable[str] | Table
@@ -95,14 +95,19 @@ def check_documents(X: Any, name: str = "X") -> list[str]:
     X = as_pandas(X)
     if hasattr(X, "columns"):
         return _table_documents(X, name)
-    if isinstance(X, str | bytes | Mapping) or not isinstance(X, Iterable):
+    is_single = isinstance(X, str | bytes | Mapping) or is_spacy_text(X)
+    if is_single or not isinstance(X, Iterable):
         raise TypeError(
             f"{name} must hold one string for each document, but is {X!r:.50}. Wrap a "
             "single document in a list."
         )
     documents = X.tolist() if isinstance(X, np.ndarray) else list(X)
     for index, document in enumerate(documents):
-        if not isinstance(document, str):
+        if isinstance(document, str):
+            continue
+        if is_spacy_text(document):
+            documents[index] = document.text
+        else:
             raise TypeError(
                 f"Document {index} of {name} is {document!r:.50}, not a string. Give "
                 "the raw text. For lists of tokens, use a tagger such as CRFTagger."
@@ -201,10 +206,13 @@ def _triple(span: Any, document: str | None) -> Triple:
 
 def holds_spans(y: Any) -> bool:
     """Tell whether `y` holds lists of spans, and not tags or classes."""
-    for row in as_pandas(y):
+    rows = as_pandas(y)
+    if isinstance(rows, Iterator) or not isinstance(rows, Iterable):
+        return False  # Looking into an iterator would use it up.
+    for row in rows:
         if isinstance(row, Mapping):
             return "entities" in row
-        if isinstance(row, str) or not isinstance(row, Iterable):
+        if isinstance(row, str | Iterator) or not isinstance(row, Iterable):
             return False
         for item in row:
             return isinstance(item, tuple | list | np.ndarray | Mapping)

@@ -8,7 +8,7 @@ from skfort.metrics._attachment import (
     undirected_attachment,
 )
 from skfort.metrics._characters import measure_texts
-from skfort.metrics._entities import entity_f1
+from skfort.metrics._entities import are_entities, entity_f1
 from skfort.metrics._pairs import scores_by_pair
 from skfort.metrics._report import tagging_report
 from skfort.metrics._scorers import (

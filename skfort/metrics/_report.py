@@ -4,14 +4,15 @@ import numpy as np
 import pandas as pd
 
 from skfort._utils import checked
-from skfort.corpus import TagLists, Weights, sorted_tags
-from skfort.metrics._tally import Metric, Mode, precision_recall_f1, read_pair, tally
+from skfort.corpus import SpanLists, TagLists, Weights, sorted_tags
+from skfort.metrics._entities import tally_predictions
+from skfort.metrics._tally import Metric, Mode, precision_recall_f1
 
 
 @checked
 def tagging_report(
-    y_true: TagLists,
-    y_pred: TagLists,
+    y_true: TagLists | SpanLists,
+    y_pred: TagLists | SpanLists,
     *,
     metric: Metric = "auto",
     mode: Mode = "conlleval",
@@ -22,10 +23,10 @@ def tagging_report(
 
     Parameters
     ----------
-    y_true : list of list of tags
-        The correct tags of each sentence.
-    y_pred : list of list of tags
-        The predicted tags of each sentence.
+    y_true : list of list of tags or spans
+        The correct tags of each sentence, or spans of each document.
+    y_pred : list of list of tags or spans
+        The predictions, in the same form.
     metric : {"auto", "f1", "accuracy"}, default="auto"
         "f1" counts spans and "accuracy" counts tokens. "auto" counts spans if
         the tags mark them.
@@ -58,7 +59,9 @@ def tagging_report(
     micro avg       0.50     0.5  0.50        2          2
     macro avg       0.25     0.5  0.33        2          2
     """
-    counted = tally(*read_pair(y_true, y_pred), sample_weight, metric, mode, scheme)
+    (counted,) = tally_predictions(
+        y_true, [y_pred], sample_weight, metric, mode, scheme
+    )
     rows = {
         name: counts
         for name, counts in zip(counted.label_names, counted.by_label(), strict=True)

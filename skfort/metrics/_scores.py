@@ -3,15 +3,12 @@
 from typing import Any, NamedTuple
 
 from skfort._utils import checked
-from skfort.corpus import TagLists, Weights
+from skfort.corpus import SpanLists, TagLists, Weights
+from skfort.metrics._entities import tally_predictions
 from skfort.metrics._tally import (
     Mode,
     f1_of,
     precision_recall_f1,
-    read_pair,
-    tally,
-    tally_spans,
-    tally_tokens,
 )
 
 
@@ -35,7 +32,10 @@ class SpanScores(NamedTuple):
 
 @checked
 def tagging_score(
-    y_true: TagLists, y_pred: TagLists, *, sample_weight: Weights | None = None
+    y_true: TagLists | SpanLists,
+    y_pred: TagLists | SpanLists,
+    *,
+    sample_weight: Weights | None = None,
 ) -> float:
     """Return span F1 if the tags mark spans, and token accuracy if not.
 
@@ -46,10 +46,10 @@ def tagging_score(
 
     Parameters
     ----------
-    y_true : list of list of tags
-        The correct tags of each sentence.
-    y_pred : list of list of tags
-        The predicted tags of each sentence.
+    y_true : list of list of tags or spans
+        The correct tags of each sentence, or spans of each document.
+    y_pred : list of list of tags or spans
+        The predictions, in the same form.
     sample_weight : list, default=None
         For each sentence one weight, or a list with one weight for each token.
 
@@ -65,8 +65,8 @@ def tagging_score(
     >>> tagging_score([["B-NP", "I-NP"]], [["B-NP", "B-VP"]])
     0.0
     """
-    counts = tally(*read_pair(y_true, y_pred), sample_weight).total()
-    return float(f1_of(counts))
+    (counted,) = tally_predictions(y_true, [y_pred], sample_weight)
+    return float(f1_of(counted.total()))
 
 
 def token_accuracy(
@@ -95,14 +95,14 @@ def token_accuracy(
     >>> token_accuracy([["DET", "NOUN", None]], [["DET", "VERB", "VERB"]])
     0.5
     """
-    counts = tally_tokens(*read_pair(y_true, y_pred), sample_weight).total()
-    return float(f1_of(counts))
+    (tokens,) = tally_predictions(y_true, [y_pred], sample_weight, "accuracy")
+    return float(f1_of(tokens.total()))
 
 
 @checked
 def span_scores(
-    y_true: TagLists,
-    y_pred: TagLists,
+    y_true: TagLists | SpanLists,
+    y_pred: TagLists | SpanLists,
     *,
     mode: Mode = "conlleval",
     scheme: str | None = None,
@@ -113,14 +113,17 @@ def span_scores(
     A predicted span is correct if a gold span has the same tokens and the same
     type, in any letter case. If neither side has a span, all three scores are 1.
 
+    Each document's spans may also be given as ``(start, end, label)``. They must then
+    match exactly, they may overlap, and `mode` and `scheme` change nothing.
+
     Parameters
     ----------
-    y_true : list of list of tags
+    y_true : list of list of tags or spans
         The correct tags of each sentence. A tag that is None or a set hides the
         gold spans there. So a gold or predicted span is skipped if it contains
         such a token, or if the gold span at its edge might continue into one.
-    y_pred : list of list of tags
-        The predicted tags of each sentence.
+    y_pred : list of list of tags or spans
+        The predictions, in the same form.
     mode : {"conlleval", "strict"}, default="conlleval"
         "conlleval" reads any scheme, and lets ``I-`` start a span. "strict"
         counts only spans that are valid in `scheme`.
@@ -145,13 +148,13 @@ def span_scores(
     >>> span_scores(gold, predicted, mode="strict")
     SpanScores(precision=1.0, recall=0.5, f1=0.66...)
     """
-    spans = tally_spans(*read_pair(y_true, y_pred), sample_weight, mode, scheme)
+    (spans,) = tally_predictions(y_true, [y_pred], sample_weight, "f1", mode, scheme)
     return SpanScores(*map(float, precision_recall_f1(spans.total())))
 
 
 def span_precision(
-    y_true: TagLists,
-    y_pred: TagLists,
+    y_true: TagLists | SpanLists,
+    y_pred: TagLists | SpanLists,
     *,
     sample_weight: Weights | None = None,
     **options: Any,
@@ -160,10 +163,10 @@ def span_precision(
 
     Parameters
     ----------
-    y_true : list of list of tags
-        The correct tags of each sentence.
-    y_pred : list of list of tags
-        The predicted tags of each sentence.
+    y_true : list of list of tags or spans
+        The correct tags of each sentence, or spans of each document.
+    y_pred : list of list of tags or spans
+        The predictions, in the same form.
     sample_weight : list, default=None
         For each sentence one weight, or a list with one weight for each token.
     **options : dict
@@ -182,8 +185,8 @@ def span_precision(
 
 
 def span_recall(
-    y_true: TagLists,
-    y_pred: TagLists,
+    y_true: TagLists | SpanLists,
+    y_pred: TagLists | SpanLists,
     *,
     sample_weight: Weights | None = None,
     **options: Any,
@@ -192,10 +195,10 @@ def span_recall(
 
     Parameters
     ----------
-    y_true : list of list of tags
-        The correct tags of each sentence.
-    y_pred : list of list of tags
-        The predicted tags of each sentence.
+    y_true : list of list of tags or spans
+        The correct tags of each sentence, or spans of each document.
+    y_pred : list of list of tags or spans
+        The predictions, in the same form.
     sample_weight : list, default=None
         For each sentence one weight, or a list with one weight for each token.
     **options : dict
@@ -214,8 +217,8 @@ def span_recall(
 
 
 def span_f1(
-    y_true: TagLists,
-    y_pred: TagLists,
+    y_true: TagLists | SpanLists,
+    y_pred: TagLists | SpanLists,
     *,
     sample_weight: Weights | None = None,
     **options: Any,
@@ -224,10 +227,10 @@ def span_f1(
 
     Parameters
     ----------
-    y_true : list of list of tags
-        The correct tags of each sentence.
-    y_pred : list of list of tags
-        The predicted tags of each sentence.
+    y_true : list of list of tags or spans
+        The correct tags of each sentence, or spans of each document.
+    y_pred : list of list of tags or spans
+        The predictions, in the same form.
     sample_weight : list, default=None
         For each sentence one weight, or a list with one weight for each token.
     **options : dict

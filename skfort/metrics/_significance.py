@@ -4,16 +4,18 @@ Both methods resample whole sentences, since errors within one are not independe
 A sentence matters only through its counts, and in a large corpus many sentences have
 the same counts. A resample then draws how many copies of each distinct row of counts
 to take. This has the same distribution as drawing sentences, and is much faster.
+Where spans are given by their offsets, each document counts as one sentence.
 """
 
 from collections.abc import Iterator
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from skfort._utils import PositiveInt, RandomSeed, Range, checked, factorize
-from skfort.corpus import Labels, TagLists, Weights, own_tag_names
-from skfort.metrics._tally import Metric, choose_metric, f1_of, read_predictions, tally
+from skfort.corpus import SpanLists, TagLists, Weights
+from skfort.metrics._entities import tally_predictions
+from skfort.metrics._tally import Metric, Tally, f1_of
 
 # Resamples are drawn in blocks of about this many numbers, to bound the memory.
 _BLOCK_SIZE = 2**14
@@ -57,9 +59,9 @@ class Comparison(NamedTuple):
 
 @checked
 def randomization_test(
-    y_true: TagLists,
-    y_pred: TagLists,
-    y_baseline: TagLists,
+    y_true: TagLists | SpanLists,
+    y_pred: TagLists | SpanLists,
+    y_baseline: TagLists | SpanLists,
     *,
     metric: Metric = "auto",
     sample_weight: Weights | None = None,
@@ -75,11 +77,11 @@ def randomization_test(
 
     Parameters
     ----------
-    y_true : list of list of tags
-        The correct tags of each sentence.
-    y_pred : list of list of tags
-        The predicted tags of each sentence.
-    y_baseline : list of list of tags
+    y_true : list of list of tags or spans
+        The correct tags of each sentence, or spans of each document.
+    y_pred : list of list of tags or spans
+        The predictions, in the same form.
+    y_baseline : list of list of tags or spans
         The predictions of the tagger to compare with.
     metric : {"auto", "f1", "accuracy"}, default="auto"
         Span F1 or token accuracy. "auto" chooses as `tagging_score` does.
@@ -103,7 +105,9 @@ def randomization_test(
     >>> difference, p_value < 0.01
     (0.25, True)
     """
-    counts = _sentence_counts(y_true, [y_pred, y_baseline], metric, sample_weight)
+    counts = _sentence_counts(
+        tally_predictions(y_true, [y_pred, y_baseline], sample_weight, metric)
+    )
     totals = counts.sum(axis=0)
     observed = _statistic(totals)
     shifts, copies = _distinct(counts[:, 3:] - counts[:, :3])
@@ -119,9 +123,9 @@ def randomization_test(
 
 @checked
 def bootstrap_interval(
-    y_true: TagLists,
-    y_pred: TagLists,
-    y_baseline: TagLists | None = None,
+    y_true: TagLists | SpanLists,
+    y_pred: TagLists | SpanLists,
+    y_baseline: TagLists | SpanLists | None = None,
     *,
     metric: Metric = "auto",
     confidence: Annotated[float, Range(0, 1, "neither")] = 0.95,
@@ -136,11 +140,11 @@ def bootstrap_interval(
 
     Parameters
     ----------
-    y_true : list of list of tags
-        The correct tags of each sentence.
-    y_pred : list of list of tags
-        The predicted tags of each sentence.
-    y_baseline : list of list of tags, default=None
+    y_true : list of list of tags or spans
+        The correct tags of each sentence, or spans of each document.
+    y_pred : list of list of tags or spans
+        The predictions, in the same form.
+    y_baseline : list of list of tags or spans, default=None
         Another tagger's predictions. If they are given, the result is for the
         gain over them, with both taggers scored on the same resamples.
     metric : {"auto", "f1", "accuracy"}, default="auto"
@@ -166,7 +170,9 @@ def bootstrap_interval(
     [0.75, 0.7, 0.8]
     """
     predictions = [y_pred] if y_baseline is None else [y_pred, y_baseline]
-    counts = _sentence_counts(y_true, predictions, metric, sample_weight)
+    counts = _sentence_counts(
+        tally_predictions(y_true, predictions, sample_weight, metric)
+    )
     observed = float(_statistic(counts.sum(axis=0)))
     if not counts.any():
         return Interval(observed, observed, observed)
@@ -177,19 +183,9 @@ def bootstrap_interval(
     return Interval(observed, low, high)
 
 
-def _sentence_counts(
-    y_true: Any, predictions: list[Any], metric: Metric, sample_weight: Any
-) -> np.ndarray:
+def _sentence_counts(tallies: list[Tally]) -> np.ndarray:
     """Return a row for each sentence: its three counts, then any baseline's."""
-    gold = Labels.from_tags(y_true, name="y_true")
-    systems = [
-        read_predictions(tags, gold, own_tag_names(y_true), name)
-        for tags, name in zip(predictions, ("y_pred", "y_baseline"), strict=False)
-    ]
-    metric = choose_metric(metric, gold, *systems)
-    return np.hstack(
-        [tally(gold, tags, sample_weight, metric).by_sentence() for tags in systems]
-    )
+    return np.hstack([counted.by_sentence() for counted in tallies])
 
 
 def _statistic(totals: np.ndarray) -> np.ndarray:

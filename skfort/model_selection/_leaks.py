@@ -19,7 +19,16 @@ from scipy import sparse as sp
 from scipy.special import bdtrc
 
 from skfort._utils import as_pandas, without_domains
-from skfort.corpus import Labels, TokenMatrix, as_sentences, fold_case, members_of
+from skfort.corpus import (
+    Labels,
+    TokenMatrix,
+    as_sentences,
+    check_documents,
+    check_spans,
+    fold_case,
+    holds_spans,
+    members_of,
+)
 
 # Shorter samples, such as "Thanks !", and simpler taggings repeat by chance.
 _DISTINCTIVE_BYTES = 24
@@ -185,7 +194,13 @@ def has_label(labels: Any) -> np.ndarray:
 def _labelled(X: Any, y: Any) -> Iterator[_LabelledSample]:
     if y is None:
         return (_LabelledSample(text, ()) for text in _texts(X))
-    pairs = zip(_texts(X), _known_tags(list(y)), strict=False)
+    y = list(y)
+    if holds_spans(y):  # A document without spans is labelled too: it has no entity.
+        X = check_documents(X)
+        labels = [("O", *map(str, spans)) for spans in check_spans(y)]
+    else:
+        labels = _known_tags(y)
+    pairs = zip(_texts(X), labels, strict=False)
     return (
         _LabelledSample(*pair) for pair in pairs if pair[1].count(None) < len(pair[1])
     )

@@ -15,8 +15,8 @@ from skfort.corpus import TagLists, carried_domains, object_array, sorted_tags
 
 _HOW_TO_GIVE = (
     "Give each sentence one with Sentence(tokens, domain=...) or a reader's domain= "
-    "argument, use a DataFrame with a 'domain' column, or pass groups= with one "
-    "domain a sample."
+    "argument, use Document(text, domain=...) or a DataFrame with a 'domain' column, "
+    "or pass groups= with one domain a sample."
 )
 
 
@@ -25,7 +25,7 @@ def domains_of(X: Samples, groups: ArrayLike | None = None) -> np.ndarray:
 
     Parameters
     ----------
-    X : sentences, TokenMatrix or DataFrame
+    X : sentences, documents, TokenMatrix or DataFrame
         The samples. A DataFrame needs a column ``domain``, and may hold anything else.
     groups : array-like of shape (n_samples,), default=None
         The domains, for an X that cannot carry them. If given, X's are ignored.
@@ -81,7 +81,7 @@ class _DomainSplitter(BaseCrossValidator):
 
         Parameters
         ----------
-        X : sentences, TokenMatrix or DataFrame
+        X : sentences, documents, TokenMatrix or DataFrame
             The samples, each with its domain unless `groups` is given.
         y : None
             Ignored.
@@ -110,7 +110,7 @@ class _DomainSplitter(BaseCrossValidator):
 
         Parameters
         ----------
-        X : sentences, TokenMatrix or DataFrame
+        X : sentences, documents, TokenMatrix or DataFrame
             The samples, each with its domain unless `groups` is given.
         y : None
             Ignored.

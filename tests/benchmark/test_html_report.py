@@ -6,7 +6,7 @@ from lxml import etree, html
 
 from skfort import CRFTagger, Sentence
 from skfort.benchmark import benchmark_report
-from skfort.benchmark._errors import confusions, find_errors
+from skfort.benchmark._errors import compare_tags, confusions
 from skfort.benchmark._tasks import OnePerTask
 from skfort.corpus import object_array
 from skfort.datasets import load_sample
@@ -74,7 +74,8 @@ def test_several_tasks_are_reported_apart(tmp_path):
 def test_another_spelling_of_a_span_or_an_unknown_tag_is_no_error():
     X = [["Ann", "left"], ["in", "Rome"], ["who"]]
     gold = [["i-per", "O"], ["O", "B-LOC"], [None]]
-    errors = find_errors(X, gold, [["B-PER", "O"], ["O", "O"], ["O"]])
+    compared = compare_tags(X, gold, [["B-PER", "O"], ["O", "O"], ["O"]])
+    errors = [sentence for sentence in compared if any(sentence.is_wrong)]
     assert confusions(errors) == [("B-LOC", "O", {"Rome": 1})]
 
 

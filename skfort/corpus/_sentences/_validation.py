@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skfort._utils import as_pandas
+from skfort._utils import as_pandas, is_spacy_text
 from skfort.corpus._matrix import TokenMatrix
 from skfort.corpus._ragged import flatten, offsets_of, sentence_of
 from skfort.corpus._sentences._sentence import Sentence
@@ -63,6 +63,8 @@ def _check_row(row: Any, index: int, name: str, item: str) -> list[Any]:
         return row
     if isinstance(row, TokenMatrix) and len(row) == 1:
         return _check_row(row.sentences[0], index, name, item)
+    if is_spacy_text(row) and item == "tokens":
+        return [token.text for token in row]
     if not _is_ordered(row):
         raise TypeError(
             f"Sentence {index} of {name} is {row!r:.50}, not a list of {item}. "
@@ -127,7 +129,8 @@ def check_sentences(X: Sentences) -> list[list[str]]:
         columns ``domain``, ``language`` and ``task`` become those attributes of
         a `Sentence`. Columns with one value for each token become ``extras``,
         and the others go to ``meta``. A polars DataFrame, an Arrow table and a
-        Hugging Face ``Dataset`` are read in the same way.
+        Hugging Face ``Dataset`` are read in the same way. A sentence may be
+        a spaCy ``Doc`` or ``Span``.
 
     Returns
     -------
@@ -160,7 +163,9 @@ def check_sentences(X: Sentences) -> list[list[str]]:
 
 def sentence_facts(X: Any, fact: str) -> list[Any]:
     """Return each sentence's ``domain``, ``language`` or ``task``, or else None."""
-    return [getattr(sentence, fact, None) for sentence in as_sentences(X)]
+    are_documents = isinstance(X, list) and X and isinstance(X[0], str)
+    samples = X if are_documents else as_sentences(X)
+    return [getattr(sample, fact, None) for sample in samples]
 
 
 def carried_domains(X: Any) -> list[Any]:
