@@ -4,8 +4,9 @@ import random
 import pytest
 from udtools import udeval
 
-from skfort.io import open_corpus
+from skfort.io import open_corpus, open_text, split_text
 from skfort.metrics import align_predictions, entity_f1, span_f1
+from skfort.taggers import MostFrequentTagger
 
 
 def f1(X_true, y_true, X_pred, y_pred, **options):
@@ -34,6 +35,10 @@ def conllu(sentences):
     return "\n".join(lines) + "\n"
 
 
+def ud_scores(*files):
+    return udeval.evaluate(*(udeval.load_conllu(io.StringIO(f), "", {}) for f in files))
+
+
 def random_analysis(text, rng):
     sentences = [[]]
     while text:
@@ -53,9 +58,7 @@ def test_words_and_tags_count_as_in_the_ud_scorer():
     for _ in range(300):
         text = "".join(rng.choices("ab", k=rng.randint(1, 20)))
         files = [random_analysis(text, rng) for _ in range(2)]
-        theirs = udeval.evaluate(
-            *(udeval.load_conllu(io.StringIO(file), "", {}) for file in files)
-        )
+        theirs = ud_scores(*files)
         (X, y), (tokens, tags) = map(read, files)
         true, found = align_predictions(y, tags, X_true=X, X_pred=tokens)
         assert entity_f1(true, found) == pytest.approx(theirs["UPOS"].f1)
@@ -118,3 +121,20 @@ def test_different_texts_are_shown_where_they_part(words, message):
 def test_parts_of_speech_are_not_compared_with_entities():
     with pytest.raises(ValueError, match="mark no spans"):
         f1(["Ann ran"], [[(0, 3, "PER")]], [["Ann", "ran"]], [["NOUN", "VERB"]])
+
+
+@pytest.mark.parametrize(
+    "name", ["Galician-TreeGal/gl_treegal", "Turkish-IMST/tr_imst", "Wolof-WTB/wo_wtb"]
+)
+def test_real_treebanks_tagged_from_raw_text_score_as_in_the_ud_scorer(data_dir, name):
+    with open_text(data_dir / f"ud/{name}-ud-test.conllu.gz") as file:
+        gold = file.read()
+    X, y = read(gold)
+    tokens = split_text(" ".join(sentence.meta["text"] for sentence in X))
+    tags = MostFrequentTagger().fit(X, y).predict(tokens)
+    predicted = conllu(
+        [(word, [(word, tag)]) for word, tag in zip(*sentence, strict=True)]
+        for sentence in zip(tokens, tags, strict=True)
+    )
+    expected = ud_scores(gold, predicted)["UPOS"].f1
+    assert f1(X, y, tokens, tags) == pytest.approx(expected)
