@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 from skfort import CRFTagger, EntityRecognizer
 from skfort.corpus import find_spans, flatten, offsets_of
 from skfort.io import read_conll, read_spans, split_documents
+from skfort.io._splitter import splitter_for
 from skfort.metrics import entity_f1
 from skfort.taggers import CalibratedTagger
 
@@ -43,6 +44,7 @@ def timed(function, repeats=1):
     """Return a call's result, and its least time."""
     times = []
     for _ in range(repeats):
+        splitter_for.cache_clear()  # So that no word has been seen before.
         start = process_time()
         result = function()
         times.append(process_time() - start)

@@ -3,6 +3,7 @@
 Peers are imported where they are used, since some change global settings.
 """
 
+import re
 from functools import cache, partial
 from itertools import cycle
 
@@ -30,6 +31,7 @@ from skfort import (
 )
 from skfort.benchmark import ReferenceCRF, reference_features
 from skfort.corpus import batches, dilute_dictionary, flatten
+from skfort.entities import EntityRecognizer
 
 ENCODER = "FacebookAI/xlm-roberta-base"
 STREAM_TOKENS = 2000
@@ -264,7 +266,19 @@ for ratio, *peer in [
 ]:
     estimator_case(ratio, gaussians, peers=partial(ratio_peers, *peer))
 estimator_case(adaptation.DomainRobustTagger(), with_target, peers=crfsuite)
-estimator_case(taggers.CalibratedTagger(), tagged)
+
+
+def capitalised_words(text):
+    documents = [" ".join(sentence) for sentence in text.X]
+    found = (re.finditer(r"(?<= )[A-Z][a-z]+(?= )", line) for line in documents)
+    return {
+        "X": documents,
+        "y": [[(*word.span(), "NAME") for word in row] for row in found],
+    }
+
+
+estimator_case(EntityRecognizer(), capitalised_words)
+estimator_case(taggers.CalibratedTagger())
 estimator_case(adaptation.ImportanceWeightedAdapter(taggers.CRFTagger()), with_target)
 estimator_case(adaptation.LabelShiftAdapter(LogisticRegression()), gaussians)
 estimator_case(

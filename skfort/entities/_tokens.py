@@ -9,7 +9,7 @@ import numpy as np
 
 from skfort._utils import factorize
 from skfort.corpus import FACTS, Sentence, flatten, offsets_of, unflatten
-from skfort.io import split_documents
+from skfort.io import locate_tokens
 
 
 class FlatSpans(NamedTuple):
@@ -29,24 +29,12 @@ class TokenizedText:
     starts: np.ndarray
     ends: np.ndarray
     sentence_offsets: np.ndarray
-    facts: list[dict[str, Any]]  # Of each document that has a token.
+    language: str | None  # Of the documents that have none of their own.
 
     @classmethod
     def split(cls, documents: list[str], language: str | None) -> Self:
         """Split documents with skfort's splitter."""
-        groups = split_documents(documents, language=language)
-        sentences = flatten(groups)
-        offsets = offsets_of(sentences)
-        bounds = np.concatenate(
-            [np.empty((0, 2), int), *(sentence.source.bounds for sentence in sentences)]
-        )
-        n_tokens = np.diff(offsets[offsets_of(groups)])
-        bounds += np.repeat(offsets_of(documents)[:-1], n_tokens)[:, None]
-        facts = [
-            {fact: getattr(group[0], fact) for fact in FACTS} if group else {}
-            for group in groups
-        ]
-        return cls(documents, flatten(sentences), *bounds.T, offsets, facts)
+        return cls(documents, *locate_tokens(documents, language), language)
 
     @cached_property
     def document_offsets(self) -> np.ndarray:
@@ -67,7 +55,12 @@ class TokenizedText:
         """The sentences, with their documents' facts."""
         rows = unflatten(self.tokens, self.sentence_offsets)
         owners = self.sentence_owners.tolist()
-        return [Sentence(r, **self.facts[i]) for r, i in zip(rows, owners, strict=True)]
+        facts = [
+            {fact: getattr(document, fact, None) for fact in FACTS}
+            | {"language": getattr(document, "language", None) or self.language}
+            for document in self.documents
+        ]
+        return [Sentence(r, **facts[i]) for r, i in zip(rows, owners, strict=True)]
 
     def flat_spans(self, spans: list[list[tuple[int, int, Any]]]) -> FlatSpans:
         """Put the documents' spans end to end."""

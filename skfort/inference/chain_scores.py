@@ -13,6 +13,8 @@ constraints : pair of ndarrays, or None
     The masks from `tag_masks`, and for each token the code of the tags that it allows.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from skfort._utils._jit import kernel
@@ -123,9 +125,12 @@ def n_best(
 
 def _unconstrained(scores: np.ndarray) -> Constraints:
     n_tokens, n_tags = scores.shape
-    return tag_masks(np.empty((0, n_tags), bool))[0], np.full(
-        n_tokens, n_tags, np.int32
-    )
+    return _plain_masks(n_tags), np.full(n_tokens, n_tags, np.int32)
+
+
+@lru_cache(maxsize=4)
+def _plain_masks(n_tags: int) -> np.ndarray:
+    return tag_masks(np.empty((0, n_tags), bool))[0]
 
 
 def _widen(scores: np.ndarray, transitions: np.ndarray) -> np.ndarray:

@@ -47,14 +47,13 @@ def likely_spans(
     n_tags = len(types)
     potentials = chain.potentials[:n_tags, :n_tags]
     steps = np.array([potentials * ~joins, potentials * joins])
-    # The tags of each type, filled up with -1.
-    members = np.full((types.max() + 1, np.bincount(types + 1)[1:].max(initial=0)), -1)
-    for kind, row in enumerate(members):
-        tags = np.flatnonzero(types == kind)
-        row[: len(tags)] = tags
+    members = types == np.arange(types.max() + 1)[:, None]
     tables = types, joins, members, steps
     rows = _likely_spans(chain, offsets, codes, wide, path, tables, least)
-    return np.rec.fromarrays(rows.T, FOUND).view(np.ndarray)
+    found = np.empty(len(rows), FOUND)
+    for field, column in zip(FOUND.names or (), rows.T, strict=True):
+        found[field] = column
+    return found
 
 
 @kernel
@@ -66,13 +65,15 @@ def _advance(
     old: np.ndarray,
     new: np.ndarray,
 ) -> float:
-    """Carry the weights `old` into `tags` at token t. Return how likely that is."""
+    """Carry the forward weights `old` into the marked `tags` at token t.
+
+    Return the probability of the taggings that go this way.
+    """
     probability = 0.0
     for tag in range(chain.n_tags):
         new[tag] = 0
-    for tag in tags:
-        if tag < 0:
-            break
+        if not tags[tag]:
+            continue
         if t == 0:
             new[tag] = chain.potentials[-2, tag]
         else:
@@ -115,8 +116,8 @@ def _likely_spans(
             for kind in range(len(members)):
                 tags, bound = members[kind], 0.0
                 needed = best_stop if kind == types[best[start]] else start
-                for tag in tags:
-                    bound += chain.marginals[start, tag] if tag >= 0 else 0.0
+                for tag in range(chain.n_tags if least <= 1 else 0):
+                    bound += chain.marginals[start, tag] * tags[tag]
                 if bound < least and needed == start:
                     continue
                 # `reached` is the probability that the span gets at least this far.
