@@ -19,6 +19,13 @@ _OTHER_LINE = re.compile(r"(?:[REAMN#]\S*\d\S*|\*|#\S*)\s")
 # A quote cannot hold a tab, or anything that Python takes for the end of a line.
 _FRAGMENT = re.compile(r"\S(?:[^\t-\r\x1c-\x1e\x85\u2028\u2029]*\S)?")
 _SAFE_NAME = re.compile(r"(?:(?!__MACOSX)\w[\w -]{0,59}/){0,8}(?!__MACOSX)\w[\w .-]*")
+_SETTINGS = """[entities]
+{}
+[relations]
+<OVERLAP>\tArg1:<ENTITY>, Arg2:<ENTITY>, <OVL-TYPE>:<ANY>
+[events]
+[attributes]
+"""
 _LONGEST_NAME = 200  # In bytes, which leaves room for a number and a suffix.
 
 
@@ -33,7 +40,7 @@ def read_brat(members: Iterable[Member]) -> list[Record]:
             raise FormatError(
                 f"{member.name} has no text. Put {Path(stem).name}.txt beside it."
             )
-        text, marks = source.data.decode(), list(_read_marks(member))
+        text, marks = source.data.decode(), _read_marks(member)
         if text.startswith("\ufeff") and _leaves_out_bom(text, marks):
             marks = [_shifted(mark) for mark in marks]
         records.append(Record(member.name, text, marks, {"id": stem}))
@@ -49,7 +56,7 @@ def _in_counting_order(name: str) -> list[Any]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def _read_marks(member: Member) -> Iterator[Mark]:
+def _read_marks(member: Member) -> list[Mark]:
     marks: list[Mark] = []
     lines = member.data.removeprefix("\ufeff".encode()).splitlines()
     for number, line in enumerate(map(bytes.decode, lines), 1):
@@ -58,11 +65,8 @@ def _read_marks(member: Member) -> Iterator[Mark]:
             ends = [*map(int, offsets.replace(";", " ").split())]
             pairs = tuple(zip(ends[::2], ends[1::2], strict=True))
             quote = quote if quote and quote.strip() else None
-            marks.append(
-                Mark(min(ends), max(ends), label, quote, pairs if pairs[1:] else ())
-                if pairs[1:]
-                else Mark(*pairs[0], label, quote)
-            )
+            start, end = min(ends[::2]), max(ends[1::2])
+            marks.append(Mark(start, end, label, quote, pairs if pairs[1:] else ()))
         elif line.strip() and not _OTHER_LINE.match(line.lstrip()):
             last = marks[-1] if marks else None
             if not last or len(last.quote or "") >= last.end - last.start:
@@ -74,7 +78,7 @@ def _read_marks(member: Member) -> Iterator[Mark]:
                 )
             # Converters often leave a line break in a quote.
             marks[-1] = last._replace(quote=f"{last.quote or ''}\n{line}")
-    return iter(marks)
+    return marks
 
 
 def _leaves_out_bom(text: str, marks: list[Mark]) -> bool:
@@ -83,13 +87,10 @@ def _leaves_out_bom(text: str, marks: list[Mark]) -> bool:
     first = min(quoted, key=lambda mark: mark.start, default=None)
     if first is None:
         return False
-    return (
-        any(
-            variant[first.start + 1 : first.end + 1] == first.quote
-            and variant[first.start : first.end] != first.quote
-            for variant in (text, text.replace("\r\n", "\n"))
-        )
-        and text[first.start : first.end] != first.quote
+    start, end, _, quote, _ = first
+    return text[start:end] != quote and quote in (
+        text[start + 1 : end + 1],
+        text.replace("\r\n", "\n")[start + 1 : end + 1],
     )
 
 
@@ -126,16 +127,8 @@ def write_brat(
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / f"{name}.txt").write_bytes(text)
             (draft / f"{name}.ann").write_bytes("".join(_lines(spans[index])).encode())
-        settings = [
-            "[entities]",
-            *labels,
-            "[relations]",
-            "<OVERLAP>\tArg1:<ENTITY>, Arg2:<ENTITY>, <OVL-TYPE>:<ANY>",
-            "[events]",
-            "[attributes]",
-            "",
-        ]
-        (draft / "annotation.conf").write_bytes("\n".join(settings).encode())
+        settings = _SETTINGS.format("\n".join(labels))
+        (draft / "annotation.conf").write_bytes(settings.encode())
         if target.exists():
             shutil.copymode(target, draft)
             target.rmdir()

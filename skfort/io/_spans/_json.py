@@ -2,30 +2,33 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from itertools import tee
 from typing import Any
 
 import orjson
 
 from skfort._utils import Option
 from skfort.io._files import FormatError, error_at
+from skfort.io._formats._jsonl import _may_hold_huge_integer
 from skfort.io._spans import _label_studio as label_studio
 from skfort.io._spans import _tools as tools
 from skfort.io._spans._records import Record, SpanFormat
 
-_DOCCANO_ONLY = ("id", "cats", "Comments", "relations")
+_DOCCANO_ONLY = ("cats", "Comments", "relations")
 
 
 def decode_items(name: str, data: bytes) -> Iterator[tuple[str, Any]]:
     """Yield the place and value of each line, or of each record of a JSON list."""
     lines = ((n, line) for n, line in enumerate(data.splitlines(), 1) if line.strip())
+    loads = _exact_loads if _may_hold_huge_integer(data.decode()) else _loads
     for index, (number, line) in enumerate(lines):
         try:
-            value = _loads(line)
+            value = loads(line)
         except (ValueError, RecursionError) as error:
             if index:
                 raise _not_json(name, number - 1, error) from None
             try:
-                value = _loads(data)
+                value = loads(data)
             except (ValueError, RecursionError) as error:
                 raise _not_json(name, 0, error) from None
             yield from _unpack(name, value)
@@ -40,7 +43,12 @@ def _loads(data: bytes) -> Any:
     try:
         return orjson.loads(data)
     except ValueError:
-        return json.loads(data.decode())  # It also takes NaN and half a surrogate pair.
+        return _exact_loads(data)
+
+
+def _exact_loads(data: bytes) -> Any:
+    """Also read NaN, half a surrogate pair and integers of any size."""
+    return json.loads(data.decode())
 
 
 def _not_json(name: str, lines_before: int, error: Exception) -> FormatError:
@@ -86,6 +94,8 @@ def _tool_of(item: Any) -> tuple[SpanFormat | None, bool]:
         return "label-studio" if is_task else None, is_task
     if any(map(label_studio.holds_regions, item.values())):
         return "label-studio", True
+    if "annotation_id" in item and "lead_time" in item:
+        return "label-studio", False
     if "text" not in item and "data" not in item:
         return None, False
     if isinstance(item.get("spans"), list):
@@ -98,15 +108,18 @@ def _tool_of(item: Any) -> tuple[SpanFormat | None, bool]:
                 return "doccano", True
             return ("spacy", True) if key == "entities" else (None, False)
         return "spacy" if is_plain else "doccano", bool(first)
-    return None, False
+    return None, bool(item.get("label") or item.get("labels"))  # These are classes.
 
 
 def read_json(
     name: str, data: bytes, format: SpanFormat | None
 ) -> tuple[SpanFormat | None, list[Record]]:
     """Return a file's format, and the records that are annotated and not rejected."""
+    items = decode_items(name, data)
     if format is None:
-        format = tell_format(item for _, item in decode_items(name, data))
+        items, first = tee(items)
+        format = tell_format(item for _, item in first)
+        del first  # Or every item would be kept for it.
     if format is None:
         return None, []
     tasks = label_studio.TaskReader()
@@ -118,7 +131,7 @@ def read_json(
     }
     read, records, place = readers[format], [], name
     try:
-        for place, item in decode_items(name, data):
+        for place, item in items:
             if format != "spacy" and not isinstance(item, dict):
                 raise ValueError(f"{item!r:.50} is not a JSON object.")
             n_before = len(records)
@@ -138,7 +151,7 @@ def read_json(
 def _refuse_another_tool(item: Any, format: SpanFormat) -> None:
     """Refuse to take a record for unannotated when it has another tool's spans."""
     tool, is_sure = _tool_of(item)
-    if is_sure and tool != format:
+    if is_sure and tool not in (format, None):
         raise ValueError(
             f"the file is read as {format}, but this record is in ",
             Option("format", tool),

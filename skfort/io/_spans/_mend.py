@@ -2,15 +2,16 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from operator import ne
 from typing import Any
 
 from skfort._utils import Option
 from skfort.io._files import FormatError
 from skfort.io._spans._records import Mark, Record
-from skfort.io._spans._units import DESCRIPTIONS, Ruler, counts_alike
+from skfort.io._spans._units import DESCRIPTIONS, Ruler, counts_alike, counts_points
 
+Triple = tuple[int, int, Any]
 Pieces = tuple[tuple[int, int], ...]
 
 # A word may end anywhere in Thai, Lao, Burmese, Khmer, Japanese and Chinese.
@@ -18,16 +19,13 @@ _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")
 # Label Studio quotes a line break as a backslash and an n.
 _UNSEEN = re.compile(r"\s+|\\n|\ufeff")
 _FARTHEST_SHIFT = 200
+_SURE_GAIN = 4  # The edges to be mended by a unit that does not mend them all.
 
 
-def is_word_aligned(text: str, start: int, end: int) -> bool:
-    """Tell whether a span has no space at an edge, and cuts no word."""
-    return not (
-        text[start].isspace()
-        or text[end - 1].isspace()
-        or _cuts_word(text, start)
-        or _cuts_word(text, end)
-    )
+def count_word_edges(text: str, start: int, end: int) -> int:
+    """Count a span's edges that are where a word starts or ends."""
+    starts_word = not (text[start].isspace() or _cuts_word(text, start))
+    return starts_word + (not (text[end - 1].isspace() or _cuts_word(text, end)))
 
 
 def _cuts_word(text: str, offset: int) -> bool:
@@ -55,14 +53,18 @@ class _Reading:
             self._placed[unit] = [_place(m, text, ruler) for m in self.record.marks]
         return self._placed[unit]
 
-    def support(self, unit: str) -> list[bool]:
-        """Tell for each span whether its quote, or else the words, bear a unit out."""
-        text = self.record.text
-        return [
-            pieces is not None
-            and (mark.quote is not None or is_word_aligned(text, *pieces[0]))
-            for mark, pieces in zip(self.record.marks, self.under(unit), strict=True)
-        ]
+    def doubt(self, unit: str) -> int:
+        """Count the edges of spans that neither a quote nor the words bear out."""
+        text, doubt = self.record.text, 0
+        for mark, pieces in zip(self.record.marks, self.under(unit), strict=True):
+            if pieces is None:
+                doubt += 2
+            elif mark.quote is None:
+                doubt += 2 - count_word_edges(text, *pieces[0])
+        return doubt
+
+    def count_moved(self, unit: str, other: str) -> int:
+        return sum(map(ne, self.under(unit), self.under(other)))
 
 
 def _place(mark: Mark, text: str, ruler: Ruler | None) -> Pieces | None:
@@ -87,50 +89,54 @@ def _seen(text: str) -> str:
 class Mender:
     """Finds the spans of one file's records, in code points.
 
-    `usual` is the tool's own unit. Where spans are not quoted, another unit replaces
-    it only if it puts at least `least_gain` more of them on word boundaries.
+    `usual` is the tool's own unit. While it is possible, another replaces it only by
+    putting at least `least_gain` more edges of spans on word boundaries.
     """
 
     def __init__(self, usual: str, least_gain: int) -> None:
         self.usual, self.least_gain = usual, least_gain
         self.notes: dict[str, list[str]] = {}
 
-    def mend(self, records: Sequence[Record]) -> list[list[tuple[int, int, Any]]]:
+    def mend(self, records: Sequence[Record]) -> list[list[Triple]]:
         """Return the sorted spans of each record."""
-        readings = [_Reading(record) for record in records]
-        units = self._rank_units(readings)
+        spans = [_sound_spans(r, self.usual) if r.marks else [] for r in records]
+        if None not in spans:
+            return spans  # type: ignore[return-value]
+        telling = {
+            index: _Reading(record)
+            for index, record in enumerate(records)
+            if spans[index] is None or (record.marks and not counts_alike(record.text))
+        }
+        units = self._rank_units(list(telling.values()))
         return [
-            self._spans(reading, units) if reading.record.marks else []
-            for reading in readings
+            self._spans(telling[index], units) if index in telling else row or []
+            for index, row in enumerate(spans)
         ]
 
     def _rank_units(self, readings: list[_Reading]) -> list[str]:
         """Return the units, with the likeliest for the whole file first."""
-        units = list(dict.fromkeys([self.usual, *DESCRIPTIONS]))
-        telling = [
-            reading
-            for reading in readings
-            if (record := reading.record).marks
-            and not (record.unit or counts_alike(record.text))
+        usual = self.usual
+        units = list(dict.fromkeys([usual, *DESCRIPTIONS]))
+        readings = [
+            r for r in readings if not (r.record.unit or counts_alike(r.record.text))
         ]
-        if all(all(reading.support(self.usual)) for reading in telling):
-            return units
-        gains: Counter[str] = Counter()
-        n_moved: Counter[str] = Counter()
-        for reading in telling:
-            before, placed = reading.support(self.usual), reading.under(self.usual)
-            for unit in units[1:]:
-                if (moved := reading.under(unit)) != placed:
-                    gains[unit] += sum(reading.support(unit)) - sum(before)
-                    n_moved[unit] += sum(
-                        a != b for a, b in zip(moved, placed, strict=True)
-                    )
-        # A real shift puts most of the spans that it moves right. Chance puts few.
-        clear = [u for u in units if gains[u] >= max(self.least_gain, n_moved[u] / 3)]
-        clear.sort(key=lambda unit: -gains[unit])
-        return list(dict.fromkeys(clear + units))
+        doubted = [reading for reading in readings if reading.doubt(usual)]
+        is_refuted = any(None in reading.under(usual) for reading in doubted)
+        gains = {}
+        for unit in units[1:]:
+            if not any(r.doubt(unit) < r.doubt(usual) for r in doubted):
+                continue
+            moved = [r for r in readings if r.count_moved(unit, usual)]
+            left = sum(r.doubt(unit) for r in moved)
+            gain = sum(r.doubt(usual) for r in moved) - left
+            # Undoing a real shift mends most of the spans that move. Chance mends few.
+            by_chance = 2 / 3 * sum(r.count_moved(unit, usual) for r in moved)
+            least = max(by_chance, self.least_gain, _SURE_GAIN if left else 0)
+            if gain >= least or (is_refuted and not left):
+                gains[unit] = gain
+        return sorted(units, key=lambda unit: -gains.get(unit, 0))
 
-    def _spans(self, reading: _Reading, units: list[str]) -> list[tuple[int, int, Any]]:
+    def _spans(self, reading: _Reading, units: list[str]) -> list[Triple]:
         record = reading.record
         text, spans = record.text, set()
         placed = self._choose(reading, [record.unit] if record.unit else units)
@@ -143,14 +149,17 @@ class Mender:
                 self._note("a span covers only white space, and is left out", record)
             elif len(parts) > 1:
                 self._note("a span has gaps, so each part is read as a span", record)
-        return sorted(spans, key=lambda span: (span[0], span[1], str(span[2])))
+        return _in_order(spans)
 
     def _choose(self, reading: _Reading, units: list[str]) -> list[Pieces | None]:
+        """Place a record's spans by the file's unit, unless it clearly has its own."""
         record, unit = reading.record, units[0]
+        if None in reading.under(unit) or reading.doubt(unit) > self.least_gain:
+            # Bytes move a span so far that it may meet word boundaries by chance.
+            is_quoted = all(mark.quote for mark in record.marks)
+            likely = (other for other in units if is_quoted or other != "bytes")
+            unit = next((other for other in likely if not reading.doubt(other)), unit)
         placed = reading.under(unit)
-        if None in placed:
-            unit = next((u for u in units if all(reading.support(u))), unit)
-            placed = reading.under(unit)
         if not record.unit and placed != reading.under(self.usual):
             self._note_unit(unit, record)
         if None in placed:  # A model and a person may each have counted their own way.
@@ -164,13 +173,39 @@ class Mender:
 
     def _note_unit(self, unit: str, record: Record) -> None:
         self._note(
-            f"the offsets fit only as {DESCRIPTIONS[unit]}, and are read so", record
+            f"the offsets fit best as {DESCRIPTIONS[unit]}, and are read so", record
         )
 
     def _note(self, note: str, record: Record) -> None:
         places = self.notes.setdefault(note, [])
         if record.place not in places[-1:]:
             places.append(record.place)
+
+
+def _sound_spans(record: Record, usual: str) -> list[Triple] | None:
+    """Return the spans if they are beyond doubt as they stand, as most are."""
+    text, spans = record.text, []
+    is_sure = counts_alike(text)
+    if not is_sure and (record.unit or not counts_points(text, usual)):
+        return None
+    for start, end, label, quote, fragments in record.marks:
+        found = text[start:end]
+        if fragments or start < 0 or not 0 < end - start == len(found.strip()):
+            return None
+        if quote is None:
+            if not is_sure and (_cuts_word(text, start) or _cuts_word(text, end)):
+                return None
+        elif quote != found:
+            return None
+        spans.append((start, end, label))
+    return _in_order(set(spans)) if len(spans) > 1 else spans
+
+
+def _in_order(spans: Collection[Triple]) -> list[Triple]:
+    try:
+        return sorted(spans)
+    except TypeError:  # Labels may be both numbers and names.
+        return sorted(spans, key=lambda span: (span[0], span[1], str(span[2])))
 
 
 def _visible_parts(text: str, pieces: Pieces) -> list[tuple[int, int]]:

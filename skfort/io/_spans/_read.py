@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from skfort._utils import Option, checked
+from skfort._utils import Option, checked, collector_paused
 from skfort.corpus import FACTS, Document
 from skfort.io._files import FilePath, FormatError, open_text, suffix_of
 from skfort.io._members import Member, is_archive, read_exact_members, read_members
@@ -24,6 +24,7 @@ _N_SAMPLED_LINES = 1000
 Notes = dict[str, list[str]]
 
 
+@collector_paused()
 @checked
 def read_spans(
     path: FilePath,
@@ -90,16 +91,18 @@ def read_spans(
         for record in records if unit else ():
             record.unit = unit
         # doccano keeps whatever offsets a script imports, so its unit is least sure.
-        mender = Mender("utf-16", 1) if tool == "doccano" else Mender("code-points", 3)
+        mender = Mender("utf-16", 1) if tool == "doccano" else Mender("code-points", 5)
         found += zip(records, mender.mend(records), strict=True)
         for note, places in mender.notes.items():
             notes.setdefault(note, []).extend(places)
     found = _one_for_each_task(found, notes)
+    if binary := [r.place for r, _ in found if r.meta.get("_view_id") == "ner"]:
+        notes["only a yes or no was given, so other entities may be unmarked"] = binary
     for note, places in notes.items():
         others = f" (and {len(places) - 1} more)" if places[1:] else ""
-        warnings.warn(f"{places[0]}{others}: {note}.", stacklevel=3)
+        warnings.warn(f"{places[0]}{others}: {note}.", stacklevel=4)
     facts = dict(zip(FACTS, (domain, language, task), strict=True))
-    return [_document(record, facts) for record, _ in found], [s for _, s in found]
+    return _documents([record for record, _ in found], facts), [s for _, s in found]
 
 
 def _read_files(
@@ -154,6 +157,8 @@ def _brat_pair(path: Path) -> list[Path]:
 
 def _one_for_each_task(found: list[Any], notes: Notes) -> list[Any]:
     """Keep the highest ranked annotation of each document, and the last on a tie."""
+    if all(record.task is None for record, _ in found):
+        return found
     best: dict[Any, Any] = {}
     disputed = {}
     for index, (record, spans) in enumerate(found):
@@ -169,16 +174,17 @@ def _one_for_each_task(found: list[Any], notes: Notes) -> list[Any]:
     return list(best.values())
 
 
-def _document(record: Record, facts: dict[str, Fact]) -> Document:
-    meta, values = record.meta, {}
+def _documents(records: list[Record], facts: dict[str, Fact]) -> list[Document]:
+    documents = [Document(record.text) for record in records]
+    for document, record in zip(documents, records, strict=True):
+        document.meta = record.meta
     for name, fact in facts.items():
-        given = fact(meta) if callable(fact) else fact
-        values[name] = meta.get(name) if fact is None else given
-    document = Document(record.text, **values)
-    document.meta = meta
-    for name in facts:
-        meta.pop(name, None)
-    return document
+        for document in documents:
+            if fact is not None or name in document.meta:
+                given = fact(document.meta) if callable(fact) else fact
+                own = document.meta.pop(name, None)
+                setattr(document, name, own if fact is None else given)
+    return documents
 
 
 def is_span_file(path: FilePath, encoding: str = "utf-8") -> bool:

@@ -85,7 +85,9 @@ def _whole(value: Any) -> int | None:
 
 def other_fields(record: Mapping[str, Any], used: Collection[str]) -> dict[str, Any]:
     """Return the fields that were not used, and those under ``"meta"``."""
-    meta = {key: value for key, value in record.items() if key not in used}
+    meta = dict(record)
+    for key in used:
+        meta.pop(key, None)
     if isinstance(meta.get("meta"), dict):
         meta.update(meta.pop("meta"))
     return meta

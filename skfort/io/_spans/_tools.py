@@ -4,17 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from skfort.corpus import Span
-from skfort.io._spans._mend import is_word_aligned
+from skfort.io._spans._mend import count_word_edges
 from skfort.io._spans._records import (
     Mark,
     Record,
     as_mark,
     list_at,
-    objects_at,
     other_fields,
     text_at,
 )
-from skfort.io._spans._units import DESCRIPTIONS, Ruler, counts_alike
+from skfort.io._spans._units import Ruler, counts_alike
 
 # Each release and kind of project has its own key for the spans.
 DOCCANO_KEYS = ("entities", "label", "labels", "annotations")
@@ -27,11 +26,14 @@ RESERVED = frozenset(
 
 def doccano_key(item: dict[str, Any]) -> str | None:
     """Return the key of the spans, as a record may also have classes."""
-    keys = [key for key in DOCCANO_KEYS if isinstance(item.get(key), list)]
-    return next(
-        (key for key in keys if item[key] and isinstance(item[key][0], list | dict)),
-        next((key for key in keys if not item[key]), None),
-    )
+    empty = None
+    for key in DOCCANO_KEYS:
+        if type(value := item.get(key)) is list:
+            if value and type(value[0]) in (list, dict):
+                return key
+            if not (value or empty):
+                empty = key
+    return empty
 
 
 def read_doccano(item: dict[str, Any], place: str) -> Iterator[Record]:
@@ -39,10 +41,10 @@ def read_doccano(item: dict[str, Any], place: str) -> Iterator[Record]:
     text = text_at(item, text_key)
     key = doccano_key(item) or next((k for k in DOCCANO_KEYS if item.get(k)), None)
     if key is not None:
-        marks = [as_mark(span) for span in list_at(item, key)]
+        marks = [*map(as_mark, list_at(item, key))]
         meta = other_fields(item, (text_key, key, "relations", _UNIT_KEY))
-        unit = str(item.get(_UNIT_KEY))
-        yield Record(place, text, marks, meta, unit if unit in DESCRIPTIONS else None)
+        unit = "utf-16" if item.get(_UNIT_KEY) == "utf-16" else None
+        yield Record(place, text, marks, meta, unit)
 
 
 def write_doccano(text: str, spans: list[Span], meta: dict[str, Any]) -> Any:
@@ -52,7 +54,7 @@ def write_doccano(text: str, spans: list[Span], meta: dict[str, Any]) -> Any:
         ruler = Ruler(text, "utf-16")
         for label in labels:
             label[:2] = map(ruler.to_units, label[:2])
-        if not all(is_word_aligned(text, *span[:2]) for span in spans):
+        if any(count_word_edges(text, *span[:2]) < 2 for span in spans):
             item[_UNIT_KEY] = "utf-16"  # Or it could be taken for a shift.
     return item
 
@@ -69,11 +71,12 @@ def read_prodigy(item: dict[str, Any], place: str) -> Iterator[Record]:
     answer = item.get("answer", "accept" if "spans" in item else "ignore")
     if not _is_accepted(answer):
         return
-    marks = [
-        _quote_tokens(as_mark(span), span, item.get("tokens"))
-        for span in objects_at(item, "spans")
-        if _is_accepted(span.get("answer", "accept"))
-    ]
+    marks = []
+    for span in list_at(item, "spans"):
+        if type(span) is not dict:
+            marks.append(as_mark(span))
+        elif "answer" not in span or _is_accepted(span["answer"]):
+            marks.append(_quote_tokens(as_mark(span), span, item.get("tokens")))
     meta = other_fields(item, ("text", "spans", "tokens", "answer", "relations"))
     yield Record(place, text_at(item, "text"), marks, meta)
 
@@ -122,7 +125,7 @@ def read_spacy(item: Any, place: str) -> Iterator[Record]:
         raise ValueError(f'{item!r:.50} is not [text, {{"entities": [...]}}].')
     text = text_at(item, "text")
     if item.get("entities") is not None:
-        marks = [as_mark(span) for span in list_at(item, "entities")]
+        marks = [*map(as_mark, list_at(item, "entities"))]
         yield Record(place, text, marks, other_fields(item, ("text", "entities")))
 
 

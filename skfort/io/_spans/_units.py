@@ -35,6 +35,11 @@ def counts_alike(text: str) -> bool:
     return text.isascii() and "\r" not in text
 
 
+def counts_points(text: str, unit: str) -> bool:
+    """Tell whether a unit gives the same offsets as code points in a text."""
+    return next(_uneven_pieces(text, unit), None) is None
+
+
 class Ruler:
     """Converts between a unit and code points, in one text."""
 
