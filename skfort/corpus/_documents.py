@@ -20,7 +20,7 @@ _TEXT_COLUMNS = ("text", "texts", "document", "content")
 class Span(NamedTuple):
     """An entity, by its place in a document or in a list of tokens.
 
-    Attributes
+    Parameters
     ----------
     start : int
         The offset of its first character, counted in code points as Python does. For
@@ -29,9 +29,9 @@ class Span(NamedTuple):
         The offset just after it, so that ``document[start:end]`` is the entity.
     label : str
         Its type.
-    text : str or None
+    text : str, default=None
         Its text. Tokens are joined by spaces.
-    confidence : float or None
+    confidence : float, default=None
         The probability that both its boundaries and its type are right.
 
     Examples

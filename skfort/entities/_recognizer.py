@@ -155,7 +155,7 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
         """
         check_parameters(self)
         self._check_target(target)
-        vars(self).pop("layers_", None)  # A failed fit must not mix two models.
+        self.__dict__.pop("layers_", None)  # A failed fit must not mix two models.
         documents = check_documents(X)
         spans = check_spans(y, documents)
         side_documents, side_spans = _raw_target(target)

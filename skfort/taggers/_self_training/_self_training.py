@@ -173,5 +173,8 @@ class SelfTrainingTagger(PseudoLabelTagger, DelegatingTaggerMixin):
         return keep_trusted(best, confidence >= self.threshold, known)
 
     @refusing_leaks
+    def _delegate(self, X: Any, method: str) -> np.ndarray:
+        return super()._delegate(X, method)
+
     def _inputs(self, X: Any) -> Iterator[Any]:
         yield self._readable(X)
