@@ -1,6 +1,8 @@
 """The cases of `sweep.py` that are readers, writers, metrics, analyses or commands."""
 
+import json
 import os
+import re
 from contextlib import redirect_stdout
 from functools import partial
 from html import escape
@@ -22,6 +24,7 @@ from skfort.taggers import CRFTagger, HMMTagger, MostFrequentTagger
 
 PARAGRAPH_SENTENCES = 5
 VECTOR_SIZE = 50
+NAME = re.compile(r"(?<=[a-z] )[A-Z]\w+(?: [A-Z]\w+)*")
 
 
 class Keywords(dict):
@@ -110,6 +113,23 @@ def to_write(text):
     return text.folder / "written", text.words, text.y
 
 
+def spans_to_write(text):
+    documents = paragraphs(text)
+    spans = [[(*m.span(), "NAME") for m in NAME.finditer(d)] for d in documents]
+    return text.folder / "spans.jsonl", documents, spans
+
+
+def span_file(text):
+    arguments = spans_to_write(text)
+    io.write_spans(*arguments)
+    return arguments[:1]
+
+
+def load_lines(path):
+    with path.open(encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
+
+
 for function, given, peer in [
     (io.read_conllu, lambda t: [t.conllu()], Peer("conllu", reading.conllu_parse)),
     (
@@ -125,6 +145,8 @@ for function, given, peer in [
     (io.write_conllu, to_write, Peer("conllu", reading.conllu_serialize)),
     (io.write_conll, to_write, Peer("pandas", reading.pandas_to_csv)),
     (io.write_jsonl, to_write, Peer("pandas", reading.pandas_to_json)),
+    (io.read_spans, span_file, Peer("json", load_lines)),
+    (io.write_spans, spans_to_write, None),
     (io.read_text, raw_text, None),
     (io.split_text, lambda text: ["\n\n".join(paragraphs(text))], None),
     (io.read_html, page, None),

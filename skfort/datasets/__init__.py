@@ -8,6 +8,7 @@ it checks the file's SHA-256 sum.
 from skfort.datasets._amazon import fetch_amazon
 from skfort.datasets._bible import fetch_bible, list_bibles
 from skfort.datasets._disagreement import fetch_danish_disagreement
+from skfort.datasets._entities import fetch_fashion, fetch_litbank
 from skfort.datasets._grid import fetch_grid
 from skfort.datasets._sample import load_sample
 from skfort.datasets._signals import fetch_gaze, fetch_keystrokes
@@ -37,9 +38,11 @@ __all__ = [
     "fetch_conll2000",
     "fetch_danish_disagreement",
     "fetch_ewt",
+    "fetch_fashion",
     "fetch_gaze",
     "fetch_grid",
     "fetch_keystrokes",
+    "fetch_litbank",
     "fetch_masakhapos",
     "fetch_pmb_ccg",
     "fetch_ptb_sample",

@@ -20,7 +20,9 @@ from skfort.io._files import (
     error_at,
     open_text,
     refuse_zero_bytes,
+    suffix_of,
 )
+from skfort.io._spans._read import refuse_span_file
 from skfort.io._stream._corpus import Corpus, CorpusStream
 from skfort.io._stream._parser import Column, CorpusLayout, ParsedPiece
 from skfort.io._stream._pieces import cut_at_blank_line, cut_at_line
@@ -96,6 +98,8 @@ def read_conll(
     # In one piece, so that all of the text has a say in quoting and in the header.
     with open_text(path, encoding) as file:
         text = file.read()
+    if text.startswith(("{", "[")) or suffix_of(path) == ".ann":
+        refuse_span_file(path, encoding)
     kind = PairsParser if find_unfolder(text) else ConllParser
     parser = kind(path, (domain, language, task), token_column, extras)
     return CorpusStream(parser, [text]).read(column)

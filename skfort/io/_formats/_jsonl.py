@@ -8,12 +8,12 @@ from typing import Any
 import orjson
 
 from skfort._utils import InputError, Option, as_list
-from skfort.io._files import FilePath, error_at
+from skfort.io._files import FilePath, FormatError, error_at
+from skfort.io._huge_integers import may_hold_huge_integer
+from skfort.io._spans._read import refuse_span_file
 from skfort.io._stream._corpus import Corpus, read_file
 from skfort.io._stream._parser import Column, CorpusLayout, FormatParser, ParsedPiece
 from skfort.io._stream._sentences import Fact, are_strings
-
-_DIGITS_AS_ZEROS = bytes.maketrans(b"-123456789", b"0" * 10)
 
 
 def read_jsonl(
@@ -71,7 +71,11 @@ def read_jsonl(
     parser = JsonLinesParser(
         path, (domain, language, task), token_column, as_list(extras)
     )
-    return read_file(parser, path, column, encoding)
+    try:
+        return read_file(parser, path, column, encoding)
+    except FormatError:
+        refuse_span_file(path, encoding)
+        raise
 
 
 class JsonLinesParser(FormatParser):
@@ -103,7 +107,7 @@ class JsonLinesParser(FormatParser):
             try:
                 record = decode_record(line)
                 has_more = len(record) > n_lists
-                if (has_more or extras) and _may_hold_huge_integer(line):
+                if (has_more or extras) and may_hold_huge_integer(line.encode()):
                     record = json.loads(line)
                 tokens = _list_at(record, token_key, "token_column")
                 if not are_strings(tokens):
@@ -140,11 +144,6 @@ def decode_record(line: str) -> dict[str, Any]:
     if not isinstance(record, dict):
         raise ValueError(f"{advice}, but this is {record!r:.50}.")
     return record
-
-
-def _may_hold_huge_integer(line: str) -> bool:
-    """Tell whether a line has so many digits in a row that orjson may round them."""
-    return b"0" * 20 in line.encode().translate(_DIGITS_AS_ZEROS)
 
 
 def _cause_of(error: Exception) -> str:

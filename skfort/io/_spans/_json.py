@@ -9,7 +9,7 @@ import orjson
 
 from skfort._utils import Option
 from skfort.io._files import FormatError, error_at
-from skfort.io._formats._jsonl import _may_hold_huge_integer
+from skfort.io._huge_integers import may_hold_huge_integer
 from skfort.io._spans import _label_studio as label_studio
 from skfort.io._spans import _tools as tools
 from skfort.io._spans._records import Record, SpanFormat
@@ -20,7 +20,7 @@ _DOCCANO_ONLY = ("cats", "Comments", "relations")
 def decode_items(name: str, data: bytes) -> Iterator[tuple[str, Any]]:
     """Yield the place and value of each line, or of each record of a JSON list."""
     lines = ((n, line) for n, line in enumerate(data.splitlines(), 1) if line.strip())
-    loads = _exact_loads if _may_hold_huge_integer(data.decode()) else _loads
+    loads = _exact_loads if may_hold_huge_integer(data) else _loads
     for index, (number, line) in enumerate(lines):
         try:
             value = loads(line)

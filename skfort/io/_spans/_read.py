@@ -211,6 +211,15 @@ def is_span_file(path: FilePath, encoding: str = "utf-8") -> bool:
         return False
 
 
+def refuse_span_file(path: FilePath, encoding: str) -> None:
+    """Send the user of a reader of tokens to `read_spans`, if the file is for that."""
+    if is_span_file(path, encoding):
+        raise FormatError(
+            f"{path} holds spans by character offset, and not tokens with tags. Read "
+            "it with read_spans."
+        ) from None
+
+
 def _holds_spans(data: bytes) -> bool:
     def items() -> Iterator[Any]:
         for _, item in decode_items("", data):
