@@ -151,6 +151,8 @@ def _read_predicted(
         if column is None:
             column = _predicted_column(corpus, gold.corpus)
         tokens, tags = corpus.read(column)
+    if not tokens:
+        raise ValueError(f"{corpus.name} holds no sentence.")
     if is_same and gold.corpus and corpus.tag_column == gold.corpus.tag_column:
         raise ValueError(
             f"Both the gold and the predicted tags would be column "

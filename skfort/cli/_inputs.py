@@ -101,7 +101,8 @@ def read_file(
 def has_spans(args: Namespace, path: str, prefix: str = "") -> bool:
     """Tell whether a file or folder holds documents with spans, and not tokens."""
     format = getattr(args, f"{prefix}format")
-    if format not in (None, "jsonl"):
+    names_tokens = getattr(args, f"{prefix}token_column") is not None
+    if names_tokens or format not in (None, "jsonl"):
         return format in SPAN_FORMATS
     with _as_file(args, path) as file:
         return is_span_file(file, args.encoding or "utf-8")

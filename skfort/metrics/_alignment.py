@@ -87,10 +87,12 @@ def align_predictions(
 
     Returns
     -------
-    true, predicted : list of list of tuple
-        The spans or words in each sample of `X_true`, as ``(start, end, label)``, for
-        `entity_f1`, `tagging_report` or `bootstrap_interval`. The offsets serve only to
-        tell which are the same.
+    true : list of list of tuple
+        The gold spans or words in each sample of `X_true`, as ``(start, end, label)``.
+        The offsets serve only to tell which are the same.
+    predicted : list of list of tuple
+        The predicted ones, in the same samples. Pass both lists to `entity_f1`,
+        `tagging_report` or `bootstrap_interval`.
 
     Examples
     --------
