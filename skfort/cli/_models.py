@@ -19,13 +19,13 @@ def is_tagger(model: Any) -> bool:
     """Tell whether a model gives a tag to each word. A parser reads tags, not words."""
     if not hasattr(model, "predict") or is_classifier(model) or is_regressor(model):
         return False
-    return not type(_last_step(model)).__name__.endswith("Parser")
+    return not type(last_step(model)).__name__.endswith("Parser")
 
 
 def finds_entities(model: Any) -> bool:
     """Tell whether a model takes raw documents and gives their spans."""
     entities = sys.modules.get("skfort.entities")  # Loaded if any such model exists.
-    return bool(entities and isinstance(_last_step(model), entities.EntityRecognizer))
+    return bool(entities and isinstance(last_step(model), entities.EntityRecognizer))
 
 
 def load_tagger(args: Namespace) -> Any:
@@ -43,7 +43,7 @@ def load_tagger(args: Namespace) -> Any:
             f"{args.model} holds a {type(model).__name__} that is not a tagger of "
             "words. Open it in Python, with skfort.load."
         )
-    last = _last_step(model)
+    last = last_step(model)
     # Multilingual models read each sentence's task. Multi-task ones take an argument.
     if args.task is None or "task" not in signature(last.predict).parameters:
         return model
@@ -53,8 +53,8 @@ def load_tagger(args: Namespace) -> Any:
     return SimpleNamespace(predict=predict, classes_=last.tasks_[args.task])
 
 
-def _last_step(model: Any) -> Any:
+def last_step(model: Any) -> Any:
     """Return what predicts inside any pipelines and searches."""
     if hasattr(model, "best_estimator_"):
-        return _last_step(model.best_estimator_)
-    return _last_step(model.steps[-1][1]) if hasattr(model, "steps") else model
+        return last_step(model.best_estimator_)
+    return last_step(model.steps[-1][1]) if hasattr(model, "steps") else model

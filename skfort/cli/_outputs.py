@@ -10,6 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
+from tqdm import tqdm
+
 from skfort._utils import require
 from skfort.cli._inputs import identity
 from skfort.cli._parser import OUTPUT_FORMATS
@@ -29,6 +31,7 @@ _PLOT_FORMATS = ("png", "svg", "pdf")
 _FILE_STARTS = {
     "table of scores": r".*,(?:precision,recall|score)\b",
     "report": r"(?s:.*)<title>skfort benchmark<",
+    "file of entities": r'\s*(?:\[\s*)*(?:\{\s*"|"|\]\s*$)',
     "list of pauses": r'# global.columns = .*PAUSE|\{"tokens".*"pause":',
 }
 _N_CHARACTERS_CHECKED = 2**16
@@ -69,10 +72,15 @@ def check_output(
         raise
 
 
+def start_of(path: str) -> str:
+    """Return enough of a file to tell what kind it is."""
+    with open_text(path) as file:
+        return file.read(_N_CHARACTERS_CHECKED)
+
+
 def _is_a(kind: str, path: str) -> bool:
     try:
-        with open_text(path) as file:
-            start = file.read(_N_CHARACTERS_CHECKED)
+        start = start_of(path)
     except FormatError:
         return False
     if kind in _FILE_STARTS:
@@ -85,6 +93,15 @@ def _is_a(kind: str, path: str) -> bool:
         with suppress(FormatError), open_corpus(path, "conll") as corpus:
             return len(corpus.columns) > 1
         return False
+
+
+def may_be_meant_as_input(args: Namespace) -> bool:
+    """Tell whether an existing file follows -o and no FILE precedes it."""
+    order = [name for name in args.given if name in ("output", "files")]
+    if not args.output or order[0] != "output":
+        return False
+    is_input = identity(args.output) in map(identity, args.files)
+    return not is_input and Path(args.output).expanduser().exists()
 
 
 def check_rerun(args: Namespace, first: Batch | None) -> None:
@@ -179,6 +196,18 @@ def save_table(path: str, table: Any) -> None:
 def show(text: object) -> None:
     """Print a table, without the control codes that a tag or a name may hold."""
     print(re.sub(r"[\0-\t\v-\x1f\x7f-\x9f]", "\ufffd", str(text)))
+
+
+def counter(to_file: bool, unit: str) -> Any:
+    """Return a progress counter, which shows only where it garbles no output."""
+    hidden = not sys.stderr.isatty() or (sys.stdout.isatty() and not to_file)
+    return tqdm(unit=f" {unit}", unit_scale=True, leave=False, delay=1, disable=hidden)
+
+
+def tell_to_type(path: str) -> None:
+    """Say why the command waits, if it is about to read from a terminal."""
+    if path == "-" and sys.stdin.isatty():
+        tell("Type the text to tag, and end it with Ctrl-D.")
 
 
 def tell(message: str) -> None:

@@ -2,6 +2,7 @@
 
 import argparse
 import codecs
+from contextlib import suppress
 from textwrap import dedent, indent
 from typing import Any, NoReturn
 
@@ -10,6 +11,7 @@ from skfort import __version__
 FORMATS = ("conll", "conllu", "jsonl", "pairs", "lines", "text", "html", "markdown")
 OUTPUT_FORMATS = FORMATS[:3]
 SPAN_FORMATS = ("doccano", "prodigy", "label-studio", "spacy", "brat")
+ENTITY_FORMATS = ("spans", *SPAN_FORMATS)
 _UNITS = ("code-points", "utf-16", "crlf", "utf-16-crlf", "graphemes", "bytes")
 METHODS = {
     "crf": "CRFTagger",
@@ -87,9 +89,10 @@ _HELP = {
         skfort train book.txt --dictionary words.tsv -o pos.skops
         skfort train news.conll --target tweets.txt -o tweets.skops
         skfort train chunks.conll --keystrokes logs/ -o chunks.skops""",
-    "tag": """tag text with a saved model, and keep all else that the input holds
+    "tag": """add tags to text, or find its entities, with a saved model
         echo "The dog sleeps." | skfort tag -m pos.skops
         skfort tag -m pos.skops book.txt -o book.conllu
+        skfort tag -m entities.skops letters/ --threshold 0.8 -o found.jsonl
         skfort tag -m pos.skops --format lines < sentences.txt
         skfort tag -m pos.skops corpus.conllu --column upos -o corpus.conllu""",
     "evaluate": """score a model, or a file of predictions, against gold tags or spans
@@ -151,7 +154,13 @@ def _tag(command: argparse.ArgumentParser) -> None:
         "the file to write. It may be the input, if that holds columns or JSON "
         "(default: standard output)",
     )
-    _output_format(command)
+    _output_format(command, ENTITY_FORMATS)
+    command.add_argument(
+        "--threshold",
+        type=_probability,
+        metavar="P",
+        help="write entities by offset, with at least this confidence, from 0 to 1",
+    )
     _jobs(command, "batches to tag")
     _reading(
         command,
@@ -261,13 +270,16 @@ def _output(command: argparse.ArgumentParser, what: str, **options: Any) -> None
     command.add_argument("-o", "--output", help=what, **options)
 
 
-def _output_format(command: argparse.ArgumentParser) -> None:
+def _output_format(
+    command: argparse.ArgumentParser, for_entities: tuple[str, ...] = ()
+) -> None:
+    more = f". For entities by offset: {', '.join(for_entities)} (default: spans)"
     command.add_argument(
         "--output-format",
-        choices=OUTPUT_FORMATS,
+        choices=OUTPUT_FORMATS + for_entities,
         metavar="FORMAT",
         help=f"{', '.join(OUTPUT_FORMATS)}, for input that is in none of these "
-        "(default: by the output's name, or else conll)",
+        "(default: by the output's name, or else conll)" + more * bool(for_entities),
     )
 
 
@@ -323,6 +335,13 @@ def _encoding(name: str) -> str:
         problem = f"{name!r} is unknown. Give one such as utf-8, cp1252 or utf-16"
         raise argparse.ArgumentTypeError(problem) from None
     return name
+
+
+def _probability(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (number := float(text)) <= 1:
+            return number
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 1, like 0.8")
 
 
 def _column(text: str) -> int | str:

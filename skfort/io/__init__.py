@@ -25,6 +25,7 @@ from skfort.io._spans._records import SpanFormat
 from skfort.io._spans._write import render_spans, write_spans
 from skfort.io._splitter import TITLES
 from skfort.io._stream._corpus import Batch, CorpusStream
+from skfort.io._stream._documents import DocumentPart, stream_documents
 from skfort.io._tag_writer import ADDED_COLUMN, TagWriter
 from skfort.io._text import locate_tokens, read_text, split_documents, split_text
 from skfort.io._word_vectors import read_word_vectors

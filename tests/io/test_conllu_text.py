@@ -1,8 +1,7 @@
-import subprocess
-import sys
 from io import BytesIO
 
 import pytest
+from udtools.validator import Validator
 
 from skfort.io import TagWriter, open_corpus, read_conllu, split_text, write_conllu
 from skfort.io._stream import _pieces
@@ -21,9 +20,7 @@ def written(request, tmp_path, monkeypatch):
     if request.param == "write_conllu":
         write_conllu(path, X := split_text(TEXT), nouns(X))
         return path
-    monkeypatch.setattr(_pieces, "CHUNK_SIZE", 8)
-    monkeypatch.setattr(_pieces, "_LAST_GAP", _pieces._LAST_BLANK_LINE)
-    monkeypatch.setattr(_pieces, "cut_at_line", _pieces.cut_at_blank_line)
+    monkeypatch.setattr(_pieces, "CHUNK_SIZE", 50)
     writer = TagWriter(output_format="conllu")
     with open_corpus(BytesIO(TEXT.encode()), "text") as corpus:
         parts = [writer.render(batch, nouns(batch.X)) for batch in corpus.batches()]
@@ -44,16 +41,14 @@ def test_raw_text_keeps_its_spacing_and_gets_numbered_sentences(written):
 
 
 def test_the_validator_of_universal_dependencies_accepts_the_text(written):
-    pytest.importorskip("udtools")
     # Level 2 checks the text against the forms, and also wants a tree.
     rows = [line.split("\t") for line in written.read_text("utf-8").split("\n")]
     for row in rows:
         if len(row) == 10:
             row[6:8] = ("0", "root") if row[0] == "1" else ("1", "dep")
     written.write_text("\n".join(map("\t".join, rows)), "utf-8", newline="")
-    command = [sys.executable, "-m", "udtools.cli", "--lang=ud", "--level=2", written]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert "PASSED" in result.stderr, result.stderr
+    validator = Validator(lang="ud", level=2, output=None)
+    assert validator.validate_files([str(written)]).passed()
 
 
 def test_a_sentence_keeps_its_own_id_and_one_that_changed_gets_no_text(tmp_path):

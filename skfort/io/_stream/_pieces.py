@@ -5,6 +5,7 @@ import io
 import re
 import select
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -24,7 +25,7 @@ _MAX_UNCUT = 2**23
 _FILL_TIME, _IDLE = 0.1, 1.0
 
 # Each of these matches up to the last place at which a text may be cut.
-_LAST_BLANK_LINE = re.compile(r"(?s:.*)\n[ \t]*\n")
+_LAST_BLANK_LINE = re.compile(r"(?s:.*)\n[ \t]*\r?\n")
 _LAST_STOP = re.compile(  # But not that of "J.", "Mr.", "Mrs." or "e.g.".
     r"(?s:.*)[.!?。！？।](?<!\b\w\.)(?<!\b[A-Z]\w\.)(?<!\bMrs\.)[\"'”’)]? *\n"
 )
@@ -53,6 +54,23 @@ def read_file_chunks(path: FilePath, encoding: str) -> Generator[str, None, None
         yield from iter(lambda: file.read(CHUNK_SIZE), "")
 
 
+def read_untouched_chunks(
+    source: Any, name: str, encoding: str
+) -> Generator[str, None, None]:
+    """Yield text as `read_chunks` does, but with its own line ends.
+
+    Lines may be of any length, except in a zipped file.
+    """
+    with ExitStack() as stack:
+        if not hasattr(source, "read"):
+            path = Path(source).expanduser()
+            is_zipped = path.suffix.lower() == ".gz"
+            source = stack.enter_context(
+                open_bytes(path) if is_zipped else path.open("rb")
+            )
+        yield from _decode(_arrivals(source), name, encoding, translate=False)
+
+
 def _arrivals(pipe: Any) -> Iterator[bytes]:
     while part := pipe.read1(CHUNK_SIZE):
         data, deadline = bytearray(part), monotonic() + _FILL_TIME
@@ -77,10 +95,12 @@ def _is_ready(pipe: Any, deadline: float) -> bool | None:
         return None
 
 
-def _decode(parts: Iterable[bytes], name: str, encoding: str) -> Iterator[str]:
+def _decode(
+    parts: Iterable[bytes], name: str, encoding: str, translate: bool = True
+) -> Iterator[str]:
     with decoding(name, encoding) as codec:
         decoder = codecs.getincrementaldecoder(codec)()
-        decode = io.IncrementalNewlineDecoder(decoder, translate=True).decode
+        decode = io.IncrementalNewlineDecoder(decoder, translate).decode
         for part in parts:
             if (text := decode(part)) or not part:
                 yield text
@@ -124,11 +144,16 @@ def cut_at_blank_line(text: str) -> int:
     return _end(_LAST_BLANK_LINE, text)
 
 
+def cut_at_gap(text: str) -> int:
+    """Cut after the last full stop, or else after the last white space."""
+    return _end(_LAST_GAP, text)
+
+
 def cut_prose(text: str, idle: bool) -> int:
     """Cut after a paragraph, or else where a sentence is least likely to break."""
     if idle:
         return cut_at_line(text)
     end = cut_at_blank_line(text) or _end(_LAST_STOP, text)
     if not end and len(text) > CHUNK_SIZE:
-        return cut_at_line(text) or _end(_LAST_GAP, text)
+        return cut_at_line(text) or cut_at_gap(text)
     return end
