@@ -3,6 +3,9 @@
 The program reads the whole file with the library, predicts, and writes the result.
 Run ``python benchmarks/command.py [FORMAT...]``. The text is English-EWT's training
 set, repeated as needed. Times are CPU times, and measuring them needs a Unix.
+
+``python benchmarks/command.py documents`` instead finds the entities in one document of
+up to 100 MB that has no line end.
 """
 
 import gc
@@ -18,8 +21,10 @@ import skfort
 from skfort import io
 from skfort.cli._parser import make_parser
 from skfort.cli._tag import tag_files
+from skfort.datasets import fetch_fashion
 from skfort.datasets._registry import fetch_file
 
+DOCUMENT_MEGABYTES = (1, 10, 100)
 SIZES = (1_000, 100_000, 1_000_000)
 # The program keeps the comments and whichever columns its reader and writer can.
 OTHER_COLUMNS = "lemma", "xpos", "feats", "head", "deprel", "deps", "misc"
@@ -103,6 +108,27 @@ def compare(tagger, model, path, format, size):
     )
 
 
+def long_documents(folder):
+    """Time the entities of Reddit comments that are repeated to make one document."""
+    texts, spans = fetch_fashion("train")
+    model, path, output = folder / "model.skops", folder / "input", folder / "output"
+    skfort.save(recognizer := skfort.EntityRecognizer().fit(texts, spans), model)
+    text = "".join(" ".join(text.split()) + " " for text in texts)
+    print("        MB  seconds  peak MB  entities  unlike predict")
+    for megabytes in DOCUMENT_MEGABYTES:
+        document = text * round(megabytes * 1e6 / len(text.encode()))
+        path.write_bytes(document.encode())
+        command = "tag", "-m", model, path, "--format", "text", "-o", output
+        seconds, peak = whole_process("-m", "skfort", *command)
+        found = json.loads(output.read_bytes())["spans"]
+        found = {(span["start"], span["end"], span["label"]) for span in found}
+        unlike = ""
+        if megabytes <= 10:  # The library holds the whole document's tokens at once.
+            unlike = len(found ^ {s[:3] for s in recognizer.predict([document])[0]})
+        size = path.stat().st_size / 1e6
+        print(f"{size:10.1f}{seconds:9.1f}{peak:9.0f}{len(found):10,}{unlike:>16}")
+
+
 def main(folder, formats):
     source = fetch_file("ud/English-EWT", "train")
     X, y = io.read_conllu(source)
@@ -136,4 +162,7 @@ def main(folder, formats):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        main(Path(name), sys.argv[1:] or READERS)
+        if sys.argv[1:] == ["documents"]:
+            long_documents(Path(name))
+        else:
+            main(Path(name), sys.argv[1:] or READERS)
