@@ -34,6 +34,7 @@ from skfort._utils._parameters import (
 from skfort._utils._progress import progress
 from skfort._utils._routing import (
     address_fit_params,
+    final_estimator,
     fit_weighted,
     last_step,
     weight_keyword,

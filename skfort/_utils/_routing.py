@@ -100,6 +100,13 @@ def last_step(estimator: Any) -> tuple[str, Any]:
     return prefix, estimator
 
 
+def final_estimator(model: Any) -> Any:
+    """Return what predicts inside any pipelines and fitted searches."""
+    if hasattr(model, "best_estimator_"):
+        return final_estimator(model.best_estimator_)
+    return final_estimator(model.steps[-1][1]) if hasattr(model, "steps") else model
+
+
 def fit_weighted(
     estimator: Any, X: Any, y: Any, sample_weight: Any, target: Any = None
 ) -> Any:

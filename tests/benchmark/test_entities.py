@@ -113,7 +113,8 @@ def test_each_task_has_its_own_baselines():
     ]
     table = benchmark({}, documents, spans)
     assert table.attrs["metric"] == {"a": "f1", "b": "f1"}
-    assert (table["score"].xs("sklearn-crfsuite", level="estimator") > 0.8).all()
+    alone = benchmark({}, X, spans[len(X) :])
+    assert table["score"].xs("b").tolist() == alone["score"].tolist()
 
 
 class Spy(TargetMixin, MostFrequentTagger):
