@@ -46,16 +46,17 @@ def run(args: Namespace) -> None:
     pairs = _read_pairs(args)
     gold, predicted = (flatten(pair[side].y for pair in pairs) for side in (0, 1))
     is_raw = [side.is_raw for side in flatten(pairs)]
-    if not any(is_raw):
-        check_tagged(gold, pairs[-1][0].corpus)
+    if (corpus := pairs[-1][0].corpus) and not any(is_raw):
+        check_tagged(gold, corpus)
         _check_same_kind(gold, predicted)
         metric = choose_metric(args.metric, *map(Labels.from_tags, (gold, predicted)))
     elif args.metric == "accuracy":
         raise ValueError("Spans in raw text have no accuracy. Leave out --metric.")
     else:
         metric = "f1"
-    name = "span F1" if metric == "f1" else metric
-    options = {"metric": metric, "mode": "conlleval" if all(is_raw) else args.mode}
+    name: str = "span F1" if metric == "f1" else metric
+    mode = "conlleval" if all(is_raw) else args.mode
+    options: dict[str, Any] = {"metric": metric, "mode": mode}
     if len(set(is_raw)) > 1 or any(ours.X != theirs.X for ours, theirs in pairs):
         gold, predicted = _align(pairs, options)
         options = {"metric": "f1", "mode": "conlleval"}
