@@ -7,6 +7,7 @@ from skfort.corpus._documents import (
     SpanLists,
     check_documents,
     check_spans,
+    holds_sentences,
     holds_spans,
 )
 from skfort.corpus._matrix import NO_VALUES, SparseRows, TokenMatrix, name_columns

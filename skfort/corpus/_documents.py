@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from skfort._utils import Table, as_pandas, is_spacy_text
-from skfort.corpus._sentences._validation import FACTS, named_columns
+from skfort._utils import Table, as_pandas, is_spacy_text, sample_kind
+from skfort.corpus._sentences._validation import FACTS, TOKEN_COLUMNS, named_columns
 
 Documents = Iterable[str] | Table
 # For each document, its spans as ``(start, end, label)``, as `Span` or as dicts.
@@ -138,6 +138,17 @@ def _table_documents(table: Any, name: str) -> list[str]:
         Document(text, **dict(zip(facts, values, strict=True)))
         for text, *values in zip(texts, *facts.values(), strict=True)
     ]
+
+
+def holds_sentences(X: Any) -> bool:
+    """Tell whether X holds lists of tokens, and nothing that is read as raw text."""
+    if columns := named_columns(X := as_pandas(X)):
+        # Beside a column of text, a column of lists is likely to hold spans.
+        if columns.keys().isdisjoint(TOKEN_COLUMNS) and columns.keys() & _TEXT_COLUMNS:
+            return False
+    elif isinstance(X, str) or is_spacy_text(next(iter(X), None)):
+        return False
+    return sample_kind(X) == "sentences"
 
 
 def check_spans(

@@ -10,7 +10,14 @@ from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from skfort import CRFTagger, EntityRecognizer, MultiTaskTagger, SideData, save
+from skfort import (
+    CRFTagger,
+    EntityRecognizer,
+    MultiTaskTagger,
+    Sentence,
+    SideData,
+    save,
+)
 from skfort.contrastive import AdjacentParser
 from skfort.features import TokenFeatures
 from skfort.io import FormatError
@@ -101,7 +108,7 @@ def test_tags_go_where_they_belong(pipeline, tags, expected):
 def test_the_setting_task_chooses_among_a_models_tasks(pipeline):
     pytest.importorskip("skorch")
     model = MultiTaskTagger(max_epochs=1, n_layers=1, hidden_size=4, char_size=0)
-    model.fit(X, NAMES, auxiliary={"pos": SideData(X, POS)})
+    model.fit(X, NAMES, auxiliary=SideData([Sentence(s, task="pos") for s in X], POS))
     tags = [token.pos_ for token in pipeline(model, task="pos")(TEXT)]
     assert tags == model.predict(X[:1], task="pos")[0]
     with pytest.raises(ValueError, match="task must be one of"):

@@ -1,5 +1,6 @@
 """A spaCy Doc or Span serves as a sentence, and as a document."""
 
+import pandas as pd
 import pytest
 from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -11,7 +12,7 @@ from skfort import (
     ImportanceWeightedAdapter,
     SideData,
 )
-from skfort.corpus import check_sentences
+from skfort.corpus import check_sentences, holds_sentences
 from skfort.datasets import load_sample
 from skfort.features import SpellingNormalizer, TokenFeatures
 from skfort.taggers import SelfTrainingTagger
@@ -54,13 +55,23 @@ def test_docs_serve_as_a_target(model):
     assert found == expected
 
 
+def test_what_has_raw_text_is_told_from_lists_of_tokens():
+    table = pd.DataFrame({"text": ["Bo left"], "spans": [[(0, 2, "PER")]]})
+    assert not any(map(holds_sentences, [DOCS, table, ["Bo left"], "Bo left"]))
+    assert all(map(holds_sentences, [X, table.assign(tokens=[["Bo", "left"]])]))
+
+
 def test_a_recognizer_reads_the_text_of_docs():
     pytest.importorskip("icu4py")
     texts = ["It rained.  Ann left.", "Bo left."] * 3
     spans = [[(12, 15, "PER")], [(0, 2, "PER")]] * 3
     model = EntityRecognizer(SelfTrainingTagger(), cv=None)
     found, expected = (
-        list(model.fit(x[:4], spans[:4], target=SideData(x[4:], spans[4:])).predict(x))
+        list(
+            model.fit(x[:4], spans[:4], target=SideData(texts[4:], spans[4:])).predict(
+                x
+            )
+        )
         for x in ([*NLP.pipe(texts)], texts)
     )
     assert found == expected
