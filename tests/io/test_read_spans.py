@@ -310,3 +310,16 @@ def test_brat_faults_are_named(brat):
     (folder / "a.txt").unlink()
     with pytest.raises(FormatError, match=r"Put a\.txt beside it"):
         read_spans(folder)
+
+
+def test_spacy_needs_more_evidence_of_a_shift(save):
+    record = ["😀 Oslo is far", {"entities": [[3, 7, "LOC"]]}]
+    with pytest.warns(UserWarning, match="pass unit='utf-16'"):
+        assert read_spans(save(record))[1] == [[(3, 6, "LOC")]]
+    with pytest.warns(UserWarning, match="UTF-16"):
+        assert read_spans(save(*[record] * 3))[1] == [[(2, 6, "LOC")]] * 3
+
+
+def test_a_failed_export_is_reported(save):
+    with pytest.warns(UserWarning, match="no document is annotated"):
+        assert read_spans(save()) == ([], [])

@@ -62,7 +62,11 @@ def _not_json(name: str, lines_before: int, error: Exception) -> FormatError:
 
 def _is_wrapper(value: Any) -> bool:
     """Tell whether spaCy's pairs are listed under "annotations", beside the classes."""
-    return isinstance(value, dict) and value.keys() == {"classes", "annotations"}
+    return (
+        isinstance(value, dict)
+        and "classes" in value
+        and value.keys() == {"classes", "annotations"}
+    )
 
 
 def _unpack(name: str, value: Any) -> Iterator[tuple[str, Any]]:

@@ -9,7 +9,13 @@ from typing import Any
 from skfort._utils import Option
 from skfort.io._files import FormatError
 from skfort.io._spans._records import Mark, Record
-from skfort.io._spans._units import DESCRIPTIONS, Ruler, counts_alike, counts_points
+from skfort.io._spans._units import (
+    DESCRIPTIONS,
+    Ruler,
+    counts_alike,
+    counts_points,
+    is_simple,
+)
 
 Triple = tuple[int, int, Any]
 Pieces = tuple[tuple[int, int], ...]
@@ -44,6 +50,11 @@ class _Reading:
     def __init__(self, record: Record) -> None:
         self.record = record
         self._placed: dict[str, list[Pieces | None]] = {}
+
+    def is_telling(self) -> bool:
+        """Tell whether the record can show which unit its file has."""
+        record = self.record
+        return bool(record.marks) and not (record.unit or counts_alike(record.text))
 
     def under(self, unit: str) -> list[Pieces | None]:
         """Return each span's place, or None where the unit cannot be right."""
@@ -102,31 +113,31 @@ class Mender:
         spans = [_sound_spans(r, self.usual) if r.marks else [] for r in records]
         if None not in spans:
             return spans  # type: ignore[return-value]
-        telling = {
-            index: _Reading(record)
-            for index, record in enumerate(records)
-            if spans[index] is None or (record.marks and not counts_alike(record.text))
-        }
-        units = self._rank_units(list(telling.values()))
+        readings = [_Reading(record) for record in records]
+        unsure = [r for r, row in zip(readings, spans, strict=True) if row is None]
+        units = self._rank_units(readings, unsure)
         return [
-            self._spans(telling[index], units) if index in telling else row or []
-            for index, row in enumerate(spans)
+            self._spans(reading, units)
+            if row is None or units[0] != self.usual
+            else row
+            for reading, row in zip(readings, spans, strict=True)
         ]
 
-    def _rank_units(self, readings: list[_Reading]) -> list[str]:
+    def _rank_units(
+        self, readings: list[_Reading], unsure: list[_Reading]
+    ) -> list[str]:
         """Return the units, with the likeliest for the whole file first."""
         usual = self.usual
         units = list(dict.fromkeys([usual, *DESCRIPTIONS]))
-        readings = [
-            r for r in readings if not (r.record.unit or counts_alike(r.record.text))
-        ]
-        doubted = [reading for reading in readings if reading.doubt(usual)]
+        doubted = [r for r in unsure if r.is_telling() and r.doubt(usual)]
         is_refuted = any(None in reading.under(usual) for reading in doubted)
         gains = {}
         for unit in units[1:]:
             if not any(r.doubt(unit) < r.doubt(usual) for r in doubted):
                 continue
-            moved = [r for r in readings if r.count_moved(unit, usual)]
+            moved = [
+                r for r in readings if r.is_telling() and r.count_moved(unit, usual)
+            ]
             left = sum(r.doubt(unit) for r in moved)
             gain = sum(r.doubt(usual) for r in moved) - left
             # Undoing a real shift mends most of the spans that move. Chance mends few.
@@ -154,11 +165,16 @@ class Mender:
     def _choose(self, reading: _Reading, units: list[str]) -> list[Pieces | None]:
         """Place a record's spans by the file's unit, unless it clearly has its own."""
         record, unit = reading.record, units[0]
-        if None in reading.under(unit) or reading.doubt(unit) > self.least_gain:
+        if (doubt := reading.doubt(unit)) > 1:
             # Bytes move a span so far that it may meet word boundaries by chance.
             is_quoted = all(mark.quote for mark in record.marks)
             likely = (other for other in units if is_quoted or other != "bytes")
-            unit = next((other for other in likely if not reading.doubt(other)), unit)
+            better = next((other for other in likely if not reading.doubt(other)), None)
+            if better and (None in reading.under(unit) or doubt > self.least_gain):
+                unit = better
+            elif better:
+                note = f"spans cut words. If that is a shift, pass unit={better!r}"
+                self._note(note, record)
         placed = reading.under(unit)
         if not record.unit and placed != reading.under(self.usual):
             self._note_unit(unit, record)
@@ -185,8 +201,9 @@ class Mender:
 def _sound_spans(record: Record, usual: str) -> list[Triple] | None:
     """Return the spans if they are beyond doubt as they stand, as most are."""
     text, spans = record.text, []
-    is_sure = counts_alike(text)
-    if not is_sure and (record.unit or not counts_points(text, usual)):
+    # Only bytes count otherwise in simple text, and some span will soon show that.
+    is_sure = is_simple(text)
+    if record.unit or not (is_sure or counts_points(text, usual)):
         return None
     for start, end, label, quote, fragments in record.marks:
         found = text[start:end]
@@ -198,7 +215,7 @@ def _sound_spans(record: Record, usual: str) -> list[Triple] | None:
         elif quote != found:
             return None
         spans.append((start, end, label))
-    return _in_order(set(spans)) if len(spans) > 1 else spans
+    return _in_order(dict.fromkeys(spans)) if len(spans) > 1 else spans
 
 
 def _in_order(spans: Collection[Triple]) -> list[Triple]:

@@ -96,6 +96,8 @@ def read_spans(
         for note, places in mender.notes.items():
             notes.setdefault(note, []).extend(places)
     found = _one_for_each_task(found, notes)
+    if not found:
+        notes["no document is annotated and accepted"] = [str(path)]
     if binary := [r.place for r, _ in found if r.meta.get("_view_id") == "ner"]:
         notes["only a yes or no was given, so other entities may be unmarked"] = binary
     for note, places in notes.items():
@@ -175,9 +177,7 @@ def _one_for_each_task(found: list[Any], notes: Notes) -> list[Any]:
 
 
 def _documents(records: list[Record], facts: dict[str, Fact]) -> list[Document]:
-    documents = [Document(record.text) for record in records]
-    for document, record in zip(documents, records, strict=True):
-        document.meta = record.meta
+    documents = [Document(record.text, meta=record.meta) for record in records]
     for name, fact in facts.items():
         for document in documents:
             if fact is not None or name in document.meta:

@@ -60,6 +60,11 @@ def objects_at(record: Mapping[str, Any], key: str) -> list[dict[str, Any]]:
 
 def as_mark(span: Any) -> Mark:
     """Read ``[start, end, label]``, or an object with these fields."""
+    if type(span) is list and len(span) == 3:
+        start, end, label = span
+        if type(start) is type(end) is int and type(label) is str and label:
+            # This is twice as fast as calling the class.
+            return tuple.__new__(Mark, (start, end, label, None, ()))
     start = end = label = quote = None
     if type(span) is list and len(span) >= 3:
         start, end, label = span[:3]
@@ -74,7 +79,9 @@ def as_mark(span: Any) -> Mark:
             f"{span!r:.80} is not a span, which has a whole number for its start and "
             "its end, and a label. Correct it or remove it."
         )
-    return Mark(start, end, label, quote if type(quote) is str else None)
+    return tuple.__new__(
+        Mark, (start, end, label, quote if type(quote) is str else None, ())
+    )
 
 
 def _whole(value: Any) -> int | None:

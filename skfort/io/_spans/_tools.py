@@ -120,10 +120,11 @@ def write_prodigy(text: str, spans: list[Span], meta: dict[str, Any]) -> Any:
 
 def read_spacy(item: Any, place: str) -> Iterator[Record]:
     if is_pair(item):
-        item = {**item[1], "text": item[0]}
-    if not isinstance(item, dict):
+        text, item = item
+    elif isinstance(item, dict):
+        text = text_at(item, "text")
+    else:
         raise ValueError(f'{item!r:.50} is not [text, {{"entities": [...]}}].')
-    text = text_at(item, "text")
     if item.get("entities") is not None:
         marks = [*map(as_mark, list_at(item, "entities"))]
         yield Record(place, text, marks, other_fields(item, ("text", "entities")))
@@ -131,7 +132,8 @@ def read_spacy(item: Any, place: str) -> Iterator[Record]:
 
 def is_pair(item: Any) -> bool:
     """Tell whether a value is a text with an object of annotations."""
-    return type(item) is list and [*map(type, item)] == [str, dict]
+    is_two = type(item) is list and len(item) == 2
+    return is_two and type(item[0]) is str and type(item[1]) is dict
 
 
 def write_spacy(text: str, spans: list[Span], meta: dict[str, Any]) -> Any:

@@ -19,6 +19,8 @@ DESCRIPTIONS = {
 }
 
 _ASTRAL = "[\U00010000-\U0010ffff]"
+# Anything but the Latin, Greek, Cyrillic and Chinese letters, and usual punctuation.
+_NOT_SIMPLE = re.compile("[^\0-\u02ff\u0370-\u0482\u2010-\u2027\u4e00-\u9fff]")
 _PATTERNS = {
     "utf-16": re.compile(_ASTRAL),
     "crlf": re.compile("\r\n"),
@@ -33,6 +35,11 @@ _JOINING = re.compile("[\u200c\u1160-\u11ff\U0001f3fb-\U0001f3ff\U000e0020-\U000
 def counts_alike(text: str) -> bool:
     """Tell whether every unit gives the same offsets in a text."""
     return text.isascii() and "\r" not in text
+
+
+def is_simple(text: str) -> bool:
+    """Tell whether every unit but bytes gives the same offsets in a text."""
+    return "\r" not in text and (text.isascii() or not _NOT_SIMPLE.search(text))
 
 
 def counts_points(text: str, unit: str) -> bool:
