@@ -7,8 +7,9 @@ The patterns here bring its words closer to those of tagged corpora.
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, lru_cache
-from itertools import accumulate, chain, pairwise
+from functools import cache, lru_cache, reduce
+from itertools import accumulate, pairwise
+from operator import iadd
 from typing import Any
 
 from skfort._utils import require
@@ -152,15 +153,16 @@ class Splitter:
         # An ICU breaker is slow to make, so all paragraphs share one. After an
         # abbreviation it may read past one line end, but it always stops at two.
         text = "\n\n".join(map(" ".join, rows))
-        masked = "\n\n".join([" ".join(map(self._masked, row)) for row in rows])
-        masked = _ARMENIAN_STOP.sub("։", masked)
+        masked = "\n\n".join(map(self._mask_row, rows))
+        if not masked.isascii():
+            masked = _ARMENIAN_STOP.sub("։", _without_surrogates(masked))
         ends = _move_before_openers(masked, self._sentence_ends(masked))
-        sentences = []
+        sentences: list[list[str]] = []
         for start, stop in pairwise([0, *ends]):
             if chunks := text[start:stop].split():
                 # The space keeps a final "B." from being read as an initial.
                 chunks[-1] += " "
-                sentences.append([*chain.from_iterable(map(self._tokens, chunks))])
+                sentences.append(reduce(iadd, map(self._tokens, chunks), []))
         return sentences
 
     def _sentence_ends(self, text: str) -> Iterator[int]:
@@ -170,10 +172,13 @@ class Splitter:
         # ICU's own offsets count UTF-16 units, not characters.
         return accumulate(map(len, self._breakers.SentenceBreaker(text, locale)))
 
+    def _mask_row(self, chunks: list[str]) -> str:
+        masked = self._masked  # Whatever it hides has a full stop or a slash.
+        return " ".join([masked(c) if "." in c or "/" in c else c for c in chunks])
+
     def _mask_chunk(self, chunk: str) -> str:
-        if chunk.isalpha() or _PLAIN_WORD.fullmatch(chunk):
-            return chunk
-        return _without_surrogates(self._no_sentence_end.sub(_mask, chunk))
+        is_plain = _PLAIN_WORD.fullmatch(chunk)
+        return chunk if is_plain else self._no_sentence_end.sub(_mask, chunk)
 
     def _split_chunk(self, chunk: str) -> tuple[str, ...]:
         """Split a chunk with ICU, except where a rule makes a single token."""
