@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from inspect import isabstract, signature
+from itertools import accumulate
 from pkgutil import iter_modules
 
 import numpy as np
@@ -15,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import skfort
-from skfort import ContrastiveTagger, CRFTagger, HMMTagger, SideData
+from skfort import ContrastiveTagger, CRFTagger, EntityRecognizer, HMMTagger, SideData
 from skfort._utils import address_fit_params
 from skfort.benchmark import benchmark
 from skfort.corpus import build_dictionary
@@ -24,7 +25,11 @@ from skfort.features import DistributionalFeatures, SpellingNormalizer, TokenFea
 from skfort.metrics import tagging_scorer
 from skfort.model_selection import few_shot_scores
 from skfort.multitask import MultiTaskTagger
-from skfort.taggers import BalancedSelfTrainingClassifier, SelfTrainingTagger
+from skfort.taggers import (
+    BalancedSelfTrainingClassifier,
+    CalibratedTagger,
+    SelfTrainingTagger,
+)
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:No (target|side data) was given"),
@@ -36,9 +41,20 @@ SENTENCES, TAGS = (
     [*part[:12], *part[50:62]] for part in load_sample()
 )  # News, then tweets.
 SENTENCES = [sentence.replace(task="pos", language="en") for sentence in SENTENCES]
+NOUNS = ("NOUN", "PROPN")
+CHUNKS = [*load_sample("chunk")[1][:12], *load_sample("chunk")[1][50:62]]
+
+
+def noun_spans(sentence, tags):
+    starts = accumulate((len(word) + 1 for word in sentence), initial=0)
+    words = zip(starts, sentence, tags, strict=False)
+    return [(at, at + len(word), tag) for at, word, tag in words if tag in NOUNS]
+
+
 CORPORA = {
     "sentences": (SENTENCES, TAGS),
     "documents": ([" ".join(sentence) for sentence in SENTENCES], [0, 1] * 12),
+    "spans": ([*map(" ".join, SENTENCES)], [*map(noun_spans, SENTENCES, TAGS)]),
 }
 TRAIN, TEST = np.arange(12), np.arange(12, 24)
 SPLIT = [(TRAIN, TEST)]
@@ -73,6 +89,11 @@ def build(kind, parameter):
     parameters, name = signature(kind).parameters, kind.__name__
     if "max_epochs" in parameters:
         pytest.importorskip("skorch")
+    if kind is EntityRecognizer:
+        pytest.importorskip("icu4py")
+        return kind(SelfTrainingTagger(n_rounds=1), cv=2), CORPORA["spans"]
+    if kind is CalibratedTagger:
+        return kind(SelfTrainingTagger(n_rounds=1), cv=2), (SENTENCES, CHUNKS)
     options = {key: QUICK[key] for key in QUICK.keys() & parameters.keys()}
     on_documents = "vectorizer" in parameters or name == "LabelShiftAdapter"
     if name == "TokenClassifier":
@@ -100,7 +121,9 @@ def alone(estimator, X, y, side):
 
 
 def in_a_pipeline(estimator, X, y, side):
-    first = FunctionTransformer(shout) if np.isscalar(y[0]) else SpellingNormalizer()
+    first = (
+        FunctionTransformer(shout) if isinstance(X[0], str) else SpellingNormalizer()
+    )
     return in_a_search(make_pipeline(first, estimator), X, y, side)
 
 
@@ -143,6 +166,26 @@ def test_test_labels_in_side_data_are_refused_or_never_read(
     assert refusal is None or "given as side data" in refusal
 
 
+@pytest.mark.parametrize("score", [alone, in_a_search, in_a_benchmark])
+@pytest.mark.parametrize("threshold", [None, 0.5])
+def test_gold_spans_are_refused_even_if_the_documents_are_cut_differently(
+    score, threshold
+):
+    recognizer, (X, y) = build(EntityRecognizer, "target")
+    starts = accumulate((len(text) + 2 for text in X[12:]), initial=0)
+    rows = zip(starts, y[12:], strict=False)
+    spans = [(at + a, at + b, label) for at, row in rows for a, b, label in row]
+    side = {"target": SideData(["\n\n".join(X[12:])], [spans])}
+    with pytest.raises(ValueError, match="given as side data"):
+        score(recognizer.set_params(threshold=threshold), X, y, side)
+
+
+def chances(model, X):
+    if isinstance(model, EntityRecognizer):
+        return [span.confidence for spans in model.predict(X) for span in spans]
+    return np.vstack(list(model.predict_proba(X)))
+
+
 @pytest.mark.parametrize(("kind", "parameter"), list(takers()))
 def test_side_data_changes_the_model_and_other_samples_are_scored(kind, parameter):
     estimator, (X, y) = build(kind, parameter)
@@ -151,13 +194,13 @@ def test_side_data_changes_the_model_and_other_samples_are_scored(kind, paramete
         for side in (SideData(X[12:16], y[12:16]), SideData(iter(X[16:20]), y[16:20]))
     )
     assert 0 <= first.score(X[20:], y[20:]) <= 1
-    chances = [np.vstack(list(m.predict_proba(iter(X[12:])))) for m in (first, second)]
-    assert not np.array_equal(*chances)
+    assert not np.array_equal(*(chances(m, iter(X[12:])) for m in (first, second)))
     assert first.predict(iter(X[12:16])).tolist() == first.predict(X[12:16]).tolist()
 
 
 def test_the_search_for_estimators_finds_them():
     names = {case.id for case in takers()}
+    assert {"EntityRecognizer-target", "CalibratedTagger-target"} <= names
     assert {"DomainRobustTagger-target", "MultiTaskTagger-auxiliary"} <= names
 
 
@@ -176,8 +219,7 @@ def test_a_dictionary_tagger_is_scored_on_y_and_not_trained_on_it(kind, score):
 def test_another_task_may_be_taught_on_the_scored_sentences():
     pytest.importorskip("skorch")
     tagger, (X, y) = build(MultiTaskTagger, "auxiliary")
-    chunks = load_sample("chunk")[1][50:62]
-    assert 0 <= alone(tagger, X, y, {"auxiliary": SideData(X[12:], chunks)}) <= 1
+    assert 0 <= alone(tagger, X, y, {"auxiliary": SideData(X[12:], CHUNKS[12:])}) <= 1
 
 
 def test_few_shot_support_that_repeats_the_test_set_is_refused():

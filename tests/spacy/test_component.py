@@ -14,7 +14,6 @@ from skfort import (
     CRFTagger,
     EntityRecognizer,
     MultiTaskTagger,
-    Sentence,
     SideData,
     save,
 )
@@ -108,9 +107,9 @@ def test_tags_go_where_they_belong(pipeline, tags, expected):
 def test_the_setting_task_chooses_among_a_models_tasks(pipeline):
     pytest.importorskip("skorch")
     model = MultiTaskTagger(max_epochs=1, n_layers=1, hidden_size=4, char_size=0)
-    model.fit(X, NAMES, auxiliary=SideData([Sentence(s, task="pos") for s in X], POS))
-    tags = [token.pos_ for token in pipeline(model, task="pos")(TEXT)]
-    assert tags == model.predict(X[:1], task="pos")[0]
+    model.fit(X, NAMES, auxiliary=SideData(X, POS))
+    tags = [token.pos_ for token in pipeline(model, task="auxiliary")(TEXT)]
+    assert tags == model.predict(X[:1], task="auxiliary")[0]
     with pytest.raises(ValueError, match="task must be one of"):
         pipeline(model, task="ner")(TEXT)
 
