@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from skfort import Document, Span
 from skfort.io import read_spans, render_spans, write_spans
 
-
 FORMATS = ["doccano", "prodigy", "label-studio", "spacy", "brat"]
 PIECES = [
     *"ab \n\r\t\\n😀\xad北京\ufeff\u2028\x85",

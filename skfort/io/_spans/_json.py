@@ -133,7 +133,8 @@ def read_json(
         "spacy": tools.read_spacy,
         "label-studio": tasks,
     }
-    read, records, place = readers[format], [], name
+    read, place = readers[format], name
+    records: list[Record] = []
     try:
         for place, item in items:
             if format != "spacy" and not isinstance(item, dict):

@@ -37,14 +37,14 @@ def count_word_edges(text: str, start: int, end: int) -> int:
 def _cuts_word(text: str, offset: int) -> bool:
     if not 0 < offset < len(text):
         return False
-    before, after = text[offset - 1 : offset + 1]
+    before, after = text[offset - 1], text[offset]
     if after.isalnum():
         is_joined = before.isalnum() or unicodedata.combining(before)
         return bool(is_joined) and not _UNSPACED.search(before + after)
     return unicodedata.category(after)[0] == "M"
 
 
-class _Reading:
+class _Placement:
     """A record's spans under each unit, worked out when they are asked for."""
 
     def __init__(self, record: Record) -> None:
@@ -113,44 +113,44 @@ class Mender:
         spans = [_sound_spans(r, self.usual) if r.marks else [] for r in records]
         if None not in spans:
             return spans  # type: ignore[return-value]
-        readings = [_Reading(record) for record in records]
-        unsure = [r for r, row in zip(readings, spans, strict=True) if row is None]
-        units = self._rank_units(readings, unsure)
+        placements = [_Placement(record) for record in records]
+        unsure = [p for p, row in zip(placements, spans, strict=True) if row is None]
+        units = self._rank_units(placements, unsure)
         return [
-            self._spans(reading, units)
+            self._spans(placement, units)
             if row is None or units[0] != self.usual
             else row
-            for reading, row in zip(readings, spans, strict=True)
+            for placement, row in zip(placements, spans, strict=True)
         ]
 
     def _rank_units(
-        self, readings: list[_Reading], unsure: list[_Reading]
+        self, placements: list[_Placement], unsure: list[_Placement]
     ) -> list[str]:
         """Return the units, with the likeliest for the whole file first."""
         usual = self.usual
         units = list(dict.fromkeys([usual, *DESCRIPTIONS]))
-        doubted = [r for r in unsure if r.is_telling() and r.doubt(usual)]
-        is_refuted = any(None in reading.under(usual) for reading in doubted)
+        doubted = [p for p in unsure if p.is_telling() and p.doubt(usual)]
+        is_refuted = any(None in placement.under(usual) for placement in doubted)
         gains = {}
         for unit in units[1:]:
-            if not any(r.doubt(unit) < r.doubt(usual) for r in doubted):
+            if not any(p.doubt(unit) < p.doubt(usual) for p in doubted):
                 continue
             moved = [
-                r for r in readings if r.is_telling() and r.count_moved(unit, usual)
+                p for p in placements if p.is_telling() and p.count_moved(unit, usual)
             ]
-            left = sum(r.doubt(unit) for r in moved)
-            gain = sum(r.doubt(usual) for r in moved) - left
+            left = sum(p.doubt(unit) for p in moved)
+            gain = sum(p.doubt(usual) for p in moved) - left
             # Undoing a real shift mends most of the spans that move. Chance mends few.
-            by_chance = 2 / 3 * sum(r.count_moved(unit, usual) for r in moved)
+            by_chance = 2 / 3 * sum(p.count_moved(unit, usual) for p in moved)
             least = max(by_chance, self.least_gain, _SURE_GAIN if left else 0)
             if gain >= least or (is_refuted and not left):
                 gains[unit] = gain
         return sorted(units, key=lambda unit: -gains.get(unit, 0))
 
-    def _spans(self, reading: _Reading, units: list[str]) -> list[Triple]:
-        record = reading.record
+    def _spans(self, placement: _Placement, units: list[str]) -> list[Triple]:
+        record = placement.record
         text, spans = record.text, set()
-        placed = self._choose(reading, [record.unit] if record.unit else units)
+        placed = self._choose(placement, [record.unit] if record.unit else units)
         for mark, pieces in zip(record.marks, placed, strict=True):
             if pieces is None:
                 raise _unmendable(record, mark, record.unit or units[0])
@@ -162,26 +162,28 @@ class Mender:
                 self._note("a span has gaps, so each part is read as a span", record)
         return _in_order(spans)
 
-    def _choose(self, reading: _Reading, units: list[str]) -> list[Pieces | None]:
+    def _choose(self, placement: _Placement, units: list[str]) -> list[Pieces | None]:
         """Place a record's spans by the file's unit, unless it clearly has its own."""
-        record, unit = reading.record, units[0]
-        if (doubt := reading.doubt(unit)) > 1:
+        record, unit = placement.record, units[0]
+        if (doubt := placement.doubt(unit)) > 1:
             # Bytes move a span so far that it may meet word boundaries by chance.
             is_quoted = all(mark.quote for mark in record.marks)
             likely = (other for other in units if is_quoted or other != "bytes")
-            better = next((other for other in likely if not reading.doubt(other)), None)
-            if better and (None in reading.under(unit) or doubt > self.least_gain):
+            better = next(
+                (other for other in likely if not placement.doubt(other)), None
+            )
+            if better and (None in placement.under(unit) or doubt > self.least_gain):
                 unit = better
             elif better:
                 note = f"spans cut words. If that is a shift, pass unit={better!r}"
                 self._note(note, record)
-        placed = reading.under(unit)
-        if not record.unit and placed != reading.under(self.usual):
+        placed = placement.under(unit)
+        if not record.unit and placed != placement.under(self.usual):
             self._note_unit(unit, record)
         if None in placed:  # A model and a person may each have counted their own way.
             placed = placed.copy()
             for unit in units:
-                for index, pieces in enumerate(reading.under(unit)):
+                for index, pieces in enumerate(placement.under(unit)):
                     if pieces and not placed[index] and record.marks[index].quote:
                         placed[index] = pieces
                         self._note_unit(unit, record)

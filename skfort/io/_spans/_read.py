@@ -86,7 +86,7 @@ def read_spans(
     (['To Oslo'], [[(3, 7, 'LOC')]], {'id': 7})
     """
     notes: Notes = {}
-    found = []
+    found: list[tuple[Record, Any]] = []
     for tool, records in _read_files(path, format, encoding):
         for record in records if unit else ():
             record.unit = unit

@@ -124,7 +124,7 @@ def _confidences(text: str, row: Any) -> dict[tuple[int, int, Any], float]:
     scores = {}
     for span in row["entities"] if isinstance(row, Mapping) else row:
         if isinstance(span, Mapping):
-            span = Span(*map(span.get, Span._fields))
+            span = [span.get(field) for field in Span._fields]
         if len(span) == len(Span._fields) and span[-1] is not None:
             found = text[span[0] : span[1]]
             start = span[1] - len(found.lstrip())
