@@ -154,7 +154,7 @@ def report(name, gold, raw, calibrated, lowest=None):
     print(
         f"| {name} | {len(after):,} | {calibration_error(before, is_right):.1f} | "
         f"{calibration_error(after, is_right):.1f} | {floor:.1f} |",
-        " | ".join(f"{100 * roc_auc_score(is_right, rank):.1f}" for rank in ranks),
+        " | ".join(f"{100 * roc_auc_score(is_right, rank):.2f}" for rank in ranks),
         "|",
         flush=True,
     )

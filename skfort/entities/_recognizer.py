@@ -17,7 +17,6 @@ from skfort._utils import (
     Probability,
     check_parameters,
     collector_paused,
-    sample_kind,
 )
 from skfort.corpus import (
     Documents,
@@ -28,6 +27,7 @@ from skfort.corpus import (
     check_documents,
     check_side_data,
     check_spans,
+    holds_sentences,
     object_array,
     sorted_tags,
     split_tag,
@@ -341,7 +341,7 @@ def _raw_target(target: SideData | None) -> tuple[list[str] | None, list[Any] | 
     if target is None:
         return None, None
     samples = check_side_data(target, "target").X
-    if not isinstance(samples, str) and sample_kind(samples) == "sentences":
+    if holds_sentences(samples):
         return None, None
     documents = check_documents(samples, "target")
     if target.y is None:

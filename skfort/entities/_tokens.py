@@ -51,9 +51,15 @@ class TokenizedText:
         return self.owners(self.sentence_offsets[:-1])
 
     @cached_property
-    def sentences(self) -> list[Sentence]:
-        """The sentences, with their documents' facts."""
-        rows = unflatten(self.tokens, self.sentence_offsets)
+    def sentences(self) -> list[list[str]]:
+        """The sentences, with any facts of their documents."""
+        rows = unflatten(self.tokens, self.sentence_offsets).tolist()
+        if not self.language and not any(
+            getattr(document, fact, None)
+            for document in self.documents
+            for fact in FACTS
+        ):
+            return rows
         owners = self.sentence_owners.tolist()
         facts = [
             {fact: getattr(document, fact, None) for fact in FACTS}

@@ -26,6 +26,7 @@ from skfort.corpus import (
 )
 from skfort.features import SentenceInputMixin
 from skfort.metrics import span_f1, tagging_score, token_accuracy
+from skfort.taggers._side_data._guard import scored_against
 from skfort.taggers._span_probabilities import (
     ScoredChains,
     candidate_spans,
@@ -79,7 +80,8 @@ class TaggerMixin(SentenceInputMixin):
         float
             The score, from 0 to 1.
         """
-        predicted = self.predict(X)  # type: ignore[attr-defined]
+        with scored_against(y := materialize(y)):
+            predicted = self.predict(X)  # type: ignore[attr-defined]
         scheme = getattr(self, "scheme_", self._scheme_of_y)
         if scheme is None and not self._has_plain_o():
             scheme = "auto"

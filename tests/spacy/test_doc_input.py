@@ -67,11 +67,7 @@ def test_a_recognizer_reads_the_text_of_docs():
     spans = [[(12, 15, "PER")], [(0, 2, "PER")]] * 3
     model = EntityRecognizer(SelfTrainingTagger(), cv=None)
     found, expected = (
-        list(
-            model.fit(x[:4], spans[:4], target=SideData(texts[4:], spans[4:])).predict(
-                x
-            )
-        )
+        list(model.fit(x[:4], spans[:4], target=SideData(x[4:], spans[4:])).predict(x))
         for x in ([*NLP.pipe(texts)], texts)
     )
     assert found == expected
