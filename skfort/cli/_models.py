@@ -11,6 +11,7 @@ from typing import Any
 from sklearn.base import is_classifier, is_regressor
 
 import skfort
+from skfort._utils import final_estimator
 from skfort.corpus import flatten
 from skfort.persistence import UntrustedError
 
@@ -19,13 +20,15 @@ def is_tagger(model: Any) -> bool:
     """Tell whether a model gives a tag to each word. A parser reads tags, not words."""
     if not hasattr(model, "predict") or is_classifier(model) or is_regressor(model):
         return False
-    return not type(last_step(model)).__name__.endswith("Parser")
+    return not type(final_estimator(model)).__name__.endswith("Parser")
 
 
 def finds_entities(model: Any) -> bool:
     """Tell whether a model takes raw documents and gives their spans."""
     entities = sys.modules.get("skfort.entities")  # Loaded if any such model exists.
-    return bool(entities and isinstance(last_step(model), entities.EntityRecognizer))
+    return bool(
+        entities and isinstance(final_estimator(model), entities.EntityRecognizer)
+    )
 
 
 def load_tagger(args: Namespace) -> Any:
@@ -43,7 +46,7 @@ def load_tagger(args: Namespace) -> Any:
             f"{args.model} holds a {type(model).__name__} that is not a tagger of "
             "words. Open it in Python, with skfort.load."
         )
-    last = last_step(model)
+    last = final_estimator(model)
     # Multilingual models read each sentence's task. Multi-task ones take an argument.
     if args.task is None or "task" not in signature(last.predict).parameters:
         return model
@@ -51,10 +54,3 @@ def load_tagger(args: Namespace) -> Any:
         raise ValueError(f"--task must be one of {[*last.tasks_]}, not {args.task!r}.")
     predict = partial(getattr(model, "best_estimator_", model).predict, task=args.task)
     return SimpleNamespace(predict=predict, classes_=last.tasks_[args.task])
-
-
-def last_step(model: Any) -> Any:
-    """Return what predicts inside any pipelines and searches."""
-    if hasattr(model, "best_estimator_"):
-        return last_step(model.best_estimator_)
-    return last_step(model.steps[-1][1]) if hasattr(model, "steps") else model

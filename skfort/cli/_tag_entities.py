@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from skfort._utils import final_estimator
 from skfort.cli._entity_writers import Tagged, write_entities
-from skfort.cli._models import finds_entities, last_step
+from skfort.cli._models import finds_entities
 from skfort.cli._outputs import (
     check_output,
     may_be_meant_as_input,
@@ -45,7 +46,7 @@ def tag_entities(args: Namespace, model: Any) -> None:
     _check_output(args, format)
     if finds_entities(model):
         if args.threshold is not None:
-            last_step(model).threshold = args.threshold
+            final_estimator(model).threshold = args.threshold
     else:
         model = _SpanTagger(model, args)
     write_entities(args.output, format, _find(args, model))
@@ -78,7 +79,9 @@ class _SpanTagger:
                 "Leave out --task, or else --threshold and --output-format."
             )
         classes = getattr(tagger, "classes_", ())
-        if not (getattr(last_step(tagger), "scheme_", None) or are_span_tags(classes)):
+        if not (
+            getattr(final_estimator(tagger), "scheme_", None) or are_span_tags(classes)
+        ):
             raise ValueError(
                 f"The tags of {args.model} mark no spans, so it finds no entities. "
                 "Leave out --threshold and --output-format."

@@ -188,6 +188,7 @@ def test_earlier_predictions_are_replaced(tag):
         ("--threshold 80", "", "from 0 to 1"),
         ("", '{"text": "a"}\n{"body": "b"}', "line 2: {'body'"),
         ("", '{"text": "a"}\n\n{"text"', "line 3: this is not JSON"),
+        ("", '["Oslo" is far] he said.', "--format text"),
         ("", "a\0b", "zero byte"),
         ("", b"caf\xe9 ", "--encoding cp1252"),
     ],

@@ -80,10 +80,9 @@ def _read_parts(
             meta = {"file": name} if isinstance(source, str) else {}
             yield from _parts(_without_zero_bytes(text, name), meta, facts)
             return
-        for record in (_line_records if format == "lines" else _json_records)(
-            text, name
-        ):
-            yield from _parts(*record, facts) if record else [None]
+        read = _line_records if format == "lines" else _json_records
+        for found in read(text, name):
+            yield from _parts(*found, facts) if found else [None]
 
 
 Record = tuple[Iterable[str], dict[str, Any]]  # A text in chunks, and other fields.
@@ -144,7 +143,12 @@ def _json_records(chunks: Iterable[str], name: str) -> Iterator[Record | None]:
         if is_first and not _is_record(line):
             rest = (other for other in lines if other is not None)
             data = "\n".join([*[""] * (number - 1), line, *rest]).encode()
-            yield from (_record(*item) for item in decode_items(name, data))
+            try:
+                items = list(decode_items(name, data))
+            except FormatError as error:
+                advice = " If it is raw text, pass ", Option("format", "text"), "."
+                raise FormatError(*error.args, *advice) from None
+            yield from (_record(*item) for item in items)
             return
         is_first = False
         try:
