@@ -11,7 +11,13 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length
 
 from skfort._utils import Samples, as_pandas, factorize
-from skfort.corpus import TagLists, carried_domains, object_array, sorted_tags
+from skfort.corpus import (
+    SpanLists,
+    TagLists,
+    carried_domains,
+    object_array,
+    sorted_tags,
+)
 
 _HOW_TO_GIVE = (
     "Give each sentence one with Sentence(tokens, domain=...) or a reader's domain= "
@@ -74,7 +80,7 @@ class _DomainSplitter(BaseCrossValidator):
     def split(
         self,
         X: Samples,
-        y: TagLists | ArrayLike | None = None,
+        y: TagLists | SpanLists | ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the indices of the training and test samples of each split.
@@ -103,7 +109,7 @@ class _DomainSplitter(BaseCrossValidator):
     def get_n_splits(
         self,
         X: Samples | None = None,
-        y: TagLists | ArrayLike | None = None,
+        y: TagLists | SpanLists | ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> int:
         """Return the number of splits, which depends on the domains.

@@ -89,7 +89,7 @@ class Annotator:
         tags = flatten(self.tagger.predict(X)) if X else []
         for token, tag in zip(words, tags, strict=True):
             if self.sets_morphology:
-                token.set_morph(tag)
+                token.set_morph(tag)  # type: ignore[attr-defined]
                 continue
             token.tag_ = str(tag)
             if self.sets_pos:

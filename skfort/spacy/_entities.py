@@ -12,9 +12,9 @@ _CONFIDENCE = "skfort_confidence"
 _INSIDE, _BEGINS = 1, 3  # Values of ``Token.ent_iob``.
 
 
-def _key(span: TokenSpan) -> tuple[Any, ...]:
+def _key(span: TokenSpan) -> str:
     # spaCy's own storage would confuse two labels on the same tokens.
-    return _CONFIDENCE, span.start_char, span.end_char, span.label_
+    return f"{_CONFIDENCE} {span.start_char} {span.end_char} {span.label_}"
 
 
 def _confidence(span: TokenSpan) -> float | None:
