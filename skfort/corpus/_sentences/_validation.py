@@ -176,7 +176,7 @@ def carried_domains(X: Any) -> list[Any]:
     if getattr(X, "ndim", 1) == 2 and not hasattr(X, "columns"):
         return []
     try:
-        if isinstance(next(iter(X), None), str):
+        if not columns and isinstance(next(iter(X), None), str):
             return [getattr(document, "domain", None) for document in X]
         return sentence_facts(X, "domain")
     except (TypeError, ValueError):  # Rows.
