@@ -209,6 +209,11 @@ def spans(text):
     return list(map(as_spans, tags(text)))
 
 
+def entities(text):
+    gold = spans_to_write(text)[2]
+    return gold, [row[1:] for row in gold]
+
+
 def heads(text):
     gold = [sentence.extras["head"] for sentence in text.X]
     return gold, contrastive.AdjacentParser().fit(text.y).predict(text.y)
@@ -236,6 +241,7 @@ for function, given, peer in [
     (metrics.span_precision, spans, seqeval(scoring.seqeval.precision_score)),
     (metrics.span_recall, spans, seqeval(scoring.seqeval.recall_score)),
     (metrics.span_scores, spans, None),
+    (metrics.entity_f1, entities, None),
     (metrics.tagging_report, spans, scoring_peer("seqeval", "report", FULL[1])),
     (metrics.bootstrap_interval, tags, scoring_peer("SciPy", "bootstrap interval")),
     (
