@@ -26,6 +26,11 @@ _CONSTANTS = {"true": True, "false": False, "none": None}
 def make_tagger(method: str) -> Any:
     """Return the tagger that a name such as ``crf`` or ``crf(l2=1)`` stands for."""
     name, bracket, rest = method.partition("(")
+    if name == "EntityRecognizer":
+        raise ValueError(
+            "Documents with spans always train an EntityRecognizer. Give --method the "
+            f"tagger inside it, one of {', '.join(METHODS)}, or leave it out."
+        )
     call = name.replace("-", "_") + (bracket + rest or "()")
     tagger = _value(call) if name.replace("-", "_").isidentifier() else None
     if not is_tagger(tagger):

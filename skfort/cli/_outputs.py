@@ -31,7 +31,7 @@ _PLOT_FORMATS = ("png", "svg", "pdf")
 _FILE_STARTS = {
     "table of scores": r".*,(?:precision,recall|score)\b",
     "report": r"(?s:.*)<title>skfort benchmark<",
-    "file of entities": r'\s*(?:\[\s*)*(?:\{\s*"|"|\]\s*$)',
+    "file of entities": r'\s*(?:\[\s*)*\{\s*"|\s*(?:\[\s*)+(?:"|\]\s*$)',
     "list of pauses": r'# global.columns = .*PAUSE|\{"tokens".*"pause":',
 }
 _N_CHARACTERS_CHECKED = 2**16

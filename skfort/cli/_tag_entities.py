@@ -32,7 +32,11 @@ from skfort.io import (
 )
 from skfort.taggers import candidate_spans, choose_spans, tag_stream
 
-_PREDICTED = re.compile(r'"(?:confidence|score)":|"spans": \[\]\}')
+_SCORED_SPAN = re.compile(  # In our own format, Prodigy's and Label Studio's.
+    r'"confidence": |(?:"label":"[^"]*","text":"(?:[^"\\]|\\.)*"|"\]\}),"score":'
+)
+_SPAN_LIST = re.compile(r'"(?:spans|predictions)":')
+_BY_A_PERSON = re.compile(r'"(?:answer|annotations|completions)":')
 
 
 def asks_for_entities(args: Namespace) -> bool:
@@ -123,6 +127,15 @@ def _output_format(args: Namespace) -> str:
     return str(args.output_format if args.output_format in ENTITY_FORMATS else "spans")
 
 
+def _looks_predicted(start: str) -> bool:
+    """Tell whether a file starts with scored spans, and no verdict of an annotator."""
+    if _BY_A_PERSON.search(start) or not _SPAN_LIST.search(start):
+        return False
+    n_scored = len(_SCORED_SPAN.findall(start))
+    # The last of many spans may be cut off before its score.
+    return start.count('"start":') <= n_scored + bool(n_scored)
+
+
 def _check_output(args: Namespace, format: str) -> None:
     """Refuse to replace an input, or a file that is not plainly meant as the output."""
     target = Path(args.output or "").expanduser()
@@ -144,7 +157,7 @@ def _check_output(args: Namespace, format: str) -> None:
     is_piped = args.files == ["-"] and not sys.stdin.isatty()
     with suppress(FormatError):
         start = start_of(args.output)
-        if not start or _PREDICTED.search(start):
+        if not start or _looks_predicted(start):
             return
     # What comes down a pipe may come from the output itself.
     if is_piped or may_be_meant_as_input(args):

@@ -15,7 +15,7 @@ from skfort.cli._documents import (
 from skfort.cli._estimators import apply_settings, make_tagger
 from skfort.cli._inputs import read_files, read_logs
 from skfort.cli._outputs import check_output, tell
-from skfort.corpus import Sentence, SideData, flatten
+from skfort.corpus import Sentence, SideData, are_span_tags, flatten
 from skfort.io import read_dictionary
 from skfort.persistence import check_replaceable
 
@@ -36,6 +36,11 @@ def run(args: Namespace) -> None:
     model, tagger = _choose_model(args, is_raw)
     if args.dictionary:
         dictionary = read_dictionary(args.dictionary, encoding=args.encoding or "utf-8")
+        if is_raw and not are_span_tags(set().union(*dictionary.values())):
+            raise ValueError(
+                f"With documents and spans, {args.dictionary} must give each word tags "
+                "such as B-PER, I-PER and O. Put B- or I- before its entity types."
+            )
         # Nothing is scored here, so the tagger may learn from any tags in the files.
         tagger.set_params(dictionary=dictionary, learn_from_y=True)
     if is_raw:

@@ -82,6 +82,7 @@ class _LimitedReader(io.RawIOBase):
         self._stream, self._name, self._packed_size = stream, name, packed_size
         self._size = self._line_start = 0
         self._line = 1
+        self.limits_lines = True
 
     def readable(self) -> bool:
         return True
@@ -114,7 +115,7 @@ class _LimitedReader(io.RawIOBase):
         end = b"\n" if b"\n" in block else b"\r"
         first, last = block.find(end), block.rfind(end)
         reached = self._size + (len(block) if first < 0 else first)
-        if reached - self._line_start > LONGEST_LINE:
+        if self.limits_lines and reached - self._line_start > LONGEST_LINE:
             problem = (
                 f"the line is past the limit of {LONGEST_LINE >> 20} MiB. Check that "
                 "the file is text, and break it into shorter lines."
@@ -150,6 +151,14 @@ def limited(
     bytes. Closing the result leaves `stream` open.
     """
     return io.BufferedReader(_LimitedReader(stream, name, packed_size), _BLOCK)
+
+
+def allow_long_lines(stream: Any) -> None:
+    """Lift the limit on a line, as a document or a whole JSON export may be one.
+
+    `stream` comes from `limited` or `open_bytes`.
+    """
+    stream.raw.limits_lines = False
 
 
 @contextmanager

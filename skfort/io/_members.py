@@ -17,6 +17,7 @@ from skfort._utils import as_pandas
 from skfort.io._files import (
     FilePath,
     FormatError,
+    allow_long_lines,
     check_expansion,
     decoding,
     limited,
@@ -66,12 +67,12 @@ def read_members(
     source: Source, suffixes: Collection[str], encoding: str
 ) -> Iterator[Member]:
     """Yield the named files, and those with `suffixes` in folders and archives."""
-    for member in read_exact_members(source, suffixes, encoding):
+    for member in read_exact_members(source, suffixes, encoding, long_lines=False):
         yield member._replace(data=member.data.removeprefix(codecs.BOM_UTF8))
 
 
 def read_exact_members(
-    source: Source, suffixes: Collection[str], encoding: str
+    source: Source, suffixes: Collection[str], encoding: str, long_lines: bool = True
 ) -> Iterator[Member]:
     """Do as `read_members`, but keep a byte order mark, which offsets may count."""
     source = as_pandas(source)
@@ -85,15 +86,15 @@ def read_exact_members(
         for file, inner in files_in(root) if is_folder else [(root, root.name)]:
             if is_archive(file):
                 # Sorted, so that an archive gives the same order as a folder.
-                yield from sorted(_read_archive(file, suffixes, encoding))
+                yield from sorted(_read_archive(file, suffixes, encoding, long_lines))
             elif not is_folder or suffix_of(inner) in suffixes:
                 with open_bytes(file) as stream:
-                    data = _read(stream, str(file), encoding)
+                    data = _read(stream, str(file), encoding, long_lines)
                 yield Member(str(file), *_split(inner), not is_folder, data)
 
 
 def _read_archive(
-    path: Path, suffixes: Collection[str], encoding: str
+    path: Path, suffixes: Collection[str], encoding: str, long_lines: bool
 ) -> Iterator[Member]:
     size, packed_size = 0, path.stat().st_size
     with path.open("rb") as archive:
@@ -104,7 +105,8 @@ def _read_archive(
                 name = f"{path}/{inner}"
                 is_zipped = inner.lower().endswith(".gz")
                 file = gzip.GzipFile(fileobj=stream) if is_zipped else stream
-                data = _read(limited(file, name, lambda: packed_size), name, encoding)
+                unpacked = limited(file, name, lambda: packed_size)
+                data = _read(unpacked, name, encoding, long_lines)
                 size += len(data)
                 check_expansion(name, size, lambda: packed_size)
                 yield Member(name, *_split(inner), False, data)
@@ -133,7 +135,9 @@ def _open_members(archive: IO[bytes], suffix: str) -> Iterator[tuple[str, IO[byt
                     raise tarfile.ReadError("a header is damaged")
 
 
-def _read(stream: IO[bytes], name: str, encoding: str) -> bytes:
+def _read(stream: IO[bytes], name: str, encoding: str, long_lines: bool) -> bytes:
+    if long_lines:
+        allow_long_lines(stream)
     with decoding(name, encoding):
         return stream.read().decode(encoding).encode()
 

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from skfort import DomainRobustTagger, EntityRecognizer, HMMTagger, load
-from skfort.io import write_spans
+from skfort.io import open_corpus, write_spans
+from skfort.io._spans import _read
 
 TEXTS = ["Ann Lee left Oslo.", "Bo flew to Rome. It rained.", "Nobody came."]
 SPANS = [[(0, 7, "PER"), (13, 17, "LOC")], [(0, 2, "PER"), (11, 15, "LOC")], []]
@@ -132,3 +133,28 @@ def test_benchmark_holds_out_files_of_spans(output):
     output(f"benchmark train.jsonl --target guesses.jsonl {methods} -o t.csv")
     table = pd.read_csv("t.csv", index_col=["target", "estimator"])
     assert table.loc[("guesses", "crf"), "score"] == pytest.approx(4 / 7)
+
+
+def test_a_long_list_is_recognised_however_its_lines_break(output, monkeypatch):
+    monkeypatch.setattr(_read, "_N_SAMPLED_CHARACTERS", 100)
+    lines = Path("gold.jsonl").read_text().splitlines() * 400
+    Path("list.json").write_text("[" + ",\n".join(lines) + "]")
+    Path("copy.json").write_text(Path("list.json").read_text())
+    assert "on 1,200 documents" in output("evaluate list.json --predicted copy.json")
+
+
+def test_a_dictionary_must_have_span_tags(output, error):
+    Path("types.tsv").write_text("Ann\tPER\nOslo\tLOC\n")
+    Path("tags.tsv").write_text("Ann\tB-PER\nOslo\tB-LOC\n")
+    assert "such as B-PER" in error("train train.jsonl --dictionary types.tsv -o m")
+    output("train train.jsonl --dictionary tags.tsv -o m")
+    assert [span[:3] for span in load("m").predict(TEXTS)[0]] == SPANS[0]
+
+
+def test_the_recognizer_is_no_method(error):
+    assert "tagger inside" in error("train train.jsonl --method EntityRecognizer -o m")
+
+
+def test_open_corpus_points_to_read_spans():
+    with pytest.raises(ValueError, match="read_spans"), open_corpus("gold.jsonl") as f:
+        f.read()

@@ -173,9 +173,46 @@ def test_no_input_or_annotation_is_overwritten(refusal, folder, line):
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
-def test_earlier_predictions_are_replaced(tag):
-    for text in TEXTS[2], TEXTS[0], TEXTS[1]:
-        tag("-o out.jsonl", stdin=text)
+@pytest.mark.parametrize(
+    "fields", [{}, {"answer": "accept"}, {"meta": {"source": "a", "score": 0.5}}]
+)
+@pytest.mark.parametrize("line", ["-o gold.jsonl a.txt", "-o gold.jsonl"])
+def test_annotations_are_not_taken_for_predictions(refusal, fields, line):
+    rows = [[{"start": 0, "end": 3, "label": "PER"}], []]
+    records = [fields | {"text": TEXTS[0], "spans": row} for row in rows]
+    Path("gold.jsonl").write_text("\n".join(map(json.dumps, records)))
+    Path("a.txt").write_text(TEXTS[0])
+    assert "overwritten" in refusal(line, stdin=TEXTS[0])
+
+
+def test_a_text_that_opens_with_a_quotation_is_not_taken_for_json(refusal):
+    Path("a.txt").write_text('"Go," said Ann.')
+    Path("a.ann").write_text("")
+    assert "overwritten" in refusal("a.ann -o a.txt")
+
+
+def test_entities_found_in_a_label_studio_table_can_be_read_back(tag):
+    task = {"text": TEXTS[0], "id": 1, "annotation_id": 4, "lead_time": 2.5}
+    Path("a.json").write_text(json.dumps([task]))
+    tag("a.json -o out.jsonl")
+    assert read_spans("out.jsonl") == ([TEXTS[0]], [SPANS[0]])
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.json.gz"])
+def test_an_export_may_be_one_long_line(tag, output, name, monkeypatch):
+    monkeypatch.setattr(_files, "LONGEST_LINE", 100)
+    monkeypatch.setattr(_pieces, "CHUNK_SIZE", 300)
+    write_spans("lines.json", TEXTS * 200, SPANS * 200, format="label-studio")
+    data = Path("lines.json").read_bytes().replace(b"\n", b"")
+    Path(name).write_bytes(gzip.compress(data) if name.endswith("gz") else data)
+    tag(f"{name} -o out.jsonl")
+    assert "F1 1.0000 (" in output(f"evaluate {name} --predicted out.jsonl")
+
+
+@pytest.mark.parametrize("format", ["spans", "prodigy", "label-studio"])
+def test_earlier_predictions_are_replaced(tag, format):
+    for text in TEXTS[2], TEXTS[0], TEXTS[1], TEXTS[1]:
+        tag(f"-o out.jsonl --output-format {format}", stdin=text)
     assert read_spans("out.jsonl") == ([TEXTS[1]], [SPANS[1]])
 
 

@@ -21,6 +21,7 @@ from skfort.io._formats._untagged import (
     PageParser,
     RawTextParser,
 )
+from skfort.io._spans._read import refuse_span_file
 from skfort.io._stream import _pieces as pieces
 from skfort.io._stream._corpus import CorpusStream
 from skfort.io._stream._parser import Column, FormatParser
@@ -119,7 +120,12 @@ def open_corpus(
         parser = PARSERS[chosen](name, facts, token_column)
         text = chain([start] if start else [], chunks)
         cut = pieces.cut_pieces(text, parser.cut, parser.chunks_per_piece, name)
-        yield CorpusStream(parser, cut)
+        try:
+            yield CorpusStream(parser, cut)
+        except FormatError:
+            if is_path and chosen == "jsonl" and token_column is None:
+                refuse_span_file(name, encoding or "utf-8")
+            raise
 
 
 def _read_first_rows(chunks: Iterator[str]) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """Reading the JSON and JSON Lines of annotation tools, and telling whose it is."""
 
+import codecs
 import json
 from collections.abc import Callable, Iterable, Iterator
 from itertools import tee
@@ -19,8 +20,9 @@ _DOCCANO_ONLY = ("cats", "Comments", "relations")
 
 def decode_items(name: str, data: bytes) -> Iterator[tuple[str, Any]]:
     """Yield the place and value of each line, or of each record of a JSON list."""
+    data = data.removeprefix(codecs.BOM_UTF8)
     lines = ((n, line) for n, line in enumerate(data.splitlines(), 1) if line.strip())
-    loads = _exact_loads if may_hold_huge_integer(data) else _loads
+    loads = _careful_loads if may_hold_huge_integer(data) else _loads
     for index, (number, line) in enumerate(lines):
         try:
             value = loads(line)
@@ -44,6 +46,10 @@ def _loads(data: bytes) -> Any:
         return orjson.loads(data)
     except ValueError:
         return _exact_loads(data)
+
+
+def _careful_loads(data: bytes) -> Any:
+    return _exact_loads(data) if may_hold_huge_integer(data) else _loads(data)
 
 
 def _exact_loads(data: bytes) -> Any:
@@ -95,7 +101,8 @@ def _tool_of(item: Any) -> tuple[SpanFormat | None, bool]:
         return None, False
     if isinstance(item.get("data"), dict):
         is_task = any(key in item for key in label_studio.ANNOTATION_KEYS)
-        return "label-studio" if is_task else None, is_task
+        if is_task or "text" not in item:
+            return "label-studio" if is_task else None, is_task
     if any(map(label_studio.holds_regions, item.values())):
         return "label-studio", True
     if "annotation_id" in item and "lead_time" in item:

@@ -2,14 +2,20 @@
 
 import warnings
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from skfort._utils import Option, checked, collector_paused
 from skfort.corpus import FACTS, Document
-from skfort.io._files import FilePath, FormatError, open_text, suffix_of
-from skfort.io._members import Member, is_archive, read_exact_members, read_members
+from skfort.io._files import (
+    FilePath,
+    FormatError,
+    allow_long_lines,
+    open_text,
+    suffix_of,
+)
+from skfort.io._members import Member, is_archive, read_exact_members
 from skfort.io._spans._brat import read_brat
 from skfort.io._spans._json import decode_items, read_json, tell_format
 from skfort.io._spans._mend import Mender
@@ -19,7 +25,7 @@ from skfort.io._stream._sentences import Fact, are_strings
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _BRAT_SUFFIXES = (".ann", ".txt")
-_N_SAMPLED_LINES = 1000
+_N_SAMPLED_CHARACTERS = 2**22
 
 Notes = dict[str, list[str]]
 
@@ -120,9 +126,8 @@ def _read_files(
     if not members:
         raise FormatError(f"{path} has no .ann, .json or .jsonl file to read.")
     for member in members:
-        data = member.data.removeprefix("\ufeff".encode())
-        tool, records = read_json(member.name, data, format)
-        if tool is None and data.strip() not in (b"", b"[]"):
+        tool, records = read_json(member.name, member.data, format)
+        if tool is None and any(decode_items(member.name, member.data)):
             raise FormatError(
                 f"{member.name} has no spans in a form that doccano, Prodigy, Label "
                 "Studio or spaCy writes. If it is theirs, name the tool with ",
@@ -192,21 +197,23 @@ def is_span_file(path: FilePath, encoding: str = "utf-8") -> bool:
     file = Path(path).expanduser()
     try:
         if file.is_dir() or is_archive(file):
-            members = read_members(file, (".ann", *_JSON_SUFFIXES), encoding)
+            members = read_exact_members(file, (".ann", *_JSON_SUFFIXES), encoding)
             return any(m.suffix == ".ann" or _holds_spans(m.data) for m in members)
         if not file.is_file():  # Looking into a pipe would use it up.
             return False
         if suffix_of(file) == ".ann" or any(map(Path.is_file, _brat_pair(file)[:1])):
             return True
         with open_text(file, encoding) as stream:
+            allow_long_lines(stream.buffer)
             start = stream.read(256)
             if not start.lstrip().startswith(("{", "[")):
                 return False
-            start += "".join(islice(stream, _N_SAMPLED_LINES))
-            is_one_value = start.lstrip().partition("\n")[0].strip() in ("[", "{", "[{")
-            return _holds_spans(
-                (start + stream.read() if is_one_value else start).encode()
-            )
+            start += stream.read(_N_SAMPLED_CHARACTERS)
+            with suppress(FormatError):  # The lines may be part of one long value.
+                lines = start.rpartition("\n")[0]
+                if len(start) > _N_SAMPLED_CHARACTERS and lines.strip():
+                    return _holds_spans(lines.encode())
+            return _holds_spans((start + stream.read()).encode())
     except (FormatError, OSError):  # The reader that is chosen will report it.
         return False
 
@@ -216,7 +223,7 @@ def refuse_span_file(path: FilePath, encoding: str) -> None:
     if is_span_file(path, encoding):
         raise FormatError(
             f"{path} holds spans by character offset, and not tokens with tags. Read "
-            "it with read_spans."
+            "it with read_spans, or give its texts to an EntityRecognizer."
         ) from None
 
 

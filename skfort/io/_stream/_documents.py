@@ -24,7 +24,7 @@ _SUFFIXES_IN_FOLDERS = (".txt", ".json", ".jsonl", ".ndjson")
 # These describe a record's old spans, and would be untrue of new ones.
 _ANNOTATION_KEYS = frozenset(
     ("text", "spans", "tokens", "relations", "answer", "offset_unit", "_task_hash")
-)
+) | {"_view_id", "annotation_id", "annotator", "lead_time"}
 _SENTENCE_WINDOW = 2**13
 
 
@@ -100,8 +100,8 @@ def _member_records(path: Path, encoding: str) -> Iterator[Record]:
         if member.suffix == ".txt":
             yield [member.data.decode()], {"id": member.stem}
         else:
-            data = member.data.removeprefix("\ufeff".encode())
-            yield from (_record(*item) for item in decode_items(member.name, data))
+            items = decode_items(member.name, member.data)
+            yield from (_record(*item) for item in items)
     if is_empty:
         raise FormatError(f"{path} has no .txt, .json or .jsonl file to read.")
 
@@ -116,14 +116,15 @@ def _without_zero_bytes(chunks: Iterable[str], name: str) -> Iterator[str]:
 
 def _lines(chunks: Iterable[str], name: str) -> Iterator[str | None]:
     """Yield each line without its end, and None after those that came together."""
-    chunks = _without_zero_bytes(chunks, name)
-    for piece in pieces.cut_pieces(chunks, _cut_at_any_line_end):
-        yield from re.split(r"\r\n?|\n", piece)[:-1]
-        yield None
-
-
-def _cut_at_any_line_end(text: str, idle: bool) -> int:
-    return pieces.cut_at_line(text) or text.rfind("\r", 0, -1) + 1
+    begun: list[str] = []
+    for chunk in _without_zero_bytes(chunks, name):  # No chunk ends inside a CRLF.
+        first, *others = re.split(r"\r\n?|\n", chunk)
+        begun.append(first)
+        if others:
+            line, begun = "".join(begun), [others.pop()]
+            yield from (line, *others, None)
+    if any(begun):
+        yield "".join(begun)
 
 
 def _line_records(chunks: Iterable[str], name: str) -> Iterator[Record | None]:

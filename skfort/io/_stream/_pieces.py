@@ -13,6 +13,7 @@ from typing import Any
 from skfort.io._files import (
     FilePath,
     FormatError,
+    allow_long_lines,
     decoding,
     limited,
     open_bytes,
@@ -57,17 +58,11 @@ def read_file_chunks(path: FilePath, encoding: str) -> Generator[str, None, None
 def read_untouched_chunks(
     source: Any, name: str, encoding: str
 ) -> Generator[str, None, None]:
-    """Yield text as `read_chunks` does, but with its own line ends.
-
-    Lines may be of any length, except in a zipped file.
-    """
+    """Yield text as `read_chunks` does, but with its own line ends and long lines."""
     with ExitStack() as stack:
         if not hasattr(source, "read"):
-            path = Path(source).expanduser()
-            is_zipped = path.suffix.lower() == ".gz"
-            source = stack.enter_context(
-                open_bytes(path) if is_zipped else path.open("rb")
-            )
+            source = stack.enter_context(open_bytes(source))
+            allow_long_lines(source)
         yield from _decode(_arrivals(source), name, encoding, translate=False)
 
 
