@@ -66,7 +66,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array = context.make_array(kind)(context, builder, args[0])
     index = [
         context.cast(builder, args[k], signature.args[k], types.intp) for k in (1, 2)
-    ]
+    ][: kind.ndim]
     return cgutils.get_item_pointer(context, builder, kind, array, index)
 
 
@@ -131,7 +131,10 @@ def item(typing: Any, array: Any, row: Any, column: Any) -> Any:
 
 @intrinsic
 def prefetch(typing: Any, array: Any, row: Any, column: Any) -> Any:
-    """Start to bring the vector at ``array[row, column]`` into the cache."""
+    """Start to bring the vector at ``array[row, column]`` into the cache.
+
+    For a 1-D array, `column` is ignored.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = _address(context, builder, signature, args)

@@ -1,7 +1,6 @@
 """The parser that turns rows into sentences, whichever dialect they are in."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import pairwise
 from sys import intern
 from typing import Any
@@ -13,8 +12,6 @@ from skfort.io._columns._syntax import UNKNOWN
 from skfort.io._files import error_at
 from skfort.io._stream._parser import Column, FormatParser, ParsedPiece
 from skfort.io._stream._pieces import cut_at_blank_line
-
-_MAX_SHARED_WORDS = 2**18
 
 
 class _CellValues(dict[str, Any]):
@@ -54,7 +51,7 @@ class ColumnParser(FormatParser):
         spans = [slice(*ends) for ends in pairwise(rows.offsets.tolist())]
         comments = rows.comments if meta else _only_facts(rows.comments)
         if meta:
-            words = self._share(words)
+            words = self.share(words)
         self._n_tokens += len(words)
         builder, X = self.builder, []
         lines = (rows.first_lines + rows.first_line).tolist()
@@ -72,16 +69,6 @@ class ColumnParser(FormatParser):
             tags = self._values(rows, self.tag_column, self._tag_values)
             y = [tags[span] for span in spans]
         return ParsedPiece(X, y, len(rows.grid), rows)
-
-    @cached_property
-    def _known_words(self) -> dict[str, str]:
-        return {}
-
-    def _share(self, words: list[str]) -> list[str]:
-        """Save memory by giving equal words one object."""
-        if len(self._known_words) > _MAX_SHARED_WORDS:
-            self._known_words.clear()
-        return [*map(self._known_words.setdefault, words, words)]
 
     def _values(self, rows: TokenRows, column: Column, known: _CellValues) -> list[Any]:
         # A file with no rows need not have the column.

@@ -99,15 +99,16 @@ class JsonLinesParser(FormatParser):
         token_key, tag_key = self.layout.token_column, self.tag_column
         extras = list(self.extras)
         n_lists = len({token_key, tag_key, *extras} - {None})
-        X, y, positions = [], [], []
+        X, y, positions, share = [], [], [], self.share
         lines = text.split("\n")
+        is_risky = may_hold_huge_integer(text.encode())
         for index, line in enumerate(lines):
             if not line or line.isspace():
                 continue
             try:
                 record = decode_record(line)
                 has_more = len(record) > n_lists
-                if (has_more or extras) and may_hold_huge_integer(line.encode()):
+                if is_risky and may_hold_huge_integer(line.encode()):
                     record = json.loads(line)
                 tokens = _list_at(record, token_key, "token_column")
                 if not are_strings(tokens):
@@ -115,14 +116,16 @@ class JsonLinesParser(FormatParser):
                     raise ValueError(f"the token {token!r:.50} is not a quoted string.")
                 if tag_key is not None:
                     tags = _list_at(record, tag_key, "column", tokens)
-                    y.append(tags if are_strings(tags) else list(map(_tag, tags)))
+                    y.append(
+                        share(tags) if are_strings(tags) else list(map(_tag, tags))
+                    )
                 if extras:
                     wanted = {n: _list_at(record, n, "extras", tokens) for n in extras}
             except ValueError as error:
                 raise error_at(self.name, self.line + index, *error.args) from None
             if has_more:
                 self.builder.meta = _meta_of(record)
-            sentence = self.builder.build(self.line + index, tokens)
+            sentence = self.builder.build(self.line + index, share(tokens))
             if extras:
                 sentence.extras.update(wanted)
             X.append(sentence)

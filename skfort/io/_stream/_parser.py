@@ -1,6 +1,7 @@
 """The base class of the incremental parsers."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from skfort._utils import Option
@@ -10,6 +11,8 @@ from skfort.io._stream._pieces import cut_at_line
 from skfort.io._stream._sentences import Fact, SentenceBuilder
 
 Column = int | str
+
+_MAX_SHARED_WORDS = 2**18
 
 
 class CorpusLayout(NamedTuple):
@@ -93,6 +96,16 @@ class FormatParser:
     def parse(self, text: str, meta: bool = True) -> ParsedPiece:
         """Read the next piece. Without `meta`, ``Sentence.meta`` may stay empty."""
         raise NotImplementedError
+
+    @cached_property
+    def _known_words(self) -> dict[str, str]:
+        return {}
+
+    def share(self, words: list[str]) -> list[str]:
+        """Save memory by giving equal words one object."""
+        if len(self._known_words) > _MAX_SHARED_WORDS:
+            self._known_words.clear()
+        return [*map(self._known_words.setdefault, words, words)]
 
     def fill_blanks(self, y: list[list[Any]]) -> list[list[Any]]:
         """Replace None by the tag that it stands for, judged by the file so far."""

@@ -7,10 +7,16 @@ stochastic solver change the weights between sentences.
 import numpy as np
 
 from skfort._utils._jit import kernel
-from skfort._utils._simd import LANES, full_like, load, maximum, sqrt, store
+from skfort._utils._simd import LANES, full_like, load, maximum, prefetch, sqrt, store
 from skfort.inference.chain import Chain, refresh_potentials, viterbi
 from skfort.inference.chain_loss import sentence_loss
-from skfort.taggers._crf._linear import Dropout, Features, add_to_rows, token_scores
+from skfort.taggers._crf._linear import (
+    LOOKAHEAD,
+    Dropout,
+    Features,
+    add_to_rows,
+    token_scores,
+)
 
 # The sentences' offsets, and each token's tag code and weight.
 Targets = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -72,6 +78,34 @@ def add_gradient(
 
 
 @kernel
+def _prefetch_visits(
+    features: Features,
+    targets: Targets,
+    order: np.ndarray,
+    weights: np.ndarray,
+    thresholds: np.ndarray,
+) -> None:
+    """Start to load the next sentences, which shuffling has scattered in memory.
+
+    Each of the three stages reads what the stage below it fetched one visit earlier.
+    """
+    if len(order) < 3:
+        return
+    (starts, columns, _, _), (offsets, codes, token_weights) = features, targets
+    first, stop = starts[offsets[order[0]]], starts[offsets[order[0] + 1]]
+    for entry in range(first, min(stop, first + LOOKAHEAD)):
+        for lane in range(0, weights.shape[1], LANES):
+            prefetch(weights, columns[entry], lane)
+    for entry in range(starts[offsets[order[1]]], starts[offsets[order[1] + 1]], LANES):
+        prefetch(columns, entry, 0)
+        prefetch(thresholds, entry, 0)
+    for token in range(offsets[order[2]], offsets[order[2] + 1] + 1, LANES):
+        prefetch(starts, token, 0)
+        prefetch(codes, token, 0)
+        prefetch(token_weights, token, 0)
+
+
+@kernel
 def descend(
     features: Features,
     targets: Targets,
@@ -92,6 +126,7 @@ def descend(
     for visit in range(len(order)):
         first, stop = offsets[order[visit]], offsets[order[visit] + 1]
         length, phase = stop - first, phases[visit]
+        _prefetch_visits(features, targets, order[visit + 1 :], weights, dropout[0])
         token_scores(features, first, length, weights, dropout, phase, chain.scores)
         tags, shares = codes[first:stop], token_weights[first:stop]
         loss += sentence_loss(chain, tags, shares, perceptron, first_cost)

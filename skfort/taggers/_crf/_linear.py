@@ -21,7 +21,7 @@ Features = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 Dropout = tuple[np.ndarray, np.ndarray, np.ndarray]
 NOISE_BYTES = 1 << 12
 
-_LOOKAHEAD = 64  # Entries: far enough ahead for memory to answer.
+LOOKAHEAD = 64  # Entries: far enough ahead for memory to answer.
 
 
 @kernel
@@ -57,7 +57,7 @@ def token_scores(
             high = low + LANES * (low + LANES < width)
             a = b = c = d = full_like(weights, 0.0)
             for entry in range(np.uint64(starts[token]), np.uint64(starts[token + 1])):
-                ahead = entry + np.uint64(_LOOKAHEAD)
+                ahead = entry + np.uint64(LOOKAHEAD)
                 coming = columns[ahead if ahead < last_entry else entry]
                 prefetch(weights, coming, low)
                 row = np.uint64(columns[entry])
@@ -115,9 +115,9 @@ def add_to_rows(
                 if len(values):
                     value *= values[np.uint64(entry)]
                 # Unlike the weights, a separate target has not just been read.
-                if adagrad is None and entry + _LOOKAHEAD < len(columns):
+                if adagrad is None and entry + LOOKAHEAD < len(columns):
                     for lane in range(0, width, LANES):
-                        prefetch(target, columns[np.uint64(entry + _LOOKAHEAD)], lane)
+                        prefetch(target, columns[np.uint64(entry + LOOKAHEAD)], lane)
             else:
                 column = entry - stop
                 row = np.uint64(len(target) - n_dense + column)

@@ -99,7 +99,7 @@ class Whitening:
         )
         if not varies.any():
             return None
-        columns, values = columns[varies], values[:, varies].astype(float)
+        columns, values = columns[varies], values.compress(varies, axis=1).astype(float)
         spreads, long_tailed = values.std(axis=0), False
         needed = (np.abs(values.mean(axis=0)) > spreads).any()
         if not is_embedding and len(columns) <= FEW_COLUMNS:
@@ -142,6 +142,13 @@ class Whitening:
 
     def transform(self, matrix: TokenMatrix) -> TokenMatrix:
         """Return `matrix` with the whitened values in place of the original ones."""
+        if self.mixing.ndim == 1 and self.columns[0] < 0:  # An embedding, in one pass.
+            shifts = np.zeros(matrix.dense.shape[1], np.float32)
+            factors = shifts + 1
+            shifts[self.columns], factors[self.columns] = self.means, self.mixing
+            dense = matrix.dense - shifts
+            dense *= factors
+            return TokenMatrix(matrix.sentences, sparse=matrix.rows, dense=dense)
         values = _values(matrix, self.columns) - self.means.astype(np.float32)
         mixing = self.mixing.astype(np.float32)
         values = values @ mixing if mixing.ndim == 2 else values * mixing
@@ -197,9 +204,8 @@ def _values(
     matrix: TokenMatrix, columns: np.ndarray, tokens: np.ndarray | None = None
 ) -> np.ndarray:
     """Return a table of the values that `columns` have on `tokens`, or on all."""
-    dense = (matrix.dense if tokens is None else matrix.dense[tokens])[
-        :, columns[columns < 0]
-    ]
+    dense = matrix.dense if tokens is None else matrix.dense[tokens]
+    dense = dense.take(columns[columns < 0], axis=1)
     if columns[0] < 0:
         return dense
     rows = matrix.rows if tokens is None else matrix.rows.take(tokens)
