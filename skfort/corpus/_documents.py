@@ -162,6 +162,8 @@ def check_spans(
     y = as_pandas(y)
     if isinstance(y, str | Mapping) or not isinstance(y, Iterable):
         raise TypeError(f"{name} must hold one list of spans for each document.")
+    if hasattr(y, "columns"):
+        raise TypeError(f"{name} is a table. Give its column of spans alone.")
     rows = list(y)
     if documents is not None and len(rows) != len(documents):
         raise ValueError(
@@ -199,6 +201,7 @@ def _triple(span: Any, document: str | None) -> Triple:
             "with integer offsets, and each document has a list of them."
         )
     start, end, label = int(parts[0]), int(parts[1]), parts[2]
+    label = label.item() if isinstance(label, np.generic) else label
     if not 0 <= start < end:
         raise ValueError(f"has the span {span!r:.60}, which covers no text.")
     if document is None:

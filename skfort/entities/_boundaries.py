@@ -68,6 +68,10 @@ def learn_cuts(text: TokenizedText, spans: FlatSpans) -> list[str]:
             uses[rule_for(*gap)].append(gap)
         gaps = uses.pop(None, [])
         for rule, used in uses.items():
+            # One span that ends among letters is more likely a slip of the mouse.
+            if len(used) == 1 and rule_for is not _between_classes:
+                gaps += used
+                continue
             before, after = used[0]
             if rule_for is _before_ending:
                 n_places = lines.count(f"{after}\n") - lines.count(f"\n{after}\n")
@@ -75,9 +79,7 @@ def learn_cuts(text: TokenizedText, spans: FlatSpans) -> list[str]:
                 n_places = lines.count(f"\n{before}") - lines.count(f"\n{before}\n")
             else:
                 n_places = len(re.findall(str(rule), lines))
-            # One span that ends among letters is more likely a slip of the mouse.
-            is_slip = len(used) == 1 and rule_for is not _between_classes
-            if not is_slip and len(used) >= min(many, _LEAST_PRECISION * n_places):
+            if len(used) >= min(many, _LEAST_PRECISION * n_places):
                 rules.append(str(rule))
             else:
                 gaps += used

@@ -25,12 +25,15 @@ def _fitting(spans: Iterable[TokenSpan]) -> list[TokenSpan]:
     return layer
 
 
-def make_layers(spans: Iterable[TokenSpan]) -> list[list[TokenSpan]]:
-    """Return flat layers that between them hold every span."""
+def make_layers(spans: Iterable[TokenSpan], is_flat: bool) -> list[list[TokenSpan]]:
+    """Return flat layers that between them hold every span.
+
+    Spans that are flat in the text get one layer, even if some share a token.
+    """
     ordered = sorted(set(spans), key=lambda span: (span[0] - span[1], *span))
     layers = [_fitting(ordered)]
     placed = set(layers[0])
-    while missing := [span for span in ordered if span not in placed]:
+    while not is_flat and (missing := [s for s in ordered if s not in placed]):
         if len(layers) == MAX_LAYERS:
             raise ValueError(
                 f"The spans overlap more than {MAX_LAYERS} deep. If they are several "

@@ -1,5 +1,6 @@
 """The estimator that takes raw text and gives back spans."""
 
+import re
 import unicodedata
 import warnings
 from collections import Counter
@@ -143,7 +144,7 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
             Each document's entities as ``(start, end, label)``, in code points. All
             text outside them counts as no entity.
         sample_weight : array-like of shape (n_documents,), default=None
-            The weight of each document.
+            The weight of each document. One of weight 0 is left out.
         target : SideData, default=None
             Raw documents, with or without spans, for a tagger that takes a target.
             Lists of tokens are handed on as they are.
@@ -158,14 +159,21 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
         self.__dict__.pop("layers_", None)  # A failed fit must not mix two models.
         documents = check_documents(X)
         spans = check_spans(y, documents)
+        weights = _document_weights(sample_weight, len(documents))
+        if weights is not None:  # Emptied, so that the others keep their indices.
+            for index in np.flatnonzero(weights == 0):
+                documents[index], spans[index] = "", []
         side_documents, side_spans = _raw_target(target)
         labels = {label for row in spans + (side_spans or []) for *_, label in row}
-        languages = {getattr(document, "language", None) for document in documents}
+        languages = {getattr(text, "language", None) for text in documents if text}
         self._language = languages.pop() if len(languages) == 1 else None
         text = TokenizedText.split(documents, self.language or self._language)
         flat = text.flat_spans(spans)
-        if not (flat.labels and text.tokens):
-            raise ValueError("y has no span, so there is nothing to learn from.")
+        if not np.less(*text.covering_tokens(flat)).any():
+            raise ValueError(
+                "y has no span on a word of a document whose weight is above 0, so "
+                "there is nothing to learn from."
+            )
         self.classes_ = sorted_tags(labels)
         self._cuts = Vocabulary(learn_cuts(text, flat))
         text = text.cut(list(self._cuts))
@@ -177,7 +185,7 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
         targets = [target] * len(layers)
         if side_documents is not None:
             targets = self._split_target(side_documents, side_spans, len(layers))
-        weights = _sentence_weights(sample_weight, text)
+        weights = None if weights is None else weights[text.sentence_owners]
         tagger = CRFTagger(scheme="BIOES") if self.tagger is None else self.tagger
         self.layers_ = [
             CalibratedTagger(tagger, cv=self.cv).fit(
@@ -198,7 +206,9 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
         numbers = {label: number for number, label in enumerate(self.classes_)}
         firsts, stops = (ends.tolist() for ends in text.covering_tokens(spans))
         triples = zip(firsts, stops, map(numbers.get, spans.labels), strict=True)
-        layers = make_layers(span for span in triples if span[0] < span[1])
+        layers = make_layers(
+            (span for span in triples if span[0] < span[1]), not spans.any_overlap
+        )
         return text.join(crossed_breaks(text, spans)), layers
 
     def _split_target(
@@ -237,10 +247,13 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
             unicodedata.normalize("NFC", " ".join(n.split())).casefold() for n in names
         ]
         # In tags, types that differ only in case or spaces are one, and O is no type.
-        counts = Counter([*keys, "o", "outside"])
+        stand_ins = [f"type#{number}" for number in range(len(names))]
+        counts = Counter([*keys, *stand_ins, "o", "outside"])
         return [
             name
-            if counts[key] == 1 and split_tag(f"B-{name}") == ("B", name)
+            if counts[key] == 1
+            and split_tag(f"B-{name}") == ("B", name)
+            and not re.search(r"(^|[\W_])[bi]$", key)  # B-Type-I reads both ways.
             else f"TYPE#{number}"
             for number, (name, key) in enumerate(zip(names, keys, strict=True))
         ]
@@ -349,13 +362,18 @@ def _raw_target(target: SideData | None) -> tuple[list[str] | None, list[Any] | 
     return documents, check_spans(target.y, documents, "target.y")
 
 
-def _sentence_weights(sample_weight: Any, text: TokenizedText) -> np.ndarray | None:
+def _document_weights(sample_weight: Any, n_documents: int) -> np.ndarray | None:
     if sample_weight is None:
         return None
     weights = np.asarray(sample_weight, float)
-    if weights.shape != (len(text.documents),):
+    if weights.shape != (n_documents,):
         raise ValueError(
-            f"There are {len(text.documents)} documents, but sample_weight has the "
+            f"There are {n_documents} documents, but sample_weight has the "
             f"shape {weights.shape}. Give each document one number."
         )
-    return weights[text.sentence_owners]
+    if (is_bad := ~np.isfinite(weights) | (weights < 0)).any():
+        raise ValueError(
+            f"Document {is_bad.argmax()} has the weight {weights[is_bad][0]}. Weights "
+            "must be finite and not negative."
+        )
+    return weights

@@ -19,6 +19,11 @@ class FlatSpans(NamedTuple):
     ends: np.ndarray
     labels: list[Any]
 
+    @property
+    def any_overlap(self) -> bool:
+        """Whether two of the spans share a character."""
+        return bool((np.sort(self.starts)[1:] < np.sort(self.ends)[:-1]).any())
+
 
 @dataclass(frozen=True)
 class TokenizedText:

@@ -1,5 +1,7 @@
 """A tagger whose spans' confidences are calibrated on held-out sentences."""
 
+import warnings
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -7,15 +9,15 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import _safe_indexing
-from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import PositiveInt, check_parameters, fit_weighted
+from skfort._utils import PositiveInt, check_parameters, fit_weighted, last_step
 from skfort.corpus import (
     Labels,
     Sentences,
     SideData,
     TagLists,
     Weights,
+    are_span_tags,
     check_weights,
     count_by_sentence,
     detect_scheme,
@@ -25,7 +27,7 @@ from skfort.features import TargetRelayMixin
 from skfort.taggers._base import DelegatingTaggerMixin
 from skfort.taggers._crf._tagger import CRFTagger
 from skfort.taggers._samples import reusable
-from skfort.taggers._span_probabilities import candidate_spans
+from skfort.taggers._span_probabilities import ScoredChains, candidate_spans
 
 _UNCHANGED = np.array([1.0, 1.0, 0.0])  # The curve that changes no probability.
 _PRIOR_STRENGTH = 2.0  # Pulls the curve of a tiny corpus towards that one.
@@ -49,6 +51,7 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
         document mostly stays in one. Together they cover half of the data, so that each
         fit sees nearly as much as the final one. The last folds are skipped once 2,000
         spans have been held out. None leaves the probabilities as they are.
+        A fold is also skipped, with a warning, if the tagger cannot do without it.
 
     Attributes
     ----------
@@ -114,28 +117,42 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
         estimator = CRFTagger() if self.estimator is None else self.estimator
         fitted = fit_weighted(clone(estimator), X, y, sample_weight, target)
         outcomes = np.empty((2, 0))
-        for train, test in self._folds(y, sample_weight):
+        labels = Labels.from_tags(y)
+        has_spans = _scheme_of(fitted) or detect_scheme(labels)
+        plain_types = not are_span_tags(labels.tags)
+        folds = self._folds(labels, sample_weight, plain_types) if has_spans else []
+        for train, test in folds:
             weights = (
                 None if sample_weight is None else _safe_indexing(sample_weight, train)
             )
             X_train, y_train = _safe_indexing(X, train), _safe_indexing(y, train)
-            model = fit_weighted(clone(estimator), X_train, y_train, weights, target)
+            model = clone(estimator)
+            try:
+                fit_weighted(model, X_train, y_train, weights, target)
+            except ValueError as error:  # A search may lack samples, or a domain.
+                warnings.warn(
+                    "A fold is left out of the calibration, because the tagger cannot "
+                    f"be fitted without its sentences: {error}",
+                    stacklevel=2,
+                )
+                continue
             held_out = _safe_indexing(X, test), _safe_indexing(y, test)
-            outcomes = np.hstack([outcomes, _outcomes(model, *held_out)])
+            outcomes = np.hstack([outcomes, _outcomes(model, *held_out, plain_types)])
             if outcomes[1].sum() >= _ENOUGH_SPANS:
                 break
         self.estimator_, self.curve_ = fitted, _fit_curve(*outcomes)
         return self
 
-    def _folds(self, y: Any, sample_weight: Any) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _folds(
+        self, labels: Labels, sample_weight: Any, plain_types: bool
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
         """Return the splits that can be learnt from and checked."""
-        labels = Labels.from_tags(y)
-        if self.cv is None or not (scheme := detect_scheme(labels)):
+        if self.cv is None:
             return []
         offsets = labels.offsets
         counted = labels.known & (check_weights(sample_weight, offsets) > 0)
         is_whole = (count_by_sentence(~counted, offsets) == 0) & (np.diff(offsets) > 0)
-        starts = find_spans(labels, plain_types=scheme == "IO").starts
+        starts = find_spans(labels, plain_types=plain_types).starts
         with_spans = offsets.searchsorted(starts[counted[starts]], "right") - 1
         everything = np.arange(len(is_whole))
         splits = [
@@ -148,17 +165,27 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
             if len(test) and np.isin(with_spans, train).any()
         ]
 
-    def _candidate_spans(self, X: Any, only_best: bool) -> tuple[np.ndarray, list[str]]:
-        check_is_fitted(self)
-        found, names = candidate_spans(self.estimator_, X, only_best)
-        found["probability"] = expit(self.curve_ @ _terms(found["probability"]))
-        return found, names
+    def _scored_chains(self, X: Any) -> Iterator[ScoredChains]:
+        for chains in super()._scored_chains(X):
+            yield chains._replace(curves=(*chains.curves, self._confidences))
+
+    def _confidences(self, probabilities: np.ndarray) -> np.ndarray:
+        return expit(self.curve_ @ _terms(probabilities))
 
 
-def _outcomes(model: Any, X: Any, y: Any) -> np.ndarray:
+def _scheme_of(tagger: Any) -> str | None:
+    """Return the scheme of a fitted tagger, or of the one in a pipeline or a search."""
+    _, final = last_step(tagger)
+    if hasattr(final, "best_estimator_"):
+        return _scheme_of(final.best_estimator_)
+    return getattr(final, "scheme_", None)
+
+
+def _outcomes(model: Any, X: Any, y: Any, plain_types: bool) -> np.ndarray:
     """Return each candidate span's probability, and 1 if it is right."""
     found, names = candidate_spans(model, X, only_best=False)
-    gold = find_spans(Labels.from_tags(y, like=model.classes_))
+    labels = Labels.from_tags(y, like=model.classes_)
+    gold = find_spans(labels, plain_types=plain_types)
     right = set(
         zip(gold.starts, gold.stops, np.take(gold.type_names, gold.types), strict=True)
     )

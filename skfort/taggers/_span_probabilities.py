@@ -4,7 +4,7 @@ A tagger that scores a chain defines ``_scored_chains(X)``, which yields its
 `ScoredChains` for a few sentences at a time. Its probabilities are then exact.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +36,7 @@ class ScoredChains(NamedTuple):
     classes: np.ndarray
     scheme: str | None
     path: np.ndarray | None = None  # The predicted tags, if decoding might give others.
+    curves: tuple[Callable[[np.ndarray], np.ndarray], ...] = ()  # Of calibration.
 
 
 def scored_chains(tagger: Any, X: Any) -> Iterator[ScoredChains]:
@@ -65,7 +66,6 @@ def _chains_of_predictions(tagger: Any, X: Any) -> ScoredChains:
         probabilities[np.arange(len(path)), path] = 1
     scheme = getattr(tagger, "scheme_", None)
     transitions = transition_table(permitted_transitions(classes, scheme))
-    scheme = scheme or ("IOB2" if are_span_tags(classes) else None)
     scores = np.log(probabilities.clip(1e-12))
     return ScoredChains(scores, predicted.offsets, transitions, classes, scheme, path)
 
@@ -74,25 +74,26 @@ def candidate_spans(
     tagger: Any, X: Any, only_best: bool
 ) -> tuple[np.ndarray, list[str]]:
     """Return the likely spans over flat token positions, and their types' names."""
-    if hasattr(tagger, "_candidate_spans"):
-        return tagger._candidate_spans(X, only_best)
     names: list[str] = []
     parts, n_tokens = [np.empty(0, FOUND)], 0
     least = np.inf if only_best else LEAST_PROBABILITY
-    for scores, offsets, transitions, classes, scheme, path in scored_chains(tagger, X):
-        if scheme is None:
+    for chains in scored_chains(tagger, X):
+        scores, offsets, transitions, classes, scheme, path, curves = chains
+        # A tagger that allows its tags in any order has no scheme, yet may mark spans.
+        if scheme is None and not are_span_tags(classes):
             raise ValueError(
                 "The tagger's tags mark no spans. For the probability of each token's "
                 "tag, use predict_proba."
             )
-        types, joins, names = span_structure(tuple(classes), scheme)
+        types, joins, names = span_structure(tuple(classes), scheme or "IOB2")
         if names and len(scores):
             path = decode(scores, offsets, transitions) if path is None else path
-            parts.append(
-                likely_spans(scores, offsets, transitions, path, types, joins, least)
-            )
-            parts[-1]["start"] += n_tokens
-            parts[-1]["stop"] += n_tokens
+            part = likely_spans(scores, offsets, transitions, path, types, joins, least)
+            part["start"] += n_tokens
+            part["stop"] += n_tokens
+            for curve in curves:
+                part["probability"] = curve(part["probability"])
+            parts.append(part)
         n_tokens += len(scores)
     return np.concatenate(parts), names
 

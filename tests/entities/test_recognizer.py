@@ -134,7 +134,17 @@ def test_overlapping_spans_are_learnt(more):
 
 
 @pytest.mark.parametrize(
-    "labels", [("O", "o"), (1, 0), ("a name", "A Name"), ("人", "B-x-I"), ("-", " x ")]
+    "labels",
+    [
+        ("O", "o"),
+        (1, 0),
+        ("a name", "A Name"),
+        ("人", "B-x-I"),
+        ("-", " x "),
+        ("B", "I"),
+        ("Hep-B", "Type-I"),
+        ("TYPE#1", "o"),
+    ],
 )
 def test_labels_come_back_as_they_were_given(labels):
     texts, spans = corpus("{} flew to {}.", labels=labels)
@@ -156,6 +166,7 @@ def test_spans_may_be_dicts_repeated_or_have_spaces_at_their_edges(recognizer):
     "tagger",
     [
         HMMTagger(),
+        CRFTagger(scheme=None),
         make_pipeline(TokenFeatures(), CRFTagger()),
         make_pipeline(TokenFeatures(), ToDicts(), CRF(max_iterations=20)),
     ],
@@ -175,6 +186,46 @@ def test_weights_settle_a_conflict():
     for weights, expected in [((1, 0.01), Y), ((0, 1), other)]:
         model = EntityRecognizer().fit(X + X, Y + other, np.repeat(weights, len(X)))
         assert triples(model.predict(X)) == expected
+
+
+def test_a_document_of_weight_zero_changes_nothing():
+    plain = EntityRecognizer().fit(X, Y, [1] * len(X))
+    nested = [(0, 12, "ORG"), (8, 12, "CITY")]
+    model = EntityRecognizer().fit(
+        ["Bank of Oslo2020", *X], [nested, *Y], [0] + [1] * len(X)
+    )
+    assert (len(model.layers_), list(model.classes_)) == (1, ["LOC", "PER"])
+    texts = [*X, "Then Zed flew to Oslo2020."]
+    assert list(model.predict(texts)) == list(plain.predict(texts))
+
+
+def test_a_bad_weight_is_named_by_its_document():
+    with pytest.raises(ValueError, match="Document 2 has the weight -1"):
+        EntityRecognizer().fit(X[:3], Y[:3], [1, 1, -1])
+    with pytest.raises(ValueError, match="nothing to learn"):
+        EntityRecognizer().fit([X[0], "It rained."], [Y[0], []], [0, 1])
+
+
+def test_flat_spans_that_share_a_word_stay_in_one_layer():
+    with pytest.warns(UserWarning, match="2 of 52 spans"):
+        model = EntityRecognizer().fit(
+            [*X, "annlima left"], [*Y, [(0, 3, "PER"), (3, 7, "LOC")]]
+        )
+    assert len(model.layers_) == 1
+
+
+def test_numpy_labels_come_back_as_plain_ones():
+    spans = np.array(corpus("{} flew to {}.", labels=(1, 2))[1])
+    texts, _ = corpus("{} flew to {}.")
+    assert type(EntityRecognizer().fit(texts, spans).predict(texts)[0][0].label) is int
+
+
+def test_a_search_as_the_tagger_may_need_the_domain_of_a_fold():
+    documents = [Document(text, domain="ab"[i < 2]) for i, text in enumerate(X)]
+    search = GridSearchCV(CRFTagger(), {"l2": [0.1]}, cv=LeaveOneDomainOut())
+    with pytest.warns(UserWarning, match="left out of the calibration"):
+        model = EntityRecognizer(search).fit(documents, Y)
+    assert model.score(X, Y) == 1
 
 
 def test_raw_documents_reach_the_tagger_as_its_target():
@@ -233,6 +284,8 @@ def test_a_saved_model_predicts_alike(tmp_path):
         (["Ann"], [[(2, 2, "PER")]], "covers no text"),
         (["🙂 Ann left"], [[(3, 6, "PER", "Ann")]], "Count code points"),
         (["Ann"], [[]], "nothing to learn"),
+        (["Ann \xad left"], [[(4, 5, "PER")]], "nothing to learn"),
+        (["Ann"], pd.DataFrame({"spans": [[]]}), "column of spans"),
     ],
 )
 def test_bad_input_is_named(texts, spans, message):

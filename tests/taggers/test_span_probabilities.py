@@ -131,3 +131,34 @@ def test_calibration_mends_an_overconfident_model(data_dir):
 
     rash = CRFTagger(loss="perceptron", learning_rate=1, l2=0)
     assert abs(excess(CalibratedTagger(rash))) < excess(rash) / 2
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda tagger: make_pipeline(TokenFeatures(), tagger),
+        lambda tagger: GridSearchCV(tagger, {"cv": [3]}, cv=2),
+    ],
+)
+def test_calibration_holds_inside_a_pipeline_or_a_search(wrap):
+    X, y = load_sample("chunk")
+    alone = CalibratedTagger().fit(X, y)
+    wrapped = CalibratedTagger(wrap(CalibratedTagger()), cv=None).fit(X, y)
+    ours, expected, raw = (
+        [span.confidence for span in tagger.predict_spans(X[:1])[0]]
+        for tagger in (wrapped, alone, alone.estimator_)
+    )
+    assert ours == pytest.approx(expected, abs=1e-3)
+    assert ours != pytest.approx(raw, abs=1e-3)
+
+
+def test_types_without_letters_are_calibrated_like_those_with():
+    X, y = load_sample("chunk")
+    plain, lettered = (
+        CalibratedTagger(CRFTagger(scheme="IO")).fit(
+            X, [[tag if tag == "O" else prefix + tag[2:] for tag in row] for row in y]
+        )
+        for prefix in ("", "I-")
+    )
+    assert plain.curve_ == pytest.approx(lettered.curve_, abs=0.02)
+    assert plain.curve_ != pytest.approx([1, 1, 0], abs=0.02)
