@@ -32,6 +32,7 @@ def annotated(draw):
 @pytest.mark.parametrize("format", FORMATS)
 @settings(max_examples=100, deadline=None, derandomize=True)
 @given(st.lists(annotated(), min_size=1, max_size=3), st.sampled_from(["", ".json"]))
+@pytest.mark.filterwarnings("ignore:.*every span cuts a word")
 def test_round_trip(tmp_path_factory, format, corpus, suffix):
     documents, spans = map(list, zip(*corpus, strict=True))
     path = tmp_path_factory.mktemp("spans") / f"out{suffix}"

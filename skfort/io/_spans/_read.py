@@ -20,6 +20,7 @@ from skfort.io._spans._brat import read_brat
 from skfort.io._spans._json import decode_items, read_json, tell_format
 from skfort.io._spans._mend import Mender
 from skfort.io._spans._records import Record, SpanFormat
+from skfort.io._spans._shifts import refuse_miscount, seems_shifted
 from skfort.io._spans._units import Unit
 from skfort.io._stream._sentences import Fact, are_strings
 
@@ -96,6 +97,7 @@ def read_spans(
     for tool, records in _read_files(path, format, encoding):
         for record in records if unit else ():
             record.unit = unit
+        refuse_miscount(records)
         # doccano keeps whatever offsets a script imports, so its unit is least sure.
         mender = Mender("utf-16", 1) if tool == "doccano" else Mender("code-points", 5)
         found += zip(records, mender.mend(records), strict=True)
@@ -104,6 +106,8 @@ def read_spans(
     found = _one_for_each_task(found, notes)
     if not found:
         notes["no document is annotated and accepted"] = [str(path)]
+    if shifted := [r.place for r, spans in found if seems_shifted(r, spans)]:
+        notes["every span cuts a word, so the text may have been edited"] = shifted
     if binary := [r.place for r, _ in found if r.meta.get("_view_id") == "ner"]:
         notes["only a yes or no was given, so other entities may be unmarked"] = binary
     for note, places in notes.items():

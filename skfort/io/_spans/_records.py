@@ -62,7 +62,8 @@ def as_mark(span: Any) -> Mark:
     """Read ``[start, end, label]``, or an object with these fields."""
     if type(span) is list and len(span) == 3:
         start, end, label = span
-        if type(start) is type(end) is int and type(label) is str and label:
+        is_named = type(label) is str and (label := label.strip())
+        if type(start) is type(end) is int and is_named:
             # This is twice as fast as calling the class.
             return tuple.__new__(Mark, (start, end, label, None, ()))
     start = end = label = quote = None
@@ -72,6 +73,8 @@ def as_mark(span: Any) -> Mark:
         start = span.get("start", span.get("start_offset"))
         end = span.get("end", span.get("end_offset"))
         label, quote = span.get("label"), span.get("text")
+    if type(label) is str:
+        label = label.strip()
     if type(start) is not int or type(end) is not int:
         start, end = _whole(start), _whole(end)
     if start is None or end is None or type(label) not in (str, int) or label == "":
