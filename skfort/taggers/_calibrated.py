@@ -10,7 +10,13 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import _safe_indexing
 
-from skfort._utils import PositiveInt, check_parameters, fit_weighted, last_step
+from skfort._utils import (
+    PositiveInt,
+    as_pandas,
+    check_parameters,
+    fit_weighted,
+    last_step,
+)
 from skfort.corpus import (
     Labels,
     Sentences,
@@ -18,6 +24,7 @@ from skfort.corpus import (
     TagLists,
     Weights,
     are_span_tags,
+    as_sentences,
     check_weights,
     count_by_sentence,
     detect_scheme,
@@ -104,7 +111,8 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
         sample_weight : list, default=None
             For each sentence, one weight or a list with one for each token.
         target : SideData, default=None
-            Further sentences, for a tagger that takes them.
+            Further sentences, for a tagger that takes them. If they repeat held-out
+            sentences, their tags are hidden from that fold's fit.
 
         Returns
         -------
@@ -126,9 +134,10 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
                 None if sample_weight is None else _safe_indexing(sample_weight, train)
             )
             X_train, y_train = _safe_indexing(X, train), _safe_indexing(y, train)
-            model = clone(estimator)
+            X_test, y_test = _safe_indexing(X, test), _safe_indexing(y, test)
+            model, side = clone(estimator), _without_tags_of(X_test, target)
             try:
-                fit_weighted(model, X_train, y_train, weights, target)
+                fit_weighted(model, X_train, y_train, weights, side)
             except ValueError as error:  # A search may lack samples, or a domain.
                 warnings.warn(
                     "A fold is left out of the calibration, because the tagger cannot "
@@ -136,8 +145,9 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
                     stacklevel=2,
                 )
                 continue
-            held_out = _safe_indexing(X, test), _safe_indexing(y, test)
-            outcomes = np.hstack([outcomes, _outcomes(model, *held_out, plain_types)])
+            outcomes = np.hstack(
+                [outcomes, _outcomes(model, X_test, y_test, plain_types)]
+            )
             if outcomes[1].sum() >= _ENOUGH_SPANS:
                 break
         self.estimator_, self.curve_ = fitted, _fit_curve(*outcomes)
@@ -171,6 +181,18 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
 
     def _confidences(self, probabilities: np.ndarray) -> np.ndarray:
         return expit(self.curve_ @ _terms(probabilities))
+
+
+def _without_tags_of(held_out: Any, target: SideData | None) -> SideData | None:
+    """Return `target` with the tags of the `held_out` sentences made unknown."""
+    if target is None or target.y is None:
+        return target
+    hidden = {repr(list(sentence)) for sentence in as_sentences(held_out)}
+    pairs = zip(as_sentences(target.X), as_pandas(target.y), strict=True)
+    return SideData(
+        target.X,
+        [[None] * len(row) if repr(list(row)) in hidden else y for row, y in pairs],
+    )
 
 
 def _scheme_of(tagger: Any) -> str | None:

@@ -162,3 +162,18 @@ def test_types_without_letters_are_calibrated_like_those_with():
     )
     assert plain.curve_ == pytest.approx(lettered.curve_, abs=0.02)
     assert plain.curve_ != pytest.approx([1, 1, 0], abs=0.02)
+
+
+def test_a_target_does_not_give_a_fold_its_held_out_tags():
+    seen = []
+
+    class Spy(DomainRobustTagger):
+        def fit(self, X, y, sample_weight=None, target=None):
+            pairs = zip(target.X, target.y, strict=True)
+            seen.append([row for row, tags in pairs if any(tags) and row not in X])
+            return super().fit(X, y, target=target)
+
+    extra = [["We", "ate", "soup"]], [["B-NP", "B-VP", "B-NP"]]
+    target = SideData([*X[:20], *extra[0]], [*Y[:20], *extra[1]])
+    CalibratedTagger(Spy()).fit(list(X), Y, target=target)
+    assert seen == [extra[0]] * 4
