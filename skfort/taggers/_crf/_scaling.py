@@ -15,6 +15,7 @@ from skfort.taggers._crf._problem import Problem
 FEW_COLUMNS = 32  # More real-valued columns than this are taken for an embedding.
 _MAX_VALUE = 1e12
 _ROUNDING = 1e-5  # Relative to the largest dimension of an embedding.
+_FAINTEST = 0.1  # The least scale of a dimension, relative to the median one.
 _COMMON_SHARE = 0.01  # Of tokens. A rarer feature is not worth a column of its own.
 _FEWEST_TOKENS, _SAMPLED_TOKENS = 50, 1 << 14  # To estimate correlations from.
 # Eigenvalues of the columns' correlations. Under the first, descent crawls. Under the
@@ -46,8 +47,11 @@ class ColumnSummary(NamedTuple):
         if dense.size:
             sums = np.einsum("ij,ij->j", dense, dense, dtype=float)
             if len(sums) > FEW_COLUMNS:
-                # An embedding's rounding errors must not be scaled up into evidence.
-                sums[sums < _ROUNDING**2 * sums.max()] = sums.max()
+                # An embedding's rounding errors and faintest dimensions must not be
+                # scaled up into evidence as strong as the rest.
+                is_noise = sums < _ROUNDING**2 * sums.max()
+                least = _FAINTEST**2 * np.median(sums[~is_noise])
+                sums = np.where(is_noise, sums.max(), sums.clip(least))
             squares[rows.n_columns :] = sums / len(dense)
         if squares.max(initial=0) > _MAX_VALUE**2:
             raise ValueError(
