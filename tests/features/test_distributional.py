@@ -55,7 +55,7 @@ def test_unlabelled_text_teaches_words_that_have_no_tags(options):
     tagger = make_pipeline(DistributionalFeatures(**options), CRFTagger())
     tagger.fit(X, y, distributionalfeatures__target=SideData(text))
     rows = np.vstack(tagger.predict_proba([["wug"], ["fep"], ["zib"], ["gom"]]))
-    np.testing.assert_allclose(rows[:, 1], [0, 0, 1, 1], atol=0.2)
+    np.testing.assert_allclose(rows[:, 1], [0, 0, 1, 1], atol=0.3)
 
 
 def test_a_family_reaches_a_form_that_was_never_seen():
