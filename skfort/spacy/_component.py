@@ -23,7 +23,8 @@ class ModelComponent:
 
     It holds the file's bytes, and loads the model from them on first use. That is
     because ``spacy.load`` first makes a component from its old settings, whose file may
-    be long gone, and only then calls `from_disk`.
+    be long gone, and only then calls `from_disk`. It must have no attribute ``model``,
+    which spaCy reads to look for a network of its own.
     """
 
     def __init__(
@@ -73,11 +74,6 @@ class ModelComponent:
             except FormatError as error:
                 message = str(error).replace(str(path), str(self._origin))
                 raise FormatError(message) from None
-
-    @property
-    def model(self) -> Any:
-        """The estimator."""
-        return self._annotator.model
 
     def __call__(self, doc: Doc) -> Doc:
         """Annotate one document."""

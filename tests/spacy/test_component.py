@@ -169,6 +169,7 @@ def test_a_missing_or_foreign_file_is_named(tmp_path):
     for name, error in (("gone.skops", FileNotFoundError), ("notes.txt", FormatError)):
         nlp = spacy.blank("en")
         nlp.add_pipe("skfort", config={"model": str(tmp_path / name)})
+        assert not hasattr(nlp.get_pipe("skfort"), "model")  # spaCy may ask for it.
         with pytest.raises(error, match=name):
             nlp(TEXT)
         with pytest.raises(error, match=name):
