@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from skfort.multitask import KeystrokeMTLChunker, MultiTaskTagger
     from skfort.neural import BiLSTMTagger
     from skfort.persistence import load, save
-    from skfort.taggers import CRFTagger, HMMTagger
+    from skfort.taggers import CRFTagger, FastTagger, HMMTagger
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     "DomainRobustTagger",
     "EntityRecognizer",
     "FactorizedZeroShotClassifier",
+    "FastTagger",
     "HMMTagger",
     "ImportanceWeightedAdapter",
     "KeystrokeMTLChunker",
@@ -51,6 +52,7 @@ _HOMES = {
     "DomainRobustTagger": "adaptation",
     "EntityRecognizer": "entities",
     "FactorizedZeroShotClassifier": "multilingual",
+    "FastTagger": "taggers",
     "HMMTagger": "taggers",
     "ImportanceWeightedAdapter": "adaptation",
     "KeystrokeMTLChunker": "multitask",

@@ -33,6 +33,7 @@ OWN = {
     "EncoderFeatures": "features:EncoderFeatures",
     "EntityRecognizer": "entities:EntityRecognizer",
     "FactorizedZeroShotClassifier": "multilingual:FactorizedZeroShotClassifier",
+    "FastTagger": "taggers:FastTagger",
     "FeatureAugmenter": "adaptation:FeatureAugmenter",
     "FeatureIndex": "features._token._index:FeatureIndex",
     "GazeLabeler": "signals:GazeLabeler",

@@ -22,6 +22,7 @@ from skfort.taggers._documents._classifiers import (
     TriTrainingClassifier,
 )
 from skfort.taggers._documents._tfidf import WORD_PATTERN
+from skfort.taggers._fast._tagger import FastTagger
 from skfort.taggers._featurized import FeaturesMixin, has_usual_features
 from skfort.taggers._hmm import HMMTagger
 from skfort.taggers._logistic import fit_logistic, linear_scores, softmax_loss
@@ -60,6 +61,7 @@ __all__ = [
     "BalancedSelfTrainingClassifier",
     "CRFTagger",
     "CalibratedTagger",
+    "FastTagger",
     "HMMTagger",
     "MostFrequentTagger",
     "SelfTrainingTagger",

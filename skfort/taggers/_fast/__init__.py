@@ -1,0 +1,1 @@
+"""The fast tagger, which adds word vectors and documents to a CRF."""
