@@ -1,7 +1,8 @@
 """Pretrained word vectors as token features."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -143,16 +144,9 @@ class WordVectorFeatures(SentenceTransformer):
             others = np.empty_like(own)
             others[written] = rows[codes]
             codes, rows = written, np.where(own < 0, others, own)
-        table = np.zeros((len(tokens) + 1, self.vectors_.shape[1]), np.float32)
-        table[np.flatnonzero(rows >= 0)] = self.vectors_[rows[rows >= 0]]
-        # Beyond its sentence, a window points at the table's last row of zeros.
-        offsets, steps = offsets_of(sentences), range(-self.window, self.window + 1)
-        windows = np.column_stack(
-            [neighbors(codes, offsets, step, -1) for step in steps]
-        )
-        names = self.get_feature_names_out()
-        dense = table[windows].reshape(len(codes), len(names))
-        return TokenMatrix(sentences, dense=dense, names=names)
+        vectors = np.zeros((len(tokens), self.vectors_.shape[1]), np.float32)
+        vectors[rows >= 0] = self.vectors_[rows[rows >= 0]]
+        return window_features(sentences, codes, vectors, self.window)
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """Return the name of each column.
@@ -168,11 +162,30 @@ class WordVectorFeatures(SentenceTransformer):
             The names, such as ``"vector7[-1]"``.
         """
         check_is_fitted(self)
-        steps, width = range(-self.window, self.window + 1), self.vectors_.shape[1]
-        sides = [f"[{step:+}]" if step else "" for step in steps]
-        return np.array(
-            [f"vector{i}{step}" for step in sides for i in range(width)], object
-        )
+        return np.array(window_names(self.vectors_.shape[1], self.window), object)
+
+
+def window_features(
+    sentences: Sequence[Sequence[str]],
+    codes: np.ndarray,
+    vectors: np.ndarray,
+    window: int,
+) -> TokenMatrix:
+    """Join the vectors in each token's window. Token i has ``vectors[codes[i]]``."""
+    # Beyond its sentence, a window points at the table's last row of zeros.
+    table = np.concatenate([vectors, np.zeros((1, vectors.shape[1]), np.float32)])
+    offsets, steps = offsets_of(sentences), range(-window, window + 1)
+    windows = np.column_stack([neighbors(codes, offsets, step, -1) for step in steps])
+    names = window_names(table.shape[1], window)
+    dense = table[windows].reshape(len(codes), len(names))
+    return TokenMatrix(sentences, dense=dense, names=names)
+
+
+@lru_cache(8)  # Making them takes longer than describing a short sentence.
+def window_names(width: int, window: int) -> tuple[str, ...]:
+    """Return the names of the columns of `window_features`."""
+    sides = [f"[{step:+}]" if step else "" for step in range(-window, window + 1)]
+    return tuple(f"vector{i}{side}" for side in sides for i in range(width))
 
 
 def _find_rows(words: Vocabulary, text: Words) -> np.ndarray:

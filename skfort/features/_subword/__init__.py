@@ -1,0 +1,1 @@
+"""Static word vectors from the subword embeddings of a pretrained encoder."""
