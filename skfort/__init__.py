@@ -14,7 +14,7 @@ if TYPE_CHECKING:
         UniversalPriorLM,
     )
     from skfort.multitask import KeystrokeMTLChunker, MultiTaskTagger
-    from skfort.neural import BiLSTMTagger
+    from skfort.neural import BiLSTMTagger, EncoderTagger
     from skfort.persistence import load, save
     from skfort.taggers import CRFTagger, FastTagger, HMMTagger
 
@@ -26,6 +26,7 @@ __all__ = [
     "ContrastiveTagger",
     "Document",
     "DomainRobustTagger",
+    "EncoderTagger",
     "EntityRecognizer",
     "FactorizedZeroShotClassifier",
     "FastTagger",
@@ -50,6 +51,7 @@ _HOMES = {
     "ContrastiveTagger": "contrastive",
     "Document": "corpus",
     "DomainRobustTagger": "adaptation",
+    "EncoderTagger": "neural",
     "EntityRecognizer": "entities",
     "FactorizedZeroShotClassifier": "multilingual",
     "FastTagger": "taggers",

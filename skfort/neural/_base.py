@@ -137,7 +137,8 @@ class NeuralEstimator(BaseEstimator):
         if initial_weights:
             net.load_weights(module, initial_weights, strict=False)
         name, n_epochs = type(self).__name__, self.max_epochs or usual_epochs
-        bar = net.Progress(progress(range(n_epochs), n_epochs, name, self.verbose))
+        n_steps = n_epochs * len(batches)
+        bar = net.Progress(progress(range(n_steps), n_steps, name, self.verbose))
         user_callbacks = deepcopy(list(self.callbacks or ()))
         net.check_callbacks(user_callbacks, held_out is not None)
         trained = net.Net(

@@ -1,6 +1,6 @@
 """From tag scores to a loss, and to tags."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -9,8 +9,15 @@ from torch import Tensor, nn
 
 from skfort import inference
 from skfort.corpus import offsets_of
-from skfort.neural._tagger_batches import SentenceBatch
 from skfort.taggers import CRFModel
+
+
+class TaggedBatch(Protocol):
+    """What a loss reads of a batch."""
+
+    offsets: np.ndarray  # Where each sentence's tokens start.
+    masks: Any  # The sets of tags that the tokens' codes stand for.
+    weights: Any  # One for each token.
 
 
 class _ChainLoss(torch.autograd.Function):
@@ -22,7 +29,7 @@ class _ChainLoss(torch.autograd.Function):
         scores: Tensor,
         transitions: Tensor,
         table: np.ndarray,
-        batch: SentenceBatch,
+        batch: TaggedBatch,
         codes: np.ndarray,
     ) -> Tensor:
         n_tags, table = scores.shape[1], table.astype(np.float64)
@@ -51,7 +58,7 @@ class OutputLayer(nn.Module):
         self.linear = nn.Linear(n_inputs, n_tags)
         self.transitions = nn.Parameter(torch.zeros(n_tags, n_tags)) if crf else None
 
-    def loss(self, scores: Tensor, batch: SentenceBatch, codes: Tensor) -> Tensor:
+    def loss(self, scores: Tensor, batch: TaggedBatch, codes: Tensor) -> Tensor:
         """Return the weighted negative log-likelihood of the allowed tags, summed."""
         if self.transitions is not None:
             table = self.tags.transitions

@@ -215,18 +215,19 @@ class Net(NeuralNet):
 
 
 class Progress(Callback):
-    """Move a progress bar on at the start of each epoch."""
+    """Move a progress bar on at the start of each training step."""
 
-    def __init__(self, epochs: Iterable[int]) -> None:
-        self.epochs = iter(epochs)
+    def __init__(self, steps: Iterable[int]) -> None:
+        self.steps = iter(steps)
 
-    def on_epoch_begin(self, net: Net, **_: Any) -> None:
-        """Count the previous epoch as done."""
-        next(self.epochs)
+    def on_batch_begin(self, net: Net, training: bool = False, **_: Any) -> None:
+        """Count the previous step as done."""
+        if training:
+            next(self.steps, None)
 
     def on_train_end(self, net: Net, **_: Any) -> None:
         """Close the bar."""
-        next(self.epochs, None)
+        next(self.steps, None)
 
 
 class RefuseDivergence(Callback):

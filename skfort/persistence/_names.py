@@ -31,6 +31,7 @@ OWN = {
     "DomainPairs": "model_selection:DomainPairs",
     "DomainRobustTagger": "adaptation:DomainRobustTagger",
     "EncoderFeatures": "features:EncoderFeatures",
+    "EncoderTagger": "neural:EncoderTagger",
     "EntityRecognizer": "entities:EntityRecognizer",
     "FactorizedZeroShotClassifier": "multilingual:FactorizedZeroShotClassifier",
     "FastTagger": "taggers:FastTagger",

@@ -10,6 +10,7 @@ from skfort.taggers._base import (
 )
 from skfort.taggers._calibrated import CalibratedTagger
 from skfort.taggers._crf._model import CRFModel
+from skfort.taggers._crf._pieces import cut_into_pieces
 from skfort.taggers._crf._problem import Problem
 from skfort.taggers._crf._tagger import CRFTagger
 from skfort.taggers._dictionary_tagger import (

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from threading import RLock
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from tqdm import tqdm
@@ -18,7 +18,7 @@ from skfort.features._encoder._network import Encoder
 _LOADED_MODELS = 3
 _ENTRY_BYTES = 400  # An array's header, a key and a place in the dict.
 
-Tokens = tuple[str, ...]
+Tokens = tuple[str, ...] | tuple[bytes]  # Words, or the ids of a window.
 
 
 class VectorCache:
@@ -83,7 +83,7 @@ class CachedEncoder:
         setting = (self._serial, tuple(layers), pooling, joined)
         offsets = offsets_of(sentences).tolist()
         result = np.empty((offsets[-1], self.encoder.width), np.float32)
-        missing: dict[Tokens, list[int]] = {}
+        missing: dict[tuple[str, ...], list[int]] = {}
         with _lock:
             for words, start in zip(map(tuple, sentences), offsets, strict=False):
                 vectors = _vectors.get(setting, words) if limit else None
@@ -101,6 +101,29 @@ class CachedEncoder:
                     _vectors.put(setting, new[index], vectors, limit)
                     bar.update(len(vectors))
         return result
+
+    def window_states(
+        self, windows: Sequence[np.ndarray], layer: int, limit: float
+    ) -> list[np.ndarray]:
+        """Return the states of each window's subwords in one layer."""
+        setting, keys = (self._serial, layer), [(w.tobytes(),) for w in windows]
+        with _lock:
+            found = {key: _vectors.get(setting, key) if limit else None for key in keys}
+            missing = {
+                key: window
+                for key, window in zip(keys, windows, strict=True)
+                if found[key] is None
+            }
+            new = list(missing)
+            for index, states in self.encoder.window_states([*missing.values()], layer):
+                found[new[index]] = states
+                _vectors.put(setting, new[index], states, limit)
+        return cast(list[np.ndarray], [found[key] for key in keys])
+
+    def shared_network(self) -> tuple[Any, Any]:
+        """Return `Encoder.shared_network`, made while no thread has hooks on it."""
+        with _lock:
+            return self.encoder.shared_network()
 
     def trainable_network(self) -> Any:
         """Return a copy of the model, made while no thread has hooks on it."""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from skfort._utils import check_device, has_fast_bfloat16, require
-from skfort.features._encoder._subwords import WordSplitter
+from skfort.features._encoder._subwords import WordSplitter, equally_long
 
 # Subwords in a batch. A CPU is fastest while the activations stay in its own cache.
 _CPU_BATCH = 384
@@ -30,6 +30,7 @@ class Encoder:
     def __init__(self, name: str, precision: str, device: str) -> None:
         self.torch = require("torch", "neural")
         self.device = check_device(device)
+        self.batch_size = _CPU_BATCH if self.device.type == "cpu" else _GPU_BATCH
         precisions = [precision]
         if precision == "auto":
             precisions = ["bfloat16"] * has_fast_bfloat16(self.device) + ["float32"]
@@ -38,6 +39,7 @@ class Encoder:
             tokenizer, network = _load(name)  # Reload: bfloat16 rounds the weights.
             self.network = network.float().eval().requires_grad_(False).to(self.device)
             self._speed_up_linear_layers()
+            self.first_position = _first_position(network)
             try:
                 self.splitter = WordSplitter(tokenizer, _max_length(tokenizer, network))
                 self.n_layers, self.width, self._blocks = self._inspect()
@@ -75,6 +77,15 @@ class Encoder:
             vars(module).pop("forward", None)
         return network
 
+    def shared_network(self) -> tuple[Any, Any]:
+        """Return a copy of the model that shares its frozen weights, and its blocks."""
+        weights = [*self.network.parameters(), *self.network.buffers()]
+        memo = {id(tensor): tensor for tensor in weights}
+        network, blocks = deepcopy((self.network, self._blocks), memo)
+        for module in network.modules():
+            vars(module).pop("forward", None)
+        return network, blocks
+
     def _inspect(self) -> tuple[int, int, Any]:
         """Return the depth, the width, and the blocks whose inputs are the layers.
 
@@ -101,12 +112,15 @@ class Encoder:
     def _tensor(self, array: np.ndarray) -> Any:
         return self.torch.from_numpy(array).to(self.device)
 
-    @contextmanager
-    def _running(self) -> Iterator[None]:
+    def autocast(self) -> Any:
+        """Return the context in which the model computes in its precision."""
         torch, reduced = self.torch, self.precision == "bfloat16"
         # Autocast keeps the residual sums and the normalisations in float32.
-        cast = torch.autocast(self.device.type, torch.bfloat16, enabled=reduced)
-        with torch.inference_mode(), cast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=reduced)
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        with self.torch.inference_mode(), self.autocast():
             yield
 
     def _block_inputs(self, ids: Any, blocks: Any, layers: Sequence[int]) -> list[Any]:
@@ -138,7 +152,7 @@ class Encoder:
         joined: bool,
     ) -> Iterator[tuple[int, np.ndarray]]:
         """Yield each sentence's index and word vectors, short sentences first."""
-        size = _CPU_BATCH if self.device.type == "cpu" else _GPU_BATCH
+        size = self.batch_size
         for batch in self.splitter.variant(joined).batches(sentences, size):
             parts = []
             for ids in batch.inputs(size):
@@ -147,6 +161,17 @@ class Encoder:
                     mean: Any = sum(state.float() for state in states) / len(states)
                 parts.append(mean.cpu().numpy())
             yield from batch.pool(np.concatenate(parts), pooling)
+
+    def window_states(
+        self, windows: Sequence[np.ndarray], layer: int
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield each window's index, and the states of its subwords in one layer."""
+        lengths = np.array([len(window) for window in windows])
+        for chosen in equally_long(lengths, self.batch_size):
+            ids = self._tensor(np.stack([windows[index] for index in chosen]))
+            with self._running():
+                (states,) = self._states(ids, [layer])
+            yield from zip(chosen.tolist(), states.float().cpu().numpy(), strict=True)
 
 
 def _onednn_linear(forward: Any, inputs: Any) -> Any:
@@ -195,8 +220,12 @@ def _max_length(tokenizer: Any, network: Any) -> int:
     length = getattr(network.config, "max_position_embeddings", 0)
     if length <= 0:
         length = _USUAL_LENGTH
+    return int(min(length - _first_position(network), tokenizer.model_max_length))
+
+
+def _first_position(network: Any) -> int:
     for name, module in network.named_modules():
         padding = getattr(module, "padding_idx", None)
         if name.endswith("position_embeddings") and padding is not None:
-            length -= padding + 1  # RoBERTa's positions start after this one.
-    return int(min(length, tokenizer.model_max_length))
+            return int(padding) + 1  # RoBERTa's positions start after this one.
+    return 0

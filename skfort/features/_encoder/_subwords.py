@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +14,15 @@ from skfort.corpus import compose_accents, flatten, offsets_of, select_rows, unf
 _PREVIOUS_WORD = "a"  # Put before a word to tokenize it as in mid-sentence.
 # A tokenizer that merges across words at all would merge some of these.
 _SAMPLE = "It is one of the few words in the text , and it can be read"
+_READ_AT_ONCE = 1 << 16  # Subwords.
+
+
+class Subwords(NamedTuple):
+    """One sentence, as the model reads it."""
+
+    windows: np.ndarray  # A row of ids for each window, with the special tokens.
+    places: np.ndarray  # Where each subword is best read, counting through the rows.
+    word_sizes: np.ndarray  # The number of subwords in each word.
 
 
 class WordSplitter:
@@ -105,16 +114,27 @@ class WordSplitter:
         word_sizes, offsets = np.diff(word_starts), offsets_of(sentences)
         starts = word_starts[offsets]
         lengths = np.diff(starts)
-        order = np.argsort(lengths, kind="stable")
-        for group in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
-            length = lengths[group[0]]
-            n_batches = min(len(group), -(-len(group) * length // size))
-            for chosen in np.array_split(group, n_batches):
-                tokens, token_offsets = select_rows(offsets, chosen)
-                rows = ids[starts[chosen, None] + np.arange(length)]
-                yield SubwordBatch(
-                    self, chosen, rows, word_sizes[tokens], token_offsets
-                )
+        for chosen in equally_long(lengths, size):
+            tokens, token_offsets = select_rows(offsets, chosen)
+            rows = ids[starts[chosen, None] + np.arange(lengths[chosen[0]])]
+            yield SubwordBatch(self, chosen, rows, word_sizes[tokens], token_offsets)
+
+    def read(self, sentences: Sequence[Sequence[str]]) -> list["Subwords"]:
+        """Return the subwords of each sentence. None of them may be empty."""
+        found = {}
+        for batch in self.batches(sentences, _READ_AT_ONCE):
+            found.update(zip(batch.sentences.tolist(), batch.apart(), strict=True))
+        return [found[index] for index in range(len(sentences))]
+
+
+def equally_long(lengths: np.ndarray, size: int) -> Iterator[np.ndarray]:
+    """Yield the indices of equally long sequences, with about `size` items in all."""
+    if not len(lengths):
+        return
+    order = np.argsort(lengths, kind="stable")
+    for group in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
+        n_batches = min(len(group), -(-len(group) * lengths[group[0]] // size))
+        yield from np.array_split(group, n_batches)
 
 
 def windows(length: int, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -156,15 +176,26 @@ class SubwordBatch:
         for first in range(0, len(rows), step):
             yield self.splitter.frame(rows[first : first + step])
 
+    def _places(self, framed: int) -> np.ndarray:
+        """Return where each subword of a sentence lies among its framed windows."""
+        inside = np.arange(self.ids.shape[1]) - self.starts[self.best_windows]
+        return self.best_windows * framed + len(self.splitter.before) + inside
+
+    def apart(self) -> Iterator[Subwords]:
+        """Yield the subwords of each sentence."""
+        rows = np.concatenate(list(self.inputs(_READ_AT_ONCE)))
+        places = self._places(rows.shape[1])
+        sizes = unflatten(self.word_sizes, self.offsets)
+        for own, word_sizes in zip(np.split(rows, len(sizes)), sizes, strict=True):
+            yield Subwords(own, places, word_sizes)
+
     def pool(
         self, states: np.ndarray, pooling: str
     ) -> Iterator[tuple[int, np.ndarray]]:
         """Turn the model's outputs into each sentence's index and word vectors."""
         n_windows, framed, width = states.shape
-        inside = np.arange(self.ids.shape[1]) - self.starts[self.best_windows]
-        places = self.best_windows * framed + len(self.splitter.before) + inside
         sentence_starts = np.arange(0, n_windows, len(self.starts)) * framed
-        places = (sentence_starts[:, None] + places).ravel()
+        places = (sentence_starts[:, None] + self._places(framed)).ravel()
         states = states.reshape(-1, width)
         word_starts = np.r_[0, np.cumsum(self.word_sizes)]
         if pooling == "first":

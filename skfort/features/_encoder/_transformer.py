@@ -215,6 +215,7 @@ class EncoderFeatures(SentenceTransformer):
         return load_encoder(self.model, self.precision, str(self.device))
 
     def _load_fitted(self) -> CachedEncoder:
+        """Return the model, if it is still the one that `fit` saw."""
         check_is_fitted(self, "scale_")
         loaded = self._load()
         if not self._was_fitted_with(loaded):

@@ -11,22 +11,24 @@ from skfort.inference.chain import END, START, Chain
 _PIECE_TOKENS = 32
 
 
-def cut_into_pieces(offsets: np.ndarray, codes: np.ndarray, chain: Chain) -> np.ndarray:
+def cut_into_pieces(
+    offsets: np.ndarray, codes: np.ndarray, chain: Chain, size: int = _PIECE_TOKENS
+) -> np.ndarray:
     """Return `offsets` with cuts added in each sequence of two pieces' length or more.
 
     A cut moves on to the next place between spans. If there is none nearby, the two
     tags beside it become unknown in `codes`, so that both pieces have a valid tagging.
     """
-    n_cuts = (np.diff(offsets) // _PIECE_TOKENS - 1).clip(0)
+    n_cuts = (np.diff(offsets) // size - 1).clip(0)
     if not n_cuts.any():
         return offsets
     numbers = np.arange(n_cuts.sum()) - np.repeat(np.cumsum(n_cuts) - n_cuts, n_cuts)
-    cuts = np.repeat(offsets[:-1], n_cuts) + (numbers + 1) * _PIECE_TOKENS
+    cuts = np.repeat(offsets[:-1], n_cuts) + (numbers + 1) * size
     may_start, may_end = (
         np.isfinite(chain.masks + chain.transitions[edge]).any(axis=1)
         for edge in (START, END)
     )
-    places = cuts[:, None] + np.arange(_PIECE_TOKENS // 2)
+    places = cuts[:, None] + np.arange(size // 2)
     between_spans = may_end[codes[places - 1]] & may_start[codes[places]]
     inside = cuts[~between_spans.any(axis=1)]
     codes[inside - 1] = codes[inside] = chain.n_tags

@@ -1,0 +1,88 @@
+"""The network of a fine-tuned encoder: word vectors, and a CRF layer over them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from skfort.corpus import batches, offsets_of, select_rows
+from skfort.features import Subwords
+from skfort.neural._encoder._adapted import AdaptedEncoder
+from skfort.neural._encoder._batches import FROZEN_SUBWORDS, WindowBatch, window_batches
+from skfort.neural._outputs import OutputLayer
+from skfort.neural.layers import drop
+from skfort.taggers import CRFModel
+
+_BATCH_SUBWORDS = 4096  # The vectors of this many subwords are held at once.
+
+
+class EncoderModule(nn.Module):
+    """Scores each word's tags from the mean of its subwords' states."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, encoder: AdaptedEncoder, tags: CRFModel, dropout: float) -> None:
+        super().__init__()
+        self.encoder, self.dropout, width = encoder, dropout, encoder.encoder.width
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("scale", torch.ones(width))
+        self.output = OutputLayer(width, tags, crf=True)
+        # A random output layer would send noise into the encoder in the first steps.
+        for weights in self.output.parameters():
+            nn.init.zeros_(weights)
+
+    def word_vectors(self, batch: WindowBatch) -> Tensor:
+        """Return the standardised vector of each word."""
+        states = self.encoder(batch.windows, batch.frozen, packed=self.training)
+        vectors = nn.functional.embedding_bag(batch.places, states, batch.word_starts)
+        return (vectors - self.mean) / self.scale
+
+    def forward(self, batch: WindowBatch) -> Tensor:
+        """Return each word's score for each tag."""
+        random = None
+        if self.training:
+            random = torch.Generator(self.mean.device).manual_seed(batch.seed)
+        vectors = drop(self.word_vectors(batch), self.dropout, random)
+        with torch.autocast(vectors.device.type, enabled=False):
+            return self.output.linear(vectors)
+
+    def loss(self, scores: Tensor, batch: WindowBatch, codes: Tensor) -> Tensor:
+        """Return the batch's weighted loss, divided by its number of words."""
+        return self.output.loss(scores, batch, codes) / len(batch)
+
+    @torch.no_grad()
+    def moments(self, sentences: Sequence[Subwords]) -> dict[str, np.ndarray]:
+        """Return the `mean` and `scale` that standardise these sentences' vectors."""
+        (batch,) = window_batches([sentences], self.encoder.frozen_states)
+        vectors = self.word_vectors(batch.to(self.mean.device)).numpy(force=True)
+        deviations = vectors.std(axis=0)
+        # A few words may agree in a dimension by chance.
+        least = np.median(deviations) / 2 or 1
+        return {"mean": vectors.mean(axis=0), "scale": deviations.clip(least)}
+
+    @torch.inference_mode()
+    def scores(self, sentences: Sequence[Sequence[str]], verbose: bool | None) -> np.ndarray:
+        """Return the scores of all words, end to end."""
+        offsets = offsets_of(sentences)
+        scores = np.empty((offsets[-1], len(self.output.tags.classes)), np.float32)
+        for chosen, batch in self._batches(sentences):
+            tokens, _ = select_rows(offsets, chosen)
+            scores[tokens] = self(batch.to(self.mean.device)).numpy(force=True)
+        return scores
+
+    def _batches(
+        self, sentences: Sequence[Sequence[str]]
+    ) -> Iterator[tuple[np.ndarray, WindowBatch]]:
+        """Yield the indices and batches of sentences, sorted by length."""
+        filled = np.flatnonzero([len(sentence) for sentence in sentences])
+        subwords = self.encoder.encoder.splitter.read([sentences[i] for i in filled])
+        sizes = np.array([sentence.windows.size for sentence in subwords], np.int64)
+        order = np.argsort(sizes, kind="stable")
+        most = max(_BATCH_SUBWORDS, self.encoder.encoder.batch_size)
+        for part in batches(np.append(0, np.cumsum(sizes[order])), most):
+            group = [subwords[index] for index in order[part]]
+            (batch,) = window_batches([group], self.encoder.frozen_states)
+            yield filled[order[part]], batch
