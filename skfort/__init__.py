@@ -4,7 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from skfort.adaptation import DomainRobustTagger, ImportanceWeightedAdapter
+    from skfort.adaptation import (
+        DistilledTagger,
+        DomainRobustTagger,
+        ImportanceWeightedAdapter,
+    )
     from skfort.contrastive import ContrastiveParser, ContrastiveTagger
     from skfort.corpus import Document, Sentence, SideData, Span
     from skfort.entities import EntityRecognizer
@@ -24,6 +28,7 @@ __all__ = [
     "CRFTagger",
     "ContrastiveParser",
     "ContrastiveTagger",
+    "DistilledTagger",
     "Document",
     "DomainRobustTagger",
     "EncoderTagger",
@@ -49,6 +54,7 @@ _HOMES = {
     "CRFTagger": "taggers",
     "ContrastiveParser": "contrastive",
     "ContrastiveTagger": "contrastive",
+    "DistilledTagger": "adaptation",
     "Document": "corpus",
     "DomainRobustTagger": "adaptation",
     "EncoderTagger": "neural",

@@ -1,6 +1,7 @@
 """Learning for a target domain that has no labels, and measuring how it differs."""
 
 from skfort.adaptation._augment import FeatureAugmenter
+from skfort.adaptation._distillation._tagger import DistilledTagger
 from skfort.adaptation._kernel_ratios import KLIEP, KMM, RuLSIF
 from skfort.adaptation._label_shift import LabelShiftAdapter
 from skfort.adaptation._ratio import ClassifierRatio, effective_sample_size
@@ -15,6 +16,7 @@ __all__ = [
     "KLIEP",
     "KMM",
     "ClassifierRatio",
+    "DistilledTagger",
     "DomainRobustTagger",
     "FeatureAugmenter",
     "ImportanceWeightedAdapter",

@@ -7,6 +7,8 @@ from typing import IO, Any
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
 
 from skfort import __version__
 from skfort.io import FormatError, write_atomically
@@ -60,7 +62,7 @@ def save(model: object, path: str | os.PathLike[str]) -> None:
     if isinstance(model, str | os.PathLike):
         raise TypeError("save takes the model first: save(model, path).")
     check_replaceable(path)
-    writer, needs = ModelWriter(), set[str]()
+    writer, needs = ModelWriter(_is_fitted(model)), set[str]()
     try:
         tree = writer.encode(model)
     except Unstorable as error:
@@ -77,6 +79,14 @@ def save(model: object, path: str | os.PathLike[str]) -> None:
     add_member(archive, HEADER, header)
     with write_atomically(path) as file:
         file.buffer.write(deflated_if_small(archive).getbuffer())
+
+
+def _is_fitted(model: object) -> bool:
+    try:
+        check_is_fitted(model)
+    except (NotFittedError, TypeError, AttributeError):  # It may be no estimator.
+        return False
+    return True
 
 
 def check_replaceable(path: str | os.PathLike[str]) -> None:

@@ -27,6 +27,7 @@ OWN = {
     "Describer": "adaptation._describe:Describer",
     "DictFeatures": "features:DictFeatures",
     "DictionaryLabeler": "signals:DictionaryLabeler",
+    "DistilledTagger": "adaptation:DistilledTagger",
     "DistributionalFeatures": "features:DistributionalFeatures",
     "DomainPairs": "model_selection:DomainPairs",
     "DomainRobustTagger": "adaptation:DomainRobustTagger",

@@ -30,9 +30,13 @@ class Unstorable(Exception):
 
 
 class ModelWriter:
-    """Turns one model into a tree. Its arrays and the like collect in `values`."""
+    """Turns one model into a tree. Its arrays and the like collect in `values`.
 
-    def __init__(self) -> None:
+    A part with the method ``_state_to_save(in_fitted_model)`` chooses what is stored.
+    """
+
+    def __init__(self, is_fitted: bool = False) -> None:
+        self._is_fitted = is_fitted
         self.values: list[Any] = []
         # Each value is kept beside its node, so that no other can take its id.
         self._seen: dict[int, tuple[Any, dict[str, Any]]] = {}
@@ -103,6 +107,8 @@ class ModelWriter:
         if sparse.issparse(value):
             raise Unstorable("only CSR and CSC matrices are stored. Use its tocsr().")
         make, args, state, items, pairs = _reduce(value)
+        if hasattr(cls, "_state_to_save"):
+            state = value._state_to_save(self._is_fitted)
         name = _stored_name(cls)
         if (
             make is not cls

@@ -32,6 +32,7 @@ from skfort.taggers._samples import join_samples, reusable
 from skfort.taggers._self_training._base import standard_text
 from skfort.taggers._self_training._self_training import SelfTrainingTagger
 from skfort.taggers._self_training._tri_training import TriTrainingTagger
+from skfort.taggers._side_data._callers import is_cross_validating
 from skfort.taggers._side_data._guard import (
     SideLabelsMixin,
     refusing_leaks,

@@ -1,6 +1,6 @@
 """A sentence with its metadata, and a wrapper for data that is not aligned with X."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -133,6 +133,16 @@ class Sentence(list[str]):
         return f"Sentence({list(self)!r}{facts})"
 
 
+class _Reread:
+    """Samples that a function yields afresh each time that they are read."""
+
+    def __init__(self, read: Callable[[], Iterable[Any]]) -> None:
+        self._read = read
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._read())
+
+
 class SideData:
     """A corpus that is not aligned with X, wrapped to be passed to ``fit``.
 
@@ -141,9 +151,11 @@ class SideData:
 
     Parameters
     ----------
-    X : list, array or DataFrame
+    X : list, array, DataFrame or function
         The sentences, documents or rows, such as unlabelled text of another
-        domain.
+        domain. A generator is read into memory, since every fold needs it. A
+        generator function is called each time instead, so `DistilledTagger` can
+        read more text than fits in memory.
     y : list or array, default=None
         Their labels, if they have any.
 
@@ -154,8 +166,12 @@ class SideData:
     """
 
     def __init__(
-        self, X: Iterable[Any] | Table, y: Iterable[Any] | None = None
+        self,
+        X: Iterable[Any] | Table | Callable[[], Iterable[Any]],
+        y: Iterable[Any] | None = None,
     ) -> None:
+        if callable(X) and not isinstance(X, Iterable):
+            X = _Reread(X)
         # Every fold reads the data, so an iterator must not run dry.
         self.X = as_pandas(materialize(X))
         self.y = as_pandas(materialize(y))

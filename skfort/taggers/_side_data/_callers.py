@@ -2,7 +2,7 @@
 
 A scorer calls plain ``predict``, and a pipeline calls plain ``fit``. Only the call
 stack tells these from a user's own calls. No other module reads it, and what is found
-is used only to raise errors, never to change a result.
+is used only to raise errors and to share work, never to change a result.
 """
 
 from inspect import currentframe

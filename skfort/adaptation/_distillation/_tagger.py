@@ -1,0 +1,358 @@
+"""A fast tagger that learns from a slow one's tags for raw text."""
+
+import warnings
+from collections.abc import Iterator, Sized
+from itertools import compress
+from math import inf, nan
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from skfort._utils import (
+    Option,
+    Positive,
+    PositiveInt,
+    RandomSeed,
+    check_parameters,
+    fit_weighted,
+    weight_keyword,
+)
+from skfort.adaptation._distillation._shelf import Shelf, fingerprint
+from skfort.adaptation._distillation._tagged import Tagged
+from skfort.adaptation._distillation._teacher import (
+    check_same_task,
+    encoder_of,
+    settings_of,
+    spelt_like,
+    tag_passages,
+)
+from skfort.adaptation._distillation._text import choose_text, sample_stream
+from skfort.corpus import (
+    Sentences,
+    SideData,
+    TagLists,
+    TokenMatrix,
+    Weights,
+    carried_domains,
+    check_aligned,
+    check_rows,
+    check_sentences,
+    check_side_data,
+    flatten,
+    object_array,
+    offsets_of,
+)
+from skfort.model_selection import has_label
+from skfort.parallel import count_jobs
+from skfort.taggers import (
+    DelegatingTaggerMixin,
+    FastTagger,
+    NoTargetWarning,
+    SideLabelsMixin,
+    TargetMixin,
+    is_cross_validating,
+    refusing_leaks,
+    reusable,
+    scheme_for_scoring,
+    score_by_scheme,
+    select_labelled_target,
+    target_sentences,
+)
+
+
+def _student_has_probabilities(self: Any) -> bool:
+    student = getattr(self, "estimator_", self.student)
+    return student is None or hasattr(student, "predict_proba")
+
+
+class DistilledTagger(
+    TargetMixin, SideLabelsMixin, DelegatingTaggerMixin, BaseEstimator
+):
+    """Get most of a slow tagger's accuracy at a fast tagger's speed.
+
+    A pretrained model learns much from a few tagged sentences, but tags slowly. Here
+    such a *teacher* is fitted on your sentences, and tags your raw text. A fast
+    *student* then learns from both. Only the student is kept.
+
+    Parameters
+    ----------
+    teacher : tagger or Pipeline
+        Any tagger, such as ``EncoderTagger("FacebookAI/roberta-base")``. Wrap one that
+        is fitted already in scikit-learn's ``FrozenEstimator``.
+    student : tagger or Pipeline, default=None
+        Any tagger. None means `FastTagger`, with the word vectors of the teacher's
+        encoder if it has one.
+    max_tokens : int or None, default=300_000
+        The most tokens that the teacher tags. If the raw text has more, passages are
+        chosen from all over it. None tags everything.
+    gold_weight : float, default=None
+        What a token that you tagged weighs, beside 1 for a token that the teacher
+        tagged. None chooses it from the sizes of the two texts.
+    n_jobs : int, default=None
+        How many batches the teacher tags at once. None means one, and -1 all cores.
+        Within `skfort.parallel.on_cluster`, all the workers are used.
+    random_state : int, RandomState or None, default=0
+        Seeds the choice of raw text, and the default student.
+    verbose : bool, default=None
+        Whether to show a progress bar. None shows one on a terminal after two seconds.
+
+    Attributes
+    ----------
+    estimator_ : tagger
+        The fitted student.
+    agreement_ : float
+        The student's score on held-out raw text, with the teacher's tags as the truth:
+        span F1 for span tags, and else accuracy. It is NaN if there was too little
+        text to hold any out.
+    n_taught_tokens_ : int
+        The number of raw tokens that the student learnt from.
+    n_held_out_tokens_ : int
+        The number of raw tokens behind `agreement_`.
+
+    See Also
+    --------
+    DomainRobustTagger : Learn from raw text with no teacher.
+
+    References
+    ----------
+    Liang, Daumé and Klein (2008). Structure compilation: trading structure for
+    features. ICML.
+
+    Examples
+    --------
+    >>> from skfort import CRFTagger
+    >>> from skfort.datasets import load_sample
+    >>> X, y = load_sample()
+    >>> tagger = DistilledTagger(CRFTagger(solver="lbfgs"))
+    >>> tagger = tagger.fit(X[::2], y[::2], target=SideData(X[1::2]))
+    >>> tagger.predict([["in", "the", "morning"]])[0]
+    ['ADP', 'DET', 'NOUN']
+    >>> tagger.agreement_ > 0.7
+    True
+    """
+
+    _shelf: Shelf | None = None  # Only the copies that a search makes have one.
+
+    def __init__(
+        self,
+        teacher: BaseEstimator,
+        student: BaseEstimator | None = None,
+        *,
+        max_tokens: PositiveInt | None = 300_000,
+        gold_weight: Positive | None = None,
+        n_jobs: int | None = None,
+        random_state: RandomSeed = 0,
+        verbose: bool | None = None,
+    ) -> None:
+        self.teacher = teacher
+        self.student = student
+        self.max_tokens = max_tokens
+        self.gold_weight = gold_weight
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(
+        self,
+        X: Sentences,
+        y: TagLists,
+        sample_weight: Weights | None = None,
+        target: SideData | None = None,
+    ) -> Self:
+        """Fit the teacher, let it tag the raw text, and fit the student.
+
+        Parameters
+        ----------
+        X : list of list of str, or DataFrame
+            The tagged sentences. With a frozen teacher there may be none.
+        y : list of list
+            Each token's tag. It may be None (unknown) or a set (any of these).
+        sample_weight : list, default=None
+            For each sentence of X, one weight or a list with one for each token.
+        target : SideData, default=None
+            Raw sentences like those to be tagged, in the order of their documents.
+            Those with tags in ``target.y`` also join X. If the sentences carry domains,
+            `select_target` says which are used. None warns, and fits the student on X
+            alone.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        self._check_parameters()
+        vars(self).pop("estimator_", None)  # A failed fit must not mix two models.
+        shelf = vars(self).pop("_shelf", None)
+        X, y = reusable(X), reusable(y)
+        gold = Tagged.check(X, y, sample_weight)
+        student = self._new_student(gold.weights is not None)
+        if target is None:
+            _warn_of_no_text()
+            self._note_side_labels(X, y, None, None)
+            self.agreement_, self.n_taught_tokens_, self.n_held_out_tokens_ = nan, 0, 0
+            self.estimator_ = fit_weighted(student, *gold)
+            return self
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        raw, known = self._read_target(X, y, target, seed)
+        if known is not None:
+            gold = gold.joined(Tagged(raw, known).select(has_label(known)))
+        passages, held_out = choose_text(raw, self.max_tokens or inf, seed)
+        if not passages:
+            raise ValueError(
+                f"max_tokens is {self.max_tokens}, which is too few for a sentence."
+            )
+        tags = self._teach(gold, passages + held_out, shelf)
+        text = flatten(passages)
+        taught = Tagged(text, tags[: len(text)])
+        lesson = self._weighted(gold, taught, student)
+        fit_weighted(student, *lesson, SideData(text))
+        self._scheme_of_y = scheme_for_scoring(lesson.y)
+        self.n_taught_tokens_ = taught.n_tokens
+        self._compare(student, Tagged(flatten(held_out), tags[len(text) :]), lesson.X)
+        self.estimator_ = student
+        return self
+
+    def _check_parameters(self) -> None:
+        check_parameters(self)
+        count_jobs(self.n_jobs)
+        if self.teacher is None:
+            raise ValueError(
+                "There is no teacher. A fitted one is not saved with its student, so "
+                "give it again with set_params(teacher=...)."
+            )
+        for name in ("teacher", "student"):
+            part = getattr(self, name)
+            if part is not None and (
+                isinstance(part, type) or not hasattr(part, "fit")
+            ):
+                is_name = name == "teacher" and isinstance(part, str)
+                example = f"EncoderTagger({part!r})" if is_name else "CRFTagger()"
+                raise TypeError(
+                    f"{name} must be a tagger, such as {example}, but is {part!r:.60}."
+                )
+
+    def _new_student(self, has_weights: bool) -> Any:
+        if self.student is None:
+            student = FastTagger(encoder_of(self.teacher))
+            return clone(student.set_params(random_state=self.random_state))
+        needs_weights = has_weights or self.gold_weight not in (None, 1)
+        if needs_weights and weight_keyword(self.student) is None:
+            raise TypeError(
+                "The student takes no sample_weight. Give no weights and no "
+                "gold_weight, or choose another student."
+            )
+        return clone(self.student)
+
+    def _read_target(self, X: Any, y: Any, target: Any, seed: int) -> tuple[Any, Any]:
+        """Return the raw sentences to choose from, and any tags that they came with."""
+        text = check_side_data(target, "target").X
+        if np.iterable(text) and not isinstance(text, Sized) and target.y is None:
+            domains, budget = set(carried_domains(X)), self.max_tokens or inf
+            target = SideData(sample_stream(text, domains, budget, seed))
+        samples, known = select_labelled_target(X, y, target)
+        raw = check_sentences(target_sentences(samples))
+        if known is not None:
+            known = check_aligned(known, offsets_of(raw), "target.y", to="target.X")
+        self._note_side_labels(X, y, raw, known)
+        return raw, known
+
+    def _teach(
+        self, gold: Tagged, passages: list[list[Any]], shelf: Shelf | None
+    ) -> list[Any]:
+        """Return the teacher's tags, which another candidate may have asked for."""
+        teacher = clone(self.teacher)
+
+        def ask() -> list[Any]:
+            if isinstance(teacher, FrozenEstimator):
+                check_is_fitted(teacher.estimator)
+                check_same_task(teacher.classes_, gold.y)
+            else:
+                fit_weighted(teacher, *gold, SideData(flatten(passages)))
+            tags = tag_passages(teacher, passages, self.n_jobs, self.verbose)
+            return spelt_like(tags, gold.y)
+
+        if shelf is None or not shelf.is_open:
+            return ask()
+        return shelf.fetch(fingerprint(teacher, *gold, passages), ask)
+
+    def _weighted(self, gold: Tagged, taught: Tagged, student: Any) -> Tagged:
+        """Join the two kinds of tagged text, each with its weight."""
+        weight = self.gold_weight
+        if weight is None:
+            weight = 1
+        return gold.scaled(weight).joined(taught)
+
+    def _compare(self, student: Any, held_out: Tagged, seen: list[Any]) -> None:
+        """Measure agreement on the held-out sentences that the student has not seen."""
+        known = set(map(tuple, seen))
+        is_new = [tuple(sentence) not in known for sentence in held_out.X]
+        new = held_out.select(is_new)
+        self.n_held_out_tokens_, self.agreement_ = new.n_tokens, nan
+        if new.X:
+            predicted = check_rows(student.predict(held_out.X), "y", "tags")
+            tags = list(compress(predicted, is_new))
+            self.agreement_ = (
+                1.0  # F1 would be 0 if both found no span.
+                if tags == new.y
+                else score_by_scheme(new.y, tags, self._scheme_of_y)
+            )
+
+    def _inputs(self, X: Any) -> Iterator[Any]:
+        yield X.sentences if isinstance(X, TokenMatrix) else X
+
+    @refusing_leaks
+    def _delegate(self, X: Any, method: str) -> np.ndarray:
+        result = super()._delegate(X, method)
+        if isinstance(result, np.ndarray) and result.ndim == 1:
+            return result
+        return object_array(check_rows(result, "y", "tags"))  # From sklearn-crfsuite.
+
+    @available_if(_student_has_probabilities)
+    def predict_proba(self, X: Sentences) -> np.ndarray:
+        """Return the student's probability of each tag at each token.
+
+        Parameters
+        ----------
+        X : list of list of str, or DataFrame
+            The sentences.
+
+        Returns
+        -------
+        ndarray of shape (n_sentences,)
+            For each sentence, a matrix with a row for each token and a column for
+            each tag in `classes_`.
+        """
+        return super().predict_proba(X)
+
+    def __sklearn_clone__(self) -> Self:
+        copy = super().__sklearn_clone__()
+        if is_cross_validating():
+            copy._shelf = Shelf() if self._shelf is None else self._shelf.lend()
+        return copy
+
+    def __getstate__(self) -> dict[str, Any]:
+        if hasattr(self, "estimator_"):
+            return super().__getstate__() | {"teacher": settings_of(self.teacher)}
+        return super().__getstate__()
+
+    def _state_to_save(self, in_fitted_model: bool) -> dict[str, Any]:
+        """Leave out a fitted teacher, also as the parameter of a fitted wrapper."""
+        state = {k: v for k, v in self.__getstate__().items() if k != "_shelf"}
+        if in_fitted_model:
+            state["teacher"] = settings_of(self.teacher)
+        return state
+
+
+def _warn_of_no_text() -> None:
+    problem = (
+        "No target was given, so there is nothing to distil on. The teacher is not "
+        "used, and the student learns from the tagged sentences alone."
+    )
+    remedy = Option("target", "FILE", "fit(X, y, target=SideData(raw_sentences))")
+    warning = NoTargetWarning(problem, " Give raw text with ", remedy, ".")
+    warnings.warn(warning, stacklevel=3)

@@ -1,0 +1,111 @@
+"""What is asked of a teacher: its parts, and its tags for raw text."""
+
+from collections.abc import Iterator
+from os import PathLike
+from typing import Any
+
+from sklearn.base import BaseEstimator, clone
+from sklearn.frozen import FrozenEstimator
+
+from skfort._utils import progress
+from skfort.adaptation._distillation._text import sentence_key
+from skfort.corpus import (
+    Labels,
+    check_aligned,
+    convert_spans,
+    detect_scheme,
+    flatten,
+    offsets_of,
+    split_tags,
+)
+from skfort.taggers import tag_stream
+
+_BATCH_TOKENS = 4000  # A few seconds of a transformer's time.
+_N_TAGS_SHOWN = 5
+
+
+def _parts(value: Any) -> Iterator[BaseEstimator]:
+    """Yield every estimator in a parameter's value, even inside a frozen one."""
+    if isinstance(value, BaseEstimator):
+        yield value
+        value = list(value.get_params(deep=False).values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _parts(item)
+
+
+def encoder_of(teacher: Any) -> str | PathLike[str] | None:
+    """Return the name or folder of the first encoder in a teacher, if it has one."""
+    named = (
+        getattr(part, parameter, None)
+        for part in _parts(teacher)
+        if any(cls.__module__.startswith("skfort.") for cls in type(part).__mro__)
+        for parameter in ("model", "encoder")
+    )
+    return next((name for name in named if isinstance(name, str | PathLike)), None)
+
+
+def settings_of(teacher: Any) -> Any:
+    """Return an unfitted copy of a teacher, or None if it needs a fitted part."""
+    if teacher is None:
+        return None
+    copy = clone(teacher)
+    is_frozen = any(isinstance(part, FrozenEstimator) for part in _parts(copy))
+    return None if is_frozen else copy
+
+
+def tag_passages(
+    teacher: Any, passages: list[list[Any]], n_jobs: int | None, verbose: bool | None
+) -> list[list[Any]]:
+    """Return the tags of all sentences. The teacher sees a repeated one only once."""
+    batches = list(_batches(passages))
+    answers = tag_stream(teacher, batches, n_jobs)
+    bar = progress(answers, len(batches), "Teacher's tags", verbose)
+    tags = {}
+    for batch, predicted in zip(batches, bar, strict=True):
+        rows = check_aligned(predicted, offsets_of(batch), "the teacher's prediction")
+        tags.update(zip(map(sentence_key, batch), rows, strict=True))
+    return [tags[sentence_key(sentence)] for sentence in flatten(passages)]
+
+
+def _batches(passages: list[list[Any]]) -> Iterator[list[Any]]:
+    """Yield the distinct sentences, in batches that end where a passage does."""
+    seen, batch, n_tokens = set(), [], 0
+    for passage in passages:
+        for sentence in passage:
+            if (key := sentence_key(sentence)) not in seen:
+                seen.add(key)
+                batch.append(sentence)
+                n_tokens += len(sentence)
+        if n_tokens >= _BATCH_TOKENS:
+            yield batch
+            batch, n_tokens = [], 0
+    if batch:
+        yield batch
+
+
+def check_same_task(classes: Any, y: list[Any]) -> None:
+    """Refuse a fitted teacher that lacks most of the tags of `y`."""
+    given = Labels.from_tags(y, like=classes)
+    ours, theirs = (
+        {kind for _, kind in split_tags(tags, "IO")} - {""}
+        if detect_scheme(given)
+        else set(tags)
+        for tags in (given.classes, classes)
+    )
+    if len(ours - theirs) > len(ours) / 2:
+        ours_shown, theirs_shown = (
+            sorted(tags, key=str)[:_N_TAGS_SHOWN] for tags in (ours - theirs, theirs)
+        )
+        raise ValueError(
+            f"The teacher was fitted on other tags: it has {theirs_shown}, but not "
+            f"{ours_shown}. Give labels of its kind, or a teacher that is not fitted."
+        )
+
+
+def spelt_like(tags: list[Any], y: list[Any]) -> list[Any]:
+    """Return the teacher's tags in the spelling and the span scheme of `y`."""
+    given = Labels.from_tags(y)
+    if (scheme := detect_scheme(given)) and given.notation.has_spans:
+        tags = convert_spans(tags, scheme).tolist()
+    return Labels.from_tags(tags, like=given.tags).to_tags().tolist()

@@ -1,0 +1,152 @@
+"""Choosing the raw text that a teacher tags, and the part that is held out.
+
+Text is taken in passages: runs of neighbouring sentences of one document. A student may
+draw on the rest of a document, so single sentences would teach it the wrong thing.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from hashlib import blake2b
+from heapq import heappop, heappush
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from skfort.corpus import FACTS, Sentence, check_sentences, flatten
+from skfort.taggers import target_sentences
+
+_PASSAGE_TOKENS = 500
+_CANDIDATES_PER_TOKEN = 4  # This many times the budget is kept to choose from.
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 5000
+
+
+class Passage(NamedTuple):
+    """Neighbouring sentences of one document."""
+
+    draw: int  # Random, but the same for the same words.
+    position: int
+    n_tokens: int
+    sentences: list[Any]
+
+
+def sentence_key(sentence: Any) -> Hashable:
+    """Return what two sentences share if one repeats the other."""
+    return tuple(sentence), *(getattr(sentence, fact, None) for fact in FACTS)
+
+
+def _document_of(sentence: Any) -> object:
+    if not isinstance(sentence, Sentence):
+        return object()
+    if (name := sentence.meta.get("document")) is not None:
+        return name
+    return sentence.document or object()
+
+
+def _runs(sentences: Iterable[Any]) -> Iterator[list[Any]]:
+    def context(sentence: Any) -> tuple[object, object]:
+        return _document_of(sentence), getattr(sentence, "domain", None)
+
+    for _, document in groupby(filter(len, sentences), context):
+        run, n_tokens = [], 0
+        for sentence in document:
+            run.append(sentence)
+            if (n_tokens := n_tokens + len(sentence)) >= _PASSAGE_TOKENS:
+                yield run
+                run, n_tokens = [], 0
+        if run:
+            yield run
+
+
+def _passages(sentences: Iterable[Any], seed: int) -> Iterator[Passage]:
+    for position, run in enumerate(_runs(sentences)):
+        text = repr([seed, *map(sentence_key, run)]).encode()
+        draw = int.from_bytes(blake2b(text, digest_size=8).digest())
+        yield Passage(draw, position, sum(map(len, run)), run)
+
+
+class _Reservoir:
+    """A random sample of distinct passages, as large as a budget can choose from.
+
+    It keeps those with the lowest draws, so the order of the text does not matter.
+    """
+
+    def __init__(self, max_tokens: float) -> None:
+        self.passages: dict[int, Passage] = {}
+        self._highest_first: list[int] = []
+        self._room = _CANDIDATES_PER_TOKEN * max_tokens
+
+    def add(self, passage: Passage) -> None:
+        if passage.draw in self.passages:
+            return
+        self.passages[passage.draw] = passage
+        heappush(self._highest_first, -passage.draw)
+        self._room -= passage.n_tokens
+        while self._room + self.passages[-self._highest_first[0]].n_tokens <= 0:
+            self._room += self.passages.pop(-heappop(self._highest_first)).n_tokens
+
+
+def _in_order(passages: Iterable[Passage]) -> list[list[Any]]:
+    return [p.sentences for p in sorted(passages, key=lambda p: p.position)]
+
+
+def sample_stream(
+    stream: Iterable[Any], familiar: set[Any], max_tokens: float, seed: int
+) -> list[Any]:
+    """Read text of any length once, and keep all that `choose_text` could choose.
+
+    Which domains are wanted is known only at the end. So the `familiar` domains, the
+    others, and the text with no domain are sampled apart.
+    """
+    kinds: dict[Any, _Reservoir] = defaultdict(lambda: _Reservoir(max_tokens))
+    for passage in _passages(_detached(stream), seed):
+        domain = getattr(passage.sentences[0], "domain", None)
+        kinds[None if domain is None else domain in familiar].add(passage)
+    kept = flatten(reservoir.passages.values() for reservoir in kinds.values())
+    return flatten(_in_order(kept))
+
+
+def _detached(stream: Iterable[Any]) -> Iterator[Any]:
+    """Number the documents, so that a sentence need not keep their text in memory."""
+    checked = (check_sentences(target_sentences([row]))[0] for row in stream)
+    for number, (_, document) in enumerate(groupby(checked, _document_of)):
+        for sentence in document:
+            if getattr(sentence, "document", None) is None:
+                yield sentence
+            else:
+                meta = {"document": f"stream {number}"} | sentence.meta
+                yield sentence.replace(source=None, meta=meta)
+
+
+def choose_text(
+    sentences: list[Any], max_tokens: float, seed: int
+) -> tuple[list[list[Any]], list[list[Any]]]:
+    """Return the passages to learn from and those to hold out, each in its own order.
+
+    Together they have at most `max_tokens`, where a repeated sentence counts once.
+    """
+    reservoir = _Reservoir(max_tokens)
+    for passage in _passages(sentences, seed):
+        reservoir.add(passage)
+    shuffled = [reservoir.passages[draw] for draw in sorted(reservoir.passages)]
+    chosen, _ = _split(shuffled, max_tokens)
+    n_tokens = sum(passage.n_tokens for passage in chosen)
+    held_out, taught = _split(chosen, min(_HELD_OUT_SHARE * n_tokens, _MOST_HELD_OUT))
+    return _in_order(taught), _in_order(held_out)
+
+
+def _split(
+    passages: list[Passage], max_tokens: float
+) -> tuple[list[Passage], list[Passage]]:
+    """Cut after the last sentence that fits. A repeated sentence takes no room."""
+    seen = set()
+    for index, passage in enumerate(passages):
+        for row, sentence in enumerate(passage.sentences):
+            if (key := sentence_key(sentence)) in seen:
+                continue
+            seen.add(key)
+            if (max_tokens := max_tokens - len(sentence)) < 0:
+                before, after = (
+                    [passage._replace(sentences=s, n_tokens=sum(map(len, s)))] * bool(s)
+                    for s in (passage.sentences[:row], passage.sentences[row:])
+                )
+                return passages[:index] + before, after + passages[index + 1 :]
+    return passages, []
