@@ -92,6 +92,8 @@ def build(kind, parameter):
     if kind is EntityRecognizer:
         pytest.importorskip("icu4py")
         return kind(SelfTrainingTagger(n_rounds=1), cv=2), CORPORA["spans"]
+    if kind is skfort.DistilledTagger:
+        return kind(CRFTagger(), CRFTagger()), CORPORA["sentences"]
     if kind is CalibratedTagger:
         return kind(SelfTrainingTagger(n_rounds=1), cv=2), (SENTENCES, CHUNKS)
     options = {key: QUICK[key] for key in QUICK.keys() & parameters.keys()}

@@ -31,21 +31,27 @@ def finds_entities(model: Any) -> bool:
     )
 
 
-def load_tagger(args: Namespace) -> Any:
-    """Load the model, which must be a tagger, and set it to the task asked for."""
+def load_model(path: str, trusted: list[str]) -> Any:
+    """Load a model, which must tag words or find entities."""
     try:
-        model = skfort.load(args.model, trusted=args.trust)
+        model = skfort.load(path, trusted=trusted)
     except UntrustedError as error:
         options = shlex.join(flatten(("--trust", name) for name in error.names))
         raise ValueError(
-            f"{args.model} needs code or files that are not trusted. If you know them "
+            f"{path} needs code or files that are not trusted. If you know them "
             f"to be safe, add: {options}"
         ) from error
     if not is_tagger(model):
         raise ValueError(
-            f"{args.model} holds a {type(model).__name__} that is not a tagger of "
+            f"{path} holds a {type(model).__name__} that is not a tagger of "
             "words. Open it in Python, with skfort.load."
         )
+    return model
+
+
+def load_tagger(args: Namespace) -> Any:
+    """Load the model, and set it to the task asked for."""
+    model = load_model(args.model, args.trust)
     last = final_estimator(model)
     # Multilingual models read each sentence's task. Multi-task ones take an argument.
     if args.task is None or "task" not in signature(last.predict).parameters:

@@ -15,6 +15,8 @@ ENTITY_FORMATS = ("spans", *SPAN_FORMATS)
 _UNITS = ("code-points", "utf-16", "crlf", "utf-16-crlf", "graphemes", "bytes")
 METHODS = {
     "crf": "CRFTagger",
+    "fast": "FastTagger",
+    "encoder": "EncoderTagger",
     "hmm": "HMMTagger",
     "contrastive": "ContrastiveTagger",
     "robust": "DomainRobustTagger",
@@ -88,6 +90,8 @@ _HELP = {
         skfort train train.conll --column 1 --set l2=0.5 -o pos.skops
         skfort train book.txt --dictionary words.tsv -o pos.skops
         skfort train news.conll --target tweets.txt -o tweets.skops
+        skfort train few.conll --target raw.txt \\
+            --teacher FacebookAI/roberta-base -o student.skops
         skfort train chunks.conll --keystrokes logs/ -o chunks.skops""",
     "tag": """add tags to text, or find its entities, with a saved model
         echo "The dog sleeps." | skfort tag -m pos.skops
@@ -129,7 +133,8 @@ def _train(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--method",
         help=f"{', '.join(METHODS)} (default: contrastive with --dictionary, robust "
-        "with --target, keystrokes with --keystrokes, and otherwise crf)",
+        "with --target, keystrokes with --keystrokes, and otherwise crf). With "
+        "--teacher it is the student (default: fast)",
     )
     _set(command, "the tagger, such as l2=0.5 or 'features=TokenFeatures(window=3)'")
     command.add_argument(
@@ -140,6 +145,14 @@ def _train(command: argparse.ArgumentParser) -> None:
     )
     _reading(command)
     _target(command, "text to adapt to", "tags to train on too (default: none)")
+    group = command.add_argument_group("distillation")
+    group.add_argument(
+        "--teacher",
+        metavar="MODEL",
+        help="tags the target for a fast student: an encoder's name or folder, which "
+        "is first fine-tuned on FILE, or a saved tagger, which is used as it is",
+    )
+    _trust(group)
     _logs(command).add_argument(
         "--keystrokes", **_MANY, help="logs whose pauses a chunker also learns"
     )
@@ -288,6 +301,10 @@ def _model(command: argparse.ArgumentParser, required: bool) -> None:
         "-m", "--model", required=required, help="from 'skfort train' or skfort.save"
     )
     command.add_argument("--domain", help="for models that tell domains apart")
+    _trust(command)
+
+
+def _trust(command: Any) -> None:
     command.add_argument(
         "--trust",
         action="append",

@@ -6,6 +6,7 @@ from typing import Any
 
 import skfort
 from skfort._utils import address_fit_params
+from skfort.cli._distill import make_distilled, show_agreement, streamed_target
 from skfort.cli._documents import (
     all_have_spans,
     read_annotated,
@@ -30,7 +31,7 @@ _N_TAGS_SHOWN = 6
 def run(args: Namespace) -> None:
     """Fit a tagger on the files, and save it."""
     side_files = [args.dictionary, *(args.target or ()), *(args.keystrokes or ())]
-    check_output(args.output, args.files + side_files)
+    check_output(args.output, [*args.files, *side_files, args.teacher])
     check_replaceable(args.output)
     is_raw = all_have_spans(args, args.files)
     model, tagger = _choose_model(args, is_raw)
@@ -48,13 +49,16 @@ def run(args: Namespace) -> None:
     else:
         _fit_tagger(args, tagger)
     skfort.save(model, args.output)
+    show_agreement(model)
     tell(f"Saved {args.output}.")
 
 
 def _fit_tagger(args: Namespace, tagger: Any) -> None:
     X, y = read_files(args, args.files, tagged=not args.dictionary)
     params = {}
-    if args.target:
+    if args.teacher and args.target_column is None:
+        params["target"] = streamed_target(args, as_documents=False)
+    elif args.target:
         params["target"] = _target_sentences(args)
     if args.keystrokes:
         params["keystrokes"] = SideData(read_logs(args, args.keystrokes))
@@ -68,6 +72,8 @@ def _fit_recognizer(args: Namespace, recognizer: Any) -> None:
     X, y = read_annotated(args, args.files)
     if not args.target:
         target = None
+    elif args.teacher and args.target_column is None:
+        target = streamed_target(args, as_documents=True)
     elif args.target_column is None:
         target = SideData(read_texts(args, args.target, "target_"))
     elif all_have_spans(args, args.target, "target_"):
@@ -93,7 +99,12 @@ def _target_sentences(args: Namespace) -> SideData:
 def _choose_model(args: Namespace, is_raw: bool) -> tuple[Any, Any]:
     """Return the model and its tagger, which must have a use for all the data given."""
     given = [name for name in _METHOD_FOR if getattr(args, name)]
-    tagger = make_tagger(args.method or (_METHOD_FOR[given[0]] if given else "crf"))
+    if args.teacher is None:
+        tagger = make_tagger(args.method or (_METHOD_FOR[given[0]] if given else "crf"))
+    elif others := [name for name in given if name != "target"]:
+        raise ValueError(f"--teacher cannot be combined with --{others[0]}.")
+    else:
+        tagger = make_distilled(args)
     model = skfort.EntityRecognizer(tagger) if is_raw else tagger
     apply_settings([model], args.set)
     for name in given:

@@ -29,6 +29,7 @@ from skfort.corpus._sentences._sentence import (
     SideData,
     TextSource,
     check_side_data,
+    document_of,
 )
 from skfort.corpus._sentences._validation import (
     FACTS,

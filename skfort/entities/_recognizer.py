@@ -4,6 +4,8 @@ import re
 import unicodedata
 import warnings
 from collections import Counter
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -57,6 +59,8 @@ from skfort.taggers import (
     scored_against,
     scored_in_other_units,
 )
+
+_STREAM_CHARACTERS = 1 << 18
 
 
 class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
@@ -183,7 +187,9 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
         self._overlaps = kinds_of_overlap(span for layer in layers for span in layer)
 
         targets = [target] * len(layers)
-        if side_documents is not None:
+        if _is_raw_stream(target):
+            targets = [SideData(partial(self._split_stream, target))] * len(layers)
+        elif side_documents is not None:
             targets = self._split_target(side_documents, side_spans, len(layers))
         weights = None if weights is None else weights[text.sentence_owners]
         tagger = CRFTagger(scheme="BIOES") if self.tagger is None else self.tagger
@@ -198,6 +204,17 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
     def _split(self, documents: list[str]) -> TokenizedText:
         text = TokenizedText.split(documents, self.language or self._language)
         return join_sentences(text.cut(list(self._cuts)), list(self._joins))
+
+    def _split_stream(self, target: Any) -> Iterator[list[str]]:
+        """Yield the target's sentences, with few of its documents in memory."""
+        documents, size = [], 0
+        for document in target.X:
+            documents += check_documents([document], "target")
+            if (size := size + len(documents[-1])) >= _STREAM_CHARACTERS:
+                yield from self._split(documents).sentences
+                documents, size = [], 0
+        if documents:
+            yield from self._split(documents).sentences
 
     def _layers(
         self, text: TokenizedText, spans: FlatSpans
@@ -349,12 +366,17 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
         return tags
 
 
+def _is_raw_stream(target: SideData | None) -> bool:
+    """Tell whether the target holds documents that may not all fit in memory."""
+    return target is not None and target.is_stream and not holds_sentences(target.X)
+
+
 def _raw_target(target: SideData | None) -> tuple[list[str] | None, list[Any] | None]:
     """Return the target's documents and any spans, unless it holds sentences."""
     if target is None:
         return None, None
     samples = check_side_data(target, "target").X
-    if holds_sentences(samples):
+    if target.is_stream or holds_sentences(samples):
         return None, None
     documents = check_documents(samples, "target")
     if target.y is None:

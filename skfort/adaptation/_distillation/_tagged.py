@@ -33,7 +33,7 @@ class Tagged(NamedTuple):
                 "transformer in a pipeline with the teacher or with the student."
             )
         offsets = offsets_of(X := check_sentences(X))
-        y = check_aligned(y, offsets)
+        y = [[None] * len(s) for s in X] if y is None else check_aligned(y, offsets)
         if sample_weight is None:
             return cls(X, y)
         rows = unflatten(check_weights(sample_weight, offsets).tolist(), offsets)

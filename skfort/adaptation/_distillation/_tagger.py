@@ -1,7 +1,7 @@
 """A fast tagger that learns from a slow one's tags for raw text."""
 
 import warnings
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator
 from itertools import compress
 from math import inf, nan
 from typing import Any, Self
@@ -160,7 +160,7 @@ class DistilledTagger(
     def fit(
         self,
         X: Sentences,
-        y: TagLists,
+        y: TagLists | None = None,
         sample_weight: Weights | None = None,
         target: SideData | None = None,
     ) -> Self:
@@ -169,9 +169,10 @@ class DistilledTagger(
         Parameters
         ----------
         X : list of list of str, or DataFrame
-            The tagged sentences. With a frozen teacher there may be none.
-        y : list of list
-            Each token's tag. It may be None (unknown) or a set (any of these).
+            The tagged sentences.
+        y : list of list, default=None
+            Each token's tag. It may be None (unknown) or a set (any of these). If `y`
+            is None, X is raw text too, and the teacher must need no tags.
         sample_weight : list, default=None
             For each sentence of X, one weight or a list with one for each token.
         target : SideData, default=None
@@ -186,35 +187,45 @@ class DistilledTagger(
             The fitted estimator.
         """
         self._check_parameters()
-        vars(self).pop("estimator_", None)  # A failed fit must not mix two models.
+        for name in ("estimator_", "_side_prints"):
+            vars(self).pop(name, None)  # A failed fit must not mix two models.
         shelf = vars(self).pop("_shelf", None)
         X, y = reusable(X), reusable(y)
-        gold = Tagged.check(X, y, sample_weight)
-        student = self._new_student(gold.weights is not None)
-        if target is None:
-            _warn_of_no_text()
-            self._note_side_labels(X, y, None, None)
-            self.agreement_, self.n_taught_tokens_, self.n_held_out_tokens_ = nan, 0, 0
-            self.estimator_ = fit_weighted(student, *gold)
-            return self
+        given = Tagged.check(X, y, sample_weight)
+        student = self._new_student(given.weights is not None)
+        if target is None and y is not None:
+            return self._fit_without_teacher(student, given)
         seed = int(check_random_state(self.random_state).randint(2**31))
         raw, known = self._read_target(X, y, target, seed)
         if known is not None:
-            gold = gold.joined(Tagged(raw, known).select(has_label(known)))
+            given = given.joined(Tagged(raw, known).select(has_label(known)))
+        raw = given.X[: len(X)] + raw if y is None else raw
         passages, held_out = choose_text(raw, self.max_tokens or inf, seed)
         if not passages:
-            raise ValueError(
-                f"max_tokens is {self.max_tokens}, which is too few for a sentence."
-            )
-        tags = self._teach(gold, passages + held_out, shelf)
+            raise ValueError(f"No raw sentence fits in max_tokens={self.max_tokens}.")
+        tags = self._teach(given, passages + held_out, shelf)
         text = flatten(passages)
         taught = Tagged(text, tags[: len(text)])
+        gold = given.select(has_label(given.y))
         lesson = self._weighted(gold, taught, student)
         fit_weighted(student, *lesson, SideData(text))
         self._scheme_of_y = scheme_for_scoring(lesson.y)
         self.n_taught_tokens_ = taught.n_tokens
         self._compare(student, Tagged(flatten(held_out), tags[len(text) :]), lesson.X)
         self.estimator_ = student
+        return self
+
+    def _fit_without_teacher(self, student: Any, given: Tagged) -> Self:
+        problem = (
+            "No target was given, so there is nothing to distil on. The teacher is not "
+            "used, and the student learns from the tagged sentences alone."
+        )
+        remedy = Option("target", "FILE", "fit(X, y, target=SideData(raw_sentences))")
+        warning = NoTargetWarning(problem, " Give raw text with ", remedy, ".")
+        warnings.warn(warning, stacklevel=3)
+        self.agreement_, self.n_taught_tokens_, self.n_held_out_tokens_ = nan, 0, 0
+        self._scheme_of_y = scheme_for_scoring(given.y)
+        self.estimator_ = fit_weighted(student, *given)
         return self
 
     def _check_parameters(self) -> None:
@@ -227,9 +238,8 @@ class DistilledTagger(
             )
         for name in ("teacher", "student"):
             part = getattr(self, name)
-            if part is not None and (
-                isinstance(part, type) or not hasattr(part, "fit")
-            ):
+            is_estimator = hasattr(part, "fit") and not isinstance(part, type)
+            if part is not None and not is_estimator:
                 is_name = name == "teacher" and isinstance(part, str)
                 example = f"EncoderTagger({part!r})" if is_name else "CRFTagger()"
                 raise TypeError(
@@ -250,10 +260,11 @@ class DistilledTagger(
 
     def _read_target(self, X: Any, y: Any, target: Any, seed: int) -> tuple[Any, Any]:
         """Return the raw sentences to choose from, and any tags that they came with."""
-        text = check_side_data(target, "target").X
-        if np.iterable(text) and not isinstance(text, Sized) and target.y is None:
+        if target is None:
+            return [], None
+        if check_side_data(target, "target").is_stream:
             domains, budget = set(carried_domains(X)), self.max_tokens or inf
-            target = SideData(sample_stream(text, domains, budget, seed))
+            target = SideData(sample_stream(target.X, domains, budget, seed))
         samples, known = select_labelled_target(X, y, target)
         raw = check_sentences(target_sentences(samples))
         if known is not None:
@@ -272,7 +283,9 @@ class DistilledTagger(
                 check_is_fitted(teacher.estimator)
                 check_same_task(teacher.classes_, gold.y)
             else:
-                fit_weighted(teacher, *gold, SideData(flatten(passages)))
+                y = gold.y if has_label(gold.y).any() else None
+                text = SideData(flatten(passages))
+                fit_weighted(teacher, gold.X, y, gold.weights, text)
             tags = tag_passages(teacher, passages, self.n_jobs, self.verbose)
             return spelt_like(tags, gold.y)
 
@@ -346,13 +359,3 @@ class DistilledTagger(
         if in_fitted_model:
             state["teacher"] = settings_of(self.teacher)
         return state
-
-
-def _warn_of_no_text() -> None:
-    problem = (
-        "No target was given, so there is nothing to distil on. The teacher is not "
-        "used, and the student learns from the tagged sentences alone."
-    )
-    remedy = Option("target", "FILE", "fit(X, y, target=SideData(raw_sentences))")
-    warning = NoTargetWarning(problem, " Give raw text with ", remedy, ".")
-    warnings.warn(warning, stacklevel=3)

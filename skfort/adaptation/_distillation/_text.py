@@ -11,7 +11,7 @@ from heapq import heappop, heappush
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from skfort.corpus import FACTS, Sentence, check_sentences, flatten
+from skfort.corpus import FACTS, check_sentences, document_of, flatten
 from skfort.taggers import target_sentences
 
 _PASSAGE_TOKENS = 500
@@ -33,17 +33,9 @@ def sentence_key(sentence: Any) -> Hashable:
     return tuple(sentence), *(getattr(sentence, fact, None) for fact in FACTS)
 
 
-def _document_of(sentence: Any) -> object:
-    if not isinstance(sentence, Sentence):
-        return object()
-    if (name := sentence.meta.get("document")) is not None:
-        return name
-    return sentence.document or object()
-
-
 def _runs(sentences: Iterable[Any]) -> Iterator[list[Any]]:
     def context(sentence: Any) -> tuple[object, object]:
-        return _document_of(sentence), getattr(sentence, "domain", None)
+        return document_of(sentence), getattr(sentence, "domain", None)
 
     for _, document in groupby(filter(len, sentences), context):
         run, n_tokens = [], 0
@@ -107,7 +99,7 @@ def sample_stream(
 def _detached(stream: Iterable[Any]) -> Iterator[Any]:
     """Number the documents, so that a sentence need not keep their text in memory."""
     checked = (check_sentences(target_sentences([row]))[0] for row in stream)
-    for number, (_, document) in enumerate(groupby(checked, _document_of)):
+    for number, (_, document) in enumerate(groupby(checked, document_of)):
         for sentence in document:
             if getattr(sentence, "document", None) is None:
                 yield sentence

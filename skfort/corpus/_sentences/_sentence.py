@@ -133,6 +133,15 @@ class Sentence(list[str]):
         return f"Sentence({list(self)!r}{facts})"
 
 
+def document_of(sentence: Any) -> object:
+    """Return what the sentences of one document share, or else a value of its own."""
+    if not isinstance(sentence, Sentence):
+        return object()
+    if (name := sentence.meta.get("document")) is not None:
+        return name
+    return sentence.document or object()
+
+
 class _Reread:
     """Samples that a function yields afresh each time that they are read."""
 
@@ -175,6 +184,12 @@ class SideData:
         # Every fold reads the data, so an iterator must not run dry.
         self.X = as_pandas(materialize(X))
         self.y = as_pandas(materialize(y))
+
+    @property
+    def is_stream(self) -> bool:
+        """Whether the samples are unlabelled, and are made only as they are read."""
+        has_size = hasattr(self.X, "__len__") or hasattr(self.X, "shape")
+        return self.y is None and not has_size and isinstance(self.X, Iterable)
 
     def __repr__(self) -> str:
         return f"SideData(<{'unlabelled' if self.y is None else 'labelled'}>)"

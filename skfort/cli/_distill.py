@@ -1,0 +1,92 @@
+"""What ``skfort train --teacher`` adds: the teacher, its raw text, and a report."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from functools import partial
+from itertools import groupby
+from math import isnan
+from pathlib import Path
+from typing import Any
+
+from sklearn.frozen import FrozenEstimator
+
+import skfort
+from skfort._utils import final_estimator
+from skfort.cli._documents import as_document, without_domains
+from skfort.cli._estimators import make_tagger
+from skfort.cli._inputs import has_spans, open_input, read_span_file
+from skfort.cli._models import finds_entities, load_model
+from skfort.cli._outputs import show
+from skfort.corpus import Document, Sentence, SideData, document_of, flatten
+from skfort.io import split_documents
+
+
+def make_distilled(args: Namespace) -> Any:
+    """Return the tagger that ``--teacher`` teaches. ``--method`` names the student."""
+    if not args.target:
+        raise ValueError(
+            "There is nothing to distil on. Give the raw text that the teacher should "
+            "tag with --target FILE."
+        )
+    # The default student also takes its word vectors from the teacher.
+    student = None if args.method in (None, "fast") else make_tagger(args.method)
+    return skfort.DistilledTagger(_teacher(args), student)
+
+
+def _teacher(args: Namespace) -> Any:
+    path = Path(args.teacher).expanduser()
+    if not path.is_file() and path.suffix.lower() != ".skops":
+        return skfort.EncoderTagger(args.teacher)
+    model = load_model(args.teacher, args.trust)
+    if finds_entities(model):
+        model, *inner_layers = final_estimator(model).layers_
+        if inner_layers:
+            raise ValueError(
+                f"{args.teacher} finds nested entities, and a teacher must give each "
+                "word one tag. Name an encoder instead."
+            )
+    return FrozenEstimator(model)
+
+
+def streamed_target(args: Namespace, as_documents: bool) -> SideData:
+    """Return the target's text, to be read a part at a time."""
+    read = partial(_read, args, as_documents)
+    return SideData(read() if "-" in args.target else read)  # A pipe is read once.
+
+
+def _read(args: Namespace, as_documents: bool) -> Iterator[Any]:
+    for path in args.target:
+        if has_spans(args, path, "target_"):
+            texts: list[Any] = without_domains(read_span_file(args, path, "target_")[0])
+            yield from texts if as_documents else flatten(split_documents(texts))
+            continue
+        with open_input(args, path, "target_", tagged=False) as corpus:
+            for batch in corpus.batches():
+                for sentence in batch.X:
+                    sentence.domain = None  # So that all of the target is used.
+                yield from _documents(batch.X) if as_documents else batch.X
+
+
+def _documents(sentences: list[Sentence]) -> Iterator[Document]:
+    """Join the sentences of each document, with a blank line between them."""
+    for _, run in groupby(sentences, document_of):
+        first, *others = map(as_document, run)
+        text = "\n\n".join([first, *others])
+        yield Document(text, language=first.language, task=first.task)
+
+
+def show_agreement(model: Any) -> None:
+    """Print how closely the student follows its teacher, if the model has one."""
+    is_raw = finds_entities(model)
+    for tagger in [layer.estimator_ for layer in model.layers_] if is_raw else [model]:
+        if not getattr(tagger, "n_taught_tokens_", 0):
+            continue
+        show(f"The student learnt from {tagger.n_taught_tokens_:,} raw tokens.")
+        if isnan(tagger.agreement_):
+            show("That is too few to measure its agreement with the teacher.")
+            continue
+        metric = "span F1" if getattr(tagger, "scheme_", is_raw) else "accuracy"
+        show(
+            f"Its agreement with the teacher is {tagger.agreement_:.1%} ({metric} on "
+            f"{tagger.n_held_out_tokens_:,} held-out tokens)."
+        )
