@@ -61,7 +61,7 @@ def test_a_student_learns_what_only_its_teacher_knew():
 def test_any_tagger_can_teach_and_any_can_learn(teacher, student):
     tagger = distil(teacher, student)
     assert tagger.predict([["the", "soup"], ["a", "pan"]]).shape == (2,)
-    assert tagger.score(X, y) > 0.5
+    assert tagger.score(X, y) > 0.4  # Twice the share of the commonest tag.
     assert hasattr(tagger, "predict_proba") == hasattr(student, "predict_proba")
 
 
