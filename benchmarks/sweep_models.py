@@ -265,6 +265,7 @@ for ratio, *peer in [
     (adaptation.KMM(), "KMM", "skada", FULL[0]),
 ]:
     estimator_case(ratio, gaussians, peers=partial(ratio_peers, *peer))
+estimator_case(adaptation.DistilledTagger(taggers.CRFTagger()), with_target)
 estimator_case(adaptation.DomainRobustTagger(), with_target, peers=crfsuite)
 
 

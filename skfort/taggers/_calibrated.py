@@ -123,6 +123,9 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
         self._check_target(target)
         X, y, sample_weight = reusable(X), reusable(y), reusable(sample_weight)
         estimator = CRFTagger() if self.estimator is None else self.estimator
+        if hasattr(type(last_step(estimator)[1]), "_share_first_fit"):
+            estimator = clone(estimator)  # The folds must not repeat its slow part.
+            last_step(estimator)[1]._share_first_fit()
         fitted = fit_weighted(clone(estimator), X, y, sample_weight, target)
         outcomes = np.empty((2, 0))
         labels = Labels.from_tags(y)

@@ -9,12 +9,13 @@ import numpy as np
 from skfort.corpus import (
     TokenMatrix,
     check_aligned,
+    check_rows,
     check_sentences,
     check_weights,
     offsets_of,
     unflatten,
 )
-from skfort.taggers import has_usual_features
+from skfort.taggers import has_usual_features, score_by_scheme
 
 
 class Tagged(NamedTuple):
@@ -65,3 +66,29 @@ class Tagged(NamedTuple):
         is_weighted = self.weights or other.weights
         weights = self._all_weights() + other._all_weights() if is_weighted else None
         return Tagged(self.X + other.X, self.y + other.y, weights)
+
+
+class Lesson(NamedTuple):
+    """Raw text with a teacher's tags, and the sentences that the teacher was given."""
+
+    taught: Tagged
+    held_out: Tagged
+    given: frozenset[tuple[str, ...]]
+
+    def for_fold(self, fold: Tagged) -> "Lesson":
+        """Leave out the raw sentences that repeat those which a fold holds out."""
+        hidden = self.given - set(map(tuple, fold.X))
+        is_kept = (tuple(sentence) not in hidden for sentence in self.taught.X)
+        return self._replace(taught=self.taught.select(is_kept))
+
+    def agreement(self, student: Any, scheme: str | None) -> tuple[float, int]:
+        """Return the student's score on new held-out sentences, and their tokens."""
+        seen = self.given.union(map(tuple, self.taught.X))
+        is_new = [tuple(sentence) not in seen for sentence in self.held_out.X]
+        new = self.held_out.select(is_new)
+        if not new.X:
+            return np.nan, 0
+        predicted = check_rows(student.predict(self.held_out.X), "y", "tags")
+        if (tags := list(compress(predicted, is_new))) == new.y:
+            return 1.0, new.n_tokens  # F1 would be 0 if neither found a span.
+        return score_by_scheme(new.y, tags, scheme), new.n_tokens

@@ -2,16 +2,14 @@
 
 import warnings
 from collections.abc import Iterator
-from itertools import compress
+from functools import partial
 from math import inf, nan
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from skfort._utils import (
     Option,
@@ -23,13 +21,11 @@ from skfort._utils import (
     weight_keyword,
 )
 from skfort.adaptation._distillation._shelf import Shelf, fingerprint
-from skfort.adaptation._distillation._tagged import Tagged
+from skfort.adaptation._distillation._tagged import Lesson, Tagged
 from skfort.adaptation._distillation._teacher import (
-    check_same_task,
+    ask_teacher,
     encoder_of,
     settings_of,
-    spelt_like,
-    tag_passages,
 )
 from skfort.adaptation._distillation._text import choose_text, sample_stream
 from skfort.corpus import (
@@ -59,7 +55,6 @@ from skfort.taggers import (
     refusing_leaks,
     reusable,
     scheme_for_scoring,
-    score_by_scheme,
     select_labelled_target,
     target_sentences,
 )
@@ -137,6 +132,7 @@ class DistilledTagger(
     """
 
     _shelf: Shelf | None = None  # Only the copies that a search makes have one.
+    _lessons: list[Lesson] | None = None  # See `_share_first_fit`.
 
     def __init__(
         self,
@@ -189,7 +185,7 @@ class DistilledTagger(
         self._check_parameters()
         for name in ("estimator_", "_side_prints"):
             vars(self).pop(name, None)  # A failed fit must not mix two models.
-        shelf = vars(self).pop("_shelf", None)
+        shelf, lessons = vars(self).pop("_shelf", None), vars(self).pop("_lessons", [])
         X, y = reusable(X), reusable(y)
         given = Tagged.check(X, y, sample_weight)
         student = self._new_student(given.weights is not None)
@@ -200,18 +196,19 @@ class DistilledTagger(
         if known is not None:
             given = given.joined(Tagged(raw, known).select(has_label(known)))
         raw = given.X[: len(X)] + raw if y is None else raw
-        passages, held_out = choose_text(raw, self.max_tokens or inf, seed)
-        if not passages:
-            raise ValueError(f"No raw sentence fits in max_tokens={self.max_tokens}.")
-        tags = self._teach(given, passages + held_out, shelf)
-        text = flatten(passages)
-        taught = Tagged(text, tags[: len(text)])
-        gold = given.select(has_label(given.y))
-        lesson = self._weighted(gold, taught, student)
-        fit_weighted(student, *lesson, SideData(text))
-        self._scheme_of_y = scheme_for_scoring(lesson.y)
-        self.n_taught_tokens_ = taught.n_tokens
-        self._compare(student, Tagged(flatten(held_out), tags[len(text) :]), lesson.X)
+        if lessons:
+            lesson = lessons[0].for_fold(given)
+        else:
+            lessons.append(lesson := self._teach(given, raw, seed, shelf))
+        joined = self._weighted(
+            given.select(has_label(given.y)), lesson.taught, student
+        )
+        fit_weighted(student, *joined, SideData(lesson.taught.X))
+        self._scheme_of_y = scheme_for_scoring(joined.y)
+        self.n_taught_tokens_ = lesson.taught.n_tokens
+        self.agreement_, self.n_held_out_tokens_ = lesson.agreement(
+            student, self._scheme_of_y
+        )
         self.estimator_ = student
         return self
 
@@ -273,25 +270,25 @@ class DistilledTagger(
         return raw, known
 
     def _teach(
-        self, gold: Tagged, passages: list[list[Any]], shelf: Shelf | None
-    ) -> list[Any]:
-        """Return the teacher's tags, which another candidate may have asked for."""
-        teacher = clone(self.teacher)
-
-        def ask() -> list[Any]:
-            if isinstance(teacher, FrozenEstimator):
-                check_is_fitted(teacher.estimator)
-                check_same_task(teacher.classes_, gold.y)
-            else:
-                y = gold.y if has_label(gold.y).any() else None
-                text = SideData(flatten(passages))
-                fit_weighted(teacher, gold.X, y, gold.weights, text)
-            tags = tag_passages(teacher, passages, self.n_jobs, self.verbose)
-            return spelt_like(tags, gold.y)
-
-        if shelf is None or not shelf.is_open:
-            return ask()
-        return shelf.fetch(fingerprint(teacher, *gold, passages), ask)
+        self, given: Tagged, raw: list[Any], seed: int, shelf: Shelf | None
+    ) -> Lesson:
+        """Get the teacher's tags, which another candidate may have asked for."""
+        taught, held_out = choose_text(raw, self.max_tokens or inf, seed)
+        if not taught:
+            raise ValueError(f"No raw sentence fits in max_tokens={self.max_tokens}.")
+        question = clone(self.teacher), given, taught + held_out
+        ask = partial(ask_teacher, *question, self.n_jobs, self.verbose)
+        tags = (
+            shelf.fetch(fingerprint(*question), ask)
+            if shelf and shelf.is_open
+            else ask()
+        )
+        text = flatten(taught)
+        return Lesson(
+            Tagged(text, tags[: len(text)]),
+            Tagged(flatten(held_out), tags[len(text) :]),
+            frozenset(map(tuple, given.X)),
+        )
 
     def _weighted(self, gold: Tagged, taught: Tagged, student: Any) -> Tagged:
         """Join the two kinds of tagged text, each with its weight."""
@@ -299,21 +296,6 @@ class DistilledTagger(
         if weight is None:
             weight = 1
         return gold.scaled(weight).joined(taught)
-
-    def _compare(self, student: Any, held_out: Tagged, seen: list[Any]) -> None:
-        """Measure agreement on the held-out sentences that the student has not seen."""
-        known = set(map(tuple, seen))
-        is_new = [tuple(sentence) not in known for sentence in held_out.X]
-        new = held_out.select(is_new)
-        self.n_held_out_tokens_, self.agreement_ = new.n_tokens, nan
-        if new.X:
-            predicted = check_rows(student.predict(held_out.X), "y", "tags")
-            tags = list(compress(predicted, is_new))
-            self.agreement_ = (
-                1.0  # F1 would be 0 if both found no span.
-                if tags == new.y
-                else score_by_scheme(new.y, tags, self._scheme_of_y)
-            )
 
     def _inputs(self, X: Any) -> Iterator[Any]:
         yield X.sentences if isinstance(X, TokenMatrix) else X
@@ -342,8 +324,14 @@ class DistilledTagger(
         """
         return super().predict_proba(X)
 
+    def _share_first_fit(self) -> None:
+        """Make all clones learn from the teacher of the first that is fitted."""
+        self._lessons = []
+
     def __sklearn_clone__(self) -> Self:
         copy = super().__sklearn_clone__()
+        if self._lessons is not None:
+            copy._lessons = self._lessons
         if is_cross_validating():
             copy._shelf = Shelf() if self._shelf is None else self._shelf.lend()
         return copy

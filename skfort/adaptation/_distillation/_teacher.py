@@ -6,11 +6,14 @@ from typing import Any
 
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import progress
+from skfort._utils import fit_weighted, progress
+from skfort.adaptation._distillation._tagged import Tagged
 from skfort.adaptation._distillation._text import sentence_key
 from skfort.corpus import (
     Labels,
+    SideData,
     check_aligned,
     convert_spans,
     detect_scheme,
@@ -18,6 +21,7 @@ from skfort.corpus import (
     offsets_of,
     split_tags,
 )
+from skfort.model_selection import has_label
 from skfort.taggers import tag_stream
 
 _BATCH_TOKENS = 4000  # A few seconds of a transformer's time.
@@ -54,7 +58,24 @@ def settings_of(teacher: Any) -> Any:
     return None if is_frozen else copy
 
 
-def tag_passages(
+def ask_teacher(
+    teacher: Any,
+    given: Tagged,
+    passages: list[list[Any]],
+    n_jobs: int | None,
+    verbose: bool | None,
+) -> list[Any]:
+    """Fit the teacher, and return its tags for each sentence of the passages."""
+    if isinstance(teacher, FrozenEstimator):
+        check_is_fitted(teacher.estimator)
+        _check_same_task(teacher.classes_, given.y)
+    else:
+        y = given.y if has_label(given.y).any() else None
+        fit_weighted(teacher, given.X, y, given.weights, SideData(flatten(passages)))
+    return _spelt_like(_tag_passages(teacher, passages, n_jobs, verbose), given.y)
+
+
+def _tag_passages(
     teacher: Any, passages: list[list[Any]], n_jobs: int | None, verbose: bool | None
 ) -> list[list[Any]]:
     """Return the tags of all sentences. The teacher sees a repeated one only once."""
@@ -84,7 +105,7 @@ def _batches(passages: list[list[Any]]) -> Iterator[list[Any]]:
         yield batch
 
 
-def check_same_task(classes: Any, y: list[Any]) -> None:
+def _check_same_task(classes: Any, y: list[Any]) -> None:
     """Refuse a fitted teacher that lacks most of the tags of `y`."""
     given = Labels.from_tags(y, like=classes)
     ours, theirs = (
@@ -103,9 +124,10 @@ def check_same_task(classes: Any, y: list[Any]) -> None:
         )
 
 
-def spelt_like(tags: list[Any], y: list[Any]) -> list[Any]:
+def _spelt_like(tags: list[Any], y: list[Any]) -> list[Any]:
     """Return the teacher's tags in the spelling and the span scheme of `y`."""
     given = Labels.from_tags(y)
-    if (scheme := detect_scheme(given)) and given.notation.has_spans:
+    has_prefixes = given.notation.has_spans or Labels.from_tags(tags).notation.has_spans
+    if has_prefixes and (scheme := detect_scheme(given)):
         tags = convert_spans(tags, scheme).tolist()
     return Labels.from_tags(tags, like=given.tags).to_tags().tolist()

@@ -14,11 +14,11 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from skfort import DistilledTagger, Sentence, SideData
+from skfort import CRFTagger, DistilledTagger, Sentence, SideData
 from skfort.corpus import flatten, object_array
 from skfort.io import split_text
 from skfort.parallel import on_cluster
-from skfort.taggers import MostFrequentTagger, TaggerMixin
+from skfort.taggers import CalibratedTagger, MostFrequentTagger, TaggerMixin
 
 X = [[f"gold{n}", "ab", "abc"] for n in range(8)]
 y = [["odd", "even", "odd"]] * 8
@@ -155,6 +155,21 @@ def test_jobs_and_a_cluster_change_neither_batches_nor_student(teacher, student)
 def test_progress_is_shown(teacher, student, capsys):
     fit(teacher, student, documents(5), verbose=True)
     assert "Teacher's tags: 100%" in capsys.readouterr().err
+
+
+def test_calibration_folds_share_the_teacher_but_not_their_held_out_sentences(tmp_path):
+    log = tmp_path / "calls"
+
+    class Noting(CRFTagger):
+        def fit(self, X, y, sample_weight=None):
+            with log.open("a") as file:
+                file.write(f"{self.max_iter} {sum('gold' in s[0] for s in X)}\n")
+            return super().fit(X, y, sample_weight)
+
+    tagger = DistilledTagger(Noting(max_iter=1), Noting(max_iter=2))
+    spans = [["B-X", "O", "O"]] * 8
+    CalibratedTagger(tagger, cv=2).fit(X, spans, target=SideData(X))
+    assert log.read_text().splitlines() == ["1 8", "2 16", "2 12", "2 12"]
 
 
 def search(tagger, grid, n_jobs=None):
