@@ -22,7 +22,7 @@ from skfort.cli._outputs import (
 from skfort.cli._tag_entities import asks_for_entities, tag_entities
 from skfort.corpus import UPOS_TO_UNIVERSAL, Sentence
 from skfort.io import Batch, TagWriter, suffix_of
-from skfort.taggers import tag_stream
+from skfort.taggers import reads_documents, tag_batches, tag_stream
 
 
 def run(args: Namespace) -> None:
@@ -48,6 +48,9 @@ def tag_files(args: Namespace, tagger: Any) -> None:
     """Tag the files with a loaded model, batch by batch."""
     writer = _make_writer(args, set(getattr(tagger, "classes_", ())))
     waiting: deque[Batch] = deque()
+    needs_meta = reads_documents(tagger)
+    # Someone who types expects an answer at once, not at the end of the document.
+    tag = tag_batches if "-" in args.files and sys.stdin.isatty() else tag_stream
 
     def sentences() -> Iterator[list[Sentence]]:
         must_check_output = may_be_meant_as_input(args)
@@ -56,7 +59,7 @@ def tag_files(args: Namespace, tagger: Any) -> None:
             with open_input(args, path, tagged=False) as corpus:
                 if not writer.keeps(corpus.format):
                     check_output(args.output, [path])
-                for batch in corpus.batches(meta=False):
+                for batch in corpus.batches(meta=needs_meta):
                     if must_check_output and batch.X:
                         check_rerun(args, batch)
                         must_check_output = False
@@ -69,7 +72,7 @@ def tag_files(args: Namespace, tagger: Any) -> None:
         open_output(args.output) as output,
         counter(bool(args.output), "tokens") as progress,
     ):
-        for tags in tag_stream(tagger, sentences(), args.jobs):
+        for tags in tag(tagger, sentences(), args.jobs):
             output.write(writer.render(waiting.popleft(), tags))
             output.flush()
             progress.update(sum(map(len, tags)))

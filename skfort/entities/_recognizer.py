@@ -56,6 +56,7 @@ from skfort.taggers import (
     CRFTagger,
     candidate_spans,
     choose_spans,
+    reads_documents,
     scored_against,
     scored_in_other_units,
 )
@@ -324,10 +325,9 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
         """Return one layer's spans over tokens, with their labels and confidences."""
         if not text.tokens:
             return []
+        sentences = text.sentences if reads_documents(layer) else text.rows
         with scored_in_other_units():
-            found, names = candidate_spans(
-                layer, text.sentences, self.threshold is None
-            )
+            found, names = candidate_spans(layer, sentences, self.threshold is None)
         labels = dict(zip(self._type_names, self.classes_, strict=True))
         return [
             (first, stop, labels.get(names[kind], names[kind]), confidence)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from skfort._utils import factorize
-from skfort.corpus import FACTS, Sentence, flatten, offsets_of, unflatten
+from skfort.corpus import FACTS, DocumentName, Sentence, flatten, offsets_of, unflatten
 from skfort.io import locate_tokens
 
 
@@ -56,20 +56,26 @@ class TokenizedText:
         return self.owners(self.sentence_offsets[:-1])
 
     @cached_property
-    def sentences(self) -> list[list[str]]:
-        """The sentences, with any facts of their documents."""
-        rows = unflatten(self.tokens, self.sentence_offsets).tolist()
-        if not self.language and not any(
+    def rows(self) -> list[list[str]]:
+        """The sentences, as plain lists if they have no facts, which is quicker."""
+        if self.language or any(
             getattr(document, fact, None)
             for document in self.documents
             for fact in FACTS
         ):
-            return rows
-        owners = self.sentence_owners.tolist()
+            return self.sentences
+        return unflatten(self.tokens, self.sentence_offsets).tolist()
+
+    @cached_property
+    def sentences(self) -> list[list[str]]:
+        """The sentences, marked with their documents and with any facts of those."""
+        rows = unflatten(self.tokens, self.sentence_offsets).tolist()
+        owners, batch = self.sentence_owners.tolist(), object()
         facts = [
             {fact: getattr(document, fact, None) for fact in FACTS}
             | {"language": getattr(document, "language", None) or self.language}
-            for document in self.documents
+            | {"meta": {"document": DocumentName(str(number), batch)}}
+            for number, document in enumerate(self.documents)
         ]
         return [Sentence(r, **facts[i]) for r, i in zip(rows, owners, strict=True)]
 

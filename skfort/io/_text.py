@@ -85,11 +85,11 @@ def split_documents(documents: list[str], **facts: str | None) -> list[list[Sent
         for document in documents
     ]
     results: list[list[Sentence]] = [[] for _ in documents]
-    edges = offsets.tolist()
+    edges, identities = offsets.tolist(), [object() for _ in documents]
     for row, first, stop in zip(
         owners[offsets[:-1]].tolist(), edges, edges[1:], strict=False
     ):
-        source = TextSource(documents[row], bounds[first:stop])
+        source = TextSource(documents[row], bounds[first:stop], identities[row])
         results[row].append(Sentence(tokens[first:stop], source=source, **known[row]))
     return results
 

@@ -60,7 +60,11 @@ class Annotator:
         else:
             groups = [_sentences(doc) for doc in docs]
             sentences = flatten(groups)
-            X = [Sentence([t.text for t in row], **self.facts) for row in sentences]
+            X = [
+                Sentence([t.text for t in row], meta={"document": number}, **self.facts)
+                for number, rows in enumerate(groups)
+                for row in rows
+            ]
             if not self.finds_spans:
                 self._set_tags(docs, flatten(sentences), X)
                 return

@@ -55,7 +55,7 @@ from skfort.taggers._span_probabilities import (
     choose_spans,
     scored_chains,
 )
-from skfort.taggers._stream import tag_stream
+from skfort.taggers._stream import reads_documents, tag_batches, tag_stream
 from skfort.taggers._tagged_corpus import TaggedCorpus
 from skfort.taggers._token_classifier import TokenClassifier
 

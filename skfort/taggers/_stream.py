@@ -1,5 +1,6 @@
 """Tagging more text than fits in memory, or on more than one core."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
@@ -7,7 +8,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from skfort.corpus import Sentences
+from skfort._utils import materialize
+from skfort.corpus import (
+    Sentences,
+    as_sentences,
+    holds_sentences,
+    is_in_document,
+    object_array,
+    passage_offsets,
+)
 from skfort.parallel import count_jobs, run_jobs, run_threads, runs_here
 
 _BATCHES_A_JOB = 4
@@ -18,7 +27,9 @@ def tag_stream(
 ) -> Iterator[np.ndarray]:
     """Yield ``tagger.predict(batch)`` for each batch of sentences, in order.
 
-    Only a few batches for each job are read ahead, so memory use stays constant.
+    Only a few batches for each job are read ahead, so memory use stays constant. A
+    tagger that reads documents, as `FastTagger` does, gives the same tags as for all
+    the sentences at once. So a batch that ends within a document waits for the next.
 
     Parameters
     ----------
@@ -46,6 +57,54 @@ def tag_stream(
     ['DET', 'NOUN']
     ['VERB', 'ADV']
     """
+    tag = _tag_passages if reads_documents(tagger) else tag_batches
+    return tag(tagger, batches, n_jobs)
+
+
+def reads_documents(model: Any) -> bool:
+    """Tell whether a fitted model, or any part of it, looks beyond the sentence."""
+    if isinstance(model, list | tuple):
+        return any(map(reads_documents, model))
+    return isinstance(model, BaseEstimator) and (
+        getattr(model, "reads_documents_", False)
+        or any(map(reads_documents, vars(model).values()))
+    )
+
+
+def _tag_passages(
+    tagger: Any, batches: Iterable[Any], n_jobs: int | None
+) -> Iterator[np.ndarray]:
+    """Move the cuts between batches to the ends of passages, and then back."""
+    sizes: deque[int] = deque()
+
+    def whole_passages() -> Iterator[Any]:
+        held: list[Any] = []
+        for batch in batches:
+            batch = materialize(batch)
+            sizes.append(len(batch))
+            if len(batch) and not holds_sentences(batch):  # Documents come whole.
+                yield batch
+                continue
+            sentences, held = held + as_sentences(batch), []
+            if sentences and is_in_document(sentences[-1]):
+                cut = passage_offsets(sentences)[-2]
+                sentences, held = sentences[:cut], sentences[cut:]
+            yield sentences
+        if held:
+            yield held
+
+    ready: list[Any] = []
+    for tags in tag_batches(tagger, whole_passages(), n_jobs):
+        ready.extend(tags)
+        while sizes and sizes[0] <= len(ready):
+            yield object_array(ready[: sizes[0]])
+            del ready[: sizes.popleft()]
+
+
+def tag_batches(
+    tagger: Any, batches: Iterable[Any], n_jobs: int | None
+) -> Iterator[np.ndarray]:
+    """Yield the tags of each batch, with no regard to the others."""
     n_jobs, batches = count_jobs(n_jobs), iter(batches)
     if runs_here():  # The first batch loads whatever the threads will share.
         yield from map(tagger.predict, islice(batches, 1 if n_jobs > 1 else None))

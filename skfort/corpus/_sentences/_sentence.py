@@ -15,6 +15,7 @@ class TextSource(NamedTuple):
 
     document: str
     bounds: np.ndarray  # Each token's start and end, of shape (n_tokens, 2).
+    identity: object  # Tells the document from another with the same text.
 
 
 class Sentence(list[str]):
@@ -38,6 +39,7 @@ class Sentence(list[str]):
         Further columns with one value for each token, such as lemmas or heads.
     meta : mapping, default=None
         Anything else about the whole sentence, such as its comments in a file.
+        Neighbouring sentences with the same ``meta["document"]`` form a document.
     source : object, default=None
         What `skfort.io.read_conllu` keeps of the file, so that ``write_conllu``
         can write it back whole, or what the splitter keeps for `offsets` and
@@ -131,15 +133,6 @@ class Sentence(list[str]):
             if (value := getattr(self, name)) is not None
         )
         return f"Sentence({list(self)!r}{facts})"
-
-
-def document_of(sentence: Any) -> object:
-    """Return what the sentences of one document share, or else a value of its own."""
-    if not isinstance(sentence, Sentence):
-        return object()
-    if (name := sentence.meta.get("document")) is not None:
-        return name
-    return sentence.document or object()
 
 
 class _Reread:

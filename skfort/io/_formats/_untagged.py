@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from skfort.corpus import TextSource
 from skfort.io._files import FilePath, refuse_zero_bytes
 from skfort.io._pages._read import (
     HTML_SUFFIXES,
@@ -40,6 +41,10 @@ class RawTextParser(FormatParser):
     def parse(self, text: str, meta: bool = True) -> ParsedPiece:
         refuse_zero_bytes(text, self.name, self.line)
         X = split_text(text, **self.builder.constant_facts)
+        for sentence in X:  # All the pieces are one document, as in `read_text`.
+            sentence.source = TextSource(
+                text, sentence.source.bounds, self.builder.file
+            )
         return ParsedPiece(X, None, text.count("\n"))
 
 

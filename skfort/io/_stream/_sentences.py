@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from skfort.corpus import FACTS, Sentence
+from skfort.corpus import FACTS, DocumentName, Sentence
 from skfort.io._files import error_at
 
 # A domain, language or task: one value, or a function of a sentence's comments.
@@ -28,12 +28,14 @@ class SentenceBuilder:
         What goes to the ``meta`` of the next sentence.
     constant_facts : dict
         The facts that the user gave for every sentence.
+    file : object
+        Tells this file's documents from those of any other.
     declares_unknown : bool
         Whether a comment has said that blank tags are unknown.
     """
 
     def __init__(self, name: str, facts: Sequence[Fact] = (None, None, None)) -> None:
-        self._name = name
+        self._name, self.file = name, object()
         given = {n: f for n, f in zip(FACTS, facts, strict=True) if f is not None}
         self._functions = {n: f for n, f in given.items() if callable(f)}
         self.constant_facts: dict[str, Any] = {
@@ -59,7 +61,8 @@ class SentenceBuilder:
         key = start[1:].strip()
         if key in _NEW_DOCUMENT:
             self.n_documents += 1
-            self.document = str(self.n_documents) if value is None else value
+            name = str(self.n_documents) if value is None else value
+            self.document = DocumentName(name, self.file)
         elif key == UNKNOWN_KEY:
             self.declares_unknown = True
         elif self.meta.get(key) is not None:
@@ -76,7 +79,9 @@ class SentenceBuilder:
         sentence = Sentence(tokens)
         meta, facts = self.meta, self.constant_facts
         sentence.meta, self.meta = meta, sentence.meta
-        if self.document:
+        if meta and isinstance(name := meta.get("document"), str):
+            meta["document"] = DocumentName(name, self.file)
+        elif self.document:
             meta.setdefault("document", self.document)
         if self._functions:
             facts = facts | {n: self._compute(n, meta, line) for n in self._functions}
