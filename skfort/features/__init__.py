@@ -10,8 +10,8 @@ from skfort.features._base import (
 from skfort.features._dicts import DictFeatures, ToDicts
 from skfort.features._distributional._transformer import HABITS, DistributionalFeatures
 from skfort.features._encoder._cache import CachedEncoder
-from skfort.features._encoder._subwords import Subwords, WordSplitter, equally_long
-from skfort.features._encoder._transformer import EncoderFeatures
+from skfort.features._encoder._subwords import Subwords, equally_long
+from skfort.features._encoder._transformer import EncoderFeatures, fitted_encoder
 from skfort.features._joined import side_by_side
 from skfort.features._spelling._normalizer import SpellingNormalizer
 from skfort.features._steps import feature_steps, featurized_like, respelt_like

@@ -100,6 +100,10 @@ class NeuralEstimator(BaseEstimator):
     def _build_module(self) -> Any:
         raise NotImplementedError
 
+    def _new_module(self, seed: int = 0) -> Any:
+        with _net().seeded(seed):
+            return self._build_module()
+
     def _check_parameters(self) -> None:
         check_parameters(self)
         if not isinstance(self.callbacks, list | tuple | None):
@@ -132,8 +136,7 @@ class NeuralEstimator(BaseEstimator):
         """
         net = _net()
         device = check_device(self.device)
-        with net.seeded(int(random.integers(2**63))):
-            module = self._build_module()
+        module = self._new_module(int(random.integers(2**63)))
         if initial_weights:
             net.load_weights(module, initial_weights, strict=False)
         name, n_epochs = type(self).__name__, self.max_epochs or usual_epochs
@@ -175,8 +178,7 @@ class NeuralEstimator(BaseEstimator):
         """The trained PyTorch module, on `device` and ready to predict."""
         check_is_fitted(self)
         if getattr(self, "_module", (None,))[0] != str(self.device):
-            with _net().seeded(0):
-                module = self._build_module()
+            module = self._new_module()
             _net().load_weights(module, self.weights_)
             module.to(check_device(self.device)).eval()
             self._module = (str(self.device), module)

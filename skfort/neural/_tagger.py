@@ -1,7 +1,7 @@
 """The recurrent tagger."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import compress
 from typing import Any, Literal, Self
@@ -204,10 +204,8 @@ class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
         splitting, mixing, *task_generators = random.spawn(2 + len(tasks))
         main, held_out = tasks[0], None
         if self.early_stopping:
-            random_state = np.random.RandomState(splitting.bit_generator)
-            main.corpus, held_out = main.corpus.split(
-                self.validation_fraction, random_state
-            )
+            main, held_out = main.split(self.validation_fraction, splitting)
+            tasks = [main, *tasks[1:]]
         self._architecture = self._plan(tasks)
         vocabulary = self._architecture.lexicon
         usual_size, usual_epochs = _schedule(int(main.labelled_lengths().sum()))
@@ -222,9 +220,8 @@ class BiLSTMTagger(TaggerMixin, TargetRelayMixin, NeuralEstimator):
         callbacks: list[Any] = [TaskLosses(tasks)] if len(tasks) > 1 else []
         validation = None
         if held_out is not None:
-            task = replace(main, corpus=held_out)
-            validation = TaskBatches(task, 0, vocabulary, size, splitting)
-            score = partial(_held_out_score, task)
+            validation = TaskBatches(held_out, 0, vocabulary, size, splitting)
+            score = partial(_held_out_score, held_out)
             callbacks.append(KeepBest(score, self.n_iter_no_change))
         batches = MixedBatches(by_task, mixing)
         self._train(

@@ -1,6 +1,6 @@
 """A tagged corpus that a network learns from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -62,6 +62,12 @@ class Task:
         weights = weights / weights[weights > 0].mean()
         corpus = TaggedCorpus(matrix, labels, weights)
         return cls(name, corpus, tags, **settings)
+
+    def split(self, fraction: float, random: np.random.Generator) -> tuple[Self, Self]:
+        """Hold out some of the tagged sentences. Return the rest, and those."""
+        random_state = np.random.RandomState(random.bit_generator)
+        rest, held_out = self.corpus.split(fraction, random_state)
+        return replace(self, corpus=rest), replace(self, corpus=held_out)
 
     def labelled_lengths(self) -> np.ndarray:
         """Return the length of each sentence, or 0 if no tag of it has any weight."""

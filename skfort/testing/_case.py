@@ -34,7 +34,7 @@ class TaggerCase:
     @property
     def y(self) -> list[Any]:
         """A fresh copy of their tags."""
-        return deepcopy(self._corpus[1])
+        return [deepcopy(tags) for tags in self._corpus[1]]  # No row is shared.
 
     @property
     def supervised(self) -> bool:

@@ -121,8 +121,8 @@ class WordSplitter:
 
     def read(self, sentences: Sequence[Sequence[str]]) -> list["Subwords"]:
         """Return the subwords of each sentence. None of them may be empty."""
-        found = {}
-        for batch in self.batches(sentences, _READ_AT_ONCE):
+        found: dict[int, Subwords] = {}
+        for batch in self.batches(sentences, _READ_AT_ONCE) if len(sentences) else ():
             found.update(zip(batch.sentences.tolist(), batch.apart(), strict=True))
         return [found[index] for index in range(len(sentences))]
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from copy import copy
 from numbers import Integral
 from typing import Annotated, Any, Literal, Self
 
@@ -246,6 +247,13 @@ class EncoderFeatures(SentenceTransformer):
         vectors -= self.mean_
         vectors /= self.scale_
         return TokenMatrix(sentences, dense=vectors, names=self.get_feature_names_out())
+
+
+def fitted_encoder(
+    features: EncoderFeatures, precision: str, device: str
+) -> CachedEncoder:
+    """Return the model that `features` was fitted with, in any precision and place."""
+    return copy(features).set_params(precision=precision, device=device)._load_fitted()
 
 
 def _choose_layers(layers: Any, depth: int) -> list[int]:

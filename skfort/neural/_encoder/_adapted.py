@@ -55,9 +55,12 @@ class AdaptedEncoder(nn.Module):
         The layer whose states `forward` starts from, or 0 if it reads ids alone.
     """
 
-    def __init__(self, loaded: CachedEncoder, tuned: range, rank: int, cache_bytes: float) -> None:
+    def __init__(
+        self, loaded: CachedEncoder, tuned: range, rank: int, cache_bytes: float
+    ) -> None:
         super().__init__()
-        self.loaded, self.encoder, self.cache_bytes = loaded, loaded.encoder, 0.0
+        self.loaded, self.pretrained = loaded, loaded.encoder
+        self.splitter, self.cache_bytes = self.pretrained.splitter, 0.0
         network, blocks = loaded.shared_network()
         self._call = network.__call__  # Not a submodule, so not in `state_dict`.
         self.n_skipped, self._can_pack = 0, False
@@ -73,7 +76,7 @@ class AdaptedEncoder(nn.Module):
 
     @torch.no_grad()
     def _find_short_cuts(self, blocks: Any, tuned: range) -> None:
-        splitter = self.encoder.splitter
+        splitter = self.splitter
         words = splitter.sample[: splitter.window_size // 4]
         sample = [splitter.frame(np.array([ids]))[0] for ids in (words, words[-2::-1])]
         outputs: list[Any] = []
@@ -89,7 +92,7 @@ class AdaptedEncoder(nn.Module):
             except Exception:  # Each architecture fails in its own way.
                 return False
             error = (found - expected).abs().mean() / expected.abs().mean()
-            return bool(error < _TOLERANCE[self.encoder.precision])
+            return bool(error < _TOLERANCE[self.pretrained.precision])
 
         self.n_skipped = tuned.start
         for block in blocks[: tuned.start]:
@@ -99,7 +102,9 @@ class AdaptedEncoder(nn.Module):
             for block in blocks[: tuned.start]:
                 del block.forward
         # The sample is too short to show that a mask has replaced a sliding window.
-        self._can_pack = not getattr(self.encoder.network.config, "sliding_window", 0)
+        self._can_pack = not getattr(
+            self.pretrained.network.config, "sliding_window", 0
+        )
         self._can_pack &= agrees(packed=True)
 
     def frozen_states(self, windows: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -120,7 +125,7 @@ class AdaptedEncoder(nn.Module):
             if frozen:
                 states = self._tensor(np.concatenate([frozen[i] for i in chosen]))
                 _frozen_states.set(states.view(*inputs["input_ids"].shape, -1))
-            with self.encoder.autocast():
+            with self.pretrained.autocast():
                 parts.append(self._call(**inputs).last_hidden_state.flatten(0, 1))
             order.append(chosen)
         places = np.argsort(select_rows(offsets, np.concatenate(order))[0])
@@ -132,11 +137,11 @@ class AdaptedEncoder(nn.Module):
         """Yield some windows' indices and the model's arguments. Nothing is padded."""
         offsets = offsets_of(windows)
         if not packed:
-            for chosen in equally_long(np.diff(offsets), self.encoder.batch_size):
+            for chosen in equally_long(np.diff(offsets), self.pretrained.batch_size):
                 ids = np.stack([windows[index] for index in chosen])
                 yield chosen, {"input_ids": self._tensor(ids)}
             return
-        for part in batches(offsets, self.encoder.splitter.window_size):
+        for part in batches(offsets, self.splitter.window_size):
             yield np.arange(part.start, part.stop), self._one_row(windows[part])
 
     def _one_row(self, windows: Sequence[np.ndarray]) -> dict[str, Tensor]:
@@ -148,12 +153,14 @@ class AdaptedEncoder(nn.Module):
             mask[start:stop, start:stop] = 0
         return {
             "input_ids": self._tensor(np.concatenate(windows))[None],
-            "position_ids": self._tensor(positions + self.encoder.first_position)[None],
+            "position_ids": self._tensor(positions + self.pretrained.first_position)[
+                None
+            ],
             "attention_mask": self._tensor(mask)[None, None],
         }
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.encoder.device)
+        return torch.from_numpy(array).to(self.pretrained.device)
 
 
 def _pass_on(usual_output: Any, states: Tensor, *_: Any, **__: Any) -> Any:

@@ -1,6 +1,6 @@
 """The batches that a fine-tuned encoder trains and predicts on."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -16,8 +16,9 @@ from skfort.corpus import (
     select_rows,
     unflatten,
 )
-from skfort.features import Subwords, WordSplitter
+from skfort.features import Subwords
 from skfort.inference.chain import Chain
+from skfort.neural._encoder._adapted import AdaptedEncoder
 from skfort.neural._task import Task
 from skfort.neural.tensors import Tensors
 from skfort.taggers import cut_into_pieces
@@ -26,9 +27,7 @@ from skfort.taggers import cut_into_pieces
 _PIECE_WORDS = 64
 # The frozen layers run on this many subwords at once, among which many sentences are
 # equally long. Their states take 200 MB in a base model.
-FROZEN_SUBWORDS = 1 << 16
-
-FrozenStates = Callable[[Sequence[np.ndarray]], list[np.ndarray]]
+_FROZEN_SUBWORDS = 1 << 16
 
 
 @dataclass
@@ -49,11 +48,11 @@ class WindowBatch(Tensors):
 
 
 def window_batches(
-    groups: Sequence[Sequence[Subwords]], frozen_states: FrozenStates
+    groups: Sequence[Sequence[Subwords]], encoder: AdaptedEncoder
 ) -> Iterator[WindowBatch]:
     """Yield a batch for each group of sentences, running the frozen layers once."""
     windows = [flatten(sentence.windows for sentence in group) for group in groups]
-    frozen = iter(frozen_states(flatten(windows)))
+    frozen = iter(encoder.frozen_states(flatten(windows)))
     for group, own in zip(groups, windows, strict=True):
         starts = np.cumsum([0, *(sentence.windows.size for sentence in group)])
         places = [s.places + start for s, start in zip(group, starts, strict=False)]
@@ -74,21 +73,22 @@ class TaggedWindows:
     def __init__(
         self,
         task: Task,
-        splitter: WordSplitter,
-        frozen_states: FrozenStates,
+        encoder: AdaptedEncoder,
         batch_tokens: int,
         random: np.random.Generator,
     ) -> None:
-        corpus, tags, self.frozen_states = task.corpus, task.tags, frozen_states
+        corpus, tags, self.encoder = task.corpus, task.tags, encoder
         self.weights, self.random = corpus.token_weights, random
         self.masks, self.codes = tags.constraints(corpus.labels, len(self.weights))
         chain = Chain.allocate(len(tags.classes), tags.transitions, self.masks, 0)
         self.offsets = cut_into_pieces(
             corpus.matrix.offsets, self.codes, chain, _PIECE_WORDS
         )
-        self.tagged = np.flatnonzero(count_by_sentence(corpus.informative, self.offsets))
+        self.tagged = np.flatnonzero(
+            count_by_sentence(corpus.informative, self.offsets)
+        )
         pieces = unflatten(flatten(corpus.matrix.sentences), self.offsets)
-        self.subwords = splitter.read(pieces[self.tagged])
+        self.subwords = encoder.splitter.read(pieces[self.tagged])
         self.sizes = np.array([piece.windows.size for piece in self.subwords])
         n_tokens = np.diff(self.offsets)[self.tagged].sum()
         self.n_batches = int(min(-(-n_tokens // batch_tokens), len(self.tagged)))
@@ -96,14 +96,19 @@ class TaggedWindows:
     def __len__(self) -> int:
         return self.n_batches
 
+    def sample(self, size: int) -> list[Subwords]:
+        """Return some of the sentences, at random."""
+        chosen = self.random.permutation(len(self.subwords))[:size]
+        return [self.subwords[index] for index in chosen]
+
     def __iter__(self) -> Iterator[tuple[WindowBatch, Tensor]]:
         order = self.random.permutation(len(self.tagged))
         groups = np.array_split(order, self.n_batches)
-        step = max(1, FROZEN_SUBWORDS * self.n_batches // self.sizes.sum())
+        step = max(1, _FROZEN_SUBWORDS * self.n_batches // self.sizes.sum())
         for first in range(0, len(groups), step):
             part = groups[first : first + step]
             sentences = [[self.subwords[i] for i in group] for group in part]
-            made = window_batches(sentences, self.frozen_states)
+            made = window_batches(sentences, self.encoder)
             for group, batch in zip(part, made, strict=True):
                 tokens, _ = select_rows(self.offsets, self.tagged[group])
                 batch.seed = int(self.random.integers(2**63))

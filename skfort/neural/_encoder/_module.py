@@ -1,16 +1,16 @@
 """The network of a fine-tuned encoder: word vectors, and a CRF layer over them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from skfort._utils import progress
 from skfort.corpus import batches, offsets_of, select_rows
 from skfort.features import Subwords
 from skfort.neural._encoder._adapted import AdaptedEncoder
-from skfort.neural._encoder._batches import FROZEN_SUBWORDS, WindowBatch, window_batches
+from skfort.neural._encoder._batches import WindowBatch, window_batches
 from skfort.neural._outputs import OutputLayer
 from skfort.neural.layers import drop
 from skfort.taggers import CRFModel
@@ -26,7 +26,7 @@ class EncoderModule(nn.Module):
 
     def __init__(self, encoder: AdaptedEncoder, tags: CRFModel, dropout: float) -> None:
         super().__init__()
-        self.encoder, self.dropout, width = encoder, dropout, encoder.encoder.width
+        self.encoder, self.dropout, width = encoder, dropout, encoder.pretrained.width
         self.register_buffer("mean", torch.zeros(width))
         self.register_buffer("scale", torch.ones(width))
         self.output = OutputLayer(width, tags, crf=True)
@@ -45,9 +45,7 @@ class EncoderModule(nn.Module):
         random = None
         if self.training:
             random = torch.Generator(self.mean.device).manual_seed(batch.seed)
-        vectors = drop(self.word_vectors(batch), self.dropout, random)
-        with torch.autocast(vectors.device.type, enabled=False):
-            return self.output.linear(vectors)
+        return self.output.linear(drop(self.word_vectors(batch), self.dropout, random))
 
     def loss(self, scores: Tensor, batch: WindowBatch, codes: Tensor) -> Tensor:
         """Return the batch's weighted loss, divided by its number of words."""
@@ -56,33 +54,30 @@ class EncoderModule(nn.Module):
     @torch.no_grad()
     def moments(self, sentences: Sequence[Subwords]) -> dict[str, np.ndarray]:
         """Return the `mean` and `scale` that standardise these sentences' vectors."""
-        (batch,) = window_batches([sentences], self.encoder.frozen_states)
-        vectors = self.word_vectors(batch.to(self.mean.device)).numpy(force=True)
+        (batch,) = window_batches([sentences], self.encoder)
+        device = self.encoder.pretrained.device
+        vectors = self.to(device).word_vectors(batch.to(device)).numpy(force=True)
         deviations = vectors.std(axis=0)
         # A few words may agree in a dimension by chance.
         least = np.median(deviations) / 2 or 1
         return {"mean": vectors.mean(axis=0), "scale": deviations.clip(least)}
 
     @torch.inference_mode()
-    def scores(self, sentences: Sequence[Sequence[str]], verbose: bool | None) -> np.ndarray:
+    def scores(
+        self, sentences: Sequence[Sequence[str]], verbose: bool | None
+    ) -> np.ndarray:
         """Return the scores of all words, end to end."""
         offsets = offsets_of(sentences)
         scores = np.empty((offsets[-1], len(self.output.tags.classes)), np.float32)
-        for chosen, batch in self._batches(sentences):
-            tokens, _ = select_rows(offsets, chosen)
-            scores[tokens] = self(batch.to(self.mean.device)).numpy(force=True)
-        return scores
-
-    def _batches(
-        self, sentences: Sequence[Sequence[str]]
-    ) -> Iterator[tuple[np.ndarray, WindowBatch]]:
-        """Yield the indices and batches of sentences, sorted by length."""
-        filled = np.flatnonzero([len(sentence) for sentence in sentences])
-        subwords = self.encoder.encoder.splitter.read([sentences[i] for i in filled])
+        filled = np.flatnonzero(np.diff(offsets))
+        subwords = self.encoder.splitter.read([sentences[index] for index in filled])
         sizes = np.array([sentence.windows.size for sentence in subwords], np.int64)
         order = np.argsort(sizes, kind="stable")
-        most = max(_BATCH_SUBWORDS, self.encoder.encoder.batch_size)
-        for part in batches(np.append(0, np.cumsum(sizes[order])), most):
+        size = max(_BATCH_SUBWORDS, self.encoder.pretrained.batch_size)
+        parts = list(batches(np.append(0, np.cumsum(sizes[order])), size))
+        for part in progress(parts, len(parts), "Tagging", verbose):
             group = [subwords[index] for index in order[part]]
-            (batch,) = window_batches([group], self.encoder.frozen_states)
-            yield filled[order[part]], batch
+            (batch,) = window_batches([group], self.encoder)
+            tokens, _ = select_rows(offsets, filled[order[part]])
+            scores[tokens] = self(batch.to(self.mean.device)).numpy(force=True)
+        return scores

@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -17,7 +16,6 @@ from skfort._utils import (
     NonNegativeInt,
     PositiveInt,
     Range,
-    check_device,
 )
 from skfort.corpus import (
     Sentences,
@@ -29,7 +27,7 @@ from skfort.corpus import (
     offsets_of,
     unflatten,
 )
-from skfort.features import EncoderFeatures
+from skfort.features import EncoderFeatures, fitted_encoder
 from skfort.neural._base import NeuralEstimator
 from skfort.neural._docstrings import inherit_parameter_docs
 from skfort.neural._task import Task
@@ -42,20 +40,102 @@ _STANDARDIZING_SENTENCES = 32
 _TRANSITION_RATE = 20  # Times `learning_rate`.
 
 
+@inherit_parameter_docs
 @dataclass(kw_only=True, repr=False, eq=False)
 class EncoderTagger(TaggerMixin, NeuralEstimator):
     """A pretrained encoder, fine-tuned under a CRF layer.
 
+    This is the most accurate tagger when labels are few, and the slowest. To keep most
+    of its accuracy at a CRF's speed, let it teach in `DistilledTagger`.
+
+    The lower layers stay frozen and run once for each sentence. Each matrix of the
+    layers above learns an update of low rank. Only those updates and the CRF layer are
+    saved, so a loaded tagger needs the same pretrained model again.
+
+    Tags may be partial. Span tags are repaired at fit, and are always valid in their
+    own scheme at predict. This needs the ``[neural]`` extra.
+
     Parameters
     ----------
     model : str or path, default="FacebookAI/xlm-roberta-base"
-        A name.
+        A name on the Hugging Face Hub, or a folder written by ``save_pretrained``.
+        The default knows 100 languages. "FacebookAI/roberta-base" is for English.
+    start : EncoderTagger, default=None
+        A fitted tagger to go on from, with the same `model`, layers and `rank`. Its
+        tags may differ. It is not changed, and stays fitted when this one is cloned.
+    frozen_layers : int, default=None
+        The number of lower layers that are not trained. None means nearly half of
+        those that are used, which is 4 in a model of 12 layers.
+    n_layers : int, default=None
+        The number of layers that are used. None means three quarters of the model's,
+        since the top ones serve its pretraining task and do not help to tag.
+    rank : int, default=16
+        The rank of each matrix's update.
+    scheme : str or None, default="auto"
+        The span scheme, as for `CRFTagger`.
+    dropout : float, default=0.1
+        The dropout rate on the word vectors that the CRF layer reads.
+    max_epochs : int, default=None
+        The number of passes over the data. None means from 16 over a few sentences
+        to 2 over a large corpus.
+    batch_tokens : int, default=None
+        The mean number of tokens in a batch. None means from 32 to 256, by the size
+        of the corpus.
+    learning_rate : float, default=0.001
+        Adam's learning rate. After a short warm-up it falls to 0 over the epochs.
+    early_stopping : bool, default=False
+        Hold sentences out, stop when their score no longer rises, and keep the
+        weights that scored best.
+    validation_fraction : float, default=0.1
+        The share of sentences that early stopping holds out.
+    n_iter_no_change : int, default=2
+        The number of epochs without improvement after which early stopping stops.
+    cache_size : float, default=2048
+        The most megabytes of the frozen layers' states to cache, which is about
+        450,000 words of a base model. Further text is read again in each epoch. The
+        cache is that of `EncoderFeatures`, and serves every fit in the process.
+    precision : {"auto", "float32", "bfloat16"}, default="auto"
+        The number format of the encoder's matrix products, in training and in
+        prediction. "auto" means bfloat16 where the hardware has it.
+    device : str or torch.device, default="auto"
+        A PyTorch device. "auto" means CUDA if it is present, and else the CPU.
+    verbose : bool, default=None
+        Whether fitting and predicting show a progress bar. None shows one on a
+        terminal after two seconds.
+
+    Attributes
+    ----------
+    layers_ : list of int
+        The layers that were trained, counting from 1.
+    weights_ : dict of str to ndarray
+        The updates and the CRF layer's parameters, by name.
+    history_ : skorch.history.History
+        Each epoch's ``train_loss`` and, with early stopping, its ``valid_loss`` and
+        ``valid_score``.
+
+    See Also
+    --------
+    skfort.adaptation.DistilledTagger : Trains a fast tagger on this one's answers.
+    skfort.features.EncoderFeatures : The same encoders, frozen, for any tagger.
+
+    References
+    ----------
+    Hu et al. (2022). LoRA: low-rank adaptation of large language models. ICLR.
+
+    Examples
+    --------
+    Nothing is downloaded until `fit`:
+
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> tagger = EncoderTagger("FacebookAI/roberta-base")
+    >>> GridSearchCV(tagger, {"max_epochs": [4, 8]}).estimator
+    EncoderTagger(model='FacebookAI/roberta-base')
     """
 
     model: Checked[str] | os.PathLike[str] = field(
         default="FacebookAI/xlm-roberta-base", kw_only=False
     )
-    start: Any = None
+    start: "EncoderTagger | None" = None
     frozen_layers: NonNegativeInt | None = None
     n_layers: PositiveInt | None = None
     rank: PositiveInt = 16
@@ -67,58 +147,173 @@ class EncoderTagger(TaggerMixin, NeuralEstimator):
     n_iter_no_change: PositiveInt = 2
     cache_size: Annotated[float, Range(0, finite=False)] = 2048
     learning_rate: NonNegative = 0.001
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     device: "str | torch.device" = "auto"
 
-    def fit(self, X: Sentences, y: TagLists, sample_weight: Weights | None = None) -> Self:
+    def fit(
+        self, X: Sentences, y: TagLists, sample_weight: Weights | None = None
+    ) -> Self:
+        """Fine-tune the encoder.
+
+        Parameters
+        ----------
+        X : list of list of str
+            The training sentences.
+        y : list of lists of tags
+            One tag for each token. A tag may be None (unknown) or a set (any of these).
+        sample_weight : array-like, default=None
+            For each sentence, one weight or a list with a weight for each token.
+            Only the ratios of the weights matter.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        random = self._begin_fit()
+        matrix = TokenMatrix(check_sentences(X))
+        task = Task.from_tags("main", matrix, y, sample_weight, self.scheme)
+        self._tags = task.tags
+        # Fitted features know whether the model's name still means the same model.
+        self._features = EncoderFeatures(
+            self.model,
+            layers=-1,
+            standardize=False,
+            precision=self.precision,
+            device=str(self.device),
+            cache_size=0,
+        ).fit([])
+        self.layers_ = self._choose_layers(depth=self._features.layers_[0])
+        self._fine_tune(task, random)
+        return self
+
+    def _choose_layers(self, depth: int) -> list[int]:
+        top = self.n_layers or max(1, round(depth * 3 / 4))
+        frozen = top * 4 // 9 if self.frozen_layers is None else self.frozen_layers
+        if not frozen < top <= depth:
+            raise ValueError(
+                f"This model has {depth} layers, so it cannot train those from "
+                f"{frozen + 1} to {top}. Lower n_layers or frozen_layers."
+            )
+        return list(range(frozen + 1, top + 1))
+
+    def _fine_tune(self, task: Task, random: np.random.Generator) -> None:
         from skorch.callbacks import GradientNormClipping
 
         from skfort.neural._encoder._batches import TaggedWindows
         from skfort.neural.net import KeepBest
 
-        random = self._begin_fit()
-        matrix = TokenMatrix(check_sentences(X))
-        task = Task.from_tags("main", matrix, y, sample_weight, self.scheme)
-        self._tags = task.tags
-        self._encoder = EncoderFeatures(
-            self.model, layers=-1, standardize=False, precision=self.precision, device=str(self.device), cache_size=0
-        ).fit([])
-        depth = self._encoder.layers_[0]
-        self._tuned = (depth // 3 if self.frozen_layers is None else self.frozen_layers, self.n_layers or depth)
-        from skfort.neural.net import seeded
-        with seeded(0):
-            untrained = self._build_module().to(check_device(self.device))
-        reader = untrained.encoder.encoder.splitter, untrained.encoder.frozen_states
-        size, epochs = 100, 6
-        batches = TaggedWindows(task, *reader, self.batch_tokens or size, random)
-        sample = random.permutation(len(batches.subwords))[:_STANDARDIZING_SENTENCES]
+        untrained, validation = self._new_module(), None
+        callbacks: list[Any] = [GradientNormClipping(1.0)]
+        usual_size, usual_epochs = _schedule(int(task.labelled_lengths().sum()))
+        size = self.batch_tokens or usual_size
+        if self.early_stopping:
+            task, held_out = task.split(self.validation_fraction, random)
+            validation = TaggedWindows(held_out, untrained.encoder, size, random)
+            score = partial(_held_out_score, held_out)
+            callbacks.append(KeepBest(score, self.n_iter_no_change))
+        batches = TaggedWindows(task, untrained.encoder, size, random)
+        if self.start is None:
+            initial = untrained.moments(batches.sample(_STANDARDIZING_SENTENCES))
+        else:
+            initial = self._inherited_weights(self.start)
         self._train(
             batches,
             random,
-            usual_epochs=epochs,
-            callbacks=[GradientNormClipping(1.0)],
-            rates={"output.transitions": _TRANSITION_RATE * self.learning_rate, **getattr(self, "_rates", {})},
-            initial_weights=untrained.moments([batches.subwords[i] for i in sample]),
+            usual_epochs=usual_epochs,
+            held_out=validation,
+            callbacks=callbacks,
+            rates={"output.transitions": _TRANSITION_RATE * self.learning_rate},
+            initial_weights=initial,
         )
-        return self
+
+    def _inherited_weights(self, start: "EncoderTagger") -> dict[str, np.ndarray]:
+        """Return the weights of `start`. Those of tags that it lacks are 0."""
+        if not isinstance(start, EncoderTagger) or not hasattr(start, "weights_"):
+            raise ValueError(f"start must be a fitted EncoderTagger, but is {start!r}.")
+        ours, theirs = (
+            {"model": os.fspath(one.model), "layers": one.layers_, "rank": one.rank}
+            for one in (self, start)
+        )
+        if ours != theirs:
+            raise ValueError(
+                f"start was fitted with {theirs}, but this tagger has {ours}. Give "
+                "both the same model, frozen_layers, n_layers and rank."
+            )
+        start._load()  # Refuses a model that has changed since.
+        is_same = self._tags.classes[:, None] == start.classes_
+        weights, chosen = dict(start.weights_), is_same.astype(np.float32)
+        for name in ("output.linear.weight", "output.linear.bias"):
+            weights[name] = chosen @ weights[name]
+        weights["output.transitions"] = (
+            chosen @ weights["output.transitions"] @ chosen.T
+        )
+        return weights
+
+    def _load(self) -> Any:
+        return fitted_encoder(self._features, self.precision, str(self.device))
 
     def _build_module(self) -> Any:
         from skfort.neural._encoder._adapted import AdaptedEncoder
         from skfort.neural._encoder._module import EncoderModule
 
-        loaded = self._encoder._load_fitted()
-        encoder = AdaptedEncoder(loaded, range(*self._tuned), self.rank, self.cache_size * 2**20)
+        tuned = range(self.layers_[0] - 1, self.layers_[-1])
+        encoder = AdaptedEncoder(
+            self._load(), tuned, self.rank, self.cache_size * 2**20
+        )
         return EncoderModule(encoder, self._tags, self.dropout)
 
+    def _in_bfloat16(self) -> bool:
+        return False  # The encoder sets its own precision, and the CRF layer has none.
+
+    def _scores(self, sentences: list[list[str]]) -> np.ndarray:
+        return self._network.scores(sentences, self.verbose)
+
     def _decode(self, X: Sentences, marginals: bool) -> tuple[np.ndarray, np.ndarray]:
-        module, sentences = self._network, check_sentences(X)
-        scores = module.scores(sentences, self.verbose)
-        return module.output.decode(scores, sentences, marginals), offsets_of(sentences)
+        output, sentences = self._network.output, check_sentences(X)
+        decoded = output.decode(self._scores(sentences), sentences, marginals)
+        return decoded, offsets_of(sentences)
 
     def predict(self, X: Sentences) -> np.ndarray:
+        """Return the best tagging of each sentence. Span tags are always valid.
+
+        Parameters
+        ----------
+        X : list of list of str
+            The sentences to tag.
+
+        Returns
+        -------
+        ndarray of shape (n_sentences,)
+            One list of tags for each sentence.
+        """
         return decode_tags(self.classes_, *self._decode(X, marginals=False))
 
     def predict_proba(self, X: Sentences) -> np.ndarray:
+        """Return each token's tag probabilities, summed over the valid taggings.
+
+        Parameters
+        ----------
+        X : list of list of str
+            The sentences to tag.
+
+        Returns
+        -------
+        ndarray of shape (n_sentences,)
+            For each sentence, a matrix of shape (n_tokens, n_classes). Its columns are
+            in the order of `classes_`.
+        """
         return unflatten(*self._decode(X, marginals=True))
+
+    def _scored_chains(self, X: Sentences) -> Iterator[ScoredChains]:
+        table, sentences = self._network.output.transition_table(), check_sentences(X)
+        scores, offsets = self._scores(sentences), offsets_of(sentences)
+        yield ScoredChains(scores, offsets, table, self.classes_, self.scheme_)
+
+    def __sklearn_clone__(self) -> Self:
+        copy = super().__sklearn_clone__()
+        copy.start = self.start
+        return copy
 
     @property
     def classes_(self) -> np.ndarray:
@@ -131,3 +326,16 @@ class EncoderTagger(TaggerMixin, NeuralEstimator):
         """The span scheme that predictions follow, if any."""
         check_is_fitted(self)
         return self._tags.scheme
+
+
+def _schedule(n_tokens: int) -> tuple[int, int]:
+    """Return the default batch size and number of epochs for a corpus of this size."""
+    size = np.clip(100 * (n_tokens / 3000) ** 0.3, 32, 256)
+    return int(size), round(np.clip(5 * (3000 / n_tokens) ** 0.3, 2, 16))
+
+
+def _held_out_score(task: Task, module: Any) -> float:
+    matrix = task.corpus.matrix
+    scores = module.scores(matrix.sentences, verbose=False)
+    best = module.output.decode(scores, matrix.sentences, marginals=False)
+    return task.corpus.score(decode_tags(task.tags.classes, best, matrix.offsets))

@@ -1,0 +1,212 @@
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+
+from skfort import EncoderTagger, load, save
+from skfort.corpus import flatten
+from skfort.datasets import load_sample
+from skfort.features import EncoderFeatures
+from skfort.features._encoder._network import Encoder
+from skfort.testing import check_tagger
+
+torch = pytest.importorskip("torch")
+
+X = [
+    ["the", "cats", "sat"],
+    ["a", "dog", "ran", "!"],
+    ["mats"],
+    ["a", "cats", "ran"],
+]
+y = [
+    ["B-NP", "I-NP", "B-VP"],
+    ["B-NP", "I-NP", "B-VP", "O"],
+    ["B-NP"],
+    ["B-NP", "I-NP", "B-VP"],
+]
+FAMILIES = ["bert", "roberta", "albert", "modernbert", "gpt2", "t5"]
+
+
+def quick(folder, **settings):
+    usual = {"precision": "float32", "device": "cpu", "learning_rate": 0.02}
+    usual |= {"frozen_layers": 1, "n_layers": 3}
+    return EncoderTagger(folder, **{**usual, **settings})
+
+
+def probabilities(tagger, sentences=X):
+    return np.vstack(tagger.predict_proba(sentences))
+
+
+def word_vectors(tagger, sentences, training):
+    from skfort.neural._encoder._batches import window_batches
+
+    module = tagger.module_.train(training)
+    (batch,) = window_batches([module.encoder.splitter.read(sentences)], module.encoder)
+    vectors = module.word_vectors(batch) * module.scale + module.mean
+    module.eval()
+    return vectors.numpy(force=True)
+
+
+def merged_model(tagger, folder, target):
+    """Write the pretrained model with the tagger's updates added to its matrices."""
+    from transformers import AutoModel, AutoTokenizer
+
+    model = AutoModel.from_pretrained(folder)
+    blocks = model.encoder.layer[tagger.layers_[0] - 1 : tagger.layers_[-1]]
+    linears = [part for part in blocks.modules() if isinstance(part, torch.nn.Linear)]
+    for index, linear in enumerate(linears):
+        down, up = (
+            tagger.weights_[f"encoder.updates.{index}.{name}"]
+            for name in ("down", "up")
+        )
+        linear.weight.data += torch.from_numpy(2 * down @ up).T
+    model.save_pretrained(target)
+    AutoTokenizer.from_pretrained(folder).save_pretrained(target)
+    return target
+
+
+def frozen_vectors(folder, sentences, layer=-1):
+    features = EncoderFeatures(
+        folder, layers=layer, standardize=False, precision="float32"
+    )
+    return features.fit_transform(sentences).dense
+
+
+def test_the_contract_holds(tiny_encoder):
+    check_tagger(quick(tiny_encoder, max_epochs=1, batch_tokens=20), X * 3, y * 3)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_architecture_starts_as_the_pretrained_model_and_learns(
+    save_encoder, tmp_path, family
+):
+    save_encoder(tmp_path, family)
+    text = [*X, ["cats"] * 60]  # The last is longer than most of these models read.
+    untrained = quick(tmp_path, learning_rate=0, max_epochs=1).fit(X, y)
+    expected = frozen_vectors(tmp_path, text)
+    for training in (False, True):
+        assert_allclose(word_vectors(untrained, text, training), expected, atol=1e-4)
+    trained = quick(tmp_path).fit(X, y)
+    assert trained.score(X, y) == 1
+    assert np.abs(word_vectors(trained, text, False) - expected).max() > 0.01
+    assert_array_equal(frozen_vectors(tmp_path, [*text, ["a"]])[:-1], expected)
+
+
+def test_the_updates_equal_a_model_with_changed_matrices(tiny_encoder, tmp_path):
+    tagger = quick(tiny_encoder).fit(X, y)
+    expected = frozen_vectors(merged_model(tagger, tiny_encoder, tmp_path), X)
+    for training in (False, True):
+        assert_allclose(word_vectors(tagger, X, training), expected, atol=1e-4)
+
+
+def test_upper_layers_can_be_left_out(tiny_encoder):
+    tagger = quick(tiny_encoder, n_layers=2, frozen_layers=1, learning_rate=0).fit(X, y)
+    assert tagger.layers_ == [2]
+    expected = frozen_vectors(tiny_encoder, X, layer=2)
+    assert_allclose(word_vectors(tagger, X, True), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("layers", [{"n_layers": 4}, {"frozen_layers": 3}], ids=str)
+def test_layers_that_the_model_lacks_are_refused(tiny_encoder, layers):
+    with pytest.raises(ValueError, match="has 3 layers"):
+        quick(tiny_encoder, **layers).fit(X, y)
+
+
+def test_frozen_layers_read_each_sentence_once_in_a_search(tiny_encoder, monkeypatch):
+    read, window_states = [], Encoder.window_states
+
+    def record(self, windows, layer):
+        read.extend(tuple(window) for window in windows if len(window) > 8)
+        return window_states(self, windows, layer)
+
+    monkeypatch.setattr(Encoder, "window_states", record)
+    EncoderFeatures.clear_cache()
+    text = [["the", "dog"] * n for n in range(4, 10)]
+    tags = [["D", "N"] * n for n in range(4, 10)]
+    cross_val_score(quick(tiny_encoder, max_epochs=3), text, tags, cv=3)
+    assert len(read) == len(text)
+
+
+def test_the_cache_does_not_change_the_model(tiny_encoder):
+    cached, uncached = (quick(tiny_encoder, cache_size=n).fit(X, y) for n in (100, 0))
+    assert_allclose(probabilities(cached), probabilities(uncached), atol=1e-3)
+
+
+def test_a_document_is_learnt_in_pieces_and_tagged_whole(tiny_encoder):
+    words, tags = flatten(X * 30), flatten(y * 30)
+    tagger = quick(tiny_encoder, max_epochs=10).fit([words], [tags])
+    assert len(tagger.history_[0, "batches"]) > 1
+    assert tagger.score([words], [tags]) > 0.95
+
+
+def test_partial_tags_and_weights_decide_what_is_learnt(tiny_encoder):
+    text = [["the", "dog"]] * 3
+    tags = [["A", {"A", "B"}], ["B", {"B", "C"}], ["C", None]]
+    tagger = quick(tiny_encoder).fit(text, tags, sample_weight=[1, [0, 1], 0.01])
+    assert tagger.predict(text)[0] == ["A", "B"]
+
+
+def test_spans_are_valid_even_before_anything_is_learnt(tiny_encoder):
+    tagger = quick(tiny_encoder, learning_rate=0, max_epochs=1).fit(X, y)
+    opens = tagger.predict_proba([["the", "dog"]])[0][0]
+    assert opens[tagger.classes_ == "I-NP"] < 1e-50
+
+
+def test_early_stopping_keeps_the_best_epoch(tiny_encoder):
+    text, tags = ([row[:3] for row in part[:20]] for part in load_sample())
+    noise = [np.random.default_rng(0).permutation(row).tolist() for row in tags]
+    tagger = quick(tiny_encoder, early_stopping=True, max_epochs=50).fit(text, noise)
+    assert tagger.n_iter_ < 50
+    assert not any(tagger.history_[-2:, "valid_score_best"])
+
+
+def test_a_start_gives_its_encoder_and_the_tags_in_common(tiny_encoder):
+    start = quick(tiny_encoder).fit(X, y)
+    before = probabilities(start)
+    same = clone(quick(tiny_encoder, start=start, learning_rate=0)).fit(X, y)
+    assert_allclose(probabilities(same), before, atol=1e-5)
+    renamed = [[tag.replace("VP", "ACT") for tag in tags] for tags in y]
+    other = quick(tiny_encoder, start=start, learning_rate=0).fit(X, renamed)
+    assert other.predict([X[0]])[0][:2] == ["B-NP", "I-NP"]
+    assert_allclose(word_vectors(other, X, False), word_vectors(start, X, False))
+    assert quick(tiny_encoder, start=start).fit(X, renamed).score(X, renamed) == 1
+    assert_array_equal(probabilities(start), before)
+
+
+def test_a_start_that_does_not_fit_is_refused(tiny_encoder):
+    with pytest.raises(ValueError, match="must be a fitted EncoderTagger"):
+        quick(tiny_encoder, start=quick(tiny_encoder)).fit(X, y)
+    start = quick(tiny_encoder, rank=2, max_epochs=1).fit(X, y)
+    with pytest.raises(ValueError, match="'rank': 2"):
+        quick(tiny_encoder, start=start).fit(X, y)
+
+
+def test_a_saved_tagger_refuses_a_model_that_has_changed(
+    tiny_encoder, save_encoder, tmp_path
+):
+    folder = shutil.copytree(tiny_encoder, tmp_path / "model")
+    tagger = quick(folder, start=quick(folder, max_epochs=1).fit(X, y)).fit(X, y)
+    save(tagger, tmp_path / "tagger.skops")
+    assert_array_equal(
+        probabilities(load(tmp_path / "tagger.skops", trusted=[folder])),
+        probabilities(tagger),
+    )
+    save_encoder(folder, seed=1)
+    with pytest.raises(ValueError, match="no longer gives the vectors"):
+        load(tmp_path / "tagger.skops", trusted=[folder]).predict(X)
+
+
+def test_bfloat16_learns_and_tags_as_float32_does(tiny_encoder):
+    tagger = quick(tiny_encoder, precision="bfloat16").fit(X, y)
+    exact = pickle.loads(pickle.dumps(tagger)).set_params(precision="float32")
+    assert tagger.score(X, y) == 1
+    assert 0 < np.abs(probabilities(tagger) - probabilities(exact)).max() < 0.05
+
+
+def test_the_progress_bar_counts_steps(tiny_encoder, capsys):
+    quick(tiny_encoder, max_epochs=3, batch_tokens=6, verbose=True).fit(X, y)
+    assert "6/6" in capsys.readouterr().err
