@@ -1,6 +1,6 @@
 """skfort's explicit vector kernels beside the same work in plain numba loops.
 
-    python benchmarks/kernels.py
+    python benchmarks/simd.py
 
 The plain loops run over contiguous rows, in float32 and with the same compiler
 options, so that LLVM is free to vectorise them. Their results are checked.
