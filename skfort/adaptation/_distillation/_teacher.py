@@ -24,7 +24,7 @@ from skfort.corpus import (
 from skfort.model_selection import has_label
 from skfort.taggers import tag_stream
 
-_BATCH_TOKENS = 4000  # A few seconds of a transformer's time.
+_BATCH_TOKENS = 12_000  # An encoder needs many sentences to find equally long ones.
 _N_TAGS_SHOWN = 5
 
 
@@ -54,8 +54,13 @@ def settings_of(teacher: Any) -> Any:
     if teacher is None:
         return None
     copy = clone(teacher)
-    is_frozen = any(isinstance(part, FrozenEstimator) for part in _parts(copy))
-    return None if is_frozen else copy
+    return None if any(map(_has_learnt, _parts(copy))) else copy
+
+
+def _has_learnt(part: BaseEstimator) -> bool:
+    return isinstance(part, FrozenEstimator) or any(
+        name.endswith("_") for name in vars(part)
+    )
 
 
 def ask_teacher(

@@ -179,6 +179,13 @@ def test_the_default_student_gets_an_encoder_from_deep_in_the_teacher(tiny_encod
     assert tagger.fit(X[FEW]).estimator_.encoder == tiny_encoder
 
 
+def test_the_fit_that_a_teacher_starts_from_is_left_out_too(tiny_encoder):
+    start = skfort.EncoderTagger(tiny_encoder, max_epochs=1).fit(X[:2], y[:2])
+    tagger = DistilledTagger(clone(start).set_params(start=start), MostFrequentTagger())
+    tagger.fit(X[:2], y[:2], target=SideData(X[2:4]))
+    assert pickle.loads(pickle.dumps(tagger)).teacher is None
+
+
 def test_the_student_of_a_network_runs_without_torch(tiny_encoder, tmp_path):
     teacher = skfort.EncoderTagger(tiny_encoder, max_epochs=1)
     tagger = DistilledTagger(teacher).fit(X[FEW], y[FEW], target=SideData(X[1:9]))

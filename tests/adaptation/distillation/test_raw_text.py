@@ -144,9 +144,9 @@ def test_only_the_domain_that_training_lacks_is_tagged(teacher, student, is_stre
 def test_jobs_and_a_cluster_change_neither_batches_nor_student(teacher, student):
     distributed = pytest.importorskip("distributed")
     for n_jobs in (1, 2):
-        fit(teacher, student, documents(500), n_jobs=n_jobs)
+        fit(teacher, student, documents(1300), n_jobs=n_jobs)
     with distributed.Client(processes=False, dashboard_address=None), on_cluster():
-        fit(teacher, student, documents(500))
+        fit(teacher, student, documents(1300))
     assert set(Counter(map(repr, teacher.calls("predict"))).values()) == {3}
     first, *others = student.calls("fit")
     assert others == [first, first]
