@@ -6,11 +6,25 @@ from sklearn import config_context
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from skfort._utils import address_fit_params
+from skfort.corpus import check_rows, check_sentences, check_side_data
 
 
 def _target_params(transformer: Any, target: Any) -> dict[str, Any]:
     with config_context(enable_metadata_routing=False):
         return address_fit_params(transformer, {"target": target})
+
+
+def target_text(target: Any) -> list[list[str]]:
+    """Check a ``target`` that must not be empty, and return its sentences."""
+    text = check_side_data(target, "target").X
+    if not hasattr(text, "columns"):
+        text = check_rows(text, "target", "tokens")
+    if not any(text := check_sentences(text)):
+        raise ValueError(
+            "target is empty, so there is nothing to learn from it. Give it "
+            "unlabelled sentences, or leave it out."
+        )
+    return text
 
 
 def fit_features(transformer: Any, X: Any, y: Any, target: Any) -> Any:

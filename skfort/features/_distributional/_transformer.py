@@ -27,9 +27,7 @@ from skfort.corpus import (
     TokenMatrix,
     Vocabulary,
     Words,
-    check_rows,
     check_sentences,
-    check_side_data,
     compose_accents,
     count_by_sentence,
     name_columns,
@@ -41,7 +39,7 @@ from skfort.features._distributional._contexts import cluster_words, context_vec
 from skfort.features._distributional._families import WordFamilies
 from skfort.features._joined import JoinedColumns, side_by_side
 from skfort.features._steps import respelt_like
-from skfort.features._target import fit_features
+from skfort.features._target import fit_features, target_text
 
 _CASES = ("lower", "title", "upper", "none", "edge")
 _LOWER, _TITLE, _UPPER, _NO_CASE, _EDGE = range(len(_CASES))
@@ -182,7 +180,7 @@ class DistributionalFeatures(SentenceTransformer):
             The features, with one row for each token.
         """
         check_parameters(self)
-        more = [] if target is None else respelt_like(X, _target_text(target))
+        more = [] if target is None else respelt_like(X, target_text(target))
         X = materialize(X)
         sentences = check_sentences(X)
         self._normalizes_text = True
@@ -317,18 +315,6 @@ class DistributionalFeatures(SentenceTransformer):
 
     def _join(self, parts: list[TokenMatrix]) -> TokenMatrix:
         return parts[0] if len(parts) == 1 else self.names_.join_matrices(parts)
-
-
-def _target_text(target: Any) -> list[list[str]]:
-    text = check_side_data(target, "target").X
-    if not hasattr(text, "columns"):
-        text = check_rows(text, "target", "tokens")
-    if not any(text := check_sentences(text)):
-        raise ValueError(
-            "target is empty, so there is nothing to learn from it. Give it "
-            "unlabelled sentences, or leave it out."
-        )
-    return text
 
 
 def _case(form: str) -> int:
