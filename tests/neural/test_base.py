@@ -148,9 +148,9 @@ def test_divergence_is_an_error():
         Line(learning_rate=1e30).fit()
 
 
-def test_the_progress_bar_counts_every_epoch(capsys):
+def test_the_progress_bar_counts_every_step(capsys):
     Line(max_epochs=3, verbose=True).fit()
-    assert "3/3" in capsys.readouterr().err
+    assert "15/15" in capsys.readouterr().err
 
 
 def test_global_randomness_is_neither_used_nor_changed():

@@ -14,6 +14,7 @@ import skfort
 from skfort import (
     BiLSTMTagger,
     DomainRobustTagger,
+    EncoderTagger,
     FactorizedZeroShotClassifier,
     KeystrokeMTLChunker,
     MultiTaskTagger,
@@ -71,7 +72,7 @@ def test_no_estimator_with_a_device_is_left_out():
         if "device" in signature(value).parameters
     }
     tested = {type(tagger) for tagger, _ in TAGGERS.values()}
-    tested |= {EncoderFeatures, MetaLearningAnswerer, UniversalPriorLM}
+    tested |= {EncoderFeatures, EncoderTagger, MetaLearningAnswerer, UniversalPriorLM}
     assert with_device == {estimator.__name__ for estimator in tested}
 
 
@@ -92,6 +93,21 @@ def test_a_tagger_learns_on_the_gpu_and_tags_alike_on_the_cpu(name, tmp_path):
     for copy in (load(tmp_path / "model.skops"), pickle.loads(pickle.dumps(tagger))):
         copy.set_params(device="cpu")
         assert_allclose(probabilities(copy), probabilities(tagger), atol=0.01)
+
+
+@on_gpu
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_an_encoder_learns_on_the_gpu_and_tags_alike_on_the_cpu(
+    tiny_encoder, precision
+):
+    tagger = EncoderTagger(tiny_encoder, learning_rate=0.02, early_stopping=True)
+    wanted = tagger.set_params(device="cpu").fit(X[:60], y[:60]).score(X, y)
+    tagger.set_params(device="cuda", precision=precision).fit(X[:60], y[:60])
+    assert next(tagger.module_.parameters()).is_cuda
+    assert tagger.score(X, y) > wanted - 0.1
+    copy = pickle.loads(pickle.dumps(tagger))
+    copy.set_params(device="cpu", precision="float32")
+    assert np.abs(probabilities(copy) - probabilities(tagger)).mean() < 0.005
 
 
 @on_gpu

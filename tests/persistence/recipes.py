@@ -182,6 +182,10 @@ RECIPES = {
             CHUNKS.and_target("auxiliary", {"pos": POS[:2]}),
         ),
         (neural.BiLSTMTagger(**NET), CHUNKS),
+        (
+            neural.EncoderTagger(ENCODER, rank=1, max_epochs=2, precision="float32"),
+            CHUNKS,
+        ),
         (signals.DawidSkene(), VOTES),
         (signals.DictionaryLabeler(DICTIONARY), POS),
         (signals.GazeLabeler(), _timed("total_time")),
