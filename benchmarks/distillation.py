@@ -160,14 +160,16 @@ def finetuning():
 
 
 def spacy_recognizer(X, y):
-    """Return spaCy's default recogniser. How well it is trained does not change its speed."""
-    spans = []
+    """Return spaCy's default recogniser, whose speed needs little training."""
+    texts, spans = [" ".join(words) for words in X], []
     for words, tags in zip(X, y, strict=True):
         starts = offsets_of([f"{word} " for word in words]).tolist()
-        spans.append(
-            [(starts[a], starts[b] - 1, kind) for a, b, kind in find_spans(tags)]
+        found = find_spans([tags])
+        places = zip(
+            found.starts, found.stops, found.type_names[found.types], strict=True
         )
-    return fit_spacy([" ".join(words) for words in X], spans, 0)
+        spans.append([(starts[a], starts[b] - 1, kind) for a, b, kind in places])
+    return fit_spacy(texts, spans, 0)
 
 
 def speed():

@@ -88,7 +88,7 @@ class TaggedWindows:
             count_by_sentence(corpus.informative, self.offsets)
         )
         pieces = unflatten(flatten(corpus.matrix.sentences), self.offsets)
-        self.subwords = encoder.splitter.read(pieces[self.tagged])
+        self.subwords = encoder.splitter.read(pieces[self.tagged].tolist())
         self.sizes = np.array([piece.windows.size for piece in self.subwords])
         n_tokens = np.diff(self.offsets)[self.tagged].sum()
         self.n_batches = int(min(-(-n_tokens // batch_tokens), len(self.tagged)))

@@ -70,7 +70,7 @@ class EncoderModule(nn.Module):
         offsets = offsets_of(sentences)
         scores = np.empty((offsets[-1], len(self.output.tags.classes)), np.float32)
         filled = np.flatnonzero(np.diff(offsets))
-        subwords = self.encoder.splitter.read([sentences[index] for index in filled])
+        subwords = self.encoder.splitter.read([*filter(len, sentences)])
         sizes = np.array([sentence.windows.size for sentence in subwords], np.int64)
         order = np.argsort(sizes, kind="stable")
         size = max(_BATCH_SUBWORDS, self.encoder.pretrained.batch_size)
