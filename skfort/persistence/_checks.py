@@ -121,6 +121,21 @@ def _distributional_features(state: Any) -> None:
         _indices(clusters, size)
 
 
+def _piece_cutter(state: Any) -> None:
+    _array(state.sizes, np.uint8, None)
+    _array(state.scores, np.float32, len(state.sizes))
+    _array(state.utf8, np.uint8, int(state.sizes.sum()))
+    _array(state.characters, np.uint16, None)
+    _expect(state.sizes.all() and ord("\n") not in state.characters)
+
+
+def _subword_vectors(state: Any) -> None:
+    if vars(state).keys() & {"_cutter", "_table", "_steps"}:
+        _expect(_is(state._cutter, "PieceCutter"))
+        _array(state._steps, np.float32, None)
+        _array(state._table, np.uint8, len(state._cutter), -(-len(state._steps) // 2))
+
+
 def _crf_model(state: Any) -> None:
     _array(state.classes, object, None)
     n_tags, width = len(state.classes), padded(len(state.classes))
@@ -187,7 +202,9 @@ CHECKS: dict[str, Callable[[Any], None]] = {
     "skfort.FeatureIndex": _feature_index,
     "skfort.HMMTagger": _hmm_tagger,
     "skfort.JoinedColumns": _joined_columns,
+    "skfort.PieceCutter": _piece_cutter,
     "skfort.ReferenceCRF": _reference_crf,
+    "skfort.SubwordVectorFeatures": _subword_vectors,
     "skfort.TagDictionary": _tag_dictionary,
     "skfort.ValueTable": _strings,
     "skfort.Vocabulary": _strings,
