@@ -134,6 +134,12 @@ def word_vectors(text):
     yield Job("transform", partial(phi.fit(text.X).transform, text.X))
 
 
+@case("SubwordVectorFeatures")
+def subword_vectors(text):
+    phi = features.SubwordVectorFeatures(ENCODER, window=0)
+    yield Job("transform", partial(phi.fit(text.X).transform, text.X))
+
+
 @case("EncoderFeatures", (100, 1_000, 3_000))
 def encoder(text):
     from encoders import AutoModel, AutoTokenizer, plain_loop

@@ -125,8 +125,7 @@ def _piece_cutter(state: Any) -> None:
     _array(state.sizes, np.uint8, None)
     _array(state.scores, np.float32, len(state.sizes))
     _array(state.utf8, np.uint8, int(state.sizes.sum()))
-    _array(state.characters, np.uint16, None)
-    _expect(state.sizes.all() and ord("\n") not in state.characters)
+    _expect(state.sizes.all() and not np.unpackbits(state.is_respelt)[ord("\n")])
 
 
 def _subword_vectors(state: Any) -> None:

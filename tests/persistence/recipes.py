@@ -155,6 +155,7 @@ RECIPES = {
         (features.DistributionalFeatures(n_components=2, n_clusters=[2]), WORDS),
         (features.EncoderFeatures(ENCODER, precision="float32"), WORDS),
         (features.SpellingNormalizer(), WORDS._replace(new=[["THE", "theee", "u"]])),
+        (features.SubwordVectorFeatures(ENCODER, n_components=3), WORDS),
         (features.TokenFeatures(), WORDS),
         (features.TokenUnion([("a", _few()), ("b", _few())]), WORDS),
         (features.WordVectorFeatures(_vectors()), WORDS),

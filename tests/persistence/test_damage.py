@@ -142,10 +142,10 @@ def larger(array):
 )
 def test_an_array_that_does_not_fit(recipe, cls, attribute, change, opened):
     archive = opened(recipe)
-    load(archive.write())
+    load(archive.write(), trusted=["encoder"])
     archive.change_array(archive.state(cls)[attribute], change)
     with pytest.raises(FormatError, match=r"do not fit together|twice|points outside"):
-        load(archive.write())
+        load(archive.write(), trusted=["encoder"])
 
 
 def test_indices_that_point_outside(opened):

@@ -25,6 +25,8 @@ _SPACE, _NEWLINE = b" \n"
 # Byte-pair encoding takes quadratic time, so only this much is read between spaces.
 MAX_BYTES = 255
 N_CHARACTERS = 0x10000  # Only those of Unicode's basic plane are respelt.
+# Stands for a character in its stored respelling. BERT puts spaces around thousands.
+_ITSELF = "\0"
 
 # The algorithm, the trie's edges, and each piece's score and size.
 Tables = tuple[int, np.ndarray, np.ndarray, np.ndarray]
@@ -158,24 +160,31 @@ class PieceCutter:
         return found[: offsets[-1]], offsets
 
     def __getstate__(self) -> dict[str, Any]:
-        respelt = "\n".join(self._respelling.values())
+        is_respelt = np.zeros(N_CHARACTERS, bool)
+        is_respelt[list(self._respelling)] = True
+        respelt = "\n".join(
+            text.replace(chr(code), _ITSELF)
+            for code, text in sorted(self._respelling.items())
+        )
         return {
             "algorithm": self.algorithm.name,
             "utf8": self.text,
             "sizes": self.sizes,
             "scores": self.scores,
-            "characters": np.array(list(self._respelling), np.uint16),
+            "is_respelt": np.packbits(is_respelt),
             "respelt": np.frombuffer(respelt.encode(), np.uint8),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        respelt = state["respelt"].tobytes().decode().split("\n")
+        codes = np.flatnonzero(np.unpackbits(state["is_respelt"])).tolist()
+        texts = state["respelt"].tobytes().decode().split("\n")
+        pairs = zip(codes, texts, strict=False)
         PieceCutter.__init__(
             self,
             Algorithm[state["algorithm"]],
             _split(state["utf8"], state["sizes"]),
             state["scores"],
-            dict(zip(state["characters"].tolist(), respelt, strict=False)),
+            {code: text.replace(_ITSELF, chr(code)) for code, text in pairs},
         )
 
 
