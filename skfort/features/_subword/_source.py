@@ -64,7 +64,7 @@ def read_source(model: str | os.PathLike[str]) -> Source:
 
 
 def _read_tokenizer(tokenizer: Any, name: str) -> tuple[PieceCutter, np.ndarray]:
-    backend = getattr(tokenizer, "backend_tokenizer", None)
+    backend: Any = getattr(tokenizer, "backend_tokenizer", None)
     description = json.loads(backend.to_str()) if backend else {"model": {}}
     model = description["model"]
     kind = model.get("type", "").upper()

@@ -127,7 +127,8 @@ def _score(tables: Tables, pieces: np.ndarray, n_bytes: int) -> float:
     """Return the log probability of a spelling."""
     _, _, scores, sizes = tables
     score = -_MISSING_BYTE * n_bytes
-    for piece in pieces:
+    for place in range(len(pieces)):
+        piece = pieces[place]
         score += scores[piece] + _MISSING_BYTE * sizes[piece]
     return score
 

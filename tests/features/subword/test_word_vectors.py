@@ -9,10 +9,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.preprocessing import normalize
 
 from skfort import CRFTagger, SideData, save
-from skfort.features import SubwordVectorFeatures
+from skfort.features import SubwordVectorFeatures, TokenFeatures, TokenUnion
 from skfort.features._subword import _source
 from skfort.features._subword._cutting import Algorithm, PieceCutter
 from skfort.features._subword._table import compress, pool
+from skfort.testing import check_tagger
 
 transformers = pytest.importorskip("transformers")
 
@@ -128,3 +129,9 @@ def test_a_saved_transformer_needs_no_encoder(fitted, tiny_encoder, tmp_path):
     subprocess.run(command, cwd=tmp_path, check=True)
     expected = fitted.transform([["Cats", "x-ray"]]).dense
     assert_array_equal(np.load(tmp_path / "vectors.npy"), expected)
+
+
+def test_a_tagger_on_subword_vectors_keeps_the_contract(tiny_encoder):
+    features = SubwordVectorFeatures(tiny_encoder, window=0)
+    both = TokenUnion([("phi", TokenFeatures()), ("vectors", features)])
+    check_tagger(CRFTagger(features=both))
