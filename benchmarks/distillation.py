@@ -165,9 +165,8 @@ def spacy_recognizer(X, y):
     for words, tags in zip(X, y, strict=True):
         starts = offsets_of([f"{word} " for word in words]).tolist()
         found = find_spans([tags])
-        places = zip(
-            found.starts, found.stops, found.type_names[found.types], strict=True
-        )
+        kinds = [found.type_names[code] for code in found.types]
+        places = zip(found.starts, found.stops, kinds, strict=True)
         spans.append([(starts[a], starts[b] - 1, kind) for a, b, kind in places])
     return fit_spacy(texts, spans, 0)
 
