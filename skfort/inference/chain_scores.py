@@ -96,7 +96,8 @@ def chain_loss(
     With it come its gradients for the scores and for the (n_tags, n_tags) transitions.
     """
     chain, codes, wide = prepare_chain(scores, offsets, transitions, constraints)
-    loss, n_tags = _loss(chain, offsets, codes, token_weights, wide), scores.shape[1]
+    loss = replace_by_gradients(chain, offsets, codes, token_weights, wide)
+    n_tags = scores.shape[1]
     return loss, wide[:, :n_tags], chain.transition_gradient()[:n_tags, :n_tags]
 
 
@@ -198,7 +199,7 @@ def _marginals(
 
 
 @kernel
-def _loss(
+def replace_by_gradients(
     chain: Chain,
     offsets: np.ndarray,
     codes: np.ndarray,

@@ -15,6 +15,7 @@ from skfort._utils._simd import padded
 from skfort.features import HABITS, MAX_PARTS
 from skfort.persistence._crfsuite import ModelFile, check_model
 from skfort.persistence._names import find, is_known, lineage, name_of
+from skfort.taggers import layer_shapes
 
 _RESPONSES = {
     *("auto", "decision_function", "drop"),
@@ -156,6 +157,35 @@ def _crf_tagger(state: Any) -> None:
         _expect(len(state._model.weights) == sum(state._n_columns))
 
 
+def _byte_rows(state: Any) -> None:
+    _expect(not hasattr(state, "values"))  # They would be used unchecked.
+    _array(state.codes, np.int8, None, None)
+    _array(state.scales, np.float32, len(state.codes), 1)
+
+
+def _fast_model(state: Any) -> None:
+    _expect(_is(state.weights, "ByteRows") and _is(state.spellings, "ByteRows"))
+    n_tags = state.weights.codes.shape[1]
+    _expect(n_tags)
+    _array(state.transitions, np.float32, padded(n_tags) + 2, padded(n_tags))
+    _expect(state.transitions.flags.c_contiguous)
+    shapes = layer_shapes(len(state.layers[0]), n_tags)
+    _array(state.spellings.codes, np.int8, None, shapes[0][1])
+    _expect(len(state.layers) == len(shapes))
+    for layer, shape in zip(state.layers, shapes, strict=True):
+        _array(layer, np.float32, *shape)
+
+
+def _fast_tagger(state: Any) -> None:
+    if hasattr(state, "_model"):
+        _expect(
+            _is(state._model, "FastModel") and _is(state.features_, "TokenFeatures")
+        )
+        _expect(_is(state.features_.index_, "FeatureIndex"))
+        _expect(len(state._model.weights.codes) == len(state.features_.index_))
+        _expect(state.vectors_ is None or _is(state.vectors_, "SubwordVectorFeatures"))
+
+
 def _tag_dictionary(state: Any) -> None:
     _array(state.allowed, bool, len(state.words), len(state.classes))
 
@@ -191,6 +221,7 @@ def _parser(state: Any) -> None:
 
 CHECKS: dict[str, Callable[[Any], None]] = {
     "skfort.AdaGrad": _adagrad,
+    "skfort.ByteRows": _byte_rows,
     "skfort.CRFModel": _crf_model,
     "skfort.CRFTagger": _crf_tagger,
     "skfort.ContrastiveParser": _parser,
@@ -198,6 +229,8 @@ CHECKS: dict[str, Callable[[Any], None]] = {
     "skfort.Describer": _numbered_columns,
     "skfort.DictFeatures": _numbered_columns,
     "skfort.DistributionalFeatures": _distributional_features,
+    "skfort.FastModel": _fast_model,
+    "skfort.FastTagger": _fast_tagger,
     "skfort.FeatureIndex": _feature_index,
     "skfort.HMMTagger": _hmm_tagger,
     "skfort.JoinedColumns": _joined_columns,

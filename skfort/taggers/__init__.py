@@ -23,6 +23,7 @@ from skfort.taggers._documents._classifiers import (
     TriTrainingClassifier,
 )
 from skfort.taggers._documents._tfidf import WORD_PATTERN
+from skfort.taggers._fast._network import layer_shapes
 from skfort.taggers._fast._tagger import FastTagger
 from skfort.taggers._featurized import FeaturesMixin, has_usual_features
 from skfort.taggers._hmm import HMMTagger

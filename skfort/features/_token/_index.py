@@ -97,6 +97,25 @@ class FeatureIndex:
             head, n_parts = heads[template]
             yield head + "|".join([values[part] for part in parts[:n_parts]])
 
+    def is_spelling(self) -> np.ndarray:
+        """Return whether each feature looks at no other token than its own."""
+        own = [
+            not any(offset for _, offset in template) for template in self._templates
+        ]
+        return np.array(own)[self._keys[: len(self), 0]]
+
+    def select(self, columns: np.ndarray) -> "FeatureIndex":
+        """Return an index of only these features, in this order."""
+        keys = self._keys[columns]
+        used = np.union1d(
+            keys[:, 1:], [0, 1]
+        )  # The sentence's edges keep their numbers.
+        keys[:, 1:] = used.searchsorted(keys[:, 1:])
+        index = FeatureIndex(())
+        values = self._values.select(used)
+        index.__setstate__(self.__getstate__() | {"values": values, "keys": keys})
+        return index
+
     def _reset(self, keys: np.ndarray, capacity: int) -> None:
         """Start a new hash table for `capacity` features, and insert `keys`."""
         self._keys = np.empty((capacity + 1, 1 + MAX_PARTS), np.int32)
@@ -112,15 +131,19 @@ class FeatureIndex:
         return found
 
     def _attribute_values(
-        self, sentences: Sequence[Any], grow: bool
+        self, sentences: Sequence[Any], grow: bool, text: Words | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return each token's word, and the values of each word's attributes."""
         extras = [_extra_column(sentences, name) for name in self._extras]
-        if len(sentences) == 1 and len(tokens := sentences[0]) <= _FEW_TOKENS:
+        if (
+            not text
+            and len(sentences) == 1
+            and len(tokens := sentences[0]) <= _FEW_TOKENS
+        ):
             words = np.arange(len(tokens), dtype=np.int32)
             languages = [language_of(tokens)]
         else:
-            words, tokens, languages = Words.of(sentences)
+            words, tokens, languages = text or Words.of(sentences)
             if extras:
                 rows = list(zip(words.tolist(), *extras, strict=True))
                 words, distinct = factorize(rows)
@@ -129,8 +152,8 @@ class FeatureIndex:
                 languages = [languages[form] for form in forms]
         if not self._normalizes_text:  # Format 1 folded every I as English does.
             languages = ["eng"]
-        text = views(tokens, languages, extras)
-        return words, self._values.number(text, len(tokens), self._attributes, grow)
+        codes = views(tokens, languages, extras)
+        return words, self._values.number(codes, len(tokens), self._attributes, grow)
 
     def rows(
         self, sentences: Sequence[Any], offsets: np.ndarray, min_count: int | None
@@ -149,8 +172,18 @@ class FeatureIndex:
             self._values.rebuild()
             raise
 
+    def rows_of(
+        self, sentences: Sequence[Any], offsets: np.ndarray, text: Words
+    ) -> SparseRows:
+        """Return the features of sentences whose words are numbered already."""
+        return self._rows(sentences, offsets, None, text)
+
     def _rows(
-        self, sentences: Sequence[Any], offsets: np.ndarray, min_count: int | None
+        self,
+        sentences: Sequence[Any],
+        offsets: np.ndarray,
+        min_count: int | None,
+        text: Words | None = None,
     ) -> SparseRows:
         parts, n_simple = self._parts, self._n_simple
         n_tokens, n_old, grow = int(offsets[-1]), len(self), min_count is not None
@@ -158,7 +191,7 @@ class FeatureIndex:
         columns = np.empty(n_tokens * len(parts), np.int32)
         if not n_tokens:
             return SparseRows(starts, columns, NO_VALUES, n_old)
-        words, values = self._attribute_values(sentences, grow)
+        words, values = self._attribute_values(sentences, grow, text)
         queries = np.empty((len(values) * n_simple, 1 + MAX_PARTS), np.int32)
         simple_queries(values, parts[:n_simple], queries)
         by_word = self._find(queries, grow).reshape(len(values), n_simple)

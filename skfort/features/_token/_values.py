@@ -7,7 +7,7 @@ import numpy as np
 from skfort._utils import pack_strings, unpack_strings
 from skfort._utils._jit import kernel
 from skfort._utils._simd import item
-from skfort.corpus import unflatten
+from skfort.corpus import select_rows, unflatten
 from skfort.features._token._attributes import SHAPE, code_points, text_of
 from skfort.features._token._lookup import ABSENT, empty_slots, first_slot
 
@@ -151,6 +151,13 @@ class ValueTable:
         """Rebuild the hash table without spare room."""
         characters, bounds = self._used()
         self._reset(characters.copy(), bounds)
+
+    def select(self, numbers: np.ndarray) -> "ValueTable":
+        """Return a table of only these values, of which the first are 0 and 1."""
+        places, bounds = select_rows(self._bounds, numbers)
+        table = ValueTable()
+        table._reset(self._characters[places], bounds)
+        return table
 
     def strings(self) -> list[str]:
         """Return the values in the order of their numbers."""

@@ -32,7 +32,13 @@ _ROOM_TO_GROW = 1.5
 _PENALISED_SHARE = 1 / 32
 
 
-def _rounded_weights(weights: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def weight_unit(weights: np.ndarray) -> float:
+    """Return the median weight, so that a few heavy tokens silence no others."""
+    weights = weights[weights > 0]
+    return float(max(np.median(weights), weights.max() / _MAX_WEIGHT))
+
+
+def rounded_weights(weights: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Round weights to a few levels in each sentence, since each level costs a pass."""
     if weights.min() == weights.max():
         return weights
@@ -61,9 +67,7 @@ class AdaGrad:
 
     def __init__(self, model: CRFModel, problem: Problem) -> None:
         # The unit of weight, so that scaling all weights scales only the penalties.
-        # It is the median, so that a few heavy tokens do not silence the others.
-        weights = problem.token_weights[problem.token_weights > 0]
-        self.unit = float(max(np.median(weights), weights.max() / _MAX_WEIGHT))
+        self.unit = weight_unit(problem.token_weights)
         matrix = problem.matrix
         summary = ColumnSummary.of(matrix, problem.informative)
         self.whitening = Whitening.where_needed(matrix, summary)
@@ -151,7 +155,7 @@ class AdaGrad:
         chain, codes, first_cost = problem.chain(model, np.float32)
         offsets = cut_into_pieces(matrix.offsets, codes, chain)
         pieces = np.flatnonzero(count_by_sentence(problem.informative, offsets))
-        weights = _rounded_weights(problem.token_weights / self.unit, offsets)
+        weights = rounded_weights(problem.token_weights / self.unit, offsets)
         hidden = plan_dropout(
             features, dropout, self.counts, self.features_per_token, random
         )

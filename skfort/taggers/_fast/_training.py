@@ -1,0 +1,188 @@
+"""Training the network under a CRF layer, on text whose case and documents vary."""
+
+from collections.abc import Iterator
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from skfort._utils._simd import aligned_zeros
+from skfort.corpus import (
+    Sentence,
+    batches,
+    language_of,
+    lower_tokens,
+    select_rows,
+)
+from skfort.inference.chain import Chain, longest
+from skfort.inference.chain_scores import replace_by_gradients
+from skfort.taggers._crf._adagrad import rounded_weights, weight_unit
+from skfort.taggers._crf._kernels import step_transitions
+from skfort.taggers._crf._linear import NOISE_BYTES, Dropout, add_to_rows
+from skfort.taggers._crf._model import CRFModel
+from skfort.taggers._fast._kernels import adam_step
+from skfort.taggers._fast._network import (
+    EMBEDDING,
+    Layers,
+    backward,
+    embed,
+    forward,
+    initialize,
+    layer_shapes,
+)
+from skfort.taggers._fast._text import Reader, Text
+from skfort.taggers._tagged_corpus import TaggedCorpus
+
+_BATCH_TOKENS = 400
+_EPOCHS_BY_TOKENS = {4e3: 20, 1e4: 8, 2e5: 8, 1e6: 4}
+_DENSE_RATE, _EMBEDDING_RATE, _TRANSITION_RATE = 4e-3, 0.2, 0.2
+_WARM_UP = 1 / 30
+_WEIGHT_DECAY = 0.02
+_INITIAL_SQUARES = 0.1
+_DROPOUT = 0.1
+_RARE_DROPOUT = 0.5  # For a feature seen once. It falls with the root of the count.
+# The shares of the passages that an epoch reads in lower case, in upper case, and as
+# lone sentences.
+LOWER, UPPER, _SCATTERED = 0.04, 0.02, 0.1
+
+
+def recase(sentence: Any, draw: float) -> Any:
+    """Return a sentence in lower case for the least draws, and upper for the next."""
+    if draw >= LOWER + UPPER:
+        return sentence
+    tokens = lower_tokens(sentence) if draw < LOWER else map(str.upper, sentence)
+    return Sentence(tokens, language=language_of(sentence))
+
+
+class Trainer:
+    """Trains a new network: AdamW for its layers, and AdaGrad for the rest.
+
+    Attributes
+    ----------
+    layers : Layers
+    table : ndarray of shape (n_spellings, EMBEDDING)
+        The embeddings of the spelling features.
+    transitions : ndarray
+    """
+
+    def __init__(
+        self,
+        corpus: TaggedCorpus,
+        tags: CRFModel,
+        n_spellings: int,
+        n_components: int,
+        random: np.random.Generator,
+    ) -> None:
+        self._corpus, self._random = corpus, random
+        matrix, n_tags = corpus.matrix, len(tags.classes)
+        shapes = layer_shapes(n_components, n_tags)
+        self._weights, self._gradient = np.zeros(
+            (2, sum(map(prod, shapes))), np.float32
+        )
+        self._moments = np.zeros((2, len(self._weights)), np.float32)
+        self.layers = _cut(self._weights, shapes)
+        self._layer_gradients = _cut(self._gradient, shapes)
+        initialize(self.layers, random)
+
+        counts = np.bincount(matrix.rows.columns, minlength=n_spellings)[:n_spellings]
+        self.table = aligned_zeros(n_spellings, EMBEDDING, np.float32)
+        if not n_components:  # Then nothing else would tell words apart at the start.
+            common = np.flatnonzero(counts > 20)
+            self.table[common] = random.normal(0, 0.2, (len(common), EMBEDDING))
+        self._steps = np.tile(np.float32([_INITIAL_SQUARES, 1]), (n_spellings, 1))
+        shares = np.maximum(_DROPOUT, _RARE_DROPOUT / np.sqrt(counts.clip(1)))
+        self._thresholds = (256 * shares).astype(np.uint8)
+        self._noise = random.permutation(NOISE_BYTES).astype(np.uint8)
+
+        masks, self._codes = tags.constraints(corpus.labels, matrix.n_tokens)
+        self.transitions = tags.transitions.copy()
+        self._chain = Chain.allocate(
+            n_tags, self.transitions, masks, longest(matrix.offsets)
+        )
+        self._transition_squares = np.full_like(self.transitions, _INITIAL_SQUARES)
+        weights = corpus.token_weights / weight_unit(corpus.token_weights)
+        self._token_weights = rounded_weights(weights, matrix.offsets)
+        sizes, epochs = zip(*_EPOCHS_BY_TOKENS.items(), strict=True)
+        n_tagged = np.count_nonzero(corpus.informative)
+        self.n_epochs = round(np.interp(np.log(n_tagged), np.log(sizes), epochs))
+
+    def epochs(self, passages: np.ndarray, reader: Reader) -> Iterator[None]:
+        """Train, and yield after each epoch."""
+        corpus, n_done = self._corpus, 0
+        sentences, offsets = corpus.matrix.sentences, corpus.matrix.offsets
+        for _ in range(self.n_epochs):
+            order, starts = self._shuffle(passages)
+            draws = (
+                self._random.random(len(starts) - 1).repeat(np.diff(starts)).tolist()
+            )
+            text = [*map(recase, map(sentences.__getitem__, order.tolist()), draws)]
+            places, new_offsets = select_rows(offsets, order)
+            for batch in batches(new_offsets[starts], _BATCH_TOKENS):
+                first, stop = starts[batch.start], starts[batch.stop]
+                tokens = places[new_offsets[first] : new_offsets[stop]]
+                n_done += len(tokens)
+                if self._token_weights[tokens].any():
+                    cuts = starts[batch.start : batch.stop + 1] - first
+                    done = (n_done - len(tokens) / 2) / (self.n_epochs * len(places))
+                    self._step(reader.read(text[first:stop], cuts), tokens, done)
+            yield
+
+    def _shuffle(self, passages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Scatter some passages, and return the new order of sentences and passages."""
+        scattered = self._random.random(len(passages) - 1) < _SCATTERED
+        passages = np.union1d(
+            passages, np.flatnonzero(scattered.repeat(np.diff(passages)))
+        )
+        return select_rows(passages, self._random.permutation(len(passages) - 1))
+
+    def _drop(self, values: np.ndarray) -> np.ndarray:
+        kept = self._random.random(values.shape, np.float32) >= _DROPOUT
+        factors = kept * np.float32(1 / (1 - _DROPOUT))
+        values *= factors
+        return factors
+
+    def _hidden_spellings(self, text: Text) -> Dropout:
+        noise = np.roll(self._noise, self._random.integers(NOISE_BYTES))
+        return self._thresholds[text.spellings[1]], noise, np.float32([0, 1, 1])
+
+    def _step(self, text: Text, tokens: np.ndarray, done: float) -> None:
+        """Learn from a batch, after the share `done` of the training."""
+        layers, gradient, chain = self.layers, self._layer_gradients, self._chain
+        hidden = self._hidden_spellings(text)
+        self._drop(text.vectors)
+        embeddings = embed(text, self.table, layers, hidden)
+        factors = self._drop(embeddings)
+        seen = forward(layers, embeddings @ layers.local, text.tokens, self._drop)
+
+        errors = np.zeros((len(tokens), chain.scores.shape[1]), np.float32)
+        errors[:, : chain.n_tags] = seen.scores
+        codes, weights = self._codes[tokens], self._token_weights[tokens]
+        replace_by_gradients(chain, text.tokens.offsets, codes, weights, errors)
+        by_word = backward(
+            layers, gradient, seen, text.tokens, errors[:, : chain.n_tags]
+        )
+        gradient.local[:] = embeddings.T @ by_word
+        errors = by_word @ layers.local.T * factors
+        gradient.projection[:] = text.vectors.T @ errors
+
+        pace = float(min(1 - done, done / _WARM_UP))
+        rate, decay = np.float32([_DENSE_RATE * pace, _WEIGHT_DECAY])
+        adam_step(self._weights, self._gradient, self._moments, rate, decay)
+        add_to_rows(
+            text.spellings,
+            0,
+            errors,
+            1e-5,
+            hidden,
+            0,
+            self._steps,
+            -_EMBEDDING_RATE * pace,
+            self.table,
+        )
+        step_transitions(chain, self._transition_squares, _TRANSITION_RATE * pace)
+
+
+def _cut(flat: np.ndarray, shapes: list[tuple[int, ...]]) -> Layers:
+    """Return layers that share the memory of `flat`, so that one step moves all."""
+    parts = np.split(flat, np.cumsum([*map(prod, shapes)])[:-1])
+    return Layers(*map(np.reshape, parts, shapes))
