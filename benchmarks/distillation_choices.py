@@ -107,12 +107,12 @@ def soft(trial):
     for least in (0.6, 0.9):
         sure = np.where(confidence >= least, trial.classes[best], None)
         yield f"unknown below {least}", trial.score(trial.rows(sure))
-    likely = trial.marginals >= 0.1
-    likely[np.arange(len(best)), best] = True
-    sets = (
-        set(trial.classes[r]) if r.sum() > 1 else trial.classes[r][0] for r in likely
-    )
-    yield "sets of the tags above 0.1", trial.score(trial.rows(sets))
+    for least in (0.3, 0.2, 0.1):
+        likely, tags = trial.marginals >= least, trial.classes[best]
+        likely[np.arange(len(best)), best] = True
+        for token in np.flatnonzero(likely.sum(axis=1) > 1):
+            tags[token] = set(trial.classes[likely[token]])
+        yield f"sets of the tags above {least}", trial.score(trial.rows(tags))
     # On average, sampled taggings are the teacher's marginals. Adding Gumbel noise to
     # the scores samples them nearly exactly.
     chains = list(scored_chains(trial.teacher, trial.raw))
@@ -267,14 +267,28 @@ def variants(trial):
 
 
 def confidences(trial):
-    """Compare spans' mean confidence with the share of them that are right."""
-    X, y = corpus(trial.name, "dev")
+    """Compare spans' mean confidence with the share of them that are right.
+
+    They are in training documents that no model has seen. The development set is news
+    of a later time, on which any calibration on the training set is too confident.
+    """
+    X, y = corpus(trial.name, "train")
+    tagged = set(map(document_of, trial.X))
+    others = [d for d in dict.fromkeys(map(document_of, X)) if d not in tagged]
+    unseen, taught = set(others[::2]), set(others[1::2])
+    raw = [sentence for sentence in X if document_of(sentence) in taught]
+    rows = [row for row, sentence in enumerate(X) if document_of(sentence) in unseen]
+    X, y = [X[row] for row in rows], [y[row] for row in rows]
     spans = find_spans(Labels.from_tags(y))
     kinds = np.take(spans.type_names, spans.types)
     gold = set(zip(spans.starts, spans.stops, kinds, strict=True))
-    model = CalibratedTagger(trial.distilled(max_tokens=BUDGET))
-    model.fit(trial.X, trial.y, target=SideData(trial.raw))
-    for name, tagger in (("student", model.estimator_), ("calibrated", model)):
+    model = CalibratedTagger(distilled := trial.distilled())
+    distilled._calibrates_on_folds = True  # The folds then share the frozen teacher.
+    model.fit(trial.X, trial.y, target=SideData(raw))
+    for name, tagger in (
+        ("student", model.estimator_),
+        ("calibrated under one teacher", model),
+    ):
         rows = zip(offsets_of(X), tagger.predict_spans(X), strict=False)
         found = [
             (span.confidence, (at + span.start, at + span.end, span.label) in gold)

@@ -59,6 +59,7 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
         fit sees nearly as much as the final one. The last folds are skipped once 2,000
         spans have been held out. None leaves the probabilities as they are.
         A fold is also skipped, with a warning, if the tagger cannot do without it.
+        A `DistilledTagger` gets no folds, as each would need its own teacher.
 
     Attributes
     ----------
@@ -123,9 +124,6 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
         self._check_target(target)
         X, y, sample_weight = reusable(X), reusable(y), reusable(sample_weight)
         estimator = CRFTagger() if self.estimator is None else self.estimator
-        if hasattr(type(last_step(estimator)[1]), "_share_first_fit"):
-            estimator = clone(estimator)  # The folds must not repeat its slow part.
-            last_step(estimator)[1]._share_first_fit()
         fitted = fit_weighted(clone(estimator), X, y, sample_weight, target)
         outcomes = np.empty((2, 0))
         labels = Labels.from_tags(y)
@@ -160,7 +158,8 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
         self, labels: Labels, sample_weight: Any, plain_types: bool
     ) -> list[tuple[np.ndarray, np.ndarray]]:
         """Return the splits that can be learnt from and checked."""
-        if self.cv is None:
+        _, final = last_step(self.estimator)
+        if self.cv is None or not getattr(final, "_calibrates_on_folds", True):
             return []
         offsets = labels.offsets
         counted = labels.known & (check_weights(sample_weight, offsets) > 0)

@@ -75,12 +75,6 @@ class Lesson(NamedTuple):
     held_out: Tagged
     given: frozenset[tuple[str, ...]]
 
-    def for_fold(self, fold: Tagged) -> "Lesson":
-        """Leave out the raw sentences that repeat those which a fold holds out."""
-        hidden = self.given - set(map(tuple, fold.X))
-        is_kept = (tuple(sentence) not in hidden for sentence in self.taught.X)
-        return self._replace(taught=self.taught.select(is_kept))
-
     def agreement(self, student: Any, scheme: str | None) -> tuple[float, int]:
         """Return the student's score on new held-out sentences, and their tokens."""
         seen = self.given.union(map(tuple, self.taught.X))

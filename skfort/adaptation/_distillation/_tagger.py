@@ -132,7 +132,9 @@ class DistilledTagger(
     """
 
     _shelf: Shelf | None = None  # Only the copies that a search makes have one.
-    _lessons: list[Lesson] | None = None  # See `_share_first_fit`.
+    # Each fold would need a teacher of its own, which multiplies the time of a fit. A
+    # shared one has seen the held-out tags, and makes the confidences too high.
+    _calibrates_on_folds = False
 
     def __init__(
         self,
@@ -185,7 +187,7 @@ class DistilledTagger(
         self._check_parameters()
         for name in ("estimator_", "_side_prints"):
             vars(self).pop(name, None)  # A failed fit must not mix two models.
-        shelf, lessons = vars(self).pop("_shelf", None), vars(self).pop("_lessons", [])
+        shelf = vars(self).pop("_shelf", None)
         X, y = reusable(X), reusable(y)
         given = Tagged.check(X, y, sample_weight)
         student = self._new_student(given.weights is not None)
@@ -196,10 +198,7 @@ class DistilledTagger(
         if known is not None:
             given = given.joined(Tagged(raw, known).select(has_label(known)))
         raw = given.X[: len(X)] + raw if y is None else raw
-        if lessons:
-            lesson = lessons[0].for_fold(given)
-        else:
-            lessons.append(lesson := self._teach(given, raw, seed, shelf))
+        lesson = self._teach(given, raw, seed, shelf)
         joined = self._weighted(
             given.select(has_label(given.y)), lesson.taught, student
         )
@@ -324,14 +323,8 @@ class DistilledTagger(
         """
         return super().predict_proba(X)
 
-    def _share_first_fit(self) -> None:
-        """Make all clones learn from the teacher of the first that is fitted."""
-        self._lessons = []
-
     def __sklearn_clone__(self) -> Self:
         copy = super().__sklearn_clone__()
-        if self._lessons is not None:
-            copy._lessons = self._lessons
         if is_cross_validating():
             copy._shelf = Shelf() if self._shelf is None else self._shelf.lend()
         return copy

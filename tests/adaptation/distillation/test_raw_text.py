@@ -14,7 +14,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from skfort import CRFTagger, DistilledTagger, Sentence, SideData
+from skfort import DistilledTagger, Sentence, SideData
 from skfort.corpus import flatten, object_array
 from skfort.io import split_text
 from skfort.parallel import on_cluster
@@ -157,19 +157,11 @@ def test_progress_is_shown(teacher, student, capsys):
     assert "Teacher's tags: 100%" in capsys.readouterr().err
 
 
-def test_calibration_folds_share_the_teacher_but_not_their_held_out_sentences(tmp_path):
-    log = tmp_path / "calls"
-
-    class Noting(CRFTagger):
-        def fit(self, X, y, sample_weight=None):
-            with log.open("a") as file:
-                file.write(f"{self.max_iter} {sum('gold' in s[0] for s in X)}\n")
-            return super().fit(X, y, sample_weight)
-
-    tagger = DistilledTagger(Noting(max_iter=1), Noting(max_iter=2))
-    spans = [["B-X", "O", "O"]] * 8
-    CalibratedTagger(tagger, cv=2).fit(X, spans, target=SideData(X))
-    assert log.read_text().splitlines() == ["1 8", "2 16", "2 12", "2 12"]
+def test_calibration_does_not_repeat_the_fit(student):
+    spans = [["B-X", "O", "O"]] * len(X)
+    calibrated = CalibratedTagger(DistilledTagger(MostFrequentTagger(), student))
+    calibrated.fit(X, spans, target=SideData(documents(1)))
+    assert len(student.calls("fit")) == 1
 
 
 def search(tagger, grid, n_jobs=None):
