@@ -34,7 +34,7 @@ KINDS = [tags[2][2:] for tags in Y_NEW[::2]]
 
 @pytest.fixture(scope="module")
 def tagger():
-    return FastTagger().fit(*stories(600, 0))
+    return FastTagger().fit(*stories(1500, 0))
 
 
 def share_right(kinds):
@@ -79,24 +79,24 @@ def test_a_stream_gets_the_tags_of_one_call(tagger, size, n_jobs):
     assert flatten(tagged) == list(tagger.predict(X))
 
 
-@pytest.mark.parametrize("name", ["text.conll", "text.txt"])
-def test_the_command_gives_the_tags_of_one_call(tagger, name, tmp_path, monkeypatch):
+@pytest.mark.parametrize("format", ["conll", "text"])
+def test_the_command_gives_the_tags_of_one_call(tagger, format, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("skfort.io._stream._pieces.CHUNK_SIZE", 50)
     save(tagger, "model")
-    if name == "text.txt":
-        (tmp_path / name).write_text(" ".join(TEXTS).replace(". ", ".\n"))
-        X = read_text(name)
+    if format == "text":
+        (tmp_path / "in").write_text(" ".join(TEXTS).replace(". ", ".\n"))
+        X = read_text("in")
     else:
         rows = (text.replace(" ", "\n").replace(".", ".\n") for text in TEXTS)
-        (tmp_path / name).write_text("".join(f"-DOCSTART-\n\n{r}\n" for r in rows))
+        (tmp_path / "in").write_text("".join(f"-DOCSTART-\n\n{r}\n" for r in rows))
         X = X_NEW
-    main(["tag", name, "-m", "model", "-o", "out.conll"])
+    main(["tag", "in", "-m", "model", "--format", format, "-o", "out.conll"])
     assert read_conll("out.conll")[1] == list(tagger.predict(X))
 
 
 def test_a_recognizer_reads_each_text_as_a_document():
-    X, y = stories(600, 0)
+    X, y = stories(1500, 0)
     texts = [" ".join(flatten(X[i : i + 2])) for i in range(0, len(X), 2)]
     spans = [
         [(at, at + 6, tags[2][2:]) for at in (8, text.rindex(text[8:14]))]
