@@ -110,14 +110,12 @@ def adam_step(
     gradient: np.ndarray,
     moments: np.ndarray,
     rate: np.float32,
-    decay: np.float32,
 ) -> None:
-    """Take AdamW's step on flat arrays. `moments` has a row for each of its two."""
-    means, squares, one = moments[0], moments[1], np.float32(1)
+    """Take Adam's step on flat arrays. `moments` has a row for each of its two."""
+    means, squares = moments[0], moments[1]
     for i in range(len(weights)):
         means[i] += np.float32(0.1) * (gradient[i] - means[i]) + np.float32(1e-20)
         # The tiny constants keep unused weights clear of slow, subnormal numbers.
         square = gradient[i] * gradient[i] + np.float32(1e-12)
         squares[i] += np.float32(0.01) * (square - squares[i])
-        weights[i] *= one - rate * decay
         weights[i] -= rate * means[i] / np.sqrt(squares[i])

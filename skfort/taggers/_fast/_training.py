@@ -33,17 +33,18 @@ from skfort.taggers._fast._network import (
 from skfort.taggers._fast._text import Reader, Text
 from skfort.taggers._tagged_corpus import TaggedCorpus
 
-_BATCH_TOKENS = 400
+_STEP_TOKENS = 200
 _EPOCHS_BY_TOKENS = {4e3: 20, 1e4: 8, 2e5: 8, 1e6: 4}
-_DENSE_RATE, _EMBEDDING_RATE, _TRANSITION_RATE = 4e-3, 0.2, 0.2
+_DENSE_RATE, _TRANSITION_RATE = 4e-3, 0.2
+# Beside pretrained vectors, spellings learn slowly, or the vectors would go unused.
+_EMBEDDING_RATE, _RATE_BESIDE_VECTORS = 0.2, 0.08
 _WARM_UP = 1 / 30
-_WEIGHT_DECAY = 0.02
 _INITIAL_SQUARES = 0.1
-_DROPOUT = 0.1
-_RARE_DROPOUT = 0.5  # For a feature seen once. It falls with the root of the count.
+_DROPOUT = 0.07
+_RARE_DROPOUT = 0.7  # For a feature seen once. It falls with the root of the count.
 # The shares of the passages that an epoch reads in lower case, in upper case, and as
 # lone sentences.
-LOWER, UPPER, _SCATTERED = 0.04, 0.02, 0.1
+LOWER, UPPER, _SCATTERED = 0.04, 0.02, 0.2
 
 
 def recase(sentence: Any, draw: float) -> Any:
@@ -55,7 +56,7 @@ def recase(sentence: Any, draw: float) -> Any:
 
 
 class Trainer:
-    """Trains a new network: AdamW for its layers, and AdaGrad for the rest.
+    """Trains a new network: Adam for its layers, and AdaGrad for the rest.
 
     Attributes
     ----------
@@ -89,6 +90,7 @@ class Trainer:
         if not n_components:  # Then nothing else would tell words apart at the start.
             common = np.flatnonzero(counts > 20)
             self.table[common] = random.normal(0, 0.2, (len(common), EMBEDDING))
+        self._embedding_rate = _RATE_BESIDE_VECTORS if n_components else _EMBEDDING_RATE
         self._steps = np.tile(np.float32([_INITIAL_SQUARES, 1]), (n_spellings, 1))
         shares = np.maximum(_DROPOUT, _RARE_DROPOUT / np.sqrt(counts.clip(1)))
         self._thresholds = (256 * shares).astype(np.uint8)
@@ -117,7 +119,7 @@ class Trainer:
             )
             text = [*map(recase, map(sentences.__getitem__, order.tolist()), draws)]
             places, new_offsets = select_rows(offsets, order)
-            for batch in batches(new_offsets[starts], _BATCH_TOKENS):
+            for batch in batches(new_offsets[starts], _STEP_TOKENS):
                 first, stop = starts[batch.start], starts[batch.stop]
                 tokens = places[new_offsets[first] : new_offsets[stop]]
                 n_done += len(tokens)
@@ -166,8 +168,8 @@ class Trainer:
         gradient.projection[:] = text.vectors.T @ errors
 
         pace = float(min(1 - done, done / _WARM_UP))
-        rate, decay = np.float32([_DENSE_RATE * pace, _WEIGHT_DECAY])
-        adam_step(self._weights, self._gradient, self._moments, rate, decay)
+        rate = np.float32(_DENSE_RATE * pace)
+        adam_step(self._weights, self._gradient, self._moments, rate)
         add_to_rows(
             text.spellings,
             0,
@@ -176,7 +178,7 @@ class Trainer:
             hidden,
             0,
             self._steps,
-            -_EMBEDDING_RATE * pace,
+            -self._embedding_rate * pace,
             self.table,
         )
         step_transitions(chain, self._transition_squares, _TRANSITION_RATE * pace)
