@@ -108,7 +108,9 @@ def compare(corpus, size, names):
             tagger = TAGGERS[name](seed)
             tagger.fit([X[i] for i in chosen], [y[i] for i in chosen])
             found.append(tagger.score(*read(corpus, "dev")))
-        print(f"{corpus}, {size or 'all'} sentences, {name}: {spread(found)}", flush=True)
+        print(
+            f"{corpus}, {size or 'all'} sentences, {name}: {spread(found)}", flush=True
+        )
 
 
 def few():

@@ -193,6 +193,13 @@ def crf_jobs(text):
     yield Job("search, 4 fits", partial(search.fit, X, y))
 
 
+@case("FastTagger")
+def fast_tagger(text):
+    tagger = taggers.FastTagger()
+    yield Job("fit", partial(tagger.fit, text.X, text.y))
+    yield Job("predict", partial(tagger.predict, text.X))
+
+
 @case("tag_stream")
 def tag_stream(text):
     parts, tagger = [text.X[part] for part in batches(text.offsets, 50_000)], crf()

@@ -211,6 +211,11 @@ RECIPES["Whitening"] = (
     taggers.CRFTagger(),
     Data(AGES, [[str(token["age"] > 65) for token in row] for row in AGES], AGES[:1]),
 )
+STORY = [skfort.Sentence(words, meta={"document": 1}) for words in CHUNKS.X]
+RECIPES["FastTagger"] = (
+    taggers.FastTagger(ENCODER, max_features=200),
+    Data(STORY, CHUNKS.y, STORY[:2]),
+)
 RECIPES["CalibratedTagger"] = taggers.CalibratedTagger(_crf()), CHUNKS
 NESTED = [(0, 12, "ORG"), (8, 12, "LOC")]
 RECIPES["EntityRecognizer"] = (

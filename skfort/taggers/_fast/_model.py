@@ -53,9 +53,9 @@ class FastModel:
         """Return the score of each tag at each token."""
         weights, layers = self.weights.values, Layers(*self.layers)
         offsets = text.tokens.offsets
-        wide = np.empty((offsets[-1], weights.shape[1]), np.float32)
-        token_scores(text.features, 0, len(wide), weights, None, 0, wide)
-        scores = wide[:, : self.weights.codes.shape[1]]
+        padded_scores = np.empty((offsets[-1], weights.shape[1]), np.float32)
+        token_scores(text.features, 0, offsets[-1], weights, None, 0, padded_scores)
+        scores = padded_scores[:, : self.weights.codes.shape[1]]
         by_word = embed(text, self.spellings.values, layers) @ layers.local
         for part in batches(offsets[passages], _CACHED_TOKENS):
             first, stop = passages[part.start], passages[part.stop]

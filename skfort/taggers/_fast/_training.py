@@ -102,8 +102,10 @@ class Trainer:
             n_tags, self.transitions, masks, longest(matrix.offsets)
         )
         self._transition_squares = np.full_like(self.transitions, _INITIAL_SQUARES)
-        weights = corpus.token_weights / weight_unit(corpus.token_weights)
-        self._token_weights = rounded_weights(weights, matrix.offsets)
+        weights = corpus.token_weights * corpus.informative
+        self._token_weights = rounded_weights(
+            weights / weight_unit(weights), matrix.offsets
+        )
         sizes, epochs = zip(*_EPOCHS_BY_TOKENS.items(), strict=True)
         n_tagged = np.count_nonzero(corpus.informative)
         self.n_epochs = round(np.interp(np.log(n_tagged), np.log(sizes), epochs))

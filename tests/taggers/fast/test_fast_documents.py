@@ -9,7 +9,14 @@ from sklearn.pipeline import make_pipeline
 from skfort import EntityRecognizer, FastTagger, Sentence, save
 from skfort.cli import main
 from skfort.corpus import flatten, passage_offsets
-from skfort.io import read_conll, read_conllu, read_jsonl, read_text, split_text
+from skfort.io import (
+    read_conll,
+    read_conllu,
+    read_html,
+    read_jsonl,
+    read_text,
+    split_text,
+)
 from skfort.metrics import token_accuracy
 from skfort.taggers import tag_stream
 
@@ -61,6 +68,7 @@ def test_a_document_s_scores_do_not_depend_on_the_others(tagger):
         (read_conllu, "# newdoc id = x\n" + "1\ta\t_\tX\t_\t_\t_\t_\t_\t_\n\n" * 2),
         (read_jsonl, '{"tokens": ["a"], "tags": ["X"], "document": "x"}\n' * 2),
         (lambda path: [read_text(path)], "It rains. It pours."),
+        (lambda path: [read_html(path)], "<p>It rains. It pours.</p>"),
     ],
 )
 def test_two_files_never_share_a_document(read, text, tmp_path):
