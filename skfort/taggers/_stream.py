@@ -58,7 +58,7 @@ def tag_stream(
     ['VERB', 'ADV']
     """
     tag = _tag_passages if reads_documents(tagger) else tag_batches
-    return tag(tagger, batches, n_jobs)
+    yield from tag(tagger, batches, n_jobs)
 
 
 def reads_documents(model: Any) -> bool:

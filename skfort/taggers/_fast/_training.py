@@ -42,6 +42,9 @@ _WARM_UP = 1 / 30
 _INITIAL_SQUARES = 0.1
 _DROPOUT = 0.07
 _RARE_DROPOUT = 0.7  # For a feature seen once. It falls with the root of the count.
+_HIDDEN_OR_KEPT = np.array([0, 1, 1], np.float32)  # The factors of a `Dropout`.
+_COMMON_COUNT, _INITIAL_SPREAD = 20, 0.2
+_NEGLIGIBLE = 1e-5  # A word whose squared error is below this moves no embedding.
 # The shares of the passages that an epoch reads in lower case, in upper case, and as
 # lone sentences.
 LOWER, UPPER, _SCATTERED = 0.04, 0.02, 0.2
@@ -77,10 +80,9 @@ class Trainer:
         self._corpus, self._random = corpus, random
         matrix, n_tags = corpus.matrix, len(tags.classes)
         shapes = layer_shapes(n_components, n_tags)
-        self._weights, self._gradient = np.zeros(
-            (2, sum(map(prod, shapes))), np.float32
-        )
-        self._moments = np.zeros((2, len(self._weights)), np.float32)
+        size = sum(map(prod, shapes))
+        self._weights, self._gradient = np.zeros((2, size), np.float32)
+        self._moments = np.zeros((2, size), np.float32)
         self.layers = _cut(self._weights, shapes)
         self._layer_gradients = _cut(self._gradient, shapes)
         initialize(self.layers, random)
@@ -88,10 +90,12 @@ class Trainer:
         counts = np.bincount(matrix.rows.columns, minlength=n_spellings)[:n_spellings]
         self.table = aligned_zeros(n_spellings, EMBEDDING, np.float32)
         if not n_components:  # Then nothing else would tell words apart at the start.
-            common = np.flatnonzero(counts > 20)
-            self.table[common] = random.normal(0, 0.2, (len(common), EMBEDDING))
+            common = np.flatnonzero(counts > _COMMON_COUNT)
+            self.table[common] = random.normal(
+                0, _INITIAL_SPREAD, self.table[common].shape
+            )
         self._embedding_rate = _RATE_BESIDE_VECTORS if n_components else _EMBEDDING_RATE
-        self._steps = np.tile(np.float32([_INITIAL_SQUARES, 1]), (n_spellings, 1))
+        self._steps = np.full((n_spellings, 2), [_INITIAL_SQUARES, 1], np.float32)
         shares = np.maximum(_DROPOUT, _RARE_DROPOUT / np.sqrt(counts.clip(1)))
         self._thresholds = (256 * shares).astype(np.uint8)
         self._noise = random.permutation(NOISE_BYTES).astype(np.uint8)
@@ -116,10 +120,8 @@ class Trainer:
         sentences, offsets = corpus.matrix.sentences, corpus.matrix.offsets
         for _ in range(self.n_epochs):
             order, starts = self._shuffle(passages)
-            draws = (
-                self._random.random(len(starts) - 1).repeat(np.diff(starts)).tolist()
-            )
-            text = [*map(recase, map(sentences.__getitem__, order.tolist()), draws)]
+            draws = self._random.random(len(starts) - 1).repeat(np.diff(starts))
+            text = [*map(recase, map(sentences.__getitem__, order), draws)]
             places, new_offsets = select_rows(offsets, order)
             for batch in batches(new_offsets[starts], _STEP_TOKENS):
                 first, stop = starts[batch.start], starts[batch.stop]
@@ -147,7 +149,7 @@ class Trainer:
 
     def _hidden_spellings(self, text: Text) -> Dropout:
         noise = np.roll(self._noise, self._random.integers(NOISE_BYTES))
-        return self._thresholds[text.spellings[1]], noise, np.float32([0, 1, 1])
+        return self._thresholds[text.spellings[1]], noise, _HIDDEN_OR_KEPT
 
     def _step(self, text: Text, tokens: np.ndarray, done: float) -> None:
         """Learn from a batch, after the share `done` of the training."""
@@ -172,17 +174,8 @@ class Trainer:
         pace = float(min(1 - done, done / _WARM_UP))
         rate = np.float32(_DENSE_RATE * pace)
         adam_step(self._weights, self._gradient, self._moments, rate)
-        add_to_rows(
-            text.spellings,
-            0,
-            errors,
-            1e-5,
-            hidden,
-            0,
-            self._steps,
-            -self._embedding_rate * pace,
-            self.table,
-        )
+        step = self._steps, -self._embedding_rate * pace, self.table
+        add_to_rows(text.spellings, 0, errors, _NEGLIGIBLE, hidden, 0, *step)
         step_transitions(chain, self._transition_squares, _TRANSITION_RATE * pace)
 
 
