@@ -56,14 +56,15 @@ def merged_model(tagger, folder, target):
     from transformers import AutoModel, AutoTokenizer
 
     model = AutoModel.from_pretrained(folder)
-    blocks = model.encoder.layer[tagger.layers_[0] - 1 : tagger.layers_[-1]]
-    linears = [part for part in blocks.modules() if isinstance(part, torch.nn.Linear)]
-    for index, linear in enumerate(linears):
-        down, up = (
-            tagger.weights_[f"encoder.updates.{index}.{name}"]
-            for name in ("down", "up")
-        )
-        linear.weight.data += torch.from_numpy(2 * down @ up).T
+    for name, linear in model.named_modules():
+        key = f"encoder.updates.{name.replace('.', '/')}"
+        if f"{key}.up" in tagger.weights_:
+            mean, down, up = (
+                torch.tensor(tagger.weights_[f"{key}.{part}"])
+                for part in ("mean", "down", "up")
+            )
+            linear.weight.data += 2 * (down @ up).T
+            linear.bias.data -= 2 * mean @ down @ up
     model.save_pretrained(target)
     AutoTokenizer.from_pretrained(folder).save_pretrained(target)
     return target

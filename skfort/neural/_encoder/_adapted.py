@@ -9,6 +9,7 @@ model's own output on a sample.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from itertools import pairwise
@@ -30,7 +31,13 @@ _frozen_states: ContextVar[Tensor] = ContextVar("frozen_states")
 
 
 class LowRankUpdate(nn.Module):
-    """Adds a product of two thin matrices to a frozen one. It starts at 0."""
+    """Adds a product of two thin matrices to a frozen one. It starts at 0.
+
+    The update reads centred inputs. Their mean is longer than their spread, so without
+    that it would mostly shift all outputs alike, and a fit could collapse.
+    """
+
+    mean: Tensor
 
     def __init__(self, linear: Any, rank: int) -> None:
         super().__init__()
@@ -38,12 +45,17 @@ class LowRankUpdate(nn.Module):
         n_inputs, n_outputs = shape if isinstance(linear, Conv1D) else shape[::-1]
         self.down = nn.Parameter(torch.randn(n_inputs, rank) / n_inputs**0.5)
         self.up = nn.Parameter(torch.zeros(rank, n_outputs))
+        self.register_buffer("mean", torch.zeros(n_inputs))
+        self.seen: list[Tensor] | None = None  # Collects inputs while it is a list.
         linear.register_forward_hook(self._add)
 
     def _add(self, linear: nn.Module, inputs: Sequence[Tensor], out: Tensor) -> Tensor:
-        thin = inputs[0].flatten(0, -2) @ self.down
-        rows = torch.addmm(out.flatten(0, -2), thin, self.up, alpha=_UPDATE_SCALE)
-        return rows.view_as(out)
+        rows = inputs[0].flatten(0, -2)
+        if self.seen is not None:
+            self.seen.append(rows)
+        thin = torch.addmm(-self.mean @ self.down, rows, self.down)
+        updated = torch.addmm(out.flatten(0, -2), thin, self.up, alpha=_UPDATE_SCALE)
+        return updated.view_as(out)
 
 
 class AdaptedEncoder(nn.Module):
@@ -67,12 +79,28 @@ class AdaptedEncoder(nn.Module):
         if blocks is not None:
             self._find_short_cuts(blocks, tuned)
         self.cache_bytes = cache_bytes
-        trained = network if blocks is None else blocks[tuned.start : tuned.stop]
-        self.updates = nn.ModuleList(
-            LowRankUpdate(module, int(rank))
-            for name, module in trained.named_modules()
-            if isinstance(module, nn.Linear | Conv1D) and "pooler" not in name
+        part = network if blocks is None else blocks[tuned.start : tuned.stop]
+        trained = set(part.modules())
+        # Named as in the checkpoint, so that a saved update finds its own matrix.
+        self.updates: Any = nn.ModuleDict(
+            {
+                name.replace(".", "/"): LowRankUpdate(module, int(rank))
+                for name, module in network.named_modules()
+                if module in trained and "pooler" not in name
+                if isinstance(module, nn.Linear | Conv1D)
+            }
         )
+
+    @contextmanager
+    def centring(self) -> Iterator[None]:
+        """Centre each update on the inputs that it gets within this block."""
+        for update in self.updates.values():
+            update.seen = []
+        yield
+        for update in self.updates.values():
+            if update.seen:
+                update.mean = torch.cat(update.seen).float().mean(dim=0)
+            update.seen = None
 
     @torch.no_grad()
     def _find_short_cuts(self, blocks: Any, tuned: range) -> None:

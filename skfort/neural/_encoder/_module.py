@@ -53,14 +53,16 @@ class EncoderModule(nn.Module):
 
     @torch.no_grad()
     def moments(self, sentences: Sequence[Subwords]) -> dict[str, np.ndarray]:
-        """Return the `mean` and `scale` that standardise these sentences' vectors."""
+        """Return the means and scales that standardise these sentences, by name."""
         (batch,) = window_batches([sentences], self.encoder)
         device = self.encoder.pretrained.device
-        vectors = self.to(device).word_vectors(batch.to(device)).numpy(force=True)
-        deviations = vectors.std(axis=0)
+        with self.to(device).encoder.centring():
+            vectors = self.word_vectors(batch.to(device))
+        deviations = vectors.std(dim=0, correction=0)
         # A few words may agree in a dimension by chance.
-        least = np.median(deviations) / 2 or 1
-        return {"mean": vectors.mean(axis=0), "scale": deviations.clip(least)}
+        least = deviations.median().item() / 2 or 1
+        self.mean, self.scale = vectors.mean(dim=0), deviations.clip(least)
+        return {name: part.numpy(force=True) for name, part in self.named_buffers()}
 
     @torch.inference_mode()
     def scores(
