@@ -1,19 +1,20 @@
 """Ways to teach a student that were tried, each beside the plain one.
 
-    python benchmarks/distillation_choices.py PART... [CORPUS...] [SEED...] [crf] [retag]
+    python benchmarks/distillation_choices.py PART... [CORPUS...] [SEED...] [OPTION...]
 
 The parts are soft, consistent, budget, variants, weights, domains and confidences. The
 corpora are CoNLL-2003 and EWT, and the seeds 0, 1 and 2. A seed chooses the 200 tagged
 sentences, and seeds the teacher and the student. Every score is on development data.
 
 The student is `FastTagger` with roberta-base's vectors or, with ``crf``, the far
-quicker `CRFTagger`. The teachers are those of ``teachers.py``. With ``retag``, they
+quicker `CRFTagger`. With ``twice``, a score is the mean of two students' seeds.
+ The teachers are those of ``teachers.py``. With ``retag``, they
 also tag the made-up variants, which takes a minute for each row.
 """
 
 import sys
 from collections import Counter, defaultdict
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from heapq import heapify, heappop, heappush
 from itertools import groupby, product
 
@@ -45,6 +46,7 @@ from skfort.taggers import CalibratedTagger, scored_chains
 
 CORPORA = [n for n in ("CoNLL-2003", "EWT") if n in sys.argv] or ["CoNLL-2003", "EWT"]
 SEEDS = [int(word) for word in sys.argv[1:] if word.isdigit()] or [0, 1, 2]
+N_STUDENTS = 2 if "twice" in sys.argv else 1
 N_SAMPLES = 3
 BUDGET = 50_000
 SHORT_TEXT, N_VARIANTS, RARE = 5000, 2, 10
@@ -84,18 +86,17 @@ class Trial:
         """Score a student of the tagged sentences and of the text with these tags."""
         text, tags = text or self.raw, tags or self.tags
         weights = weights and [1] * len(self.X) + weights
-        model = student(self.seed).fit(self.X + text, self.y + tags, weights)
-        return model.score(*corpus(self.name, "dev"))
+        X, y = self.X + text, self.y + tags
+        return self.mean_score(lambda seed: student(seed).fit(X, y, weights))
 
-    def distilled(self, **options):
+    def mean_score(self, fit):
+        seeds = range(self.seed, self.seed + N_STUDENTS)
+        return np.mean([fit(seed).score(*corpus(self.name, "dev")) for seed in seeds])
+
+    def distil(self, seed, **options):
         frozen = FrozenEstimator(self.teacher)
-        return DistilledTagger(
-            frozen, student(self.seed), random_state=self.seed, **options
-        )
-
-    def score_distilled(self, **options):
-        model = self.distilled(**options).fit(self.X, self.y, target=SideData(self.raw))
-        return model.score(*corpus(self.name, "dev"))
+        model = DistilledTagger(frozen, student(seed), random_state=seed, **options)
+        return model.fit(self.X, self.y, target=SideData(self.raw))
 
 
 def soft(trial):
@@ -200,9 +201,13 @@ def budget(trial):
         "a first student's doubt": [passages[i] for i in np.argsort(doubt)],
         "most new words": by_coverage(passages, flatten(trial.X), 0),
         "most new frequent words": by_coverage(passages, flatten(trial.X), 1),
+        "the same, by sentence": by_coverage(
+            [[s] for s in trial.raw], flatten(trial.X), 1
+        ),
     }
     for name, ordered in orders.items():
-        text = within(ordered, BUDGET)
+        chosen = set(map(id, within(ordered, BUDGET)))
+        text = [sentence for sentence in trial.raw if id(sentence) in chosen]
         yield name, trial.score(trial.teacher.predict(text).tolist(), text=text)
 
 
@@ -282,7 +287,8 @@ def confidences(trial):
     spans = find_spans(Labels.from_tags(y))
     kinds = np.take(spans.type_names, spans.types)
     gold = set(zip(spans.starts, spans.stops, kinds, strict=True))
-    model = CalibratedTagger(distilled := trial.distilled())
+    distilled = DistilledTagger(FrozenEstimator(trial.teacher), student(trial.seed))
+    model = CalibratedTagger(distilled)
     distilled._calibrates_on_folds = True  # The folds then share the frozen teacher.
     model.fit(trial.X, trial.y, target=SideData(raw))
     for name, tagger in (
@@ -326,9 +332,11 @@ def domains():
 
 def weights(trial):
     """Weigh the 200 tagged sentences against the teacher's."""
-    for n_tokens in (5000, 300_000):
+    for n_tokens in (5000, BUDGET):
         for weight in (1, 3, 10):
-            score = trial.score_distilled(max_tokens=n_tokens, gold_weight=weight)
+            score = trial.mean_score(
+                partial(trial.distil, max_tokens=n_tokens, gold_weight=weight)
+            )
             yield f"{n_tokens} raw tokens, gold_weight={weight}", score
 
 

@@ -125,7 +125,7 @@ def test_little_of_a_stream_is_in_memory_at_once(teacher, student):
             word, document = Text(f"w{number}"), Text(f"document {number}")
             alive.update([word, document])
             most = max(most, len(alive))
-            source = template.source._replace(document=document)
+            source = template.source._replace(document=document, identity=number)
             yield Sentence([word, "ab"], source=source)
 
     fit(teacher, student, read, max_tokens=50)
