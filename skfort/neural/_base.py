@@ -177,12 +177,17 @@ class NeuralEstimator(BaseEstimator):
     def module_(self) -> "torch.nn.Module":
         """The trained PyTorch module, on `device` and ready to predict."""
         check_is_fitted(self)
-        if getattr(self, "_module", (None,))[0] != str(self.device):
+        settings = self._module_settings()
+        if getattr(self, "_module", (None,))[0] != settings:
             module = self._new_module()
             _net().load_weights(module, self.weights_)
             module.to(check_device(self.device)).eval()
-            self._module = (str(self.device), module)
+            self._module = (settings, module)
         return self._module[1]
+
+    def _module_settings(self) -> object:
+        """Return the parameters whose change after the fit calls for a new module."""
+        return str(self.device)
 
     @property
     def _network(self) -> Any:

@@ -1,11 +1,13 @@
 import pickle
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-from sklearn.model_selection import cross_val_score
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from skfort import EncoderTagger, load, save
 from skfort.corpus import flatten
@@ -28,7 +30,17 @@ y = [
     ["B-NP"],
     ["B-NP", "I-NP", "B-VP"],
 ]
-FAMILIES = ["bert", "roberta", "albert", "modernbert", "gpt2", "t5"]
+# Whether each skips its frozen layers, and whether it joins sentences.
+SHORT_CUTS = {
+    "bert": (True, True),
+    "roberta": (True, True),
+    "mpnet": (True, True),
+    "deberta-v2": (True, False),
+    "modernbert": (True, False),
+    "gpt2": (True, False),
+    "t5": (False, True),
+}
+ALL_LAYERS = {"frozen_layers": None, "n_layers": None}
 
 
 def quick(folder, **settings):
@@ -81,13 +93,15 @@ def test_the_contract_holds(tiny_encoder):
     check_tagger(quick(tiny_encoder, max_epochs=1, batch_tokens=20), X * 3, y * 3)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", SHORT_CUTS)
 def test_every_architecture_starts_as_the_pretrained_model_and_learns(
     save_encoder, tmp_path, family
 ):
     save_encoder(tmp_path, family)
     text = [*X, ["cats"] * 60]  # The last is longer than most of these models read.
     untrained = quick(tmp_path, learning_rate=0, max_epochs=1).fit(X, y)
+    encoder = untrained.module_.encoder
+    assert (encoder.n_skipped == 1, encoder._can_pack) == SHORT_CUTS[family]
     expected = frozen_vectors(tmp_path, text)
     for training in (False, True):
         assert_allclose(word_vectors(untrained, text, training), expected, atol=1e-4)
@@ -95,6 +109,19 @@ def test_every_architecture_starts_as_the_pretrained_model_and_learns(
     assert trained.score(X, y) == 1
     assert np.abs(word_vectors(trained, text, False) - expected).max() > 0.01
     assert_array_equal(frozen_vectors(tmp_path, [*text, ["a"]])[:-1], expected)
+
+
+@pytest.mark.parametrize("family", ["albert", "xlm"])
+def test_layers_that_cannot_be_taken_apart_are_all_used(save_encoder, tmp_path, family):
+    save_encoder(tmp_path, family)
+    untrained = quick(tmp_path, learning_rate=0, max_epochs=1, **ALL_LAYERS).fit(X, y)
+    assert untrained.layers_ == [1, 2, 3]
+    expected = frozen_vectors(tmp_path, X)
+    assert_allclose(word_vectors(untrained, X, True), expected, atol=1e-4)
+    assert quick(tmp_path, **ALL_LAYERS).fit(X, y).score(X, y) == 1
+    for layers in ({"frozen_layers": 1}, {"n_layers": 2}):
+        with pytest.raises(ValueError, match="cannot be taken apart"):
+            quick(tmp_path, **ALL_LAYERS | layers).fit(X, y)
 
 
 def test_the_updates_equal_a_model_with_changed_matrices(tiny_encoder, tmp_path):
@@ -144,6 +171,20 @@ def test_a_document_is_learnt_in_pieces_and_tagged_whole(tiny_encoder):
     assert tagger.score([words], [tags]) > 0.95
 
 
+def test_only_the_start_of_an_endless_word_is_read(save_encoder, tmp_path):
+    tagger = quick(save_encoder(tmp_path, "roberta"), max_epochs=1).fit(X, y)
+    cut, endless, shorter = (
+        word_vectors(tagger, [["xy" * n, "sat"]], False) for n in (256, 5000, 200)
+    )
+    assert_array_equal(cut, endless)
+    assert not np.allclose(cut, shorter)
+
+
+def test_rounding_errors_between_equal_sentences_are_not_learnt(tiny_encoder):
+    tagger = quick(tiny_encoder).fit([["a"]] * 7, [["N"]] * 4 + [["V"]] * 3)
+    assert_allclose(probabilities(tagger, [["a"]]), [[4 / 7, 3 / 7]], atol=0.15)
+
+
 def test_partial_tags_and_weights_decide_what_is_learnt(tiny_encoder):
     text = [["the", "dog"]] * 3
     tags = [["A", {"A", "B"}], ["B", {"B", "C"}], ["C", None]]
@@ -178,12 +219,52 @@ def test_a_start_gives_its_encoder_and_the_tags_in_common(tiny_encoder):
     assert_array_equal(probabilities(start), before)
 
 
-def test_a_start_that_does_not_fit_is_refused(tiny_encoder):
+def test_a_search_chooses_whether_to_have_a_start(tiny_encoder):
+    start = FrozenEstimator(quick(tiny_encoder).fit(X, y))
+    idle = quick(tiny_encoder, learning_rate=0, max_epochs=1)
+    search = GridSearchCV(idle, {"start": [None, start]}, cv=2, error_score="raise")
+    assert search.fit(X * 2, y * 2).best_index_ == 1
+    assert search.best_score_ == 1
+
+
+def test_a_start_may_come_from_another_folder_and_device(tiny_encoder, tmp_path):
+    folder = shutil.copytree(tiny_encoder, tmp_path / "model")
+    start = quick(folder).fit(X, y).set_params(device="cuda:9")
+    shutil.rmtree(folder)
+    tagger = quick(str(tiny_encoder), start=start, learning_rate=0, max_epochs=1)
+    assert tagger.fit(X, y).score(X, y) == 1
+
+
+def test_a_start_that_does_not_fit_is_refused(tiny_encoder, save_encoder, tmp_path):
     with pytest.raises(ValueError, match="must be a fitted EncoderTagger"):
         quick(tiny_encoder, start=quick(tiny_encoder)).fit(X, y)
     start = quick(tiny_encoder, rank=2, max_epochs=1).fit(X, y)
     with pytest.raises(ValueError, match="'rank': 2"):
         quick(tiny_encoder, start=start).fit(X, y)
+    with pytest.raises(ValueError, match="the same model"):
+        quick(save_encoder(tmp_path, seed=1), rank=2, start=start).fit(X, y)
+    before = probabilities(start)
+    with pytest.raises(ValueError, match="its own start"):
+        start.set_params(start=start).fit(X, y)
+    assert_array_equal(probabilities(start), before)
+
+
+def test_a_fitted_tagger_follows_its_model_and_keeps_its_shape(tiny_encoder, tmp_path):
+    folder = shutil.copytree(tiny_encoder, tmp_path / "model")
+    tagger = quick(folder, max_epochs=2).fit(X, y)
+    before = probabilities(tagger)
+    shutil.rmtree(folder)
+    tagger = pickle.loads(pickle.dumps(tagger))
+    tagger.set_params(model=tiny_encoder, rank=3, n_layers=2)
+    assert_array_equal(probabilities(tagger), before)
+
+
+def test_threads_tag_their_own_sentences(tiny_encoder):
+    tagger = quick(tiny_encoder, max_epochs=2).fit(X, y)
+    texts = [[[first, "sat"]] for first in ("the", "cat", "dog", "mat")] * 5
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda text: probabilities(tagger, text), texts))
+    assert_array_equal(found, [probabilities(tagger, text) for text in texts])
 
 
 def test_a_saved_tagger_refuses_a_model_that_has_changed(
@@ -203,9 +284,10 @@ def test_a_saved_tagger_refuses_a_model_that_has_changed(
 
 def test_bfloat16_learns_and_tags_as_float32_does(tiny_encoder):
     tagger = quick(tiny_encoder, precision="bfloat16").fit(X, y)
-    exact = pickle.loads(pickle.dumps(tagger)).set_params(precision="float32")
     assert tagger.score(X, y) == 1
-    assert 0 < np.abs(probabilities(tagger) - probabilities(exact)).max() < 0.05
+    rounded = probabilities(tagger)
+    exact = probabilities(tagger.set_params(precision="float32"))
+    assert 0 < np.abs(rounded - exact).max() < 0.05
 
 
 def test_the_progress_bar_counts_steps(tiny_encoder, capsys):

@@ -43,6 +43,7 @@ class Encoder:
             try:
                 self.splitter = WordSplitter(tokenizer, _max_length(tokenizer, network))
                 self.n_layers, self.width, self._blocks = self._inspect()
+                self.has_separate_layers = self._blocks_are_whole_layers()
                 return
             except Exception as error:  # Each architecture fails in its own way.
                 failure = error
@@ -78,13 +79,13 @@ class Encoder:
         return network
 
     def shared_network(self) -> tuple[Any, Any]:
-        """Return a copy of the model that shares its frozen weights, and its blocks."""
+        """Return a copy that shares the frozen weights, and its layers or None."""
         weights = [*self.network.parameters(), *self.network.buffers()]
         memo = {id(tensor): tensor for tensor in weights}
         network, blocks = deepcopy((self.network, self._blocks), memo)
         for module in network.modules():
             vars(module).pop("forward", None)
-        return network, blocks
+        return network, blocks if self.has_separate_layers else None
 
     def _inspect(self) -> tuple[int, int, Any]:
         """Return the depth, the width, and the blocks whose inputs are the layers.
@@ -108,6 +109,18 @@ class Encoder:
                     if same == [True] * n_layers:
                         return n_layers, width, blocks
         return n_layers, width, None
+
+    def _blocks_are_whole_layers(self) -> bool:
+        """Tell whether one block feeds the next. XLM's hold only the attention."""
+        blocks, outputs = self._blocks, []
+        if blocks is None or len(blocks) == 1:
+            return blocks is not None
+        ids = self._tensor(self.splitter.frame(np.array([self.splitter.sample])))
+        hook = blocks[-2].register_forward_hook(lambda *call: outputs.append(call[-1]))
+        with hook, self._running():
+            (inputs,) = self._block_inputs(ids, blocks, [len(blocks) - 1])
+        is_tensor = self.torch.is_tensor(outputs[0])
+        return inputs.equal(outputs[0] if is_tensor else outputs[0][0])
 
     def _tensor(self, array: np.ndarray) -> Any:
         return self.torch.from_numpy(array).to(self.device)

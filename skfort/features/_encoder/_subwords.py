@@ -15,6 +15,9 @@ _PREVIOUS_WORD = "a"  # Put before a word to tokenize it as in mid-sentence.
 # A tokenizer that merges across words at all would merge some of these.
 _SAMPLE = "It is one of the few words in the text , and it can be read"
 _READ_AT_ONCE = 1 << 16  # Subwords.
+# A training step holds the activations of whole words, which for an inlined image would
+# take gigabytes. So fine-tuning reads no more subwords of a word than this.
+_LONGEST_WORD = 512
 
 
 class Subwords(NamedTuple):
@@ -102,13 +105,18 @@ class WordSplitter:
         return np.hstack([before, ids, after])
 
     def batches(
-        self, sentences: Sequence[Sequence[str]], size: int
+        self,
+        sentences: Sequence[Sequence[str]],
+        size: int,
+        longest_word: int | None = None,
     ) -> Iterator["SubwordBatch"]:
         """Group sentences, none of them empty, into batches of about `size` subwords.
 
         Those in a batch have equally many subwords, so that nothing is ever padded.
+        A word keeps only its first `longest_word` subwords.
         """
         pieces, codes = self._pieces(sentences)
+        pieces = [ids[:longest_word] for ids in pieces]
         entries, word_starts = select_rows(offsets_of(pieces), codes)
         ids = np.array(flatten(pieces), np.int64)[entries]
         word_sizes, offsets = np.diff(word_starts), offsets_of(sentences)
@@ -122,7 +130,8 @@ class WordSplitter:
     def read(self, sentences: Sequence[Sequence[str]]) -> list["Subwords"]:
         """Return the subwords of each sentence. None of them may be empty."""
         found: dict[int, Subwords] = {}
-        for batch in self.batches(sentences, _READ_AT_ONCE) if len(sentences) else ():
+        made = self.batches(sentences, _READ_AT_ONCE, _LONGEST_WORD)
+        for batch in made if len(sentences) else ():
             found.update(zip(batch.sentences.tolist(), batch.apart(), strict=True))
         return [found[index] for index in range(len(sentences))]
 

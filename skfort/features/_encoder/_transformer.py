@@ -249,11 +249,9 @@ class EncoderFeatures(SentenceTransformer):
         return TokenMatrix(sentences, dense=vectors, names=self.get_feature_names_out())
 
 
-def fitted_encoder(
-    features: EncoderFeatures, precision: str, device: str
-) -> CachedEncoder:
-    """Return the model that `features` was fitted with, in any precision and place."""
-    return copy(features).set_params(precision=precision, device=device)._load_fitted()
+def fitted_encoder(features: EncoderFeatures, **settings: Any) -> CachedEncoder:
+    """Return the model that `features` was fitted with, loaded with other settings."""
+    return copy(features).set_params(**settings)._load_fitted()
 
 
 def _choose_layers(layers: Any, depth: int) -> list[int]:

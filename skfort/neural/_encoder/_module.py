@@ -16,6 +16,7 @@ from skfort.neural.layers import drop
 from skfort.taggers import CRFModel
 
 _BATCH_SUBWORDS = 4096  # The vectors of this many subwords are held at once.
+_ROUNDING = 0.03  # Vectors that differ by less than this share are the same.
 
 
 class EncoderModule(nn.Module):
@@ -60,7 +61,8 @@ class EncoderModule(nn.Module):
             vectors = self.word_vectors(batch.to(device))
         deviations = vectors.std(dim=0, correction=0)
         # A few words may agree in a dimension by chance.
-        least = deviations.median().item() / 2 or 1
+        usual = deviations.median().item()
+        least = usual / 2 if usual > _ROUNDING * vectors.abs().median() else 1
         self.mean, self.scale = vectors.mean(dim=0), deviations.clip(least)
         return {name: part.numpy(force=True) for name, part in self.named_buffers()}
 

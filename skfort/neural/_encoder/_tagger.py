@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from skfort._utils import (
@@ -16,6 +17,7 @@ from skfort._utils import (
     NonNegativeInt,
     PositiveInt,
     Range,
+    require,
 )
 from skfort.corpus import (
     Sentences,
@@ -60,9 +62,10 @@ class EncoderTagger(TaggerMixin, NeuralEstimator):
     model : str or path, default="FacebookAI/xlm-roberta-base"
         A name on the Hugging Face Hub, or a folder written by ``save_pretrained``.
         The default knows 100 languages. "FacebookAI/roberta-base" is for English.
-    start : EncoderTagger, default=None
+    start : EncoderTagger or FrozenEstimator, default=None
         A fitted tagger to go on from, with the same `model`, layers and `rank`. Its
         tags may differ. It is not changed, and stays fitted when this one is cloned.
+        In a search's grid, wrap it in scikit-learn's ``FrozenEstimator``.
     frozen_layers : int, default=None
         The number of lower layers that are not trained. None means nearly half of
         those that are used, which is 4 in a model of 12 layers.
@@ -106,7 +109,8 @@ class EncoderTagger(TaggerMixin, NeuralEstimator):
     Attributes
     ----------
     layers_ : list of int
-        The layers that were trained, counting from 1.
+        The layers that were trained, counting from 1. In a model whose layers cannot
+        be taken apart, such as ALBERT, these are all of them.
     weights_ : dict of str to ndarray
         The updates and the CRF layer's parameters, by name.
     history_ : skorch.history.History
@@ -135,7 +139,7 @@ class EncoderTagger(TaggerMixin, NeuralEstimator):
     model: Checked[str] | os.PathLike[str] = field(
         default="FacebookAI/xlm-roberta-base", kw_only=False
     )
-    start: "EncoderTagger | None" = None
+    start: "EncoderTagger | FrozenEstimator | None" = None
     frozen_layers: NonNegativeInt | None = None
     n_layers: PositiveInt | None = None
     rank: PositiveInt = 16
@@ -170,24 +174,45 @@ class EncoderTagger(TaggerMixin, NeuralEstimator):
         self
             The fitted estimator.
         """
-        random = self._begin_fit()
+        start, random = self._checked_start(), self._begin_fit()
+        require("skorch", "neural")  # Before a download.
         matrix = TokenMatrix(check_sentences(X))
         task = Task.from_tags("main", matrix, y, sample_weight, self.scheme)
         self._tags = task.tags
         # Fitted features know whether the model's name still means the same model.
         self._features = EncoderFeatures(
-            self.model,
-            layers=-1,
-            standardize=False,
-            precision=self.precision,
-            device=str(self.device),
-            cache_size=0,
+            layers=-1, standardize=False, cache_size=0, **self._encoder_settings()
         ).fit([])
-        self.layers_ = self._choose_layers(depth=self._features.layers_[0])
-        self._fine_tune(task, random)
+        self.layers_ = self._choose_layers(self._load().encoder)
+        self._fine_tune(task, start, random)
         return self
 
-    def _choose_layers(self, depth: int) -> list[int]:
+    def _checked_start(self) -> "EncoderTagger | None":
+        start = self.start
+        if isinstance(start, FrozenEstimator):
+            start = start.estimator
+        if start is self:
+            raise ValueError(
+                "A tagger cannot be its own start. Give it as start to a new tagger."
+            )
+        if start is None or (
+            isinstance(start, EncoderTagger) and hasattr(start, "weights_")
+        ):
+            return start
+        raise ValueError(
+            f"start must be a fitted EncoderTagger, but is {start!r}. A search unfits "
+            "the values in its grid, so wrap it in FrozenEstimator there."
+        )
+
+    def _choose_layers(self, encoder: Any) -> list[int]:
+        depth = encoder.n_layers
+        if not encoder.has_separate_layers:
+            if self.frozen_layers or self.n_layers not in (None, depth):
+                raise ValueError(
+                    f"The {depth} layers of this model cannot be taken apart, so all "
+                    "are trained and used. Leave frozen_layers and n_layers at None."
+                )
+            return list(range(1, depth + 1))
         top = self.n_layers or max(1, round(depth * 3 / 4))
         frozen = top * 4 // 9 if self.frozen_layers is None else self.frozen_layers
         if not frozen < top <= depth:
@@ -197,7 +222,9 @@ class EncoderTagger(TaggerMixin, NeuralEstimator):
             )
         return list(range(frozen + 1, top + 1))
 
-    def _fine_tune(self, task: Task, random: np.random.Generator) -> None:
+    def _fine_tune(
+        self, task: Task, start: "EncoderTagger | None", random: np.random.Generator
+    ) -> None:
         from skorch.callbacks import GradientNormClipping
 
         from skfort.neural._encoder._batches import TaggedWindows
@@ -213,10 +240,10 @@ class EncoderTagger(TaggerMixin, NeuralEstimator):
             score = partial(_held_out_score, held_out)
             callbacks.append(KeepBest(score, self.n_iter_no_change))
         batches = TaggedWindows(task, untrained.encoder, size, random)
-        if self.start is None:
+        if start is None:
             initial = untrained.moments(batches.sample(_STANDARDIZING_SENTENCES))
         else:
-            initial = self._inherited_weights(self.start)
+            initial = self._inherited_weights(start)
         self._train(
             batches,
             random,
@@ -229,18 +256,22 @@ class EncoderTagger(TaggerMixin, NeuralEstimator):
 
     def _inherited_weights(self, start: "EncoderTagger") -> dict[str, np.ndarray]:
         """Return the weights of `start`. Those of tags that it lacks are 0."""
-        if not isinstance(start, EncoderTagger) or not hasattr(start, "weights_"):
-            raise ValueError(f"start must be a fitted EncoderTagger, but is {start!r}.")
+        try:  # By its vectors, since a model may have moved or have several names.
+            fitted_encoder(start._features, **self._encoder_settings())
+        except ValueError:
+            raise ValueError(
+                f"start was fitted with {os.fspath(start._features.model)!r}, whose "
+                f"vectors were not those that {os.fspath(self.model)!r} gives. Give "
+                "both taggers the same model."
+            ) from None
         ours, theirs = (
-            {"model": os.fspath(one.model), "layers": one.layers_, "rank": one.rank}
-            for one in (self, start)
+            {"layers": one.layers_, "rank": one._rank()} for one in (self, start)
         )
         if ours != theirs:
             raise ValueError(
                 f"start was fitted with {theirs}, but this tagger has {ours}. Give "
-                "both the same model, frozen_layers, n_layers and rank."
+                "both the same frozen_layers, n_layers and rank."
             )
-        start._load()  # Refuses a model that has changed since.
         is_same = self._tags.classes[:, None] == start.classes_
         weights, chosen = dict(start.weights_), is_same.astype(np.float32)
         for name in ("output.linear.weight", "output.linear.bias"):
@@ -250,17 +281,29 @@ class EncoderTagger(TaggerMixin, NeuralEstimator):
         )
         return weights
 
+    def _rank(self) -> int:
+        """Return the rank of the fitted updates or, if there are none yet, `rank`."""
+        weights = getattr(self, "weights_", {})
+        ranks = (len(part) for name, part in weights.items() if name.endswith(".up"))
+        return next(ranks, self.rank)
+
+    def _encoder_settings(self) -> dict[str, Any]:
+        device = str(self.device)
+        return {"model": self.model, "precision": self.precision, "device": device}
+
+    def _module_settings(self) -> object:
+        return self._encoder_settings(), self.cache_size
+
     def _load(self) -> Any:
-        return fitted_encoder(self._features, self.precision, str(self.device))
+        return fitted_encoder(self._features, **self._encoder_settings())
 
     def _build_module(self) -> Any:
+        loaded = self._load()  # First, since it names any missing package.
         from skfort.neural._encoder._adapted import AdaptedEncoder
         from skfort.neural._encoder._module import EncoderModule
 
         tuned = range(self.layers_[0] - 1, self.layers_[-1])
-        encoder = AdaptedEncoder(
-            self._load(), tuned, self.rank, self.cache_size * 2**20
-        )
+        encoder = AdaptedEncoder(loaded, tuned, self._rank(), self.cache_size * 2**20)
         return EncoderModule(encoder, self._tags, self.dropout)
 
     def _in_bfloat16(self) -> bool:
