@@ -68,7 +68,7 @@ def save_encoder():
     torch = pytest.importorskip("torch")
     transformers = pytest.importorskip("transformers")
 
-    def save(folder, family="bert", seed=0):
+    def save(folder, family="bert", seed=0, **sizes):
         tokenizer = _tokenizer(family)
         config = transformers.AutoConfig.for_model(
             family,
@@ -76,7 +76,7 @@ def save_encoder():
             pad_token_id=1,
             bos_token_id=0,
             eos_token_id=2,
-            **(T5_SIZES if family == "t5" else SIZES),
+            **(T5_SIZES if family == "t5" else SIZES) | sizes,
         )
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)

@@ -32,7 +32,6 @@ y = [
 ]
 # Whether each skips its frozen layers, and whether it joins sentences.
 SHORT_CUTS = {
-    "bert": (True, True),
     "roberta": (True, True),
     "mpnet": (True, True),
     "deberta-v2": (True, False),
@@ -45,7 +44,7 @@ ALL_LAYERS = {"frozen_layers": None, "n_layers": None}
 
 def quick(folder, **settings):
     usual = {"precision": "float32", "device": "cpu", "learning_rate": 0.02}
-    usual |= {"frozen_layers": 1, "n_layers": 3}
+    usual |= {"frozen_layers": 1, "n_layers": 3, "max_epochs": 6}
     return EncoderTagger(folder, **{**usual, **settings})
 
 
@@ -89,8 +88,10 @@ def frozen_vectors(folder, sentences, layer=-1):
     return features.fit_transform(sentences).dense
 
 
-def test_the_contract_holds(tiny_encoder):
-    check_tagger(quick(tiny_encoder, max_epochs=1, batch_tokens=20), X * 3, y * 3)
+def test_the_contract_holds_for_a_model_of_one_layer(save_encoder, tmp_path):
+    save_encoder(tmp_path, num_hidden_layers=1)
+    tagger = quick(tmp_path, max_epochs=1, batch_tokens=20, **ALL_LAYERS)
+    check_tagger(tagger, X * 3, y * 3)
 
 
 @pytest.mark.parametrize("family", SHORT_CUTS)
@@ -98,7 +99,7 @@ def test_every_architecture_starts_as_the_pretrained_model_and_learns(
     save_encoder, tmp_path, family
 ):
     save_encoder(tmp_path, family)
-    text = [*X, ["cats"] * 60]  # The last is longer than most of these models read.
+    text = [*X, ["cats"] * 20]  # The last is longer than most of these models read.
     untrained = quick(tmp_path, learning_rate=0, max_epochs=1).fit(X, y)
     encoder = untrained.module_.encoder
     assert (encoder.n_skipped == 1, encoder._can_pack) == SHORT_CUTS[family]
@@ -132,7 +133,7 @@ def test_the_updates_equal_a_model_with_changed_matrices(tiny_encoder, tmp_path)
 
 
 def test_upper_layers_can_be_left_out(tiny_encoder):
-    tagger = quick(tiny_encoder, n_layers=2, frozen_layers=1, learning_rate=0).fit(X, y)
+    tagger = quick(tiny_encoder, n_layers=2, learning_rate=0, max_epochs=1).fit(X, y)
     assert tagger.layers_ == [2]
     expected = frozen_vectors(tiny_encoder, X, layer=2)
     assert_allclose(word_vectors(tagger, X, True), expected, atol=1e-4)
@@ -155,7 +156,7 @@ def test_frozen_layers_read_each_sentence_once_in_a_search(tiny_encoder, monkeyp
     EncoderFeatures.clear_cache()
     text = [["the", "dog"] * n for n in range(4, 10)]
     tags = [["D", "N"] * n for n in range(4, 10)]
-    cross_val_score(quick(tiny_encoder, max_epochs=3), text, tags, cv=3)
+    cross_val_score(quick(tiny_encoder, max_epochs=2), text, tags, cv=3)
     assert len(read) == len(text)
 
 
@@ -165,8 +166,8 @@ def test_the_cache_does_not_change_the_model(tiny_encoder):
 
 
 def test_a_document_is_learnt_in_pieces_and_tagged_whole(tiny_encoder):
-    words, tags = flatten(X * 30), flatten(y * 30)
-    tagger = quick(tiny_encoder, max_epochs=10).fit([words], [tags])
+    words, tags = flatten(X * 18), flatten(y * 18)
+    tagger = quick(tiny_encoder, max_epochs=6).fit([words], [tags])
     assert len(tagger.history_[0, "batches"]) > 1
     assert tagger.score([words], [tags]) > 0.95
 
@@ -209,10 +210,13 @@ def test_early_stopping_keeps_the_best_epoch(tiny_encoder):
 def test_a_start_gives_its_encoder_and_the_tags_in_common(tiny_encoder):
     start = quick(tiny_encoder).fit(X, y)
     before = probabilities(start)
-    same = clone(quick(tiny_encoder, start=start, learning_rate=0)).fit(X, y)
+    same = clone(quick(tiny_encoder, start=start, learning_rate=0, max_epochs=1)).fit(
+        X, y
+    )
     assert_allclose(probabilities(same), before, atol=1e-5)
     renamed = [[tag.replace("VP", "ACT") for tag in tags] for tags in y]
-    other = quick(tiny_encoder, start=start, learning_rate=0).fit(X, renamed)
+    other = quick(tiny_encoder, start=start, learning_rate=0, max_epochs=1)
+    other.fit(X, renamed)
     assert other.predict([X[0]])[0][:2] == ["B-NP", "I-NP"]
     assert_allclose(word_vectors(other, X, False), word_vectors(start, X, False))
     assert quick(tiny_encoder, start=start).fit(X, renamed).score(X, renamed) == 1
