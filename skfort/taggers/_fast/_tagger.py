@@ -42,10 +42,9 @@ from skfort.taggers._span_probabilities import ScoredChains
 from skfort.taggers._tagged_corpus import TaggedCorpus
 
 _BATCH_TOKENS = 1 << 17  # A distinct word's work is shared within a batch.
-_RECASED_WEIGHT = 0.5
-_EMBEDDED_SHARE = (
-    0.25  # Of `max_features`. An embedding is larger than a row of weights.
-)
+# Copies in another case blur what capitals say, so in a small corpus they weigh less.
+_RECASED_WEIGHT, _FULL_WEIGHT_TOKENS = 0.5, 20_000
+_EMBEDDED_SHARE = 0.25  # Of `max_features`, since embeddings are the larger rows.
 # With no pretrained vectors, the network gets half of its full say at this many tokens.
 _HALF_TRUST_TOKENS = 30_000
 
@@ -273,6 +272,7 @@ def _fit_crf(
     weights = unflatten(corpus.token_weights, matrix.offsets)
     draws = random.random(len(matrix)) / 2
     chosen = np.flatnonzero(draws < LOWER + UPPER)
+    weight = _RECASED_WEIGHT * min(1, matrix.n_tokens / _FULL_WEIGHT_TOKENS)
     copies = features.transform([recase(matrix.sentences[i], draws[i]) for i in chosen])
     tagger = CRFTagger(
         scheme=scheme, random_state=int(random.integers(2**31)), verbose=False
@@ -280,7 +280,7 @@ def _fit_crf(
     return tagger.fit(
         TokenMatrix.concatenate([matrix, copies]),
         [*tags, *tags[chosen]],
-        [*weights, *(_RECASED_WEIGHT * row for row in weights[chosen])],
+        [*weights, *(weight * row for row in weights[chosen])],
     )._model
 
 

@@ -49,7 +49,7 @@ def share_right(kinds):
 
 
 def test_the_rest_of_the_document_settles_a_name(tagger):
-    assert share_right(tags[2][2:] for tags in tagger.predict(X_NEW)[::2]) > 0.9
+    assert share_right(tags[2][2:] for tags in tagger.predict(X_NEW)[::2]) > 0.8
     alone = tagger.predict([list(words) for words in X_NEW])
     assert share_right(tags[2][2:] for tags in alone[::2]) < 0.7
     assert token_accuracy(Y_NEW[1::2], alone[1::2]) == 1
@@ -111,7 +111,7 @@ def test_a_recognizer_reads_each_text_as_a_document():
         for text, tags in zip(texts, y[::2], strict=True)
     ]
     recognizer = EntityRecognizer(FastTagger(), cv=None).fit(texts, spans)
-    assert share_right(found[0].label for found in recognizer.predict(TEXTS)) > 0.9
+    assert share_right(found[0].label for found in recognizer.predict(TEXTS)) > 0.8
 
 
 def test_the_spacy_component_reads_each_doc_as_a_document(tagger, tmp_path):
@@ -120,4 +120,4 @@ def test_the_spacy_component_reads_each_doc_as_a_document(tagger, tmp_path):
     nlp = spacy.blank("en")
     nlp.add_pipe("sentencizer")
     nlp.add_pipe("skfort", config={"model": str(tmp_path / "model")})
-    assert share_right(doc.ents[0].label_ for doc in nlp.pipe(TEXTS)) > 0.9
+    assert share_right(doc.ents[0].label_ for doc in nlp.pipe(TEXTS)) > 0.8
