@@ -235,7 +235,7 @@ def neighbours(words, n=20):
 
 
 def variants(trial):
-    """Lengthen a short raw text with copies in which half the rare words are swapped."""
+    """Lengthen a short raw text with copies that swap half of the rare words."""
     passages = list(passages_of(trial.raw))
     text = within(
         [passages[i] for i in trial.random.permutation(len(passages))], SHORT_TEXT
@@ -316,7 +316,7 @@ def domains():
     tweets = [*datasets.fetch_ark_twpos("all")[0], *datasets.fetch_wnut17("all")[0]]
     tests = {"tweets": datasets.fetch_tweebank("dev"), "web": corpus("EWT", "dev")}
     scores = defaultdict(list)
-    for seed, n_tokens, weight in product(SEEDS, (5000, 100_000), (0.1, 0.3, 1)):
+    for seed, n_tokens, weight in product(SEEDS, (5000, BUDGET), (0.3, 1)):
         model = DistilledTagger(
             expert,
             student(seed),

@@ -139,6 +139,7 @@ RECIPES = {
     type(estimator).__name__: (estimator, data)
     for estimator, data in [
         (adapt.ClassifierRatio(), ROWS.and_target(side=ROWS.X / 4)),
+        (adapt.DistilledTagger(_crf(), _crf()), POS.and_target()),
         (adapt.DomainRobustTagger(), ONE),
         (adapt.FeatureAugmenter(_few()), POS),
         (adapt.ImportanceWeightedAdapter(_crf()), POS.and_target()),

@@ -59,6 +59,8 @@ from skfort.taggers import (
     target_sentences,
 )
 
+_LEAST_GOLD_WEIGHT = 0.3
+
 
 def _student_has_probabilities(self: Any) -> bool:
     student = getattr(self, "estimator_", self.student)
@@ -83,11 +85,11 @@ class DistilledTagger(
         Any tagger. None means `FastTagger`, with the word vectors of the teacher's
         encoder if it has one.
     max_tokens : int or None, default=300_000
-        The most tokens that the teacher tags. If the raw text has more, passages are
+        The most tokens that the teacher tags. If the raw text has more, sentences are
         chosen from all over it. None tags everything.
     gold_weight : float, default=None
         What a token that you tagged weighs, beside 1 for a token that the teacher
-        tagged. None chooses it from the sizes of the two texts.
+        tagged. None means 1, or down to 0.3 if you tagged more than the teacher.
     n_jobs : int, default=None
         How many batches the teacher tags at once. None means one, and -1 all cores.
         Within `skfort.parallel.on_cluster`, all the workers are used.
@@ -292,8 +294,11 @@ class DistilledTagger(
     def _weighted(self, gold: Tagged, taught: Tagged, student: Any) -> Tagged:
         """Join the two kinds of tagged text, each with its weight."""
         weight = self.gold_weight
-        if weight is None:
+        if weight is None and weight_keyword(student) is None:
             weight = 1
+        elif weight is None:  # A large source must not drown the text that matters.
+            share = taught.n_tokens / max(1, gold.n_tokens)
+            weight = min(1, max(_LEAST_GOLD_WEIGHT, share))
         return gold.scaled(weight).joined(taught)
 
     def _inputs(self, X: Any) -> Iterator[Any]:

@@ -1,7 +1,9 @@
 """Choosing the raw text that a teacher tags, and the part that is held out.
 
-Text is taken in passages: runs of neighbouring sentences of one document. A student may
-draw on the rest of a document, so single sentences would teach it the wrong thing.
+A student may draw on the rest of a document, so text is sampled and held out in
+passages: runs of neighbouring sentences of one document. Under a budget, a quarter of
+each of many passages teaches more than the whole of a few, since it has more different
+words. So the sample is larger than the budget, and its sentences are then thinned.
 """
 
 from collections import defaultdict
@@ -22,7 +24,7 @@ _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 5000
 class Passage(NamedTuple):
     """Neighbouring sentences of one document."""
 
-    draw: int  # Random, but the same for the same words.
+    draw: int
     position: int
     n_tokens: int
     sentences: list[Any]
@@ -48,10 +50,14 @@ def _runs(sentences: Iterable[Any]) -> Iterator[list[Any]]:
             yield run
 
 
+def _draw(keys: Iterable[Hashable], seed: int) -> int:
+    """Return a number that is random, but the same for the same sentences."""
+    return int.from_bytes(blake2b(repr([seed, *keys]).encode(), digest_size=8).digest())
+
+
 def _passages(sentences: Iterable[Any], seed: int) -> Iterator[Passage]:
     for position, run in enumerate(_runs(sentences)):
-        text = repr([seed, *map(sentence_key, run)]).encode()
-        draw = int.from_bytes(blake2b(text, digest_size=8).digest())
+        draw = _draw(map(sentence_key, run), seed)
         yield Passage(draw, position, sum(map(len, run)), run)
 
 
@@ -119,10 +125,17 @@ def choose_text(
     for passage in _passages(sentences, seed):
         reservoir.add(passage)
     shuffled = [reservoir.passages[draw] for draw in sorted(reservoir.passages)]
-    chosen, _ = _split(shuffled, max_tokens)
-    n_tokens = sum(passage.n_tokens for passage in chosen)
-    held_out, taught = _split(chosen, min(_HELD_OUT_SHARE * n_tokens, _MOST_HELD_OUT))
-    return _in_order(taught), _in_order(held_out)
+    sizes = {sentence_key(s): len(s) for p in shuffled for s in p.sentences}
+    n_tokens = min(max_tokens, sum(sizes.values()))
+    held_out, others = _split(shuffled, min(_HELD_OUT_SHARE * n_tokens, _MOST_HELD_OUT))
+    chosen = {sentence_key(s) for passage in held_out for s in passage.sentences}
+    room = n_tokens - sum(sizes[key] for key in chosen)
+    for key in sorted(sizes.keys() - chosen, key=lambda key: _draw([key], seed)):
+        if sizes[key] <= room:
+            chosen.add(key)
+            room -= sizes[key]
+    thinned = ([s for s in p if sentence_key(s) in chosen] for p in _in_order(others))
+    return list(filter(None, thinned)), _in_order(held_out)
 
 
 def _split(

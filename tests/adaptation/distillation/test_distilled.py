@@ -122,6 +122,15 @@ def test_gold_weight_settles_a_dispute_with_the_teacher(weight, tag):
     assert tagger.predict([["a"]])[0] == [tag]
 
 
+@pytest.mark.parametrize(("n_gold", "tag"), [(3, "NOUN"), (5, "VERB")])
+def test_a_large_source_is_weighted_down_but_not_silenced(n_gold, tag):
+    teacher = MostFrequentTagger().fit([["a", "b"]], [["NOUN", "VERB"]])
+    tagger = DistilledTagger(FrozenEstimator(teacher), MostFrequentTagger())
+    source, tags = [["a"] * n_gold + ["b"] * 9], [["VERB"] * (n_gold + 9)]
+    tagger.fit(source, tags, target=SideData([["a"]]))
+    assert tagger.predict([["a"]])[0] == [tag]
+
+
 @pytest.mark.parametrize("routing", [False, True])
 def test_the_default_features_may_come_before_it_in_a_pipeline(routing):
     pipeline = make_pipeline(TokenFeatures(), DistilledTagger(EXPERT, QUICK))

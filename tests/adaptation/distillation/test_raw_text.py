@@ -84,14 +84,16 @@ def test_a_repeated_sentence_is_tagged_once_and_costs_the_budget_once(teacher, s
     assert tagged == Counter(set(map(tuple, raw)))
 
 
-def test_a_budget_takes_whole_documents_in_order_from_all_over(teacher, student):
-    fit(teacher, student, documents(500), max_tokens=1000)
+def test_a_budget_takes_sentences_in_order_from_some_documents_all_over(
+    teacher, student
+):
+    fit(teacher, student, documents(2000), max_tokens=1000)
     assert sum(map(len, flatten(teacher.calls("predict")))) == 1000
     taught = student.calls("fit")[0][len(X) :]
     runs = [(int(name[3:]), len([*run])) for name, run in groupby(s[0] for s in taught)]
     assert runs == sorted(runs)
-    assert sum(size < 4 for _, size in runs) <= 1
-    assert {number // 100 for number, _ in runs} == {0, 1, 2, 3, 4}
+    assert sum(size > 1 for _, size in runs) > len(runs) / 4  # By chance, a 25th.
+    assert {number // 400 for number, _ in runs} == {0, 1, 2, 3, 4}
 
 
 def test_agreement_is_measured_on_a_little_text_that_the_student_never_saw(
