@@ -116,6 +116,8 @@ def test_a_recognizer_reads_each_text_as_a_document():
 
 def test_the_spacy_component_reads_each_doc_as_a_document(tagger, tmp_path):
     spacy = pytest.importorskip("spacy")
+    import skfort.spacy.factory  # noqa: F401
+
     save(tagger, tmp_path / "model")
     nlp = spacy.blank("en")
     nlp.add_pipe("sentencizer")
