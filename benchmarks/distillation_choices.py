@@ -2,9 +2,10 @@
 
     python benchmarks/distillation_choices.py PART... [CORPUS...] [SEED...] [OPTION...]
 
-The parts are soft, consistent, budget, variants, weights, domains and confidences. The
-corpora are CoNLL-2003 and EWT, and the seeds 0, 1 and 2. A seed chooses the 200 tagged
-sentences, and seeds the teacher and the student. Every score is on development data.
+The parts are default, soft, consistent, budget, variants, weights, domains and
+confidences. The corpora are CoNLL-2003 and EWT, and the seeds 0, 1 and 2. A seed
+chooses the 200 tagged sentences, and seeds the teacher and the student. No score is on
+a test set.
 
 The student is `FastTagger` with roberta-base's vectors or, with ``crf``, the far
 quicker `CRFTagger`. With ``twice``, a score is the mean of two students' seeds.
@@ -97,6 +98,13 @@ class Trial:
         frozen = FrozenEstimator(self.teacher)
         model = DistilledTagger(frozen, student(seed), random_state=seed, **options)
         return model.fit(self.X, self.y, target=SideData(self.raw))
+
+
+def default(trial):
+    """Distil as `DistilledTagger` does, on all of the raw text and on a quarter."""
+    for n_tokens in (300_000, BUDGET):
+        score = trial.mean_score(partial(trial.distil, max_tokens=n_tokens))
+        yield f"max_tokens={n_tokens}", score
 
 
 def soft(trial):
@@ -350,7 +358,7 @@ def show(part):
 trial = cache(Trial)
 
 if __name__ == "__main__":
-    for part in (soft, consistent, budget, variants, weights, confidences):
+    for part in (default, soft, consistent, budget, variants, weights, confidences):
         if part.__name__ in sys.argv:
             show(part)
     if "domains" in sys.argv:

@@ -188,8 +188,8 @@ class DistilledTagger(
         """
         self._check_parameters()
         for name in ("estimator_", "_side_prints"):
-            vars(self).pop(name, None)  # A failed fit must not mix two models.
-        shelf = vars(self).pop("_shelf", None)
+            self.__dict__.pop(name, None)  # A failed fit must not mix two models.
+        shelf = self.__dict__.pop("_shelf", None)
         X, y = reusable(X), reusable(y)
         given = Tagged.check(X, y, sample_weight)
         student = self._new_student(given.weights is not None)

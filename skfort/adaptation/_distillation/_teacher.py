@@ -87,7 +87,7 @@ def _tag_passages(
     batches = list(_batches(passages))
     answers = tag_stream(teacher, batches, n_jobs)
     bar = progress(answers, len(batches), "Teacher's tags", verbose)
-    tags = {}
+    tags: dict[Any, list[Any]] = {}
     for batch, predicted in zip(batches, bar, strict=True):
         rows = check_aligned(predicted, offsets_of(batch), "the teacher's prediction")
         tags.update(zip(map(sentence_key, batch), rows, strict=True))

@@ -13,7 +13,7 @@ from heapq import heappop, heappush
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from skfort.corpus import FACTS, check_sentences, document_of, flatten
+from skfort.corpus import FACTS, Sentence, check_sentences, document_of, flatten
 from skfort.taggers import target_sentences
 
 _PASSAGE_TOKENS = 500
@@ -107,7 +107,7 @@ def _detached(stream: Iterable[Any]) -> Iterator[Any]:
     checked = (check_sentences(target_sentences([row]))[0] for row in stream)
     for number, (_, document) in enumerate(groupby(checked, document_of)):
         for sentence in document:
-            if getattr(sentence, "document", None) is None:
+            if not isinstance(sentence, Sentence) or sentence.document is None:
                 yield sentence
             else:
                 meta = {"document": f"stream {number}"} | sentence.meta
