@@ -9,8 +9,8 @@ a test set.
 
 The student is `FastTagger` with roberta-base's vectors or, with ``crf``, the far
 quicker `CRFTagger`. With ``twice``, a score is the mean of two students' seeds.
- The teachers are those of ``teachers.py``. With ``retag``, they
-also tag the made-up variants, which takes a minute for each row.
+The teachers are those of ``teachers.py``. With ``retag``, they also tag the made-up
+variants, which takes a minute for each row.
 """
 
 import sys
