@@ -25,7 +25,6 @@ from skfort.corpus._ragged import (
 from skfort.corpus._sentences._language import language_code, language_name
 from skfort.corpus._sentences._pairs import is_table, one_label_each, rows_by_pair
 from skfort.corpus._sentences._passages import (
-    DocumentName,
     document_of,
     is_in_document,
     passage_offsets,

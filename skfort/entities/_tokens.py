@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from skfort._utils import factorize
-from skfort.corpus import FACTS, DocumentName, Sentence, flatten, offsets_of, unflatten
+from skfort.corpus import FACTS, Sentence, flatten, offsets_of, unflatten
 from skfort.io import locate_tokens
 
 
@@ -67,17 +67,20 @@ class TokenizedText:
         return unflatten(self.tokens, self.sentence_offsets).tolist()
 
     @cached_property
-    def sentences(self) -> list[list[str]]:
+    def sentences(self) -> list[Any]:
         """The sentences, marked with their documents and with any facts of those."""
         rows = unflatten(self.tokens, self.sentence_offsets).tolist()
         owners, batch = self.sentence_owners.tolist(), object()
         facts = [
             {fact: getattr(document, fact, None) for fact in FACTS}
             | {"language": getattr(document, "language", None) or self.language}
-            | {"meta": {"document": DocumentName(str(number), batch)}}
+            | {"meta": {"document": str(number)}}
             for number, document in enumerate(self.documents)
         ]
-        return [Sentence(r, **facts[i]) for r, i in zip(rows, owners, strict=True)]
+        sentences = [Sentence(r, **facts[i]) for r, i in zip(rows, owners, strict=True)]
+        for sentence in sentences:  # The next batch numbers its documents from 0 too.
+            sentence._file = batch
+        return sentences
 
     def flat_spans(self, spans: list[list[tuple[int, int, Any]]]) -> FlatSpans:
         """Put the documents' spans end to end."""

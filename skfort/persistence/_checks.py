@@ -183,7 +183,11 @@ def _fast_tagger(state: Any) -> None:
         )
         _expect(_is(state.features_.index_, "FeatureIndex"))
         _expect(len(state._model.weights.codes) == len(state.features_.index_))
-        _expect(state.vectors_ is None or _is(state.vectors_, "SubwordVectorFeatures"))
+        _array(state.classes_, object, state._model.weights.codes.shape[1])
+        n_components = len(state._model.layers[0])
+        if n_components or state.vectors_ is not None:
+            _expect(_is(state.vectors_, "SubwordVectorFeatures"))
+            _expect(len(state.vectors_._steps) == n_components)
 
 
 def _tag_dictionary(state: Any) -> None:

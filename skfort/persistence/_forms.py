@@ -38,8 +38,8 @@ def _bounds(interval: Any) -> list[Any]:
 
 
 def _split_sentence(sentence: Sentence) -> list[Any]:
-    facts = {n: getattr(sentence, n) for n in Sentence.__slots__ if n != "source"}
-    return [list(sentence), facts]
+    stored = ("domain", "extras", "language", "meta", "task")
+    return [list(sentence), {name: getattr(sentence, name) for name in stored}]
 
 
 _SPARSE = {

@@ -64,11 +64,18 @@ def tag_stream(
 def reads_documents(model: Any) -> bool:
     """Tell whether a fitted model, or any part of it, looks beyond the sentence."""
     if isinstance(model, list | tuple):
-        return any(map(reads_documents, model))
+        return _ends_with_estimator(model) and any(map(reads_documents, model))
     return isinstance(model, BaseEstimator) and (
         getattr(model, "reads_documents_", False)
         or any(map(reads_documents, vars(model).values()))
     )
+
+
+def _ends_with_estimator(value: Any) -> bool:
+    """Tell a list of steps from one of data, which may be too long to search."""
+    while isinstance(value, list | tuple) and value:
+        value = value[-1]
+    return isinstance(value, BaseEstimator)
 
 
 def _tag_passages(

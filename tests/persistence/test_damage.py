@@ -152,6 +152,15 @@ def test_an_array_that_does_not_fit(recipe, cls, attribute, change, opened):
         load(archive.write(), trusted=["encoder"])
 
 
+def test_a_fast_tagger_with_more_classes_than_scores(opened):
+    archive = opened("FastTagger")
+    parts = archive.state("FastTagger")["classes_"]["parts"]
+    parts[0]["parts"][0] += 1
+    parts.append("MORE")
+    with pytest.raises(FormatError, match="do not fit together"):
+        load(archive.write(), trusted=["encoder"])
+
+
 def test_indices_that_point_outside(opened):
     union, counts = opened("TokenUnion"), opened("MostFrequentTagger")
     union.change_array(union.state("JoinedColumns")["numbers"]["parts"][0], larger)

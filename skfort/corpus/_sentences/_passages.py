@@ -12,32 +12,23 @@ from skfort.corpus._sentences._sentence import Sentence, TextSource
 PASSAGE_SENTENCES = 64
 
 
-class DocumentName(str):
-    """The name of a document in one file, since another file may use the same."""
-
-    __slots__ = ("file",)
-
-    def __new__(cls, name: str, file: object = None) -> "DocumentName":
-        self = super().__new__(cls, name)
-        self.file = file
-        return self
-
-    file: object
+def is_in_document(sentence: Any) -> bool:
+    """Tell whether a sentence is marked as part of a document."""
+    return isinstance(sentence, Sentence) and (
+        sentence.meta.get("document") is not None
+        or isinstance(sentence.source, TextSource)
+    )
 
 
 def document_of(sentence: Any) -> object:
     """Return what the sentences of one document share, or else a value of its own."""
-    if not isinstance(sentence, Sentence):
-        return object()
-    if (name := sentence.meta.get("document")) is not None:
-        return (name, name.file) if isinstance(name, DocumentName) else name
-    source = sentence.source
-    return source.identity if isinstance(source, TextSource) else object()
-
-
-def is_in_document(sentence: Any) -> bool:
-    """Tell whether a sentence is marked as part of a document."""
-    return document_of(sentence) == document_of(sentence)
+    if isinstance(sentence, Sentence):
+        if (name := sentence.meta.get("document")) is not None:
+            # Another file may give the same name to another document.
+            return name, getattr(sentence, "_file", None)
+        if isinstance(sentence.source, TextSource):
+            return sentence.source.identity
+    return object()
 
 
 def passage_offsets(sentences: Iterable[Any]) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from skfort._utils import Table, as_pandas, materialize
 
 _STRINGS = (str, bytes)
+_PARAMETERS = ("domain", "extras", "language", "meta", "source", "task")
 
 
 class TextSource(NamedTuple):
@@ -52,7 +53,9 @@ class Sentence(list[str]):
     Sentence(['I', 'love', 'Jaxx'], domain='tweets')
     """
 
-    __slots__ = ("domain", "extras", "language", "meta", "source", "task")
+    __slots__ = (*_PARAMETERS, "_file")
+    # Set by a reader that names the sentence's document, to an object for each file.
+    _file: object
 
     def __init__(
         self,
@@ -113,8 +116,11 @@ class Sentence(list[str]):
         Sentence
             The changed copy.
         """
-        facts = {name: getattr(self, name, None) for name in Sentence.__slots__}
-        return Sentence(**{"tokens": self, **facts, **changes})
+        facts = {name: getattr(self, name, None) for name in _PARAMETERS}
+        changed = Sentence(**{"tokens": self, **facts, **changes})
+        if hasattr(self, "_file"):
+            changed._file = self._file
+        return changed
 
     def copy(self) -> "Sentence":
         """Return a shallow copy.

@@ -107,9 +107,8 @@ class FeatureIndex:
     def select(self, columns: np.ndarray) -> "FeatureIndex":
         """Return an index of only these features, in this order."""
         keys = self._keys[columns]
-        used = np.union1d(
-            keys[:, 1:], [0, 1]
-        )  # The sentence's edges keep their numbers.
+        # The sentence's edges keep their numbers.
+        used = np.union1d(keys[:, 1:], [0, 1])
         keys[:, 1:] = used.searchsorted(keys[:, 1:])
         index = FeatureIndex(())
         values = self._values.select(used)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from skfort._utils import InputWarning, Option, collector_paused, require
-from skfort.corpus import DocumentName, Sentence
+from skfort.corpus import Sentence
 from skfort.io._files import FilePath, FormatError, open_bytes, open_text, suffix_of
 from skfort.io._members import as_paths, files_in
 from skfort.io._pages._markup import place_marks
@@ -211,9 +211,10 @@ def _read_pages(
             )
             warning = InputWarning(problem, Option("encoding", "cp1252"), ".")
             warnings.warn(warning, stacklevel=4)
-        document = DocumentName(name, object())
+        page = object()
         for row, spans in zip(rows, markup, strict=True):
             sentence = Sentence(row, domain=domain, language=language, task=task)
-            sentence.meta = {"markup": spans, "document": document}
+            sentence.meta = {"markup": spans, "document": name}
+            sentence._file = page
             sentences.append(sentence)
     return sentences

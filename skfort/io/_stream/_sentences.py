@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from skfort.corpus import FACTS, DocumentName, Sentence
+from skfort.corpus import FACTS, Sentence
 from skfort.io._files import error_at
 
 # A domain, language or task: one value, or a function of a sentence's comments.
@@ -61,8 +61,7 @@ class SentenceBuilder:
         key = start[1:].strip()
         if key in _NEW_DOCUMENT:
             self.n_documents += 1
-            name = str(self.n_documents) if value is None else value
-            self.document = DocumentName(name, self.file)
+            self.document = str(self.n_documents) if value is None else value
         elif key == UNKNOWN_KEY:
             self.declares_unknown = True
         elif self.meta.get(key) is not None:
@@ -79,10 +78,10 @@ class SentenceBuilder:
         sentence = Sentence(tokens)
         meta, facts = self.meta, self.constant_facts
         sentence.meta, self.meta = meta, sentence.meta
-        if meta and isinstance(name := meta.get("document"), str):
-            meta["document"] = DocumentName(name, self.file)
-        elif self.document:
+        if self.document:
             meta.setdefault("document", self.document)
+        if "document" in meta:
+            sentence._file = self.file
         if self._functions:
             facts = facts | {n: self._compute(n, meta, line) for n in self._functions}
         if meta and not _FACTS.isdisjoint(meta):

@@ -171,11 +171,11 @@ class FastTagger(TaggerMixin, TargetRelayMixin, BaseEstimator):
         weights = check_weights(sample_weight, matrix.offsets)
         labels, _, scheme = training_labels(y, matrix.offsets, weights, self.scheme)
         corpus = TaggedCorpus(matrix, labels, weights)
+        vectors = None
+        if self.encoder is not None:  # First, so that a wrong name fails at once.
+            vectors = SubwordVectorFeatures(self.encoder).fit(sentences, target=target)
         crf = _fit_crf(corpus, features, scheme, random)
 
-        vectors = None
-        if self.encoder is not None:
-            vectors = SubwordVectorFeatures(self.encoder).fit(sentences, target=target)
         n_components = vectors.n_components_ if vectors else 0
         tags = CRFModel.zeros(crf.classes, scheme, 0)
         trainer = Trainer(corpus, tags, n_spellings, n_components, random)

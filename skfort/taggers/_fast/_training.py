@@ -1,6 +1,7 @@
 """Training the network under a CRF layer, on text whose case and documents vary."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from math import prod
 from typing import Any
 
@@ -9,10 +10,13 @@ import numpy as np
 from skfort._utils._simd import aligned_zeros
 from skfort.corpus import (
     Sentence,
+    TokenMatrix,
     batches,
+    flatten,
     language_of,
     lower_tokens,
     select_rows,
+    unflatten,
 )
 from skfort.inference.chain import Chain, longest
 from skfort.inference.chain_scores import replace_by_gradients
@@ -20,6 +24,7 @@ from skfort.taggers._crf._adagrad import rounded_weights, weight_unit
 from skfort.taggers._crf._kernels import step_transitions
 from skfort.taggers._crf._linear import NOISE_BYTES, Dropout, add_to_rows
 from skfort.taggers._crf._model import CRFModel
+from skfort.taggers._crf._pieces import cut_into_pieces
 from skfort.taggers._fast._kernels import adam_step
 from skfort.taggers._fast._network import (
     EMBEDDING,
@@ -34,6 +39,8 @@ from skfort.taggers._fast._text import Reader, Text
 from skfort.taggers._tagged_corpus import TaggedCorpus
 
 _STEP_TOKENS = 200
+_PIECE_TOKENS = 128  # A sequence of twice this length is no sentence, and is cut.
+_LONG_PASSAGE_TOKENS, _SHORT_PASSAGE_TOKENS = 4096, 512  # The first is cut too.
 _EPOCHS_BY_TOKENS = {4e3: 20, 1e4: 8, 2e5: 8, 1e6: 4}
 _DENSE_RATE, _TRANSITION_RATE = 4e-3, 0.2
 # Beside pretrained vectors, spellings learn slowly, or the vectors would go unused.
@@ -77,7 +84,7 @@ class Trainer:
         n_components: int,
         random: np.random.Generator,
     ) -> None:
-        self._corpus, self._random = corpus, random
+        self._matrix, self._random = corpus.matrix, random
         matrix, n_tags = corpus.matrix, len(tags.classes)
         shapes = layer_shapes(n_components, n_tags)
         size = sum(map(prod, shapes))
@@ -105,10 +112,13 @@ class Trainer:
         self._chain = Chain.allocate(
             n_tags, self.transitions, masks, longest(matrix.offsets)
         )
+        self._offsets = cut_into_pieces(
+            matrix.offsets, self._codes, self._chain, _PIECE_TOKENS
+        )
         self._transition_squares = np.full_like(self.transitions, _INITIAL_SQUARES)
         weights = corpus.token_weights * corpus.informative
         self._token_weights = rounded_weights(
-            weights / weight_unit(weights), matrix.offsets
+            weights / weight_unit(weights), self._offsets
         )
         sizes, epochs = zip(*_EPOCHS_BY_TOKENS.items(), strict=True)
         n_tagged = np.count_nonzero(corpus.informative)
@@ -116,8 +126,8 @@ class Trainer:
 
     def epochs(self, passages: np.ndarray, reader: Reader) -> Iterator[None]:
         """Train, and yield after each epoch."""
-        corpus, n_done = self._corpus, 0
-        sentences, offsets = corpus.matrix.sentences, corpus.matrix.offsets
+        offsets, n_done = self._offsets, 0
+        sentences, passages = _as_pieces(self._matrix, passages, offsets)
         for _ in range(self.n_epochs):
             order, starts = self._shuffle(passages)
             draws = self._random.random(len(starts) - 1).repeat(np.diff(starts))
@@ -177,6 +187,32 @@ class Trainer:
         step = self._steps, -self._embedding_rate * pace, self.table
         add_to_rows(text.spellings, 0, errors, _NEGLIGIBLE, hidden, 0, *step)
         step_transitions(chain, self._transition_squares, _TRANSITION_RATE * pace)
+
+
+def _as_pieces(
+    matrix: TokenMatrix, passages: np.ndarray, bounds: np.ndarray
+) -> tuple[list[Any], np.ndarray]:
+    """Return the text cut at `bounds`, and its passages, of which none is very long.
+
+    A step reads whole passages, so long ones would leave too few steps to learn in.
+    """
+    sentences, offsets = list(matrix.sentences), matrix.offsets
+    if len(bounds) > len(offsets):
+        starts = np.union1d(offsets[passages], np.setdiff1d(bounds, offsets))
+        passages = bounds.searchsorted(starts)
+        pieces = unflatten(flatten(sentences), bounds[: passages[-1] + 1])
+        owners = offsets.searchsorted(bounds[: passages[-1]], "right") - 1
+        sentences = [
+            Sentence(piece, language=language_of(sentences[owner]))
+            for piece, owner in zip(pieces, owners, strict=True)
+        ]
+    more_starts = [
+        first + part.start
+        for first, stop in pairwise(passages)
+        if bounds[stop] - bounds[first] > _LONG_PASSAGE_TOKENS
+        for part in batches(bounds[first : stop + 1], _SHORT_PASSAGE_TOKENS)
+    ]
+    return sentences, np.union1d(passages, np.array(more_starts, np.int64))
 
 
 def _cut(flat: np.ndarray, shapes: list[tuple[int, ...]]) -> Layers:

@@ -5,8 +5,9 @@ import pickle
 import numpy as np
 import pytest
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
-from skfort import EntityRecognizer, FastTagger, Sentence, save
+from skfort import EntityRecognizer, FastTagger, Sentence, SideData, load, save
 from skfort.cli import main
 from skfort.corpus import flatten, passage_offsets
 from skfort.io import (
@@ -18,7 +19,7 @@ from skfort.io import (
     split_text,
 )
 from skfort.metrics import token_accuracy
-from skfort.taggers import tag_stream
+from skfort.taggers import reads_documents, tag_stream
 
 CUES = {"PER": "Mr", "LOC": "Visit"}
 
@@ -67,6 +68,7 @@ def test_a_document_s_scores_do_not_depend_on_the_others(tagger):
         (read_conll, "-DOCSTART- O\n\na O\n\nb O\n"),
         (read_conllu, "# newdoc id = x\n" + "1\ta\t_\tX\t_\t_\t_\t_\t_\t_\n\n" * 2),
         (read_jsonl, '{"tokens": ["a"], "tags": ["X"], "document": "x"}\n' * 2),
+        (read_jsonl, '{"tokens": ["a"], "tags": ["X"], "document": 1}\n' * 2),
         (lambda path: [read_text(path)], "It rains. It pours."),
         (lambda path: [read_html(path)], "<p>It rains. It pours.</p>"),
     ],
@@ -76,6 +78,25 @@ def test_two_files_never_share_a_document(read, text, tmp_path):
     sentences = read(path)[0] + read(path)[0]
     assert passage_offsets(sentences).tolist() == [0, 2, 4]
     assert passage_offsets(pickle.loads(pickle.dumps(sentences))).tolist() == [0, 2, 4]
+    assert passage_offsets([s.copy() for s in sentences]).tolist() == [0, 2, 4]
+
+
+def test_a_document_s_name_is_a_plain_string_that_can_be_saved(tmp_path):
+    (path := tmp_path / "file").write_text("-DOCSTART- O\n\na O\n\nb O\n")
+    X, _ = read_conll(path)
+    assert type(X[0].meta["document"]) is str
+    save(SideData(X), tmp_path / "saved")
+    assert [s.meta for s in load(tmp_path / "saved").X] == [{"document": "1"}] * 2
+
+
+def test_the_search_for_a_reader_of_documents_passes_over_lists_of_data(tagger):
+    class Names(list):
+        def __iter__(self):
+            raise AssertionError("The names were searched.")
+
+    step = FunctionTransformer()
+    step.names = Names([("Jaxx", "PER")])
+    assert reads_documents(make_pipeline(step, tagger))
 
 
 @pytest.mark.parametrize(("size", "n_jobs"), [(1, None), (7, 2), (64, None)])

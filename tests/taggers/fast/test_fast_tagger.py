@@ -8,6 +8,7 @@ import pytest
 from skfort import FastTagger, Sentence, SideData, load, save
 from skfort.corpus import flatten
 from skfort.datasets import load_sample
+from skfort.taggers._fast._training import Trainer
 from skfort.testing import check_tagger
 
 X, y = load_sample()
@@ -82,6 +83,24 @@ def test_with_an_encoder_it_loads_without_torch_and_predicts_the_same(
         check=True,
     )
     assert run.stdout.decode().strip() == str(fitted.predict([["a", "zyx"]])[0])
+
+
+@pytest.mark.parametrize("shape", [(2, 3000), (60, 100)])
+def test_long_sequences_and_passages_are_learnt_in_short_steps(shape, monkeypatch):
+    rows = np.random.default_rng(0).choice(["1", "2"], shape)
+    steps, step = [], Trainer._step
+
+    def watched_step(trainer, text, tokens, done):
+        words, expected = text.tokens.words, rows.flat[tokens]
+        assert np.array_equal(words == words[0], expected == expected[0])
+        steps.append(tokens)
+        step(trainer, text, tokens, done)
+
+    monkeypatch.setattr(Trainer, "_step", watched_step)
+    words = [Sentence(row, meta={"document": 1}) for row in [[], *rows.tolist(), []]]
+    FastTagger().fit(words, words)
+    assert max(map(len, steps)) <= 512
+    assert len(set(np.bincount(np.concatenate(steps), minlength=rows.size))) == 1
 
 
 def test_a_target_without_an_encoder_is_refused():
