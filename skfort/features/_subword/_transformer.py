@@ -143,7 +143,8 @@ class SubwordVectorFeatures(SentenceTransformer):
             Their vectors, each with a mean square of 1. A word none of whose
             characters the encoder knows gets zeros.
         """
-        check_is_fitted(self, "n_pieces_")
+        if not hasattr(self, "n_pieces_"):  # Spares a fitted one the slow check.
+            check_is_fitted(self, "n_pieces_")
         if isinstance(words, str):
             raise TypeError(f"words must be a list of words, such as [{words!r:.40}].")
         return pool(self._cutter, self._table, self._steps, words)

@@ -4,6 +4,7 @@ import numpy as np
 
 from skfort._utils._jit import kernel
 from skfort._utils._simd import LANES, full_like, load, maximum, store
+from skfort.taggers._crf._linear import Features
 
 
 @kernel
@@ -102,6 +103,26 @@ def group_tokens(
                         last_seen[words[token]] = token
                     groups[1, token] = offsets[first]
                     groups[2, token] = last_seen[words[token]]
+
+
+@kernel
+def copy_spellings(
+    words: np.ndarray, features: Features, n_spellings: int, spellings: Features
+) -> None:
+    """Write each word's features below `n_spellings`, from those of its first token.
+
+    The words are numbered in the order of their first tokens.
+    """
+    starts, columns, _, _ = features
+    word_starts, word_columns, _, _ = spellings
+    n_words = n_entries = word_starts[0] = 0
+    for token in range(len(words)):
+        if words[token] == n_words:
+            for entry in range(starts[token], starts[token + 1]):
+                word_columns[n_entries] = columns[entry]
+                n_entries += columns[entry] < n_spellings
+            n_words += 1
+            word_starts[n_words] = n_entries
 
 
 @kernel

@@ -204,7 +204,7 @@ class FastTagger(TaggerMixin, TargetRelayMixin, BaseEstimator):
         sentences, model = check_sentences(X), self._model
         reader = Reader(self.features_, len(model.spellings.codes), self.vectors_)
         passages = np.arange(len(sentences) + 1)
-        if self.reads_documents_:
+        if self.reads_documents_ and len(sentences) > 1:
             passages = passage_offsets(sentences)
         parts = batches(offsets_of(sentences)[passages], _BATCH_TOKENS)
         for part in list(parts) or [slice(0, 0)]:

@@ -8,7 +8,7 @@ from skfort._utils import factorize
 from skfort.corpus import NO_VALUES, Words, offsets_of
 from skfort.features import SubwordVectorFeatures, TokenFeatures
 from skfort.taggers._crf._linear import Features
-from skfort.taggers._fast._kernels import group_tokens
+from skfort.taggers._fast._kernels import copy_spellings, group_tokens
 
 N_GROUPINGS = 3  # Those of `group_tokens`.
 
@@ -49,23 +49,33 @@ class Reader(NamedTuple):
         """Read sentences, given where each of their passages starts."""
         words, offsets = Words.of(sentences), offsets_of(sentences)
         rows = self.features.index_.rows_of(sentences, offsets, words)
-        examples = np.empty(len(words.forms), np.int64)
-        examples[words.codes] = np.arange(offsets[-1])
-        starts, columns, _, _ = rows.take(examples)
-        own = columns < self.n_spellings
-        folded, _ = factorize(words.folded())
-        groups = np.empty((N_GROUPINGS, offsets[-1]), np.int64)
-        last_seen = np.full(len(folded), -1)
-        group_tokens(folded[words.codes], offsets, passages, last_seen, groups)
+        features = _indicators(rows.starts, rows.columns)
         vectors = np.empty((len(words.forms), 0), np.float32)
         if self.vectors is not None:
             vectors = self.vectors.word_vectors(words.forms)
         return Text(
-            Tokens(words.codes, offsets, groups),
-            _indicators(rows.starts, rows.columns),
-            _indicators(np.append(0, own.cumsum())[starts], columns[own]),
+            Tokens(words.codes, offsets, _groups(words, offsets, passages)),
+            features,
+            self._spellings(words, features),
             vectors,
         )
+
+    def _spellings(self, words: Words, features: Features) -> Features:
+        starts = np.empty(len(words.forms) + 1, np.int64)
+        most = (features[0][1:] - features[0][:-1]).max(initial=0)
+        columns = np.empty(len(words.forms) * most, np.int32)
+        room = _indicators(starts, columns)
+        copy_spellings(words.codes, features, self.n_spellings, room)
+        return _indicators(starts, columns[: starts[-1]])
+
+
+def _groups(words: Words, offsets: np.ndarray, passages: np.ndarray) -> np.ndarray:
+    codes = words.codes
+    if len(passages) < len(offsets):  # Lone sentences need no comparing of words.
+        codes = factorize(words.folded())[0][codes]
+    groups = np.empty((N_GROUPINGS, len(codes)), np.int64)
+    group_tokens(codes, offsets, passages, np.full(len(words.forms), -1), groups)
+    return groups
 
 
 def _indicators(starts: np.ndarray, columns: np.ndarray) -> Features:
