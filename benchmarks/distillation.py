@@ -146,7 +146,7 @@ def seconds(function, *arguments):
 
 def finetuning():
     X, y, _ = few_labels("CoNLL-2003", 0)
-    test = [part[::4] for part in corpus("CoNLL-2003", "test")]
+    dev = [part[::3] for part in corpus("CoNLL-2003", "dev")]
     ours = EncoderTagger(ROBERTA, precision="float32", device="cpu")
     ours.fit(X[:2], y[:2])  # Imports and compiling are not timed, but loading is.
     EncoderFeatures.clear_cache()
@@ -154,7 +154,7 @@ def finetuning():
         fit = seconds(tagger.fit, X, y)
         print(
             f"{type(tagger).__name__}: {fit:.0f} s for {tagger.n_iter_} epochs, "
-            f"F1 {100 * tagger.score(*test):.1f} on a quarter of the test set",
+            f"F1 {100 * tagger.score(*dev):.1f} on a third of the dev set",
             flush=True,
         )
 
