@@ -1,7 +1,7 @@
 """The usual way to fine-tune a tagger with `transformers`, as a peer to time.
 
-It trains every layer with fused AdamW, reads each word at its first subword, and
-batches sentences by length, so that little is padded.
+It trains every layer with fused AdamW and clipped gradients, reads each word at its
+first subword, and batches sentences by length, so that little is padded.
 """
 
 import numpy as np
@@ -57,6 +57,7 @@ class PlainFineTuner:
                 gold = torch.tensor([self.tags.index(t) for i in chosen for t in y[i]])
                 scores = self.model(**inputs).logits[places]
                 torch.nn.functional.cross_entropy(scores, gold).backward()
+                torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
                 optimizer.step()
                 schedule.step()
                 optimizer.zero_grad()
