@@ -200,6 +200,17 @@ def test_side_data_changes_the_model_and_other_samples_are_scored(kind, paramete
     assert first.predict(iter(X[12:16])).tolist() == first.predict(X[12:16]).tolist()
 
 
+@pytest.mark.parametrize(("kind", "parameter"), list(takers()))
+def test_a_generator_function_gives_the_same_model_as_a_list(kind, parameter):
+    estimator, (X, y) = build(kind, parameter)
+    labels = y[12:16] if parameter == "auxiliary" else None
+    first, second = (
+        clone(estimator).fit(X[:12], y[:12], **{parameter: SideData(side, labels)})
+        for side in (X[12:16], X[12:16].__iter__)
+    )
+    np.testing.assert_allclose(chances(first, X[12:]), chances(second, X[12:]))
+
+
 def test_the_search_for_estimators_finds_them():
     names = {case.id for case in takers()}
     assert {"EntityRecognizer-target", "CalibratedTagger-target"} <= names

@@ -51,7 +51,9 @@ def _teacher(args: Namespace) -> Any:
 def streamed_target(args: Namespace, as_documents: bool) -> SideData:
     """Return the target's text, to be read a part at a time."""
     read = partial(_read, args, as_documents)
-    return SideData(read() if "-" in args.target else read)  # A pipe is read once.
+    # A recognizer reads its target several times, but a pipe can be read only once.
+    has_pipe = not all(Path(path).expanduser().is_file() for path in args.target)
+    return SideData(read() if as_documents and has_pipe else read)
 
 
 def _read(args: Namespace, as_documents: bool) -> Iterator[Any]:
@@ -61,10 +63,14 @@ def _read(args: Namespace, as_documents: bool) -> Iterator[Any]:
             yield from texts if as_documents else flatten(split_documents(texts))
             continue
         with open_input(args, path, "target_", tagged=False) as corpus:
+            is_empty = True
             for batch in corpus.batches():
+                is_empty &= not batch.X
                 for sentence in batch.X:
                     sentence.domain = None  # So that all of the target is used.
                 yield from _documents(batch.X) if as_documents else batch.X
+        if is_empty:
+            raise ValueError(f"{corpus.name} holds no sentence.")
 
 
 def _documents(sentences: list[Sentence]) -> Iterator[Document]:
@@ -82,11 +88,12 @@ def show_agreement(model: Any) -> None:
         if not getattr(tagger, "n_taught_tokens_", 0):
             continue
         show(f"The student learnt from {tagger.n_taught_tokens_:,} raw tokens.")
-        if isnan(tagger.agreement_):
+        held_out = f"{tagger.n_held_out_tokens_:,} held-out tokens"
+        if not tagger.n_held_out_tokens_:
             show("That is too few to measure its agreement with the teacher.")
-            continue
-        metric = "span F1" if getattr(tagger, "scheme_", is_raw) else "accuracy"
-        show(
-            f"Its agreement with the teacher is {tagger.agreement_:.1%} ({metric} on "
-            f"{tagger.n_held_out_tokens_:,} held-out tokens)."
-        )
+        elif isnan(tagger.agreement_):
+            show(f"Neither it nor the teacher found a span in {held_out}.")
+        else:
+            metric = "span F1" if getattr(tagger, "scheme_", is_raw) else "accuracy"
+            score = f"{tagger.agreement_:.1%} ({metric} on {held_out})"
+            show(f"Its agreement with the teacher is {score}.")

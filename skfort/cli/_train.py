@@ -106,7 +106,8 @@ def _choose_model(args: Namespace, is_raw: bool) -> tuple[Any, Any]:
     else:
         tagger = make_distilled(args)
     model = skfort.EntityRecognizer(tagger) if is_raw else tagger
-    apply_settings([model], args.set)
+    # The default student is made from the other settings, so its own come last.
+    apply_settings([model], sorted(args.set, key=lambda s: s.startswith("student__")))
     for name in given:
         if not (name in tagger.get_params() or address_fit_params(tagger, {name: 0})):
             raise ValueError(

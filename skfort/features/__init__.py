@@ -15,6 +15,7 @@ from skfort.features._encoder._transformer import EncoderFeatures, fitted_encode
 from skfort.features._joined import side_by_side
 from skfort.features._spelling._normalizer import SpellingNormalizer
 from skfort.features._steps import feature_steps, featurized_like, respelt_like
+from skfort.features._subword._source import read_source
 from skfort.features._subword._transformer import SubwordVectorFeatures
 from skfort.features._target import TargetRelayMixin, fit_features
 from skfort.features._token._lookup import MAX_PARTS

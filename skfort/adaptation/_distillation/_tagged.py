@@ -12,7 +12,9 @@ from skfort.corpus import (
     check_rows,
     check_sentences,
     check_weights,
+    flatten,
     offsets_of,
+    split_tag,
     unflatten,
 )
 from skfort.taggers import has_usual_features, score_by_scheme
@@ -68,6 +70,11 @@ class Tagged(NamedTuple):
         return Tagged(self.X + other.X, self.y + other.y, weights)
 
 
+def is_all_outside(y: list[Any]) -> bool:
+    """Tell whether every tag says that its token is in no span."""
+    return all(split_tag(tag) == ("O", "") for tag in set(flatten(y)))
+
+
 class Lesson(NamedTuple):
     """Raw text with a teacher's tags, and the sentences that the teacher was given."""
 
@@ -83,6 +90,7 @@ class Lesson(NamedTuple):
         if not new.X:
             return np.nan, 0
         predicted = check_rows(student.predict(self.held_out.X), "y", "tags")
-        if (tags := list(compress(predicted, is_new))) == new.y:
-            return 1.0, new.n_tokens  # F1 would be 0 if neither found a span.
+        tags = list(compress(predicted, is_new))
+        if is_all_outside(tags + new.y):  # With no span on either side, F1 is 0 / 0.
+            return np.nan, new.n_tokens
         return score_by_scheme(new.y, tags, scheme), new.n_tokens

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
@@ -19,6 +20,13 @@ from skfort._utils import (
     check_parameters,
     fit_weighted,
     weight_keyword,
+)
+from skfort.adaptation._distillation._checks import (
+    check_frozen_teacher,
+    check_new_text,
+    check_roles,
+    check_spans_found,
+    check_student,
 )
 from skfort.adaptation._distillation._shelf import Shelf, fingerprint
 from skfort.adaptation._distillation._tagged import Lesson, Tagged
@@ -83,7 +91,7 @@ class DistilledTagger(
         is fitted already in scikit-learn's ``FrozenEstimator``.
     student : tagger or Pipeline, default=None
         Any tagger. None means `FastTagger`, with the word vectors of the teacher's
-        encoder if it has one.
+        encoder if it has one. A search can then still set ``student__max_features``.
     max_tokens : int or None, default=300_000
         The most tokens that the teacher tags. If the raw text has more, sentences are
         chosen from all over it. None tags everything.
@@ -105,7 +113,7 @@ class DistilledTagger(
     agreement_ : float
         The student's score on held-out raw text, with the teacher's tags as the truth:
         span F1 for span tags, and else accuracy. It is NaN if there was too little
-        text to hold any out.
+        text to hold any out, or if neither found a span in it.
     n_taught_tokens_ : int
         The number of raw tokens that the student learnt from.
     n_held_out_tokens_ : int
@@ -186,8 +194,10 @@ class DistilledTagger(
         self
             The fitted estimator.
         """
-        self._check_parameters()
-        for name in ("estimator_", "_side_prints"):
+        check_parameters(self)
+        count_jobs(self.n_jobs)
+        check_roles(self.teacher, self.student)
+        for name in ("estimator_", "agreement_", "_side_prints"):
             self.__dict__.pop(name, None)  # A failed fit must not mix two models.
         shelf = self.__dict__.pop("_shelf", None)
         X, y = reusable(X), reusable(y)
@@ -195,12 +205,17 @@ class DistilledTagger(
         student = self._new_student(given.weights is not None)
         if target is None and y is not None:
             return self._fit_without_teacher(student, given)
+        check_student(student)
         seed = int(check_random_state(self.random_state).randint(2**31))
         raw, known = self._read_target(X, y, target, seed)
         if known is not None:
             given = given.joined(Tagged(raw, known).select(has_label(known)))
         raw = given.X[: len(X)] + raw if y is None else raw
+        if isinstance(self.teacher, FrozenEstimator):
+            check_frozen_teacher(self.teacher, given.y)
+        check_new_text(raw, given)
         lesson = self._teach(given, raw, seed, shelf)
+        check_spans_found(lesson.taught, given)
         joined = self._weighted(
             given.select(has_label(given.y)), lesson.taught, student
         )
@@ -226,28 +241,13 @@ class DistilledTagger(
         self.estimator_ = fit_weighted(student, *given)
         return self
 
-    def _check_parameters(self) -> None:
-        check_parameters(self)
-        count_jobs(self.n_jobs)
-        if self.teacher is None:
-            raise ValueError(
-                "There is no teacher. A fitted one is not saved with its student, so "
-                "give it again with set_params(teacher=...)."
-            )
-        for name in ("teacher", "student"):
-            part = getattr(self, name)
-            is_estimator = hasattr(part, "fit") and not isinstance(part, type)
-            if part is not None and not is_estimator:
-                is_name = name == "teacher" and isinstance(part, str)
-                example = f"EncoderTagger({part!r})" if is_name else "CRFTagger()"
-                raise TypeError(
-                    f"{name} must be a tagger, such as {example}, but is {part!r:.60}."
-                )
+    def _default_student(self) -> FastTagger:
+        student = FastTagger(encoder_of(self.teacher), random_state=self.random_state)
+        return clone(student)
 
     def _new_student(self, has_weights: bool) -> Any:
         if self.student is None:
-            student = FastTagger(encoder_of(self.teacher))
-            return clone(student.set_params(random_state=self.random_state))
+            return self._default_student()
         needs_weights = has_weights or self.gold_weight not in (None, 1)
         if needs_weights and weight_keyword(self.student) is None:
             raise TypeError(
@@ -327,6 +327,44 @@ class DistilledTagger(
             each tag in `classes_`.
         """
         return super().predict_proba(X)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters, with those of the default student if it is used.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Whether to include the parameters of the teacher and the student.
+
+        Returns
+        -------
+        dict
+            The parameters by name.
+        """
+        params = super().get_params(deep)
+        if deep and self.student is None:
+            inner = self._default_student().get_params()
+            params |= {f"student__{name}": value for name, value in inner.items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. One for a `student` of None first makes it the default one.
+
+        Parameters
+        ----------
+        **params : dict
+            The parameters by name, such as ``student__max_features``.
+
+        Returns
+        -------
+        self
+            This estimator.
+        """
+        inner = {k: params.pop(k) for k in [*params] if k.startswith("student__")}
+        super().set_params(**params)  # First, as the default depends on the teacher.
+        if inner and self.student is None:
+            self.student = self._default_student()
+        return super().set_params(**inner)
 
     def __sklearn_clone__(self) -> Self:
         copy = super().__sklearn_clone__()

@@ -6,7 +6,6 @@ from typing import Any
 
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from skfort._utils import fit_weighted, progress
 from skfort.adaptation._distillation._tagged import Tagged
@@ -19,13 +18,11 @@ from skfort.corpus import (
     detect_scheme,
     flatten,
     offsets_of,
-    split_tags,
 )
 from skfort.model_selection import has_label
 from skfort.taggers import tag_stream
 
 _BATCH_TOKENS = 12_000  # An encoder needs many sentences to find equally long ones.
-_N_TAGS_SHOWN = 5
 
 
 def _parts(value: Any) -> Iterator[BaseEstimator]:
@@ -38,12 +35,18 @@ def _parts(value: Any) -> Iterator[BaseEstimator]:
             yield from _parts(item)
 
 
+def skfort_parts(estimator: Any) -> Iterator[BaseEstimator]:
+    """Yield those of an estimator and its parts that come from this library."""
+    for part in _parts(estimator):
+        if any(cls.__module__.startswith("skfort.") for cls in type(part).__mro__):
+            yield part
+
+
 def encoder_of(teacher: Any) -> str | PathLike[str] | None:
     """Return the name or folder of the first encoder in a teacher, if it has one."""
     named = (
         getattr(part, parameter, None)
-        for part in _parts(teacher)
-        if any(cls.__module__.startswith("skfort.") for cls in type(part).__mro__)
+        for part in skfort_parts(teacher)
         for parameter in ("model", "encoder")
     )
     return next((name for name in named if isinstance(name, str | PathLike)), None)
@@ -71,10 +74,7 @@ def ask_teacher(
     verbose: bool | None,
 ) -> list[Any]:
     """Fit the teacher, and return its tags for each sentence of the passages."""
-    if isinstance(teacher, FrozenEstimator):
-        check_is_fitted(teacher.estimator)
-        _check_same_task(teacher.classes_, given.y)
-    else:
+    if not isinstance(teacher, FrozenEstimator):
         y = given.y if has_label(given.y).any() else None
         fit_weighted(teacher, given.X, y, given.weights, SideData(flatten(passages)))
     return _spelt_like(_tag_passages(teacher, passages, n_jobs, verbose), given.y)
@@ -108,25 +108,6 @@ def _batches(passages: list[list[Any]]) -> Iterator[list[Any]]:
             batch, n_tokens = [], 0
     if batch:
         yield batch
-
-
-def _check_same_task(classes: Any, y: list[Any]) -> None:
-    """Refuse a fitted teacher that lacks most of the tags of `y`."""
-    given = Labels.from_tags(y, like=classes)
-    ours, theirs = (
-        {kind for _, kind in split_tags(tags, "IO")} - {""}
-        if detect_scheme(given)
-        else set(tags)
-        for tags in (given.classes, classes)
-    )
-    if len(ours - theirs) > len(ours) / 2:
-        ours_shown, theirs_shown = (
-            sorted(tags, key=str)[:_N_TAGS_SHOWN] for tags in (ours - theirs, theirs)
-        )
-        raise ValueError(
-            f"The teacher was fitted on other tags: it has {theirs_shown}, but not "
-            f"{ours_shown}. Give labels of its kind, or a teacher that is not fitted."
-        )
 
 
 def _spelt_like(tags: list[Any], y: list[Any]) -> list[Any]:

@@ -102,10 +102,19 @@ def sample_stream(
     return flatten(_in_order(kept))
 
 
+def _checked(stream: Iterable[Any]) -> Iterator[Any]:
+    for index, row in enumerate(stream):
+        try:
+            (sentence,) = check_sentences(target_sentences([row]))
+        except (TypeError, ValueError) as error:
+            error.add_note(f"This is item {index} of the target's stream.")
+            raise
+        yield sentence
+
+
 def _detached(stream: Iterable[Any]) -> Iterator[Any]:
     """Number the documents, so that a sentence need not keep their text in memory."""
-    checked = (check_sentences(target_sentences([row]))[0] for row in stream)
-    for number, (_, document) in enumerate(groupby(checked, document_of)):
+    for number, (_, document) in enumerate(groupby(_checked(stream), document_of)):
         for sentence in document:
             if not isinstance(sentence, Sentence) or sentence.document is None:
                 yield sentence

@@ -148,7 +148,14 @@ class _Reread:
         self._read = read
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._read())
+        samples = self._read()
+        is_table = hasattr(samples, "columns")  # It would yield its columns' names.
+        if is_table or isinstance(samples, str) or not isinstance(samples, Iterable):
+            raise TypeError(
+                "The function in SideData must yield one sample at a time, but "
+                f"returns a {type(samples).__name__}."
+            )
+        return iter(samples)
 
 
 class SideData:
@@ -162,8 +169,9 @@ class SideData:
     X : list, array, DataFrame or function
         The sentences, documents or rows, such as unlabelled text of another
         domain. A generator is read into memory, since every fold needs it. A
-        generator function is called each time instead, so `DistilledTagger` can
-        read more text than fits in memory.
+        generator function with no `y` is called each time instead, so
+        `DistilledTagger` can read more text than fits in memory. Each call must
+        start the text afresh.
     y : list or array, default=None
         Their labels, if they have any.
 
@@ -179,7 +187,7 @@ class SideData:
         y: Iterable[Any] | None = None,
     ) -> None:
         if callable(X) and not isinstance(X, Iterable):
-            X = _Reread(X)
+            X = _Reread(X) if y is None else iter(_Reread(X))
         # Every fold reads the data, so an iterator must not run dry.
         self.X = as_pandas(materialize(X))
         self.y = as_pandas(materialize(y))

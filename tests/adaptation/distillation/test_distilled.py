@@ -83,9 +83,80 @@ def test_the_students_tags_follow_the_users_scheme():
     assert {tag[0] for tag in tagger.classes_} == {"B", "I", "O"}
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("theirs", "ours"), [("BILOU", "IOB1"), ("IO", "BIOES"), ("IOB2", "IO")]
+)
+def test_a_frozen_teacher_may_have_any_other_scheme(theirs, ours):
+    words = [["Ann", "Lee", "and", "then", "also", "we", "met", "Bo"]]
+    tags = [["B-PER", "I-PER", "O", "O", "O", "O", "O", "B-PER"]]
+    teacher = MostFrequentTagger().fit(words, convert_spans(tags, theirs))
+    tagger = DistilledTagger(FrozenEstimator(teacher), MostFrequentTagger())
+    few = [["Cy", "and", "then", "we"]], [["B-PER", "O", "O", "O"]]
+    tagger.fit(few[0], convert_spans(few[1], ours), target=SideData(words))
+    assert tagger.predict(words).tolist() == convert_spans(tags, ours).tolist()
+
+
 def test_a_teacher_of_another_task_is_refused():
     with pytest.raises(ValueError, match="fitted on other tags"):
         distil(EXPERT, tags=CHUNKS)
+
+
+def without(kind):
+    return [["O" if tag[2:] == kind else tag for tag in row] for row in CHUNKS]
+
+
+@pytest.mark.parametrize(
+    ("taught", "given", "message"),
+    [
+        (without("VP"), CHUNKS, r"lacks \[.*'VP'"),
+        (CHUNKS, without("NP"), r"also finds \[.*'NP'"),
+    ],
+)
+def test_a_frozen_teacher_with_other_types_is_warned_of(taught, given, message):
+    teacher = FrozenEstimator(MostFrequentTagger().fit(X[FEW], taught[FEW]))
+    with pytest.warns(UserWarning, match=message):
+        distil(teacher, MostFrequentTagger(), given)
+
+
+def test_a_teacher_that_finds_no_span_is_not_called_agreed_with():
+    tagger = DistilledTagger(MostFrequentTagger(), MostFrequentTagger())
+    with pytest.warns(UserWarning, match="found no span"):
+        tagger.fit([["Qux", "is", "in"]], [["B-PER", "O", "O"]], target=RAW)
+    assert tagger.n_held_out_tokens_ > 0
+    assert np.isnan(tagger.agreement_)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_training_set_is_raw_text_only_where_it_lacks_tags():
+    tagger = DistilledTagger(EXPERT, MostFrequentTagger())
+    with pytest.warns(UserWarning, match="tagged already"):
+        tagger.fit(X[FEW], y[FEW], target=SideData(X[FEW]))
+    tagger.fit(X[FEW], [[None, *row[1:]] for row in y[FEW]], target=SideData(X[FEW]))
+
+
+@pytest.mark.parametrize(
+    ("student", "message"),
+    [
+        (CRFTagger(l2=-1), "l2 must be"),
+        (CRFTagger(scheme="BIOS"), "BIOS"),
+        (make_pipeline(TokenFeatures(window=-1), QUICK), "window must be"),
+        (skfort.FastTagger("./misspelt"), "no folder './misspelt'"),
+        (EXPERT, "frozen student"),
+        (TokenFeatures(), "student must be a tagger"),
+    ],
+)
+def test_a_bad_student_is_refused_before_the_teacher_is_fitted(student, message):
+    with pytest.raises((ValueError, TypeError, OSError), match=message):
+        distil(CRFTagger(max_iter=-1), student)
+
+
+def test_the_default_student_can_be_set_and_keeps_the_teachers_encoder():
+    tagger = DistilledTagger(skfort.FastTagger("old"))
+    assert tagger.get_params()["student__encoder"] == "old"
+    tagger.set_params(student__max_features=9, teacher__encoder="new", random_state=3)
+    expected = skfort.FastTagger("new", max_features=9, random_state=3)
+    assert clone(tagger).student.get_params() == expected.get_params()
 
 
 def test_without_raw_text_there_is_nothing_to_distil_on():
@@ -107,6 +178,10 @@ def test_mistakes_are_named():
         distil(EXPERT, crfsuite(), gold_weight=2)
     with pytest.raises(TypeError, match="split text into tokens"):
         DistilledTagger(EXPERT).fit(X, y, target=SideData(lambda: ["Raw text."]))
+    with pytest.raises(TypeError, match="item 1 of the target's stream"):
+        DistilledTagger(EXPERT).fit(X, y, target=SideData(lambda: [["a"], [None]]))
+    with pytest.raises(TypeError, match="yield one sample at a time"):
+        DistilledTagger(EXPERT).fit(X, y, target=SideData(lambda: "Raw text."))
     pipeline = make_pipeline(TokenFeatures(window=1), DistilledTagger(EXPERT))
     with pytest.raises(TypeError, match="with the teacher or with the student"):
         pipeline.fit(X, y, distilledtagger__target=RAW)
