@@ -76,6 +76,7 @@ def takers():
     public = {
         name: getattr(m, name) for m in modules for name in vars(m).get("__all__", ())
     }
+    del public["FastTagger"]  # Its target only chooses among an encoder's subwords.
     for name, kind in sorted(public.items()):
         is_estimator = isinstance(kind, type) and issubclass(kind, BaseEstimator)
         if is_estimator and hasattr(kind, "score") and not isabstract(kind):
