@@ -33,6 +33,7 @@ from skfort.taggers import (
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:No (target|side data) was given"),
+    pytest.mark.filterwarnings("ignore:Every sentence of the target is tagged"),
     pytest.mark.filterwarnings("ignore:The source and the target hardly overlap"),
 ]
 

@@ -44,7 +44,19 @@ def check_student(student: Any) -> None:
         if hasattr(part, "predict") and scheme not in (None, "auto"):
             check_scheme(scheme)
         if isinstance(part, FastTagger) and part.encoder is not None:
-            read_source(part.encoder)  # It stays loaded for the student's fit.
+            _check_encoder(part.encoder)
+
+
+def _check_encoder(encoder: Any) -> None:
+    try:
+        read_source(encoder)  # It stays loaded for the student's fit.
+    except FileNotFoundError:
+        raise
+    except OSError as error:  # Offline, the Hub's own message names no model.
+        raise OSError(
+            f"{str(encoder)!r} could not be loaded as an encoder. Check the spelling "
+            f"of its name or folder. {error}"
+        ) from error
 
 
 def check_frozen_teacher(teacher: FrozenEstimator, y: list[Any]) -> None:

@@ -276,7 +276,10 @@ class DistilledTagger(
         """Get the teacher's tags, which another candidate may have asked for."""
         taught, held_out = choose_text(raw, self.max_tokens or inf, seed)
         if not taught:
-            raise ValueError(f"No raw sentence fits in max_tokens={self.max_tokens}.")
+            raise ValueError(
+                f"No raw sentence fits in max_tokens={self.max_tokens}. Raise it, or "
+                "split the text into shorter sentences."
+            )
         question = clone(self.teacher), given, taught + held_out
         ask = partial(ask_teacher, *question, self.n_jobs, self.verbose)
         tags = (

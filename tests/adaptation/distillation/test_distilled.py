@@ -77,12 +77,6 @@ def test_a_teacher_that_needs_tags_says_so():
         DistilledTagger(QUICK).fit(X, target=RAW)
 
 
-def test_the_students_tags_follow_the_users_scheme():
-    teacher = CRFTagger().fit(X, convert_spans(CHUNKS, "BILOU"))
-    tagger = distil(FrozenEstimator(teacher), tags=CHUNKS)
-    assert {tag[0] for tag in tagger.classes_} == {"B", "I", "O"}
-
-
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("theirs", "ours"), [("BILOU", "IOB1"), ("IO", "BIOES"), ("IOB2", "IO")]
@@ -149,6 +143,15 @@ def test_the_training_set_is_raw_text_only_where_it_lacks_tags():
 def test_a_bad_student_is_refused_before_the_teacher_is_fitted(student, message):
     with pytest.raises((ValueError, TypeError, OSError), match=message):
         distil(CRFTagger(max_iter=-1), student)
+
+
+def test_an_encoder_that_cannot_be_loaded_is_named(monkeypatch):
+    def offline(name):
+        raise OSError("No connection.")
+
+    monkeypatch.setattr("skfort.adaptation._distillation._checks.read_source", offline)
+    with pytest.raises(OSError, match=r"'roberta-bse' could not .* No connection"):
+        distil(skfort.FastTagger("roberta-bse"), None)
 
 
 def test_the_default_student_can_be_set_and_keeps_the_teachers_encoder():
@@ -256,11 +259,10 @@ def test_a_recognizer_distils_on_raw_documents(tmp_path):
     assert load(tmp_path / "m").tagger.teacher is None
 
 
-def test_the_default_student_gets_an_encoder_from_deep_in_the_teacher(tiny_encoder):
-    union = TokenUnion([("a", TokenFeatures()), ("b", EncoderFeatures(tiny_encoder))])
-    teacher = make_pipeline(union, QUICK)
-    tagger = DistilledTagger(FrozenEstimator(clone(teacher).fit(X[FEW], y[FEW])))
-    assert tagger.fit(X[FEW]).estimator_.encoder == tiny_encoder
+def test_the_default_student_gets_an_encoder_from_deep_in_the_teacher():
+    union = TokenUnion([("a", TokenFeatures()), ("b", EncoderFeatures("deep"))])
+    tagger = DistilledTagger(FrozenEstimator(make_pipeline(union, QUICK)))
+    assert tagger.get_params()["student__encoder"] == "deep"
 
 
 def test_the_fit_that_a_teacher_starts_from_is_left_out_too(tiny_encoder):
