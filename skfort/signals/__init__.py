@@ -13,6 +13,11 @@ from skfort.signals._annotators._merge import merge_annotations, read_annotation
 from skfort.signals._distant._dictionary import DictionaryLabeler
 from skfort.signals._distant._markup import MarkupBrackets, MarkupLabeler
 from skfort.signals._distant._projection import ProjectionLabeler
+from skfort.signals._rules._annotator import SourceAnnotator
+from skfort.signals._rules._features import SourceFeatures
+from skfort.signals._rules._gazetteer import GazetteerLabeler
+from skfort.signals._rules._regex import RegexLabeler
+from skfort.signals._rules._sources import Sources, SourcesMixin
 from skfort.signals._timing._labelers import GazeLabeler, PauseLabeler, TimedWords
 from skfort.signals._timing._replay import KeystrokeReplay
 
@@ -21,12 +26,16 @@ __all__ = [
     "DawidSkene",
     "DictionaryLabeler",
     "GazeLabeler",
+    "GazetteerLabeler",
     "KeystrokeReplay",
     "MajorityVote",
     "MarkupBrackets",
     "MarkupLabeler",
     "PauseLabeler",
     "ProjectionLabeler",
+    "RegexLabeler",
+    "SourceAnnotator",
+    "SourceFeatures",
     "agreement",
     "merge_annotations",
     "read_annotations",

@@ -38,7 +38,7 @@ def list_phrases(
 
 
 def find_phrases(
-    phrases: Iterable[str], sentences: Sequence[Sequence[str]]
+    phrases: Iterable[str], sentences: Sequence[Sequence[str]], shortest: int = 2
 ) -> list[Phrase]:
     """Find the longest phrases from left to right, as written or else in lower case.
 
@@ -71,7 +71,7 @@ def find_phrases(
     for start, sentence in zip(starts.tolist(), sentence_ids.tolist(), strict=True):
         if start < last_stop:
             continue
-        stop, entry = start + 1, None
+        stop, entry = start + shortest - 1, None
         for forms in spellings:
             text = ""
             for token in range(start, bounds[sentence + 1]):

@@ -1,0 +1,1 @@
+"""Gazetteers, patterns and other sources of span tags."""
