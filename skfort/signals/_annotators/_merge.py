@@ -1,22 +1,29 @@
 """Aligning several annotations with one text."""
 
+import warnings
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from os import PathLike, fspath
 from typing import Any
 
-from skfort._utils import Table, as_pandas, checked, collector_paused
+from skfort._utils import InputWarning, Table, as_pandas, checked, collector_paused
 from skfort.corpus import (
     Sentence,
     Sentences,
     check_aligned,
     check_sentences,
+    flatten,
     offsets_of,
 )
 from skfort.io import read_conll
+from skfort.signals._annotators._alignment import TextIndex
 
 Tokens = tuple[str, ...]
+
+# A copy is another text if more of its tokens than this share cannot be found.
+_MAX_UNKNOWN = 0.1
 
 
 class _MismatchError(ValueError):
@@ -48,7 +55,8 @@ def merge_annotations(
         - one list of tags for each sentence of X, or None for a skipped sentence;
         - ``{index in X: tags}``, for someone who saw only a few;
         - ``(sentences, tags)``, as a reader returns it. These are found in X by their
-          tokens, so they may be any of its sentences, in any order.
+          tokens, so they may be any of its sentences, in any order. If their tokens
+          or sentence breaks differ slightly from X, they are aligned with it.
 
         A skipped token has the tag None. Span schemes may differ.
     X : sentences, default=None
@@ -61,7 +69,13 @@ def merge_annotations(
     Returns
     -------
     list of Sentence
-        Copies of the sentences, with ``meta["annotations"]``.
+        Copies of the sentences, with ``meta["annotations"]``. Where aligning lost
+        tags, ``meta["lost_tags"]`` has their number for each annotator.
+
+    Warns
+    -----
+    UserWarning
+        If an annotation had to be aligned. The warning counts the lost tags.
 
     Examples
     --------
@@ -83,15 +97,24 @@ def merge_annotations(
     for name, annotation in named.items():
         try:
             if name in corpora:
-                sentences, tags = corpora[name]
-                rows = zip(text.locate(name, sentences, union), tags, strict=True)
-                text.attach(name, rows)
+                text.attach(name, text.place(name, *corpora[name], union))
             else:
                 text.attach(name, _indexed(name, annotation, n_given))
         except _MismatchError as mismatch:
             mismatches.append(mismatch)
     if mismatches:
         raise ValueError(str(min(mismatches, key=lambda error: error.position)))
+    if text.n_lost:
+        counts = sorted(text.n_lost.items(), key=lambda item: -item[1])
+        listed = ", ".join(f"{n} of {name!r}" for name, n in counts[:5])
+        message = (
+            f"The tokens or sentence breaks of {len(counts)} of {len(named)} "
+            f"annotations differ from {text.source}, and were aligned with it. Tags "
+            f"lost: {sum(text.n_lost.values())} ({listed}"
+            f"{', ...' * (len(counts) > 5)}). Each sentence counts its own in "
+            "meta['lost_tags']."
+        )
+        warnings.warn(InputWarning(message), stacklevel=4)
     return text.sentences
 
 
@@ -105,7 +128,8 @@ def read_annotations(
 ) -> list[Sentence]:
     """Read a CoNLL file from each annotator, and merge them.
 
-    A file may leave sentences out, and has ``_`` for a token without a tag.
+    A file may leave sentences out, and has ``_`` for a token without a tag. Tokens
+    and sentence breaks that differ slightly are aligned, as in `merge_annotations`.
 
     Parameters
     ----------
@@ -202,12 +226,15 @@ class _AnnotatedText:
             self._add(sentence)
         self._by_letters: dict[str, int] = {}
         self._n_indexed = 0
+        self._index: TextIndex | None = None
+        self.n_lost: dict[str, int] = {}  # For each annotation that had to be aligned.
 
     def _add(self, tokens: list[str]) -> int:
         sentence = tokens.copy() if isinstance(tokens, Sentence) else Sentence(tokens)
         sentence.meta["annotations"] = dict(sentence.meta.get("annotations", ()))
         self.copies.setdefault(tuple(tokens), []).append(len(self.sentences))
         self.sentences.append(sentence)
+        self._index = None
         return len(self.sentences) - 1
 
     def attach(self, name: str, rows: Iterable[tuple[int, Any]]) -> None:
@@ -231,10 +258,21 @@ class _AnnotatedText:
                     "Give the new annotation a name of its own, in a dict."
                 )
 
-    def locate(self, name: str, sentences: list[Any], union: bool) -> list[int]:
+    def place(
+        self, name: str, sentences: list[Any], tags: list[Any], union: bool
+    ) -> Iterable[tuple[int, Any]]:
+        """Return the indices of an annotator's sentences in the text, with their tags."""
+        try:
+            return zip(self._locate(name, sentences, union), tags, strict=True)
+        except _MismatchError:
+            if (rows := self._align(name, sentences, tags)) is None:
+                raise
+        return rows
+
+    def _locate(self, name: str, sentences: list[Any], union: bool) -> list[int]:
         """Find each sentence in the text. A repeated one takes the next unused copy."""
         free: dict[Tokens, list[int]] = {}
-        indices, expected = [], 0
+        indices, expected, mismatches = [], 0, []
         for number, sentence in enumerate(sentences):
             if (key := tuple(sentence)) not in free:
                 free[key] = self.copies.get(key, []).copy()
@@ -243,13 +281,34 @@ class _AnnotatedText:
             else:
                 known = key in self.copies
                 similar = None if known else self._same_letters(sentence)
-                if similar is not None or not union:
-                    near = expected if similar is None else similar
-                    raise self._mismatch(name, number, sentence, near)
-                index = self._add(sentence)
+                if similar is None and union:
+                    index = self._add(sentence)
+                else:
+                    index = expected if similar is None else similar
+                    mismatches.append(self._mismatch(name, number, sentence, index))
+                    if not union:  # A union needs its new sentences before aligning.
+                        break
             indices.append(index)
             expected = index + 1
+        if mismatches:
+            raise mismatches[0]
         return indices
+
+    def _align(
+        self, name: str, sentences: list[Any], tags: list[Any]
+    ) -> list[tuple[int, Any]] | None:
+        """Carry the tags over to the text, or return None if this is another text."""
+        self._index = self._index or TextIndex(self.sentences)
+        is_word = [bool(token.strip()) for token in flatten(sentences)]
+        links = self._index.link(sentences, max_unknown=_MAX_UNKNOWN * sum(is_word))
+        if not links:
+            return None
+        rows, lost = self._index.carry(links, tags, f"the tags of annotator {name!r}")
+        self.n_lost[name] = len(lost)
+        for index, count in Counter(lost).items():
+            meta = self.sentences[index].meta
+            meta["lost_tags"] = {**meta.get("lost_tags", {}), name: count}
+        return rows
 
     def _same_letters(self, sentence: list[str]) -> int | None:
         """Find a sentence of the text that differs only in its tokenisation."""
@@ -275,8 +334,8 @@ class _AnnotatedText:
                 f"{_quote(sentence[at:])} against {_quote(other[at:])}."
             )
         return _MismatchError(
-            f"{message} Give all annotators the same tokens. If they saw different "
-            "sentences, pass the whole text as X, or set union=True.",
+            f"{message} The texts differ too much to be aligned. If the annotators saw "
+            "different sentences, pass the whole text as X, or set union=True.",
             near,
         )
 

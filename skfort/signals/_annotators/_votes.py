@@ -41,6 +41,32 @@ class Ballots(NamedTuple):
     of_token: np.ndarray  # The ballot of each token.
     n_tokens: np.ndarray  # How many tokens have each ballot.
 
+    @classmethod
+    def count(
+        cls,
+        tokens: np.ndarray,
+        annotators: np.ndarray,
+        tags: np.ndarray,
+        n_tags: int,
+        n_tokens: int,
+    ) -> "Ballots":
+        """Group the tokens by their votes. The arrays have an entry for each vote."""
+        choices, keys = pd.factorize(annotators * np.int64(n_tags) + tags)
+        # A sum of random 64-bit numbers identifies a set of choices.
+        hashes = np.random.default_rng(0).integers(2**64, size=len(keys), dtype="u8")
+        sums = np.zeros(n_tokens, np.uint64)
+        np.add.at(sums, tokens, hashes[choices])
+        of_token, distinct = pd.factorize(sums)
+        example = np.empty(len(distinct), np.intp)
+        example[of_token] = np.arange(len(of_token))
+        is_example = np.zeros(n_tokens, bool)
+        is_example[example] = True
+        kept = np.flatnonzero(is_example[tokens])
+        matrix = crosstab(
+            of_token[tokens[kept]], choices[kept], (len(example), len(keys))
+        )
+        return cls(matrix, *np.divmod(keys, n_tags), of_token, np.bincount(of_token))
+
     def tally(self, n_tags: int) -> sparse.csr_array:
         """Return each ballot's votes for each tag."""
         choices = np.arange(len(self.tags))
@@ -132,20 +158,8 @@ class Votes:
         """The votes, with tokens that got the same ones counted once."""
         known, n_tags = self.labels.known, max(1, len(self.classes))
         tokens, tags = self.tokens[known], self.labels.indices(self.classes)[known]
-        choices, keys = pd.factorize(self.annotators[known] * np.int64(n_tags) + tags)
-        # A sum of random 64-bit numbers identifies a set of choices.
-        hashes = np.random.default_rng(0).integers(2**64, size=len(keys), dtype="u8")
-        sums = np.zeros(self.offsets[-1], np.uint64)
-        np.add.at(sums, tokens, hashes[choices])
-        of_token, distinct = pd.factorize(sums)
-        example = np.empty(len(distinct), np.intp)
-        example[of_token] = np.arange(len(of_token))
-        kept = example[of_token[tokens]] == tokens
-        matrix = crosstab(
-            of_token[tokens[kept]], choices[kept], (len(example), len(keys))
-        )
-        return Ballots(
-            matrix, *np.divmod(keys, n_tags), of_token, np.bincount(of_token)
+        return Ballots.count(
+            tokens, self.annotators[known], tags, n_tags, self.offsets[-1]
         )
 
 

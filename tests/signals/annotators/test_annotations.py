@@ -71,14 +71,6 @@ def test_a_union_joins_texts_that_overlap():
     assert given(merged, "b") == [None, *Y[1:3]]
 
 
-@pytest.mark.parametrize("union", [False, True])
-def test_other_token_boundaries_are_named(union):
-    other = [X[0], ["We", "don't", "know"]], [Y[0], ["O"] * 3]
-    message = "Sentence 1 of annotator 'b'.*sentence 2 of annotator 'a' at token 1"
-    with pytest.raises(ValueError, match=message):
-        merge_annotations({"a": (X, Y), "b": other}, union=union)
-
-
 def test_the_first_sentence_that_differs_is_named_whoever_has_it():
     late, early = ([*X[:3], ["Thx"]], Y), ([X[0], ["Tak"], *X[2:]], Y)
     with pytest.raises(ValueError, match=r"Sentence 1 of annotator '1' \('Tak'\)"):
