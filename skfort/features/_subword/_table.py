@@ -19,7 +19,7 @@ from skfort.features._subword._cutting import (
     line_starts,
     make_room,
 )
-from skfort.features._subword._trie import whole_piece
+from skfort.features._subword._trie import prefetch_path, whole_piece
 
 _MIDDLE = 7.5  # Of the 16 levels.
 _STEP = 0.335  # In standard deviations. It rounds a normal variable with least error.
@@ -85,6 +85,8 @@ def _pool_lines(
 ) -> None:
     """Average each word's spellings, weighted by how likely their pieces are."""
     for word in range(len(vectors)):
+        for later in range(word + 1, len(starts) - 1, len(vectors)):
+            prefetch_path(tables[1], text, starts[later], starts[later + 1] - 1)
         second, third = word + len(vectors), word + 2 * len(vectors)
         written = text[starts[word] : starts[word + 1] - 1]
         lowered = text[starts[second] : starts[second + 1] - 1]

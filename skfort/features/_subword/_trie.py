@@ -8,19 +8,33 @@ that leads to it, and the root's is the length of the table.
 import numpy as np
 
 from skfort._utils._jit import kernel
+from skfort._utils._simd import prefetch
 
 NONE = -1
 _UNKNOWN_SCORE = -1000.0  # Of leaving out a byte. It is below that of any piece.
 
 
 @kernel
+def _first_slot(edges: np.ndarray, key: int) -> int:
+    return (key * 0x1E3779B97F4A7C15 >> 32) & (len(edges) - 1)
+
+
+@kernel
 def _slot(edges: np.ndarray, key: int) -> int:
     """Return the slot of an edge, or the free one where it belongs."""
-    mask = len(edges) - 1
-    slot = (key * 0x1E3779B97F4A7C15 >> 32) & mask
+    slot = _first_slot(edges, key)
     while edges[slot, 0] != key and edges[slot, 0] != NONE:
-        slot = (slot + 1) & mask
+        slot = (slot + 1) & (len(edges) - 1)
     return slot
+
+
+@kernel
+def prefetch_path(edges: np.ndarray, text: np.ndarray, start: int, stop: int) -> None:
+    """Start to fetch the edges along a text. Most lie in their first slot."""
+    node = len(edges)
+    for position in range(start, stop):
+        node = _first_slot(edges, node * 256 + text[position])
+        prefetch(edges, node, 0)
 
 
 @kernel

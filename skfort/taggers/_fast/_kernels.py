@@ -37,6 +37,15 @@ def add_windows(
 
 
 @kernel
+def rectify(sums: np.ndarray, bias: np.ndarray) -> None:
+    """Add the row `bias` to each row of `sums`, and raise what is negative to 0."""
+    for token in range(len(sums)):
+        for lane in range(0, sums.shape[1], LANES):
+            total = load(sums, token, lane) + load(bias, 0, lane)
+            store(sums, token, lane, maximum(total, 0))
+
+
+@kernel
 def add_contexts(
     values: np.ndarray,
     offsets: np.ndarray,

@@ -18,7 +18,7 @@ import numpy as np
 
 from skfort._utils._simd import LANES
 from skfort.taggers._crf._linear import Dropout, token_scores
-from skfort.taggers._fast._kernels import add_contexts, add_windows
+from skfort.taggers._fast._kernels import add_contexts, add_windows, rectify
 from skfort.taggers._fast._text import N_GROUPINGS, Text, Tokens
 
 EMBEDDING, _LOCAL, _SUMMARY, _WIDE = 64, 64, LANES, 32
@@ -97,14 +97,13 @@ def forward(
     n_tokens = len(tokens.words)
     local = layers.local_bias.repeat(n_tokens, axis=0)
     add_windows(by_word, tokens.words, tokens.offsets, local, False)
-    np.maximum(local, 0, out=local)
+    rectify(local, np.zeros_like(layers.local_bias))
     factors = drop(local) if drop else None
     summaries = local @ layers.summary
     contexts = np.zeros((n_tokens, len(layers.wide)), np.float32)
     _add_contexts(summaries, tokens, contexts, False)
     wide = contexts @ layers.wide
-    wide += layers.wide_bias
-    np.maximum(wide, 0, out=wide)
+    rectify(wide, layers.wide_bias)
     scores = local @ layers.local_scores + wide @ layers.wide_scores
     return Activations(local, factors, contexts, wide, scores)
 
