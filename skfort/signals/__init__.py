@@ -9,6 +9,7 @@ these by-products' files are in `skfort.io`.
 from skfort.signals._annotators._aggregation import MajorityVote
 from skfort.signals._annotators._agreement import Agreement, agreement
 from skfort.signals._annotators._dawid_skene import DawidSkene
+from skfort.signals._annotators._label_model._model import LabelModel
 from skfort.signals._annotators._merge import merge_annotations, read_annotations
 from skfort.signals._distant._dictionary import DictionaryLabeler
 from skfort.signals._distant._markup import MarkupBrackets, MarkupLabeler
@@ -28,6 +29,7 @@ __all__ = [
     "GazeLabeler",
     "GazetteerLabeler",
     "KeystrokeReplay",
+    "LabelModel",
     "MajorityVote",
     "MarkupBrackets",
     "MarkupLabeler",

@@ -22,6 +22,7 @@ from skfort.corpus import (
     rewrite_spans,
     select_rows,
     sentence_of,
+    sorted_tags,
     split_tag,
 )
 
@@ -152,6 +153,28 @@ class Votes:
                 "which fit did not see. Fit on all annotations."
             )
         return replace(self, classes=classes)
+
+    def with_gold(self, y: Any) -> tuple[Self, Labels]:
+        """Return the votes, counted over the tags of `y` too, and `y` spelt like them.
+
+        A row of `y` may be None, for a sentence with no known tag.
+        """
+        rows = list(y)
+        if len(rows) == len(self.sentences):
+            pairs = zip(self.sentences, rows, strict=True)
+            rows = [[None] * len(s) if row is None else row for s, row in pairs]
+        gold = Labels.from_tags(rows, self.offsets, like=self.classes)
+        if not gold.tags:
+            return self, gold
+        scheme = self.scheme
+        if len(self.classes) < 2 and marks_spans(gold):  # No source marks anything.
+            scheme = _majority_scheme(gold)
+        if scheme:
+            gold = rewrite_spans(gold, scheme)
+            classes = complete_tag_set([*self.classes, *gold.tags], scheme)
+        else:
+            classes = sorted_tags([*self.classes, *gold.tags])
+        return replace(self, classes=classes, scheme=scheme), gold
 
     @cached_property
     def ballots(self) -> Ballots:

@@ -1,0 +1,1 @@
+"""The label model: a hidden chain of tags, which each source sees with errors."""
