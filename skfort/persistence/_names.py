@@ -57,6 +57,7 @@ OWN = {
     "LabelShiftAdapter": "adaptation:LabelShiftAdapter",
     "LargestSourceClassifier": "multilingual:LargestSourceClassifier",
     "LeaveOneDomainOut": "model_selection:LeaveOneDomainOut",
+    "LabelModel": "signals:LabelModel",
     "LeavePairsOut": "model_selection:LeavePairsOut",
     "Lexicon": "neural._vocabulary:EmbeddingVocabulary",
     "LogOdds": "adaptation._domain_classifier:LogOdds",
