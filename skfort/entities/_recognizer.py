@@ -30,6 +30,7 @@ from skfort.corpus import (
     check_documents,
     check_side_data,
     check_spans,
+    flatten,
     holds_sentences,
     object_array,
     sorted_tags,
@@ -94,7 +95,7 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : ndarray of shape (n_labels,)
-        The entities' labels, sorted.
+        The entities' labels, sorted. They include any that only the tagger knows.
     layers_ : list of CalibratedTagger
         The fitted taggers. There is one, unless training spans overlap.
     n_unaligned_ : int
@@ -134,7 +135,7 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
     def fit(
         self,
         X: Documents,
-        y: SpanLists,
+        y: SpanLists | None = None,
         sample_weight: ArrayLike | None = None,
         target: SideData | None = None,
     ) -> Self:
@@ -145,9 +146,10 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
         X : list of str, or DataFrame
             The documents. A DataFrame has them in its column ``text``, and may have the
             columns ``domain``, ``language`` and ``task``.
-        y : list of list of tuple
+        y : list of list of tuple, default=None
             Each document's entities as ``(start, end, label)``, in code points. All
-            text outside them counts as no entity.
+            text outside them counts as no entity. None means that X is raw text, and
+            needs a tagger that learns without tags, such as `WeakTagger`.
         sample_weight : array-like of shape (n_documents,), default=None
             The weight of each document. One of weight 0 is left out.
         target : SideData, default=None
@@ -163,7 +165,7 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
         self._check_target(target)
         self.__dict__.pop("layers_", None)  # A failed fit must not mix two models.
         documents = check_documents(X)
-        spans = check_spans(y, documents)
+        spans = [[] for _ in documents] if y is None else check_spans(y, documents)
         weights = _document_weights(sample_weight, len(documents))
         if weights is not None:  # Emptied, so that the others keep their indices.
             for index in np.flatnonzero(weights == 0):
@@ -174,12 +176,12 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
         self._language = languages.pop() if len(languages) == 1 else None
         text = TokenizedText.split(documents, self.language or self._language)
         flat = text.flat_spans(spans)
-        if not np.less(*text.covering_tokens(flat)).any():
+        if y is not None and not np.less(*text.covering_tokens(flat)).any():
             raise ValueError(
                 "y has no span on a word of a document whose weight is above 0, so "
                 "there is nothing to learn from."
             )
-        self.classes_ = sorted_tags(labels)
+        self.classes_ = self._given_labels = sorted_tags(labels)
         self._cuts = Vocabulary(learn_cuts(text, flat))
         text = text.cut(list(self._cuts))
         self._joins = Vocabulary(learn_joins(text, flat))
@@ -194,13 +196,19 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
             targets = self._split_target(side_documents, side_spans, len(layers))
         weights = None if weights is None else weights[text.sentence_owners]
         tagger = CRFTagger(scheme="BIOES") if self.tagger is None else self.tagger
+        tags = [None if y is None else self._tags(text, layer) for layer in layers]
         self.layers_ = [
-            CalibratedTagger(tagger, cv=self.cv).fit(
-                text.sentences, self._tags(text, layer), weights, side
-            )
-            for layer, side in zip(layers, targets, strict=True)
+            CalibratedTagger(tagger, cv=self.cv).fit(text.sentences, own, weights, side)
+            for own, side in zip(tags, targets, strict=True)
         ]
+        self.classes_ = sorted_tags(labels | self._further_types())
         return self
+
+    def _further_types(self) -> set[str]:
+        """Return the types that the taggers know and no span has, as from a rule."""
+        tags = flatten(getattr(layer, "classes_", ()) for layer in self.layers_)
+        types = {part[1] for part in map(split_tag, tags) if part}
+        return types - {"", *self._type_names}
 
     def _split(self, documents: list[str]) -> TokenizedText:
         text = TokenizedText.split(documents, self.language or self._language)
@@ -221,7 +229,7 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
         self, text: TokenizedText, spans: FlatSpans
     ) -> tuple[TokenizedText, list[list[TokenSpan]]]:
         """Return the text with no span across sentences, and the spans in layers."""
-        numbers = {label: number for number, label in enumerate(self.classes_)}
+        numbers = {label: number for number, label in enumerate(self._labels)}
         firsts, stops = (ends.tolist() for ends in text.covering_tokens(spans))
         triples = zip(firsts, stops, map(numbers.get, spans.labels), strict=True)
         layers = make_layers(
@@ -258,9 +266,14 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
             warnings.warn(InputWarning(message), stacklevel=3)
 
     @property
+    def _labels(self) -> np.ndarray:
+        """The labels of the training spans. Older models know no others."""
+        return vars(self).get("_given_labels", self.classes_)
+
+    @property
     def _type_names(self) -> list[str]:
         """The type that stands for each label in tags: the label itself, if it can."""
-        names = [str(label) for label in self.classes_]
+        names = [str(label) for label in self._labels]
         keys = [
             unicodedata.normalize("NFC", " ".join(n.split())).casefold() for n in names
         ]
@@ -328,7 +341,7 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
         sentences = text.sentences if reads_documents(layer) else text.rows
         with scored_in_other_units():
             found, names = candidate_spans(layer, sentences, self.threshold is None)
-        labels = dict(zip(self._type_names, self.classes_, strict=True))
+        labels = dict(zip(self._type_names, self._labels, strict=True))
         return [
             (first, stop, labels.get(names[kind], names[kind]), confidence)
             for first, stop, kind, _, confidence in choose_spans(

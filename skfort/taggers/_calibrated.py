@@ -96,7 +96,7 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
     def fit(
         self,
         X: Sentences,
-        y: TagLists,
+        y: TagLists | None = None,
         sample_weight: Weights | None = None,
         target: SideData | None = None,
     ) -> Self:
@@ -106,9 +106,10 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
         ----------
         X : list of list of str, DataFrame or TokenMatrix
             The sentences, or their features.
-        y : list of list of str
+        y : list of list of str, default=None
             Their tags. Only fully tagged sentences serve for calibration, and tags that
-            mark no spans need none.
+            mark no spans need none. None needs a tagger that learns without tags, and
+            leaves its probabilities as they are.
         sample_weight : list, default=None
             For each sentence, one weight or a list with one for each token.
         target : SideData, default=None
@@ -126,8 +127,8 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
         estimator = CRFTagger() if self.estimator is None else self.estimator
         fitted = fit_weighted(clone(estimator), X, y, sample_weight, target)
         outcomes = np.empty((2, 0))
-        labels = Labels.from_tags(y)
-        has_spans = _scheme_of(fitted) or detect_scheme(labels)
+        labels = Labels.from_tags([] if y is None else y)
+        has_spans = y is not None and (_scheme_of(fitted) or detect_scheme(labels))
         plain_types = not are_span_tags(labels.tags)
         folds = self._folds(labels, sample_weight, plain_types) if has_spans else []
         for train, test in folds:

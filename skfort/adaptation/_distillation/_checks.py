@@ -21,8 +21,8 @@ def check_roles(teacher: Any, student: Any) -> None:
     """Refuse a teacher that cannot tag, and a student that cannot learn."""
     if teacher is None:
         raise ValueError(
-            "There is no teacher. A fitted one is not saved with its student, so "
-            "give it again with set_params(teacher=...)."
+            "There is no teacher. One that is fitted or has sources is not saved with "
+            "its student, so give it again with set_params(teacher=...)."
         )
     for name, part in {"teacher": teacher, "student": student}.items():
         is_tagger = hasattr(part, "fit") and hasattr(part, "predict")

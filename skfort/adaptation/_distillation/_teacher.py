@@ -53,16 +53,22 @@ def encoder_of(teacher: Any) -> str | PathLike[str] | None:
 
 
 def settings_of(teacher: Any) -> Any:
-    """Return an unfitted copy of a teacher, or None if it needs a fitted part."""
+    """Return an unfitted copy of a teacher, or None if it needs data of its own.
+
+    Such data is a fitted part, or sources: their lists may be huge, and their functions
+    may be missing where the student runs.
+    """
     if teacher is None:
         return None
     copy = clone(teacher)
-    return None if any(map(_has_learnt, _parts(copy))) else copy
+    return None if any(map(_holds_data, _parts(copy))) else copy
 
 
-def _has_learnt(part: BaseEstimator) -> bool:
-    return isinstance(part, FrozenEstimator) or any(
-        name.endswith("_") for name in vars(part)
+def _holds_data(part: BaseEstimator) -> bool:
+    return (
+        isinstance(part, FrozenEstimator)
+        or bool(getattr(part, "sources", None))
+        or any(name.endswith("_") for name in vars(part))
     )
 
 
