@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from skfort.neural import BiLSTMTagger, EncoderTagger
     from skfort.persistence import load, save
     from skfort.taggers import CRFTagger, FastTagger, HMMTagger
+    from skfort.weak import WeakTagger
 
 __version__ = "0.1.0"
 __all__ = [
@@ -44,6 +45,7 @@ __all__ = [
     "SideData",
     "Span",
     "UniversalPriorLM",
+    "WeakTagger",
     "load",
     "save",
 ]
@@ -70,6 +72,7 @@ _HOMES = {
     "SideData": "corpus",
     "Span": "corpus",
     "UniversalPriorLM": "multilingual",
+    "WeakTagger": "weak",
     "load": "persistence",
     "save": "persistence",
 }

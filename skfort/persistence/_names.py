@@ -95,6 +95,7 @@ OWN = {
     "UniversalPriorLM": "multilingual:UniversalPriorLM",
     "ValueTable": "features._token._values:ValueTable",
     "Vocabulary": "corpus:Vocabulary",
+    "WeakTagger": "weak:WeakTagger",
     "WordFamilies": "features._distributional._families:WordFamilies",
     "Whitening": "taggers._crf._scaling:Whitening",
     "WordTfidf": "taggers._documents._tfidf:WordTfidf",

@@ -1,3 +1,5 @@
 """Taggers that learn from gazetteers, rules, crowds and half-finished annotation."""
 
-__all__: list[str] = []
+from skfort.weak._tagger import WeakTagger
+
+__all__ = ["WeakTagger"]

@@ -1,0 +1,68 @@
+"""Pooling two opinions on each token: that of a tagger, and that of the sources.
+
+A tag's score is a weighted sum of four terms. The first is the tagger's log probability.
+Where a source may have found a span, the second is the sources' log probability, and the
+third is a bonus for any span. The last is such a bonus where the sources found nothing.
+Silence thus has a weight of its own, as a list says little about the names it lacks.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from skfort.corpus import offsets_of
+from skfort.inference import chain_loss
+from skfort.weak._abbreviations import favour_short_forms
+from skfort.weak._tag_set import TagSet
+
+USUAL_WEIGHTS = np.array([0.6, 1.0, 1.5, 0.0])
+_BOUNDS = (0.1, None), (0, None), (None, None), (None, None)
+_PRIOR_STRENGTH = 2.0  # Pulls the weights for a few gold spans towards the usual ones.
+_FLOOR = 1e-3  # Neither side is ever so sure that the other cannot overrule it.
+_TAGGER_FLOOR = 1e-3
+_SILENT = 0.95  # The sources are silent where they give O this probability.
+
+
+class Opinions(NamedTuple):
+    """Probabilities of tags, with a row for each token.
+
+    The sources' row is all 0 where none of them has seen the token.
+    """
+
+    sentences: list[Any]
+    tags: TagSet
+    of_tagger: np.ndarray
+    of_sources: np.ndarray
+
+    def _terms(self) -> list[np.ndarray]:
+        inside = self.tags.types != ""
+        silent = self.of_sources[:, ~inside].sum(axis=1, keepdims=True) >= _SILENT
+        marked = self.of_sources.any(axis=1, keepdims=True) & ~silent
+        return [
+            np.log(self.of_tagger + np.where(marked, _TAGGER_FLOOR, _FLOOR**3)),
+            marked * np.log(self.of_sources + _FLOOR),
+            marked & inside,
+            silent & inside,
+        ]
+
+    def fit_weights(self, constraints: Any, token_weights: np.ndarray) -> np.ndarray:
+        """Return the weights that best predict gold tags which the tagger never saw."""
+        terms, offsets = np.array(self._terms()), offsets_of(self.sentences)
+        table = self.tags.transitions
+
+        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+            scores, change = np.tensordot(weights, terms, 1), weights - USUAL_WEIGHTS
+            value, slopes, _ = chain_loss(
+                scores, offsets, table, constraints, token_weights
+            )
+            gradient = np.tensordot(terms, slopes) + 2 * _PRIOR_STRENGTH * change
+            return value + _PRIOR_STRENGTH * change @ change, gradient
+
+        return minimize(loss, USUAL_WEIGHTS, jac=True, bounds=_BOUNDS).x
+
+    def scores(self, weights: np.ndarray) -> np.ndarray:
+        """Return the pooled scores, in which short forms follow their long ones."""
+        terms = zip(weights, self._terms(), strict=True)
+        scores = np.sum([weight * term for weight, term in terms], axis=0)
+        return favour_short_forms(scores, self.sentences, self.tags)

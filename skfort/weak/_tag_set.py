@@ -1,0 +1,77 @@
+"""Tags with their span scheme, and probabilities carried from one such set to another."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skfort.corpus import (
+    Labels,
+    complete_tag_set,
+    permitted_transitions,
+    sorted_tags,
+    span_structure,
+)
+from skfort.inference import decode, marginals, transition_table
+from skfort.taggers import scored_chains
+
+
+class TagSet(NamedTuple):
+    """Tags, and the scheme in which they mark spans, if they do."""
+
+    classes: np.ndarray
+    scheme: str | None
+
+    @property
+    def transitions(self) -> np.ndarray:
+        """The table that permits just the valid taggings."""
+        return transition_table(permitted_transitions(*self))
+
+    @property
+    def types(self) -> np.ndarray:
+        """Each tag's type without case, which is "" for O. A plain tag is its own."""
+        if self.scheme is None:
+            return self.classes
+        types, _, names = span_structure(tuple(self.classes), self.scheme)
+        return np.array([*map(str.casefold, names), ""], object)[types]
+
+    def places(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return whether each span tag may open a span, and whether it may go on one."""
+        joins = span_structure(tuple(self.classes), self.scheme)[1]
+        permitted = permitted_transitions(*self)
+        opens = permitted[-1, :-1] | (permitted[:-1, :-1] & ~joins).any(axis=0)
+        return opens, (permitted[:-1, :-1] & joins).any(axis=0)
+
+    def with_types_of(self, other: "TagSet") -> "TagSet":
+        """Return these tags, and tags of the same spelling for the other's types."""
+        if self.scheme is None or other.scheme is None:
+            return TagSet(sorted_tags([*self.classes, *other.classes]), self.scheme)
+        own, known = Labels.as_written([[*self.classes]]), set(self.types)
+        names = span_structure(tuple(other.classes), other.scheme)[2]
+        new = [name for name in names if name.casefold() not in known]
+        if self.scheme != "IO":
+            new = [own.notation.spell("I", name) for name in new]
+        return TagSet(complete_tag_set([*self.classes, *new], self.scheme), self.scheme)
+
+    def translate(self, probabilities: np.ndarray, theirs: "TagSet") -> np.ndarray:
+        """Return probabilities of these tags, given those of another set."""
+        matches = theirs.classes[:, None] == self.classes
+        is_subset = self.scheme == theirs.scheme and matches.any(axis=1).all()
+        if self.scheme and theirs.scheme and not is_subset:
+            opens, continues = map(np.outer, theirs.places(), self.places())
+            matches = (theirs.types[:, None] == self.types) & (opens | continues)
+        return probabilities @ matches
+
+    def probabilities(self, tagger: Any, sentences: list[Any]) -> np.ndarray:
+        """Return a fitted tagger's probability of each of these tags at each token."""
+        parts = [np.empty((0, len(self.classes)))]
+        for chains in scored_chains(tagger, sentences) if any(sentences) else ():
+            theirs = TagSet(chains.classes, chains.scheme)
+            parts.append(self.translate(marginals(*chains[:3])[0], theirs))
+        return np.vstack(parts)
+
+    def best(
+        self, scores: np.ndarray, offsets: np.ndarray, constraints: Any = None
+    ) -> Labels:
+        """Return the valid tagging with the highest scores."""
+        path = decode(scores, offsets, self.transitions, constraints)
+        return Labels([*self.classes], path, offsets)
