@@ -5,7 +5,7 @@ from typing import Any
 
 from skfort.cli._inputs import file_domain, has_spans, read_file, read_span_file
 from skfort.corpus import Document, Sentence
-from skfort.io import multiword_tokens
+from skfort.io import as_written, multiword_tokens
 
 
 def all_have_spans(args: Namespace, paths: list[str], prefix: str = "") -> bool:
@@ -60,11 +60,8 @@ def as_document(sentence: Sentence) -> Document:
     tokens = list(sentence)
     for first, stop, form in reversed(multiword_tokens(sentence)):
         tokens[first:stop] = [form]
-    text, written = " ".join(tokens), str(sentence.meta.get("text"))
-    if (offsets := sentence.offsets) and sentence.document:
-        written = sentence.document[offsets[0][0] : offsets[-1][1]]
     return Document(
-        written if "".join(written.split()) == "".join(text.split()) else text,
+        as_written(sentence, tokens),
         domain=sentence.domain,
         language=sentence.language,
         task=sentence.task,

@@ -83,6 +83,7 @@ from skfort.corpus._tags._spans import (
 )
 from skfort.corpus._types import Sentences, Tag, TagLists, Weights
 from skfort.corpus._words._normalization import (
+    UNSPACED_RANGES,
     Words,
     compose_sentence,
     fold_case,
@@ -90,7 +91,13 @@ from skfort.corpus._words._normalization import (
     lower_case,
     lower_tokens,
 )
-from skfort.corpus._words._phrases import find_phrases, list_phrases, spell_as_phrases
+from skfort.corpus._words._phrases import (
+    Case,
+    PhraseIndex,
+    find_phrases,
+    list_phrases,
+    spell_as_phrases,
+)
 from skfort.corpus._words._vocabulary import Vocabulary, compose_accents
 
 __all__ = [

@@ -10,14 +10,13 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from skfort.corpus import UNSPACED_RANGES
 from skfort.entities._tokens import FlatSpans, TokenizedText
 
 EVERY_BREAK = "*"
 
-# Thai, Lao, Burmese, Khmer, kana and Han are written without spaces.
-_UNSPACED_RANGES = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_UNSPACED, _CAPITAL = f"[{_UNSPACED_RANGES}]", "[A-Z]"
-_LETTER = rf"[^\W\d_A-Z{_UNSPACED_RANGES}]"
+_UNSPACED, _CAPITAL = f"[{UNSPACED_RANGES}]", "[A-Z]"
+_LETTER = rf"[^\W\d_A-Z{UNSPACED_RANGES}]"
 _CLASSES = (_UNSPACED, r"\d", _CAPITAL, _LETTER)
 # A rule is learnt if this share of the places where it applies are span boundaries...
 _LEAST_PRECISION = 0.1

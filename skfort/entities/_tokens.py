@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from skfort._utils import factorize
-from skfort.corpus import FACTS, Sentence, flatten, offsets_of, unflatten
+from skfort.corpus import FACTS, Sentence, TextSource, flatten, offsets_of, unflatten
 from skfort.io import locate_tokens
 
 
@@ -78,8 +78,15 @@ class TokenizedText:
             for number, document in enumerate(self.documents)
         ]
         sentences = [Sentence(r, **facts[i]) for r, i in zip(rows, owners, strict=True)]
-        for sentence in sentences:  # The next batch numbers its documents from 0 too.
-            sentence._file = batch
+        shifts = self.document_offsets[self.owners(np.arange(len(self.tokens)))]
+        bounds = unflatten(
+            (np.array([self.starts, self.ends]) - shifts).T, self.sentence_offsets
+        )
+        for sentence, owner, own_bounds in zip(sentences, owners, bounds, strict=True):
+            sentence._file = batch  # The next batch numbers its documents from 0 too.
+            sentence.source = TextSource(
+                self.documents[owner], own_bounds, (batch, owner)
+            )
         return sentences
 
     def flat_spans(self, spans: list[list[tuple[int, int, Any]]]) -> FlatSpans:

@@ -16,6 +16,7 @@ from skfort.io._formats._jsonl import read_jsonl
 from skfort.io._formats._jsonl_writer import write_jsonl
 from skfort.io._formats._open import format_of, open_corpus
 from skfort.io._gaze import read_gaze
+from skfort.io._gazetteer import Entries, list_entries, read_gazetteer
 from skfort.io._keystrokes._logs import Key, KeystrokeLog, WordLog
 from skfort.io._keystrokes._read import read_keystrokes
 from skfort.io._pages._markup import Markup
@@ -27,7 +28,13 @@ from skfort.io._splitter import TITLES
 from skfort.io._stream._corpus import Batch, CorpusStream
 from skfort.io._stream._documents import DocumentPart, stream_documents
 from skfort.io._tag_writer import ADDED_COLUMN, TagWriter
-from skfort.io._text import locate_tokens, read_text, split_documents, split_text
+from skfort.io._text import (
+    as_written,
+    locate_tokens,
+    read_text,
+    split_documents,
+    split_text,
+)
 from skfort.io._word_vectors import read_word_vectors
 
 __all__ = [
@@ -46,6 +53,7 @@ __all__ = [
     "read_conllu",
     "read_dictionary",
     "read_gaze",
+    "read_gazetteer",
     "read_html",
     "read_jsonl",
     "read_keystrokes",

@@ -10,7 +10,7 @@ import numpy as np
 from skfort._utils import collector_paused
 from skfort.corpus import FACTS, Sentence, TextSource, batches, flatten, offsets_of
 from skfort.io._files import FilePath, decoding, open_bytes
-from skfort.io._splitter import INVISIBLE, splitter_for
+from skfort.io._splitter import INVISIBLE, splitter_for, visible
 
 _BATCH_CHARACTERS = 1 << 20
 _BLANK_LINE = re.compile(r"\n\s*\n")
@@ -110,6 +110,23 @@ def locate_tokens(documents: list[str], language: str | None) -> LocatedTokens:
     return LocatedTokens(
         tokens, places[stops - lengths], places[stops - 1] + 1, offsets_of(sentences)
     )
+
+
+def as_written(sentence: list[str], tokens: list[str]) -> str:
+    """Return a sentence's raw text if that spells `tokens`, or else these with spaces.
+
+    The raw text is known from the splitter, or from a ``# text`` comment.
+    """
+    source, text = getattr(sentence, "source", None), None
+    if isinstance(source, TextSource) and len(source.bounds):
+        text = source.document[source.bounds[0, 0] : source.bounds[-1, 1]]
+    elif isinstance(sentence, Sentence):
+        text = sentence.meta.get("text")
+    if isinstance(text, str):
+        text = text if text.isprintable() else visible(text)
+        if "".join(text.split()) == "".join(tokens):
+            return text
+    return " ".join(tokens)
 
 
 def _paragraphs(text: str) -> list[str]:

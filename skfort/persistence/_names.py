@@ -72,6 +72,7 @@ OWN = {
     "NearestSourceClassifier": "multilingual:NearestSourceClassifier",
     "NeuralEstimator": "neural:NeuralEstimator",
     "PauseLabeler": "signals:PauseLabeler",
+    "PhraseIndex": "corpus:PhraseIndex",
     "PieceCutter": "features._subword._cutting:PieceCutter",
     "ProjectionLabeler": "signals:ProjectionLabeler",
     "ReferenceCRF": "benchmark:ReferenceCRF",

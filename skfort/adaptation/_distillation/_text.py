@@ -14,6 +14,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from skfort.corpus import FACTS, Sentence, check_sentences, document_of, flatten
+from skfort.io import as_written
 from skfort.taggers import target_sentences
 
 _PASSAGE_TOKENS = 500
@@ -119,7 +120,8 @@ def _detached(stream: Iterable[Any]) -> Iterator[Any]:
             if not isinstance(sentence, Sentence) or sentence.document is None:
                 yield sentence
             else:
-                meta = {"document": f"stream {number}"} | sentence.meta
+                text = as_written(sentence, sentence)  # For a teacher's patterns.
+                meta = {"document": f"stream {number}", "text": text} | sentence.meta
                 yield sentence.replace(source=None, meta=meta)
 
 

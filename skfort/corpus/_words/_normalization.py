@@ -19,6 +19,8 @@ from skfort.corpus._sentences._language import language_name
 from skfort.corpus._sentences._sentence import Sentence
 from skfort.corpus._words._vocabulary import compose_accents
 
+# Thai, Lao, Burmese, Khmer, kana and Han are written without spaces.
+UNSPACED_RANGES = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 # Turkish, Azerbaijani, Crimean Tatar, Gagauz and Tatar pair I with ı, and İ with i.
 _HAVE_DOTLESS_I = {"tur", "turkish", "aze", "azj", "azerbaijani", "crh", "gag", "tat"}
 _TURKISH_LETTERS = "ıİğĞşŞ"

@@ -8,6 +8,7 @@ from skfort._utils import collector_paused
 from skfort.corpus import Labels, Sentence, Sentences, TagLists, check_sentences
 from skfort.features import SentenceTransformer
 from skfort.signals._labels import with_extras
+from skfort.signals._rules._gazetteer import GazetteerLabeler
 from skfort.signals._rules._sources import (
     Sources,
     SourcesMixin,
@@ -47,7 +48,6 @@ class SourceAnnotator(SourcesMixin, SentenceTransformer):
 
     Examples
     --------
-    >>> from skfort.signals import GazetteerLabeler
     >>> def years(sentence):
     ...     return [(i, i + 1, "DATE") for i, w in enumerate(sentence) if w.isdigit()]
     >>> sources = [("places", GazetteerLabeler({"Oslo": "LOC"})), ("years", years)]
@@ -118,8 +118,12 @@ class SourceAnnotator(SourcesMixin, SentenceTransformer):
             for name, source in self._check_sources()
         ]
         tags = self._apply(sentences)
-        for name, labels in tags.items():
-            warn_if_silent(name, labels)
+        for name, source in self.sources_:
+            warn_if_silent(name, source, sentences, tags[name])
+        # Any other source may need a sentence's raw text, or its neighbours.
+        self.reads_documents_ = not all(
+            isinstance(source, GazetteerLabeler) for _, source in self.sources_
+        )
         return tags
 
     @collector_paused()

@@ -5,19 +5,46 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from skfort._utils import InputError, factorize
 from skfort.corpus import (
     Labels,
     Sentence,
     Sentences,
     Spans,
     TagLists,
+    as_sentences,
     check_sentences,
+    fold_case,
     offsets_of,
     select_rows,
 )
 from skfort.features import SentenceTransformer
 from skfort.metrics import span_f1
 from skfort.signals._labels import with_extras
+
+# The finest sets of entity types have a few hundred.
+_MAX_TYPES = 1000
+
+
+def number_types(types: list[Any], name: str) -> tuple[np.ndarray, list[str]]:
+    """Return each type's number, and the types. Letter case does not tell two apart."""
+    codes, written = factorize(types)
+    if len(written) > _MAX_TYPES:
+        raise InputError(
+            f"{name} has {len(written):,} types, such as {written[0]!r:.50}, and the "
+            f"limit is {_MAX_TYPES:,}. Check that phrases and types are not swapped."
+        )
+    spellings: dict[str, str] = {}
+    for kind in written:
+        is_name = isinstance(kind, str) and kind.strip().upper() not in ("", "O")
+        if not is_name or kind.strip().startswith(("B-", "I-")):
+            raise InputError(
+                f"{name} has the type {kind!r:.50}. A type is a name such as 'PER', "
+                "and not a tag such as 'B-PER' or 'O'."
+            )
+        spellings.setdefault(fold_case(kind.strip()), kind.strip())
+    numbers, _ = factorize([fold_case(kind.strip()) for kind in written])
+    return numbers[codes], list(spellings.values())
 
 
 def span_labels(spans: Spans, offsets: np.ndarray, outside: str | None = "O") -> Labels:
@@ -72,7 +99,12 @@ class RuleLabeler(SentenceTransformer):
         ndarray of shape (n_sentences,)
             A list of IOB2 tags for each sentence.
         """
-        return self._label(check_sentences(X)).to_tags()
+        sentences = as_sentences(X)
+        try:  # To check the tokens first would take half as long as to match them.
+            return self._label(sentences).to_tags()
+        except TypeError:
+            check_sentences(sentences)
+            raise
 
     def score(self, X: Sentences, y: TagLists) -> float:
         """Return the span F1 of the matches.

@@ -21,6 +21,7 @@ from skfort.corpus import (
 )
 from skfort.signals._distant._markup import MarkupLabeler
 from skfort.signals._rules._base import RuleLabeler, span_labels
+from skfort.signals._rules._regex import RegexLabeler
 
 Source = BaseEstimator | Callable[[list[str]], Iterable[Any] | None] | str
 Sources = Sequence[tuple[str, Source]]
@@ -169,13 +170,14 @@ def fit_source(name: str, source: Any, sentences: list[Any]) -> Any:
         raise InputError(f"In the source {name!r}: ", *error.args) from None
 
 
-def warn_if_silent(name: str, labels: Labels) -> None:
-    """Warn of a source that marks nothing in the training text."""
-    if len(labels.codes) and not labels.count({*labels.values} - {"O", None}):
-        message = (
-            f"The source {name!r} matches nothing in {len(labels.offsets) - 1} "
-            "sentences. Check its spelling and letter case against the text."
-        )
+def warn_if_silent(name: str, source: Any, sentences: list[Any], tags: Labels) -> None:
+    """Warn of a source, or of one of its patterns, that marks nothing in the text."""
+    if isinstance(source, RegexLabeler):
+        source._warn_of_unused(sentences, f" of the source {name!r}")
+    elif len(tags.codes) and not tags.count({*tags.values} - {"O", None}):
+        advice = " Check its spelling and letter case against the text."
+        message = f"The source {name!r} matches nothing in the text."
+        message += advice * isinstance(source, RuleLabeler)
         warnings.warn(InputWarning(message), stacklevel=4)
 
 
