@@ -327,6 +327,35 @@ def logs(text):
     return {"X": io.read_keystrokes(text.key_table)}
 
 
+def sources(text):
+    names = signals.GazetteerLabeler([" ".join(words[:2]) for words in text.X])
+    return {"names": names, "numbers": signals.RegexLabeler({r"\d+": "NUMBER"})}
+
+
+@case("GazetteerLabeler")
+def gazetteer_labeler(text):
+    labeler = sources(text)["names"]
+    yield Job("fit", labeler.fit)
+    yield Job("predict", partial(labeler.predict, text.X))
+
+
+@case("RegexLabeler")
+def regex_labeler(text):
+    yield Job("predict", partial(sources(text)["numbers"].fit().predict, text.X))
+
+
+@case("SourceAnnotator")
+def source_annotator(text):
+    annotator = signals.SourceAnnotator([*sources(text).items()])
+    yield Job("fit_transform", partial(annotator.fit_transform, text.X))
+
+
+@case("SourceFeatures")
+def source_features(text):
+    transformer = signals.SourceFeatures([*sources(text).items()])
+    yield Job("fit_transform", partial(transformer.fit_transform, text.X))
+
+
 @case("DictionaryLabeler")
 def dictionary_labeler(text):
     labeler = signals.DictionaryLabeler(text.dictionary)

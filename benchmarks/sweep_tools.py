@@ -82,6 +82,12 @@ def entries(text):
     return [text.file("words.dic", map("\t".join, pairs))]
 
 
+def gazetteer(text):
+    """Write the first two words of each sentence as a phrase."""
+    phrases = (" ".join(filter(str.isalpha, words[:2])) for words in text.X)
+    return [text.file("names.tsv", (f"{phrase}\tNAME" for phrase in phrases if phrase))]
+
+
 def vectors(text):
     """Write a number a token."""
     table = np.random.default_rng(0).normal(
@@ -152,6 +158,7 @@ for function, given, peer in [
     (io.read_html, page, None),
     (io.read_markdown, markdown, None),
     (io.read_dictionary, entries, None),
+    (io.read_gazetteer, gazetteer, None),
     (io.read_word_vectors, vectors, None),
     (io.read_gaze, gaze, None),
     (io.read_keystrokes, lambda text: [text.key_table], None),

@@ -7,16 +7,12 @@ from functools import cache
 from pathlib import Path
 
 from skfort import Sentence
+from skfort.datasets import fetch_bc5cdr, fetch_ncbi
+from skfort.signals import write_iob2 as span_tags  # noqa: F401
 
 DATA = Path(os.environ["SKFORT_DATA"])
 RULE_CORPORA = ("ncbi", "bc5cdr", "wikigold")
-
-
-def span_tags(spans, n_tokens):
-    tags = ["O"] * n_tokens
-    for start, stop, kind in spans:
-        tags[start:stop] = [f"B-{kind}"] + [f"I-{kind}"] * (stop - start - 1)
-    return tags
+FETCHERS = {"ncbi": fetch_ncbi, "bc5cdr": fetch_bc5cdr}
 
 
 def read_json(path):
@@ -30,15 +26,13 @@ def rule_corpus(name, subset):
 
     `subset` is "train", "valid" or "test".
     """
+    if name in FETCHERS:
+        return FETCHERS[name]("dev" if subset == "valid" else subset)
+    # WikiGold's rule outputs state no licence, so skfort has no fetcher for them.
     rules, X, y = read_json(f"weak/{name}/meta.json.gz")["lf"], [], []
     for record in read_json(f"weak/{name}/{subset}.json.gz").values():
-        tokens, votes = record["data"]["text"], record["weak_labels"]
-        if name == "wikigold":
-            gold, votes = record["label"], map(list, zip(*votes, strict=True))
-        else:
-            gold = span_tags(record["label"], len(tokens))
-            votes = [span_tags(spans, len(tokens)) for spans in votes]
+        votes = map(list, zip(*record["weak_labels"], strict=True))
         annotations = dict(zip(rules, votes, strict=True))
-        X.append(Sentence(tokens, meta={"annotations": annotations}))
-        y.append(gold)
+        X.append(Sentence(record["data"]["text"], meta={"annotations": annotations}))
+        y.append(record["label"])
     return X, y

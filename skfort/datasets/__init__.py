@@ -8,8 +8,13 @@ it checks the file's SHA-256 sum.
 from skfort.datasets._amazon import fetch_amazon
 from skfort.datasets._bible import fetch_bible, list_bibles
 from skfort.datasets._disagreement import fetch_danish_disagreement
-from skfort.datasets._entities import fetch_fashion, fetch_litbank
+from skfort.datasets._entities import (
+    fetch_fashion,
+    fetch_fashion_gazetteer,
+    fetch_litbank,
+)
 from skfort.datasets._grid import fetch_grid
+from skfort.datasets._rules import fetch_bc5cdr, fetch_ncbi
 from skfort.datasets._sample import load_sample
 from skfort.datasets._signals import fetch_gaze, fetch_keystrokes
 from skfort.datasets._simulated import load_keystrokes
@@ -34,16 +39,19 @@ from skfort.datasets._xquad import fetch_xquad
 __all__ = [
     "fetch_amazon",
     "fetch_ark_twpos",
+    "fetch_bc5cdr",
     "fetch_bible",
     "fetch_conll2000",
     "fetch_danish_disagreement",
     "fetch_ewt",
     "fetch_fashion",
+    "fetch_fashion_gazetteer",
     "fetch_gaze",
     "fetch_grid",
     "fetch_keystrokes",
     "fetch_litbank",
     "fetch_masakhapos",
+    "fetch_ncbi",
     "fetch_pmb_ccg",
     "fetch_ptb_sample",
     "fetch_ritter",

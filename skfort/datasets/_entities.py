@@ -1,11 +1,12 @@
 """Raw documents whose entities are marked by character offset."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 from skfort._utils import checked
 from skfort.corpus import Document
 from skfort.datasets._registry import fetch_folder, fetch_pinned, find_archive, registry
-from skfort.io import read_spans
+from skfort.io import read_gazetteer, read_spans
 
 _NOVELS = {"train": slice(80), "test": slice(80, None), "all": slice(None)}
 
@@ -30,10 +31,28 @@ def fetch_fashion(
     spans : list of lists of tuples
         For each comment, its ``(start, end, "FASHION_BRAND")``.
     """
-    entry = registry("entities")["fashion"]
-    file = entry["files"][subset]
-    path = fetch_pinned(entry, file["origin"], f"spans/{file['name']}", file["sha256"])
+    path = _fashion_file(subset)
     return read_spans(path, "prodigy", domain="reddit", language="eng", task="ner")
+
+
+def fetch_fashion_gazetteer() -> list[tuple[str, str | None]]:
+    """Fetch the list of brands that goes with `fetch_fashion`.
+
+    Credit: Explosion. Licence: MIT.
+
+    Returns
+    -------
+    list of (str, str)
+        Each brand in lower case, with the type ``"FASHION_BRAND"``, as
+        `skfort.signals.GazetteerLabeler` takes them.
+    """
+    return read_gazetteer(_fashion_file("gazetteer"))
+
+
+def _fashion_file(key: str) -> Path:
+    entry = registry("entities")["fashion"]
+    file = entry["files"][key]
+    return fetch_pinned(entry, file["origin"], f"spans/{file['name']}", file["sha256"])
 
 
 @checked

@@ -256,7 +256,7 @@ def _unnamed_header(top: dict[int, str], path: FilePath) -> Header | None:
 def _refuse_unclear_columns(sheet: Sheet, names: np.ndarray, types: np.ndarray) -> None:
     """Refuse types in the first column, and a first row that may be a header."""
     counts = Counter(types[1:].tolist())
-    if seem_swapped(names, types) or (len(counts) > 1 and len({*names[1:]}) == 1):
+    if seem_swapped(names, types) or len(counts) > len({*names}):
         raise FormatError(
             f"{sheet.name} seems to have no types in its second column, but names such "
             f"as {types[-1]!r:.50}. Swap the columns, or {_NAME_COLUMNS}"

@@ -1,9 +1,9 @@
 """By-products of writing and reading, turned into labels.
 
 Each kind of by-product has a folder: ``_timing`` for keystrokes and gaze, ``_distant``
-for mark-up, word lists and linked pages, and ``_annotators`` for several annotations of
-one text. A labeler is a transformer that writes ``extras["label"]``. The readers of
-these by-products' files are in `skfort.io`.
+for mark-up, word lists and linked pages, ``_rules`` for gazetteers and patterns, and
+``_annotators`` for several annotations of one text. A labeler is a transformer that
+writes ``extras["label"]``. The readers of these by-products' files are in `skfort.io`.
 """
 
 from skfort.signals._annotators._aggregation import MajorityVote
@@ -18,7 +18,7 @@ from skfort.signals._rules._annotator import SourceAnnotator
 from skfort.signals._rules._features import SourceFeatures
 from skfort.signals._rules._gazetteer import GazetteerLabeler
 from skfort.signals._rules._regex import RegexLabeler
-from skfort.signals._rules._sources import Sources, SourcesMixin
+from skfort.signals._rules._sources import Sources, SourcesMixin, write_iob2
 from skfort.signals._timing._labelers import GazeLabeler, PauseLabeler, TimedWords
 from skfort.signals._timing._replay import KeystrokeReplay
 

@@ -223,6 +223,14 @@ RECIPES["EntityRecognizer"] = (
     skfort.EntityRecognizer(_crf()),
     Data(["Bank of Oslos grew."] * 6, [NESTED] * 6, ["The Bank of Oslos fell."]),
 )
+SOURCES = [
+    ("food", signals.GazetteerLabeler({"NP": ["the", "a cup"]})),
+    ("ends", signals.RegexLabeler({r"[.!]": "END"})),
+]
+RECIPES["GazetteerLabeler"] = SOURCES[0][1], CHUNKS
+RECIPES["RegexLabeler"] = SOURCES[1][1], CHUNKS
+RECIPES["SourceAnnotator"] = signals.SourceAnnotator(SOURCES), CHUNKS
+RECIPES["SourceFeatures"] = signals.SourceFeatures(SOURCES), CHUNKS
 RECIPES["ToDicts"] = make_pipeline(_few(), features.ToDicts(), CRF()), POS
 RECIPES["HiddenLayerCRF"] = (
     make_pipeline(features.WordVectorFeatures(_vectors()), HiddenLayerCRF()),

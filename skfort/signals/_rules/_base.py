@@ -1,6 +1,7 @@
 """What the labelers that find spans by rule share."""
 
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -34,7 +35,6 @@ def number_types(types: list[Any], name: str) -> tuple[np.ndarray, list[str]]:
             f"{name} has {len(written):,} types, such as {written[0]!r:.50}, and the "
             f"limit is {_MAX_TYPES:,}. Check that phrases and types are not swapped."
         )
-    spellings: dict[str, str] = {}
     for kind in written:
         is_name = isinstance(kind, str) and kind.strip().upper() not in ("", "O")
         if not is_name or kind.strip().startswith(("B-", "I-")):
@@ -42,9 +42,11 @@ def number_types(types: list[Any], name: str) -> tuple[np.ndarray, list[str]]:
                 f"{name} has the type {kind!r:.50}. A type is a name such as 'PER', "
                 "and not a tag such as 'B-PER' or 'O'."
             )
-        spellings.setdefault(fold_case(kind.strip()), kind.strip())
-    numbers, _ = factorize([fold_case(kind.strip()) for kind in written])
-    return numbers[codes], list(spellings.values())
+    names = [normalize("NFC", kind.strip()) for kind in written]
+    numbers, keys = factorize([fold_case(normalize("NFKC", kind)) for kind in names])
+    rarest_first = np.argsort(-np.bincount(codes), kind="stable")[::-1]
+    commonest = {numbers[code]: names[code] for code in rarest_first}
+    return numbers[codes], [commonest[number] for number in range(len(keys))]
 
 
 def span_labels(spans: Spans, offsets: np.ndarray, outside: str | None = "O") -> Labels:

@@ -1,11 +1,12 @@
 """Sources of span tags: labelers, fitted taggers and the user's functions."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -23,7 +24,7 @@ from skfort.signals._distant._markup import MarkupLabeler
 from skfort.signals._rules._base import RuleLabeler, span_labels
 from skfort.signals._rules._regex import RegexLabeler
 
-Source = BaseEstimator | Callable[[list[str]], Iterable[Any] | None] | str
+Source: TypeAlias = BaseEstimator | Callable[[list[str]], Iterable[Any] | None] | str
 Sources = Sequence[tuple[str, Source]]
 
 
@@ -163,11 +164,22 @@ def fit_source(name: str, source: Any, sentences: list[Any]) -> Any:
     """
     if _is_tagger(source) or not hasattr(source, "transform"):
         return source
-    try:
+    with _naming(name):
         text = None if isinstance(source, RuleLabeler) else sentences
         return clone(source).fit(text, None)
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    """Make an error say which source it arose in."""
+    try:
+        yield
     except InputError as error:
-        raise InputError(f"In the source {name!r}: ", *error.args) from None
+        error.args = (f"In the source {name!r}: ", *error.args)
+        raise
+    except Exception as error:
+        error.add_note(f"This arose in the source {name!r}.")
+        raise
 
 
 def warn_if_silent(name: str, source: Any, sentences: list[Any], tags: Labels) -> None:
@@ -190,7 +202,8 @@ def apply_source(name: str, source: Any, sentences: list[Any]) -> Labels:
         return Labels(["O"], np.zeros(offsets[-1], np.int32), offsets)
     scheme: str | None = "unknown"
     if _is_tagger(source):
-        rows = source.predict(sentences)
+        with _naming(name):
+            rows = source.predict(sentences)
         scheme = getattr(final_estimator(source), "scheme_", scheme)
     elif hasattr(source, "transform"):
         rows = _labeler_tags(name, source, sentences)
@@ -221,7 +234,8 @@ def _lacks_markup(source: Any, sentences: list[Any]) -> bool:
 
 
 def _labeler_tags(name: str, labeler: Any, sentences: list[Any]) -> list[list[Any]]:
-    labeled = labeler.transform(sentences)
+    with _naming(name):
+        labeled = labeler.transform(sentences)
     if not all("label" in getattr(sentence, "extras", ()) for sentence in labeled):
         raise TypeError(
             f"The source {name!r} is no labeler: its transform does not return "
@@ -248,20 +262,20 @@ def _call(name: str, function: Any, index: int, sentence: list[str]) -> list[Any
         error.add_note(f"The source {name!r} failed on sentence {index}.")
         raise
     if items and not isinstance(items[0], tuple | list):
-        if len(items) == len(sentence):
+        are_tags = all(issubclass(kind, str | None) for kind in set(map(type, items)))
+        if are_tags and len(items) == len(sentence):
             return items
     elif is_list or result is None:
         return _span_tags(name, index, items, len(sentence))
     raise ValueError(
         f"The source {name!r} returned {items or result!r:.60} for sentence {index}, "
-        f"which has {len(sentence)} tokens. Return one tag for each token, or a list "
-        "of (start, stop, type)."
+        f"which has {len(sentence)} tokens. Return a tag such as 'B-PER' or 'O' for "
+        "each token, or a list of (start, stop, type)."
     )
 
 
 def _span_tags(name: str, index: int, spans: list[Any], n_tokens: int) -> list[str]:
-    """Write spans as tags. Of two that overlap, the earlier or else the longer wins."""
-    tags = ["O"] * n_tokens
+    """Check the spans that a user's function returned, and write them as tags."""
     for span in spans:
         match span:
             case (Integral(), Integral(), str(kind), *_) if (
@@ -273,7 +287,12 @@ def _span_tags(name: str, index: int, spans: list[Any], n_tokens: int) -> list[s
             f"which has {n_tokens} tokens. A span is (start, stop, type), where start "
             "and stop count tokens as in a slice, and the type is a string."
         )
-    last_stop = 0
+    return write_iob2(spans, n_tokens)
+
+
+def write_iob2(spans: Iterable[Sequence[Any]], n_tokens: int) -> list[str]:
+    """Write spans as tags. Of two that overlap, the earlier or else the longer wins."""
+    tags, last_stop = ["O"] * n_tokens, 0
     for start, stop, kind, *_ in sorted(spans, key=lambda span: (span[0], -span[1])):
         if start >= last_stop:
             tags[start:stop] = [f"B-{kind}"] + [f"I-{kind}"] * (stop - start - 1)
