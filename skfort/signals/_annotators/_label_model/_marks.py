@@ -88,6 +88,29 @@ class Marks(NamedTuple):
             choices, self.sources, shape, 1.0 * values
         )
 
+    def repeats(
+        self, choices: np.ndarray, n_sources: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Count the selected `choices` of each row's source, for each other source.
+
+        The first matrix counts those that the other repeats, the second those it sees.
+        """
+        ballots, shape = self.ballots, (n_sources, n_sources)
+        weighted = ballots.choices * ballots.n_tokens[:, None]
+        both = (ballots.choices.T @ weighted).tocoo()
+        own, other = both.coords
+        counts, same = both.data * choices[own], ballots.tags[own] == ballots.tags[other]
+        pairs = self.sources[own], self.sources[other]
+        return (
+            crosstab(*pairs, shape, counts * same).toarray(),
+            crosstab(*pairs, shape, counts).toarray(),
+        )
+
+    @property
+    def n_tokens(self) -> np.ndarray:
+        """How many tokens have each choice."""
+        return self.ballots.choices.T @ self.ballots.n_tokens
+
     @classmethod
     def of(cls, votes: Votes, tag_set: TagSet, sources: np.ndarray) -> "Marks":
         """Read the votes. `sources` numbers their annotators, with -1 to ignore one."""
@@ -101,6 +124,9 @@ class Marks(NamedTuple):
         actions[-1, :-1][tag_set.places == LATER] = CONTINUES
         actions[:, -1] = SKIPS
         in_span = np.append(tag_set.joins.any(axis=1), False).astype(int)
+        # The O that ends a span has that span's type.
+        ends = (actions == SAYS_OUTSIDE) & (in_span[:, None] == 1)
+        types = np.where(ends, types[:, None], types)
         shape = 2, len(ACTIONS), n_types + 1
         table = np.ravel_multi_index((in_span[:, None], actions, types), shape)
 

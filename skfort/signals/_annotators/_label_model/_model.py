@@ -113,7 +113,8 @@ class LabelModel(Aggregator):
         self.annotators_ = Vocabulary(votes.names)
         tag_set, n_sources = self._tag_set, len(votes.names)
         marks = Marks.of(votes, tag_set, np.arange(n_sources))
-        overlap = Overlap.measure(marks, n_sources)
+        tokens = Tokens.of(votes.sentences, votes.offsets)
+        overlap = Overlap.measure(marks, tokens.ids, n_sources)
         constraints, sizes, calibration = None, np.ones(votes.offsets[-1]), 0.0
         if gold is not None and gold.tagged.any():
             masks, codes = tag_masks(gold.allowed(self.classes_))
@@ -160,7 +161,6 @@ class LabelModel(Aggregator):
             probabilities, pairs = expected_counts(
                 scores + view, votes.offsets, self.transition_table_, constraints
             )
-        tokens = Tokens.of(votes.sentences, votes.offsets)
         self._words = tuple(WordCounts.count(tokens, probabilities))
         if prior is None:
             scores += WORD_WEIGHT * WordCounts(*self._words).log_ratios(
@@ -192,7 +192,8 @@ class LabelModel(Aggregator):
         """Return the log shares of a weighted vote, from which learning starts."""
         marks, tag_set = corpus.marks, self._tag_set
         actions = marks.actions[:, None]
-        support = (marks.types[:, None] == tag_set.types) & (actions != SKIPS)
+        types = np.where(marks.tagging, marks.types, tag_set.n_types)
+        support = (types[:, None] == tag_set.types) & (actions != SKIPS)
         support &= ~((actions == OPENS) & (tag_set.places == LATER))
         support &= ~((actions == CONTINUES) & (tag_set.places == FIRST))
         n_tokens = marks.ballots.choices.T @ marks.ballots.n_tokens

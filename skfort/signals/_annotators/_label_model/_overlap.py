@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from skfort.signals._annotators._label_model._marks import SKIPS, Marks
+from skfort.signals._annotators._label_model._useless import find_useless
 from skfort.signals._annotators._votes import crosstab
 
 # A source starts to count as a copy when another repeats this share of its marks.
@@ -28,10 +29,10 @@ class Overlap(NamedTuple):
     outside_weight: float  # How far an O is a vote.
 
     @classmethod
-    def measure(cls, marks: Marks, n_sources: int) -> "Overlap":
+    def measure(cls, marks: Marks, words: np.ndarray, n_sources: int) -> "Overlap":
         """Compare the sources' marks."""
         contained = _containment(marks, n_sources)
-        trust = np.ones(n_sources)
+        trust = 1.0 * ~find_useless(marks, words, n_sources)
         views = _n_views(marks, np.maximum(contained, contained.T), trust)
         return cls(contained, trust, float(np.interp(views, VIEWS, (0, 1))))
 
@@ -56,14 +57,7 @@ class Overlap(NamedTuple):
 
 
 def _containment(marks: Marks, n_sources: int) -> np.ndarray:
-    ballots, shape = marks.ballots, (n_sources, n_sources)
-    both = (ballots.choices.T @ (ballots.choices * ballots.n_tokens[:, None])).tocoo()
-    own, other = both.coords
-    counts = both.data * (marks.tagging | marks.ending)[own]
-    pairs = marks.sources[own], marks.sources[other]
-    same = ballots.tags[own] == ballots.tags[other]
-    n_seen = crosstab(*pairs, shape, counts).toarray()
-    n_same = crosstab(*pairs, shape, counts * same).toarray()
+    n_same, n_seen = marks.repeats(marks.tagging | marks.ending, n_sources)
     contained = np.interp(n_same / (n_seen + COPY_PRIOR), (NEAR_COPY, 1), (0, 1))
     np.fill_diagonal(contained, 1)
     return contained
