@@ -1,6 +1,6 @@
 """Combining several annotations into one: the shared base, and majority vote."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -143,14 +143,9 @@ class Aggregator(SentenceTransformer):
             the label or, if other tags reach `min_probability`, the set of them all.
         """
         votes = self._gather(X)
-        return self._with_tags(votes, self._blocks(votes))
-
-    def _with_tags(
-        self, votes: Votes, blocks: Iterable[tuple[np.ndarray, np.ndarray]]
-    ) -> list[Sentence]:
         indices, weights, candidates = [], [], []
         tags = object_array([*self.classes_, None])
-        for probabilities, best in blocks:
+        for probabilities, best in self._blocks(votes):
             own = np.arange(len(best)), best
             likely = (probabilities >= self.min_probability) & (probabilities > 0)
             likely[own] = True

@@ -167,7 +167,12 @@ class Votes:
         if not gold.tags:
             return self, gold
         scheme = self.scheme
-        if len(self.classes) < 2 and marks_spans(gold):  # No source marks anything.
+        if not scheme and marks_spans(gold):
+            if len(self.classes) > 1:
+                raise ValueError(
+                    "y marks spans, but the annotations have plain tags such as "
+                    f"{self.classes[0]!r}. Check that both are of the same task."
+                )
             scheme = _majority_scheme(gold)
         if scheme:
             gold = rewrite_spans(gold, scheme)
@@ -177,10 +182,15 @@ class Votes:
         return replace(self, classes=classes, scheme=scheme), gold
 
     @cached_property
+    def tags(self) -> np.ndarray:
+        """The index in `classes` of each entry in `labels`, or -1 for None."""
+        return self.labels.indices(self.classes)
+
+    @cached_property
     def ballots(self) -> Ballots:
         """The votes, with tokens that got the same ones counted once."""
         known, n_tags = self.labels.known, max(1, len(self.classes))
-        tokens, tags = self.tokens[known], self.labels.indices(self.classes)[known]
+        tokens, tags = self.tokens[known], self.tags[known]
         return Ballots.count(
             tokens, self.annotators[known], tags, n_tags, self.offsets[-1]
         )

@@ -1,10 +1,12 @@
 """What each source did at each token, in terms that show its boundary errors.
 
 A *mark* is an action, the type that it is about, and whether the source was in a span
-at the token before. A plain tag, such as a part of speech, opens a span of its own type.
+at the token before. A plain tag, such as a part of speech, opens a span of its own.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -14,30 +16,20 @@ from skfort.signals._annotators._votes import Ballots, Votes, crosstab
 
 ACTIONS = SKIPS, SAYS_OUTSIDE, OPENS, CONTINUES = range(4)
 # Where a tag stands in its span. Some schemes write one letter for either place.
-OUTSIDE, FIRST, LATER, EITHER = range(4)
+PLACES = OUTSIDE, FIRST, LATER, EITHER = range(4)
 
 
 class TagSet(NamedTuple):
     """How the tags make spans."""
 
-    types: np.ndarray  # Each tag's type. Outside comes after the last.
+    types: np.ndarray  # Each tag's type, or `n_types` if it is outside.
     n_types: int
     places: np.ndarray
     joins: np.ndarray  # Whether the column's tag continues the span of the row's.
     permitted: np.ndarray
 
-    @property
-    def outside(self) -> np.ndarray:
-        """Whether each tag is outside all spans."""
-        return self.places == OUTSIDE
-
-    @property
-    def members(self) -> np.ndarray:
-        """Whether each tag is of each type, as 0 or 1."""
-        return np.eye(self.n_types + 1)[self.types, :-1]
-
     @classmethod
-    def of(cls, classes: np.ndarray, scheme: str | None) -> "TagSet":
+    def of(cls, classes: np.ndarray, scheme: str | None) -> Self:
         """Describe `classes`, which are plain tags if there is no `scheme`."""
         n_tags, permitted = len(classes), permitted_transitions(classes, scheme)
         if scheme is None:
@@ -51,15 +43,79 @@ class TagSet(NamedTuple):
         types = np.where(types < 0, len(names), types)
         return cls(types, len(names), places, joins, permitted)
 
+    @property
+    def outside(self) -> np.ndarray:
+        """Whether each tag is outside all spans."""
+        return self.places == OUTSIDE
 
-class Marks(NamedTuple):
+    @property
+    def members(self) -> np.ndarray:
+        """Whether each tag is of each type, as 0 or 1."""
+        return np.eye(self.n_types + 1)[self.types, :-1]
+
+    def marks(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the three parts of the mark that each tag makes after each tag.
+
+        The last row and column stand for None.
+        """
+        types = np.append(self.types, self.n_types)
+        actions = np.where(types < self.n_types, OPENS, SAYS_OUTSIDE)
+        actions = np.tile(actions, (len(types), 1))
+        actions[:-1, :-1][self.joins] = CONTINUES
+        actions[-1, :-1][self.places == LATER] = CONTINUES
+        actions[:, -1] = SKIPS
+        in_span = np.append(self.joins.any(axis=1), False)[:, None]
+        # The O that ends a span has that span's type.
+        ends = (actions == SAYS_OUTSIDE) & in_span
+        return in_span.astype(int), actions, np.where(ends, types[:, None], types)
+
+
+def writes_outside(votes: Votes, tag_set: TagSet) -> np.ndarray:
+    """Return whether each annotator ever writes O."""
+    is_outside = np.append(tag_set.outside, False)[votes.tags]
+    return np.bincount(votes.annotators[is_outside], minlength=len(votes.names)) > 0
+
+
+@dataclass(frozen=True)
+class Marks:
     """The marks on a corpus. The arrays describe each choice of the ballots."""
 
     ballots: Ballots
-    sources: np.ndarray
+    n_sources: int
     in_span: np.ndarray
     actions: np.ndarray
     types: np.ndarray
+
+    @classmethod
+    def of(
+        cls, votes: Votes, tag_set: TagSet, numbers: np.ndarray, has_outside: np.ndarray
+    ) -> Self:
+        """Read the votes, leaving out the annotators whose `numbers` are -1.
+
+        A source without `has_outside` leaves None around its spans. This is read as O,
+        so that its spans end, and its rate of firing is known.
+        """
+        tags, sources = np.append(votes.tags, np.int32(-1)), numbers[votes.annotators]
+        if tag_set.outside.any() and not has_outside.all():
+            tags[:-1][(votes.tags < 0) & ~has_outside[sources]] = tag_set.outside.argmax()
+        before = np.roll(tags, 1)
+        before[votes.labels.offsets] = -1
+        shape = 2, len(ACTIONS), tag_set.n_types + 1
+        marks = np.ravel_multi_index(tag_set.marks(), shape)[before[:-1], tags[:-1]]
+        kept = slice(None) if (numbers >= 0).all() else sources >= 0
+        ballots = Ballots.count(
+            votes.tokens[kept],
+            sources[kept],
+            marks[kept],
+            int(np.prod(shape)),
+            votes.offsets[-1],
+        )
+        return cls(ballots, len(has_outside), *np.unravel_index(ballots.tags, shape))
+
+    @property
+    def sources(self) -> np.ndarray:
+        """The source that makes each choice."""
+        return self.ballots.annotators
 
     @property
     def tagging(self) -> np.ndarray:
@@ -76,69 +132,37 @@ class Marks(NamedTuple):
         """Whether each choice is any other O."""
         return (self.actions == SAYS_OUTSIDE) & (self.in_span == 0)
 
-    def cast(self, choices: np.ndarray) -> np.ndarray:
-        """Return whether each ballot has one of the selected `choices`."""
-        return self.ballots.choices @ choices > 0
+    @cached_property
+    def n_tokens(self) -> np.ndarray:
+        """How many tokens have each choice."""
+        return self.ballots.choices.T @ self.ballots.n_tokens
 
-    def by_source(self, values: np.ndarray, n_sources: int) -> sparse.csr_array:
-        """Return the value of the choice that each source made on each ballot."""
-        choices = np.arange(len(values))
-        shape = len(values), n_sources
-        return self.ballots.choices @ crosstab(
-            choices, self.sources, shape, 1.0 * values
-        )
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """Add up a value of each choice, for each source."""
+        return np.bincount(self.sources, values, self.n_sources)
 
-    def repeats(
-        self, choices: np.ndarray, n_sources: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Count the selected `choices` of each row's source, for each other source.
+    def cast(self, selected: np.ndarray) -> np.ndarray:
+        """Return whether each ballot has one of the `selected` choices."""
+        return self.ballots.choices @ selected > 0
+
+    def group(self, selected: np.ndarray, groups: np.ndarray, n: int) -> sparse.csr_array:
+        """Count each ballot's `selected` choices in each of `n` groups."""
+        choices = np.flatnonzero(selected)
+        return self.ballots.choices @ crosstab(choices, groups[choices], (len(groups), n))
+
+    def repeats(self, selected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Count the `selected` choices of each row's source, for each other source.
 
         The first matrix counts those that the other repeats, the second those it sees.
         """
-        ballots, shape = self.ballots, (n_sources, n_sources)
+        ballots, shape = self.ballots, (self.n_sources, self.n_sources)
         weighted = ballots.choices * ballots.n_tokens[:, None]
         both = (ballots.choices.T @ weighted).tocoo()
         own, other = both.coords
-        counts, same = both.data * choices[own], ballots.tags[own] == ballots.tags[other]
+        counts = both.data * selected[own] * (self.actions[other] != SKIPS)
+        same = ballots.tags[own] == ballots.tags[other]
         pairs = self.sources[own], self.sources[other]
         return (
             crosstab(*pairs, shape, counts * same).toarray(),
             crosstab(*pairs, shape, counts).toarray(),
         )
-
-    @property
-    def n_tokens(self) -> np.ndarray:
-        """How many tokens have each choice."""
-        return self.ballots.choices.T @ self.ballots.n_tokens
-
-    @classmethod
-    def of(cls, votes: Votes, tag_set: TagSet, sources: np.ndarray) -> "Marks":
-        """Read the votes. `sources` numbers their annotators, with -1 to ignore one."""
-        n_tags, n_types = len(tag_set.types), tag_set.n_types
-        # The mark for each tag after each tag. The last row and column stand for None.
-        types = np.append(tag_set.types, n_types)
-        actions = np.tile(
-            np.where(types < n_types, OPENS, SAYS_OUTSIDE), (n_tags + 1, 1)
-        )
-        actions[:-1, :-1][tag_set.joins] = CONTINUES
-        actions[-1, :-1][tag_set.places == LATER] = CONTINUES
-        actions[:, -1] = SKIPS
-        in_span = np.append(tag_set.joins.any(axis=1), False).astype(int)
-        # The O that ends a span has that span's type.
-        ends = (actions == SAYS_OUTSIDE) & (in_span[:, None] == 1)
-        types = np.where(ends, types[:, None], types)
-        shape = 2, len(ACTIONS), n_types + 1
-        table = np.ravel_multi_index((in_span[:, None], actions, types), shape)
-
-        tags = np.append(votes.labels.indices(votes.classes), np.int32(-1))
-        before = np.roll(tags, 1)
-        before[votes.labels.offsets] = -1
-        marks, tokens = table[before[:-1], tags[:-1]], votes.tokens
-        annotators = sources[votes.annotators]
-        if (sources < 0).any():
-            kept = annotators >= 0
-            marks, tokens, annotators = marks[kept], tokens[kept], annotators[kept]
-        ballots = Ballots.count(
-            tokens, annotators, marks, int(np.prod(shape)), votes.offsets[-1]
-        )
-        return cls(ballots, ballots.annotators, *np.unravel_index(ballots.tags, shape))

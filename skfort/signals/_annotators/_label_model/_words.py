@@ -1,7 +1,8 @@
 """What the rest of the corpus says about a word: its other uses, and its shape."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from skfort.signals._annotators._votes import crosstab
 
 _N_SHAPES = 64
 # Pseudo-counts that move a word's tags towards its shape's, and those towards all tags.
-WORD_PRIOR, SHAPE_PRIOR = 3.0, 5.0
+_WORD_PRIOR, _SHAPE_PRIOR = 3.0, 5.0
 
 
 def _shape(word: str) -> int:
@@ -33,7 +34,7 @@ class Tokens(NamedTuple):
     shapes: np.ndarray  # Each token's shape, which is odd at the start of a sentence.
 
     @classmethod
-    def of(cls, sentences: Sequence[Sequence[str]], offsets: np.ndarray) -> "Tokens":
+    def of(cls, sentences: Sequence[Sequence[str]], offsets: np.ndarray) -> Self:
         """Number the words and their shapes."""
         ids, words = factorize(flatten(sentences))
         is_first = np.zeros(len(ids) + 1, int)
@@ -48,7 +49,8 @@ def sum_by(groups: np.ndarray, values: np.ndarray, n_groups: int) -> np.ndarray:
     return crosstab(groups, rows, (n_groups, len(rows))) @ values
 
 
-class WordCounts(NamedTuple):
+@dataclass
+class WordCounts:
     """How often each word and each shape has each tag."""
 
     words: Vocabulary
@@ -56,7 +58,7 @@ class WordCounts(NamedTuple):
     by_shape: np.ndarray
 
     @classmethod
-    def count(cls, tokens: Tokens, probabilities: np.ndarray) -> "WordCounts":
+    def count(cls, tokens: Tokens, probabilities: np.ndarray) -> Self:
         """Add up the tokens' tag probabilities."""
         by_word = sum_by(tokens.ids, probabilities, len(tokens.words) + 1)
         by_shape = sum_by(tokens.shapes, probabilities, _N_SHAPES)
@@ -67,5 +69,5 @@ class WordCounts(NamedTuple):
         overall = shares(self.by_shape.sum(axis=0) + 0.1)
         by_shape = (self.by_shape[tokens.shapes] - own).clip(0)
         by_word = self.by_word[self.words.lookup(tokens.words)[tokens.ids]] - own
-        like_shape = shares(by_shape + SHAPE_PRIOR * overall)
-        return np.log(shares(by_word.clip(0) + WORD_PRIOR * like_shape) / overall)
+        like_shape = shares(by_shape + _SHAPE_PRIOR * overall)
+        return np.log(shares(by_word.clip(0) + _WORD_PRIOR * like_shape) / overall)
