@@ -97,7 +97,9 @@ class Marks:
         """
         tags, sources = np.append(votes.tags, np.int32(-1)), numbers[votes.annotators]
         if tag_set.outside.any() and not has_outside.all():
-            tags[:-1][(votes.tags < 0) & ~has_outside[sources]] = tag_set.outside.argmax()
+            tags[:-1][(votes.tags < 0) & ~has_outside[sources]] = (
+                tag_set.outside.argmax()
+            )
         before = np.roll(tags, 1)
         before[votes.labels.offsets] = -1
         shape = 2, len(ACTIONS), tag_set.n_types + 1
@@ -145,10 +147,14 @@ class Marks:
         """Return whether each ballot has one of the `selected` choices."""
         return self.ballots.choices @ selected > 0
 
-    def group(self, selected: np.ndarray, groups: np.ndarray, n: int) -> sparse.csr_array:
+    def group(
+        self, selected: np.ndarray, groups: np.ndarray, n: int
+    ) -> sparse.csr_array:
         """Count each ballot's `selected` choices in each of `n` groups."""
         choices = np.flatnonzero(selected)
-        return self.ballots.choices @ crosstab(choices, groups[choices], (len(groups), n))
+        return self.ballots.choices @ crosstab(
+            choices, groups[choices], (len(groups), n)
+        )
 
     def repeats(self, selected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Count the `selected` choices of each row's source, for each other source.

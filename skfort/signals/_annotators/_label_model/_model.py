@@ -215,7 +215,9 @@ class LabelModel(Aggregator):
         check_is_fitted(self)
         overlap, tag_set, names = self._overlap, self._tag_set, list(self.annotators_)
         passes = self._reliability.actions[:, 0, :, SAYS_OUTSIDE]
-        ratios = (passes @ tag_set.outside)[:, None] / passes[:, tag_set.places != LATER]
+        ratios = (passes @ tag_set.outside)[:, None] / passes[
+            :, tag_set.places != LATER
+        ]
         votes = ratios.max(axis=1) ** overlap.outside_weights > 2
         wholes = overlap.contained - np.eye(len(names))
         return pd.DataFrame(
@@ -355,7 +357,11 @@ class LabelModel(Aggregator):
         tag_set, used = self._tag_set, self._overlap.used[marks.sources]
         voted, tagged, opened = (
             marks.cast(used & selected)[:, None]
-            for selected in (marks.actions != SKIPS, marks.tagging, marks.actions == OPENS)
+            for selected in (
+                marks.actions != SKIPS,
+                marks.tagging,
+                marks.actions == OPENS,
+            )
         )
         types = marks.group(used & marks.tagging, marks.types, tag_set.n_types + 1)
         other_type = tagged & (types.toarray()[:, tag_set.types] == 0)

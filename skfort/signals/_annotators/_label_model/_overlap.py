@@ -49,7 +49,9 @@ class Overlap:
             related = sparse.csr_array(np.maximum(contained, contained.T))
             n_views = _n_views(marks, related, used & has_outside)
             redundancy = float(np.interp(n_views, _VIEWS, (0, 1)))
-        return cls(used, has_outside, contained, _scope(marks, tag_set, used), redundancy)
+        return cls(
+            used, has_outside, contained, _scope(marks, tag_set, used), redundancy
+        )
 
     @property
     def outside_weights(self) -> np.ndarray:
@@ -59,7 +61,9 @@ class Overlap:
     def weigh(self, marks: Marks) -> sparse.csr_array:
         """Return the weight of each choice on each ballot. Copies share one vote."""
         ballots, n_choices = marks.ballots, len(marks.sources)
-        made_by = crosstab(np.arange(n_choices), marks.sources, (n_choices, len(self.used)))
+        made_by = crosstab(
+            np.arange(n_choices), marks.sources, (n_choices, len(self.used))
+        )
         related = sparse.csr_array(self.contained + self.contained.T)
         own, other = (made_by @ related @ made_by.T).tocoo().coords
         first, second = marks.sources[own], marks.sources[other]

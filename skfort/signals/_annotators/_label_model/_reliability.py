@@ -115,7 +115,9 @@ class Pulls(NamedTuple):
         found = shares(counts + 1e-9)
         typical = _TYPICAL_PLACES[marks.in_span, marks.actions]
 
-        def mix(own: np.ndarray, usual: np.ndarray, pull: float | np.ndarray) -> np.ndarray:
+        def mix(
+            own: np.ndarray, usual: np.ndarray, pull: float | np.ndarray
+        ) -> np.ndarray:
             return (1 - pull) * own + pull * usual
 
         def within_type(values: np.ndarray) -> np.ndarray:

@@ -17,7 +17,9 @@ def describe_sources(
     ballots, tagging = marks.ballots, marks.tagging
     n_tagged = marks.total(marks.n_tokens * tagging)
     n_all = ballots.choices @ (tagging & used[marks.sources])
-    alike = marks.group(tagging & used[marks.sources], ballots.tags, ballots.tags.max() + 1)
+    alike = marks.group(
+        tagging & used[marks.sources], ballots.tags, ballots.tags.max() + 1
+    )
     rows, choices = ballots.choices.tocoo().coords
     sizes = ballots.n_tokens[rows] * tagging[choices]
 
@@ -54,7 +56,9 @@ def _count_spans(
     continues[votes.offsets] = 0
     entries = np.flatnonzero(types[votes.tags] < tag_set.n_types)
     tags, tokens = votes.tags[entries], votes.tokens[entries]
-    is_first = np.isin(entries, votes.labels.offsets) | (np.diff(entries, prepend=-2) > 1)
+    is_first = np.isin(entries, votes.labels.offsets) | (
+        np.diff(entries, prepend=-2) > 1
+    )
     is_first |= ~tag_set.joins[np.roll(tags, 1), tags]
     of_type = (probabilities @ tag_set.members)[tokens, types[tags]]
     linked = np.where(is_first, 1 - continues[tokens], continues[tokens])

@@ -63,7 +63,9 @@ def _compare_with(core: np.ndarray, marks: Marks) -> tuple[np.ndarray, np.ndarra
         """Count the choices that the core matches in kind, and that chance would."""
         of_core = marks.group(selected & in_core, kinds, kinds.max() + 1) > 0
         of_core = of_core * sizes[:, None]
-        n_matched = (ballots.choices.T @ of_core).toarray()[np.arange(len(kinds)), kinds]
+        n_matched = (ballots.choices.T @ of_core).toarray()[
+            np.arange(len(kinds)), kinds
+        ]
         chance = n_own * of_core.sum(axis=0)[kinds] / max(1, sizes.sum())
         return marks.total(selected * n_matched), marks.total(selected * chance)
 
