@@ -83,6 +83,12 @@ def crosstab(
     )
 
 
+def sum_by(groups: np.ndarray, values: np.ndarray, n_groups: int) -> np.ndarray:
+    """Add up the rows of `values` in each group."""
+    rows = np.arange(len(groups))
+    return crosstab(groups, rows, (n_groups, len(rows))) @ values
+
+
 @dataclass(frozen=True)
 class Votes:
     """Every annotation, end to end, with span tags in one scheme."""

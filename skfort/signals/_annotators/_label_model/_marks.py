@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from skfort.corpus import permitted_transitions, span_structure
-from skfort.signals._annotators._votes import Ballots, Votes, crosstab
+from skfort.signals._annotators._votes import Ballots, Votes, crosstab, sum_by
 
 ACTIONS = SKIPS, SAYS_OUTSIDE, OPENS, CONTINUES = range(4)
 # Where a tag stands in its span. Some schemes write one letter for either place.
@@ -64,7 +64,7 @@ class TagSet(NamedTuple):
         actions[:-1, :-1][self.joins] = CONTINUES
         actions[-1, :-1][self.places == LATER] = CONTINUES
         actions[:, -1] = SKIPS
-        in_span = np.append(self.joins.any(axis=1), False)[:, None]
+        in_span = (types[:, None] < self.n_types) & self.joins.any()
         # The O that ends a span has that span's type.
         ends = (actions == SAYS_OUTSIDE) & in_span
         return in_span.astype(int), actions, np.where(ends, types[:, None], types)
@@ -142,6 +142,13 @@ class Marks:
     def total(self, values: np.ndarray) -> np.ndarray:
         """Add up a value of each choice, for each source."""
         return np.bincount(self.sources, values, self.n_sources)
+
+    def count(self, values: np.ndarray) -> np.ndarray:
+        """Add up a row of values of each token, for each choice."""
+        ballots = self.ballots
+        return ballots.choices.T @ sum_by(
+            ballots.of_token, values, len(ballots.n_tokens)
+        )
 
     def cast(self, selected: np.ndarray) -> np.ndarray:
         """Return whether each ballot has one of the `selected` choices."""

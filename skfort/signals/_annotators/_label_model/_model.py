@@ -46,18 +46,20 @@ from skfort.signals._annotators._label_model._reliability import (
 )
 from skfort.signals._annotators._label_model._report import describe_sources
 from skfort.signals._annotators._label_model._useless import find_useless
-from skfort.signals._annotators._label_model._words import Tokens, WordCounts, sum_by
+from skfort.signals._annotators._label_model._words import Tokens, WordCounts
 from skfort.signals._annotators._votes import Votes
 
 _N_ROUNDS = 6
-_UNPROPOSED = 8.0  # The penalty on a span, a start or a type that no source has there.
+_UNPROPOSED = (
+    8.0  # The penalty on a type, or a place in a span, that no source has there.
+)
 _PULL = 0.5
 # In the first vote, the O of the busiest source counts this much, and silence this.
 _OUTSIDE_VOTE, _SILENCE = 2.0, 0.18
 # Where O is silence, so are the untagged uses of a word, and they may only break ties.
 _LEAST_WORD_WEIGHT = 0.3
-_HALF_CALIBRATED = 50  # With this many gold tokens in spans, the defaults count half.
-_MAX_GOLD_WEIGHT = 30.0
+_HALF_CALIBRATED = 150  # With this many gold tokens in spans, the defaults count half.
+_MAX_GOLD_WEIGHT = 10.0
 _MIN_GOLD_TOKENS = 6
 
 
@@ -249,20 +251,21 @@ class LabelModel(Aggregator):
         self.__dict__.pop("_figures", None)  # An interrupted fit leaves no model.
         self.classes_, self.scheme_ = votes.classes, votes.scheme
         self.annotators_ = Vocabulary(votes.names)
-        corpus, tag_set = self._compare_sources(votes, gold), self._tag_set
+        tag_set = self._tag_set
+        corpus, checked = self._compare_sources(votes, gold)
         marks, offsets, ballots = corpus.marks, votes.offsets, corpus.marks.ballots
         sizes = self._take_gold(corpus, gold)[:, None]
 
         scores, table = self._vote(corpus), transition_table(tag_set.permitted)
         scores, penalties = scores[ballots.of_token], self._penalties(corpus.marks)
         doubt, free = 1 - self._overlap.redundancy, 1 - self._calibration
-        steady = Pulls(_PULL * doubt * free, 0, _PULL * free)
-        first = Pulls(doubt * free, doubt * free, max(doubt, _PULL) * free)
+        steady = Pulls(doubt, 0, _PULL * free)
+        first = Pulls(doubt, doubt * free, max(doubt, _PULL) * free)
         for pulls in [first] + [steady] * (_N_ROUNDS - 1):
             probabilities, pairs = expected_counts(scores, offsets, table, corpus.known)
-            probabilities *= sizes
-            by_ballot = sum_by(ballots.of_token, probabilities, len(ballots.n_tokens))
-            counts = pulls.apply(ballots.choices.T @ by_ballot, marks, tag_set)
+            counts = pulls.apply(
+                marks.count(probabilities * sizes), checked, marks, tag_set
+            )
             scope = self._overlap.scope
             self._reliability = Reliability.estimate(counts, marks, tag_set, scope)
             self.transitions_ = shares((pairs + 0.1) * tag_set.permitted)
@@ -276,20 +279,19 @@ class LabelModel(Aggregator):
         self._figures = describe_sources(votes, marks, tag_set, used, probabilities)
         return corpus, probabilities
 
-    def _compare_sources(self, votes: Votes, gold: Labels | None) -> _Corpus:
+    def _compare_sources(
+        self, votes: Votes, gold: Labels | None
+    ) -> tuple[_Corpus, np.ndarray]:
+        """Return the corpus, and how often each choice falls on each gold tag."""
         tag_set, tokens = self._tag_set, Tokens.of(votes.sentences, votes.offsets)
         has_outside = writes_outside(votes, tag_set)
         marks = Marks.of(votes, tag_set, np.arange(len(votes.names)), has_outside)
         used = ~find_useless(marks, tokens.ids)
+        checked = np.zeros((len(marks.sources), len(self.classes_)))
         if gold is not None:  # Gold tags can show that a source does find names.
-            inside = gold.shares(self.classes_)[gold.codes] @ ~tag_set.outside
-            n_right, n_checked = (
-                marks.total(
-                    marks.tagging
-                    * (marks.ballots.choices.T @ np.bincount(marks.ballots.of_token, n))
-                )
-                for n in (inside, gold.tagged)
-            )
+            checked = marks.count(gold.shares(self.classes_)[gold.codes])
+            n_right = marks.total(marks.tagging * (checked @ ~tag_set.outside))
+            n_checked = marks.total(marks.tagging * checked.sum(axis=1))
             used |= n_right > np.maximum(0.8 * n_checked, _MIN_GOLD_TOKENS)
         if ignored := [votes.names[source] for source in np.flatnonzero(~used)]:
             message = (
@@ -299,7 +301,7 @@ class LabelModel(Aggregator):
             )
             warnings.warn(InputWarning(message), stacklevel=4)
         self._overlap = Overlap.measure(marks, tag_set, used, has_outside)
-        return _Corpus(votes, tokens, marks, self._overlap.weigh(marks))
+        return _Corpus(votes, tokens, marks, self._overlap.weigh(marks)), checked
 
     def _take_gold(self, corpus: _Corpus, gold: Labels | None) -> np.ndarray:
         """Fix the known tags, and return the weight of each token."""
@@ -355,17 +357,17 @@ class LabelModel(Aggregator):
     def _penalties(self, marks: Marks) -> np.ndarray:
         """Return each ballot's penalty on each tag that no source proposes."""
         tag_set, used = self._tag_set, self._overlap.used[marks.sources]
-        voted, tagged, opened = (
-            marks.cast(used & selected)[:, None]
-            for selected in (
-                marks.actions != SKIPS,
-                marks.tagging,
-                marks.actions == OPENS,
-            )
+        voted = marks.cast(used & (marks.actions != SKIPS))[:, None]
+        opened, continued = (
+            marks.cast(used & (marks.actions == action))[:, None]
+            for action in (OPENS, CONTINUES)
         )
+        tagged = opened | continued
         types = marks.group(used & marks.tagging, marks.types, tag_set.n_types + 1)
         other_type = tagged & (types.toarray()[:, tag_set.types] == 0)
-        misplaced = np.where(tagged, ~opened & (tag_set.places == FIRST), voted)
+        placed = opened & (tag_set.places != LATER)
+        placed |= continued & (tag_set.places != FIRST)
+        misplaced = voted & ~placed
         # Gold tags can show that a source always has the wrong type, or stops short.
         strength = other_type * (1 - self._calibration)
         strength += misplaced * (1 - self._calibration / 2)
@@ -389,6 +391,13 @@ class LabelModel(Aggregator):
     def _best(self, corpus: _Corpus, probabilities: np.ndarray) -> np.ndarray:
         """Return each token's best tag, or -1 if nobody tagged it."""
         votes, valid = corpus.votes, transition_table(self._tag_set.permitted)
+        if not self._calibration:  # Silence overrules no span, however unusual it is.
+            marks, used = corpus.marks, self._overlap.used[corpus.marks.sources]
+            kept = marks.cast(used & marks.tagging) & ~marks.cast(used & marks.ending)
+            doubts = np.outer(kept[marks.ballots.of_token], self._tag_set.outside)
+            probabilities = probabilities * np.where(
+                doubts, self._overlap.redundancy, 1
+            )
         best = decode(probabilities, votes.offsets, valid, corpus.known)
         tagged = np.zeros(len(best), bool)
         if corpus.known is not None:

@@ -36,9 +36,10 @@ _TYPICAL_ACTIONS = np.array(
 _TYPICAL_PLACES = np.array(
     [
         [[0, 1, 1, 1], [0, 1, 1, 1], [0.08, 0.88, 0.12, 1], [0.02, 0.01, 1, 1]],
-        [[0, 1, 1, 1], [0.92, 0.2, 0.8, 1], [0.02, 0.5, 0.5, 1], [0.02, 0.01, 1, 1]],
+        [[0, 1, 1, 1], [0.92, 0.2, 0.8, 1], [0.02, 0.1, 0.9, 1], [0.02, 0.01, 1, 1]],
     ]
 )
+_GOLD_PRIOR = 10.0  # How many gold tags count as much as the typical rate.
 _RIGHT_TYPE = 0.85  # How often a typical source gives a span its true type.
 # Pseudo-counts that move a source's actions and types towards the typical ones.
 _PLACE_PRIOR, _TYPE_PRIOR = 10.0, 2.0
@@ -107,8 +108,13 @@ class Pulls(NamedTuple):
     types: float
     boundaries: float
 
-    def apply(self, counts: np.ndarray, marks: Marks, tag_set: TagSet) -> np.ndarray:
-        """Move the `counts` of each true tag under each choice."""
+    def apply(
+        self, counts: np.ndarray, gold: np.ndarray, marks: Marks, tag_set: TagSet
+    ) -> np.ndarray:
+        """Move the `counts` of each true tag under each choice.
+
+        The like counts of the `gold` tags correct the typical rate of false alarms.
+        """
         outside, members = tag_set.outside, tag_set.members
         if not members.size:
             return counts
@@ -124,7 +130,9 @@ class Pulls(NamedTuple):
             return values / (values @ members @ members.T + outside)
 
         pull = np.where(marks.ending, self.boundaries, self.false_alarms)
-        wrong = mix(found @ outside, typical[:, 0] * outside.any(), pull)[:, None]
+        usual_wrong = gold @ outside + _GOLD_PRIOR * typical[:, 0] * outside.any()
+        usual_wrong /= gold.sum(axis=1) + _GOLD_PRIOR
+        wrong = mix(found @ outside, usual_wrong, pull)[:, None]
         usual_types = _typical_types(tag_set.n_types)[marks.types]
         types = mix(shares(found @ members), usual_types, self.types)
         usual_places = within_type(typical[:, tag_set.places])

@@ -9,11 +9,11 @@ import numpy as np
 from skfort._utils import factorize
 from skfort.corpus import Vocabulary, flatten
 from skfort.signals._annotators._label_model._reliability import shares
-from skfort.signals._annotators._votes import crosstab
+from skfort.signals._annotators._votes import sum_by
 
 _N_SHAPES = 64
 # Pseudo-counts that move a word's tags towards its shape's, and those towards all tags.
-_WORD_PRIOR, _SHAPE_PRIOR = 3.0, 5.0
+_WORD_PRIOR, _SHAPE_PRIOR = 2.0, 5.0
 
 
 def _shape(word: str) -> int:
@@ -41,12 +41,6 @@ class Tokens(NamedTuple):
         is_first[offsets] = 1
         shapes = np.array([*map(_shape, words)], int)
         return cls(words, ids, shapes[ids] + is_first[:-1])
-
-
-def sum_by(groups: np.ndarray, values: np.ndarray, n_groups: int) -> np.ndarray:
-    """Add up the rows of `values` in each group."""
-    rows = np.arange(len(groups))
-    return crosstab(groups, rows, (n_groups, len(rows))) @ values
 
 
 @dataclass
