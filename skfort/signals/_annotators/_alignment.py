@@ -225,7 +225,7 @@ def _letters(token: str) -> str:
 def _respell(
     rows: list[list[int]], span_of: np.ndarray, labels: Labels, scheme: str
 ) -> list[list[Any]]:
-    """Write the spans of the copy's tokens `rows`, which may be repeated or left out."""
+    """Write the spans of the copy's tokens `rows`, where -1 stands for none."""
     given, tags = labels.flat, []
     for row in rows:
         last = -1

@@ -261,7 +261,7 @@ class _AnnotatedText:
     def place(
         self, name: str, sentences: list[Any], tags: list[Any], union: bool
     ) -> Iterable[tuple[int, Any]]:
-        """Return the indices of an annotator's sentences in the text, with their tags."""
+        """Return the index in the text of each tagged sentence, with its tags."""
         try:
             return zip(self._locate(name, sentences, union), tags, strict=True)
         except _MismatchError:

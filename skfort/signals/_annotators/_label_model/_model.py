@@ -295,9 +295,9 @@ class LabelModel(Aggregator):
             used |= n_right > np.maximum(0.8 * n_checked, _MIN_GOLD_TOKENS)
         if ignored := [votes.names[source] for source in np.flatnonzero(~used)]:
             message = (
-                f"LabelModel ignores {len(ignored)} of {len(used)} sources, whose spans "
-                f"look like noise: {', '.join(map(repr, ignored[:10]))}. Check them, or "
-                "pass some gold tags to show that they are right."
+                f"LabelModel ignores {len(ignored)} of {len(used)} sources, whose "
+                f"spans look like noise: {', '.join(map(repr, ignored[:10]))}. Check "
+                "them, or pass some gold tags to show that they are right."
             )
             warnings.warn(InputWarning(message), stacklevel=4)
         self._overlap = Overlap.measure(marks, tag_set, used, has_outside)
@@ -376,7 +376,7 @@ class LabelModel(Aggregator):
     def _with_words(
         self, corpus: _Corpus, scores: np.ndarray, own: np.ndarray
     ) -> np.ndarray:
-        """Return the probabilities with the words' evidence. `own` are those without."""
+        """Add the words' evidence to the probabilities. `own` are those without it."""
         weight = max(self._overlap.redundancy, _LEAST_WORD_WEIGHT)
         scores = scores + weight * self._words.log_ratios(corpus.tokens, own)
         table = self._transition_table()

@@ -54,7 +54,7 @@ def _confirmed(marks: Marks) -> np.ndarray:
 
 
 def _compare_with(core: np.ndarray, marks: Marks) -> tuple[np.ndarray, np.ndarray]:
-    """Return whether each source's boundaries fit the core's, and its spans meet them."""
+    """Return whether each source's boundaries fit the core, and its spans meet it."""
     ballots, in_core = marks.ballots, core[marks.sources]
     sizes = ballots.n_tokens * marks.cast(in_core & (marks.actions != SKIPS))
     n_own = ballots.choices.T @ sizes
@@ -80,7 +80,7 @@ def _compare_with(core: np.ndarray, marks: Marks) -> tuple[np.ndarray, np.ndarra
 
 
 def _ignores_words(marks: Marks, source: int, words: np.ndarray) -> bool:
-    """Tell whether a word that the source tags once is no likelier to be tagged again."""
+    """Tell whether the source is no likelier to tag a word for having done so once."""
     own, of_token = marks.sources == source, marks.ballots.of_token
     n_tagged = np.bincount(words, marks.cast(own & marks.tagging)[of_token])
     n_seen = np.bincount(words, marks.cast(own & (marks.actions != SKIPS))[of_token])
