@@ -9,6 +9,7 @@ from skfort.taggers._base import (
     training_labels,
 )
 from skfort.taggers._calibrated import CalibratedTagger
+from skfort.taggers._crf._adagrad import AdaGrad
 from skfort.taggers._crf._model import CRFModel
 from skfort.taggers._crf._pieces import cut_into_pieces
 from skfort.taggers._crf._problem import Problem

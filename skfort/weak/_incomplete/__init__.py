@@ -1,0 +1,1 @@
+"""Learning from annotation that missed some spans."""
