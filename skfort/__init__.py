@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from skfort.neural import BiLSTMTagger, EncoderTagger
     from skfort.persistence import load, save
     from skfort.taggers import CRFTagger, FastTagger, HMMTagger
-    from skfort.weak import WeakTagger
+    from skfort.weak import IncompleteLabelTagger, WeakTagger
 
 __version__ = "0.1.0"
 __all__ = [
@@ -38,6 +38,7 @@ __all__ = [
     "FastTagger",
     "HMMTagger",
     "ImportanceWeightedAdapter",
+    "IncompleteLabelTagger",
     "KeystrokeMTLChunker",
     "MetaLearningTagger",
     "MultiTaskTagger",
@@ -65,6 +66,7 @@ _HOMES = {
     "FastTagger": "taggers",
     "HMMTagger": "taggers",
     "ImportanceWeightedAdapter": "adaptation",
+    "IncompleteLabelTagger": "weak",
     "KeystrokeMTLChunker": "multitask",
     "MetaLearningTagger": "multilingual",
     "MultiTaskTagger": "multitask",

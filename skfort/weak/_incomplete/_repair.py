@@ -37,7 +37,7 @@ _COMPLETE, _MOST_STRAYS = 0.85, 0.03
 # A name that the annotator does not know is one omission, however often it occurs. But
 # a word that is never marked in many more uses than this is probably no name.
 _MOST_SHARED_USES = 4
-_ESTIMATED_BONUS, _GIVEN_BONUS = 1.0, 8.0  # The most that a ratio adds to a span.
+_ESTIMATED_BONUS, _GIVEN_BONUS = 1.5, 8.0  # The most that a ratio adds to a span.
 _SURELY_OUTSIDE, _SURE_TAG = 0.85, 0.7
 _SCOUT_WEIGHT, _LEAST_PROBABILITY = 0.3, 1e-6
 
