@@ -28,10 +28,11 @@ HABITS = (
     "the first fifth",
     "a third of the sentences",
 )
-OTHERS = (f"{CONLL}, lower case", "Chinese", "Danish", "BC5CDR", "fashion", "chunks")
+OTHERS = ("Chinese", "BC5CDR", "fashion")
 COMPLETE = (
-    *(CONLL, f"{CONLL}, 1000", f"{CONLL}, 200", f"{CONLL}, 50"),
-    *("CrossNER ai", "CrossNER music", "WNUT-17", "Indonesian", "Greek", *OTHERS),
+    *(CONLL, f"{CONLL}, lower case", f"{CONLL}, 1000", f"{CONLL}, 200", f"{CONLL}, 50"),
+    *("CrossNER ai", "CrossNER music", "WNUT-17", "chunks", "Indonesian", "Danish"),
+    *OTHERS,
 )
 
 
@@ -101,7 +102,6 @@ def published_scores(X, y, ratio, test, seed):
         "IncompleteLabelTagger": (tagger := ours(seed).fit(X, y)).score(*test),
         "its estimate of the ratio, %": tagger.entity_ratio_,
         "the same, true ratio": ours(seed, entity_ratio=ratio).fit(X, y).score(*test),
-        "around FastTagger": ours(seed, FastTagger).fit(X, y).score(*test),
     }
 
 
@@ -136,7 +136,9 @@ def run_complete(options):
         plain = [CRFTagger(random_state=s).fit(*train).score(*test) for s in SEEDS]
         taggers = [ours(seed).fit(*train) for seed in SEEDS]
         n_repaired = sum(t.entity_ratio_ != t.marked_ratio_ for t in taggers)
-        row(name, summary(plain), summary([t.score(*test) for t in taggers]), n_repaired)
+        row(
+            name, summary(plain), summary([t.score(*test) for t in taggers]), n_repaired
+        )
 
 
 def seconds(tagger, X, y):
@@ -150,7 +152,7 @@ def run_speed(options):
     ours(0).fit(X[:500], gaps[:500])  # Loads the compiled code.
     row("marks", "tokens", "tagger", "alone, s", "wrapped, s", "ratio")
     for name, y in ("complete", corpus(CONLL, "train")[1]), ("careless", gaps):
-        for size, learner in (1400, CRFTagger), (None, CRFTagger), (None, FastTagger):
+        for size, learner in (1400, CRFTagger), (None, CRFTagger), (1400, FastTagger):
             data = X[:size], y[:size]
             alone, both = seconds(learner(), *data), seconds(ours(0, learner), *data)
             times = f"{alone:.2f}", f"{both:.2f}", f"{both / alone:.1f}"
@@ -162,7 +164,12 @@ def run_encoder(options):
     tagger = IncompleteLabelTagger(encoder, random_state=options.seed)
     spent = seconds(tagger, *published(options.marks))
     score = tagger.score(*corpus(CONLL, options.subset))
-    row(options.marks, f"{100 * score:.1f}", f"{tagger.entity_ratio_:.3f}", f"{spent:.0f} s")
+    row(
+        options.marks,
+        f"{100 * score:.1f}",
+        f"{tagger.entity_ratio_:.3f}",
+        f"{spent:.0f} s",
+    )
 
 
 if __name__ == "__main__":

@@ -18,7 +18,6 @@ FILES = {
     "CrossNER ai": ("crossner/ai/{}.txt.gz", -1),
     "CrossNER music": ("crossner/music/{}.txt.gz", -1),
     "Indonesian": ("ner/indonesian-idner2k/{}.txt.gz", -1),
-    "Greek": ("ner/greek-elner4/{}_elNER4.iob2.gz", -1),
     "Danish": ("ner/uner-Danish-DDT/da_ddt-ud-{}.iob2.gz", 2),
     "Chinese": ("ner/uner-Chinese-GSD/zh_gsd-ud-{}.iob2.gz", 2),
 }
@@ -90,11 +89,11 @@ def with_gaps(X, y, habit, seed=0):
     names = [" ".join(words[a:b]) for a, b in zip(starts, stops, strict=True)]
     rows, counts = offsets.searchsorted(starts, "right") - 1, Counter(names)
     is_known = {name: random.random() < 0.5 for name in counts}
-    firsts = {key: i for i, key in [*enumerate(zip(rows // 20, names))][::-1]}  # noqa: B905
+    firsts = {}  # A run of 20 sentences stands for a document.
+    for number, name in enumerate(names):
+        firsts.setdefault((rows[number] // 20, name), number)
     kept = {
-        "complete": np.ones(len(names), bool),
         "half the mentions": random.random(len(names)) < 0.5,
-        "a fifth of the mentions": random.random(len(names)) < 0.2,
         "half the names": np.array([is_known[name] for name in names]),
         "no rare names": np.array([counts[n] > 2 or is_known[n] for n in names]),
         "first mentions": np.isin(np.arange(len(names)), [*firsts.values()]),

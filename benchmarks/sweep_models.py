@@ -16,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sweep_inputs import FULL, MEDIUM, SMALL, Job, Peer, as_spans, case, treebanks
 
 from skfort import (
+    IncompleteLabelTagger,
     SideData,
     adaptation,
     contrastive,
@@ -282,6 +283,11 @@ estimator_case(adaptation.DistilledTagger(taggers.CRFTagger()), with_target)
 estimator_case(adaptation.DomainRobustTagger(), with_target, peers=crfsuite)
 
 
+def half_marked(text):
+    rows = enumerate(as_spans(text.y))
+    return {"X": text.X, "y": [y if row % 2 else ["O"] * len(y) for row, y in rows]}
+
+
 def capitalised_words(text):
     documents = [" ".join(sentence) for sentence in text.X]
     found = (re.finditer(r"(?<= )[A-Z][a-z]+(?= )", line) for line in documents)
@@ -293,6 +299,7 @@ def capitalised_words(text):
 
 estimator_case(EntityRecognizer(), capitalised_words)
 estimator_case(taggers.CalibratedTagger())
+estimator_case(IncompleteLabelTagger(), half_marked)
 estimator_case(adaptation.ImportanceWeightedAdapter(taggers.CRFTagger()), with_target)
 estimator_case(adaptation.LabelShiftAdapter(LogisticRegression()), gaussians)
 estimator_case(

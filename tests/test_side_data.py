@@ -98,6 +98,8 @@ def build(kind, parameter):
         return kind(CRFTagger(), CRFTagger()), CORPORA["sentences"]
     if kind is skfort.WeakTagger:
         return kind([("tagger", CRFTagger().fit(*load_sample()))]), CORPORA["sentences"]
+    if kind is skfort.IncompleteLabelTagger:
+        return kind(SelfTrainingTagger(n_rounds=1)), (SENTENCES, CHUNKS)
     if kind is CalibratedTagger:
         return kind(SelfTrainingTagger(n_rounds=1), cv=2), (SENTENCES, CHUNKS)
     options = {key: QUICK[key] for key in QUICK.keys() & parameters.keys()}

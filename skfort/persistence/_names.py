@@ -48,6 +48,7 @@ OWN = {
     "HiddenLayerCRF": "adaptation._robust_encoder:HiddenLayerCRF",
     "ImportanceWeightedAdapter": "adaptation:ImportanceWeightedAdapter",
     "ImportanceWeightedSearchCV": "adaptation:ImportanceWeightedSearchCV",
+    "IncompleteLabelTagger": "weak:IncompleteLabelTagger",
     "JoinedColumns": "features._joined:JoinedColumns",
     "KLIEP": "adaptation:KLIEP",
     "KMM": "adaptation:KMM",

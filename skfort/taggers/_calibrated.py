@@ -130,7 +130,9 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
         labels = Labels.from_tags([] if y is None else y)
         has_spans = y is not None and (_scheme_of(fitted) or detect_scheme(labels))
         plain_types = not are_span_tags(labels.tags)
-        folds = self._folds(labels, sample_weight, plain_types) if has_spans else []
+        can_check = getattr(last_step(fitted)[1], "_calibrates_on_folds", True)
+        is_calibrated = has_spans and can_check
+        folds = self._folds(labels, sample_weight, plain_types) if is_calibrated else []
         for train, test in folds:
             weights = (
                 None if sample_weight is None else _safe_indexing(sample_weight, train)
@@ -159,8 +161,7 @@ class CalibratedTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimator):
         self, labels: Labels, sample_weight: Any, plain_types: bool
     ) -> list[tuple[np.ndarray, np.ndarray]]:
         """Return the splits that can be learnt from and checked."""
-        _, final = last_step(self.estimator)
-        if self.cv is None or not getattr(final, "_calibrates_on_folds", True):
+        if self.cv is None:
             return []
         offsets = labels.offsets
         counted = labels.known & (check_weights(sample_weight, offsets) > 0)

@@ -218,6 +218,7 @@ RECIPES["FastTagger"] = (
     Data(STORY, CHUNKS.y, STORY[:2]),
 )
 RECIPES["CalibratedTagger"] = taggers.CalibratedTagger(_crf()), CHUNKS
+RECIPES["IncompleteLabelTagger"] = skfort.IncompleteLabelTagger(_crf()), CHUNKS
 NESTED = [(0, 12, "ORG"), (8, 12, "LOC")]
 RECIPES["EntityRecognizer"] = (
     skfort.EntityRecognizer(_crf()),

@@ -29,8 +29,10 @@ _CURVES = [FAMILIAR, NEW, FAMILIAR]  # Scores mean something else for new words.
 
 _N_BINS = 64
 _PRIOR = 2.0  # The log-likelihood that a recall must gain to fall by a factor of e.
-# Lapses beyond the first number count only if they gain this much log-likelihood.
-_SLIGHT_LAPSE, _EVIDENCE = 0.05, 3.0
+_SLIGHT_LAPSE, _FEW_STRAYS = 0.05, 0.01  # What a careful annotator is allowed.
+_EVIDENCE = (
+    3.0  # The gain in log-likelihood that shows an annotator to be less careful.
+)
 _SURE = 50.0  # A score that stands for certainty.
 _STRAY_UNIT = 1e-3
 # Each parameter's first value and bounds. A recall is exp(-lapse), and the lapses of
@@ -50,18 +52,25 @@ class Annotator(NamedTuple):
     n_spans: float  # The spans that the scores reveal, marked or not.
 
 
-def estimate_annotator(marks: Marks, scores: np.ndarray, kinds: np.ndarray) -> Annotator:
+def estimate_annotator(
+    marks: Marks, scores: np.ndarray, kinds: np.ndarray
+) -> Annotator:
     """Fit the model to each token's kind and held-out log-odds of starting a span."""
     likelihood = _Likelihood(marks, scores, kinds)
     start, bounds = _PARAMETERS[:, 0], _PARAMETERS[:, 1:]
     free = minimize(likelihood.loss, start, jac=True, bounds=bounds)
     careful = bounds.copy()
     careful[: len(KINDS), 1] = _SLIGHT_LAPSE
+    careful[-1, 1] = max(
+        careful[-1, 0], _FEW_STRAYS * marks.starts.mean() / _STRAY_UNIT
+    )
     null = minimize(likelihood.loss, free.x.clip(*careful.T), jac=True, bounds=careful)
     gain = (null.fun - free.fun) * likelihood.marked.sum()
     best = free.x if gain > _EVIDENCE else null.x
     recalls, stray, curves = likelihood.curves(best)
     is_stray = stray * (1 - curves) > recalls[NEW] * curves
+    if is_stray.ravel() @ likelihood.marked > likelihood.marked.sum() / 2:
+        is_stray[:] = False  # The scores cannot tell good marks from bad.
     return Annotator(
         recalls.ravel(),
         likelihood.reading(best, stray + (recalls - stray) * curves)[1],

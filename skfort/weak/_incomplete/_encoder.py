@@ -44,11 +44,15 @@ def ask_encoder(
 
 def _in_scout_tags(classes: np.ndarray, marks: Marks) -> np.ndarray:
     """Return, for each of the user's tags, which of the scout's it may stand for."""
-    opening, continuing = {"IOB1": ("BI", "I"), "IOE2": ("IE", "IE"), "IO": ("I", "I")}.get(
-        marks.scheme, ("BSU", "IMEL")
-    )
+    opening, continuing = {
+        "IOB1": ("BI", "I"),
+        "IOE2": ("IE", "IE"),
+        "IO": ("I", "I"),
+    }.get(marks.scheme, ("BSU", "IMEL"))
     meanings = [
-        (letters, name) for letters in (opening, continuing) for name in marks.type_names
+        (letters, name)
+        for letters in (opening, continuing)
+        for name in marks.type_names
     ]
     return np.array([
         [letter in letters and kind == name for letters, name in [*meanings, ("O", "")]]

@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from skfort.corpus import (
     Labels,
     find_spans,
-    members_of,
     neighbors,
     object_array,
     rewrite_spans,
     select_rows,
-    split_tags,
 )
 
 
@@ -89,10 +86,15 @@ class Marks:
 
     @cached_property
     def is_fixed(self) -> np.ndarray:
-        """Whether each token must keep its tag, since a partial tag may depend on it."""
-        is_partial = ~self.tagged
-        before, after = (neighbors(is_partial, self.offsets, s, False) for s in (-1, 1))
-        return is_partial | before | after
+        """Whether each token is partial, or must keep its tag for one that is."""
+
+        def near(flags: np.ndarray) -> np.ndarray:
+            before, after = (neighbors(flags, self.offsets, s, False) for s in (-1, 1))
+            return flags | before | after
+
+        # Any tag may stand beside None, but a mark there may be part of a longer span.
+        is_binding = ~self.tagged & self.labels.tagged
+        return near(is_binding) | (near(~self.tagged) & ~self.unmarked)
 
     @cached_property
     def classes(self) -> np.ndarray:

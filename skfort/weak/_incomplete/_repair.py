@@ -37,7 +37,7 @@ _COMPLETE, _MOST_STRAYS = 0.85, 0.03
 # A name that the annotator does not know is one omission, however often it occurs. But
 # a word that is never marked in many more uses than this is probably no name.
 _MOST_SHARED_USES = 4
-_ESTIMATED_BONUS, _GIVEN_BONUS = 1.5, 8.0  # The most that a ratio adds to a span.
+_ESTIMATED_BONUS, _GIVEN_BONUS = 1.5, 16.0  # The most that a ratio adds to a span.
 _SURELY_OUTSIDE, _SURE_TAG = 0.85, 0.7
 _SCOUT_WEIGHT, _LEAST_PROBABILITY = 0.3, 1e-6
 
@@ -144,9 +144,12 @@ def find_repair(
     repair = Repair(marks, scout(matrix, marks, constraints, random), constraints)
     if entity_ratio is None:
         # The scout learns the marks partly by heart, and so expects too few others.
-        return repair.shifted(Repair.n_spans, annotator.n_spans, _ESTIMATED_BONUS)
-    limit = np.copysign(_GIVEN_BONUS, entity_ratio - repair.entity_ratio())
-    return repair.shifted(Repair.entity_ratio, entity_ratio, limit)
+        repair = repair.shifted(Repair.n_spans, annotator.n_spans, _ESTIMATED_BONUS)
+    else:
+        limit = np.copysign(_GIVEN_BONUS, entity_ratio - repair.entity_ratio())
+        repair = repair.shifted(Repair.entity_ratio, entity_ratio, limit)
+    # With every O in doubt, no tagger could learn where spans are not.
+    return repair if marks.outside in repair.marks_and_sure_outside() else None
 
 
 def _held_out(
@@ -172,7 +175,9 @@ def _held_out(
 def _was_just_marked(marks: Marks, words: np.ndarray) -> np.ndarray:
     """Return whether each token's word started a mark shortly before."""
     # On this line each word has a stretch of its own, in the order of the text.
-    places = words.astype(np.int64) * (len(words) + _RECENT_TOKENS) + np.arange(len(words))
+    places = words.astype(np.int64) * (len(words) + _RECENT_TOKENS) + np.arange(
+        len(words)
+    )
     marked = np.sort(places[marks.starts])
     return marked.searchsorted(places) > marked.searchsorted(places - _RECENT_TOKENS)
 

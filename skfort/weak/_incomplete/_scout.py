@@ -30,7 +30,7 @@ Constraints = tuple[np.ndarray, np.ndarray]
 
 
 class Views:
-    """The features of a text, with and without those that tell which word a token is."""
+    """The features of a text, with and without those that identify a word."""
 
     def __init__(self, sentences: list[list[str]], random: np.random.RandomState):
         self._sentences = sentences
@@ -41,7 +41,9 @@ class Views:
     def blind(self) -> TokenMatrix:
         """Return features that cannot learn that some name is never marked."""
         templates = _CONTEXT + _CONTEXT_PAIRS
-        features = TokenFeatures(word=False, prefixes=2, suffixes=3, templates=templates)
+        features = TokenFeatures(
+            word=False, prefixes=2, suffixes=3, templates=templates
+        )
         return self._with_usage(features)
 
     def _with_usage(self, features: TokenFeatures) -> TokenMatrix:

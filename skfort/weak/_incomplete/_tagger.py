@@ -106,6 +106,11 @@ class IncompleteLabelTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimat
     def _feature_parts(self) -> list[Any]:
         return [self.estimator]
 
+    @property
+    def _calibrates_on_folds(self) -> bool:
+        """Held-out marks with gaps would count the right spans as wrong."""
+        return vars(self).get("entity_ratio_") == vars(self).get("marked_ratio_")
+
     def fit(
         self,
         X: Sentences,
@@ -213,5 +218,5 @@ def _marks_of(y: Any, offsets: np.ndarray, sample_weight: Any, learner: Any) -> 
         )
     raise ValueError(
         "No entity is marked in y, so there is nothing to learn from. Mark some "
-        "entities of each type with tags like 'B-PER' and 'I-PER'."
+        "entities of each type with single tags like 'B-PER' and 'I-PER'."
     )
