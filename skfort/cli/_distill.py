@@ -3,7 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
-from itertools import groupby
+from itertools import groupby, islice
 from math import isnan
 from pathlib import Path
 from typing import Any
@@ -20,17 +20,30 @@ from skfort.cli._outputs import show
 from skfort.corpus import Document, Sentence, SideData, document_of, flatten
 from skfort.io import split_documents
 
+_NO_TARGET = (
+    "There is nothing to distil on. Give the raw text that the teacher should tag with "
+    "--target FILE."
+)
 
-def make_distilled(args: Namespace) -> Any:
+
+def make_distilled(args: Namespace, sources: list[tuple[str, Any]]) -> Any:
     """Return the tagger that ``--teacher`` teaches. ``--method`` names the student."""
-    if not args.target:
-        raise ValueError(
-            "There is nothing to distil on. Give the raw text that the teacher should "
-            "tag with --target FILE."
-        )
+    if not args.target and not sources:
+        raise ValueError(_NO_TARGET)
     # The default student also takes its word vectors from the teacher.
     student = None if args.method in (None, "fast") else make_tagger(args.method)
-    return skfort.DistilledTagger(_teacher(args), student)
+    teacher = _teacher(args)
+    if sources and isinstance(teacher, FrozenEstimator):
+        teacher = skfort.WeakTagger([*sources, ("teacher", teacher)])
+    elif sources:
+        teacher = skfort.WeakTagger(sources, teacher)
+    return skfort.DistilledTagger(teacher, student)
+
+
+def check_raw_text(args: Namespace, y: Any) -> None:
+    """Refuse a teacher that has only tagged text, and so nothing to tag."""
+    if args.teacher and not args.target and y is not None:
+        raise ValueError(_NO_TARGET)
 
 
 def _teacher(args: Namespace) -> Any:
@@ -54,6 +67,13 @@ def streamed_target(args: Namespace, as_documents: bool) -> SideData:
     # A recognizer reads its target several times, but a pipe can be read only once.
     has_pipe = not all(Path(path).expanduser().is_file() for path in args.target)
     return SideData(read() if as_documents and has_pipe else read)
+
+
+def start_of_target(args: Namespace, n_sentences: int) -> list[Sentence]:
+    """Return the first sentences of the target's files, but none of a pipe."""
+    files = [path for path in args.target or () if Path(path).expanduser().is_file()]
+    text = _read(Namespace(**vars(args) | {"target": files}), as_documents=False)
+    return list(islice(text, n_sentences))
 
 
 def _read(args: Namespace, as_documents: bool) -> Iterator[Any]:

@@ -20,7 +20,7 @@ def all_have_spans(args: Namespace, paths: list[str], prefix: str = "") -> bool:
 
 
 def read_annotated(
-    args: Namespace, paths: list[str], prefix: str = ""
+    args: Namespace, paths: list[str], prefix: str = "", *, may_be_raw: bool = False
 ) -> tuple[list[Document], list[Any]]:
     """Read and join files of spans. A document's default domain is its file's name."""
     X: list[Document] = []
@@ -34,7 +34,7 @@ def read_annotated(
             document.domain = document.domain or domain
         X += documents
         y += spans
-    if not any(y):
+    if not any(y) and not may_be_raw:
         raise ValueError(f"No document in {', '.join(paths)} has a span.")
     return X, y
 

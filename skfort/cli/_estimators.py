@@ -18,7 +18,7 @@ _SHORT_NAMES = METHODS | {
 }
 _PACKAGES = (
     *("taggers", "features", "signals", "contrastive", "adaptation"),
-    *("benchmark", "neural", "multitask", "multilingual"),
+    *("benchmark", "neural", "multitask", "multilingual", "weak"),
 )
 _CONSTANTS = {"true": True, "false": False, "none": None}
 

@@ -191,10 +191,11 @@ def tag_column(column: int | str | None) -> int | str:
 def file_domain(args: Namespace, path: str) -> str:
     """Return a file's name without folders and suffixes, unless another shares it."""
     others = {*args.files, *(args.target or ())} - {path}
-    return path if _stem(path) in map(_stem, others) else _stem(path)
+    return path if stem_of(path) in map(stem_of, others) else stem_of(path)
 
 
-def _stem(path: str) -> str:
+def stem_of(path: str) -> str:
+    """Return a file's name without folders and suffixes."""
     return Path(path.removesuffix(".gz")).stem
 
 

@@ -89,6 +89,7 @@ _HELP = {
         skfort train doccano-export.jsonl -o entities.skops
         skfort train train.conll --column 1 --set l2=0.5 -o pos.skops
         skfort train book.txt --dictionary words.tsv -o pos.skops
+        skfort train raw.txt --gazetteer BRAND=brands.txt -o brands.skops
         skfort train news.conll --target tweets.txt -o tweets.skops
         skfort train few.conll --target raw.txt \\
             --teacher FacebookAI/roberta-base -o student.skops
@@ -127,14 +128,16 @@ def _train(command: argparse.ArgumentParser) -> None:
     command.set_defaults(synopsis="FILE... -o MODEL")
     _files(
         command,
-        "tagged sentences, documents with spans or, with --dictionary, any text",
+        "tagged sentences or documents with spans. With --dictionary, --gazetteer or "
+        "--regex, raw text will do",
     )
     _output(command, "where to save the model", metavar="MODEL", required=True)
     command.add_argument(
         "--method",
         help=f"{', '.join(METHODS)} (default: contrastive with --dictionary, robust "
         "with --target, keystrokes with --keystrokes, and otherwise crf). With "
-        "--teacher it is the student (default: fast)",
+        "--teacher it is the student (default: fast). Otherwise, with --gazetteer or "
+        "--regex it is what learns from them",
     )
     _set(command, "the tagger, such as l2=0.5 or 'features=TokenFeatures(window=3)'")
     command.add_argument(
@@ -145,6 +148,24 @@ def _train(command: argparse.ArgumentParser) -> None:
     )
     _reading(command)
     _target(command, "text to adapt to", "tags to train on too (default: none)")
+    group = command.add_argument_group(
+        "gazetteers and patterns", "Both may be repeated."
+    )
+    group.add_argument(
+        "--gazetteer",
+        action="append",
+        default=[],
+        metavar="[TYPE=]FILE",
+        help="names to learn from: one on each line, a table of names and types, or "
+        "spaCy's patterns. TYPE becomes the type of them all",
+    )
+    group.add_argument(
+        "--regex",
+        action="append",
+        default=[],
+        metavar="TYPE=PATTERN",
+        help=r"a regular expression for names of a type, such as 'SKU=[A-Z]\d{4}'",
+    )
     group = command.add_argument_group("distillation")
     group.add_argument(
         "--teacher",

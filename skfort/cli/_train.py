@@ -6,7 +6,13 @@ from typing import Any
 
 import skfort
 from skfort._utils import address_fit_params
-from skfort.cli._distill import make_distilled, show_agreement, streamed_target
+from skfort.cli._distill import (
+    check_raw_text,
+    make_distilled,
+    show_agreement,
+    start_of_target,
+    streamed_target,
+)
 from skfort.cli._documents import (
     all_have_spans,
     read_annotated,
@@ -16,8 +22,17 @@ from skfort.cli._documents import (
 from skfort.cli._estimators import apply_settings, make_tagger
 from skfort.cli._inputs import read_files, read_logs
 from skfort.cli._outputs import check_output, tell
+from skfort.cli._sources import (
+    Sources,
+    agree_on_types,
+    gazetteer_files,
+    make_sources,
+    preview_sources,
+    read_gold_or_raw,
+    show_sources,
+)
 from skfort.corpus import Sentence, SideData, are_span_tags, flatten
-from skfort.io import read_dictionary
+from skfort.io import read_dictionary, split_documents
 from skfort.persistence import check_replaceable
 
 _METHOD_FOR = {
@@ -26,15 +41,18 @@ _METHOD_FOR = {
     "keystrokes": "keystrokes",
 }
 _N_TAGS_SHOWN = 6
+_N_PREVIEWED = 10_000  # Sentences of a target that may not fit in memory.
 
 
 def run(args: Namespace) -> None:
     """Fit a tagger on the files, and save it."""
     side_files = [args.dictionary, *(args.target or ()), *(args.keystrokes or ())]
+    side_files += [path for _, path in gazetteer_files(args)]
     check_output(args.output, [*args.files, *side_files, args.teacher])
     check_replaceable(args.output)
     is_raw = all_have_spans(args, args.files)
-    model, tagger = _choose_model(args, is_raw)
+    sources = make_sources(args)
+    model, tagger = _choose_model(args, is_raw, sources)
     if args.dictionary:
         dictionary = read_dictionary(args.dictionary, encoding=args.encoding or "utf-8")
         if is_raw and not are_span_tags(set().union(*dictionary.values())):
@@ -45,18 +63,28 @@ def run(args: Namespace) -> None:
         # Nothing is scored here, so the tagger may learn from any tags in the files.
         tagger.set_params(dictionary=dictionary, learn_from_y=True)
     if is_raw:
-        _fit_recognizer(args, model)
+        _fit_recognizer(args, model, sources)
     else:
-        _fit_tagger(args, tagger)
+        _fit_tagger(args, tagger, sources)
     skfort.save(model, args.output)
+    if sources and not args.teacher:
+        show_sources((model.layers_[0].estimator_ if is_raw else model).label_model_)
     show_agreement(model)
     tell(f"Saved {args.output}.")
 
 
-def _fit_tagger(args: Namespace, tagger: Any) -> None:
-    X, y = read_files(args, args.files, tagged=not args.dictionary)
+def _fit_tagger(args: Namespace, tagger: Any, sources: Sources) -> None:
+    if sources:
+        X, y, types = read_gold_or_raw(args)
+        check_raw_text(args, y)
+        agree_on_types(sources, types)
+        if args.teacher:
+            text = X + start_of_target(args, _N_PREVIEWED)
+            preview_sources(tagger.teacher.sources, text)
+    else:
+        X, y = read_files(args, args.files, tagged=not args.dictionary)
     params = {}
-    if args.teacher and args.target_column is None:
+    if args.teacher and args.target and args.target_column is None:
         params["target"] = streamed_target(args, as_documents=False)
     elif args.target:
         params["target"] = _target_sentences(args)
@@ -66,10 +94,16 @@ def _fit_tagger(args: Namespace, tagger: Any) -> None:
     tagger.fit(X, y, **address_fit_params(tagger, params))
 
 
-def _fit_recognizer(args: Namespace, recognizer: Any) -> None:
+def _fit_recognizer(args: Namespace, recognizer: Any, sources: Sources) -> None:
     if args.keystrokes:
         raise ValueError("--keystrokes goes with tagged tokens, not with spans.")
-    X, y = read_annotated(args, args.files)
+    X, y = read_annotated(args, args.files, may_be_raw=bool(sources))
+    counts = Counter(label for *_, label in flatten(y))
+    check_raw_text(args, y if counts else None)
+    agree_on_types(sources, counts)
+    if sources and args.teacher:
+        text = flatten(split_documents([*X])) + start_of_target(args, _N_PREVIEWED)
+        preview_sources(recognizer.tagger.teacher.sources, text)
     if not args.target:
         target = None
     elif args.teacher and args.target_column is None:
@@ -81,13 +115,13 @@ def _fit_recognizer(args: Namespace, recognizer: Any) -> None:
         target = SideData(without_domains(documents), spans)
     else:
         target = _target_sentences(args)
-    counts = Counter(label for *_, label in flatten(y))
     shown = [label for label, _ in counts.most_common(_N_TAGS_SHOWN)]
     tell(
         f"Fitting EntityRecognizer({type(recognizer.tagger).__name__}) on {len(X):,} "
-        f"documents with {counts.total():,} spans, such as {str(shown)[1:-1]}."
+        f"documents with {counts.total():,} spans"
+        + (f", such as {str(shown)[1:-1]}." if shown else ".")
     )
-    recognizer.fit(X, y, target=target)
+    recognizer.fit(X, y if counts else None, target=target)
 
 
 def _target_sentences(args: Namespace) -> SideData:
@@ -96,15 +130,18 @@ def _target_sentences(args: Namespace) -> SideData:
     return SideData([sentence.replace(domain=None) for sentence in text], known)
 
 
-def _choose_model(args: Namespace, is_raw: bool) -> tuple[Any, Any]:
+def _choose_model(args: Namespace, is_raw: bool, sources: Sources) -> tuple[Any, Any]:
     """Return the model and its tagger, which must have a use for all the data given."""
     given = [name for name in _METHOD_FOR if getattr(args, name)]
-    if args.teacher is None:
-        tagger = make_tagger(args.method or (_METHOD_FOR[given[0]] if given else "crf"))
-    elif others := [name for name in given if name != "target"]:
-        raise ValueError(f"--teacher cannot be combined with --{others[0]}.")
+    leading = [name for name in ("teacher", "gazetteer", "regex") if vars(args)[name]]
+    if leading and (others := [name for name in given if name != "target"]):
+        raise ValueError(f"--{leading[0]} cannot be combined with --{others[0]}.")
+    if args.teacher is not None:
+        tagger = make_distilled(args, sources)
+    elif sources:
+        tagger = skfort.WeakTagger(sources, args.method and make_tagger(args.method))
     else:
-        tagger = make_distilled(args)
+        tagger = make_tagger(args.method or (_METHOD_FOR[given[0]] if given else "crf"))
     model = skfort.EntityRecognizer(tagger) if is_raw else tagger
     # The default student is made from the other settings, so its own come last.
     apply_settings([model], sorted(args.set, key=lambda s: s.startswith("student__")))
