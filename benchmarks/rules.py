@@ -15,8 +15,9 @@ import numpy as np
 
 from skfort import CRFTagger, EntityRecognizer
 from skfort.corpus import find_spans, flatten, offsets_of
+from skfort.datasets import fetch_fashion, fetch_fashion_gazetteer
 from skfort.features import TokenFeatures, TokenUnion
-from skfort.io import read_conll
+from skfort.io import read_conll, split_documents
 from skfort.metrics import entity_f1
 from skfort.signals import GazetteerLabeler, SourceFeatures
 
@@ -26,8 +27,8 @@ N_ROUNDS = 7
 def seconds(function, *arguments):
     gc.collect()
     start = time.process_time()
-    result = function(*arguments)
-    return time.process_time() - start, result
+    function(*arguments)
+    return time.process_time() - start
 
 
 def make_names(X, y, size):
@@ -42,45 +43,43 @@ def make_names(X, y, size):
 
 
 def speed():
+    folder = Path(os.environ["SKFORT_DATA"], "conll2003")
+    X, y = read_conll(folder / "train.txt.gz")
+    text = X + read_conll(folder / "dev.txt.gz")[0]
+    print(f"{len(text):,} sentences, {sum(map(len, text)):,} tokens")
+    GazetteerLabeler(["a"]).fit([["a"]])  # Loads the compiled code.
+    for size in (1000, 1_000_000):
+        race(make_names(X, y, size), text)
+
+
+def race(names, text):
     import spacy
     from spacy.matcher import PhraseMatcher
     from spacy.tokens import Doc
     from spacy.util import filter_spans
 
-    folder = Path(os.environ["SKFORT_DATA"], "conll2003")
-    X, y = read_conll(folder / "train.txt.gz")
-    text = X + read_conll(folder / "dev.txt.gz")[0]
-    offsets = offsets_of(text)
-    print(f"{len(text):,} sentences, {offsets[-1]:,} tokens")
-    for size in (1000, 1_000_000):
-        names, vocab = make_names(X, y, size), spacy.blank("en").vocab
-        docs = [Doc(vocab, words=list(sentence)) for sentence in text]
-        patterns = [Doc(vocab, words=list(name)) for name in names]
-        matcher = PhraseMatcher(vocab)
-        their_build, _ = seconds(matcher.add, "NAME", patterns)
-        del patterns
-        labeler = GazetteerLabeler(list(map(" ".join, names)), case="exact")
-        GazetteerLabeler(["a"]).fit([["a"]])  # Loads the compiled code.
-        our_build, _ = seconds(labeler.fit)
-        print(
-            f"{size:,} phrases: built in {our_build:.2f} s, spaCy {their_build:.2f} s"
-        )
-        runs = {
-            "skfort, tags": lambda: labeler.predict(text),  # noqa: B023
-            "spaCy, longest matches": lambda: [
-                filter_spans(matcher(doc, as_spans=True))  # noqa: B023
-                for doc in docs  # noqa: B023
-            ],
-            "spaCy, all matches": lambda: list(map(matcher, docs)),  # noqa: B023
-        }
-        gc.freeze()  # So that neither side pays for collecting the other's objects.
-        times = [[seconds(run)[0] for run in runs.values()] for _ in range(N_ROUNDS)]
-        best = np.min(times, axis=0)
-        for name, taken in zip(runs, best, strict=True):
-            rate = offsets[-1] / taken / 1e6
-            print(f"  {name}: {rate:.1f}M tokens/s, {taken / best[0]:.1f} times ours")
-        compare(labeler.predict(text), runs["spaCy, longest matches"](), text)
-        gc.unfreeze()
+    vocab = spacy.blank("en").vocab
+    docs = [Doc(vocab, words=list(sentence)) for sentence in text]
+    patterns = [Doc(vocab, words=list(name)) for name in names]
+    matcher = PhraseMatcher(vocab)
+    labeler = GazetteerLabeler(list(map(" ".join, names)), case="exact")
+    gc.freeze()  # So that neither side pays for collecting the other's objects.
+    theirs, ours = seconds(matcher.add, "NAME", patterns), seconds(labeler.fit)
+    print(f"{len(names):,} phrases: built in {ours:.2f} s, by spaCy in {theirs:.2f} s")
+
+    def longest():
+        return [filter_spans(matcher(doc, as_spans=True)) for doc in docs]
+
+    runs = {
+        "skfort, tags": lambda: labeler.predict(text),
+        "spaCy, longest matches": longest,
+        "spaCy, all matches": lambda: list(map(matcher, docs)),
+    }
+    best = np.min([list(map(seconds, runs.values())) for _ in range(N_ROUNDS)], axis=0)
+    for name, taken in zip(runs, best, strict=True):
+        rate = sum(map(len, text)) / taken / 1e6
+        print(f"  {name}: {rate:.1f}M tokens/s, {taken / best[0]:.1f} times our time")
+    compare(labeler.predict(text), longest(), text)
 
 
 def compare(tags, matches, text):
@@ -98,8 +97,6 @@ def compare(tags, matches, text):
 
 
 def features(subset="test"):
-    from skfort.datasets import fetch_fashion, fetch_fashion_gazetteer
-
     (X, y), test = fetch_fashion(), fetch_fashion("test")
     if subset == "dev":
         cut = len(X) * 4 // 5
@@ -128,8 +125,6 @@ def features(subset="test"):
 
 
 def gazetteer_f1(labeler, documents, gold):
-    from skfort.io import split_documents
-
     found = []
     for sentences in split_documents(documents):
         bounds = flatten(sentence.offsets for sentence in sentences)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from skfort import EncoderTagger, EntityRecognizer, load, save
+from skfort import EntityRecognizer, load, save
 from skfort.io import write_conll
 from skfort.taggers import MostFrequentTagger
 
@@ -71,10 +71,9 @@ def test_a_saved_teacher_is_one_more_source(output, files):
 
 def test_an_encoder_learns_from_the_sources(skfort, tiny_encoder):
     line = f"train raw.txt {SOURCES} --set teacher__estimator__max_epochs=1 -o m"
-    assert "towns" in skfort(line, "--method=crf", f"--teacher={tiny_encoder}").out
-    assert isinstance(
-        load("m", trusted=[tiny_encoder]).teacher.estimator, EncoderTagger
-    )
+    out = skfort(line, f"--teacher={tiny_encoder}").out
+    assert re.search(r"(?s)towns.*CODE.*The student learnt", out)
+    assert load("m", trusted=[tiny_encoder]).estimator_.encoder == str(tiny_encoder)
 
 
 @pytest.mark.parametrize(

@@ -191,7 +191,8 @@ def _hash_tokens(
 
     Nothing here branches on the text, since the ends of words cannot be predicted.
     """
-    token, value, power = 0, 0, 1
+    token = value = np.int64(0)
+    power = np.int64(1)
     while token < n_tokens:
         point = text[np.uint64(at)]
         trait = _trait(traits, point)

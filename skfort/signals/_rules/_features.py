@@ -16,7 +16,6 @@ from skfort.corpus import (
     check_sentences,
     flatten,
     offsets_of,
-    rewrite_spans,
 )
 from skfort.features import SentenceTransformer
 from skfort.signals._labels import meta_of
@@ -28,8 +27,9 @@ class SourceFeatures(SourcesMixin, SentenceTransformer):
     """Give each token the tags that sources gave it and its neighbours.
 
     A tagger with these features learns how far to trust each source, and then knows
-    every name of a gazetteer, even one that its training text lacks. Spans are written
-    in BIOES, so a token shows whether a match starts or ends on it.
+    every name of a gazetteer, even one that its training text lacks. A token in a match
+    gets its type, and its tags in IOB2 and BIOES, which show where the match starts and
+    ends.
 
     Parameters
     ----------
@@ -53,10 +53,8 @@ class SourceFeatures(SourcesMixin, SentenceTransformer):
     >>> from skfort.signals import GazetteerLabeler
     >>> features = SourceFeatures([("places", GazetteerLabeler({"Oslo": "LOC"}))])
     >>> matrix = features.fit_transform([["in", "Oslo"]])
-    >>> matrix.feature_names.tolist()
-    ['places=S-LOC[-1]', 'places=S-LOC[0]', 'places=S-LOC[1]']
-    >>> matrix.sparse.toarray().tolist()
-    [[0.0, 0.0, 1.0], [0.0, 1.0, 0.0]]
+    >>> matrix.feature_names[matrix.sparse.toarray()[0] > 0].tolist()
+    ['places:bioes=S-LOC[1]', 'places:iob2=B-LOC[1]', 'places=LOC[1]']
     """
 
     def __init__(
@@ -106,7 +104,12 @@ class SourceFeatures(SourcesMixin, SentenceTransformer):
             self.annotator_ = SourceAnnotator(self._check_sources())
             tags = self.annotator_._fit(sentences)
         marks = _marks(tags)
-        self._marks = Vocabulary(sorted(flatten(filter(None, m) for m, _ in marks)))
+        seen = {
+            names[code]
+            for names, codes in marks
+            for code in np.bincount(codes).nonzero()[0]
+        }
+        self._marks = Vocabulary(sorted(seen - {""}))
         self._steps = list(range(-self.window, self.window + 1))
         return self._matrix(sentences, marks)
 
@@ -139,7 +142,7 @@ class SourceFeatures(SourcesMixin, SentenceTransformer):
         Returns
         -------
         ndarray of str
-            Names such as ``places=S-LOC[-1]``, for the tag of the token before.
+            Names such as ``places=LOC[-1]``, for the type of the token before.
         """
         check_is_fitted(self)
         names = [f"{mark}[{step}]" for mark in self._marks for step in self._steps]
@@ -181,13 +184,25 @@ def _annotations(sentences: list[Any]) -> dict[str, Labels]:
 
 
 def _marks(tags: dict[str, Labels]) -> list[tuple[list[str], np.ndarray]]:
-    """Return each source's names for its tags, "" for no tag, and its tokens' codes."""
+    """Return each view of each source: a name for each code or "", and the codes.
+
+    The coarse views are learnt from a few matches, and the finest one from many.
+    """
     marks = []
     for name, labels in tags.items():
-        if labels.notation.has_spans:
-            # Before an unknown tag, the end of a span would be a set of two tags.
-            known = {tag: tag for tag in labels.tags} | {None: "O"}
-            labels = rewrite_spans(labels.map_tags(known), "BIOES")
-        names = ["" if t in ("O", None) else f"{name}={t}" for t in labels.values]
-        marks.append((names, labels.codes))
+        written = ["" if tag in ("O", None) else str(tag) for tag in labels.values]
+        if not all(tag[:2] in ("", "B-", "I-") for tag in written):
+            marks.append(([tag and f"{name}={tag}" for tag in written], labels.codes))
+            continue
+        is_inner = np.array([tag[:2] == "I-" for tag in written], bool)[labels.codes]
+        bioes = [
+            tag and f"{name}:bioes={letter}{tag[1:]}"
+            for tag in written
+            for letter in ("SB" if tag[:2] == "B-" else "EI")
+        ]
+        marks += [
+            ([tag and f"{name}={tag[2:]}" for tag in written], labels.codes),
+            ([tag and f"{name}:iob2={tag}" for tag in written], labels.codes),
+            (bioes, 2 * labels.codes + np.roll(is_inner, -1)),
+        ]
     return marks

@@ -1,7 +1,9 @@
 """Span tags from a list of names."""
 
+import reprlib
 import warnings
 from collections.abc import Collection, Iterator, Mapping
+from copy import copy
 from os import PathLike, fspath
 from typing import Any, Self
 
@@ -34,6 +36,10 @@ Phrases = (
 )
 
 _DEFAULT_TYPE = "ENTITY"
+
+
+class _Verbatim(str):
+    __repr__ = str.__str__
 
 
 class GazetteerLabeler(RuleLabeler):
@@ -93,6 +99,13 @@ class GazetteerLabeler(RuleLabeler):
     def __sklearn_clone__(self) -> Self:
         # The phrases are never changed, and to copy a million takes seconds.
         return type(self)(**self.get_params(deep=False))
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        # scikit-learn would format every phrase, and then drop nearly all of them.
+        brief = copy(self)
+        if isinstance(self.phrases, dict | list | set):
+            brief.phrases = _Verbatim(reprlib.repr(self.phrases))
+        return RuleLabeler.__repr__(brief, N_CHAR_MAX)
 
     @collector_paused()
     def fit(self, X: Sentences | None = None, y: TagLists | None = None) -> Self:

@@ -144,3 +144,9 @@ def test_a_saved_labeler_needs_no_file(tmp_path):
     path.unlink()
     for copy in load(tmp_path / "model.skops"), pickle.loads(pickle.dumps(labeler)):
         assert copy.predict([["São", "Paulo"]])[0] == ["B-ENTITY", "I-ENTITY"]
+
+
+def test_a_long_gazetteer_is_printed_in_part():
+    labeler = GazetteerLabeler([f"name {n}" for n in range(1000)], case="exact")
+    assert "'name 5', ...]" in repr(labeler)
+    assert len(labeler.phrases) == 1000

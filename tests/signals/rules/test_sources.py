@@ -127,13 +127,13 @@ def named_features(matrix):
 
 def test_features_show_the_neighbours_within_a_sentence():
     text = [["a"], ["New", "York", "is"], [], ["b"]]
-    expected = [
-        set(),
-        {"mine=B-LOC[0]", "mine=E-LOC[1]"},
-        {"mine=B-LOC[-1]", "mine=E-LOC[0]"},
-        {"mine=E-LOC[-1]"},
-        set(),
-    ]
+
+    def of(step, iob2, bioes):
+        views = ("=", f":iob2={iob2}-", f":bioes={bioes}-")
+        return {f"mine{view}LOC[{step}]" for view in views}
+
+    first, second = of(0, *"BB") | of(1, *"IE"), of(-1, *"BB") | of(0, *"IE")
+    expected = [set(), first, second, of(-1, *"IE"), set()]
     direct = SourceFeatures([("mine", PLACES)]).fit(text)
     assert named_features(direct.transform(text)) == expected
     assert named_features(direct.transform([["a"]])) == [set()]
