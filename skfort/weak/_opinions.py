@@ -11,17 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from skfort.corpus import offsets_of
+from skfort.corpus import neighbors, offsets_of
 from skfort.inference import chain_loss
 from skfort.weak._abbreviations import favour_short_forms
 from skfort.weak._tag_set import TagSet
 
-USUAL_WEIGHTS = np.array([0.6, 1.0, 1.5, 0.0])
-_BOUNDS = (0.1, None), (0, None), (None, None), (None, None)
+USUAL_WEIGHTS = np.array([1.0, 1.0, 1.5, -0.5, -2.0])
+_BOUNDS = (0.1, None), (0, None), *[(None, None)] * 3
 _PRIOR_STRENGTH = 2.0  # Pulls the weights for a few gold spans towards the usual ones.
 _FLOOR = 1e-3  # Neither side is ever so sure that the other cannot overrule it.
-_TAGGER_FLOOR = 1e-3
-_SILENT = 0.95  # The sources are silent where they give O this probability.
+_SILENT = 0.99  # The sources are silent where they give O this probability.
 
 
 class Opinions(NamedTuple):
@@ -39,11 +38,14 @@ class Opinions(NamedTuple):
         inside = self.tags.types != ""
         silent = self.of_sources[:, ~inside].sum(axis=1, keepdims=True) >= _SILENT
         marked = self.of_sources.any(axis=1, keepdims=True) & ~silent
+        offsets = offsets_of(self.sentences)
+        follows_mark = neighbors(marked[:, 0], offsets, -1, False)[:, None]
         return [
-            np.log(self.of_tagger + np.where(marked, _TAGGER_FLOOR, _FLOOR**3)),
+            np.log(self.of_tagger + np.where(marked, _FLOOR, _FLOOR**3)),
             marked * np.log(self.of_sources + _FLOOR),
             marked & inside,
             silent & inside,
+            silent & follows_mark & self.tags.places()[1],
         ]
 
     def fit_weights(self, constraints: Any, token_weights: np.ndarray) -> np.ndarray:

@@ -36,6 +36,8 @@ class TagSet(NamedTuple):
 
     def places(self) -> tuple[np.ndarray, np.ndarray]:
         """Return whether each span tag may open a span, and whether it may go on one."""
+        if self.scheme is None:
+            return np.ones(len(self.classes), bool), np.zeros(len(self.classes), bool)
         joins = span_structure(tuple(self.classes), self.scheme)[1]
         permitted = permitted_transitions(*self)
         opens = permitted[-1, :-1] | (permitted[:-1, :-1] & ~joins).any(axis=0)
