@@ -16,11 +16,11 @@ from skfort.inference import chain_loss
 from skfort.weak._abbreviations import favour_short_forms
 from skfort.weak._tag_set import TagSet
 
-USUAL_WEIGHTS = np.array([1.0, 1.0, 1.5, -0.5, -2.0])
+USUAL_WEIGHTS = np.array([1.0, 1.0, 1.5, -0.5, -4.0])
 _BOUNDS = (0.1, None), (0, None), *[(None, None)] * 3
 _PRIOR_STRENGTH = 2.0  # Pulls the weights for a few gold spans towards the usual ones.
 _FLOOR = 1e-3  # Neither side is ever so sure that the other cannot overrule it.
-_SILENT = 0.99  # The sources are silent where they give O this probability.
+_LEAST_MARK = 0.01  # The sources are silent where a span is less likely than this.
 
 
 class Opinions(NamedTuple):
@@ -35,17 +35,17 @@ class Opinions(NamedTuple):
     of_sources: np.ndarray
 
     def _terms(self) -> list[np.ndarray]:
-        inside = self.tags.types != ""
-        silent = self.of_sources[:, ~inside].sum(axis=1, keepdims=True) >= _SILENT
-        marked = self.of_sources.any(axis=1, keepdims=True) & ~silent
-        offsets = offsets_of(self.sentences)
-        follows_mark = neighbors(marked[:, 0], offsets, -1, False)[:, None]
+        inside, (opens, continues) = self.tags.types != "", self.tags.places()
+        in_span = self.of_sources[:, inside].sum(axis=1)
+        after_span = neighbors(in_span, offsets_of(self.sentences), -1, 0)
+        silent = self.of_sources[:, ~inside].sum(axis=1)
+        is_marked = in_span[:, None] > _LEAST_MARK
         return [
-            np.log(self.of_tagger + np.where(marked, _FLOOR, _FLOOR**3)),
-            marked * np.log(self.of_sources + _FLOOR),
-            marked & inside,
-            silent & inside,
-            silent & follows_mark & self.tags.places()[1],
+            np.log(self.of_tagger + np.where(is_marked, _FLOOR, _FLOOR**3)),
+            is_marked * np.log(self.of_sources + _FLOOR),
+            np.outer(in_span, inside),
+            np.outer(silent, inside & opens),
+            np.outer(silent * after_span, continues),
         ]
 
     def fit_weights(self, constraints: Any, token_weights: np.ndarray) -> np.ndarray:
