@@ -6,6 +6,7 @@ import numpy as np
 
 from skfort.corpus import (
     Labels,
+    as_sentences,
     complete_tag_set,
     permitted_transitions,
     sorted_tags,
@@ -63,10 +64,12 @@ class TagSet(NamedTuple):
             matches = (theirs.types[:, None] == self.types) & (opens | continues)
         return probabilities @ matches
 
-    def probabilities(self, tagger: Any, sentences: list[Any]) -> np.ndarray:
+    def probabilities(self, tagger: Any, sentences: Any) -> np.ndarray:
         """Return a fitted tagger's probability of each of these tags at each token."""
         parts = [np.empty((0, len(self.classes)))]
-        for chains in scored_chains(tagger, sentences) if any(sentences) else ():
+        for chains in (
+            scored_chains(tagger, sentences) if any(as_sentences(sentences)) else ()
+        ):
             theirs = TagSet(chains.classes, chains.scheme)
             parts.append(self.translate(marginals(*chains[:3])[0], theirs))
         return np.vstack(parts)

@@ -4,24 +4,21 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skfort._utils import RandomSeed, check_parameters, fit_weighted
+from skfort._utils import RandomSeed, check_parameters
 from skfort.corpus import (
-    Labels,
     Sentences,
     SideData,
     TagLists,
     Weights,
     check_sentences,
-    count_by_sentence,
-    find_spans,
     offsets_of,
     unflatten,
 )
-from skfort.inference import marginals, tag_masks
+from skfort.inference import marginals
 from skfort.signals import LabelModel, SourceAnnotator, Sources, SourcesMixin
 from skfort.taggers import (
     CRFTagger,
@@ -35,14 +32,16 @@ from skfort.taggers import (
     target_sentences,
     training_labels,
 )
-from skfort.weak._abbreviations import favour_short_forms
+from skfort.weak._incomplete._tagger import IncompleteLabelTagger
 from skfort.weak._opinions import USUAL_WEIGHTS, Opinions
 from skfort.weak._tag_set import TagSet
+from skfort.weak._teaching import FEWEST_SPANS, teach_from_gold, teach_from_sources
 from skfort.weak._text import Text, annotations_of, familiar_part, with_annotations
 
-_N_FOLDS = 3
-_FEWEST_GOLD_SPANS = 15  # Fewer cannot show how good a tagger is.
-RAW_WEIGHT = 1.0
+_NOTHING_MARKED = (
+    "The sources mark nothing in the text, so there is nothing to learn from. Give "
+    "more text, or check their spelling and letter case."
+)
 
 
 class WeakTagger(
@@ -71,7 +70,7 @@ class WeakTagger(
         Any tagger, such as `EncoderTagger`. None means a `CRFTagger`. With gold
         sentences, it is fitted four more times on those alone.
     random_state : int, RandomState or None, default=0
-        Seeds the default estimator.
+        Seeds the default estimator, and the CRFs that review the sources' tags.
 
     Attributes
     ----------
@@ -151,18 +150,23 @@ class WeakTagger(
         vars(self).pop("estimator_", None)  # A failed fit must not mix two models.
         text = self._read(reusable(X), reusable(y), sample_weight, target)
         text = self._fit_sources(text)
-        of_sources = self._sources_opinion(text.sentences)
-        if _count_spans(text.labels, self.scheme_) >= _FEWEST_GOLD_SPANS:
-            labels = self._tag_with_gold(text, of_sources)
+        tags, of_sources = self._tags, self._sources_opinion(text.sentences)
+        raw, estimator = text.select(~text.has_tag).sentences, self.estimator
+        if estimator is None:
+            estimator = CRFTagger(random_state=self.random_state)
+        if text.count_spans(tags.scheme) >= FEWEST_SPANS:
+            text, self._weights = teach_from_gold(text, tags, of_sources, estimator)
+            self.estimator_ = text.fit(estimator, raw)
+            return self
+        text = teach_from_sources(text, tags, of_sources, self.random_state)
+        self._weights = USUAL_WEIGHTS.copy()
+        if tags.scheme is None:
+            self.estimator_ = text.fit(estimator, raw)
+        elif text.count_spans(tags.scheme):  # The sources may have missed many spans.
+            wrapper = IncompleteLabelTagger(estimator, random_state=self.random_state)
+            self.estimator_ = text.fit(wrapper, raw).estimator_
         else:
-            labels = self._tag_without_gold(text, of_sources)
-        raw = [*text.select(~text.has_tag).sentences]
-        weights = text.weights * np.where(
-            text.labels.tagged | ~text.labels.tagged.any(), 1, RAW_WEIGHT
-        )
-        self.estimator_ = self._fit_estimator(
-            Text(text.sentences, labels, weights), raw
-        )
+            raise ValueError(_NOTHING_MARKED)
         return self
 
     def _read(self, X: Any, y: Any, sample_weight: Any, target: Any) -> Text:
@@ -182,9 +186,8 @@ class WeakTagger(
     def _fit_sources(self, text: Text) -> Text:
         """Fit the sources and the label model, and return the text as they tag it."""
         self.annotator_, sentences = None, text.sentences
-        if self.sources and [s for _, s in self._named_sources()] != ["drop"] * len(
-            self.sources
-        ):
+        n_dropped = sum(source == "drop" for _, source in self._named_sources())
+        if len(self.sources or ()) > n_dropped:
             self.annotator_ = SourceAnnotator(self._check_sources())
             sentences = self.annotator_.fit_transform(sentences)
         elif any(map(annotations_of, sentences)):
@@ -198,10 +201,7 @@ class WeakTagger(
         self.label_model_ = model = LabelModel().fit(sentences, gold)
         tags, labels = TagSet(model.classes_, model.scheme_), text.labels
         if len(tags.classes) < 2 and gold is None:
-            raise ValueError(
-                "The sources mark nothing in the text, so there is nothing to learn "
-                "from. Give more text, or check their spelling and letter case."
-            )
+            raise ValueError(_NOTHING_MARKED)
         if gold is not None:
             labels, *own = training_labels(gold, labels.offsets, text.weights)
             own = TagSet(*own)
@@ -233,66 +233,6 @@ class WeakTagger(
             rows = self._tags.translate(np.vstack(model.predict_proba(seen)), theirs)
             opinion[np.repeat(is_seen, np.diff(offsets))] = rows
         return opinion
-
-    def _constraints(self, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
-        masks, codes = tag_masks(labels.allowed(self.classes_))
-        return masks, codes[labels.codes]
-
-    def _tag_without_gold(self, text: Text, of_sources: np.ndarray) -> Labels:
-        """Return the sources' merged tags."""
-        self._weights, offsets = USUAL_WEIGHTS.copy(), text.labels.offsets
-        scores = favour_short_forms(of_sources.copy(), text.sentences, self._tags)
-        best = self._tags.best(scores, offsets, self._constraints(text.labels))
-        has_opinion = of_sources.any(axis=1)
-        codes = np.where(has_opinion, best.codes, len(best.values) + text.labels.codes)
-        return Labels([*best.values, *text.labels.values], codes, offsets)
-
-    def _tag_with_gold(self, text: Text, of_sources: np.ndarray) -> Labels:
-        """Weigh a tagger against the sources on the gold text, and let both tag all."""
-        tags, offsets, has_tag = self._tags, text.labels.offsets, text.has_tag
-        gold, raw = text.select(has_tag), text.select(~has_tag).sentences
-        in_gold, of_tagger = (
-            np.repeat(has_tag, np.diff(offsets)),
-            np.zeros_like(of_sources),
-        )
-        of_tagger[in_gold] = self._held_out_opinion(gold, raw)
-        held_out = Opinions(
-            gold.sentences, tags, of_tagger[in_gold], of_sources[in_gold]
-        )
-        weights = gold.weights / gold.weights[gold.labels.tagged].mean()
-        self._weights = held_out.fit_weights(self._constraints(gold.labels), weights)
-        if raw:
-            of_tagger[~in_gold] = tags.probabilities(
-                self._fit_estimator(gold, raw), raw
-            )
-        scores = Opinions(text.sentences, tags, of_tagger, of_sources).scores(
-            self._weights
-        )
-        return tags.best(scores, offsets, self._constraints(text.labels))
-
-    def _held_out_opinion(self, gold: Text, raw: list[Any]) -> np.ndarray:
-        """Tag each run of gold sentences with an estimator fitted on the other runs."""
-        n_sentences, parts = len(gold.sentences), []
-        folds = np.arange(n_sentences) * _N_FOLDS // n_sentences
-        for fold in np.unique(folds):
-            held_out, rest = gold.select(folds == fold), gold.select(folds != fold)
-            if _count_spans(rest.labels, self.scheme_):
-                tagger = self._fit_estimator(rest, raw)
-                parts.append(self._tags.probabilities(tagger, held_out.sentences))
-            else:
-                parts.append(np.ones((len(held_out.weights), len(self.classes_))))
-        return np.vstack(parts)
-
-    def _fit_estimator(self, text: Text, raw: list[Any]) -> Any:
-        estimator = self.estimator
-        if estimator is None:
-            estimator = CRFTagger(random_state=self.random_state)
-        text, weights = text.select(text.has_tag), None
-        if (text.weights != 1).any():
-            weights = unflatten(text.weights.tolist(), text.labels.offsets).tolist()
-        target = SideData(raw) if any(raw) else None
-        tags = text.labels.to_tags().tolist()
-        return fit_weighted(clone(estimator), text.sentences, tags, weights, target)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimator_")
@@ -349,10 +289,3 @@ class WeakTagger(
         tags = super().__sklearn_tags__()
         tags.target_tags.required = False
         return tags
-
-
-def _count_spans(labels: Labels, scheme: str | None) -> int:
-    """Count the spans or, if the tags mark none, the known tags."""
-    if scheme is None or not labels.known.any():
-        return int(labels.known.sum())
-    return len(find_spans(labels, plain_types=scheme == "IO").starts)

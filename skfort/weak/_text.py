@@ -1,25 +1,30 @@
 """The text that a weak tagger learns from, with any gold tags and annotations."""
 
 import warnings
-from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing
 
-from skfort._utils import InputWarning
+from skfort._utils import InputWarning, fit_weighted
 from skfort.corpus import (
     Labels,
     Sentence,
+    SideData,
     TokenMatrix,
     check_aligned,
     check_sentences,
     check_weights,
     count_by_sentence,
+    find_spans,
     flatten,
     offsets_of,
     select_rows,
     split_tag,
+    unflatten,
 )
+from skfort.inference import tag_masks
 from skfort.taggers import has_usual_features
 from skfort.weak._tag_set import TagSet
 
@@ -27,7 +32,7 @@ from skfort.weak._tag_set import TagSet
 class Text(NamedTuple):
     """Sentences, with each token's tag (None in raw text) and weight."""
 
-    sentences: list[Any]
+    sentences: Any  # A list, or their features.
     labels: Labels
     weights: np.ndarray
 
@@ -56,7 +61,30 @@ class Text(NamedTuple):
         """Return the flagged sentences."""
         tokens, offsets = select_rows(self.labels.offsets, np.flatnonzero(flags))
         labels = Labels(self.labels.values, self.labels.codes[tokens], offsets)
-        return Text([*compress(self.sentences, flags)], labels, self.weights[tokens])
+        return Text(_safe_indexing(self.sentences, flags), labels, self.weights[tokens])
+
+    def count_spans(self, scheme: str | None) -> int:
+        """Count the spans or, if the tags mark none, the known tags."""
+        if scheme is None or not self.labels.known.any():
+            return int(self.labels.known.sum())
+        return len(find_spans(self.labels, plain_types=scheme == "IO").starts)
+
+    def constraints(self, tags: TagSet) -> tuple[np.ndarray, np.ndarray]:
+        """Return what holds a tagging to the known tags."""
+        masks, codes = tag_masks(self.labels.allowed(tags.classes))
+        return masks, codes[self.labels.codes]
+
+    def fit(self, estimator: Any, raw: list[Any]) -> Any:
+        """Fit a copy of a tagger on the tagged sentences. It may also take `raw`."""
+        sentences, labels, weights = self.select(self.has_tag)
+        rows = unflatten(weights.tolist(), labels.offsets).tolist()
+        return fit_weighted(
+            clone(estimator),
+            sentences,
+            labels.to_tags().tolist(),
+            rows if (weights != 1).any() else None,
+            SideData(raw) if any(raw) else None,
+        )
 
     def with_side(self, side: "Text") -> "Text":
         """Add other sentences, except raw ones that only repeat one of these."""
