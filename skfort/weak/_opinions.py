@@ -22,8 +22,6 @@ from skfort.weak._abbreviations import favour_short_forms
 from skfort.weak._tag_set import TagSet
 
 USUAL_WEIGHTS = np.array([1.0, 1.0, 1.5, -0.5, -4.0])
-# A wrong span in the training text does more harm than one that is left out.
-CAUTIOUS_WEIGHTS = np.array([1.0, 1.0, 1.5, -3.0, -4.0])
 # F1 gains from a span that is somewhat less likely than not.
 _FOR_RECALL = np.array([0.0, 0.0, 1.0, 1.0, 0.0])
 _BOUNDS = (0.1, None), (0, None), *[(None, None)] * 3

@@ -1,4 +1,4 @@
-"""Tags with their span scheme, and probabilities carried from one such set to another."""
+"""Tags with their span scheme, and the way from one such set to another."""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from skfort.corpus import (
     Labels,
-    as_sentences,
     complete_tag_set,
     permitted_transitions,
     sorted_tags,
@@ -36,7 +35,7 @@ class TagSet(NamedTuple):
         return np.array([*map(str.casefold, names), ""], object)[types]
 
     def places(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return whether each span tag may open a span, and whether it may go on one."""
+        """Return whether each tag may open a span, and whether it may continue one."""
         if self.scheme is None:
             return np.ones(len(self.classes), bool), np.zeros(len(self.classes), bool)
         joins = span_structure(tuple(self.classes), self.scheme)[1]
@@ -64,12 +63,10 @@ class TagSet(NamedTuple):
             matches = (theirs.types[:, None] == self.types) & (opens | continues)
         return probabilities @ matches
 
-    def probabilities(self, tagger: Any, sentences: Any) -> np.ndarray:
+    def probabilities(self, tagger: Any, sentences: list[Any]) -> np.ndarray:
         """Return a fitted tagger's probability of each of these tags at each token."""
         parts = [np.empty((0, len(self.classes)))]
-        for chains in (
-            scored_chains(tagger, sentences) if any(as_sentences(sentences)) else ()
-        ):
+        for chains in scored_chains(tagger, sentences) if any(sentences) else ():
             theirs = TagSet(chains.classes, chains.scheme)
             parts.append(self.translate(marginals(*chains[:3])[0], theirs))
         return np.vstack(parts)

@@ -70,7 +70,7 @@ class WeakTagger(
         Any tagger, such as `EncoderTagger`. None means a `CRFTagger`. With gold
         sentences, it is fitted four more times on those alone.
     random_state : int, RandomState or None, default=0
-        Seeds the default estimator, and the CRFs that review the sources' tags.
+        Seeds the default estimator, and the search for spans that the sources missed.
 
     Attributes
     ----------
@@ -158,7 +158,7 @@ class WeakTagger(
             text, self._weights = teach_from_gold(text, tags, of_sources, estimator)
             self.estimator_ = text.fit(estimator, raw)
             return self
-        text = teach_from_sources(text, tags, of_sources, self.random_state)
+        text = teach_from_sources(text, tags, of_sources)
         self._weights = USUAL_WEIGHTS.copy()
         if tags.scheme is None:
             self.estimator_ = text.fit(estimator, raw)
@@ -194,8 +194,8 @@ class WeakTagger(
             sentences = [with_annotations(s, annotations_of(s)) for s in sentences]
         else:
             raise ValueError(
-                "There is no source. Give sources=[(name, source), ...], or put tags on "
-                "the sentences with skfort.signals.merge_annotations."
+                "There is no source. Give sources=[(name, source), ...], or put tags "
+                "on the sentences with skfort.signals.merge_annotations."
             )
         gold = text.labels.to_tags() if text.labels.tagged.any() else None
         self.label_model_ = model = LabelModel().fit(sentences, gold)
@@ -220,7 +220,7 @@ class WeakTagger(
         return self.scheme_ is not None
 
     def _sources_opinion(self, sentences: list[Any]) -> np.ndarray:
-        """Return the label model's probabilities, and 0 in sentences no source tagged."""
+        """Return the label model's probabilities, or 0 where no source has a say."""
         model, offsets = self.label_model_, offsets_of(sentences)
         theirs = TagSet(model.classes_, model.scheme_)
         sentences = familiar_part(sentences, set(model.annotators_), theirs)

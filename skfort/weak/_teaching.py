@@ -5,40 +5,23 @@ from typing import Any
 import numpy as np
 
 from skfort.corpus import Labels
-from skfort.features import DistributionalFeatures, TokenFeatures
-from skfort.taggers import CRFTagger
 from skfort.weak._abbreviations import favour_short_forms
-from skfort.weak._opinions import CAUTIOUS_WEIGHTS, Opinions
+from skfort.weak._opinions import Opinions
 from skfort.weak._tag_set import TagSet
 from skfort.weak._text import Text
 
-FEWEST_SPANS = 15  # With fewer, a tagger's held-out opinion is worth nothing.
-_N_GOLD_FOLDS, _N_CRF_FOLDS = 3, 4
-_DROPOUT = 0.3
+FEWEST_SPANS = 15  # Fewer gold spans cannot show how good a tagger is.
+_N_FOLDS = 3
 
 
-def teach_from_sources(
-    text: Text, tags: TagSet, of_sources: np.ndarray, random_state: Any
-) -> Text:
-    """Return the text with the sources' tags, after a quick CRF has reviewed them."""
-    is_seen = of_sources.any(axis=1)
-
-    def tagged(scores: np.ndarray) -> Text:
-        given = text.labels
-        best = tags.best(scores, given.offsets, text.constraints(tags))
-        codes = np.where(is_seen, best.codes, len(best.values) + given.codes)
-        labels = Labels([*best.values, *given.values], codes, given.offsets)
-        return text._replace(labels=Labels.as_written(labels.to_tags()))
-
-    merged = tagged(favour_short_forms(of_sources.copy(), text.sentences, tags))
-    if merged.count_spans(tags.scheme) < FEWEST_SPANS:
-        return merged
-    features = DistributionalFeatures(TokenFeatures(), dense=False)
-    merged = merged._replace(sentences=features.fit_transform(text.sentences))
-    crf = CRFTagger(dropout=_DROPOUT, scheme=tags.scheme, random_state=random_state)
-    of_crf = _held_out_opinion(crf, merged, tags, [], _N_CRF_FOLDS)
-    opinions = Opinions(text.sentences, tags, of_crf, of_sources)
-    return tagged(opinions.scores(CAUTIOUS_WEIGHTS))
+def teach_from_sources(text: Text, tags: TagSet, of_sources: np.ndarray) -> Text:
+    """Return the text with the sources' tags, wherever a source has seen it."""
+    given = text.labels
+    scores = favour_short_forms(of_sources.copy(), text.sentences, tags)
+    best = tags.best(scores, given.offsets, text.constraints(tags))
+    codes = np.where(of_sources.any(axis=1), best.codes, len(best.values) + given.codes)
+    labels = Labels([*best.values, *given.values], codes, given.offsets)
+    return text._replace(labels=Labels.as_written(labels.to_tags()))
 
 
 def teach_from_gold(
@@ -51,7 +34,7 @@ def teach_from_gold(
     offsets, has_tag = text.labels.offsets, text.has_tag
     gold, raw = text.select(has_tag), text.select(~has_tag).sentences
     is_gold, of_tagger = np.repeat(has_tag, np.diff(offsets)), np.zeros_like(of_sources)
-    of_tagger[is_gold] = _held_out_opinion(estimator, gold, tags, raw, _N_GOLD_FOLDS)
+    of_tagger[is_gold] = _held_out_opinion(estimator, gold, tags, raw)
     held_out = Opinions(gold.sentences, tags, of_tagger[is_gold], of_sources[is_gold])
     mean_weight = gold.weights[gold.labels.tagged].mean()
     weights = held_out.fit_weights(gold.constraints(tags), gold.weights / mean_weight)
@@ -63,17 +46,17 @@ def teach_from_gold(
 
 
 def _held_out_opinion(
-    estimator: Any, text: Text, tags: TagSet, raw: list[Any], n_folds: int
+    estimator: Any, text: Text, tags: TagSet, raw: list[Any]
 ) -> np.ndarray:
     """Tag each fold with a tagger fitted on the others.
 
     A fold is a run of sentences, since a document repeats its names and their errors.
     """
     n_sentences, n_tags, parts = len(text.sentences), len(tags.classes), []
-    folds = np.arange(n_sentences) * n_folds // n_sentences
+    folds = np.arange(n_sentences) * _N_FOLDS // n_sentences
     for fold in np.unique(folds):
         held_out, rest = text.select(folds == fold), text.select(folds != fold)
-        if rest.count_spans(tags.scheme) and rest.weights[rest.labels.tagged].any():
+        if rest.count_spans(tags.scheme):
             tagger = rest.fit(estimator, raw)
             parts.append(tags.probabilities(tagger, held_out.sentences))
         else:

@@ -1,11 +1,11 @@
 """The text that a weak tagger learns from, with any gold tags and annotations."""
 
 import warnings
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing
 
 from skfort._utils import InputWarning, fit_weighted
 from skfort.corpus import (
@@ -32,7 +32,7 @@ from skfort.weak._tag_set import TagSet
 class Text(NamedTuple):
     """Sentences, with each token's tag (None in raw text) and weight."""
 
-    sentences: Any  # A list, or their features.
+    sentences: list[Any]
     labels: Labels
     weights: np.ndarray
 
@@ -61,7 +61,7 @@ class Text(NamedTuple):
         """Return the flagged sentences."""
         tokens, offsets = select_rows(self.labels.offsets, np.flatnonzero(flags))
         labels = Labels(self.labels.values, self.labels.codes[tokens], offsets)
-        return Text(_safe_indexing(self.sentences, flags), labels, self.weights[tokens])
+        return Text([*compress(self.sentences, flags)], labels, self.weights[tokens])
 
     def count_spans(self, scheme: str | None) -> int:
         """Count the spans or, if the tags mark none, the known tags."""
@@ -112,7 +112,7 @@ def with_annotations(sentence: Any, annotations: Any) -> Sentence:
 
 
 def familiar_part(sentences: list[Any], names: set[str], tags: TagSet) -> list[Any]:
-    """Keep the annotations by the sources with `names`, and their tags of known types."""
+    """Keep the annotations by the named sources, with their tags of known types."""
     kept = [
         {name: row for name, row in annotations_of(s).items() if str(name) in names}
         for s in sentences
