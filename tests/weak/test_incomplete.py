@@ -135,6 +135,14 @@ def test_tags_come_back_in_their_scheme(scheme):
     assert tagger.score(TEST[0], convert_spans(TEST[1], scheme)) > 0.9
 
 
+@pytest.mark.parametrize("outside", ["OTHER", "B-O"])
+def test_the_users_spelling_of_o_is_kept(outside):
+    y = [[outside if tag == "O" else tag for tag in tags] for tags in Y]
+    tagger = IncompleteLabelTagger().fit(X, y)
+    assert tagger.entity_ratio_ == pytest.approx(RATIO, rel=0.12)
+    assert tagger.predict(X[:1])[0][0] == outside
+
+
 @pytest.mark.parametrize("scheme", ["IOB2", "BIOES"])
 def test_partial_tags_are_kept_and_hide_no_other_span(scheme):
     y, gold = convert_spans(Y, scheme), convert_spans(GOLD, scheme)

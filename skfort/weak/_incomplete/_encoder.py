@@ -5,6 +5,7 @@ learns types and boundaries from the marks alone, with every suspect token unkno
 """
 
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from skfort.weak._incomplete._repair import Repair
 
 _FIRST_TOKENS = 30_000  # The most that the first fit reads.
 _FINAL_TOKENS = 60_000  # Sentences with no mark fill the final fit up to this size.
+# The letters that may start a span, and continue one, in schemes where some do both.
+_LETTERS = {"IOB1": ("BI", "I"), "IOE2": ("IE", "IE"), "IO": ("I", "I")}
 
 
 def ask_encoder(
@@ -44,17 +47,10 @@ def ask_encoder(
 
 def _in_scout_tags(classes: np.ndarray, marks: Marks) -> np.ndarray:
     """Return, for each of the user's tags, which of the scout's it may stand for."""
-    opening, continuing = {
-        "IOB1": ("BI", "I"),
-        "IOE2": ("IE", "IE"),
-        "IO": ("I", "I"),
-    }.get(marks.scheme, ("BSU", "IMEL"))
-    meanings = [
-        (letters, name)
-        for letters in (opening, continuing)
-        for name in marks.type_names
-    ]
-    return np.array([
-        [letter in letters and kind == name for letters, name in [*meanings, ("O", "")]]
+    places = _LETTERS.get(marks.scheme, ("BSU", "IMEL"))
+    meanings = [*product(places, marks.type_names)]
+    in_spans = np.array([
+        [letter in letters and kind == name for letters, name in meanings]
         for letter, kind in split_tags(classes, marks.scheme)
     ])  # fmt: skip
+    return np.column_stack([in_spans, ~in_spans.any(axis=1)])

@@ -103,7 +103,10 @@ class Marks:
         spell = (self.labels.plain_types if is_plain else self.labels.notation).spell
         letters = ("", "") if is_plain else "BI"
         parts = [(letter, name) for letter in letters for name in self.type_names]
-        return object_array([spell(*part) for part in [*parts, ("O", "")]])
+        # Some corpora write O as B-O and I-O.
+        outside = np.bincount(self.labels.codes[self.unmarked], minlength=1).argmax()
+        tags = [spell(*part) for part in parts]
+        return object_array([*tags, self.labels.values[outside]])
 
     def without(self, starts: np.ndarray) -> "Marks":
         """Turn the spans that start at the flagged tokens into O."""

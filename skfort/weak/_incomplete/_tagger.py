@@ -183,17 +183,18 @@ class IncompleteLabelTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimat
         repair = find_repair(sentences, marks, self.entity_ratio, random)
 
         def fit(tags: np.ndarray | None, rows: np.ndarray | None = None) -> Any:
-            data = [X, y if tags is None else marks.written(tags), sample_weight]
-            if rows is not None:
-                data = [d if d is None else _safe_indexing(d, rows) for d in data]
-            return fit_weighted(clone(estimator), *data, target=target)
+            parts = X, y if tags is None else marks.written(tags), sample_weight
+            inputs, outputs, weights = (
+                part if part is None or rows is None else _safe_indexing(part, rows)
+                for part in parts
+            )
+            return fit_weighted(clone(estimator), inputs, outputs, weights, target)
 
         tags = rows = None
         if repair and isinstance(learner, EncoderTagger):
             repair, rows = ask_encoder(repair, sentences, fit, random)
         if repair:  # Other libraries' taggers take no unknown tags.
-            is_ours = isinstance(getattr(learner, "estimator", learner), TaggerMixin)
-            is_ours |= isinstance(learner, TaggerMixin)
+            is_ours = isinstance(learner, TaggerMixin)
             tags = repair.sure_tags() if is_ours else repair.best_tags()
         self.estimator_ = fit(tags, rows)
         self.marked_ratio_ = marks.ratio
@@ -213,8 +214,9 @@ def _marks_of(y: Any, offsets: np.ndarray, sample_weight: Any, learner: Any) -> 
     elif labels.tags != (labels.plain_types.outside,):
         raise ValueError(
             f"The tags of y, such as {labels.tags[0]!r}, mark no spans, so none can "
-            "have been missed. Give span tags like 'B-PER', 'I-PER' and 'O'. For other "
-            "tags, write None where one is missing, and use the tagger itself."
+            "have been missed. Give span tags like 'B-PER', 'I-PER' and 'O', and name "
+            "integer ids with skfort.corpus.name_tags. For tags of another kind, write "
+            "None where one is missing, and use the wrapped tagger on its own."
         )
     raise ValueError(
         "No entity is marked in y, so there is nothing to learn from. Mark some "
