@@ -31,7 +31,7 @@ from skfort.weak._incomplete._annotator import (
     estimate_annotator,
 )
 from skfort.weak._incomplete._encoder import _in_scout_tags
-from skfort.weak._incomplete._marks import Marks
+from skfort.weak._incomplete._marks import MarkedSpans
 from skfort.weak._incomplete._scout import _COSTS, _untrained, constraints_of
 
 CUES = {"PER": ["mister", "doctor", "aunt"], "LOC": ["near", "towards", "from"]}
@@ -88,7 +88,7 @@ Y = GAPS["mentions"]
 
 def marks_of(y, scheme="IOB2"):
     labels = Labels.from_tags(y)
-    return Marks.of(labels, scheme, np.ones(len(labels.codes)))
+    return MarkedSpans.of(labels, scheme, np.ones(len(labels.codes)))
 
 
 @pytest.mark.parametrize("missed", GAPS)

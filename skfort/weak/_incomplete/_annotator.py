@@ -21,7 +21,7 @@ from scipy.special import expit
 
 from skfort.corpus import count_by_sentence
 from skfort.inference import chain_loss, tag_masks, transition_table
-from skfort.weak._incomplete._marks import Marks
+from skfort.weak._incomplete._marks import MarkedSpans
 
 # A word occurs in the other folds, or does not, or does and has just been marked.
 KINDS = FAMILIAR, NEW, REPEATED = range(3)
@@ -43,7 +43,7 @@ _SKIPPING, _STRAY = [(-3, -12, 12), (0, -12, 12)], [(0.1, 1e-3, 50)]
 _PARAMETERS = np.array(_LAPSES + _SLOPES + _INTERCEPTS + _SKIPPING + _STRAY)
 
 
-class Annotator(NamedTuple):
+class AnnotatorHabits(NamedTuple):
     """What the marks say about the one who made them."""
 
     recalls: np.ndarray  # For each kind of word, in the sentences that were read.
@@ -53,8 +53,8 @@ class Annotator(NamedTuple):
 
 
 def estimate_annotator(
-    marks: Marks, scores: np.ndarray, kinds: np.ndarray
-) -> Annotator:
+    marks: MarkedSpans, scores: np.ndarray, kinds: np.ndarray
+) -> AnnotatorHabits:
     """Fit the model to each token's kind and held-out log-odds of starting a span."""
     likelihood = _Likelihood(marks, scores, kinds)
     start, bounds = _PARAMETERS[:, 0], _PARAMETERS[:, 1:]
@@ -71,7 +71,7 @@ def estimate_annotator(
     is_stray = stray * (1 - curves) > recalls[NEW] * curves
     if is_stray.ravel() @ likelihood.marked > likelihood.marked.sum() / 2:
         is_stray[:] = False  # The scores cannot tell good marks from bad.
-    return Annotator(
+    return AnnotatorHabits(
         recalls.ravel(),
         likelihood.reading(best, stray + (recalls - stray) * curves)[1],
         marks.starts & is_stray.ravel()[likelihood.bins],
@@ -82,7 +82,9 @@ def estimate_annotator(
 class _Likelihood:
     """The probability of the marks, with the tokens counted by kind and by score."""
 
-    def __init__(self, marks: Marks, scores: np.ndarray, kinds: np.ndarray) -> None:
+    def __init__(
+        self, marks: MarkedSpans, scores: np.ndarray, kinds: np.ndarray
+    ) -> None:
         edges = np.linspace(scores.min(), scores.max() + 1e-6, _N_BINS + 1)
         self.bins = edges.searchsorted(scores, "right") - 1 + _N_BINS * kinds
         starts, unmarked, width = marks.starts, marks.unmarked, _N_BINS * len(KINDS)

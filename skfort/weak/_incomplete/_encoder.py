@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from skfort.corpus import count_by_sentence, split_tags
-from skfort.weak._incomplete._marks import Marks
+from skfort.weak._incomplete._marks import MarkedSpans
 from skfort.weak._incomplete._repair import Repair
 
 _FIRST_TOKENS = 30_000  # The most that the first fit reads.
@@ -45,7 +45,7 @@ def ask_encoder(
     return repair.advised(final, probabilities @ shares), final
 
 
-def _in_scout_tags(classes: np.ndarray, marks: Marks) -> np.ndarray:
+def _in_scout_tags(classes: np.ndarray, marks: MarkedSpans) -> np.ndarray:
     """Return, for each of the user's tags, which of the scout's it may stand for."""
     places = _LETTERS.get(marks.scheme, ("BSU", "IMEL"))
     meanings = [*product(places, marks.type_names)]

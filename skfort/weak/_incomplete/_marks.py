@@ -16,7 +16,7 @@ from skfort.corpus import (
 
 
 @dataclass(frozen=True)
-class Marks:
+class MarkedSpans:
     """The spans that were marked.
 
     With K types, tag k starts a span of type k, tag K + k continues it, and tag 2K is
@@ -29,7 +29,7 @@ class Marks:
     tags: np.ndarray
 
     @classmethod
-    def of(cls, labels: Labels, scheme: str, weights: np.ndarray) -> "Marks":
+    def of(cls, labels: Labels, scheme: str, weights: np.ndarray) -> "MarkedSpans":
         """Read the spans of `labels`."""
         starts, stops, types, names = find_spans(labels, plain_types=scheme == "IO")
         tags = np.full(len(weights), 2 * len(names), np.int32)
@@ -108,7 +108,7 @@ class Marks:
         tags = [spell(*part) for part in parts]
         return object_array([*tags, self.labels.values[outside]])
 
-    def without(self, starts: np.ndarray) -> "Marks":
+    def without(self, starts: np.ndarray) -> "MarkedSpans":
         """Turn the spans that start at the flagged tokens into O."""
         numbers = np.cumsum(self.starts)
         is_dropped = np.zeros(numbers[-1] + 1, bool)

@@ -14,10 +14,10 @@ from skfort.weak._incomplete._annotator import (
     FAMILIAR,
     NEW,
     REPEATED,
-    Annotator,
+    AnnotatorHabits,
     estimate_annotator,
 )
-from skfort.weak._incomplete._marks import Marks
+from skfort.weak._incomplete._marks import MarkedSpans
 from skfort.weak._incomplete._scout import (
     MAX_COST,
     Constraints,
@@ -46,7 +46,7 @@ _SCOUT_WEIGHT, _LEAST_PROBABILITY = 0.3, 1e-6
 class Repair:
     """A belief about each token's true tag, given the marks that are trusted."""
 
-    marks: Marks
+    marks: MarkedSpans
     scores: Scores
     constraints: Constraints
 
@@ -114,7 +114,7 @@ class Repair:
 
 def find_repair(
     sentences: list[list[str]],
-    marks: Marks,
+    marks: MarkedSpans,
     entity_ratio: float | None,
     random: np.random.RandomState,
 ) -> Repair | None:
@@ -153,7 +153,10 @@ def find_repair(
 
 
 def _held_out(
-    matrix: TokenMatrix, marks: Marks, words: np.ndarray, random: np.random.RandomState
+    matrix: TokenMatrix,
+    marks: MarkedSpans,
+    words: np.ndarray,
+    random: np.random.RandomState,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each token's cross-fitted log-odds of starting a mark, and its kind."""
     is_tagged = marks.tagged
@@ -172,7 +175,7 @@ def _held_out(
     return logit(shares.clip(1e-6, 1 - 1e-6)), kinds
 
 
-def _was_just_marked(marks: Marks, words: np.ndarray) -> np.ndarray:
+def _was_just_marked(marks: MarkedSpans, words: np.ndarray) -> np.ndarray:
     """Return whether each token's word started a mark shortly before."""
     # On this line each word has a stretch of its own, in the order of the text.
     places = words.astype(np.int64) * (len(words) + _RECENT_TOKENS) + np.arange(
@@ -183,7 +186,7 @@ def _was_just_marked(marks: Marks, words: np.ndarray) -> np.ndarray:
 
 
 def _costs(
-    annotator: Annotator, marks: Marks, kinds: np.ndarray, forms: np.ndarray
+    annotator: AnnotatorHabits, marks: MarkedSpans, kinds: np.ndarray, forms: np.ndarray
 ) -> np.ndarray:
     """Return -log of the probability that a span at each token would go unmarked."""
     read, recalls = annotator.read[marks.sentences], annotator.recalls

@@ -17,7 +17,7 @@ from skfort.features import DistributionalFeatures, TokenFeatures, side_by_side
 from skfort.inference import decode, marginals
 from skfort.inference.chain import Chain, longest
 from skfort.taggers import AdaGrad, CRFModel, Problem
-from skfort.weak._incomplete._marks import Marks
+from skfort.weak._incomplete._marks import MarkedSpans
 
 MAX_COST = 12.0
 _COSTS = np.append(0, np.geomspace(1e-4, MAX_COST, 127))
@@ -53,7 +53,7 @@ class Views:
 
 
 class Scores(NamedTuple):
-    """A chain over a whole text, in the tags of `Marks`."""
+    """A chain over a whole text, in the tags of `MarkedSpans`."""
 
     tokens: np.ndarray
     offsets: np.ndarray
@@ -77,12 +77,12 @@ class _CostedProblem(Problem):
         return chain, codes.copy(), None
 
 
-def _untrained(marks: Marks, n_features: int) -> CRFModel:
+def _untrained(marks: MarkedSpans, n_features: int) -> CRFModel:
     tags = [f"{letter}-{kind}" for letter in "BI" for kind in range(marks.n_types)]
     return CRFModel.zeros(object_array([*tags, "O"]), "IOB2", n_features)
 
 
-def constraints_of(marks: Marks, costs: np.ndarray | float) -> Constraints:
+def constraints_of(marks: MarkedSpans, costs: np.ndarray | float) -> Constraints:
     """Hold the marked tokens to their tags, and let others start a span at `costs`."""
     plain = _untrained(marks, 0).plain_masks
     free = np.tile(plain[marks.unknown], (len(_COSTS), 1))
@@ -97,7 +97,7 @@ def constraints_of(marks: Marks, costs: np.ndarray | float) -> Constraints:
 
 def scout(
     matrix: TokenMatrix,
-    marks: Marks,
+    marks: MarkedSpans,
     constraints: Constraints,
     random: np.random.RandomState,
     is_used: np.ndarray | bool = True,

@@ -33,7 +33,7 @@ from skfort.taggers import (
     training_labels,
 )
 from skfort.weak._incomplete._encoder import ask_encoder
-from skfort.weak._incomplete._marks import Marks
+from skfort.weak._incomplete._marks import MarkedSpans
 from skfort.weak._incomplete._repair import Repair, find_repair
 
 
@@ -171,7 +171,7 @@ class IncompleteLabelTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimat
 
     def _fit(
         self, X: Any, y: Any, sample_weight: Any, target: Any
-    ) -> tuple[Marks, Repair | None]:
+    ) -> tuple[MarkedSpans, Repair | None]:
         check_parameters(self)
         self._check_target(target)
         X, y, sample_weight = reusable(X), reusable(y), reusable(sample_weight)
@@ -202,13 +202,15 @@ class IncompleteLabelTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimat
         return marks, repair
 
 
-def _marks_of(y: Any, offsets: np.ndarray, sample_weight: Any, learner: Any) -> Marks:
+def _marks_of(
+    y: Any, offsets: np.ndarray, sample_weight: Any, learner: Any
+) -> MarkedSpans:
     """Check that `y` marks some spans, and return them."""
     weights = check_weights(sample_weight, offsets)
     scheme = getattr(learner, "scheme", None) or "auto"
     labels, _, scheme = training_labels(y, offsets, weights, scheme)
     if scheme is not None:
-        marks = Marks.of(labels, scheme, weights)
+        marks = MarkedSpans.of(labels, scheme, weights)
         if marks.starts.any():
             return marks
     elif labels.tags != (labels.plain_types.outside,):
