@@ -136,7 +136,10 @@ def preview_sources(sources: Sources, sentences: list[Any]) -> None:
     """Report on the sources of a teacher, which is not kept after it has taught."""
     with warnings.catch_warnings(action="ignore"):  # The real fit sees all the text.
         annotated = SourceAnnotator(sources).fit_transform(sentences)
-    show_sources(LabelModel().fit(annotated))
+    if (label_model := LabelModel().fit(annotated)).scheme_:
+        show_sources(label_model)
+    else:
+        show(f"No source marks a span in the first {len(sentences):,} sentences.")
 
 
 def show_sources(label_model: Any) -> None:

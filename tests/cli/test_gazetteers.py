@@ -123,3 +123,10 @@ def test_likely_mistakes_get_a_warning(skfort, line, message):
     status, _, err = skfort(f"train {line} -o m")
     assert status == 0
     assert message in err
+
+
+def test_a_teacher_whose_sources_are_silent_gets_no_table(skfort):
+    save(MostFrequentTagger().fit([WORDS], [TAGS]), "old.skops")
+    line = "train - --format text --regex X=zz --teacher old.skops -o m"
+    status, out, _ = skfort(line, stdin="We flew. We flew.")
+    assert (status, out) == (1, "No source marks a span in the first 2 sentences.\n")

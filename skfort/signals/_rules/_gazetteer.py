@@ -8,6 +8,7 @@ from os import PathLike, fspath
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from skfort._utils import (
     InputError,
@@ -105,7 +106,7 @@ class GazetteerLabeler(RuleLabeler):
         brief = copy(self)
         if isinstance(self.phrases, dict | list | set):
             brief.phrases = _Verbatim(reprlib.repr(self.phrases))
-        return RuleLabeler.__repr__(brief, N_CHAR_MAX)
+        return BaseEstimator.__repr__(brief, N_CHAR_MAX)
 
     @collector_paused()
     def fit(self, X: Sentences | None = None, y: TagLists | None = None) -> Self:
