@@ -122,8 +122,7 @@ class TextIndex:
             else:
                 low = start if start == cursor else max(0, start - slack)
                 window = self.letters[low : start + len(letters) + slack]
-                matches = SequenceMatcher(None, letters, window, autojunk=False)
-                blocks = [(a, low + b, n) for a, b, n in matches.get_matching_blocks()]
+                blocks = [(a, low + b, n) for a, b, n in _match(letters, window)]
             found = self._overlaps(words, blocks)
             found = [row for row in found if used.find(1, row[2], row[3]) < 0]
             share = len({row[0] for row in found}) / max(1, n_words)
@@ -220,6 +219,15 @@ class TextIndex:
 
 def _letters(token: str) -> str:
     return "".join(token.split()).casefold()
+
+
+def _match(letters: str, window: str) -> list[tuple[int, int, int]]:
+    """Return where each common block starts in the two strings, and its length."""
+    matcher = SequenceMatcher(None, letters, window, autojunk=False)
+    # The window overshoots, and the last letters must not stray into what follows.
+    if long := [block for block in matcher.get_matching_blocks() if block.size > 3]:
+        matcher.set_seq2(window[: long[-1].b + len(letters) - long[-1].a + 2])
+    return [(a, b, size) for a, b, size in matcher.get_matching_blocks()]
 
 
 def _respell(

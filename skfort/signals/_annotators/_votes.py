@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -52,20 +53,24 @@ class Ballots(NamedTuple):
         n_tokens: int,
     ) -> "Ballots":
         """Group the tokens by their votes. The arrays have an entry for each vote."""
-        choices, keys = pd.factorize(annotators * np.int64(n_tags) + tags)
+        keys = annotators * np.int64(n_tags) + tags
         # A sum of random 64-bit numbers identifies a set of choices.
-        hashes = np.random.default_rng(0).integers(2**64, size=len(keys), dtype="u8")
+        if (n_keys := keys.max(initial=0) + 1) > len(keys):
+            numbers = pd.factorize(keys)[0]
+        else:
+            numbers = keys
+        size = min(n_keys, len(keys))
+        hashes = np.random.default_rng(0).integers(2**64, size=size, dtype="u8")
         sums = np.zeros(n_tokens, np.uint64)
-        np.add.at(sums, tokens, hashes[choices])
+        np.add.at(sums, tokens, hashes.take(numbers))
         of_token, distinct = pd.factorize(sums)
         example = np.empty(len(distinct), np.intp)
         example[of_token] = np.arange(len(of_token))
         is_example = np.zeros(n_tokens, bool)
         is_example[example] = True
-        kept = np.flatnonzero(is_example[tokens])
-        matrix = crosstab(
-            of_token[tokens[kept]], choices[kept], (len(example), len(keys))
-        )
+        kept = np.flatnonzero(is_example.take(tokens))
+        choices, keys = pd.factorize(keys[kept])
+        matrix = crosstab(of_token[tokens[kept]], choices, (len(example), len(keys)))
         return cls(matrix, *np.divmod(keys, n_tags), of_token, np.bincount(of_token))
 
     def tally(self, n_tags: int) -> sparse.csr_array:
@@ -116,9 +121,7 @@ class Votes:
         sentences = check_sentences(X)
         with collector_paused():
             given = [_annotations(*pair) for pair in enumerate(sentences)]
-            # One row for each sentence, so that errors give the right index.
-            rows = [flatten(annotations.values()) for annotations in given]
-        labels = Labels.from_tags(rows, name="the annotations", like=fitted_tags)
+            labels = _encode(given, fitted_tags)
         check_tag_count(labels.classes, "meta['annotations']")
         for code, value in enumerate(labels.values):
             if isinstance(value, frozenset):
@@ -133,13 +136,19 @@ class Votes:
         annotators, names = factorize([*map(str, flatten(given))])
         annotators = annotators.repeat(np.diff(row_offsets))
         labels = replace(labels, offsets=row_offsets)
-        if spans:
+        if spans and len(tokens):
+            labels, kept, background = _without_long_gaps(labels)
             scheme = scheme or _majority_scheme(labels)
             # Keep the fitted tags, which may be the only E or S tags.
             unseen = [tag for tag in fitted_tags if tag not in labels.values]
             labels = replace(labels, values=labels.values + unseen)
             labels = rewrite_spans(labels, scheme)
+            codes = np.full(len(tokens), labels.codes[background], np.int32)
+            codes[kept] = labels.codes
+            labels = replace(labels, codes=codes, offsets=row_offsets)
             classes = complete_tag_set(labels.classes, scheme)
+        elif spans:
+            classes = sorted_tags(fitted_tags)
         else:
             _refuse_mixed_tasks(labels, annotators, names)
             if not fitted_tags and _case_matters(labels, annotators):
@@ -193,6 +202,12 @@ class Votes:
         return self.labels.indices(self.classes)
 
     @cached_property
+    def row_starts(self) -> np.ndarray:
+        """The first entry of each row that is not empty."""
+        offsets = self.labels.offsets
+        return offsets[:-1][np.diff(offsets) > 0]
+
+    @cached_property
     def ballots(self) -> Ballots:
         """The votes, with tokens that got the same ones counted once."""
         known, n_tags = self.labels.known, max(1, len(self.classes))
@@ -216,6 +231,39 @@ def _annotations(index: int, sentence: Any) -> dict[Any, Any]:
                 f"gave it {tags!r:.50}. Give a list with one tag a token."
             )
     return annotations
+
+
+def _encode(given: list[dict[Any, Any]], fitted_tags: Sequence[Any]) -> Labels:
+    """Encode the tags with one row for each sentence, so that errors give its index."""
+    rows = flatten(annotations.values() for annotations in given)
+    # A rule finds nothing in most sentences. One O stands for all of such a row.
+    is_blank = [type(r) is list and r.count("O") == len(r) > 0 for r in rows]
+    short = [["O"] if blank else r for r, blank in zip(rows, is_blank, strict=True)]
+    bounds = offsets_of(given)
+    joined = [flatten(short[a:b]) for a, b in pairwise(bounds.tolist())]
+    labels = Labels.from_tags(joined, name="the annotations", like=fitted_tags)
+    repeats = np.ones(len(labels.codes), np.intp)
+    offsets, blanks = offsets_of(rows), np.flatnonzero(is_blank)
+    repeats[offsets_of(short)[blanks]] = np.diff(offsets)[blanks]
+    return replace(labels, codes=labels.codes.repeat(repeats), offsets=offsets[bounds])
+
+
+def _without_long_gaps(labels: Labels) -> tuple[Labels, np.ndarray, int]:
+    """Leave out each O between two others, as no span scheme changes it.
+
+    Also return the positions that are kept, and where one such O now is.
+    """
+    # Types without a letter are told by their share of O, so they keep all of it.
+    can_shorten = labels.notation.has_spans and "O" in labels.values
+    differs = labels.codes != (labels.values.index("O") if can_shorten else -1)
+    is_kept = differs.copy()
+    is_kept[1:] |= differs[:-1]
+    is_kept[:-1] |= differs[1:]
+    is_kept[first := differs.argmin()] = True
+    kept = np.flatnonzero(is_kept)
+    offsets = kept.searchsorted(labels.offsets)
+    shorter = replace(labels, codes=labels.codes[kept], offsets=offsets)
+    return shorter, kept, int(kept.searchsorted(first))
 
 
 def _refuse_mixed_tasks(

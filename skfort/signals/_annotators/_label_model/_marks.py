@@ -72,8 +72,9 @@ class TagSet(NamedTuple):
 
 def writes_outside(votes: Votes, tag_set: TagSet) -> np.ndarray:
     """Return whether each annotator ever writes O."""
-    is_outside = np.append(tag_set.outside, False)[votes.tags]
-    return np.bincount(votes.annotators[is_outside], minlength=len(votes.names)) > 0
+    is_outside, starts = np.append(tag_set.outside, False)[votes.tags], votes.row_starts
+    in_row = np.logical_or.reduceat(is_outside, starts)
+    return np.bincount(votes.annotators[starts], in_row, len(votes.names)) > 0
 
 
 @dataclass(frozen=True)
@@ -95,15 +96,21 @@ class Marks:
         A source without `has_outside` leaves None around its spans. This is read as O,
         so that its spans end, and its rate of firing is known.
         """
-        tags, sources = np.append(votes.tags, np.int32(-1)), numbers[votes.annotators]
-        if tag_set.outside.any() and not has_outside.all():
-            tags[:-1][(votes.tags < 0) & ~has_outside[sources]] = (
-                tag_set.outside.argmax()
-            )
-        before = np.roll(tags, 1)
-        before[votes.labels.offsets] = -1
+        tags, sources, n_tags = votes.tags, votes.annotators, len(tag_set.types)
+        if (numbers != np.arange(len(numbers))).any():
+            sources = numbers[sources]
+        if tags.min(initial=0) < 0:
+            reads_outside = tag_set.outside.any() & ~has_outside
+            blanks = np.where(reads_outside, tag_set.outside.argmax(), n_tags)
+            tags = np.where(tags < 0, blanks[sources], tags)
+        pairs = np.roll(tags, 1)
+        pairs[votes.row_starts] = n_tags
+        pairs *= n_tags + 1
+        pairs += tags
         shape = 2, len(ACTIONS), tag_set.n_types + 1
-        marks = np.ravel_multi_index(tag_set.marks(), shape)[before[:-1], tags[:-1]]
+        marks = (
+            np.ravel_multi_index(tag_set.marks(), shape).astype(np.int32).take(pairs)
+        )
         kept = slice(None) if (numbers >= 0).all() else sources >= 0
         ballots = Ballots.count(
             votes.tokens[kept],

@@ -286,7 +286,8 @@ class LabelModel(Aggregator):
         tag_set, tokens = self._tag_set, Tokens.of(votes.sentences, votes.offsets)
         has_outside = writes_outside(votes, tag_set)
         marks = Marks.of(votes, tag_set, np.arange(len(votes.names)), has_outside)
-        used = ~find_useless(marks, tokens.ids)
+        useless, twins = find_useless(marks, tokens.ids)
+        used = ~useless
         checked = np.zeros((len(marks.sources), len(self.classes_)))
         if gold is not None:  # Gold tags can show that a source does find names.
             checked = marks.count(gold.shares(self.classes_)[gold.codes])
@@ -300,7 +301,7 @@ class LabelModel(Aggregator):
                 "them, or pass some gold tags to show that they are right."
             )
             warnings.warn(InputWarning(message), stacklevel=4)
-        self._overlap = Overlap.measure(marks, tag_set, used, has_outside)
+        self._overlap = Overlap.measure(marks, tag_set, used, twins, has_outside)
         return _Corpus(votes, tokens, marks, self._overlap.weigh(marks)), checked
 
     def _take_gold(self, corpus: _Corpus, gold: Labels | None) -> np.ndarray:
@@ -390,23 +391,40 @@ class LabelModel(Aggregator):
 
     def _best(self, corpus: _Corpus, probabilities: np.ndarray) -> np.ndarray:
         """Return each token's best tag, or -1 if nobody tagged it."""
-        votes, valid = corpus.votes, transition_table(self._tag_set.permitted)
+        votes, marks = corpus.votes, corpus.marks
+        valid = transition_table(self._tag_set.permitted)
         if not self._calibration:  # Silence overrules no span, however unusual it is.
-            marks, used = corpus.marks, self._overlap.used[corpus.marks.sources]
+            used = self._overlap.used[marks.sources]
             kept = marks.cast(used & marks.tagging) & ~marks.cast(used & marks.ending)
             doubts = np.outer(kept[marks.ballots.of_token], self._tag_set.outside)
             probabilities = probabilities * np.where(
                 doubts, self._overlap.redundancy, 1
             )
+        if self.scheme_ in ("IOB1", "IOE2"):
+            probabilities = _as_written(probabilities, votes, self._tag_set)
         best = decode(probabilities, votes.offsets, valid, corpus.known)
-        tagged = np.zeros(len(best), bool)
+        tagged = marks.cast(marks.actions != SKIPS)[marks.ballots.of_token]
+        if not self._overlap.has_outside.all():  # Some marks of O stand for None.
+            is_source = self.annotators_.lookup(votes.names) >= 0
+            given = votes.tokens[(votes.tags >= 0) & is_source[votes.annotators]]
+            tagged = np.bincount(given, minlength=len(best)) > 0
         if corpus.known is not None:
-            tagged = corpus.known[1] != len(self.classes_)
-        is_source = self.annotators_.lookup(votes.names) >= 0
-        tagged[votes.tokens[(votes.tags >= 0) & is_source[votes.annotators]]] = True
+            tagged |= corpus.known[1] != len(self.classes_)
         return np.where(tagged, best, -1)
 
     def _blocks(self, votes: Votes) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         corpus = self._corpus(votes)
         probabilities = self._probabilities(corpus)
         yield probabilities, self._best(corpus, probabilities)
+
+
+def _as_written(probabilities: np.ndarray, votes: Votes, tag_set: TagSet) -> np.ndarray:
+    """Give each type's probability to the letters that some source wrote.
+
+    In a scheme whose I may open a span, only the letter keeps two adjacent spans apart.
+    """
+    written = np.zeros((len(probabilities), len(votes.classes) + 1))
+    written[votes.tokens, votes.tags] = 1
+    weights = (probabilities + 1e-20) * (written[:, :-1] + 1e-30)
+    same_type = tag_set.types[:, None] == tag_set.types
+    return probabilities @ same_type * weights / (weights @ same_type)

@@ -37,12 +37,17 @@ class Overlap:
 
     @classmethod
     def measure(
-        cls, marks: Marks, tag_set: TagSet, used: np.ndarray, has_outside: np.ndarray
+        cls,
+        marks: Marks,
+        tag_set: TagSet,
+        used: np.ndarray,
+        twins: np.ndarray,
+        has_outside: np.ndarray,
     ) -> Self:
-        """Compare the marks of the sources that are `used`."""
+        """Compare the marks of the sources that are `used`. `twins` are known copies."""
         n_same, n_seen = marks.repeats(marks.tagging | marks.ending)
         contained = np.interp(n_same / (n_seen + _COPY_PRIOR), (_NEAR_COPY, 1), (0, 1))
-        contained *= np.outer(used, used)
+        contained = np.maximum(contained, twins) * np.outer(used, used)
         np.fill_diagonal(contained, 1)
         redundancy = 1.0
         if tag_set.outside.any():

@@ -54,7 +54,7 @@ def _count_spans(
     continues = np.zeros(len(probabilities) + 1)
     continues[1:-1] = ((probabilities[:-1] @ tag_set.joins) * probabilities[1:]).sum(1)
     continues[votes.offsets] = 0
-    entries = np.flatnonzero(types[votes.tags] < tag_set.n_types)
+    entries = np.flatnonzero((types < tag_set.n_types).take(votes.tags))
     tags, tokens = votes.tags[entries], votes.tokens[entries]
     is_first = np.isin(entries, votes.labels.offsets) | (
         np.diff(entries, prepend=-2) > 1
@@ -69,8 +69,8 @@ def _count_spans(
 
     opens = probabilities @ ~tag_set.outside - continues[:-1]
     n_before = np.append(0, opens.cumsum())
-    starts, stops = votes.labels.offsets[:-1], votes.labels.offsets[1:]
-    starts, lasts = starts[starts < stops], stops[starts < stops] - 1
+    starts = votes.row_starts
+    lasts = np.append(starts[1:], len(votes.tokens)) - 1
     in_row = n_before[votes.tokens[lasts] + 1] - n_before[votes.tokens[starts]]
     return (
         np.bincount(sources, minlength=n_sources),

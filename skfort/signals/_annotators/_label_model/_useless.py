@@ -21,26 +21,33 @@ _ABOVE_CHANCE, _BELOW_CHANCE = 3.0, 0.3
 _EVERYTHING = 0.95
 
 
-def find_useless(marks: Marks, words: np.ndarray) -> np.ndarray:
-    """Return whether each source is useless. `words` numbers each token's word."""
+def find_useless(marks: Marks, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return whether each source is useless, and which pairs are stray twins.
+
+    Such twins agree only with each other, so they are taken for one rule. `words`
+    numbers each token's word.
+    """
     if not marks.passing.any():  # Plain tags have no spans.
-        return np.zeros(marks.n_sources, bool)
+        return np.zeros(marks.n_sources, bool), np.eye(marks.n_sources, dtype=bool)
     # A rule errs on every use of a word, so each word counts once, and not each token.
     sizes = np.bincount(marks.ballots.of_token, 1 / np.bincount(words)[words])
     by_word = replace(marks, ballots=marks.ballots._replace(n_tokens=sizes))
     n_tagged = marks.total(marks.n_tokens * marks.tagging)
     selects = n_tagged < _EVERYTHING * marks.total(marks.n_tokens)
-    core = _confirmed(by_word) & selects
+    confirmed, twins = _confirmed(by_word)
+    core = confirmed & selects
     fits, meets = _compare_with(core, by_word)
     doubtful = ~core & ~(fits & selects)
     useless = doubtful & meets
     for source in np.flatnonzero(doubtful & ~meets & (n_tagged >= _MIN_TOKENS)):
         useless[source] = _ignores_words(marks, source, words)
-    return useless & n_tagged[~useless].any()
+    twins &= np.outer(doubtful, doubtful) & core.any()
+    useless |= twins[useless].any(axis=0)
+    return useless & n_tagged[~useless].any(), twins
 
 
-def _confirmed(marks: Marks) -> np.ndarray:
-    """Return whether each source's boundaries are confirmed by another source."""
+def _confirmed(marks: Marks) -> tuple[np.ndarray, np.ndarray]:
+    """Return whether another source confirms each one's boundaries, and the twins."""
     bounds, kinds = (marks.actions == OPENS) | marks.ending, marks.ballots.tags
     n_same, n_seen = marks.repeats(bounds)
     shape = marks.n_sources, kinds.max() + 1
@@ -49,8 +56,11 @@ def _confirmed(marks: Marks) -> np.ndarray:
     chance = (counts / counts.sum(axis=1)[:, None].clip(1)) @ rates
     share = n_same / n_seen.clip(1)
     confirms = share > np.maximum(_CONFIRMS, _ABOVE_CHANCE * chance)
-    apart = (np.minimum(share, share.T) < _TWIN) & (np.maximum(share, share.T) < _PART)
-    return (confirms & apart & (n_same >= _MIN_WORDS)).any(axis=1)
+    twins = np.minimum(share, share.T) >= _TWIN
+    apart = ~twins & (np.maximum(share, share.T) < _PART)
+    # Someone who saw a few sentences cannot vouch for a whole source.
+    n_vouched = (n_seen * (confirms & apart & (n_same >= _MIN_WORDS))).sum(axis=1)
+    return n_vouched > n_seen.diagonal() / 2, twins
 
 
 def _compare_with(core: np.ndarray, marks: Marks) -> tuple[np.ndarray, np.ndarray]:
@@ -73,7 +83,8 @@ def _compare_with(core: np.ndarray, marks: Marks) -> tuple[np.ndarray, np.ndarra
     fits = n_bounds > _ABOVE_CHANCE * chance
     # A source that avoids the core's spans, or has a type of its own, does not meet it.
     n_in_type, chance = matched(marks.tagging, marks.types)
-    meets = (chance >= _MIN_WORDS) & (n_in_type > _BELOW_CHANCE * chance)
+    meets = np.maximum(chance, n_in_type) >= _MIN_WORDS
+    meets &= n_in_type > _BELOW_CHANCE * chance
     n_inside, _ = matched(marks.tagging, np.zeros_like(marks.types))
     half = marks.total(marks.tagging * n_own) / 2
     return fits, meets | (n_inside > np.maximum(half, _MIN_WORDS))

@@ -21,7 +21,7 @@ def _shape(word: str) -> int:
         2 * word[:1].isupper()
         + 4 * word.isupper()
         + 8 * word.isalpha()
-        + 16 * any(map(str.isdigit, word))
+        + 16 * (not word.isalpha() and any(map(str.isdigit, word)))
         + 32 * (len(word) > 3)
     )
 
