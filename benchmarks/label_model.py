@@ -131,7 +131,7 @@ def speed(X, y):
 
 
 def bad_sources(X, y, seed):
-    """Yield a name, and the spans of one or more sources that should not be believed."""
+    """Yield a name, and the spans of one or more sources that are wrong."""
     rng, offsets, words = np.random.default_rng(seed), offsets_of(X), flatten(X)
     true = spans_of(y)
     types = sorted({kind for *_, kind in true})
@@ -172,7 +172,7 @@ def noise(X, y):
 
 
 def estimates(X, y):
-    """Compare the table's estimates with the truth, for sources with 20 spans or more."""
+    """Compare the estimates with the truth, for sources with 20 spans or more."""
     model = LabelModel().fit(X)
     table = model.sources_.query("n_spans >= 20")
     true = pd.DataFrame(index=table.index, columns=["precision", "recall"], dtype=float)

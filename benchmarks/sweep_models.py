@@ -369,6 +369,13 @@ def dictionary_labeler(text):
     yield Job("fit_transform", partial(labeler.fit_transform, text.X))
 
 
+@case("LabelModel")
+def label_model(text):
+    yield Job(
+        "fit_predict", partial(signals.LabelModel().fit_predict, **annotated(text))
+    )
+
+
 @case("DawidSkene")
 def dawid_skene(text):
     yield Job(

@@ -192,6 +192,7 @@ RECIPES = {
         (signals.DictionaryLabeler(DICTIONARY), POS),
         (signals.GazeLabeler(), _timed("total_time")),
         (signals.KeystrokeReplay(), LOGS),
+        (signals.LabelModel(), VOTES),
         (signals.MajorityVote(), VOTES),
         (signals.MarkupBrackets(), PAGES),
         (signals.MarkupLabeler(), PAGES),

@@ -22,7 +22,13 @@ from skfort import (
 )
 from skfort.corpus import build_dictionary, convert_spans, flatten, name_tags
 from skfort.metrics import bootstrap_interval, span_f1, tagging_score, token_accuracy
-from skfort.signals import DawidSkene, MajorityVote, agreement, merge_annotations
+from skfort.signals import (
+    DawidSkene,
+    LabelModel,
+    MajorityVote,
+    agreement,
+    merge_annotations,
+)
 from skfort.taggers import (
     MostFrequentTagger,
     SelfTrainingTagger,
@@ -112,7 +118,7 @@ def test_self_training_keeps_the_spelling(wrapper, spelling):
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
-@pytest.mark.parametrize("model", [MajorityVote, DawidSkene])
+@pytest.mark.parametrize("model", [MajorityVote, DawidSkene, LabelModel])
 def test_aggregation_keeps_the_spelling(model, spelling):
     tags = respelt(y, SPELLINGS[spelling])
     merged = merge_annotations({"a": tags, "b": tags}, X)

@@ -115,6 +115,7 @@ class DawidSkene(Aggregator):
 
     See Also
     --------
+    LabelModel : Models spans too, and is the choice for rules.
     MajorityVote : Trusts all annotators alike.
 
     Examples

@@ -88,7 +88,7 @@ def test_files_with_plain_tags_are_aligned(tmp_path):
     ],
 )
 def test_another_text_is_refused(other):
-    with pytest.raises(ValueError, match="annotator 'a'.*differ too much"):
+    with pytest.raises(ValueError, match=r"annotator 'a'.*differ too much"):
         merge_annotations({"a": parse(other)}, X)
 
 

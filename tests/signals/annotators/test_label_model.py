@@ -75,7 +75,8 @@ CROWD = {
     "invents": source(4, invented=0.6, mistyped=0.1),
 }
 RULES = {f"rule {n}": source(10 + n, 0.45) for n in range(3)}
-BAD_LIST = listing({f"w{n}" for n in range(20)} | {f"N{n}b" for n in range(50)}, "PER")
+BAD_WORDS = [f"w{n}" for n in range(20)] + [f"N{n}b" for n in range(50)]
+BAD_LIST = listing(BAD_WORDS, "PER")
 
 
 def test_expected_counts_match_enumeration():
@@ -189,10 +190,7 @@ def test_copies_share_one_vote(name):
             )
         ],
         [BAD_LIST] * 10,
-        [
-            listing({f"w{n}" for n in range(20) if n % 10 != k}, "PER")
-            for k in range(10)
-        ],
+        [listing(set(BAD_WORDS) - set(BAD_WORDS[n::10]), "PER") for n in range(10)],
     ],
     ids=["everything", "shifted", "wrong types", "copies", "near copies"],
 )
@@ -273,3 +271,9 @@ def test_nothing_to_merge_is_explained():
         LabelModel().fit(merge_annotations([[[None]]], [["a"]]))
     with pytest.raises(NotFittedError):
         LabelModel().sources_  # noqa: B018
+
+
+def test_sources_that_find_nothing_cover_nothing():
+    table = LabelModel().fit(merge_annotations([[["O", "O"]]], [["a", "b"]])).sources_
+    assert table.loc["0", "n_spans"] == table.loc["0", "coverage"] == 0
+    assert np.isnan(table.loc["0", "precision"])

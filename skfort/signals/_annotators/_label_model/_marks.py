@@ -34,6 +34,8 @@ class TagSet(NamedTuple):
         n_tags, permitted = len(classes), permitted_transitions(classes, scheme)
         if scheme is None:
             places, joins = np.full(n_tags, FIRST), np.zeros((n_tags, n_tags), bool)
+            if list(classes) == ["O"]:  # No source found anything.
+                return cls(np.arange(1), 0, np.full(1, OUTSIDE), joins, permitted)
             return cls(np.arange(n_tags), n_tags, places, joins, permitted)
         types, joins, names = span_structure(tuple(classes), scheme)
         later = (joins & permitted[:-1, :-1]).any(axis=0)
@@ -52,6 +54,13 @@ class TagSet(NamedTuple):
     def members(self) -> np.ndarray:
         """Whether each tag is of each type, as 0 or 1."""
         return np.eye(self.n_types + 1)[self.types, :-1]
+
+    @property
+    def usual_pairs(self) -> np.ndarray:
+        """Pseudo-counts of transitions. A span seldom follows another directly."""
+        counts = np.full(self.permitted.shape, 0.1)
+        counts[:-1, :-1] += 3 * (self.joins | self.outside)
+        return counts * self.permitted
 
     def marks(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the three parts of the mark that each tag makes after each tag.

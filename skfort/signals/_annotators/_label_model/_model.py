@@ -268,7 +268,7 @@ class LabelModel(Aggregator):
             )
             scope = self._overlap.scope
             self._reliability = Reliability.estimate(counts, marks, tag_set, scope)
-            self.transitions_ = shares((pairs + 0.1) * tag_set.permitted)
+            self.transitions_ = shares(pairs + tag_set.usual_pairs)
             scores = (self._evidence(corpus) - penalties)[ballots.of_token]
             table = self._transition_table()
 

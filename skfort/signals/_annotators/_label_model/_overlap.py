@@ -44,7 +44,7 @@ class Overlap:
         twins: np.ndarray,
         has_outside: np.ndarray,
     ) -> Self:
-        """Compare the marks of the sources that are `used`. `twins` are known copies."""
+        """Compare the sources that are `used`, of which `twins` are known copies."""
         n_same, n_seen = marks.repeats(marks.tagging | marks.ending)
         contained = np.interp(n_same / (n_seen + _COPY_PRIOR), (_NEAR_COPY, 1), (0, 1))
         contained = np.maximum(contained, twins) * np.outer(used, used)
