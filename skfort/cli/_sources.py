@@ -145,10 +145,13 @@ def preview_sources(sources: Sources, sentences: list[Any]) -> None:
 def show_sources(label_model: Any) -> None:
     """Print how much each source covers, and how often it is thought to be right."""
     table = label_model.sources_
-    shares = table[["coverage", "conflicts", "precision"]].map("{:.1%}".format)
+    shares = table[["coverage", "overlap", "conflicts", "precision"]]
+    shares = shares.map("{:.1%}".format)
     shares = shares.where(table["n_spans"] > 0, "-", axis=0)
     shares.insert(0, "spans", table["n_spans"].map("{:,}".format))
     shares = shares.rename(columns={"precision": "estimated precision"})
     show(shares.rename_axis(index=None, columns="source").to_string())
+    if (table["overlap"] == 0).any():
+        show("Only gold tags can test the precision of a source that overlaps none.")
     for name in table.index[table["ignored"] & (table["n_spans"] > 0)]:
         show(f"The source {name!r} looks like noise, and is ignored.")
