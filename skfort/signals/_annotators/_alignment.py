@@ -24,7 +24,6 @@ from skfort.corpus import (
     marks_spans,
     offsets_of,
     rewrite_spans,
-    split_tag,
     unflatten,
 )
 
@@ -242,7 +241,7 @@ def _respell(
             if tag is not None:
                 if span_of[own] >= 0:
                     letter = "I" if span_of[own] == last else "B"
-                    tag = labels.notation.spell(letter, split_tag(tag)[1])
+                    tag = labels.notation.spell(letter, labels.notation.parts[tag][1])
                 last = span_of[own]
             tags.append(tag)
     usual = unflatten(tags, offsets_of(rows))

@@ -44,7 +44,7 @@ class Ballots(NamedTuple):
     n_tokens: np.ndarray  # How many tokens have each ballot.
 
     @classmethod
-    def count(
+    def group(
         cls,
         tokens: np.ndarray,
         annotators: np.ndarray,
@@ -71,7 +71,8 @@ class Ballots(NamedTuple):
         kept = np.flatnonzero(is_example.take(tokens))
         choices, keys = pd.factorize(keys[kept])
         matrix = crosstab(of_token[tokens[kept]], choices, (len(example), len(keys)))
-        return cls(matrix, *np.divmod(keys, n_tags), of_token, np.bincount(of_token))
+        annotators, tags = np.divmod(keys, n_tags)
+        return cls(matrix, annotators, tags, of_token, np.bincount(of_token))
 
     def tally(self, n_tags: int) -> sparse.csr_array:
         """Return each ballot's votes for each tag."""
@@ -212,7 +213,7 @@ class Votes:
         """The votes, with tokens that got the same ones counted once."""
         known, n_tags = self.labels.known, max(1, len(self.classes))
         tokens, tags = self.tokens[known], self.tags[known]
-        return Ballots.count(
+        return Ballots.group(
             tokens, self.annotators[known], tags, n_tags, self.offsets[-1]
         )
 

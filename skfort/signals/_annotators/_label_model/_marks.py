@@ -121,7 +121,7 @@ class Marks:
             np.ravel_multi_index(tag_set.marks(), shape).astype(np.int32).take(pairs)
         )
         kept = slice(None) if (numbers >= 0).all() else sources >= 0
-        ballots = Ballots.count(
+        ballots = Ballots.group(
             votes.tokens[kept],
             sources[kept],
             marks[kept],

@@ -71,15 +71,17 @@ class Reliability:
         cls, counts: np.ndarray, marks: Marks, tag_set: TagSet, scope: np.ndarray
     ) -> Self:
         """Smooth the `counts` of each true tag under each choice."""
-        n_types, opens, everyone = tag_set.n_types, marks.actions == OPENS, slice(None)
+        n_types, opens = tag_set.n_types, marks.actions == OPENS
         types = np.zeros((marks.n_sources, n_types + 1, n_types))
         by_type = counts[opens] @ np.eye(n_types + 1)[tag_set.types]
-        np.add.at(types, (marks.sources[opens], everyone, marks.types[opens]), by_type)
+        np.add.at(
+            types.swapaxes(1, 2), (marks.sources[opens], marks.types[opens]), by_type
+        )
         types += _TYPE_PRIOR * _typical_types(n_types)
 
         actions = np.zeros((marks.n_sources, 2, counts.shape[1], len(ACTIONS)))
-        cells = marks.sources, marks.in_span, everyone, marks.actions
-        np.add.at(actions, cells, counts)
+        cells = marks.sources, marks.in_span, marks.actions
+        np.add.at(actions.swapaxes(2, 3), cells, counts)
         sought = scope[:, None, :, None]
         by_place = np.eye(len(PLACES))[tag_set.places].T @ (actions * sought)
         by_place = shares(by_place + _PLACE_PRIOR * shares(_TYPICAL_ACTIONS))

@@ -39,7 +39,9 @@ def find_useless(marks: Marks, words: np.ndarray) -> tuple[np.ndarray, np.ndarra
     fits, meets = _compare_with(core, by_word)
     doubtful = ~core & ~(fits & selects)
     useless = doubtful & meets
-    for source in np.flatnonzero(doubtful & ~meets & (n_tagged >= _MIN_TOKENS)):
+    for source in np.flatnonzero(
+        doubtful & ~meets & (n_tagged >= _MIN_TOKENS)
+    ).tolist():
         useless[source] = _ignores_words(marks, source, words)
     twins &= np.outer(doubtful, doubtful) & core.any()
     useless |= twins[useless].any(axis=0)
