@@ -61,6 +61,10 @@ class TagSet(NamedTuple):
         if self.scheme and theirs.scheme and not is_subset:
             opens, continues = map(np.outer, theirs.places(), self.places())
             matches = (theirs.types[:, None] == self.types) & (opens | continues)
+            # IOB1 and IOE2 have a letter that fits anywhere. It loses ties.
+            is_loose = self.places()[1] & permitted_transitions(*self)[-1, :-1]
+            is_loose &= permitted_transitions(*self)[:-1, -1]
+            matches = matches * np.where(opens & is_loose, 0.99, 1)
         return probabilities @ matches
 
     def probabilities(self, tagger: Any, sentences: list[Any]) -> np.ndarray:

@@ -186,8 +186,8 @@ class WeakTagger(
     def _fit_sources(self, text: Text) -> Text:
         """Fit the sources and the label model, and return the text as they tag it."""
         self.annotator_, sentences = None, text.sentences
-        n_dropped = sum(source == "drop" for _, source in self._named_sources())
-        if len(self.sources or ()) > n_dropped:
+        is_dropped = [source == "drop" for _, source in self._named_sources()]
+        if self.sources and not (is_dropped and all(is_dropped)):
             self.annotator_ = SourceAnnotator(self._check_sources())
             sentences = self.annotator_.fit_transform(sentences)
         elif any(map(annotations_of, sentences)):
