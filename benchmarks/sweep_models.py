@@ -18,6 +18,7 @@ from sweep_inputs import FULL, MEDIUM, SMALL, Job, Peer, as_spans, case, treeban
 from skfort import (
     IncompleteLabelTagger,
     SideData,
+    WeakTagger,
     adaptation,
     contrastive,
     datasets,
@@ -337,6 +338,13 @@ def logs(text):
 def sources(text):
     names = signals.GazetteerLabeler([" ".join(words[:2]) for words in text.X])
     return {"names": names, "numbers": signals.RegexLabeler({r"\d+": "NUMBER"})}
+
+
+@case("WeakTagger")
+def weak_tagger(text):
+    tagger = WeakTagger([*sources(text).items()])
+    yield Job("fit", partial(tagger.fit, text.X))
+    yield Job("predict", partial(clone(tagger).fit(text.X).predict, text.X))
 
 
 @case("GazetteerLabeler")

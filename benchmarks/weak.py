@@ -121,6 +121,10 @@ def gazetteer_spans(gazetteer, text):
     return [(offsets[a][0], offsets[b - 1][1], str(kind)) for a, b, kind in found]
 
 
+def overlaps(span, others):
+    return any(start < span[1] and span[0] < end for start, end, _ in others)
+
+
 def fashion():
     gazetteer = GazetteerLabeler(datasets.fetch_fashion_gazetteer()).fit(None)
     sources = [("brands", gazetteer)]
@@ -150,11 +154,17 @@ def fashion():
         }
         matches = [gazetteer_spans(gazetteer, text) for text in test[0]]
         yield "the gazetteer", 100 * entity_f1(test[1], matches)
+        guesses = models["CRF on 100"].predict(test[0])
+        either = [
+            row + [s[:3] for s in more if not overlaps(s, row)]
+            for row, more in zip(matches, guesses, strict=True)
+        ]
+        yield "the gazetteer, and then that CRF", 100 * entity_f1(test[1], either)
         unlisted = {
             (index, start, end)
             for index, row in enumerate(test[1])
             for start, end, _ in row
-            if not any(a < end and start < b for a, b, _ in matches[index])
+            if not overlaps((start, end), matches[index])
         }
         for name, model in models.items():
             yield name, 100 * model.score(*test)
@@ -172,7 +182,7 @@ def with_gold(name, seed):
     (X, y), test = rule_corpus(name, "train"), rule_corpus(name, SUBSET)
     order = np.random.default_rng(seed).permutation(len(X))
     X, y = ([part[index] for index in order] for part in (X, y))
-    for share in (0.01, 0.05, 0.25, 0.9):
+    for share in (0.05, 0.25, 0.9):
         n = round(share * len(X))
         crf = CRFTagger(random_state=seed).fit(X[:n], y[:n])
         yield f"{share:.0%} gold: CRF", 100 * crf.score(*test)

@@ -233,6 +233,7 @@ RECIPES["GazetteerLabeler"] = SOURCES[0][1], CHUNKS
 RECIPES["RegexLabeler"] = SOURCES[1][1], CHUNKS
 RECIPES["SourceAnnotator"] = signals.SourceAnnotator(SOURCES), CHUNKS
 RECIPES["SourceFeatures"] = signals.SourceFeatures(SOURCES), CHUNKS
+RECIPES["WeakTagger"] = skfort.WeakTagger(SOURCES[:1], _crf()), CHUNKS
 RECIPES["ToDicts"] = make_pipeline(_few(), features.ToDicts(), CRF()), POS
 RECIPES["HiddenLayerCRF"] = (
     make_pipeline(features.WordVectorFeatures(_vectors()), HiddenLayerCRF()),

@@ -74,13 +74,13 @@ def test_a_listed_name_is_found_where_the_estimator_alone_misses_it():
 
 
 def test_context_decides_between_sources_that_disagree():
-    people = [("people", GazetteerLabeler([*PEOPLE[:24], "Paris"], label="PER"))]
-    towns = [("towns", GazetteerLabeler([*TOWNS[:24], "Paris"], label="LOC"))]
-    rule = [("rule", lambda s: [(1, 2, "PER")] if s[0] == "thank" else [])]
-    raw = X + [["thank", name.split()[1], "warmly"] for name in PEOPLE]
-    weak = WeakTagger(people + towns + rule).fit(raw)
-    flight, question = weak.predict([[*X[0][:3], "Paris"], ["ask", "Paris", "first"]])
-    assert (flight[3], question[1]) == ("B-LOC", "B-PER")
+    sources = [
+        (name, GazetteerLabeler(LISTED | {kind: [*LISTED[kind], "Jo Lee", "Paris"]}))
+        for name, kind in [("atlas", "LOC"), ("register", "PER")]
+    ]
+    weak = WeakTagger(sources).fit(X)
+    assert weak.predict([["ask", "Jo", "Lee", "first"]])[0] == y[1]
+    assert weak.predict([["we", "flew", "to", "Paris", "today"]])[0] == y[0]
 
 
 @pytest.mark.filterwarnings("ignore::skfort._utils.InputWarning")
