@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from skfort.corpus import Spans, find_spans, flatten, offsets_of, passage_offsets
-from skfort.weak._tag_set import TagSet
+from skfort.weak._inventory import TagInventory
 
 _OPENING, _CLOSING = {"(", "\uff08", "-LRB-"}, {")", "\uff09", "-RRB-", ",", ";"}
 _MAX_CHARACTERS = 10
@@ -57,7 +57,7 @@ def _find_uses(sentences: list[Any], spans: Spans) -> Spans:
 
 
 def favour_short_forms(
-    scores: np.ndarray, sentences: list[Any], tags: TagSet
+    scores: np.ndarray, sentences: list[Any], tags: TagInventory
 ) -> np.ndarray:
     """Raise scores in place, so that each defined short form is a span of its type."""
     if tags.scheme is None or not len(scores):

@@ -19,7 +19,7 @@ from scipy.optimize import minimize
 from skfort.corpus import neighbors, offsets_of
 from skfort.inference import chain_loss
 from skfort.weak._abbreviations import favour_short_forms
-from skfort.weak._tag_set import TagSet
+from skfort.weak._inventory import TagInventory
 
 USUAL_WEIGHTS = np.array([1.0, 1.0, 1.5, -0.5, -4.0])
 # F1 gains from a span that is somewhat less likely than not.
@@ -38,7 +38,7 @@ class Opinions(NamedTuple):
     """
 
     sentences: list[Any]
-    tags: TagSet
+    tags: TagInventory
     of_tagger: np.ndarray
     of_sources: np.ndarray
 

@@ -33,10 +33,15 @@ from skfort.taggers import (
     training_labels,
 )
 from skfort.weak._incomplete._tagger import IncompleteLabelTagger
+from skfort.weak._inventory import TagInventory
 from skfort.weak._opinions import USUAL_WEIGHTS, Opinions
-from skfort.weak._tag_set import TagSet
 from skfort.weak._teaching import FEWEST_SPANS, teach_from_gold, teach_from_sources
-from skfort.weak._text import Text, annotations_of, familiar_part, with_annotations
+from skfort.weak._text import (
+    TrainingText,
+    annotations_of,
+    familiar_part,
+    with_annotations,
+)
 
 _NOTHING_MARKED = (
     "The sources mark nothing in the text, so there is nothing to learn from. Give "
@@ -169,12 +174,12 @@ class WeakTagger(
             raise ValueError(_NOTHING_MARKED)
         return self
 
-    def _read(self, X: Any, y: Any, sample_weight: Any, target: Any) -> Text:
+    def _read(self, X: Any, y: Any, sample_weight: Any, target: Any) -> TrainingText:
         """Return the sentences of X and of the target together."""
-        text, samples, known = Text.check(X, y, sample_weight), [], None
+        text, samples, known = TrainingText.check(X, y, sample_weight), [], None
         if target is not None:
             samples, known = select_labelled_target(X, y, target)
-            side = Text.check(
+            side = TrainingText.check(
                 samples := target_sentences(samples), known, None, "target.y"
             )
             text = text.with_side(side)
@@ -183,7 +188,7 @@ class WeakTagger(
             raise ValueError("X has no tokens, so there is nothing to learn from.")
         return text
 
-    def _fit_sources(self, text: Text) -> Text:
+    def _fit_sources(self, text: TrainingText) -> TrainingText:
         """Fit the sources and the label model, and return the text as they tag it."""
         self.annotator_, sentences = None, text.sentences
         is_dropped = [source == "drop" for _, source in self._named_sources()]
@@ -199,20 +204,20 @@ class WeakTagger(
             )
         gold = text.labels.to_tags() if text.labels.tagged.any() else None
         self.label_model_ = model = LabelModel().fit(sentences, gold)
-        tags, labels = TagSet(model.classes_, model.scheme_), text.labels
+        tags, labels = TagInventory(model.classes_, model.scheme_), text.labels
         if len(tags.classes) < 2 and gold is None:
             raise ValueError(_NOTHING_MARKED)
         if gold is not None:
             labels, *own = training_labels(gold, labels.offsets, text.weights)
-            own = TagSet(*own)
+            own = TagInventory(*own)
             if own.scheme or not tags.scheme:
                 tags = own.with_types_of(tags)
         self.classes_, self.scheme_ = tags
-        return Text(sentences, labels, text.weights)
+        return TrainingText(sentences, labels, text.weights)
 
     @property
-    def _tags(self) -> TagSet:
-        return TagSet(self.classes_, self.scheme_)
+    def _tags(self) -> TagInventory:
+        return TagInventory(self.classes_, self.scheme_)
 
     @property
     def reads_documents_(self) -> bool:
@@ -222,7 +227,7 @@ class WeakTagger(
     def _sources_opinion(self, sentences: list[Any]) -> np.ndarray:
         """Return the label model's probabilities, or 0 where no source has a say."""
         model, offsets = self.label_model_, offsets_of(sentences)
-        theirs = TagSet(model.classes_, model.scheme_)
+        theirs = TagInventory(model.classes_, model.scheme_)
         sentences = familiar_part(sentences, set(model.annotators_), theirs)
         is_seen = [
             any(tag is not None for row in annotations_of(s).values() for tag in row)

@@ -6,15 +6,17 @@ import numpy as np
 
 from skfort.corpus import Labels
 from skfort.weak._abbreviations import favour_short_forms
+from skfort.weak._inventory import TagInventory
 from skfort.weak._opinions import Opinions
-from skfort.weak._tag_set import TagSet
-from skfort.weak._text import Text
+from skfort.weak._text import TrainingText
 
 FEWEST_SPANS = 15  # Fewer gold spans cannot show how good a tagger is.
 _N_FOLDS = 3
 
 
-def teach_from_sources(text: Text, tags: TagSet, of_sources: np.ndarray) -> Text:
+def teach_from_sources(
+    text: TrainingText, tags: TagInventory, of_sources: np.ndarray
+) -> TrainingText:
     """Return the text with the sources' tags, wherever a source has seen it."""
     given = text.labels
     scores = favour_short_forms(of_sources.copy(), text.sentences, tags)
@@ -25,8 +27,8 @@ def teach_from_sources(text: Text, tags: TagSet, of_sources: np.ndarray) -> Text
 
 
 def teach_from_gold(
-    text: Text, tags: TagSet, of_sources: np.ndarray, estimator: Any
-) -> tuple[Text, np.ndarray]:
+    text: TrainingText, tags: TagInventory, of_sources: np.ndarray, estimator: Any
+) -> tuple[TrainingText, np.ndarray]:
     """Weigh an estimator against the sources on the gold text, and let both tag all.
 
     Return the tagged text and the weights.
@@ -46,7 +48,7 @@ def teach_from_gold(
 
 
 def _held_out_opinion(
-    estimator: Any, text: Text, tags: TagSet, raw: list[Any]
+    estimator: Any, text: TrainingText, tags: TagInventory, raw: list[Any]
 ) -> np.ndarray:
     """Tag each fold with a tagger fitted on the others.
 

@@ -26,10 +26,10 @@ from skfort.corpus import (
 )
 from skfort.inference import tag_masks
 from skfort.taggers import has_usual_features
-from skfort.weak._tag_set import TagSet
+from skfort.weak._inventory import TagInventory
 
 
-class Text(NamedTuple):
+class TrainingText(NamedTuple):
     """Sentences, with each token's tag (None in raw text) and weight."""
 
     sentences: list[Any]
@@ -37,7 +37,9 @@ class Text(NamedTuple):
     weights: np.ndarray
 
     @classmethod
-    def check(cls, X: Any, y: Any, sample_weight: Any, name: str = "y") -> "Text":
+    def check(
+        cls, X: Any, y: Any, sample_weight: Any, name: str = "y"
+    ) -> "TrainingText":
         """Return what the user gave. A tag of weight 0 becomes unknown."""
         if isinstance(X, TokenMatrix) and not has_usual_features(X):
             raise TypeError(
@@ -57,11 +59,13 @@ class Text(NamedTuple):
         """Whether each sentence has any tag."""
         return count_by_sentence(self.labels.tagged, self.labels.offsets) > 0
 
-    def select(self, flags: np.ndarray) -> "Text":
+    def select(self, flags: np.ndarray) -> "TrainingText":
         """Return the flagged sentences."""
         tokens, offsets = select_rows(self.labels.offsets, np.flatnonzero(flags))
         labels = Labels(self.labels.values, self.labels.codes[tokens], offsets)
-        return Text([*compress(self.sentences, flags)], labels, self.weights[tokens])
+        return TrainingText(
+            [*compress(self.sentences, flags)], labels, self.weights[tokens]
+        )
 
     def count_spans(self, scheme: str | None) -> int:
         """Count the spans or, if the tags mark none, the known tags."""
@@ -69,7 +73,7 @@ class Text(NamedTuple):
             return int(self.labels.known.sum())
         return len(find_spans(self.labels, plain_types=scheme == "IO").starts)
 
-    def constraints(self, tags: TagSet) -> tuple[np.ndarray, np.ndarray]:
+    def constraints(self, tags: TagInventory) -> tuple[np.ndarray, np.ndarray]:
         """Return what holds a tagging to the known tags."""
         masks, codes = tag_masks(self.labels.allowed(tags.classes))
         return masks, codes[self.labels.codes]
@@ -86,13 +90,13 @@ class Text(NamedTuple):
             SideData(raw) if any(raw) else None,
         )
 
-    def with_side(self, side: "Text") -> "Text":
+    def with_side(self, side: "TrainingText") -> "TrainingText":
         """Add other sentences, except raw ones that only repeat one of these."""
         own = set(map(_key, self.sentences))
         side = side.select(side.has_tag | [_key(s) not in own for s in side.sentences])
         labels = Labels.from_tags([*self.labels.to_tags(), *side.labels.to_tags()])
         weights = np.append(self.weights, side.weights)
-        return Text(self.sentences + side.sentences, labels, weights)
+        return TrainingText(self.sentences + side.sentences, labels, weights)
 
 
 def _key(sentence: Any) -> tuple[Any, ...]:
@@ -111,7 +115,9 @@ def with_annotations(sentence: Any, annotations: Any) -> Sentence:
     return copy
 
 
-def familiar_part(sentences: list[Any], names: set[str], tags: TagSet) -> list[Any]:
+def familiar_part(
+    sentences: list[Any], names: set[str], tags: TagInventory
+) -> list[Any]:
     """Keep the annotations by the named sources, with their tags of known types."""
     kept = [
         {name: row for name, row in annotations_of(s).items() if str(name) in names}

@@ -15,7 +15,7 @@ from skfort.inference import decode, marginals, transition_table
 from skfort.taggers import scored_chains
 
 
-class TagSet(NamedTuple):
+class TagInventory(NamedTuple):
     """Tags, and the scheme in which they mark spans, if they do."""
 
     classes: np.ndarray
@@ -43,18 +43,24 @@ class TagSet(NamedTuple):
         opens = permitted[-1, :-1] | (permitted[:-1, :-1] & ~joins).any(axis=0)
         return opens, (permitted[:-1, :-1] & joins).any(axis=0)
 
-    def with_types_of(self, other: "TagSet") -> "TagSet":
+    def with_types_of(self, other: "TagInventory") -> "TagInventory":
         """Return these tags, and tags of the same spelling for the other's types."""
         if self.scheme is None or other.scheme is None:
-            return TagSet(sorted_tags([*self.classes, *other.classes]), self.scheme)
+            return TagInventory(
+                sorted_tags([*self.classes, *other.classes]), self.scheme
+            )
         own, known = Labels.as_written([[*self.classes]]), set(self.types)
         names = span_structure(tuple(other.classes), other.scheme)[2]
         new = [name for name in names if name.casefold() not in known]
         if self.scheme != "IO":
             new = [own.notation.spell("I", name) for name in new]
-        return TagSet(complete_tag_set([*self.classes, *new], self.scheme), self.scheme)
+        return TagInventory(
+            complete_tag_set([*self.classes, *new], self.scheme), self.scheme
+        )
 
-    def translate(self, probabilities: np.ndarray, theirs: "TagSet") -> np.ndarray:
+    def translate(
+        self, probabilities: np.ndarray, theirs: "TagInventory"
+    ) -> np.ndarray:
         """Return probabilities of these tags, given those of another set."""
         matches = theirs.classes[:, None] == self.classes
         is_subset = self.scheme == theirs.scheme and matches.any(axis=1).all()
@@ -71,7 +77,7 @@ class TagSet(NamedTuple):
         """Return a fitted tagger's probability of each of these tags at each token."""
         parts = [np.empty((0, len(self.classes)))]
         for chains in scored_chains(tagger, sentences) if any(sentences) else ():
-            theirs = TagSet(chains.classes, chains.scheme)
+            theirs = TagInventory(chains.classes, chains.scheme)
             parts.append(self.translate(marginals(*chains[:3])[0], theirs))
         return np.vstack(parts)
 
