@@ -194,13 +194,17 @@ def _onednn_linear(forward: Any, inputs: Any) -> Any:
 
 @contextmanager
 def _quiet(transformers: Any) -> Iterator[None]:
-    """Hide the table of unused weights, which any model without its head prints."""
+    """Hide the table of unused weights, and show progress bars only in a terminal."""
     level = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity(max(level, logging.ERROR))
+    hook = transformers.logging.set_tqdm_hook(
+        lambda bar, args, options: bar(*args, **{"disable": None} | options)
+    )
     try:
         yield
     finally:
         transformers.logging.set_verbosity(level)
+        transformers.logging.set_tqdm_hook(hook)
 
 
 def _load(name: str) -> tuple[Any, Any]:
