@@ -29,7 +29,7 @@ from skfort import (
     datasets,
 )
 from skfort.corpus import find_spans, flatten, offsets_of
-from skfort.features import TokenFeatures, TokenUnion
+from skfort.features import DistributionalFeatures, TokenFeatures, TokenUnion
 from skfort.io import split_text
 from skfort.metrics import entity_f1, span_f1
 from skfort.signals import GazetteerLabeler, LabelModel, SourceFeatures
@@ -39,10 +39,10 @@ SEEDS = (0,) if HAS_ENCODER else (0, 1, 2)
 SUBSET = "valid" if IS_DEV else "test"
 
 
-def report(title, measure):
+def report(title, measure, seeds=SEEDS):
     """Print the mean and the spread over seeds of each figure that `measure` yields."""
     figures = defaultdict(list)
-    for seed in SEEDS:
+    for seed in seeds:
         for name, value in measure(seed):
             figures[name].append(value)
     print(title)
@@ -107,9 +107,14 @@ def crowd():
         yield "LabelModel", f1(y, LabelModel().fit_predict(X))
         start = process_time()
         merged = weak_tagger(seed, X).fit(X).predict(X)
-        yield "WeakTagger", f1(y, merged)
-        yield "its recall on unlisted names", unlisted_recall(X, y, merged)
-        yield "fit and predict, s", process_time() - start
+        yield "fit, then predict", f1(y, merged)
+        yield "that took, s", process_time() - start
+        if not HAS_ENCODER:
+            yield "fit_predict", f1(y, weak_tagger(seed, X).fit_predict(X))
+            usage = DistributionalFeatures(TokenFeatures(), window=0)
+            crf = CRFTagger(features=usage, dropout=0.3, random_state=seed)
+            merged = WeakTagger(estimator=crf, random_state=seed).fit_predict(X)
+            yield "the same, with distributional features", f1(y, merged)
 
     report("crowd", measure)
 
@@ -208,6 +213,11 @@ def wrong_words(sentence, types, random):
     return [f"B-{types[0]}" if len(word) == 7 else "O" for word in sentence]
 
 
+def one_token_late(sentence, types, random):
+    """Repeat the first rule's spans, each one token too late."""
+    return ["O", *next(iter(sentence.meta["annotations"].values()))[:-1]]
+
+
 def with_junk(name, seed):
     (raw, tags), (X, y) = rule_corpus(name, "train"), rule_corpus(name, SUBSET)
     types, random = find_spans(tags).type_names, np.random.default_rng(seed)
@@ -220,7 +230,7 @@ def with_junk(name, seed):
             for s, row in zip(sentences, rows, strict=True)
         ]
 
-    for source in (None, at_random, wrong_words):
+    for source in (None, at_random, wrong_words, one_token_late):
         train, test = annotate(raw, source), annotate(X, source)
         label, tagger = (
             getattr(source, "__name__", "none"),
@@ -233,7 +243,7 @@ def with_junk(name, seed):
 
 def junk():
     for name in RULE_CORPORA:
-        report(f"{name}, with a bad source", partial(with_junk, name))
+        report(f"{name}, with a bad source", partial(with_junk, name), SEEDS[:1])
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ A list cannot hold them, since each document makes up its own. But a short form 
 the same thing as the span that it follows, wherever that document uses it.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,7 +23,9 @@ def _abbreviates(short: str, words: list[str]) -> bool:
     letters = [letter for letter in short.casefold() if letter.isalpha()]
     if len(short) > _MAX_CHARACTERS or short == short.lower() or not letters:
         return False
-    remaining = iter(" ".join(words).casefold())
+    text = " ".join(words).casefold()
+    start = re.search(rf"\b{letters[0]}", text)  # The first one must start a word.
+    remaining = iter(text[start.start() :] if start else "")
     return all(letter in remaining for letter in letters)
 
 

@@ -35,7 +35,12 @@ from skfort.taggers import (
 from skfort.weak._incomplete._tagger import IncompleteLabelTagger
 from skfort.weak._inventory import TagInventory
 from skfort.weak._opinions import USUAL_WEIGHTS, Opinions
-from skfort.weak._teaching import FEWEST_SPANS, teach_from_gold, teach_from_sources
+from skfort.weak._teaching import (
+    FEWEST_SPANS,
+    held_out_opinion,
+    teach_from_gold,
+    teach_from_sources,
+)
 from skfort.weak._text import (
     TrainingText,
     annotations_of,
@@ -151,28 +156,73 @@ class WeakTagger(
         self
             The fitted estimator.
         """
+        self._fit(reusable(X), y, sample_weight, target)
+        return self
+
+    def fit_predict(
+        self,
+        X: Sentences,
+        y: TagLists | None = None,
+        sample_weight: Weights | None = None,
+        target: SideData | None = None,
+    ) -> np.ndarray:
+        """Fit, and merge the sources' tags for X, with the estimator as one more voice.
+
+        An estimator mostly repeats the tags that it has learnt. So, unlike in
+        `predict`, each third of the text is judged by a copy that was fitted on the
+        rest. This takes three more fits.
+
+        Parameters
+        ----------
+        X : list of list of str, or DataFrame
+            The sentences, such as those that a crowd has annotated.
+        y : list of list, default=None
+            Any gold tags, as for `fit`. They are kept.
+        sample_weight : list, default=None
+            For each sentence of X, one weight or a list with one for each token.
+        target : SideData, default=None
+            Further sentences to learn from.
+
+        Returns
+        -------
+        ndarray of shape (n_sentences,)
+            One list of tags for each sentence.
+        """
+        given, taught, of_sources = self._fit(
+            X := reusable(X), y, sample_weight, target
+        )
+        tags, offsets = self._tags, given.labels.offsets
+        of_tagger = held_out_opinion(self._estimator(), taught, tags, given.raw)
+        opinions = Opinions(given.sentences, tags, of_tagger, of_sources)
+        scores = opinions.scores(self._weights)
+        return tags.best(scores, offsets, given.constraints(tags)).to_tags()[: len(X)]
+
+    def _estimator(self) -> Any:
+        if self.estimator is None:
+            return CRFTagger(random_state=self.random_state)
+        return self.estimator
+
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, target: Any
+    ) -> tuple[TrainingText, TrainingText, np.ndarray]:
+        """Return the text as given and as taught, and the sources' opinion of it."""
         check_parameters(self)
         vars(self).pop("estimator_", None)  # A failed fit must not mix two models.
-        text = self._read(reusable(X), reusable(y), sample_weight, target)
-        text = self._fit_sources(text)
-        tags, of_sources = self._tags, self._sources_opinion(text.sentences)
-        raw, estimator = text.select(~text.has_tag).sentences, self.estimator
-        if estimator is None:
-            estimator = CRFTagger(random_state=self.random_state)
-        if text.count_spans(tags.scheme) >= FEWEST_SPANS:
-            text, self._weights = teach_from_gold(text, tags, of_sources, estimator)
-            self.estimator_ = text.fit(estimator, raw)
-            return self
-        text = teach_from_sources(text, tags, of_sources)
-        self._weights = USUAL_WEIGHTS.copy()
-        if tags.scheme is None:
-            self.estimator_ = text.fit(estimator, raw)
-        elif text.count_spans(tags.scheme):  # The sources may have missed many spans.
-            wrapper = IncompleteLabelTagger(estimator, random_state=self.random_state)
-            self.estimator_ = text.fit(wrapper, raw).estimator_
+        given = self._fit_sources(self._read(X, reusable(y), sample_weight, target))
+        tags, of_sources = self._tags, self._sources_opinion(given.sentences)
+        estimator, self._weights = self._estimator(), USUAL_WEIGHTS.copy()
+        if has_gold := given.count_spans(tags.scheme) >= FEWEST_SPANS:
+            taught, self._weights = teach_from_gold(given, tags, of_sources, estimator)
         else:
+            taught = teach_from_sources(given, tags, of_sources)
+        if not taught.count_spans(tags.scheme):
             raise ValueError(_NOTHING_MARKED)
-        return self
+        if has_gold or tags.scheme is None:
+            self.estimator_ = taught.fit(estimator, given.raw)
+        else:  # The sources may have missed many spans.
+            wrapper = IncompleteLabelTagger(estimator, random_state=self.random_state)
+            self.estimator_ = taught.fit(wrapper, given.raw).estimator_
+        return given, taught, of_sources
 
     def _read(self, X: Any, y: Any, sample_weight: Any, target: Any) -> TrainingText:
         """Return the sentences of X and of the target together."""
@@ -262,7 +312,7 @@ class WeakTagger(
         ----------
         X : list of list of str, or DataFrame
             The sentences. Any annotations that they carry by annotators known from
-            ``fit`` count too, so this also merges a crowd's tags.
+            ``fit`` count too.
 
         Returns
         -------

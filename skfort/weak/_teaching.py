@@ -34,9 +34,9 @@ def teach_from_gold(
     Return the tagged text and the weights.
     """
     offsets, has_tag = text.labels.offsets, text.has_tag
-    gold, raw = text.select(has_tag), text.select(~has_tag).sentences
+    gold, raw = text.select(has_tag), text.raw
     is_gold, of_tagger = np.repeat(has_tag, np.diff(offsets)), np.zeros_like(of_sources)
-    of_tagger[is_gold] = _held_out_opinion(estimator, gold, tags, raw)
+    of_tagger[is_gold] = held_out_opinion(estimator, gold, tags, raw)
     held_out = Opinions(gold.sentences, tags, of_tagger[is_gold], of_sources[is_gold])
     mean_weight = gold.weights[gold.labels.tagged].mean()
     weights = held_out.fit_weights(gold.constraints(tags), gold.weights / mean_weight)
@@ -47,7 +47,7 @@ def teach_from_gold(
     return text._replace(labels=labels), weights
 
 
-def _held_out_opinion(
+def held_out_opinion(
     estimator: Any, text: TrainingText, tags: TagInventory, raw: list[Any]
 ) -> np.ndarray:
     """Tag each fold with a tagger fitted on the others.

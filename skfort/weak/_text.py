@@ -59,6 +59,11 @@ class TrainingText(NamedTuple):
         """Whether each sentence has any tag."""
         return count_by_sentence(self.labels.tagged, self.labels.offsets) > 0
 
+    @property
+    def raw(self) -> list[Any]:
+        """The sentences with no tag."""
+        return [*compress(self.sentences, ~self.has_tag)]
+
     def select(self, flags: np.ndarray) -> "TrainingText":
         """Return the flagged sentences."""
         tokens, offsets = select_rows(self.labels.offsets, np.flatnonzero(flags))

@@ -22,7 +22,7 @@ from skfort import (
 from skfort.corpus import convert_spans, flatten
 from skfort.datasets import load_sample
 from skfort.features import DistributionalFeatures, ToDicts, TokenFeatures
-from skfort.signals import GazetteerLabeler, merge_annotations
+from skfort.signals import GazetteerLabeler, LabelModel, merge_annotations
 from skfort.testing import check_tagger
 
 NAMES = ["".join(parts) for parts in product("BDKLMT", "aeio", ["rn", "lto", "sk"])]
@@ -155,6 +155,14 @@ def test_annotations_are_sources_and_may_be_absent_later():
     np.testing.assert_allclose(
         *(np.vstack(weak.predict_proba(text)) for text in (NEW, strange))
     )
+
+
+def test_the_estimator_breaks_ties_when_tags_are_merged():
+    first, second = [*y], [*y]
+    first[0] = second[3] = ["O", "O", "O", "B-PER", "O"]
+    text = merge_annotations({"first": first, "second": second}, X)
+    assert LabelModel().fit_predict(text).tolist() != y
+    assert WeakTagger().fit_predict(text, target=SideData(NEW)).tolist() == y
 
 
 def test_a_type_that_first_occurs_at_predict_is_named():
