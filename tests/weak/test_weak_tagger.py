@@ -158,11 +158,14 @@ def test_annotations_are_sources_and_may_be_absent_later():
 
 
 def test_the_estimator_breaks_ties_when_tags_are_merged():
-    first, second = [*y], [*y]
-    first[0] = second[3] = ["O", "O", "O", "B-PER", "O"]
-    text = merge_annotations({"first": first, "second": second}, X)
-    assert LabelModel().fit_predict(text).tolist() != y
-    assert WeakTagger().fit_predict(text, target=SideData(NEW)).tolist() == y
+    cues = [("visit", "LOC"), ("ask", "PER")] * 36
+    text = [[cue, name] for (cue, _), name in zip(cues, NAMES, strict=True)]
+    gold = [["O", f"B-{kind}"] for _, kind in cues]
+    slips = [*gold[3::-1], *gold[4:]]  # The first four names get the other type.
+    first, second = slips[:2] + gold[2:], gold[:2] + slips[2:]
+    text = merge_annotations({"first": first, "second": second}, text)
+    assert LabelModel().fit_predict(text).tolist() != gold
+    assert WeakTagger().fit_predict(text, target=SideData(NEW)).tolist() == gold
 
 
 def test_a_type_that_first_occurs_at_predict_is_named():
