@@ -58,7 +58,8 @@ class GazetteerLabeler(RuleLabeler):
 
         - a dict from phrase to type, or from type to a list of phrases;
         - a list of phrases, of ``(phrase, type)`` tuples, or of spaCy's patterns;
-        - a DataFrame with a column of phrases, and perhaps one of types;
+        - a DataFrame with a column of phrases, and perhaps one of types. Among more
+          columns, name these ``phrase`` and ``type``;
         - a file that `skfort.io.read_gazetteer` reads. Only `fit` needs it.
 
         A phrase that is listed with several types gets the first, and `fit` warns.
@@ -68,7 +69,8 @@ class GazetteerLabeler(RuleLabeler):
     case : {"auto", "exact", "ignore"}, default="auto"
         With "auto", a capital in a phrase matches only a capital, and a small letter
         matches either. So "Gap" matches "GAP" but not "gap", and "nike" matches "Nike".
-        "ignore" suits text that is typed without care for capitals.
+        "ignore" suits text that is typed without care for capitals. This holds for
+        spaCy's patterns too, whether they say ``ORTH``, ``TEXT`` or ``LOWER``.
 
     Attributes
     ----------
@@ -102,11 +104,14 @@ class GazetteerLabeler(RuleLabeler):
         return type(self)(**self.get_params(deep=False))
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
-        # scikit-learn would format every phrase, and then drop nearly all of them.
+        return BaseEstimator.__repr__(self._abridged(), N_CHAR_MAX)
+
+    def _abridged(self) -> Self:
+        """Return a copy to print, as scikit-learn would format every phrase."""
         brief = copy(self)
-        if isinstance(self.phrases, dict | list | set):
+        if isinstance(self.phrases, dict | list | set | frozenset | tuple):
             brief.phrases = _Verbatim(reprlib.repr(self.phrases))
-        return BaseEstimator.__repr__(brief, N_CHAR_MAX)
+        return brief
 
     @collector_paused()
     def fit(self, X: Sentences | None = None, y: TagLists | None = None) -> Self:

@@ -101,6 +101,8 @@ class RegexLabeler(RuleLabeler):
                     f"The pattern {_quoted(pattern.pattern)}{owner} matches nothing "
                     "in the text. A match must cover whole tokens."
                 )
+                if re.search(r"^(?:\(\?\w+\))?\^|(?<!\\)\$$", pattern.pattern):
+                    message += " ^ and $ are the edges of a sentence, not of a token."
                 warnings.warn(InputWarning(message), stacklevel=3)
 
     def _find(self, sentences: list[Any], offsets: np.ndarray) -> Spans:

@@ -22,6 +22,7 @@ from skfort.corpus import (
 )
 from skfort.signals._distant._markup import MarkupLabeler
 from skfort.signals._rules._base import RuleLabeler, span_labels
+from skfort.signals._rules._gazetteer import GazetteerLabeler
 from skfort.signals._rules._regex import RegexLabeler
 
 Source: TypeAlias = BaseEstimator | Callable[[list[str]], Iterable[Any] | None] | str
@@ -108,6 +109,14 @@ class SourcesMixin:
         cloned = clone(bare)
         cloned.sources = [(name, _clone_source(source)) for name, source in pairs]
         return cloned
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        brief: Any = copy(self)
+        brief.sources = [
+            (name, s._abridged() if isinstance(s, GazetteerLabeler) else s)
+            for name, s in self._named_sources()
+        ] or self.sources
+        return BaseEstimator.__repr__(brief, N_CHAR_MAX)
 
     def _check_sources(self) -> list[tuple[str, Any]]:
         """Return the sources that are not dropped, after checking them all."""

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 
-from skfort import load, save
+from skfort import WeakTagger, load, save
 from skfort.signals import GazetteerLabeler
 
 pytestmark = pytest.mark.filterwarnings("error::skfort._utils.InputWarning")
@@ -90,7 +90,13 @@ def test_matches_are_those_of_a_plain_search():
         ([("Ann Taylor", "BRAND "), ("Gap", "brand")], None),
         (["Ann Taylor"], "BRAND"),
         ({"Ann Taylor": "SHOP"}, "BRAND"),
-        (pd.Series(["Ann Taylor"]), "BRAND"),
+        (pd.Series(["Ann Taylor", None, 501]), "BRAND"),
+        ({"BRAND": pd.Series(["Ann Taylor", None])}, None),
+        (pd.Series({"Ann Taylor": "BRAND"}, name="type"), None),
+        (pd.DataFrame([["Ann Taylor", "BRAND"], [None, None]]), None),
+        (pd.DataFrame({"id": ["Q1"], "name": ["Ann Taylor"]}), "BRAND"),
+        (pd.DataFrame({"name": ["Ann Taylor"], "sort": ["BRAND"]}), None),
+        (pd.DataFrame({"id": [1], "label": ["BRAND"], "term": ["Ann Taylor"]}), None),
         (pd.DataFrame({"type": ["BRAND"], "shop": ["Ann Taylor"]}), None),
         ([{"label": "BRAND", "pattern": [{"LOWER": "ann"}, {"ORTH": "Taylor"}]}], None),
     ],
@@ -112,6 +118,11 @@ def test_forms_of_a_gazetteer(phrases, label):
         ({"BRAND": [" "]}, "gazetteer is empty"),
         (["Gap", float("nan")], "has nan"),
         ([["New", "York"]], r"has \['New', 'York'\]"),
+        (pd.DataFrame(), "gazetteer is empty"),
+        (pd.DataFrame([["Gap", "ORG"], [None, "LOC"]]), "row 1.*keep_default_na"),
+        (pd.DataFrame({"ORG": ["Aa", "Bb", "Cc"], "LOC": [*"def"]}), "no types"),
+        (pd.DataFrame([[*"abc"]]), "Name that of the phrases 'phrase'"),
+        (pd.Series({"Gap": "ORG"}), "strings in its index"),
         ({"Oslo": "B-LOC"}, "the type 'B-LOC'"),
         ({str(n): {"LOC"} for n in range(2000)}, "swapped"),
         (iter(["Gap"]), "must be a dict, a list or a path"),
@@ -149,4 +160,5 @@ def test_a_saved_labeler_needs_no_file(tmp_path):
 def test_a_long_gazetteer_is_printed_in_part():
     labeler = GazetteerLabeler([f"name {n}" for n in range(1000)], case="exact")
     assert "'name 5', ...]" in repr(labeler)
+    assert "'name 5', ...]" in repr(WeakTagger([("names", labeler)]))
     assert len(labeler.phrases) == 1000
