@@ -3,7 +3,13 @@
 from argparse import Namespace
 from typing import Any
 
-from skfort.cli._inputs import file_domain, has_spans, read_file, read_span_file
+from skfort.cli._inputs import (
+    file_domain,
+    has_spans,
+    is_raw_json,
+    read_file,
+    read_span_file,
+)
 from skfort.corpus import Document, Sentence
 from skfort.io import as_written, multiword_tokens
 
@@ -25,6 +31,12 @@ def read_annotated(
     """Read and join files of spans. A document's default domain is its file's name."""
     X: list[Document] = []
     y: list[Any] = []
+    kinds = {is_raw_json(args, path, prefix): path for path in paths}
+    if len(kinds) > 1:  # The raw texts would count as gold ones that have no entity.
+        raise ValueError(
+            f"{kinds[False]} has spans, but {kinds[True]} has only texts. Give raw "
+            "text with --target, and without --target-column."
+        )
     for path in paths:
         if not has_spans(args, path, prefix):
             raise ValueError(f"{path} holds no documents with spans, as the others do.")

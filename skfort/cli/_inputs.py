@@ -1,10 +1,11 @@
 """What the subcommands read."""
 
 import os
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,15 +13,21 @@ from typing import Any
 
 from skfort._utils import InputError, Option
 from skfort.cli._parser import SPAN_FORMATS
-from skfort.corpus import Document, Sentence, flatten
+from skfort.corpus import FACTS, Document, Sentence, flatten
 from skfort.io import (
     CorpusStream,
+    FormatError,
     is_span_file,
     open_corpus,
+    open_text,
     read_keystrokes,
     read_spans,
     split_documents,
+    stream_documents,
 )
+
+# The start of JSON whose records have a text, and no tokens.
+_RAW_JSON = re.compile(r'(?s)\s*(?:\[\s*)?\{(?!.*"tokens"\s*:).*?"text"\s*:\s*"')
 
 
 def split_pairs(texts: Iterable[str], option: str) -> dict[str, str]:
@@ -99,19 +106,51 @@ def read_file(
 
 
 def has_spans(args: Namespace, path: str, prefix: str = "") -> bool:
-    """Tell whether a file or folder holds documents with spans, and not tokens."""
+    """Tell whether a file or folder holds documents, with any spans, and not tokens."""
     format = getattr(args, f"{prefix}format")
     names_tokens = getattr(args, f"{prefix}token_column") is not None
     if names_tokens or format not in (None, "jsonl"):
         return format in SPAN_FORMATS
     with _as_file(args, path) as file:
-        return is_span_file(file, args.encoding or "utf-8")
+        if is_span_file(file, args.encoding or "utf-8"):
+            return True
+    return is_raw_json(args, path, prefix)
+
+
+def is_raw_json(args: Namespace, path: str, prefix: str = "") -> bool:
+    """Tell whether a file is JSON with only texts, in a place where these will do."""
+    may_be_raw = prefix == "target_" or (
+        not prefix and (vars(args).get("gazetteer") or vars(args).get("regex"))
+    )
+    if not may_be_raw or getattr(args, f"{prefix}format") not in (None, "jsonl"):
+        return False
+    encoding = args.encoding or "utf-8"
+    # The reader that is chosen will report an error.
+    with _as_file(args, path) as file, suppress(FormatError, OSError):
+        if Path(file).expanduser().is_file() and not is_span_file(file, encoding):
+            with open_text(file, encoding) as stream:
+                return bool(_RAW_JSON.match(stream.read(2**20)))
+    return False
+
+
+def _read_raw_json(args: Namespace, path: str) -> list[Document]:
+    source = vars(args).pop("piped") if path == "-" else path
+    facts = {fact: vars(args).get(fact) for fact in FACTS}
+    return [
+        Document(text, domain=text.domain, language=text.language, task=text.task)
+        for parts in stream_documents(source, "jsonl", args.encoding or "utf-8", facts)
+        for text, _, _ in parts
+    ]
 
 
 def read_span_file(
     args: Namespace, path: str, prefix: str = ""
 ) -> tuple[list[Document], list[Any]]:
     """Return the documents and spans in an annotation tool's file."""
+    if is_raw_json(args, path, prefix):
+        with _advising(args, prefix):
+            texts = _read_raw_json(args, path)
+        return texts, [[] for _ in texts]
     format = getattr(args, f"{prefix}format")
     with _advising(args, prefix), _as_file(args, path) as file:
         documents, spans = read_spans(

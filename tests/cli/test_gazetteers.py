@@ -20,6 +20,8 @@ SOURCES = f"--gazetteer LOC=towns.txt {REGEX}"
 def inputs(folder):
     Path("raw.txt").write_text("\n\n".join(TEXTS * 2))
     Path("towns.txt").write_text("\n".join(TOWNS))
+    records = [json.dumps({"id": 1, "text": text}) for text in TEXTS * 2]
+    Path("raw.jsonl").write_text("\n".join(records))
     write_conll("gold.conll", [WORDS] * 3, [TAGS] * 3)
     spans = [[11, 16, "LOC"], [20, 24, "CODE"]]
     record = {"text": "We flew to Accra on XY-7 today.", "label": spans}
@@ -47,6 +49,21 @@ def test_gold_files_go_with_a_raw_target(output, gold):
         assert [span.text for span in model.predict(TEXTS)[0]] == ["Oslo", "AB-10"]
     else:
         assert model.predict([WORDS])[0] == TAGS
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        "raw.jsonl",
+        "-",
+        "gold.jsonl --target raw.jsonl",
+        "gold.conll --target raw.jsonl",
+    ],
+)
+def test_raw_documents_may_be_json(output, files):
+    output(f"train {files} {SOURCES} -o m", stdin=Path("raw.jsonl").read_text())
+    found = output("tag -m m raw.jsonl --output-format spans").splitlines()[0]
+    assert [span["text"] for span in json.loads(found)["spans"]] == ["Oslo", "AB-10"]
 
 
 def test_a_plain_list_gets_the_only_gold_type_or_its_name(output):
@@ -90,6 +107,7 @@ def test_an_encoder_learns_from_the_sources(skfort, tiny_encoder):
         ("raw.txt --gazetteer B-LOC=towns.txt", "--gazetteer B-LOC=towns.txt: The"),
         ("gold.conll --gazetteer towns.txt", "as in --gazetteer CODE=FILE"),
         (f"gold.conll raw.txt {SOURCES}", "Give raw text with --target"),
+        (f"gold.jsonl raw.jsonl {SOURCES}", "raw.jsonl has only texts"),
         (f"news.conllu --column upos {SOURCES}", "--column upos has no tags such as"),
         (f"gold.conll {SOURCES} --teacher MODEL", "nothing to distil on"),
         (f"raw.txt {REGEX} --dictionary towns.txt", "cannot be combined"),
@@ -116,6 +134,7 @@ def test_a_gazetteer_is_not_overwritten(skfort):
             "'zz' of the source 'CODE_2' matches no",
         ),
         ("gold.conll --target raw.txt --gazetteer CITY=towns.txt", "only CODE, LOC"),
+        (rf"raw.txt {SOURCES} --regex N=^\d+$", "edges of a sentence, not of a token"),
         ("news.conllu --regex X=the", "marks no span, so the file is read as raw"),
     ],
 )
