@@ -1,6 +1,6 @@
 """WeakTagger on real rules, a real crowd and a real gazetteer. One thread.
 
-    python benchmarks/weak.py rules crowd fashion gold junk
+    python benchmarks/weak.py rules crowd fashion gold junk junk_alone
     python benchmarks/weak.py --encoder ncbi bc5cdr wikigold crowd
 
 The corpora are read from $SKFORT_DATA. With --dev, the scores are those of the
@@ -239,6 +239,22 @@ def with_junk(name, seed):
         yield f"no gold: {label}", 100 * tagger.fit(train).score(test, y)
         tagger.fit(train[:n], tags[:n], target=SideData(train[n:]))
         yield f"5% gold: {label}", 100 * tagger.score(test, y)
+
+
+def with_junk_alone(seed):
+    (X, y), test = rule_corpus("wikigold", "train"), rule_corpus("wikigold", SUBSET)
+    X, test = [*map(list, X)], ([*map(list, test[0])], test[1])
+    sources = [("junk", partial(wrong_words, types=["ORG"], random=None))]
+    for n in (50, 250, 1000):
+        crf = CRFTagger(random_state=seed).fit(X[:n], y[:n])
+        yield f"{n} sentences: CRF", 100 * crf.score(*test)
+        tagger = WeakTagger(sources, random_state=seed)
+        tagger.fit(X[:n], y[:n], target=SideData(X[n:]))
+        yield f"{n} sentences: WeakTagger", 100 * tagger.score(*test)
+
+
+def junk_alone():
+    report("wikigold, with gold tags and only a bad source", with_junk_alone)
 
 
 def junk():

@@ -12,7 +12,9 @@ from skfort.corpus import (
     span_structure,
 )
 from skfort.inference import decode, marginals, transition_table
-from skfort.taggers import scored_chains
+from skfort.taggers import ScoredChains, scored_chains
+
+_NEVER = -60.0  # The score of a tag that a tagger lacks.
 
 
 class TagInventory(NamedTuple):
@@ -80,6 +82,22 @@ class TagInventory(NamedTuple):
             theirs = TagInventory(chains.classes, chains.scheme)
             parts.append(self.translate(marginals(*chains[:3])[0], theirs))
         return np.vstack(parts)
+
+    def adopt(self, chains: ScoredChains) -> ScoredChains:
+        """Return a tagger's chains in these tags. They are exact in the same scheme."""
+        theirs = TagInventory(chains.classes, chains.scheme)
+        matches = theirs.classes[:, None] == self.classes
+        table = self.transitions.copy()
+        if theirs.scheme == self.scheme and matches.any(axis=1).all():
+            scores = np.where(matches.any(axis=0), chains.scores @ matches, _NEVER)
+            own, given = matches.argmax(axis=1), np.arange(len(matches))
+            # The last two rows are those of a sentence's start and end.
+            rows = np.append(own, [-2, -1]), np.append(given, [-2, -1])
+            table[np.ix_(rows[0], own)] = chains.transitions[np.ix_(rows[1], given)]
+        else:
+            probabilities = self.translate(marginals(*chains[:3])[0], theirs)
+            scores = np.log(probabilities + np.exp(_NEVER))
+        return ScoredChains(scores, chains.offsets, table, *self)
 
     def best(
         self, scores: np.ndarray, offsets: np.ndarray, constraints: Any = None

@@ -15,10 +15,11 @@ from skfort.corpus import (
     TagLists,
     Weights,
     check_sentences,
+    decode_tags,
     offsets_of,
     unflatten,
 )
-from skfort.inference import marginals
+from skfort.inference import decode, marginals
 from skfort.signals import LabelModel, SourceAnnotator, Sources, SourcesMixin
 from skfort.taggers import (
     CRFTagger,
@@ -28,6 +29,7 @@ from skfort.taggers import (
     TargetMixin,
     refusing_leaks,
     reusable,
+    scored_chains,
     select_labelled_target,
     target_sentences,
     training_labels,
@@ -66,7 +68,8 @@ class WeakTagger(
     Organization (WHO)", gets the type of its long form.
 
     Gold sentences show how far to trust each source. They also train the estimator,
-    which then helps to tag the raw text.
+    which then helps to tag the raw text. If the sources do not help on the gold
+    sentences, the estimator is used as fitted on those alone.
 
     Parameters
     ----------
@@ -191,11 +194,15 @@ class WeakTagger(
         given, taught, of_sources = self._fit(
             X := reusable(X), y, sample_weight, target
         )
-        tags, offsets = self._tags, given.labels.offsets
-        of_tagger = held_out_opinion(self._estimator(), taught, tags, given.raw)
-        opinions = Opinions(given.sentences, tags, of_tagger, of_sources)
-        scores = opinions.scores(self._weights)
-        return tags.best(scores, offsets, given.constraints(tags)).to_tags()[: len(X)]
+        tags = self._tags
+        if self._weights is None:
+            scores = tags.probabilities(self.estimator_, given.sentences)
+        else:
+            of_tagger = held_out_opinion(self._estimator(), taught, tags, given.raw)
+            opinions = Opinions(given.sentences, tags, of_tagger, of_sources)
+            scores = opinions.scores(self._weights)
+        best = tags.best(scores, given.labels.offsets, given.constraints(tags))
+        return best.to_tags()[: len(X)]
 
     def _estimator(self) -> Any:
         if self.estimator is None:
@@ -205,12 +212,13 @@ class WeakTagger(
     def _fit(
         self, X: Any, y: Any, sample_weight: Any, target: Any
     ) -> tuple[TrainingText, TrainingText, np.ndarray]:
-        """Return the text as given and as taught, and the sources' opinion of it."""
+        """Return the text as given and as taught, and the sources' opinion."""
         check_parameters(self)
         vars(self).pop("estimator_", None)  # A failed fit must not mix two models.
         given = self._fit_sources(self._read(X, reusable(y), sample_weight, target))
         tags, of_sources = self._tags, self._sources_opinion(given.sentences)
-        estimator, self._weights = self._estimator(), USUAL_WEIGHTS.copy()
+        estimator = self._estimator()
+        self._weights: np.ndarray | None = USUAL_WEIGHTS.copy()
         if has_gold := given.count_spans(tags.scheme) >= FEWEST_SPANS:
             taught, self._weights = teach_from_gold(given, tags, of_sources, estimator)
         else:
@@ -270,6 +278,11 @@ class WeakTagger(
         return TagInventory(self.classes_, self.scheme_)
 
     @property
+    def uses_sources_(self) -> bool:
+        """Whether the sources count. They do not if gold tags showed no gain."""
+        return self._weights is not None
+
+    @property
     def reads_documents_(self) -> bool:
         """Whether a sentence's tags may depend on the rest of its document."""
         return self.scheme_ is not None
@@ -297,11 +310,17 @@ class WeakTagger(
         sentences, tags = check_sentences(X), self._tags
         if self.annotator_ is not None:
             sentences = self.annotator_.transform(sentences)
+        if self._weights is None and any(sentences):
+            for chains in scored_chains(self.estimator_, sentences):
+                yield tags.adopt(chains)
+            return
         of_tagger = tags.probabilities(self.estimator_, sentences)
         opinions = Opinions(
             sentences, tags, of_tagger, self._sources_opinion(sentences)
         )
-        scores = opinions.scores(self._weights)
+        scores = opinions.scores(
+            USUAL_WEIGHTS if self._weights is None else self._weights
+        )
         yield ScoredChains(scores, offsets_of(sentences), tags.transitions, *tags)
 
     @refusing_leaks
@@ -319,8 +338,11 @@ class WeakTagger(
         ndarray of shape (n_sentences,)
             One list of tags for each sentence.
         """
-        (chains,) = self._scored_chains(X)
-        return self._tags.best(chains.scores, chains.offsets).to_tags()
+        parts = [
+            decode_tags(c.classes, decode(*c[:3]), c.offsets)
+            for c in self._scored_chains(X)
+        ]
+        return np.concatenate(parts)
 
     @refusing_leaks
     def predict_proba(self, X: Sentences) -> np.ndarray:
@@ -337,8 +359,10 @@ class WeakTagger(
             For each sentence, a matrix with a row for each token and a column for
             each tag in `classes_`.
         """
-        (chains,) = self._scored_chains(X)
-        return unflatten(marginals(*chains[:3])[0], chains.offsets)
+        chains = self._scored_chains(X)
+        return np.concatenate(
+            [unflatten(marginals(*c[:3])[0], c.offsets) for c in chains]
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -12,6 +12,8 @@ from skfort.weak._text import TrainingText
 
 FEWEST_SPANS = 15  # Fewer gold spans cannot show how good a tagger is.
 _N_FOLDS = 3
+# Weights that are fitted on the gold text gain by luck, and more so on few spans.
+_LEAST_GAIN, _LUCK = 0.03, 0.7
 
 
 def teach_from_sources(
@@ -28,10 +30,11 @@ def teach_from_sources(
 
 def teach_from_gold(
     text: TrainingText, tags: TagInventory, of_sources: np.ndarray, estimator: Any
-) -> tuple[TrainingText, np.ndarray]:
+) -> tuple[TrainingText, np.ndarray | None]:
     """Weigh an estimator against the sources on the gold text, and let both tag all.
 
-    Return the tagged text and the weights.
+    Return the tagged text and the weights. If the sources do not clearly help, and
+    add no type to the gold ones, return the text as it is, and None.
     """
     offsets, has_tag = text.labels.offsets, text.has_tag
     gold, raw = text.select(has_tag), text.raw
@@ -40,6 +43,15 @@ def teach_from_gold(
     held_out = Opinions(gold.sentences, tags, of_tagger[is_gold], of_sources[is_gold])
     mean_weight = gold.weights[gold.labels.tagged].mean()
     weights = held_out.fit_weights(gold.constraints(tags), gold.weights / mean_weight)
+    pooled, alone = (
+        gold.score(tags, scores)
+        for scores in (held_out.scores(weights), held_out.of_tagger)
+    )
+    found = tags.types[of_sources.max(axis=0) > 0.5]
+    shown = tags.types[np.isin(tags.classes, gold.labels.classes)]
+    margin = max(_LEAST_GAIN, _LUCK / np.sqrt(gold.count_spans(tags.scheme)))
+    if pooled < alone + margin and set(found) <= set(shown):
+        return text, None
     if raw:
         of_tagger[~is_gold] = tags.probabilities(gold.fit(estimator, raw), raw)
     scores = Opinions(text.sentences, tags, of_tagger, of_sources).scores(weights)

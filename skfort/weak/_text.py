@@ -25,7 +25,7 @@ from skfort.corpus import (
     unflatten,
 )
 from skfort.inference import tag_masks
-from skfort.taggers import has_usual_features
+from skfort.taggers import has_usual_features, score_by_scheme
 from skfort.weak._inventory import TagInventory
 
 
@@ -82,6 +82,14 @@ class TrainingText(NamedTuple):
         """Return what holds a tagging to the known tags."""
         masks, codes = tag_masks(self.labels.allowed(tags.classes))
         return masks, codes[self.labels.codes]
+
+    def score(self, tags: TagInventory, scores: np.ndarray) -> float:
+        """Return the span F1 or accuracy of the tagging with the highest `scores`."""
+        best = tags.best(scores, self.labels.offsets).to_tags()
+        scheme = tags.scheme if tags.scheme in (None, "IO") else "auto"
+        if not self.labels.known.all():  # No span's extent may be known.
+            scheme = None
+        return score_by_scheme(self.labels.to_tags(), best, scheme)
 
     def fit(self, estimator: Any, raw: list[Any]) -> Any:
         """Fit a copy of a tagger on the tagged sentences. It may also take `raw`."""

@@ -12,6 +12,7 @@ from sklearn_crfsuite import CRF
 from skfort import (
     CRFTagger,
     DistilledTagger,
+    EncoderTagger,
     EntityRecognizer,
     Sentence,
     SideData,
@@ -87,6 +88,16 @@ def test_context_decides_between_sources_that_disagree():
 def test_gold_sentences_overrule_a_wrong_source():
     weak = WeakTagger([*SOURCES, BAD]).fit(X[:36], y[:36], target=SideData(X[36:]))
     assert weak.predict(NEW).tolist() == NEW_TAGS
+
+
+@pytest.mark.filterwarnings("ignore::skfort._utils.InputWarning")
+def test_with_a_useless_source_it_is_the_plain_tagger():
+    sentences, tags = load_sample("chunk")
+    gold, raw = (sentences[::2], tags[::2]), sentences[1::2]
+    sources = [("bad", GazetteerLabeler(["the", "and", "is"], label="PP"))]
+    weak = WeakTagger(sources).fit(*gold, target=SideData(raw))
+    assert not weak.uses_sources_
+    assert weak.predict(raw).tolist() == CRFTagger().fit(*gold).predict(raw).tolist()
 
 
 def test_a_short_form_follows_its_long_form_in_its_own_document(tagger):
@@ -241,3 +252,13 @@ def test_a_student_needs_no_sources(has_spans, tmp_path):
     assert 0.5 < town.confidence < 1
     assert loaded.classes_.tolist() == ["LOC", "PER"]
     assert b"Gazetteer" not in pickle.dumps(loaded)
+
+
+@pytest.mark.parametrize("n_gold", [0, 36])
+def test_an_encoder_is_an_estimator(tiny_encoder, n_gold):
+    pytest.importorskip("skorch")
+    encoder = EncoderTagger(tiny_encoder, max_epochs=1)
+    gold = [row if i < n_gold else [None] * len(row) for i, row in enumerate(y)]
+    weak = WeakTagger(SOURCES, encoder).fit(X, gold)
+    assert isinstance(weak.estimator_, EncoderTagger)
+    assert weak.score(X, y) > 0.9
