@@ -5,8 +5,8 @@ from typing import Any
 
 from skfort.cli._inputs import (
     file_domain,
+    has_only_texts,
     has_spans,
-    is_raw_json,
     read_file,
     read_span_file,
 )
@@ -18,6 +18,11 @@ def all_have_spans(args: Namespace, paths: list[str], prefix: str = "") -> bool:
     """Tell whether files hold documents with spans, and refuse a mix with others."""
     kinds = {has_spans(args, path, prefix): path for path in paths}
     if len(kinds) > 1:
+        if has_only_texts(args, kinds[True], prefix):
+            raise ValueError(
+                f"{kinds[True]} holds raw documents, but {kinds[False]} is of another "
+                "kind. Give one of them with --target."
+            )
         raise ValueError(
             f"{kinds[True]} holds documents with spans, but {kinds[False]} does not. "
             "Give files of one kind."
@@ -31,7 +36,7 @@ def read_annotated(
     """Read and join files of spans. A document's default domain is its file's name."""
     X: list[Document] = []
     y: list[Any] = []
-    kinds = {is_raw_json(args, path, prefix): path for path in paths}
+    kinds = {has_only_texts(args, path, prefix): path for path in paths}
     if len(kinds) > 1:  # The raw texts would count as gold ones that have no entity.
         raise ValueError(
             f"{kinds[False]} has spans, but {kinds[True]} has only texts. Give raw "

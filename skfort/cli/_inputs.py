@@ -114,11 +114,11 @@ def has_spans(args: Namespace, path: str, prefix: str = "") -> bool:
     with _as_file(args, path) as file:
         if is_span_file(file, args.encoding or "utf-8"):
             return True
-    return is_raw_json(args, path, prefix)
+    return has_only_texts(args, path, prefix)
 
 
-def is_raw_json(args: Namespace, path: str, prefix: str = "") -> bool:
-    """Tell whether a file is JSON with only texts, in a place where these will do."""
+def has_only_texts(args: Namespace, path: str, prefix: str = "") -> bool:
+    """Tell whether JSON or a folder holds raw documents, where these will do."""
     may_be_raw = prefix == "target_" or (
         not prefix and (vars(args).get("gazetteer") or vars(args).get("regex"))
     )
@@ -127,13 +127,17 @@ def is_raw_json(args: Namespace, path: str, prefix: str = "") -> bool:
     encoding = args.encoding or "utf-8"
     # The reader that is chosen will report an error.
     with _as_file(args, path) as file, suppress(FormatError, OSError):
-        if Path(file).expanduser().is_file() and not is_span_file(file, encoding):
+        if is_span_file(file, encoding):
+            return False
+        if Path(file).expanduser().is_dir():
+            return True
+        if Path(file).expanduser().is_file():
             with open_text(file, encoding) as stream:
                 return bool(_RAW_JSON.match(stream.read(2**20)))
     return False
 
 
-def _read_raw_json(args: Namespace, path: str) -> list[Document]:
+def _read_raw_documents(args: Namespace, path: str) -> list[Document]:
     source = vars(args).pop("piped") if path == "-" else path
     facts = {fact: vars(args).get(fact) for fact in FACTS}
     return [
@@ -147,9 +151,9 @@ def read_span_file(
     args: Namespace, path: str, prefix: str = ""
 ) -> tuple[list[Document], list[Any]]:
     """Return the documents and spans in an annotation tool's file."""
-    if is_raw_json(args, path, prefix):
+    if has_only_texts(args, path, prefix):
         with _advising(args, prefix):
-            texts = _read_raw_json(args, path)
+            texts = _read_raw_documents(args, path)
         return texts, [[] for _ in texts]
     format = getattr(args, f"{prefix}format")
     with _advising(args, prefix), _as_file(args, path) as file:

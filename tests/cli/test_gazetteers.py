@@ -56,11 +56,14 @@ def test_gold_files_go_with_a_raw_target(output, gold):
     [
         "raw.jsonl",
         "-",
+        "letters",
         "gold.jsonl --target raw.jsonl",
         "gold.conll --target raw.jsonl",
     ],
 )
-def test_raw_documents_may_be_json(output, files):
+def test_raw_documents_may_be_json_or_a_folder(output, files):
+    Path("letters").mkdir()
+    Path("letters/all.txt").write_text(Path("raw.txt").read_text())
     output(f"train {files} {SOURCES} -o m", stdin=Path("raw.jsonl").read_text())
     found = output("tag -m m raw.jsonl --output-format spans").splitlines()[0]
     assert [span["text"] for span in json.loads(found)["spans"]] == ["Oslo", "AB-10"]
@@ -108,6 +111,7 @@ def test_an_encoder_learns_from_the_sources(skfort, tiny_encoder):
         ("gold.conll --gazetteer towns.txt", "as in --gazetteer CODE=FILE"),
         (f"gold.conll raw.txt {SOURCES}", "Give raw text with --target"),
         (f"gold.jsonl raw.jsonl {SOURCES}", "raw.jsonl has only texts"),
+        (f"gold.conll raw.jsonl {SOURCES}", "raw.jsonl holds raw documents"),
         (f"news.conllu --column upos {SOURCES}", "--column upos has no tags such as"),
         (f"gold.conll {SOURCES} --teacher MODEL", "nothing to distil on"),
         (f"raw.txt {REGEX} --dictionary towns.txt", "cannot be combined"),
