@@ -214,7 +214,7 @@ class WeakTagger(
     ) -> tuple[TrainingText, TrainingText, np.ndarray]:
         """Return the text as given and as taught, and the sources' opinion."""
         check_parameters(self)
-        vars(self).pop("estimator_", None)  # A failed fit must not mix two models.
+        self.__dict__.pop("estimator_", None)  # A failed fit must not mix two models.
         given = self._fit_sources(self._read(X, reusable(y), sample_weight, target))
         tags, of_sources = self._tags, self._sources_opinion(given.sentences)
         estimator = self._estimator()
@@ -234,7 +234,9 @@ class WeakTagger(
 
     def _read(self, X: Any, y: Any, sample_weight: Any, target: Any) -> TrainingText:
         """Return the sentences of X and of the target together."""
-        text, samples, known = TrainingText.check(X, y, sample_weight), [], None
+        text = TrainingText.check(X, y, sample_weight)
+        samples: Any = []
+        known = None
         if target is not None:
             samples, known = select_labelled_target(X, y, target)
             side = TrainingText.check(
@@ -266,10 +268,11 @@ class WeakTagger(
         if len(tags.classes) < 2 and gold is None:
             raise ValueError(_NOTHING_MARKED)
         if gold is not None:
-            labels, *own = training_labels(gold, labels.offsets, text.weights)
-            own = TagInventory(*own)
-            if own.scheme or not tags.scheme:
-                tags = own.with_types_of(tags)
+            labels, classes, scheme = training_labels(
+                gold, labels.offsets, text.weights
+            )
+            if scheme or not tags.scheme:
+                tags = TagInventory(classes, scheme).with_types_of(tags)
         self.classes_, self.scheme_ = tags
         return TrainingText(sentences, labels, text.weights)
 
@@ -298,7 +301,7 @@ class WeakTagger(
         ]
         opinion = np.zeros((offsets[-1], len(self.classes_)))
         if seen := [s for s, flag in zip(sentences, is_seen, strict=True) if flag]:
-            rows = self._tags.translate(np.vstack(model.predict_proba(seen)), theirs)
+            rows = self._tags.translate(np.vstack([*model.predict_proba(seen)]), theirs)
             opinion[np.repeat(is_seen, np.diff(offsets))] = rows
         return opinion
 
@@ -307,7 +310,8 @@ class WeakTagger(
 
     def _scored_chains(self, X: Sentences) -> Iterator[ScoredChains]:
         check_is_fitted(self)
-        sentences, tags = check_sentences(X), self._tags
+        sentences: list[Any] = check_sentences(X)
+        tags = self._tags
         if self.annotator_ is not None:
             sentences = self.annotator_.transform(sentences)
         if self._weights is None and any(sentences):
