@@ -1,7 +1,8 @@
 """LabelModel on a real crowd and on real rules, beside votes and skweak's HMM.
 
-    python benchmarks/label_model.py [scores] [noise] [estimates] [gold] [speed] [--dev]
+    python benchmarks/label_model.py [PART ...] [--dev]
 
+The parts are scores, subsets, noise, estimates, gold and speed.
 It reads $SKFORT_DATA. With --dev it uses the data on which the defaults were chosen.
 """
 
@@ -110,6 +111,22 @@ def scores(X, y):
     }
 
 
+def subsets(X, y):
+    """Return the gain over the vote without O, on random subsets of the sources."""
+    X, y, rng, gains = X[:1000], y[:1000], np.random.default_rng(0), []
+    rows = flatten(sentence.meta["annotations"].items() for sentence in X)
+    names = sorted({name for name, tags in rows if set(tags) - {"O", None}})
+    for size in 2, 3, 3, 4, 4, 5, 5, 6, 6, 8:
+        few = {
+            name: [sentence.meta["annotations"].get(name) for sentence in X]
+            for name in rng.choice(names, size, replace=False)
+        }
+        few = merge_annotations(few, [list(sentence) for sentence in X])
+        vote = MajorityVote().fit_predict(abstaining(few))
+        gains.append(score(y, LabelModel().fit_predict(few)) - score(y, vote))
+    return {"least": min(gains), "median": np.median(gains), "most": max(gains)}
+
+
 def speed(X, y):
     """Time fitting and tagging. Making skweak's documents is not counted."""
     LabelModel().fit_predict(X[:5])
@@ -209,8 +226,10 @@ def gold(X, y):
     return {"mean change": np.mean(changes), "deviation": np.std(changes, ddof=1)}
 
 
+PARTS = scores, subsets, noise, estimates, gold, speed
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scores, noise, estimates, gold, speed)}
+    parts = {part.__name__: part for part in PARTS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--dev", action="store_true")

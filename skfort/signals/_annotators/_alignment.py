@@ -6,8 +6,9 @@ rarest tokens occur. So the copy may skip sentences, and give them in any order.
 """
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cached_property
 from heapq import nlargest
@@ -33,6 +34,8 @@ Link = tuple[int, int]
 _PIECE = 40  # The most tokens to compare at a time, as comparing takes quadratic time.
 _MIN_SHARED = 0.6  # The share of a piece's tokens that the text must have.
 _N_PLACES = 5
+_MIN_FRAGMENT = 5  # Fewer tokens may occur inside any sentence, by chance.
+_MIN_ALIKE = 0.6  # The share of its letters that an edited token must keep.
 
 
 class Carried(NamedTuple):
@@ -124,12 +127,22 @@ class TextIndex:
                 blocks = [(a, low + b, n) for a, b, n in _match(letters, window)]
             found = self._overlaps(words, blocks)
             found = [row for row in found if used.find(1, row[2], row[3]) < 0]
+            if found and n_words < _MIN_FRAGMENT and self._is_adrift(found[0], cursor):
+                continue
             share = len({row[0] for row in found}) / max(1, n_words)
             if share > best_share:
                 best, best_share = found, share
             if share == 1:
                 break
         return best if best_share >= _MIN_SHARED else []
+
+    def _is_adrift(self, first: tuple[int, int, int, int], cursor: int) -> bool:
+        """Tell whether an overlap is well past both the cursor and a sentence break."""
+        _, token, begin, _ = first
+        opening = self.offsets[self.offsets.searchsorted(token, "right") - 1]
+        if self.bounds[opening] < cursor <= begin:
+            opening = bisect_left(self.bounds, cursor)
+        return bool(token - opening > 1)
 
     def _guesses(self, words: list[str], cursor: int, used: bytearray) -> Iterator[int]:
         """Yield the letters at which `words` may start, the likeliest first."""
@@ -165,22 +178,39 @@ class TextIndex:
                 if size > 1 or is_whole or len(blocks) == 1:  # Lone letters are chance.
                     shared.setdefault((own, token), []).extend(range(at, at + step))
                 own_at, at = own_at + step, at + step
+        of_word: Counter[int] = Counter()
+        of_token: Counter[int] = Counter()
+        for (own, token), letters in shared.items():
+            of_word[own] += len(letters)
+            of_token[token] += len(letters)
+
+        def is_same(own: int, token: int, n_shared: int) -> bool:
+            word, other = words[own], self.words[token]
+            if of_word[own] == len(word) and of_token[token] == len(other):
+                return 2 * n_shared > min(len(word), len(other))  # Split or joined.
+            if word in self.words[max(0, token - 1) : token + 2]:
+                return word == other  # The copy's "Hong" is not the "Kong" beside it.
+            has_suffix = word.startswith(other) and not word[len(other) :][:1].isalnum()
+            return has_suffix or n_shared >= _MIN_ALIKE * max(len(word), len(other))
+
         return [
             (own, token, letters[0], letters[-1] + 1)
             for (own, token), letters in shared.items()
-            if 2 * len(letters) > min(len(words[own]), len(self.words[token]))
+            if is_same(own, token, len(letters))
         ]
 
     def carry(self, links: list[Link], tags: Sequence[Any], name: str) -> Carried:
         """Give each token of the text the tag of the first token that is linked to it.
 
-        A token that has the edge of a span inside it gets no tag.
+        A token that has the edge of a span inside it gets no tag. Nor does punctuation
+        that the copy joins to a word with a plain tag, or to the end of a span.
         """
         labels = Labels.from_tags(tags, name=name)
         scheme = detect_scheme(labels) if marks_spans(labels) else None
         given, span_of = labels.flat, np.full(len(labels.codes), -1)
-        if scheme:
-            spans = find_spans(labels, plain_types=scheme == "IO")
+        if scheme:  # As one row, since the copy may break a sentence inside a span.
+            one_row = replace(labels, offsets=labels.offsets[[0, -1]])
+            spans = find_spans(one_row, plain_types=scheme == "IO")
             for number, start in enumerate(spans.starts):
                 span_of[start : spans.stops[number]] = number
         chosen: dict[int, int] = {}
@@ -192,6 +222,13 @@ class TextIndex:
                 chosen[token] = own
             elif scheme and span_of[old] != span_of[own]:
                 chosen[token] = -1
+        # The tokens that share a plain tag, or a span.
+        groups: dict[int, list[int]] = defaultdict(list)
+        for token, own in chosen.items():
+            if own >= 0 and (not scheme or span_of[own] >= 0):
+                groups[span_of[own] if scheme else own].append(token)
+        for token in [t for g in groups.values() for t in self._stuck_on(g, chosen)]:
+            chosen[token] = -1
         sentence_of = self.offsets.searchsorted([t for _, t in links], "right") - 1
         indices = np.unique(sentence_of).tolist()
         rows = [
@@ -214,6 +251,16 @@ class TextIndex:
         nearest = np.searchsorted([own for own, _ in links], np.flatnonzero(is_lost))
         lost = sentence_of[nearest.clip(max=len(links) - 1)].tolist()
         return Carried([*zip(indices, new, strict=True)], lost)
+
+    def _stuck_on(self, tokens: list[int], chosen: dict[int, int]) -> list[int]:
+        """Return the punctuation around `tokens` that the copy joins to their words."""
+        words = [t for t in tokens if any(map(str.isalnum, self.words[t]))]
+        joined = {chosen[token] for token in words}
+        return [
+            token
+            for token in tokens
+            if chosen[token] in joined and not words[0] <= token <= words[-1]
+        ]
 
 
 def _letters(token: str) -> str:

@@ -166,6 +166,9 @@ def read_annotations(
     if not isinstance(paths, Mapping):
         paths = {fspath(path): path for path in paths}
     corpora = {n: read_conll(path, column, **options) for n, path in paths.items()}
+    if empty := [fspath(paths[name]) for name in paths if not len(corpora[name][0])]:
+        message = f"These files have no sentences: {empty}. Check their export."
+        warnings.warn(InputWarning(message), stacklevel=2)
     return merge_annotations(corpora, X, union=union)
 
 

@@ -38,6 +38,7 @@ def align(copy, n_lost=0, text=X, **options):
         ("team", "TEAM"),
         ("team", "team |"),
         ("|", ""),
+        ("Real:B-ORG", "Real:B-ORG |"),
     ],
 )
 def test_small_differences_leave_the_tags_in_place(old, new):
@@ -52,6 +53,34 @@ def test_a_span_that_ends_inside_a_token_is_unknown_and_counted():
 def test_an_added_token_is_counted_and_a_dropped_one_is_unknown():
     copy = parse(TEXT.replace("met", "met Bob:B-PER").replace("like ", ""))
     assert align(copy, n_lost=1) == [[*Y[0][:4], None, *Y[0][5:]], *Y[1:]]
+
+
+@pytest.mark.parametrize(
+    ("text", "copy", "expected", "n_lost"),
+    [
+        ("in", "Martin:B-PER", [None], 1),
+        ("the man", "Herman:B-PER", [None, None], 1),
+        ("Hong Kong", "Hong:B-LOC", ["B-LOC", None], 0),
+        ("( Oslo ) ,", "(Oslo),:B-LOC", [None, "B-LOC", None, None], 0),
+        ("Paris , Texas", "Paris,:B-LOC Texas:I-LOC", ["B-LOC", "I-LOC", "I-LOC"], 0),
+    ],
+)
+def test_a_tag_does_not_land_on_another_word(text, copy, expected, n_lost):
+    frame = "So {} was what they all saw on that day of the long week .".format
+    (tags,) = align(parse(frame(copy)), n_lost, parse(frame(text))[0])
+    assert tags[1 : 1 + len(expected)] == expected
+
+
+def test_a_short_sentence_is_not_found_inside_another():
+    words, tags = parse(TEXT + " | Madrid:B-LOC")
+    text = [*X, ["They", "flew", "to", "Madrid", "today"]]
+    assert align((words, tags), n_lost=1, text=text) == [*Y, None]
+
+
+def test_an_empty_file_is_named(tmp_path):
+    (tmp_path / "failed").touch()
+    with pytest.warns(UserWarning, match="no sentences: .*failed"):
+        read_annotations([tmp_path / "failed"], X=X)
 
 
 def test_a_copy_may_skip_and_reorder_sentences():

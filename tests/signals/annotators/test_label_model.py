@@ -163,6 +163,36 @@ def test_a_source_with_a_type_of_its_own_is_not_outvoted():
     assert (tags[np.array(flatten(towns)) == "B-LOC"] == "B-LOC").all()
 
 
+def test_a_rule_that_fires_twice_keeps_its_own_type_beside_a_crowd():
+    dates = tags_of([[(0, 1, "DATE")], [(1, 3, "DATE")]] + [[]] * (len(X) - 2))
+    tags = merged({n: source(n, 0.9) for n in range(4)} | {"dates": dates})[0]
+    assert [tags[0][:3], tags[1][:3]] == [dates[0][:3], dates[1][:3]]
+
+
+def test_careful_people_are_no_copies_and_outvote_a_sloppy_one():
+    people = [source(n, 0.99, invented=0.02) for n in range(3)]
+    assert span_f1(Y, merged([*people, CROWD["invents"]])[0]) > 0.995
+
+
+def test_versions_of_a_list_do_not_outvote_a_rule_that_fires_alone():
+    def part(keep):
+        return tags_of([own * keep(i) for i, own in enumerate(SPANS)])
+
+    lists = [part(lambda i, n=n: i >= 40 and i % 70 != n) for n in range(3)]
+    assert list(merged([*lists, part(lambda i: i < 40)])[0]) == Y
+
+
+def test_hundreds_of_workers_are_not_taken_for_copies():
+    rng, workers = np.random.default_rng(0), {n: {} for n in range(200)}
+    habits = [source(n, 0.85, invented=0.4) for n in range(4)]
+    for index in range(len(X)):
+        for n, tags in enumerate(habits):
+            workers[n + 4 * rng.integers(50)][index] = tags[index]
+    tags, model = merged(workers)
+    assert span_f1(Y, tags) > 0.95
+    assert (model.sources_["part_of"] != "").mean() < 0.1
+
+
 def test_none_is_silence():
     silent = [[None if tag == "O" else tag for tag in row] for row in CROWD["lazy"]]
     assert list(merged([silent])[0]) == silent
@@ -209,6 +239,15 @@ def test_random_spans_are_noticed_beside_a_single_rule():
     assert list(tags) == CROWD["careful"]
 
 
+def test_rules_that_tag_different_uses_of_rare_words_are_no_noise():
+    text = [[verb, f"Name{n}", "now"] for n in range(40) for verb in ("ask", "thank")]
+    found, nothing = ["O", "B-PER", "O"], ["O"] * 3
+    rules = [[found, nothing] * 40, [nothing, found] * 40]
+    assert (
+        list(LabelModel().fit_predict(merge_annotations(rules, text))) == [found] * 80
+    )
+
+
 def test_gold_tags_are_kept_and_expose_a_rule_that_fires_alone():
     sources = {"good": source(0, types=["LOC"]), "bad": listing({"w1", "w2"}, "ORG")}
     assert "B-ORG" in flatten(merged(sources)[0])
@@ -249,7 +288,9 @@ def test_parts_of_speech_are_merged_better_than_by_vote():
 def test_new_sentences_are_tagged_alike_in_any_batch():
     tags, model = merged(CROWD)
     sentences = merge_annotations(CROWD | {"new": BAD_LIST}, X)
-    assert list(model.predict(sentences)) == list(tags)
+    with pytest.warns(UserWarning, match="fit did not see: 'new'"):
+        assert list(model.predict(sentences)) == list(tags)
+    sentences = merge_annotations(CROWD, X)
     assert [s.extras["label"] for s in model.transform(sentences[5:9])] == [*tags[5:9]]
     untagged = [Sentence(["a"], meta={"annotations": {}})]
     assert model.predict(untagged)[0] == [None]

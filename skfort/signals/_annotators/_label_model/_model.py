@@ -98,7 +98,7 @@ class LabelModel(Aggregator):
     scheme_ : str or None
         The span scheme of the results, which is that of most annotations.
     annotators_ : Vocabulary
-        The sources' names. A source that `fit` did not see is ignored.
+        The sources' names. A source that `fit` did not see is ignored, with a warning.
     transitions_ : ndarray of shape (n_classes + 1, n_classes + 1)
         The probability that the column's tag follows the row's. The last row and column
         are the sentence's edge.
@@ -319,6 +319,12 @@ class LabelModel(Aggregator):
 
     def _corpus(self, votes: Votes) -> _Corpus:
         numbers = self.annotators_.lookup(votes.names)
+        if new := [votes.names[source] for source in np.flatnonzero(numbers < 0)]:
+            message = (
+                f"LabelModel ignores {len(new)} of {len(numbers)} sources, which fit "
+                f"did not see: {', '.join(map(repr, new[:10]))}. Fit on all sources."
+            )
+            warnings.warn(InputWarning(message), stacklevel=3)
         marks = Marks.of(votes, self._tag_set, numbers, self._overlap.has_outside)
         tokens = Tokens.of(votes.sentences, votes.offsets)
         return _Corpus(votes, tokens, marks, self._overlap.weigh(marks))
@@ -396,10 +402,12 @@ class LabelModel(Aggregator):
         if not self._calibration:  # Silence overrules no span, however unusual it is.
             used = self._overlap.used[marks.sources]
             kept = marks.cast(used & marks.tagging) & ~marks.cast(used & marks.ending)
-            doubts = np.outer(kept[marks.ballots.of_token], self._tag_set.outside)
-            probabilities = probabilities * np.where(
-                doubts, self._overlap.redundancy, 1
-            )
+            # An O is also silence about a type that only one source writes.
+            n_seekers = self._overlap.used @ self._overlap.scope.astype(int)
+            sole = np.isin(marks.types, self._tag_set.types[n_seekers == 1])
+            doubts = self._overlap.redundancy * ~marks.cast(used & marks.tagging & sole)
+            factors = np.where(kept, doubts, 1)[marks.ballots.of_token, None]
+            probabilities = probabilities * np.where(self._tag_set.outside, factors, 1)
         if self.scheme_ in ("IOB1", "IOE2"):
             probabilities = _as_written(probabilities, votes, self._tag_set)
         best = decode(probabilities, votes.offsets, valid, corpus.known)

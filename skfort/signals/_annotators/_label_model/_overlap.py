@@ -17,6 +17,8 @@ from skfort.signals._annotators._votes import crosstab
 
 # A source starts to count as a copy when another repeats this share of its marks.
 _NEAR_COPY = 0.93
+_NESTED = 0.998  # From this share, it is a copy even among careful people.
+_ALONE = 0.2  # Below it, the others hardly know the source's names.
 _COPY_PRIOR = 2  # Marks that are taken to differ, so that a few prove no copy.
 # A source looks for a type if it writes it this often, relative to the other sources.
 _IN_SCOPE = 0.1
@@ -51,7 +53,8 @@ class Overlap:
         np.fill_diagonal(contained, 1)
         redundancy = 1.0
         if tag_set.outside.any():
-            related = sparse.csr_array(np.maximum(contained, contained.T))
+            copies = contained * (twins | ~_are_careful(n_same, n_seen, used))
+            related = sparse.csr_array(np.maximum(copies, copies.T))
             n_views = _n_views(marks, related, used & has_outside)
             redundancy = float(np.interp(n_views, _VIEWS, (0, 1)))
         return cls(
@@ -82,6 +85,24 @@ class Overlap:
         weights = sparse.csr_array((ballots.choices @ copies) * ballots.choices)
         weights.data = self.used[marks.sources[weights.indices]] / weights.data
         return weights
+
+
+def _are_careful(
+    n_same: np.ndarray, n_seen: np.ndarray, used: np.ndarray
+) -> np.ndarray:
+    """Return the pairs that are two views, however alike they are.
+
+    Careful people nearly copy each other, but each has marks that the other lacks. So
+    have versions of a gazetteer, whose O would overrule a rule that fires alone. If
+    there is such a rule, the sources are not taken for people.
+    """
+    others = used & ~np.eye(len(used), dtype=bool)
+    n_repeated, n_compared = (
+        (n_same * others).sum(axis=1),
+        (n_seen * others).sum(axis=1),
+    )
+    is_alone = used & (n_repeated < _ALONE * n_compared)
+    return (n_same < _NESTED * n_seen) & ~is_alone.any()
 
 
 def _scope(marks: Marks, tag_set: TagSet, used: np.ndarray) -> np.ndarray:

@@ -62,6 +62,8 @@ def _confirmed(marks: Marks) -> tuple[np.ndarray, np.ndarray]:
     apart = ~twins & (np.maximum(share, share.T) < _PART)
     # Someone who saw a few sentences cannot vouch for a whole source.
     n_vouched = (n_seen * (confirms & apart & (n_same >= _MIN_WORDS))).sum(axis=1)
+    # Nor are two workers twins because they agree on the little that both saw.
+    twins &= np.minimum(n_same, n_same.T) >= _MIN_WORDS
     return n_vouched > n_seen.diagonal() / 2, twins
 
 
@@ -97,6 +99,11 @@ def _ignores_words(marks: Marks, source: int, words: np.ndarray) -> bool:
     own, of_token = marks.sources == source, marks.ballots.of_token
     n_tagged = np.bincount(words, marks.cast(own & marks.tagging)[of_token])
     n_seen = np.bincount(words, marks.cast(own & (marks.actions != SKIPS))[of_token])
+    # Random spans fall on the commonest words too, which a rule for names avoids.
+    common = n_seen >= (n_seen @ n_seen) / n_seen.sum()
+    chance = n_tagged.sum() * (n_seen @ common) / n_seen.sum()
+    if n_tagged @ common < _BELOW_CHANCE * chance:
+        return False
     n_tagged, n_seen = n_tagged[n_seen > 1], n_seen[n_seen > 1]
     if n_tagged.sum() < _MIN_TOKENS:
         return False
