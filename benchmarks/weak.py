@@ -106,11 +106,10 @@ def crowd():
     def measure(seed):
         yield "LabelModel", f1(y, LabelModel().fit_predict(X))
         start = process_time()
-        merged = weak_tagger(seed, X).fit(X).predict(X)
-        yield "fit, then predict", f1(y, merged)
+        yield "fit_predict", f1(y, weak_tagger(seed, X).fit_predict(X))
         yield "that took, s", process_time() - start
         if not HAS_ENCODER:
-            yield "fit_predict", f1(y, weak_tagger(seed, X).fit_predict(X))
+            yield "fit, then predict", f1(y, weak_tagger(seed, X).fit(X).predict(X))
             usage = DistributionalFeatures(TokenFeatures(), window=0)
             crf = CRFTagger(features=usage, dropout=0.3, random_state=seed)
             merged = WeakTagger(estimator=crf, random_state=seed).fit_predict(X)
