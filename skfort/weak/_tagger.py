@@ -49,6 +49,7 @@ from skfort.weak._text import (
     familiar_part,
     with_annotations,
 )
+from skfort.weak._trust import Trusted, choose_trusted, favour_trusted
 
 _NOTHING_MARKED = (
     "The sources mark nothing in the text, so there is nothing to learn from. Give "
@@ -69,7 +70,8 @@ class WeakTagger(
 
     Gold sentences show how far to trust each source. They also train the estimator,
     which then helps to tag the raw text. If the sources do not help on the gold
-    sentences, the estimator is used as fitted on those alone.
+    sentences, the estimator is fitted on those alone, and a source counts only if
+    they do not contradict it.
 
     Parameters
     ----------
@@ -120,6 +122,9 @@ class WeakTagger(
     >>> WeakTagger(sources).fit(raw).predict([["we", "flew", "to", "Accra"]])[0]
     ['O', 'O', 'O', 'B-LOC']
     """
+
+    _trusted: Trusted = ()
+    _untaught: tuple[str, ...] = ()  # The tags that the estimator has never seen.
 
     def __init__(
         self,
@@ -225,6 +230,13 @@ class WeakTagger(
             taught = teach_from_sources(given, tags, of_sources)
         if not taught.count_spans(tags.scheme):
             raise ValueError(_NOTHING_MARKED)
+        self._trusted, self._untaught = (), ()
+        if tags.scheme:
+            self._untaught = (*(t for t in tags.classes if t not in taught.labels.classes),)
+        if tags.scheme and self.annotator_:
+            is_pooled = self._weights is not None
+            sources = self.annotator_.sources_
+            self._trusted = choose_trusted(sources, given, tags, has_gold, is_pooled)
         if has_gold or tags.scheme is None:
             self.estimator_ = taught.fit(estimator, given.raw)
         else:  # The sources may have missed many spans.
@@ -273,6 +285,12 @@ class WeakTagger(
             )
             if scheme or not tags.scheme:
                 tags = TagInventory(classes, scheme).with_types_of(tags)
+        sources = self.annotator_.sources_ if self.annotator_ and tags.scheme else []
+        listed = {kind for _, s in sources for kind in getattr(s, "types_", ())}
+        for kind in sorted(listed):  # The text may lack some of the sources' types.
+            if kind.casefold() not in tags.types:
+                theirs = TagInventory(np.array([f"B-{kind}", "O"], object), "IOB2")
+                tags = tags.with_types_of(theirs)
         self.classes_, self.scheme_ = tags
         return TrainingText(sentences, labels, text.weights)
 
@@ -282,8 +300,8 @@ class WeakTagger(
 
     @property
     def uses_sources_(self) -> bool:
-        """Whether the sources count. They do not if gold tags showed no gain."""
-        return self._weights is not None
+        """Whether the sources count. They do not if gold tags showed them wrong."""
+        return self._weights is not None or bool(self._trusted)
 
     @property
     def reads_documents_(self) -> bool:
@@ -294,7 +312,8 @@ class WeakTagger(
         """Return the label model's probabilities, or 0 where no source has a say."""
         model, offsets = self.label_model_, offsets_of(sentences)
         theirs = TagInventory(model.classes_, model.scheme_)
-        sentences = familiar_part(sentences, set(model.annotators_), theirs)
+        names, trusted = set(model.annotators_), {kind for _, kind in self._trusted}
+        sentences = familiar_part(sentences, names, theirs, trusted)
         is_seen = [
             any(tag is not None for row in annotations_of(s).values() for tag in row)
             for s in sentences
@@ -315,17 +334,21 @@ class WeakTagger(
         if self.annotator_ is not None:
             sentences = self.annotator_.transform(sentences)
         if self._weights is None and any(sentences):
+            stop = 0
             for chains in scored_chains(self.estimator_, sentences):
-                yield tags.adopt(chains)
+                batch = sentences[stop : (stop := stop + len(chains.offsets) - 1)]
+                yield favour_trusted(tags.adopt(chains), batch, self._trusted)
             return
         of_tagger = tags.probabilities(self.estimator_, sentences)
-        opinions = Opinions(
-            sentences, tags, of_tagger, self._sources_opinion(sentences)
-        )
-        scores = opinions.scores(
+        of_sources = self._sources_opinion(sentences)
+        # An estimator that saw only names of one word has no say against longer ones.
+        untaught = np.isin(tags.classes, self._untaught)
+        of_tagger[:, untaught] = np.maximum(of_tagger, of_sources)[:, untaught]
+        scores = Opinions(sentences, tags, of_tagger, of_sources).scores(
             USUAL_WEIGHTS if self._weights is None else self._weights
         )
-        yield ScoredChains(scores, offsets_of(sentences), tags.transitions, *tags)
+        chains = ScoredChains(scores, offsets_of(sentences), tags.transitions, *tags)
+        yield favour_trusted(chains, sentences, self._trusted)
 
     @refusing_leaks
     def predict(self, X: Sentences) -> np.ndarray:

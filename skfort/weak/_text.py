@@ -129,9 +129,12 @@ def with_annotations(sentence: Any, annotations: Any) -> Sentence:
 
 
 def familiar_part(
-    sentences: list[Any], names: set[str], tags: TagInventory
+    sentences: list[Any], names: set[str], tags: TagInventory, trusted: set[str]
 ) -> list[Any]:
-    """Keep the annotations by the named sources, with their tags of known types."""
+    """Keep the annotations by the named sources, with their tags of known types.
+
+    The `trusted` types are found in another way, so leaving them out needs no warning.
+    """
     kept = [
         {name: row for name, row in annotations_of(s).items() if str(name) in names}
         for s in sentences
@@ -139,11 +142,12 @@ def familiar_part(
     known = {"", *map(_fold, tags.types)}
     used = set().union(*flatten(annotations.values() for annotations in kept)) - {None}
     if new := {tag for tag in used if _type_of(tag, tags.scheme) not in known}:
-        message = (
-            f"A source gave the tag {min(new, key=str)!r}, which is ignored because "
-            "nothing in the training text had it. Fit on text in which it occurs."
-        )
-        warnings.warn(InputWarning(message), stacklevel=2)
+        if lost := [tag for tag in new if _type_of(tag, tags.scheme) not in trusted]:
+            message = (
+                f"A source gave the tag {min(lost, key=str)!r}, which is ignored since "
+                "nothing in the training text had it. Fit on text in which it occurs."
+            )
+            warnings.warn(InputWarning(message), stacklevel=2)
         kept = [
             {name: [None if t in new else t for t in row] for name, row in rows.items()}
             for rows in kept
