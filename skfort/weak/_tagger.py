@@ -232,7 +232,9 @@ class WeakTagger(
             raise ValueError(_NOTHING_MARKED)
         self._trusted, self._untaught = (), ()
         if tags.scheme:
-            self._untaught = (*(t for t in tags.classes if t not in taught.labels.classes),)
+            self._untaught = (
+                *(t for t in tags.classes if t not in taught.labels.classes),
+            )
         if tags.scheme and self.annotator_:
             is_pooled = self._weights is not None
             sources = self.annotator_.sources_

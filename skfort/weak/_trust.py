@@ -30,7 +30,10 @@ def choose_trusted(
     has_gold: bool,
     is_pooled: bool,
 ) -> Trusted:
-    """Return the types for which each source is to be taken at its word."""
+    """Return the types for which each source is to be taken at its word.
+
+    Pooling replaces this only if it showed a gain, and was not just kept for a new type.
+    """
     gold = np.full(len(text.weights), "", object)
     if text.labels.known.any():
         gold = _types_by_token(_spans(text.labels, tags.scheme), len(gold))
@@ -42,6 +45,7 @@ def choose_trusted(
         kinds += [(name, kind) for kind in sorted({*map(str.casefold, names)})]
     n_sources, gold_types = Counter(kind for _, kind in kinds), set(gold)
     marked_types, trusted = set().union(*marks.values()), []
+    is_pooled &= marked_types <= gold_types | {""} or not has_gold
     for name, kind in kinds:
         truths = gold[(marks[name] == kind) & text.labels.known]
         if kind in gold_types:

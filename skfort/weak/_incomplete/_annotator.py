@@ -30,9 +30,9 @@ _CURVES = [FAMILIAR, NEW, FAMILIAR]  # Scores mean something else for new words.
 _N_BINS = 64
 _PRIOR = 2.0  # The log-likelihood that a recall must gain to fall by a factor of e.
 _SLIGHT_LAPSE, _FEW_STRAYS = 0.05, 0.01  # What a careful annotator is allowed.
-_EVIDENCE = (
-    3.0  # The gain in log-likelihood that shows an annotator to be less careful.
-)
+# The gains in log-likelihood that show lapses, stray marks and skipped sentences. The
+# last is high, since entities come in clusters even where none was missed.
+_EVIDENCE, _EVIDENCE_OF_STRAYS, _EVIDENCE_OF_SKIPS = 3.0, 6.0, 12.0
 _SURE = 50.0  # A score that stands for certainty.
 _STRAY_UNIT = 1e-3
 # Each parameter's first value and bounds. A recall is exp(-lapse), and the lapses of
@@ -50,6 +50,7 @@ class AnnotatorHabits(NamedTuple):
     read: np.ndarray  # The probability that each sentence was read.
     is_stray: np.ndarray  # Whether each token starts a mark that is probably wrong.
     n_spans: float  # The spans that the scores reveal, marked or not.
+    seems_careful: bool  # Whether chance could explain whatever seems missed.
 
 
 def estimate_annotator(
@@ -59,23 +60,31 @@ def estimate_annotator(
     likelihood = _Likelihood(marks, scores, kinds)
     start, bounds = _PARAMETERS[:, 0], _PARAMETERS[:, 1:]
     free = minimize(likelihood.loss, start, jac=True, bounds=bounds)
-    careful = bounds.copy()
+
+    def within(limits: np.ndarray) -> tuple[np.ndarray, float]:
+        """Return the best parameters in narrower bounds, and the likelihood lost."""
+        fit = minimize(likelihood.loss, free.x.clip(*limits.T), jac=True, bounds=limits)
+        return fit.x, (fit.fun - free.fun) * likelihood.marked.sum()
+
+    precise = bounds.copy()
+    precise[-1, 1] = max(bounds[-1, 0], _FEW_STRAYS * marks.starts.mean() / _STRAY_UNIT)
+    careful = precise.copy()
     careful[: len(KINDS), 1] = _SLIGHT_LAPSE
-    careful[-1, 1] = max(
-        careful[-1, 0], _FEW_STRAYS * marks.starts.mean() / _STRAY_UNIT
-    )
-    null = minimize(likelihood.loss, free.x.clip(*careful.T), jac=True, bounds=careful)
-    gain = (null.fun - free.fun) * likelihood.marked.sum()
-    best = free.x if gain > _EVIDENCE else null.x
+    thorough = careful.copy()
+    thorough[-3:-1, 1] = thorough[-3:-1, 0]
+    null, gain = within(careful)
+    best = free.x if gain > _EVIDENCE else null
     recalls, stray, curves = likelihood.curves(best)
     is_stray = stray * (1 - curves) > recalls[NEW] * curves
     if is_stray.ravel() @ likelihood.marked > likelihood.marked.sum() / 2:
         is_stray[:] = False  # The scores cannot tell good marks from bad.
+    is_stray = marks.starts & is_stray.ravel()[likelihood.bins]
     return AnnotatorHabits(
         recalls.ravel(),
         likelihood.reading(best, stray + (recalls - stray) * curves)[1],
-        marks.starts & is_stray.ravel()[likelihood.bins],
+        is_stray & (is_stray.any() and within(precise)[1] > _EVIDENCE_OF_STRAYS),
         float(curves.ravel() @ (likelihood.marked + likelihood.all_unmarked)),
+        gain <= _EVIDENCE and within(thorough)[1] < _EVIDENCE_OF_SKIPS,
     )
 
 

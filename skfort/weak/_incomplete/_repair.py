@@ -132,7 +132,8 @@ def find_repair(
     misses_names = recalls[NEW] < _COMPLETE * recalls[FAMILIAR]
     recall = (n_marks - n_strays) / annotator.n_spans
     is_sound = recall > _COMPLETE and n_strays < _MOST_STRAYS * n_marks
-    if entity_ratio is None and is_sound and not misses_names:
+    seems_complete = annotator.seems_careful or (is_sound and not misses_names)
+    if entity_ratio is None and seems_complete:
         return None
 
     marks = marks.without(annotator.is_stray)
