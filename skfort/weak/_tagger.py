@@ -206,7 +206,9 @@ class WeakTagger(
             of_tagger = held_out_opinion(self._estimator(), taught, tags, given.raw)
             opinions = Opinions(given.sentences, tags, of_tagger, of_sources)
             scores = opinions.scores(self._weights)
-        best = tags.best(scores, given.labels.offsets, given.constraints(tags))
+        chains = ScoredChains(scores, given.labels.offsets, tags.transitions, *tags)
+        chains = favour_trusted(chains, given.sentences, self._trusted)
+        best = tags.best(chains.scores, chains.offsets, given.constraints(tags))
         return best.to_tags()[: len(X)]
 
     def _estimator(self) -> Any:

@@ -32,7 +32,7 @@ def choose_trusted(
 ) -> Trusted:
     """Return the types for which each source is to be taken at its word.
 
-    Pooling replaces this only if it showed a gain, and was not just kept for a new type.
+    Pooling replaces this if it showed a gain, but not if it was kept for a new type.
     """
     gold = np.full(len(text.weights), "", object)
     if text.labels.known.any():

@@ -285,3 +285,14 @@ def test_check_tagger(y):
     # Each sentence starts with a name, since one check keeps only the first tokens.
     sentences = [words[4:] for words in X[: len(y)]]
     check_tagger(IncompleteLabelTagger(), sentences, [tags[4:] for tags in y])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_small_complete_corpus_with_a_few_odd_marks_is_left_alone(seed):
+    sentences, tags = map(list, make_corpus(30, seed)[:2])
+    sentences.append(["such", "an", "odd", "name"])
+    tags.append(["O", "O", "B-PER", "O"])
+    # A cue in a sentence with no name makes that sentence look skipped.
+    sentences += [["mister", f"nobody{n}", "came"] for n in range(3)]
+    tags += [["O"] * 3] * 3
+    assert IncompleteLabelTagger().fit_repair(sentences, tags).tolist() == tags

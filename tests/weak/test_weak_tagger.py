@@ -23,7 +23,7 @@ from skfort import (
 from skfort.corpus import convert_spans, flatten
 from skfort.datasets import load_sample
 from skfort.features import DistributionalFeatures, ToDicts, TokenFeatures
-from skfort.signals import GazetteerLabeler, LabelModel, merge_annotations
+from skfort.signals import GazetteerLabeler, LabelModel, RegexLabeler, merge_annotations
 from skfort.testing import check_tagger
 
 NAMES = ["".join(parts) for parts in product("BDKLMT", "aeio", ["rn", "lto", "sk"])]
@@ -180,9 +180,40 @@ def test_the_estimator_breaks_ties_when_tags_are_merged():
 
 
 def test_a_type_that_first_occurs_at_predict_is_named():
-    weak = WeakTagger([("names", GazetteerLabeler(LISTED | {"ORG": ["Acme"]}))]).fit(X)
+    def firms(sentence):
+        return [(1, 2, "ORG")] * ("Acme" in sentence)
+
+    with pytest.warns(UserWarning, match="matches nothing"):
+        weak = WeakTagger([*SOURCES, ("firms", firms)]).fit(X)
     with pytest.warns(UserWarning, match="'B-ORG', which is ignored"):
         assert len(weak.predict([["ask", "Acme"]])[0]) == 2
+
+
+@pytest.mark.parametrize("scheme", ["IOB2", "BIOES"])
+@pytest.mark.parametrize("n_gold", [3, 36])
+def test_a_listed_name_is_found_whatever_its_type_and_length(scheme, n_gold):
+    listed = LISTED | {"LOC": [*LISTED["LOC"], "ely on sea"], "ORG": ["Acme"]}
+    weak = WeakTagger([("names", GazetteerLabeler(listed))])
+    weak.fit(X[:n_gold], convert_spans(y[:n_gold], scheme), target=SideData(X))
+    text = [["the", "ely", "on", "sea", "is", "warm"], ["ask", "Acme", "first"]]
+    tags = [["O", "B-LOC", "I-LOC", "I-LOC", "O", "O"], ["O", "B-ORG", "O"]]
+    assert weak.predict(text).tolist() == convert_spans(tags, scheme).tolist()
+
+
+@pytest.mark.filterwarnings("ignore::skfort._utils.InputWarning")
+@pytest.mark.parametrize("n_gold", [3, 36])
+def test_a_pattern_adds_a_type_that_the_gold_tags_leave_as_o(n_gold):
+    weak = WeakTagger([*SOURCES, ("days", RegexLabeler({"today": "DATE"}))])
+    merged = weak.fit_predict(X, y[:n_gold] + [[None] * len(s) for s in X[n_gold:]])
+    assert (merged[0], merged[-3]) == (y[0], [*y[0][:4], "B-DATE"])
+    assert weak.predict(NEW[:2]).tolist() == [[*y[0][:4], "B-DATE"], y[1]]
+
+
+def test_a_source_that_calls_a_gold_type_by_another_name_is_named():
+    weak = WeakTagger([("towns", GazetteerLabeler(TOWNS))])
+    with pytest.warns(UserWarning, match="'towns' gives the type 'ENTITY'.*is 'LOC'"):
+        weak.fit(X, y)
+    assert weak.predict(NEW).tolist() == NEW_TAGS
 
 
 def test_probabilities_and_confidences_agree(tagger):
