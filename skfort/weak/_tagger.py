@@ -38,7 +38,7 @@ from skfort.weak._incomplete._tagger import IncompleteLabelTagger
 from skfort.weak._inventory import TagInventory
 from skfort.weak._opinions import USUAL_WEIGHTS, Opinions
 from skfort.weak._teaching import (
-    FEWEST_SPANS,
+    can_teach_from_gold,
     held_out_opinion,
     teach_from_gold,
     teach_from_sources,
@@ -226,7 +226,7 @@ class WeakTagger(
         tags, of_sources = self._tags, self._sources_opinion(given.sentences)
         estimator = self._estimator()
         self._weights: np.ndarray | None = USUAL_WEIGHTS.copy()
-        if has_gold := given.count_spans(tags.scheme) >= FEWEST_SPANS:
+        if has_gold := can_teach_from_gold(given, tags, of_sources, estimator):
             taught, self._weights = teach_from_gold(given, tags, of_sources, estimator)
         else:
             taught = teach_from_sources(given, tags, of_sources)

@@ -4,16 +4,39 @@ from typing import Any
 
 import numpy as np
 
+from skfort._utils import last_step
 from skfort.corpus import Labels
+from skfort.neural import EncoderTagger
 from skfort.weak._abbreviations import favour_short_forms
 from skfort.weak._inventory import TagInventory
 from skfort.weak._opinions import Opinions
 from skfort.weak._text import TrainingText
 
-FEWEST_SPANS = 15  # Fewer gold spans cannot show how good a tagger is.
+_FEWEST_SPANS = 15  # Fewer gold spans cannot show how good a tagger is.
+_AMPLE_SPANS, _DECENT_SCORE, _RAW_TO_GOLD = 80, 0.3, 2
 _N_FOLDS = 3
 # Weights that are fitted on the gold text gain by luck, and more so on few spans.
 _LEAST_GAIN, _LUCK = 0.03, 0.7
+
+
+def can_teach_from_gold(
+    text: TrainingText, tags: TagInventory, of_sources: np.ndarray, estimator: Any
+) -> bool:
+    """Tell whether a tagger of the gold sentences should help to tag the raw ones.
+
+    On few spans it knows less than one that learns from decent sources and much text,
+    unless it is pretrained.
+    """
+    n_spans = text.count_spans(tags.scheme)
+    is_gold = np.repeat(text.has_tag, np.diff(text.labels.offsets))
+    has_much_raw = (~is_gold).sum() > _RAW_TO_GOLD * is_gold.sum()
+    is_pretrained = isinstance(last_step(estimator)[1], EncoderTagger)
+    is_scarce = _FEWEST_SPANS <= n_spans < _AMPLE_SPANS and not is_pretrained
+    if is_scarce and has_much_raw and tags.scheme:
+        gold = text.select(text.has_tag)
+        is_whole = gold.labels.known.all()  # Else the score is an accuracy.
+        return not is_whole or gold.score(tags, of_sources[is_gold]) < _DECENT_SCORE
+    return n_spans >= _FEWEST_SPANS
 
 
 def teach_from_sources(

@@ -287,12 +287,9 @@ def test_check_tagger(y):
     check_tagger(IncompleteLabelTagger(), sentences, [tags[4:] for tags in y])
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_a_small_complete_corpus_with_a_few_odd_marks_is_left_alone(seed):
-    sentences, tags = map(list, make_corpus(30, seed)[:2])
-    sentences.append(["such", "an", "odd", "name"])
-    tags.append(["O", "O", "B-PER", "O"])
-    # A cue in a sentence with no name makes that sentence look skipped.
-    sentences += [["mister", f"nobody{n}", "came"] for n in range(3)]
-    tags += [["O"] * 3] * 3
+@pytest.mark.parametrize("start", [100, 150])
+def test_a_small_complete_corpus_of_hard_spans_is_left_alone(start):
+    sentences, chunks = (part[start : start + 100] for part in load_sample("chunk"))
+    rare = ("ADVP", "ADJP", "SBAR")
+    tags = [[tag if tag[2:] in rare else "O" for tag in row] for row in chunks]
     assert IncompleteLabelTagger().fit_repair(sentences, tags).tolist() == tags

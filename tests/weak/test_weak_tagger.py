@@ -20,7 +20,7 @@ from skfort import (
     load,
     save,
 )
-from skfort.corpus import convert_spans, flatten
+from skfort.corpus import convert_spans, find_spans, flatten
 from skfort.datasets import load_sample
 from skfort.features import DistributionalFeatures, ToDicts, TokenFeatures
 from skfort.signals import GazetteerLabeler, LabelModel, RegexLabeler, merge_annotations
@@ -293,3 +293,15 @@ def test_an_encoder_is_an_estimator(tiny_encoder, n_gold):
     weak = WeakTagger(SOURCES, encoder).fit(X, gold)
     assert isinstance(weak.estimator_, EncoderTagger)
     assert weak.score(X, y) > 0.9
+
+
+def test_a_few_gold_sentences_do_not_make_it_worse_than_none():
+    sentences, chunks = load_sample("chunk")
+    tags = [[tag if tag[2:] == "NP" else "O" for tag in row] for row in chunks]
+    spans, words = find_spans(tags), flatten(sentences)
+    phrases = {" ".join(words[a:b]) for a, b in zip(*spans[:2], strict=True)}
+    names = GazetteerLabeler(sorted(phrases)[::2], label="NP", case="exact")
+    weak, raw = WeakTagger([("names", names)]), sentences[4:]
+    alone = weak.fit(raw).score(raw, tags[4:])
+    weak.fit(sentences[:4], tags[:4], target=SideData(raw))
+    assert weak.score(raw, tags[4:]) > alone - 0.02
