@@ -20,7 +20,7 @@ from skfort import (
     load,
     save,
 )
-from skfort.corpus import convert_spans, find_spans, flatten
+from skfort.corpus import convert_spans, flatten
 from skfort.datasets import load_sample
 from skfort.features import DistributionalFeatures, ToDicts, TokenFeatures
 from skfort.signals import GazetteerLabeler, LabelModel, RegexLabeler, merge_annotations
@@ -295,13 +295,17 @@ def test_an_encoder_is_an_estimator(tiny_encoder, n_gold):
     assert weak.score(X, y) > 0.9
 
 
-def test_a_few_gold_sentences_do_not_make_it_worse_than_none():
-    sentences, chunks = load_sample("chunk")
-    tags = [[tag if tag[2:] == "NP" else "O" for tag in row] for row in chunks]
-    spans, words = find_spans(tags), flatten(sentences)
-    phrases = {" ".join(words[a:b]) for a, b in zip(*spans[:2], strict=True)}
-    names = GazetteerLabeler(sorted(phrases)[::2], label="NP", case="exact")
-    weak, raw = WeakTagger([("names", names)]), sentences[4:]
-    alone = weak.fit(raw).score(raw, tags[4:])
-    weak.fit(sentences[:4], tags[:4], target=SideData(raw))
-    assert weak.score(raw, tags[4:]) > alone - 0.02
+@pytest.mark.filterwarnings("ignore::skfort._utils.InputWarning")
+@pytest.mark.parametrize(("sources", "n_fits"), [(SOURCES, 1), ([BAD], 4)])
+def test_few_gold_spans_take_over_only_from_bad_sources(sources, n_fits):
+    fits = []
+
+    class Counted(CRFTagger):
+        def fit(self, X, y):
+            fits.append(len(X))
+            return super().fit(X, y)
+
+    weak = WeakTagger(sources, Counted())
+    weak.fit(X[:24], y[:24], target=SideData([*X[24:], *NEW]))
+    assert len(fits) == n_fits
+    assert weak.predict(NEW).tolist() == NEW_TAGS
