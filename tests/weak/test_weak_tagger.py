@@ -306,6 +306,6 @@ def test_few_gold_spans_take_over_only_from_bad_sources(sources, n_fits):
             return super().fit(X, y)
 
     weak = WeakTagger(sources, Counted())
-    weak.fit(X[:24], y[:24], target=SideData([*X[24:], *NEW]))
+    weak.fit(X[:24], y[:24], target=SideData(X[24:] * 2))
     assert len(fits) == n_fits
     assert weak.predict(NEW).tolist() == NEW_TAGS
