@@ -6,7 +6,7 @@ it checks the file's SHA-256 sum.
 """
 
 from skfort.datasets._amazon import fetch_amazon
-from skfort.datasets._bible import fetch_bible, list_bibles
+from skfort.datasets._bible import fetch_bible, fetch_parallel_bible, list_bibles
 from skfort.datasets._disagreement import fetch_danish_disagreement
 from skfort.datasets._entities import (
     fetch_fashion,
@@ -52,6 +52,7 @@ __all__ = [
     "fetch_litbank",
     "fetch_masakhapos",
     "fetch_ncbi",
+    "fetch_parallel_bible",
     "fetch_pmb_ccg",
     "fetch_ptb_sample",
     "fetch_ritter",

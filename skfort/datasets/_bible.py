@@ -1,16 +1,15 @@
-"""The start of the New Testament in many languages."""
+"""The New Testament: its start in many languages, and all of it beside English."""
 
 from collections.abc import Iterable
 from itertools import accumulate, dropwhile
 from pathlib import Path
+from typing import Literal
 from urllib.parse import quote
-
-from lxml import etree
 
 from skfort._utils import checked, collector_paused
 from skfort.corpus import Sentence
 from skfort.datasets._registry import fetch_pinned, find_local, language_codes, registry
-from skfort.io import open_text
+from skfort.io import open_text, read_parallel_bible, xml_verses
 
 _MAX_BYTES = 300_000
 _GOSPELS = ("b.MAT.", "b.MAR.", "b.LUK.", "b.JOH.")
@@ -70,6 +69,45 @@ def fetch_bible(languages: str | Iterable[str] | None = None) -> list[Sentence]:
     return sentences
 
 
+@checked
+def fetch_parallel_bible(
+    language: str, source: Literal["oeb", "twenty"] = "oeb"
+) -> list[tuple[Sentence, Sentence]]:
+    """Fetch the New Testament in English and another language, verse by verse.
+
+    The translations are from the corpus of Christodoulopoulos and Steedman (2015),
+    which its compilers declare CC0. Needs the ``[text]`` extra.
+
+    Parameters
+    ----------
+    language : str
+        The code of Basque ("eus"), Wolof ("wol") or Zulu ("zul").
+    source : {"oeb", "twenty"}, default="oeb"
+        The English text: the Open English Bible (CC0), or the Twentieth Century New
+        Testament (public domain), of which the former is a revision.
+
+    Returns
+    -------
+    list of (Sentence, Sentence)
+        About 7,900 pairs of an English verse and its translation, with ``language``
+        and ``meta["verse"]``.
+
+    See Also
+    --------
+    skfort.io.read_parallel_bible : Reads the corpus's other Bibles, or your own.
+    """
+    english, translated = (registry("bible")[name] for name in ("english", "parallel"))
+    [code] = language_codes(language, translated["files"], "parallel Bible")
+    paths = [
+        fetch_pinned(entry, file["origin"], f"parallel/{file['name']}", file["sha256"])
+        for entry, file in (
+            (english, english["files"][source]),
+            (translated, translated["files"][code]),
+        )
+    ]
+    return read_parallel_bible(*paths, source_language="eng", target_language=code)
+
+
 def _fetch(code: str) -> Path:
     downloadable = code in list_bibles(downloadable=True)
     source = registry("bible")["xml" if downloadable else "sword"]
@@ -88,11 +126,9 @@ def _fetch(code: str) -> Path:
 
 def _extract(document: bytes) -> bytes:
     """Return the whole verses that fit the limit, from the first Gospel on."""
-    root = etree.fromstring(document, etree.XMLParser(resolve_entities=False))
     verses = dropwhile(
-        lambda verse: not verse.get("id", "").startswith(_GOSPELS), root.iter("seg")
+        lambda verse: not verse[1].startswith(_GOSPELS), xml_verses(document)
     )
-    texts = (" ".join("".join(verse.itertext()).split()) for verse in verses)
-    lines = [f"{text}\n".encode() for text in texts if text]
+    lines = [f"{text}\n".encode() for _, _, text in verses if text]
     n_lines = sum(size <= _MAX_BYTES for size in accumulate(map(len, lines)))
     return b"".join(lines[:n_lines])

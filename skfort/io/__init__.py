@@ -1,5 +1,6 @@
 """Reading and writing: tagged text, raw text, pages, keystrokes, gaze and vectors."""
 
+from skfort.io._bible import read_parallel_bible, xml_verses
 from skfort.io._columns._syntax import find_column
 from skfort.io._files import (
     FormatError,
@@ -21,6 +22,7 @@ from skfort.io._keystrokes._logs import Key, KeystrokeLog, WordLog
 from skfort.io._keystrokes._read import read_keystrokes
 from skfort.io._pages._markup import Markup
 from skfort.io._pages._read import read_html, read_markdown
+from skfort.io._parallel import read_parallel
 from skfort.io._spans._read import is_span_file, read_spans
 from skfort.io._spans._records import SpanFormat
 from skfort.io._spans._write import render_spans, write_spans
@@ -58,6 +60,8 @@ __all__ = [
     "read_jsonl",
     "read_keystrokes",
     "read_markdown",
+    "read_parallel",
+    "read_parallel_bible",
     "read_spans",
     "read_text",
     "read_word_vectors",
