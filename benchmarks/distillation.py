@@ -5,7 +5,7 @@
     python benchmarks/distillation.py finetuning speed
 
 The corpora are read from $SKFORT_DATA, and "speed" needs spaCy. All parts together take
-about three hours without bfloat16. `teachers.py` keeps the teachers between runs.
+about an hour with bfloat16. `teachers.py` keeps the teachers between runs.
 """
 
 import sys

@@ -46,7 +46,7 @@ from skfort.signals._annotators._label_model._reliability import (
 )
 from skfort.signals._annotators._label_model._report import describe_sources
 from skfort.signals._annotators._label_model._useless import find_useless
-from skfort.signals._annotators._label_model._words import Tokens, WordCounts
+from skfort.signals._annotators._label_model._words import WordCounts, WordIds
 from skfort.signals._annotators._votes import Votes
 
 _N_ROUNDS = 6
@@ -68,7 +68,7 @@ class _Corpus:
     """Annotated sentences, as the model reads them."""
 
     votes: Votes
-    tokens: Tokens
+    tokens: WordIds
     marks: Marks
     weights: sparse.csr_array  # Of each choice on each ballot.
     known: Constraints | None = None  # The gold tags.
@@ -283,7 +283,7 @@ class LabelModel(Aggregator):
         self, votes: Votes, gold: Labels | None
     ) -> tuple[_Corpus, np.ndarray]:
         """Return the corpus, and how often each choice falls on each gold tag."""
-        tag_set, tokens = self._tag_set, Tokens.of(votes.sentences, votes.offsets)
+        tag_set, tokens = self._tag_set, WordIds.of(votes.sentences, votes.offsets)
         has_outside = writes_outside(votes, tag_set)
         marks = Marks.of(votes, tag_set, np.arange(len(votes.names)), has_outside)
         useless, twins = find_useless(marks, tokens.ids)
@@ -326,7 +326,7 @@ class LabelModel(Aggregator):
             )
             warnings.warn(InputWarning(message), stacklevel=3)
         marks = Marks.of(votes, self._tag_set, numbers, self._overlap.has_outside)
-        tokens = Tokens.of(votes.sentences, votes.offsets)
+        tokens = WordIds.of(votes.sentences, votes.offsets)
         return _Corpus(votes, tokens, marks, self._overlap.weigh(marks))
 
     def _transition_table(self) -> np.ndarray:

@@ -26,7 +26,7 @@ def _shape(word: str) -> int:
     )
 
 
-class Tokens(NamedTuple):
+class WordIds(NamedTuple):
     """The words of a corpus."""
 
     words: list[str]
@@ -52,13 +52,13 @@ class WordCounts:
     by_shape: np.ndarray
 
     @classmethod
-    def count(cls, tokens: Tokens, probabilities: np.ndarray) -> Self:
+    def count(cls, tokens: WordIds, probabilities: np.ndarray) -> Self:
         """Add up the tokens' tag probabilities."""
         by_word = sum_by(tokens.ids, probabilities, len(tokens.words) + 1)
         by_shape = sum_by(tokens.shapes, probabilities, _N_SHAPES)
         return cls(Vocabulary(tokens.words), by_word.astype(np.float32), by_shape)
 
-    def log_ratios(self, tokens: Tokens, own: np.ndarray) -> np.ndarray:
+    def log_ratios(self, tokens: WordIds, own: np.ndarray) -> np.ndarray:
         """Return log P(tag | word) - log P(tag), without each token's `own` counts."""
         overall = shares(self.by_shape.sum(axis=0) + 0.1)
         by_shape = (self.by_shape[tokens.shapes] - own).clip(0)
