@@ -14,6 +14,7 @@ from skfort.signals._annotators._merge import merge_annotations, read_annotation
 from skfort.signals._distant._dictionary import DictionaryLabeler
 from skfort.signals._distant._markup import MarkupBrackets, MarkupLabeler
 from skfort.signals._distant._projection import ProjectionLabeler
+from skfort.signals._parallel._aligner import WordAligner
 from skfort.signals._rules._annotator import SourceAnnotator
 from skfort.signals._rules._features import SourceFeatures
 from skfort.signals._rules._gazetteer import GazetteerLabeler
@@ -38,6 +39,7 @@ __all__ = [
     "RegexLabeler",
     "SourceAnnotator",
     "SourceFeatures",
+    "WordAligner",
     "agreement",
     "merge_annotations",
     "read_annotations",

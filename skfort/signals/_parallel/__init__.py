@@ -1,0 +1,1 @@
+"""Translations, and the links between their words."""
