@@ -392,6 +392,9 @@ def dawid_skene(text):
 
 
 estimator_case(signals.MajorityVote(), annotated, uses=["predict"])
+estimator_case(
+    signals.WordAligner(), lambda text: {"X": [(s, s[::-1]) for s in text.X]}
+)
 estimator_case(signals.KeystrokeReplay(), logs)
 estimator_case(signals.PauseLabeler(), lambda text: {"X": text.timed("pause")})
 estimator_case(signals.GazeLabeler(), lambda text: {"X": text.timed("total_time")})

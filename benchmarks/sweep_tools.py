@@ -115,6 +115,15 @@ def annotators_files(text):
     return [paths]
 
 
+def parallel_files(text):
+    return [text.file("lines.txt", map(" ".join, text.X))] * 2
+
+
+def bibles(text):
+    verses = (f"John\t1\t{n}\t{' '.join(words)}" for n, words in enumerate(text.X))
+    return [text.file("bible.tsv", ["Book\tChapter\tVerse\tText", *verses])] * 2
+
+
 def to_write(text):
     return text.folder / "written", text.words, text.y
 
@@ -160,6 +169,8 @@ for function, given, peer in [
     (io.read_dictionary, entries, None),
     (io.read_gazetteer, gazetteer, None),
     (io.read_word_vectors, vectors, None),
+    (io.read_parallel, parallel_files, None),
+    (io.read_parallel_bible, bibles, None),
     (io.read_gaze, gaze, None),
     (io.read_keystrokes, lambda text: [text.key_table], None),
     (signals.read_annotations, annotators_files, None),

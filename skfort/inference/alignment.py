@@ -54,7 +54,11 @@ def number_word_pairs(
     starts = np.cumsum(starts)
     rows = np.empty((len(source), 3), np.int64)
     for pair in range(len(source_offsets) - 1):
-        cell, first, stop = cell_offsets[pair], target_offsets[pair], target_offsets[pair + 1]
+        cell, first, stop = (
+            cell_offsets[pair],
+            target_offsets[pair],
+            target_offsets[pair + 1],
+        )
         for token in range(source_offsets[pair], source_offsets[pair + 1]):
             row = starts[source[token]]
             starts[source[token]] += 1

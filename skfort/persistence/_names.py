@@ -101,6 +101,7 @@ OWN = {
     "ValueTable": "features._token._values:ValueTable",
     "Vocabulary": "corpus:Vocabulary",
     "WeakTagger": "weak:WeakTagger",
+    "WordAligner": "signals:WordAligner",
     "WordFamilies": "features._distributional._families:WordFamilies",
     "Whitening": "taggers._crf._scaling:Whitening",
     "WordTfidf": "taggers._documents._tfidf:WordTfidf",

@@ -234,6 +234,8 @@ RECIPES["RegexLabeler"] = SOURCES[1][1], CHUNKS
 RECIPES["SourceAnnotator"] = signals.SourceAnnotator(SOURCES), CHUNKS
 RECIPES["SourceFeatures"] = signals.SourceFeatures(SOURCES), CHUNKS
 RECIPES["WeakTagger"] = skfort.WeakTagger(SOURCES[:1], _crf()), CHUNKS
+PAIRS = [(list(words), [word[::-1] for word in words]) for words in POS.X]
+RECIPES["WordAligner"] = signals.WordAligner(), Data(PAIRS, None, PAIRS)
 RECIPES["ToDicts"] = make_pipeline(_few(), features.ToDicts(), CRF()), POS
 RECIPES["HiddenLayerCRF"] = (
     make_pipeline(features.WordVectorFeatures(_vectors()), HiddenLayerCRF()),
@@ -292,6 +294,8 @@ def fit(estimator, data):
 
 def answers(model, data):
     """Return what each of a model's methods makes of the new data, in plain values."""
+    if isinstance(model, signals.WordAligner):  # It aligns only what it was fitted on.
+        return {"get_links": [list(map(list, links)) for links in model.get_links()]}
     methods = ["predict", "predict_proba", "transform", "bits_per_character"]
     return {
         m: _plain(getattr(model, m)(data.new)) for m in methods if hasattr(model, m)

@@ -22,7 +22,7 @@ from skfort._utils import (
 )
 from skfort.corpus import Words, check_rows, offsets_of
 from skfort.signals._parallel._check import Profile, check_translations
-from skfort.signals._parallel._training import Text, align
+from skfort.signals._parallel._training import NumberedText, align
 
 LONGEST_SENTENCE = 1000
 
@@ -64,12 +64,12 @@ class WordAligner(BaseEstimator):
 
     Examples
     --------
-    >>> english = ["red wine", "white wine", "red bread", "white bread", "wine", "bread"]
-    >>> french = ["vin rouge", "vin blanc", "pain rouge", "pain blanc", "vin", "pain"]
-    >>> pairs = [(one.split(), other.split()) for one, other in zip(english, french)]
+    >>> english = ["the house", "the book", "a book", "the old house", "a good book"]
+    >>> german = ["das Haus", "das Buch", "ein Buch", "das alte Haus", "ein gutes Buch"]
+    >>> pairs = [(one.split(), other.split()) for one, other in zip(english, german)]
     >>> links = WordAligner().fit(pairs).get_links()
-    >>> [(pairs[0][0][i], pairs[0][1][j]) for i, j, probability in links[0]]
-    [('red', 'rouge'), ('wine', 'vin')]
+    >>> [(pairs[3][0][i], pairs[3][1][j]) for i, j, probability in links[3]]
+    [('the', 'das'), ('old', 'alte'), ('house', 'Haus')]
     """
 
     def __init__(
@@ -100,7 +100,10 @@ class WordAligner(BaseEstimator):
         offsets = [offsets_of(side) for side in sides]
         is_usable = _usable_pairs(*map(np.diff, offsets))
         texts, profiles, places = zip(
-            *(self._encode(*side, is_usable) for side in zip(sides, offsets, strict=True)),
+            *(
+                self._encode(*side, is_usable)
+                for side in zip(sides, offsets, strict=True)
+            ),
             strict=True,
         )
         if self.check_translations:
@@ -116,14 +119,14 @@ class WordAligner(BaseEstimator):
 
     def _encode(
         self, sentences: list[list[str]], offsets: np.ndarray, is_usable: np.ndarray
-    ) -> tuple[Text, Profile, np.ndarray]:
+    ) -> tuple[NumberedText, Profile, np.ndarray]:
         """Return one side of the usable pairs, and where its tokens are among all."""
         words = Words.of(sentences)
         stems, _ = factorize([form[: self.prefix_length] for form in words.lowered()])
         sizes = np.diff(offsets)
         places = np.flatnonzero(np.repeat(is_usable, sizes))
         codes, edges = words.codes[places], np.append(0, (sizes * is_usable).cumsum())
-        text = Text(stems[codes], edges)
+        text = NumberedText(stems[codes], edges)
         bag = csr_array((np.ones(len(codes), np.float32), *text), copy=True)
         bag.sum_duplicates()
         bag.data[:] = 1
@@ -192,15 +195,17 @@ def _usable_pairs(source_sizes: np.ndarray, target_sizes: np.ndarray) -> np.ndar
     """Return which pairs have tokens on both sides, and not too many."""
     is_filled = (source_sizes > 0) & (target_sizes > 0)
     if not is_filled.any():
-        raise InputError("No pair has tokens on both sides, so there is nothing to align.")
+        raise InputError(
+            "No pair has tokens on both sides, so there is nothing to align."
+        )
     sizes = np.maximum(source_sizes, target_sizes) * is_filled
     is_long = sizes > LONGEST_SENTENCE
     if is_long.any():
         first = int(is_long.argmax())
         problem = (
             f"{is_long.sum():,} of the pairs cannot be aligned, as a side is past the "
-            f"limit of {LONGEST_SENTENCE:,} tokens. The first is at index {first}, with "
-            f"{sizes[first]:,}. Split such pairs into sentences or paragraphs."
+            f"limit of {LONGEST_SENTENCE:,} tokens. The first has index {first} and "
+            f"{sizes[first]:,} tokens. Split such pairs into sentences or paragraphs."
         )
         if sizes[is_long].sum() > 0.1 * sizes.sum():
             raise InputError(problem)

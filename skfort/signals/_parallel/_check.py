@@ -52,7 +52,10 @@ def check_translations(source: Profile, target: Profile) -> None:
     by_chance = is_telling * np.where(
         is_own, np.log(_CHANCE / _LOOSE), np.log((1 - _CHANCE) / (1 - _LOOSE))
     )
-    by_shift = [np.log(_LOOSE / _CHANCE) * (1.0 * c - is_own) - 0.1 * is_telling for c in is_best.T]
+    by_shift = [
+        np.log(_LOOSE / _CHANCE) * (1.0 * c - is_own) - 0.1 * is_telling
+        for c in is_best.T
+    ]
     for evidence in (*by_shift, by_chance):
         stretch = _heaviest_stretch(evidence)
         is_long = stretch.stop - stretch.start >= min(_SHARE * n_pairs, _ENOUGH_PAIRS)
@@ -67,10 +70,12 @@ def _heaviest_stretch(values: np.ndarray) -> slice:
     return slice(stop - int(np.argmin(sums[stop::-1])), stop)
 
 
-def _shared_words(source: csr_array, target: csr_array, others: np.ndarray) -> np.ndarray:
+def _shared_words(
+    source: csr_array, target: csr_array, others: np.ndarray
+) -> np.ndarray:
     """Return how many words of each source have their translation in other targets."""
     shared = np.zeros(others.shape, np.float32)
-    # The lexicon comes from other pairs, as it would fit its own even if they are wrong.
+    # The lexicon is from other pairs, as it would fit even wrong ones of its own.
     halves = np.arange(len(others)) // 20 % 2
     for half in (0, 1):
         learned, rows = np.flatnonzero(halves != half), np.flatnonzero(halves == half)
@@ -80,7 +85,9 @@ def _shared_words(source: csr_array, target: csr_array, others: np.ndarray) -> n
             expected, found = source[rows][:, words], target[:, translations]
             sizes = np.sqrt(1 + found.sum(axis=1))
             for column, near in enumerate(others[rows].T):
-                shared[rows, column] = (expected * found[near]).sum(axis=1) / sizes[near]
+                shared[rows, column] = (expected * found[near]).sum(axis=1) / sizes[
+                    near
+                ]
     return shared
 
 

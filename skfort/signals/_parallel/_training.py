@@ -23,14 +23,14 @@ _LEAST_PROBABILITY = 0.05
 _BATCH_CELLS = 1 << 17
 
 
-class Text(NamedTuple):
+class NumberedText(NamedTuple):
     """One side of the pairs, as the numbers of its words."""
 
     words: np.ndarray
     offsets: np.ndarray
 
 
-def align(source: Text, target: Text) -> csr_array:
+def align(source: NumberedText, target: NumberedText) -> csr_array:
     """Train both directions, and return the probabilities of the links."""
     model = _Model(source, target)
     for is_hmm in [False] * _IBM1_ROUNDS + [True] * _HMM_ROUNDS:
@@ -38,7 +38,7 @@ def align(source: Text, target: Text) -> csr_array:
     return model.links()
 
 
-def _untrained(text: Text) -> Side:
+def _untrained(text: NumberedText) -> Side:
     ones = np.ones(text.words.max() + 1, np.float32)
     # The next word is the likeliest, and the last weight is that of all far jumps.
     jumps = np.append(0.6 ** abs(np.arange(-REACH, REACH + 1) - 1), 1)
@@ -52,7 +52,7 @@ def _normalized(counts: np.ndarray) -> np.ndarray:
 class _Model:
     """A weight for each pair of words that meet, and each direction's own parts."""
 
-    def __init__(self, source: Text, target: Text) -> None:
+    def __init__(self, source: NumberedText, target: NumberedText) -> None:
         sizes = np.diff(source.offsets) * np.diff(target.offsets)
         self._cell_offsets = np.append(0, sizes.cumsum())
         self._numbers, n = number_word_pairs(*source, *target, self._cell_offsets)
