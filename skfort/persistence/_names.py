@@ -57,7 +57,9 @@ OWN = {
     "KneserNeyLM": "multilingual:KneserNeyLM",
     "LabelModel": "signals:LabelModel",
     "LabelModelOverlap": "signals._annotators._label_model._overlap:Overlap",
-    "LabelModelReliability": "signals._annotators._label_model._reliability:Reliability",
+    "LabelModelReliability": (
+        "signals._annotators._label_model._reliability:Reliability"
+    ),
     "LabelModelWords": "signals._annotators._label_model._words:WordCounts",
     "LabelShiftAdapter": "adaptation:LabelShiftAdapter",
     "LargestSourceClassifier": "multilingual:LargestSourceClassifier",
