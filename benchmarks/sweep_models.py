@@ -17,6 +17,7 @@ from sweep_inputs import FULL, MEDIUM, SMALL, Job, Peer, as_spans, case, treeban
 
 from skfort import (
     IncompleteLabelTagger,
+    ParallelTextTagger,
     SideData,
     WeakTagger,
     adaptation,
@@ -345,6 +346,15 @@ def weak_tagger(text):
     tagger = WeakTagger([*sources(text).items()])
     yield Job("fit", partial(tagger.fit, text.X))
     yield Job("predict", partial(clone(tagger).fit(text.X).predict, text.X))
+
+
+@case("ParallelTextTagger")
+def parallel_text_tagger(text):
+    pairs = SideData([(words, [word[::-1] for word in words]) for words in text.X])
+    tagger = ParallelTextTagger()
+    yield Job("fit", partial(tagger.fit, text.X, text.y, parallel=pairs))
+    fitted = clone(tagger).fit(text.X, text.y, parallel=pairs)
+    yield Job("predict", partial(fitted.predict, text.X))
 
 
 @case("GazetteerLabeler")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from skfort.multilingual import (
         FactorizedZeroShotClassifier,
         MetaLearningTagger,
+        ParallelTextTagger,
         UniversalPriorLM,
     )
     from skfort.multitask import KeystrokeMTLChunker, MultiTaskTagger
@@ -42,6 +43,7 @@ __all__ = [
     "KeystrokeMTLChunker",
     "MetaLearningTagger",
     "MultiTaskTagger",
+    "ParallelTextTagger",
     "Sentence",
     "SideData",
     "Span",
@@ -70,6 +72,7 @@ _HOMES = {
     "KeystrokeMTLChunker": "multitask",
     "MetaLearningTagger": "multilingual",
     "MultiTaskTagger": "multitask",
+    "ParallelTextTagger": "multilingual",
     "Sentence": "corpus",
     "SideData": "corpus",
     "Span": "corpus",

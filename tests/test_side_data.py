@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.metadata_routing import UNUSED
 
 import skfort
 from skfort import ContrastiveTagger, CRFTagger, EntityRecognizer, HMMTagger, SideData
@@ -86,6 +87,14 @@ def takers():
                     yield pytest.param(kind, parameter, id=f"{name}-{parameter}")
 
 
+class WithTranslation(skfort.ParallelTextTagger):
+    def fit(self, X, y, target=None):
+        pairs = [(words, [f"{word}o" for word in words]) for words in SENTENCES]
+        return super().fit(X, y, SideData(pairs), target)
+
+    __metadata_request__fit = {"parallel": UNUSED}  # noqa: RUF012
+
+
 def build(kind, parameter):
     """Return a small estimator that reads the parameter, and a corpus for it."""
     parameters, name = signature(kind).parameters, kind.__name__
@@ -96,6 +105,8 @@ def build(kind, parameter):
         return kind(SelfTrainingTagger(n_rounds=1), cv=2), CORPORA["spans"]
     if kind is skfort.DistilledTagger:
         return kind(CRFTagger(), CRFTagger()), CORPORA["sentences"]
+    if kind is skfort.ParallelTextTagger:
+        return WithTranslation(estimator=CRFTagger()), CORPORA["sentences"]
     if kind is skfort.WeakTagger:
         return kind([("tagger", CRFTagger().fit(*load_sample()))]), CORPORA["sentences"]
     if kind is skfort.IncompleteLabelTagger:

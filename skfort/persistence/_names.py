@@ -77,6 +77,7 @@ OWN = {
     "MultiTaskTagger": "multitask:MultiTaskTagger",
     "NearestSourceClassifier": "multilingual:NearestSourceClassifier",
     "NeuralEstimator": "neural:NeuralEstimator",
+    "ParallelTextTagger": "multilingual:ParallelTextTagger",
     "PauseLabeler": "signals:PauseLabeler",
     "PhraseIndex": "corpus:PhraseIndex",
     "PieceCutter": "features._subword._cutting:PieceCutter",

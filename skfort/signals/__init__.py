@@ -15,6 +15,12 @@ from skfort.signals._distant._dictionary import DictionaryLabeler
 from skfort.signals._distant._markup import MarkupBrackets, MarkupLabeler
 from skfort.signals._distant._projection import ProjectionLabeler
 from skfort.signals._parallel._aligner import WordAligner
+from skfort.signals._parallel._projection import (
+    Categories,
+    Projection,
+    has_letters,
+    project_tags,
+)
 from skfort.signals._rules._annotator import SourceAnnotator
 from skfort.signals._rules._features import SourceFeatures
 from skfort.signals._rules._gazetteer import GazetteerLabeler

@@ -236,6 +236,11 @@ RECIPES["SourceFeatures"] = signals.SourceFeatures(SOURCES), CHUNKS
 RECIPES["WeakTagger"] = skfort.WeakTagger(SOURCES[:1], _crf()), CHUNKS
 PAIRS = [(list(words), [word[::-1] for word in words]) for words in POS.X]
 RECIPES["WordAligner"] = signals.WordAligner(), Data(PAIRS, None, PAIRS)
+TRANSLATED = [(list(words), [f"{word}o" for word in words]) for words in POS.X]
+RECIPES["ParallelTextTagger"] = (
+    skfort.ParallelTextTagger(_crf(), _crf()),
+    POS.and_target("parallel", TRANSLATED),
+)
 RECIPES["ToDicts"] = make_pipeline(_few(), features.ToDicts(), CRF()), POS
 RECIPES["HiddenLayerCRF"] = (
     make_pipeline(features.WordVectorFeatures(_vectors()), HiddenLayerCRF()),

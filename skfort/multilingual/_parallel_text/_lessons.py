@@ -1,0 +1,102 @@
+"""The tagged sentences from which the new language is learnt."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from skfort.corpus import Labels, Words, flatten, object_array, offsets_of, unflatten
+from skfort.inference import decode, marginals
+from skfort.multilingual._parallel_text._gaps import (
+    Tagged,
+    look_like_names,
+    name_types,
+    sample_of,
+    with_other_names,
+    with_symbols,
+)
+from skfort.signals import Projection, has_letters
+from skfort.taggers import ScoredChains
+
+_CONFIDENT = 0.6
+_USUAL = 0.9  # The share of a symbol's uses that its tag must have in the source.
+_BALANCE = 0.5
+
+
+def lessons_from(
+    projection: Projection, source: Tagged, random: np.random.RandomState
+) -> Tagged:
+    """Return the translation with its projected tags, and what it lacks."""
+    categories, sentences = projection.categories, projection.sentences
+    source = Tagged(source.X, categories.spell(source.y))
+    tags, offsets = object_array(flatten(projection.tags())), offsets_of(sentences)
+    if categories.scheme is None:
+        symbols = _symbol_tags(sentences, source)
+        tags = np.where(np.equal(symbols, None), tags, symbols)  # type: ignore[call-overload]
+        text = Tagged(sentences, unflatten(tags.tolist(), offsets).tolist())
+        return text.joined(with_symbols(text, source, random))
+    if not (types := name_types(source)):
+        return Tagged(sentences, unflatten(tags.tolist(), offsets).tolist())
+    if _capitals_mark_names(projection):  # The source tagger misses unfamiliar names.
+        tags[look_like_names(sentences) & _is_outside(projection)] = None
+    text = Tagged(sentences, unflatten(tags.tolist(), offsets).tolist())
+    renamed = with_other_names(text, source, types, categories, random)
+    return text.joined(renamed, sample_of(source, random))
+
+
+def plain_tags(raw: list[Any], projection: Projection, source: Tagged) -> list[Any]:
+    """Return what the look of raw tokens tells: symbols' tags, or where names are."""
+    categories = projection.categories
+    source = Tagged(source.X, categories.spell(source.y))
+    if categories.scheme is None:
+        tags = _symbol_tags(raw, source)
+    else:
+        tags = np.full(offsets_of(raw)[-1], None)
+        if name_types(source) and _capitals_mark_names(projection):
+            is_inside = categories.merge(np.eye(len(categories.classes)))[:, -1] == 0
+            tags[look_like_names(raw)] = frozenset(categories.classes[is_inside])
+    return unflatten(tags.tolist(), offsets_of(raw)).tolist()
+
+
+def confident_tags(chains: Iterable[ScoredChains], known: list[Any]) -> list[Any]:
+    """Return the best tags that fit the `known` ones, or those where none is likely."""
+    tags: list[Any] = []
+    for scores, offsets, transitions, classes, *_ in chains:
+        given = Labels.from_tags(known[len(tags) : len(tags) + len(offsets) - 1])
+        # A penalty and no ban, so that some tagging is always left.
+        scores = scores - 30 * ~given.allowed(classes)[given.codes]
+        path = decode(scores, offsets, transitions)
+        confidence = marginals(scores, offsets, transitions)[0][range(len(path)), path]
+        chosen = np.where(confidence >= _CONFIDENT, classes[path], given.flat)
+        tags += unflatten(chosen.tolist(), offsets).tolist()
+    return tags
+
+
+def _symbol_tags(text: list[Any], source: Tagged) -> np.ndarray:
+    """Return the source's tags of the tokens without a letter, and else None."""
+    labels = Labels.from_tags(source.y)
+    rows = labels.known & ~has_letters(Words.of(source.X))
+    symbols = map(_symbol, object_array(flatten(source.X))[rows])
+    counts: dict[str, Counter[Any]] = {}
+    for symbol, tag in zip(symbols, labels.flat[rows], strict=True):
+        counts.setdefault(symbol, Counter())[tag] += 1
+    usual = {symbol: tags.most_common(1)[0][0] for symbol, tags in counts.items()}
+    words = Words.of(text)
+    return object_array([usual.get(_symbol(form)) for form in words.forms])[words.codes]
+
+
+def _symbol(token: str) -> str:
+    return "0" if token.isdecimal() else token
+
+
+def _is_outside(projection: Projection) -> np.ndarray:
+    return projection.probabilities[:, :-1].sum(axis=1) < 0.5
+
+
+def _capitals_mark_names(projection: Projection) -> bool:
+    """Tell whether capitals in the translation mark names, unlike in German."""
+    rows = np.flatnonzero(look_like_names(projection.sentences))
+    codes = Words.of(projection.sentences).codes[rows]
+    distinct = rows[np.unique(codes, return_index=True)[1]]
+    return 3 * (~_is_outside(projection)[distinct]).sum() > len(distinct)
