@@ -2,7 +2,7 @@
 
     python benchmarks/parallel_text.py pos               # On the test sets.
     python benchmarks/parallel_text.py names --subset dev
-    python benchmarks/parallel_text.py pos --encoder     # With XLM-R as the source.
+    python benchmarks/parallel_text.py pos --encoder     # With XLM-R for direct transfer.
 
 No tag of these languages is read before scoring. The scored words are the `target`,
 except in the row that says otherwise. Needs ``$SKFORT_DATA``.
@@ -65,16 +65,17 @@ def crf(task, seed):
     return CRFTagger(random_state=seed).fit(*english(task))
 
 
-def compare(task, language, subset, source, seed, variants):
+def compare(task, language, subset, direct, seed, variants):
     """Yield the name, the score and the seconds of each method."""
     X, y = scored(task, language, subset)
-    yield "direct transfer", 100 * source.score(X, y), np.nan
+    yield "direct transfer", 100 * direct.score(X, y), np.nan
     for name in variants:
         pairs = bible(language, "oeb")
         if name == "two Bibles":
             pairs = pairs + bible(language, "twenty")
         target = None if name == "no target" else SideData(X)
-        tagger = ParallelTextTagger(FrozenEstimator(source), random_state=seed)
+        source, transfer = map(FrozenEstimator, (crf(task, seed), direct))
+        tagger = ParallelTextTagger(source, transfer=transfer, random_state=seed)
         start = time.process_time()
         tagger.fit(*english(task), parallel=SideData(pairs), target=target)
         seconds = time.process_time() - start
@@ -99,9 +100,9 @@ def main():
     for language in LANGUAGES[args.task]:
         rows = []
         for seed in range(args.seeds):
-            source = encoder(args.task) if args.encoder else crf(args.task, seed)
+            direct = encoder(args.task) if args.encoder else crf(args.task, seed)
             rows += compare(
-                args.task, language, args.subset, source, seed, args.variants
+                args.task, language, args.subset, direct, seed, args.variants
             )
         table = pd.DataFrame(rows, columns=["method", "score", "seconds"])
         summary = {"score": ["mean", "min", "max"], "seconds": "mean"}

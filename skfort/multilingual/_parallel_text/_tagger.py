@@ -62,19 +62,24 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
     The `estimator` learns the new language from them. Names, digits and symbols that
     the translation lacks are borrowed from the tagged sentences.
 
-    The source also tags some of the translation itself, which is *direct transfer*.
-    The better that agrees with the projected tags, the more say it gets in
-    predictions. So a multilingual encoder counts only for a language that it knows.
+    A tagger of the source language also tags some of the translation itself, which is
+    *direct transfer*. The better that agrees with the projected tags, the more say it
+    gets in predictions. So a multilingual encoder counts only for a language that it
+    knows.
 
     Parameters
     ----------
     source : tagger or Pipeline, default=None
         The tagger of the source language, which needs ``predict_proba``. None means a
-        `CRFTagger`. Give an `EncoderTagger` to gain from direct transfer. A fitted
-        tagger in scikit-learn's ``FrozenEstimator`` is used as it is.
+        `CRFTagger`. A fitted tagger in scikit-learn's ``FrozenEstimator`` is used as
+        it is.
     estimator : tagger or Pipeline, default=None
         The tagger of the new language, which must learn from partial tags. None means
         a `CRFTagger` with `~skfort.features.DistributionalFeatures`.
+    transfer : tagger or Pipeline, default=None
+        The tagger for direct transfer, such as a multilingual `EncoderTagger`. It is
+        fitted as `source` is, but need not read the whole parallel text. None means
+        the source.
     random_state : int, RandomState or None, default=0
         Seeds the default taggers, and the choice of borrowed names and symbols.
 
@@ -82,12 +87,12 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
     ----------
     estimator_ : tagger
         The fitted tagger of the new language.
-    source_ : tagger or None
-        The fitted source, or None if it has no say in predictions.
+    transfer_ : tagger or None
+        The fitted tagger for direct transfer, or None if it has no say in predictions.
     agreement_ : float
         Cohen's kappa between direct transfer and the projected tags.
     transfer_weight_ : float
-        The source's share of the say in predictions.
+        Direct transfer's share of the say in predictions.
     spelling_ : dict of str to str
         The letters that were replaced in the translation, to spell it as `target` is.
 
@@ -125,10 +130,12 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
         source: BaseEstimator | None = None,
         estimator: BaseEstimator | None = None,
         *,
+        transfer: BaseEstimator | None = None,
         random_state: RandomSeed = 0,
     ) -> None:
         self.source = source
         self.estimator = estimator
+        self.transfer = transfer
         self.random_state = random_state
 
     def fit(
@@ -170,14 +177,13 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
         sources, targets = map(check_sentences, zip(*pairs, strict=True))
         check_sides(sentences, sources, targets)
         self.spelling_ = learn_spelling(targets, raw)
-        source = self._fit_source(given)
-        scheme = getattr(final_estimator(source), "scheme_", None)
+        source = self._fit_source("source", given)
         projection = project_tags(
             sources,
             respell(targets, self.spelling_),
             links,
             flat_probabilities(source, sources),
-            Categories(np.asarray(source.classes_, object), scheme),
+            Categories.of(source),
         )
         if not projection.probabilities.any():
             raise ValueError(
@@ -185,19 +191,22 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
                 "is nothing to learn from. Give a longer parallel text."
             )
         self._keep_dictionary(projection)
-        self.agreement_ = measure_agreement(source, projection)
+        direct = (
+            source if self.transfer is None else self._fit_source("transfer", given)
+        )
+        self.agreement_ = measure_agreement(direct, projection)
         self.transfer_weight_ = transfer_weight(self.agreement_)
-        self.source_ = source if self.transfer_weight_ else None
+        self.transfer_ = direct if self.transfer_weight_ else None
         self.estimator_ = self._teach(projection, given, raw)
         return self
 
-    def _fit_source(self, given: Tagged) -> Any:
-        source: Any = self.source
+    def _fit_source(self, name: str, given: Tagged) -> Any:
+        source = getattr(self, name)
         if source is None:
             source = CRFTagger(random_state=self.random_state)
         if not hasattr(source, "predict_proba"):
             raise TypeError(
-                f"source is {source!r:.60}, which has no predict_proba. Give a tagger "
+                f"{name} is {source!r:.60}, which has no predict_proba. Give a tagger "
                 "with probabilities, such as CRFTagger or EncoderTagger."
             )
         if isinstance(source, FrozenEstimator):
@@ -262,7 +271,7 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
         return hasattr(self, "estimator_")
 
     def _chains(self, estimator: Any, sentences: list[Any]) -> Iterator[ScoredChains]:
-        stop, source = 0, self.source_
+        stop, source = 0, self.transfer_
         for chains in scored_chains(estimator, sentences):
             batch = sentences[stop : (stop := stop + len(chains.offsets) - 1)]
             if source is None:

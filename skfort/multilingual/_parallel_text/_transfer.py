@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from skfort.corpus import Words, offsets_of
-from skfort.signals import Projection, has_letters
+from skfort.signals import Categories, Projection, has_letters
 from skfort.taggers import ScoredChains
 
 _SAMPLE_TOKENS = 6000  # An encoder is slow, and these suffice to measure agreement.
@@ -30,7 +30,9 @@ def measure_agreement(source: Any, projection: Projection) -> float:
     text = projection.sentences[::step]
     is_chosen = np.repeat(np.arange(len(offsets) - 1) % step == 0, np.diff(offsets))
     projected = projection.probabilities[is_chosen]
-    direct = projection.categories.merge(flat_probabilities(source, text))
+    theirs = Categories.of(source)
+    direct = theirs.merge(flat_probabilities(source, text))
+    direct = direct @ (theirs.names[:, None] == projection.categories.names)
     is_clear = (projected.max(axis=1) > 0.8) & has_letters(Words.of(text))
     if not is_clear.any():
         return 0.0

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from skfort._utils import factorize
+from skfort._utils import factorize, final_estimator
 from skfort.corpus import (
     Labels,
     Words,
@@ -38,6 +38,12 @@ class Categories(NamedTuple):
 
     classes: np.ndarray
     scheme: str | None
+
+    @classmethod
+    def of(cls, tagger: Any) -> "Categories":
+        """Return the categories of a fitted tagger."""
+        scheme = getattr(final_estimator(tagger), "scheme_", None)
+        return cls(object_array(list(tagger.classes_)), scheme)
 
     @property
     def names(self) -> np.ndarray:

@@ -57,12 +57,12 @@ def test_projection_tags_a_language_that_the_source_cannot_read(tagger):
         tagger.score(FOREIGN, Y) > 0.8 > 0.5 > CRFTagger().fit(X, Y).score(FOREIGN, Y)
     )
     assert tagger.transfer_weight_ == 0
-    assert tagger.source_ is None
+    assert tagger.transfer_ is None
 
 
-def test_a_source_that_knows_the_language_tags_words_that_the_translation_lacks():
+def test_a_tagger_that_knows_the_language_tags_words_that_the_translation_lacks():
     bilingual = FrozenEstimator(CRFTagger().fit(X + FOREIGN, [*Y, *Y]))
-    alone, both = fit(PAIRS[:50]), fit(PAIRS[:50], source=bilingual)
+    alone, both = fit(PAIRS[:50]), fit(PAIRS[:50], transfer=bilingual)
     assert both.agreement_ > 0.8
     assert both.score(FOREIGN[50:], Y[50:]) > alone.score(FOREIGN[50:], Y[50:]) + 0.15
 
