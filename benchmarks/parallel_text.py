@@ -2,7 +2,7 @@
 
     python benchmarks/parallel_text.py pos               # On the test sets.
     python benchmarks/parallel_text.py names --subset dev
-    python benchmarks/parallel_text.py pos --encoder     # With XLM-R for direct transfer.
+    python benchmarks/parallel_text.py pos --encoder     # With XLM-R.
 
 No tag of these languages is read before scoring. The scored words are the `target`,
 except in the row that says otherwise. Needs ``$SKFORT_DATA``.

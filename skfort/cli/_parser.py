@@ -22,6 +22,7 @@ METHODS = {
     "robust": "DomainRobustTagger",
     "bilstm": "BiLSTMTagger",
     "keystrokes": "KeystrokeMTLChunker",
+    "parallel": "ParallelTextTagger",
 }
 
 
@@ -93,6 +94,7 @@ _HELP = {
         skfort train news.conll --target tweets.txt -o tweets.skops
         skfort train few.conll --target raw.txt \\
             --teacher FacebookAI/roberta-base -o student.skops
+        skfort train english.conllu --parallel en.txt wo.txt -o wolof.skops
         skfort train chunks.conll --keystrokes logs/ -o chunks.skops""",
     "tag": """add tags to text, or find its entities, with a saved model
         echo "The dog sleeps." | skfort tag -m pos.skops
@@ -134,8 +136,9 @@ def _train(command: argparse.ArgumentParser) -> None:
     _output(command, "where to save the model", metavar="MODEL", required=True)
     command.add_argument(
         "--method",
-        help=f"{', '.join(METHODS)} (default: contrastive with --dictionary, robust "
-        "with --target, keystrokes with --keystrokes, and otherwise crf). With "
+        help=f"{', '.join(METHODS)} (default: parallel with --parallel, contrastive "
+        "with --dictionary, robust with --target, keystrokes with --keystrokes, and "
+        "otherwise crf). With "
         "--teacher it is the student (default: fast). Otherwise, with --gazetteer or "
         "--regex it is what learns from them",
     )
@@ -165,6 +168,21 @@ def _train(command: argparse.ArgumentParser) -> None:
         default=[],
         metavar="TYPE=PATTERN",
         help=r"a regular expression for names of a type, such as 'SKU=[A-Z]\d{4}'",
+    )
+    group = command.add_argument_group("a new language")
+    group.add_argument(
+        "--parallel",
+        action="append",
+        nargs="+",
+        default=[],
+        metavar="FILE",
+        help="a text in the language of the tagged files, then its translation: two "
+        "files whose lines match, two Bibles, or one file of pairs. May be repeated",
+    )
+    group.add_argument(
+        "--parallel-language",
+        metavar="CODE",
+        help="such as wol: the language of the translation, and of any --target",
     )
     group = command.add_argument_group("distillation")
     group.add_argument(

@@ -22,6 +22,7 @@ from skfort.cli._documents import (
 from skfort.cli._estimators import apply_settings, make_tagger
 from skfort.cli._inputs import read_files, read_logs
 from skfort.cli._outputs import check_output, tell
+from skfort.cli._parallel import check_parallel_options, parallel_params
 from skfort.cli._sources import (
     Sources,
     agree_on_types,
@@ -36,6 +37,7 @@ from skfort.io import read_dictionary, split_documents
 from skfort.persistence import check_replaceable
 
 _METHOD_FOR = {
+    "parallel": "parallel",
     "dictionary": "contrastive",
     "target": "robust",
     "keystrokes": "keystrokes",
@@ -47,10 +49,11 @@ _N_PREVIEWED = 10_000  # Sentences of a target that may not fit in memory.
 def run(args: Namespace) -> None:
     """Fit a tagger on the files, and save it."""
     side_files = [args.dictionary, *(args.target or ()), *(args.keystrokes or ())]
-    side_files += [path for _, path in gazetteer_files(args)]
+    side_files += [path for _, path in gazetteer_files(args)] + flatten(args.parallel)
     check_output(args.output, [*args.files, *side_files, args.teacher])
     check_replaceable(args.output)
     is_raw = all_have_spans(args, args.files)
+    check_parallel_options(args, is_raw)
     sources = make_sources(args)
     model, tagger = _choose_model(args, is_raw, sources)
     if args.dictionary:
@@ -84,7 +87,9 @@ def _fit_tagger(args: Namespace, tagger: Any, sources: Sources) -> None:
     else:
         X, y = read_files(args, args.files, tagged=not args.dictionary)
     params = {}
-    if args.teacher and args.target and args.target_column is None:
+    if args.parallel:
+        params = parallel_params(args)
+    elif args.teacher and args.target and args.target_column is None:
         params["target"] = streamed_target(args, as_documents=False)
     elif args.target:
         params["target"] = _target_sentences(args)

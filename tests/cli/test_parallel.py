@@ -1,0 +1,45 @@
+from pathlib import Path
+
+import pytest
+
+from skfort import ParallelTextTagger, SideData, load
+from skfort.io import read_conllu, read_parallel, read_text
+
+
+@pytest.fixture
+def texts(folder):
+    pytest.importorskip("icu4py")
+    X, _ = read_conllu("news.conllu")
+    english = [" ".join(words) for words in X]
+    foreign = [" ".join(word[::-1].lower() + "o" for word in words) for words in X]
+    Path("en.txt").write_text("\n".join(english))
+    Path("xx.txt").write_text("\n".join(foreign))
+    Path("both.tsv").write_text(
+        "\n".join(map("\t".join, zip(english, foreign, strict=True)))
+    )
+
+
+@pytest.mark.parametrize("files", ["en.txt xx.txt", "both.tsv"])
+def test_the_saved_model_is_the_librarys(output, texts, files):
+    output(f"train news.conllu --parallel {files} --target xx.txt -o m")
+    pairs, text = SideData(read_parallel("en.txt", "xx.txt")), read_text("xx.txt")
+    expected = ParallelTextTagger().fit(
+        *read_conllu("news.conllu"), parallel=pairs, target=SideData(text)
+    )
+    assert load("m").predict(text).tolist() == expected.predict(text).tolist()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--parallel xx.txt en.txt -o m", "swapped"),
+        ("--parallel en.txt -o m", "a second file after --parallel"),
+        ("--parallel en.txt xx.txt both.tsv -o m", "Repeat it"),
+        ("--parallel both.tsv --method crf -o m", "no use for --parallel"),
+        ("--parallel both.tsv --target-column 1 -o m", "not learnt"),
+        ("--method parallel -o m", "--parallel FILE"),
+        ("--parallel en.txt xx.txt -o xx.txt", "xx.txt"),
+    ],
+)
+def test_wrong_options_are_refused(error, texts, options, message):
+    assert message in error(f"train news.conllu {options}")
