@@ -37,16 +37,16 @@ from skfort.metrics._tally import (
 Rows = list[list[tuple[int, int, Any]]]
 
 
-class _Marks(NamedTuple):
+class _CharacterMarks(NamedTuple):
     """Labelled stretches of a whole text."""
 
     starts: np.ndarray
     ends: np.ndarray
     labels: list[Any]
 
-    def take(self, chosen: np.ndarray) -> "_Marks":
+    def take(self, chosen: np.ndarray) -> "_CharacterMarks":
         labels = [self.labels[index] for index in chosen.tolist()]
-        return _Marks(self.starts[chosen], self.ends[chosen], labels)
+        return _CharacterMarks(self.starts[chosen], self.ends[chosen], labels)
 
 
 @checked
@@ -144,7 +144,9 @@ def _align_words(
 
     def rows(numbers: np.ndarray, codes: np.ndarray, anchors: np.ndarray) -> Rows:
         scored = np.flatnonzero(gold.known[anchors])
-        words = _Marks(numbers, numbers + 1, [names[code] for code in codes.tolist()])
+        words = _CharacterMarks(
+            numbers, numbers + 1, [names[code] for code in codes.tolist()]
+        )
         return _in_rows(words.take(scored), anchors[scored], gold.offsets)
 
     return (
@@ -185,21 +187,25 @@ def _align_spans(
     return _in_rows(true, true.starts, bounds), _in_rows(found, found.starts, bounds)
 
 
-def _tagged_spans(text: SplitText, spans: Spans) -> _Marks:
+def _tagged_spans(text: SplitText, spans: Spans) -> _CharacterMarks:
     starts, ends = text.word_bounds()
     # Tags such as B and I mark spans that have no type.
     labels = [spans.type_names[kind] or "_" for kind in spans.types.tolist()]
-    return _Marks(starts[spans.starts], ends[spans.stops - 1], labels)
+    return _CharacterMarks(starts[spans.starts], ends[spans.stops - 1], labels)
 
 
-def _given_spans(text: SplitText, rows: Rows) -> _Marks:
+def _given_spans(text: SplitText, rows: Rows) -> _CharacterMarks:
     spans = flatten(rows)
     shifts = np.repeat(text.written_offsets[:-1], [*map(len, rows)])
     starts, ends = (np.array([span[i] for span in spans], int) + shifts for i in (0, 1))
-    return _Marks(text.places[starts], text.places[ends], [span[2] for span in spans])
+    return _CharacterMarks(
+        text.places[starts], text.places[ends], [span[2] for span in spans]
+    )
 
 
-def _certain(spans: _Marks, text: SplitText, gold: Labels, is_plain: bool) -> _Marks:
+def _certain(
+    spans: _CharacterMarks, text: SplitText, gold: Labels, is_plain: bool
+) -> _CharacterMarks:
     """Drop the spans that partial gold tags can neither confirm nor refute."""
     starts, ends = text.word_bounds()
     firsts = ends.searchsorted(spans.starts, "right")
@@ -210,7 +216,7 @@ def _certain(spans: _Marks, text: SplitText, gold: Labels, is_plain: bool) -> _M
     )
 
 
-def _in_rows(marks: _Marks, anchors: np.ndarray, offsets: np.ndarray) -> Rows:
+def _in_rows(marks: _CharacterMarks, anchors: np.ndarray, offsets: np.ndarray) -> Rows:
     """Put each mark into the sample between whose `offsets` its anchor lies."""
     rows: Rows = [[] for _ in offsets[1:]]
     owners = offsets[:-1].searchsorted(anchors, "right") - 1

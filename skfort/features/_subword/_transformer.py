@@ -139,7 +139,7 @@ class SubwordVectorFeatures(SentenceTransformer):
 
         Returns
         -------
-        float32 ndarray of shape (n_words, n_components_)
+        float32 ndarray of shape (n_words, n_components)
             Their vectors, each with a mean square of 1. A word none of whose
             characters the encoder knows gets zeros.
         """
