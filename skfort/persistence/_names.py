@@ -21,6 +21,7 @@ OWN = {
     "CRFTagger": "taggers:CRFTagger",
     "CalibratedTagger": "taggers:CalibratedTagger",
     "ClassifierRatio": "adaptation:ClassifierRatio",
+    "ContextClassifier": "contrastive._tagger._context:ContextClassifier",
     "ContrastiveParser": "contrastive:ContrastiveParser",
     "ContrastiveTagger": "contrastive:ContrastiveTagger",
     "CopyNames": "adaptation._augment:_CopyNames",

@@ -17,6 +17,7 @@ from skfort.taggers._crf._tagger import CRFTagger
 from skfort.taggers._dictionary_tagger import (
     DictionaryTaggerMixin,
     IndexedText,
+    Taggings,
     TagsByWord,
 )
 from skfort.taggers._documents._classifiers import (

@@ -62,6 +62,16 @@ class IndexedText(NamedTuple):
         return np.bincount(self.codes, minlength=len(self.words))
 
 
+class Taggings(NamedTuple):
+    """The weighted taggings of some sentences, as `viterbi` takes them."""
+
+    codes: np.ndarray
+    offsets: np.ndarray
+    lexicon: Lexicon
+    emissions: np.ndarray
+    transitions: np.ndarray
+
+
 def _read(X: Sentences) -> list[list[str]]:
     return list(map(compose_sentence, check_sentences(X)))
 
@@ -175,13 +185,12 @@ class DictionaryTaggerMixin(TaggerMixin):
     def _scheme(self) -> str | None:
         return getattr(self, "scheme_", None)  # Files of format 1 have none.
 
-    @property
-    def _valid_transitions(self) -> np.ndarray:
-        """The transitions, with almost no weight on those that break a span."""
+    def _keep_spans(self, transitions: np.ndarray) -> np.ndarray:
+        """Put almost no weight on the transitions that break a span."""
         if self._scheme is None:
-            return self.transitions_
+            return transitions
         permitted = permitted_transitions(self.classes_, self._scheme)
-        return self.transitions_ * np.where(permitted, 1.0, _INVALID_TRANSITION)
+        return transitions * np.where(permitted, 1.0, _INVALID_TRANSITION)
 
     @property
     def _transition_shape(self) -> tuple[int, int, int]:
@@ -202,13 +211,22 @@ class DictionaryTaggerMixin(TaggerMixin):
         change = abs(losses[-1] - losses[-2]) if len(losses) > 1 else np.inf
         return change <= self.tol * abs(losses[-1])
 
-    def _encode(self, X: Sentences) -> tuple[IndexedText, Lexicon, np.ndarray]:
-        """Return the text, its words' possible tags, and their emission weights."""
+    def _encode(self, X: Sentences) -> IndexedText:
+        """Number the words of X, in the spelling under which they are looked up."""
         check_is_fitted(self, "transitions_")
         listed = self.dictionary_.words
-        text = self._index(spell_as_phrases(self._phrases, _read(X), listed))
+        return self._index(spell_as_phrases(self._phrases, _read(X), listed))
+
+    def _weigh(self, text: IndexedText) -> Taggings:
+        """Return the possible taggings of the text, with the model's weights."""
         weights = self._emissions(text.words)
-        return text, Lexicon.from_mask(weights > 0), weights[weights > 0]
+        lexicon, emissions = Lexicon.from_mask(weights > 0), weights[weights > 0]
+        transitions = self._keep_spans(self.transitions_)
+        return Taggings(text.codes, text.offsets, lexicon, emissions, transitions)
+
+    def _taggings(self, X: Sentences) -> Taggings:
+        """Return the weighted taggings that predictions are made from."""
+        return self._weigh(self._encode(X))
 
     def predict(self, X: Sentences) -> np.ndarray:
         """Return the best tagging of each sentence.
@@ -223,11 +241,9 @@ class DictionaryTaggerMixin(TaggerMixin):
         ndarray of shape (n_sentences,)
             One list of tags for each sentence.
         """
-        text, lexicon, emissions = self._encode(X)
-        best = viterbi(
-            text.codes, text.offsets, lexicon, emissions, self._valid_transitions
-        )
-        return decode_spans(self.classes_, best, text.offsets, self._scheme)
+        taggings = self._taggings(X)
+        best = viterbi(*taggings)
+        return decode_spans(self.classes_, best, taggings.offsets, self._scheme)
 
     def predict_proba(self, X: Sentences) -> np.ndarray:
         """Return each token's tag probabilities, given its sentence.
@@ -243,9 +259,8 @@ class DictionaryTaggerMixin(TaggerMixin):
             One matrix of shape (n_tokens, n_classes) for each sentence. Its columns
             follow ``classes_``.
         """
-        (codes, _, offsets), lexicon, emissions = self._encode(X)
-        rows = posteriors(codes, offsets, lexicon, emissions, self._valid_transitions)
-        return unflatten(rows, offsets)
+        taggings = self._taggings(X)
+        return unflatten(posteriors(*taggings), taggings.offsets)
 
     def score(
         self,
@@ -277,7 +292,7 @@ class DictionaryTaggerMixin(TaggerMixin):
             return super().score(X, y, sample_weight)
         if sample_weight is not None:
             raise ValueError("The score without y takes no sample_weight.")
-        (codes, _, offsets), lexicon, emissions = self._encode(X)
+        codes, offsets, lexicon, emissions, _ = self._weigh(self._encode(X))
         if not len(codes):
             raise ValueError("X has no tokens, so it has no score.")
         sentences = Chains(codes, offsets, lexicon)

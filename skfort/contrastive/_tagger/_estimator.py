@@ -1,9 +1,10 @@
 """A tagger that learns from raw text and a dictionary."""
 
+from collections import deque
 from collections.abc import Container
 from copy import deepcopy
 from itertools import islice
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -11,8 +12,13 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import make_pipeline
 
-from skfort._utils import AnyCase, NonNegative, PositiveInt, progress
+from skfort._utils import AnyCase, NonNegative, PositiveInt, materialize, progress
 from skfort._utils._lbfgs import lbfgs_steps
+from skfort.contrastive._tagger._context import (
+    ContextClassifier,
+    context_rows,
+    revise_unlisted,
+)
 from skfort.contrastive._tagger._guesser import Guesser, spelling_features
 from skfort.contrastive._tagger._guide import N_ROUNDS, guide_rounds
 from skfort.contrastive._tagger._objective import ContrastiveLoss
@@ -21,15 +27,17 @@ from skfort.corpus import (
     Sentences,
     TagLists,
     Vocabulary,
+    check_sentences,
     flatten,
     language_of,
     lower_case,
 )
-from skfort.features import TokenFeatures, feature_steps
-from skfort.inference.lattice import NEIGHBORHOODS, Chains, Lexicon, Neighborhoods
+from skfort.features import TokenFeatures, check_matrix, feature_steps, fit_features
+from skfort.inference.lattice import NEIGHBORHOODS, Chains, Lexicon, Neighborhoods, posteriors
 from skfort.taggers import (
     DictionaryTaggerMixin,
     IndexedText,
+    Taggings,
     TagsByWord,
     has_usual_features,
     target_params,
@@ -84,6 +92,10 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         ``TokenFeatures(word=False, window=0, suffixes=5)`` gives them. In a pipeline,
         None means the earlier feature steps, unless they are just ``TokenFeatures()``.
         A transformer whose ``fit`` takes a ``target`` receives the sentences of X.
+    context_features : transformer, default=None
+        A transformer that describes each token in its sentence, such as
+        `EncoderFeatures`. A classifier on these features learns from the listed words,
+        and corrects the model's tags. `predict` then runs the transformer too.
     ngram : {2, 3}, default=3
         Whether transitions are tag bigrams or trigrams.
     l2 : float, default=1.0
@@ -107,6 +119,8 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         The dictionary as arrays, with the tags that were learnt from `y`.
     features_ : transformer or None
         The fitted spelling features, or None if `spelling` is False.
+    context_features_ : transformer or None
+        The fitted `context_features`.
     words_ : Vocabulary
         The words of the training text.
     emissions_ : ndarray of shape (n_words, n_classes)
@@ -140,6 +154,10 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
     ['PRON', 'VERB', 'DET', 'NOUN']
     """
 
+    # Older files have neither.
+    context_features_: Any = None
+    _context: ContextClassifier | None = None
+
     def __init__(
         self,
         dictionary: TagsByWord | None = None,
@@ -149,6 +167,7 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         guide: bool = True,
         spelling: bool = True,
         features: BaseEstimator | None = None,
+        context_features: BaseEstimator | None = None,
         ngram: Literal[2, 3] = 3,
         l2: NonNegative = 1.0,
         max_iter: PositiveInt = 100,
@@ -161,6 +180,7 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         self.guide = guide
         self.spelling = spelling
         self.features = features
+        self.context_features = context_features
         self.ngram = ngram
         self.l2 = l2
         self.max_iter = max_iter
@@ -183,6 +203,7 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         self
             The fitted tagger.
         """
+        X = materialize(X)
         sentences, labels = self._start_fit(X, y)
         if self.guide:
             seen = set(flatten(sentences))
@@ -197,21 +218,37 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
             )
         self.words_ = Vocabulary(text.words)
         self._fit_features(X, sentences, text.words)
+        self.context_features_, self._context = None, None
+        if self.context_features is not None:
+            self.context_features_, tokens = clone(self.context_features), check_sentences(X)
+            matrix = fit_features(self.context_features_, tokens, None, None)
+            rows = context_rows(check_matrix(matrix, self))
 
         priors = self._fit_priors(text, labels)
         lexicon, prior = Lexicon.from_mask(priors > 0), priors[priors > 0]
         neighborhoods = Neighborhoods(text.codes, text.offsets, lexicon, neighborhood)
-        evidence = self._label_evidence(labels, text, lexicon)
+        evidence = given = self._label_evidence(labels, text, lexicon)
+        is_listed = self.dictionary_.lookup(text.words).any(axis=1)
         if self._guesser is not None:
-            rounds = guide_rounds(text, lexicon, prior, self._guesser, evidence)
-            for posteriors in progress(rounds, N_ROUNDS, "Guide", self.verbose):
-                evidence = posteriors
+            rounds = guide_rounds(text, lexicon, prior, self._guesser, given)
+            (guessed,) = deque(progress(rounds, N_ROUNDS, "Guide", self.verbose), 1)
+            rates = self._guesser.base_rates
+            evidence = revise_unlisted(
+                text, lexicon, guessed, priors, rates, is_listed, given
+            )
         chains = Chains(text.codes, text.offsets, lexicon, evidence)
         spelling = spelling_features(self.features_, text.words)
         shape, l2 = self._transition_shape, self.l2
         self._train(
             ContrastiveLoss(chains, neighborhoods, lexicon, prior, spelling, shape, l2)
         )
+        if self.context_features_ is not None:
+            opinions, permitted = self._opinions(text)
+            if labels is not None:
+                permitted &= labels.allowed(self.classes_)[labels.codes]
+            self._context = ContextClassifier(
+                rows, text, opinions, permitted, is_listed
+            )
         return self
 
     def _fit_features(
@@ -290,6 +327,24 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
             sentences = self._lower_first_words(sentences, self.words_)
         return IndexedText.of(sentences)
 
+    def _opinions(self, text: IndexedText) -> tuple[np.ndarray, np.ndarray]:
+        """Return the model's tag probabilities, and the tags that each token may take."""
+        permitted = self.dictionary_.permitted(text.words)[text.codes]
+        return posteriors(*self._weigh(text)), permitted
+
+    def _taggings(self, X: Sentences) -> Taggings:
+        if self._context is None:
+            return super()._taggings(X)
+        sentences = check_sentences(X)
+        text = self._encode(sentences)
+        rows = context_rows(self.context_features_.transform(sentences))
+        weights = self._context.correct(rows, *self._opinions(text))
+        # Each token is a word of its own. The opinions hold the transitions already.
+        lexicon, size = Lexicon.from_mask(weights > 0), len(self.classes_) + 1
+        transitions = self._keep_spans(np.ones((1, size, size)))
+        codes = np.arange(len(weights), dtype=text.codes.dtype)
+        return Taggings(codes, text.offsets, lexicon, weights[weights > 0], transitions)
+
     def _emissions(self, words: list[str]) -> np.ndarray:
         rows = self.words_.lookup(words)
         weights = self.emissions_[rows]
@@ -301,6 +356,10 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
             scores = np.where(prior, scores, -np.inf)
             weights[rows < 0] = prior * softmax(scores, axis=1)
         return weights
+
+    def __sklearn_is_fitted__(self) -> bool:
+        is_unfinished = self.context_features_ is not None and self._context is None
+        return super().__sklearn_is_fitted__() and not is_unfinished
 
 
 def contrastive_scorer(
