@@ -1,7 +1,7 @@
 """Accuracy of tagging from a dictionary.
 
-    python benchmarks/dictionary.py [english] [languages] [wiktionary] [ablation]
-                                    [selection] [tags]
+    python benchmarks/dictionary.py [english] [languages] [wiktionary] [features]
+                                    [ablation] [selection] [tags]
 
 Taggers see no gold tag, except in `tags`, and are scored on the text that they learnt
 from. Fits are deterministic, so spreads come from leaving out each fifth of the text.
@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.model_selection import GridSearchCV, KFold, ParameterGrid
 
 from skfort.contrastive import ContrastiveTagger
-from skfort.contrastive._tagger import _estimator, _guide
+from skfort.contrastive._tagger import _estimator, _guesser, _guide
 from skfort.corpus import (
     build_dictionary,
     decode_tags,
@@ -24,6 +24,7 @@ from skfort.corpus import (
     to_universal_tags,
 )
 from skfort.datasets import fetch_ewt, fetch_ptb_sample, fetch_ud, fetch_wiktionary
+from skfort.features import EncoderFeatures
 from skfort.metrics import ambiguous_accuracy, token_accuracy
 from skfort.taggers import HMMTagger
 
@@ -109,6 +110,14 @@ def wiktionary():
     compare(WIKTIONARY)
 
 
+def features():
+    """What does a frozen encoder add?"""
+    print_row("corpus", "defaults", "XLM-R")
+    for name in WIKTIONARY:
+        encoded = evaluate(name, context_features=EncoderFeatures())
+        print_row(name, evaluate(name), encoded)
+
+
 def guide_alone(name):
     X, _, dictionary = load(name)
     with patch.object(_estimator, "Chains", wraps=_estimator.Chains) as chains:
@@ -118,9 +127,13 @@ def guide_alone(name):
     return accuracy(name, decode_tags(tagger.classes_, best, offsets))
 
 
-def with_constants(name, **constants):
-    with patch.multiple(_guide, **constants):
+def with_constants(name, module=_guide, **constants):
+    with patch.multiple(module, **constants):
         return evaluate(name)
+
+
+def unrevised(text, lexicon, posteriors, *_):
+    return posteriors
 
 
 def ablation():
@@ -130,6 +143,10 @@ def ablation():
         "spelling=False": partial(evaluate, spelling=False),
         "the guide alone": guide_alone,
         "no damping": partial(with_constants, _DAMPING=1.0),
+        "no stems": partial(with_constants, module=_guesser, _MIN_STEM=np.inf),
+        "no revision": partial(
+            with_constants, module=_estimator, revise_unlisted=unrevised
+        ),
         "nothing left out": partial(with_constants, _LEFT_OUT=0.0),
         "no case hint": partial(with_constants, _CASE_POWER=0.0),
         "no shared-tag hint": partial(with_constants, _SHARED_TAG_BONUS=0.0),
@@ -177,6 +194,6 @@ def tags():
 
 
 if __name__ == "__main__":
-    parts = [english, languages, wiktionary, ablation, selection, tags]
+    parts = [english, languages, wiktionary, features, ablation, selection, tags]
     for part in sys.argv[1:] or [part.__name__ for part in parts]:
         globals()[part]()

@@ -59,6 +59,7 @@ from skfort.taggers._span_probabilities import (
     scored_chains,
 )
 from skfort.taggers._stream import reads_documents, tag_batches, tag_stream
+from skfort.taggers._tag_weights import weights_of
 from skfort.taggers._tagged_corpus import TaggedCorpus
 from skfort.taggers._token_classifier import TokenClassifier
 

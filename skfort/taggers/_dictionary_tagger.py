@@ -33,6 +33,7 @@ from skfort.corpus import (
 )
 from skfort.inference.lattice import Chains, Lexicon, Neighborhoods, posteriors, viterbi
 from skfort.taggers._base import TaggerMixin
+from skfort.taggers._tag_weights import relative_weights, weight_table
 
 _MAX_TRIGRAM_TAGS = 200
 # A y that tags more than this share of the sentences is taken to be for scoring.
@@ -41,7 +42,7 @@ _WHOLE_TEXT_SHARE = 0.95
 # leave a sentence no valid tagging.
 _INVALID_TRANSITION = 1e-12
 
-TagsByWord = Mapping[str, Tag | Iterable[Tag]]
+TagsByWord = Mapping[str, Tag | Iterable[Tag] | Mapping[Tag, float]]
 
 
 class IndexedText(NamedTuple):
@@ -110,6 +111,7 @@ class DictionaryTaggerMixin(TaggerMixin):
     tol: float
     transitions_: np.ndarray
     _phrases: Iterable[str] = ()  # Files of format 1 have none.
+    _tag_weights: np.ndarray | None = None
 
     def _emissions(self, words: list[str]) -> np.ndarray:
         """Return the weight of each word with each tag: 0 where it is forbidden."""
@@ -126,7 +128,7 @@ class DictionaryTaggerMixin(TaggerMixin):
         sentences = _read(X)
         if not any(sentences):
             raise ValueError("X has no tokens, so there is nothing to learn from.")
-        entries = {} if self.dictionary is None else self.dictionary
+        entries = {} if self.dictionary is None else relative_weights(self.dictionary)
         dictionary = TagDictionary.from_mapping(entries)
         phrases = list_phrases(dictionary.words, sentences)
         if phrases and dictionary.scheme:
@@ -164,6 +166,7 @@ class DictionaryTaggerMixin(TaggerMixin):
         self.__dict__.pop("transitions_", None)  # An interrupted fit leaves no model.
         self.dictionary_, self.classes_ = dictionary, dictionary.classes
         self.scheme_, self._phrases = scheme, phrases
+        self._tag_weights = weight_table(entries, dictionary)
         return sentences, labels
 
     def _training_labels(

@@ -33,7 +33,13 @@ from skfort.corpus import (
     lower_case,
 )
 from skfort.features import TokenFeatures, check_matrix, feature_steps, fit_features
-from skfort.inference.lattice import NEIGHBORHOODS, Chains, Lexicon, Neighborhoods, posteriors
+from skfort.inference.lattice import (
+    NEIGHBORHOODS,
+    Chains,
+    Lexicon,
+    Neighborhoods,
+    posteriors,
+)
 from skfort.taggers import (
     DictionaryTaggerMixin,
     IndexedText,
@@ -41,6 +47,7 @@ from skfort.taggers import (
     TagsByWord,
     has_usual_features,
     target_params,
+    weights_of,
 )
 
 # DEL1SUBSEQUENCE deletes every span, so its cost is quadratic in a sentence's length.
@@ -67,7 +74,9 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
     dictionary : mapping of str to tags, default=None
         The tag or tags that each word may take. An unlisted word, or one with no
         tags, may take any. The entry ``"<num>"`` serves unlisted numbers in digits.
-        Tags learnt from `y` are added to the dictionary.
+        An entry may map its tags to weights, such as counts. Tags under a twentieth
+        of the word's best weight are then dropped. Tags learnt from `y` are added to
+        the dictionary.
     learn_from_y : "auto" or bool, default="auto"
         Whether the tags in `y` train the tagger. With "auto", they do unless there
         is a dictionary and `y` tags the whole text. Such a `y` is only for scoring,
@@ -83,7 +92,7 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         - "LENGTH": every string of its length.
     guide : bool, default=True
         Whether to use the guide. It also narrows each unlisted word to the tags that
-        its spelling, or its entry in another letter case, makes plausible.
+        its spelling, its stem or its entry in another letter case makes plausible.
     spelling : bool, default=True
         Whether the model and the guide use `features`, and the lengths of words.
     features : transformer, default=None
@@ -220,7 +229,10 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         self._fit_features(X, sentences, text.words)
         self.context_features_, self._context = None, None
         if self.context_features is not None:
-            self.context_features_, tokens = clone(self.context_features), check_sentences(X)
+            self.context_features_, tokens = (
+                clone(self.context_features),
+                check_sentences(X),
+            )
             matrix = fit_features(self.context_features_, tokens, None, None)
             rows = context_rows(check_matrix(matrix, self))
 
@@ -272,9 +284,9 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         """Return each word's weight with each tag, before training."""
         self._guesser = None
         if not self.guide:
-            return self.dictionary_.permitted(text.words).astype(np.float64)
+            return self._prior(text.words)
         self._guesser = Guesser(
-            self.dictionary_, self.features_, text.words, text.counts
+            self.dictionary_, self.features_, text.words, text.counts, self._tag_weights
         )
         # A word must keep every tag that y gives it, however implausible.
         needed = np.zeros((len(text.words), len(self.classes_)), bool)
@@ -283,6 +295,13 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
             stated[stated.all(axis=1)] = False
             np.logical_or.at(needed, text.codes, stated[labels.codes])
         return self._guesser.prior(text.words, text.counts, needed)
+
+    def _prior(self, words: list[str]) -> np.ndarray:
+        """Return each word's weight with each tag, if nothing else is known of it."""
+        if self._guesser is not None:
+            return self._guesser.prior(words)
+        weights = weights_of(words, self.dictionary_, self._tag_weights)
+        return weights + ~weights.any(axis=1, keepdims=True)
 
     def _train(self, objective: ContrastiveLoss) -> None:
         x, losses = objective.start, []
@@ -349,8 +368,7 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         rows = self.words_.lookup(words)
         weights = self.emissions_[rows]
         if unseen := [word for word, row in zip(words, rows, strict=True) if row < 0]:
-            guesser, dictionary = self._guesser, self.dictionary_
-            prior = guesser.prior(unseen) if guesser else dictionary.permitted(unseen)
+            prior = self._prior(unseen)
             scores = spelling_features(self.features_, unseen) @ self._spelling_weights
             # Scaling a word's weights changes no result, and prevents underflow.
             scores = np.where(prior, scores, -np.inf)

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 from skfort._utils import collector_paused
 from skfort.corpus import TagDictionary, Vocabulary, lower_tokens, sentence_of
-from skfort.taggers import fit_logistic, softmax_loss
+from skfort.taggers import fit_logistic, softmax_loss, weights_of
 
 _L2 = 0.3
 _N_STEPS = 20
@@ -21,6 +21,12 @@ _MAX_WORD_LENGTH = 8
 _PLAUSIBLE = 0.01
 # A listed word's spelling probabilities are raised to this power, which weakens them.
 _LISTED_POWER = 0.3
+# A stem has at least this many letters, and an unlisted word adds at most this many.
+_MIN_STEM, _MAX_ENDING = 3, 3
+# A listed word's vote for itself without its last letter, which an ending may replace.
+_SHORTENED_VOTE = 0.3
+# The power to which the evidence of spelling is raised, when it weighs a stem's tags.
+_STEM_SPELLING_POWER = 0.7
 
 
 @collector_paused()
@@ -48,7 +54,7 @@ def _normalise(matrix: np.ndarray) -> np.ndarray:
 
 
 class Guesser:
-    """Guesses a word's tags from its spelling, and from its entries in other cases.
+    """Guesses a word's tags from its spelling, its stem and its other letter cases.
 
     The dictionary is the training set of a logistic regression from spelling to tag.
     Rare words of the text weigh most in it, since unlisted words are most like them.
@@ -62,7 +68,13 @@ class Guesser:
         The words of the text.
     counts : ndarray of shape (n_words,)
         How often each of them occurs.
+    tag_weights : ndarray or None
+        The weight of each tag of each listed word, if the dictionary has weights.
     """
+
+    # Older files have neither.
+    stems: Vocabulary | None = None
+    tag_weights: np.ndarray | None = None
 
     def __init__(
         self,
@@ -70,9 +82,11 @@ class Guesser:
         features: BaseEstimator | None,
         words: list[str],
         counts: np.ndarray,
+        tag_weights: np.ndarray | None,
     ) -> None:
         self.dictionary, self.features = dictionary, features
-        listed, shares = list(dictionary.words), _normalise(dictionary.allowed)
+        self.tag_weights, listed = tag_weights, list(dictionary.words)
+        shares = _normalise(self._entries)
 
         self.lower_words = Vocabulary()
         rows = self.lower_words.add(lower_tokens(listed))
@@ -80,14 +94,27 @@ class Guesser:
         self.lower_shares = np.zeros((len(self.lower_words) + 1, shares.shape[1]), "f")
         np.add.at(self.lower_shares, rows, shares)
 
+        self.stems = Vocabulary()
+        rows = self.stems.add([*listed, *(word[:-1] for word in listed)])
+        self.stem_shares = np.zeros((len(self.stems) + 1, shares.shape[1]), "f")
+        np.add.at(self.stem_shares, rows, np.vstack([shares, _SHORTENED_VOTE * shares]))
+
         absent = Vocabulary(words).lookup(listed) < 0
         examples = [*words, *compress(listed, absent)]
-        in_text = _normalise(dictionary.lookup(words)) / np.sqrt(counts)[:, None]
+        in_text = _normalise(self.listed(words)) / np.sqrt(counts)[:, None]
         targets = np.vstack([in_text, shares[absent] * _ABSENT_WEIGHT])
         self.base_rates = _normalise(targets.sum(axis=0) + 0.1)
         if features is not None:
             spelling = spelling_features(features, examples)
             self.weights = _fit_spelling(spelling, targets, self.base_rates)
+
+    @property
+    def _entries(self) -> np.ndarray:
+        return self.dictionary.allowed if self.tag_weights is None else self.tag_weights
+
+    def listed(self, words: list[str]) -> np.ndarray:
+        """Return the dictionary's weight of each word with each tag."""
+        return weights_of(words, self.dictionary, self.tag_weights)
 
     def by_spelling(self, words: list[str]) -> np.ndarray:
         """Return the probability of each tag, given how each word is spelt."""
@@ -100,8 +127,19 @@ class Guesser:
         """Return votes for tags. Each entry in another letter case divides one vote."""
         votes = self.lower_shares[self.lower_words.lookup(lower_tokens(words))]
         rows = self.dictionary.words.lookup(words)
-        votes[rows >= 0] -= _normalise(self.dictionary.allowed[rows[rows >= 0]])
+        votes[rows >= 0] -= _normalise(self._entries[rows[rows >= 0]])
         return np.where(votes > 1e-5, votes, 0).astype(np.float64)
+
+    def _by_stem(self, words: list[str], by_spelling: np.ndarray) -> np.ndarray:
+        """Return the tags of each word's longest listed stem that suit its spelling."""
+        if self.stems is None or self.features is None:
+            return np.zeros_like(by_spelling)
+        rows, lengths = np.full(len(words), -1), np.array([*map(len, words)])
+        for cut in range(_MAX_ENDING + 1):
+            found = self.stems.lookup([word[: len(word) - cut] for word in words])
+            rows = np.where((rows < 0) & (lengths - cut >= _MIN_STEM), found, rows)
+        suits = (by_spelling / self.base_rates) ** _STEM_SPELLING_POWER
+        return _normalise(self.stem_shares[rows] * suits)
 
     def prior(
         self,
@@ -115,8 +153,9 @@ class Guesser:
         unlisted word, unless they are `needed`. The higher its count, the more of
         them it keeps, since its contexts can then outweigh its spelling.
         """
-        listed, by_spelling = self.dictionary.lookup(words), self.by_spelling(words)
-        guess = by_spelling + _normalise(self.by_case(words))
+        listed, by_spelling = self.listed(words), self.by_spelling(words)
+        guess = _normalise(by_spelling + self._by_stem(words, by_spelling))
+        guess += _normalise(self.by_case(words))
         threshold = _PLAUSIBLE * guess.max(axis=1) / np.sqrt(counts)
         guess *= (guess >= threshold[:, None]) | needed
         is_listed = listed.any(axis=1, keepdims=True)

@@ -47,6 +47,8 @@ _COMMON = 20
 _NEIGHBOR_STRENGTH, _TAG_PAIR_STRENGTH, _CAPITAL_STRENGTH = 0.55, 0.35, 0.2
 # How strongly each hint counts, and the pseudo-count that smooths the votes.
 _CASE_POWER, _SPELLING_POWER, _SHARED_TAG_BONUS, _PRIOR_VOTES = 0.5, 0.1, 3.0, 0.1
+# The power of the dictionary's own weights, if it has any.
+_WEIGHT_POWER = 0.5
 
 
 def guide_rounds(
@@ -122,14 +124,16 @@ def _hints(
     votes = guesser.by_case(words)[entries] + tagged
     # An unlisted word has its spelling in its prior already.
     spelling = (guesser.by_spelling(words) / guesser.base_rates)[entries]
-    spelling **= guesser.dictionary.lookup(words)[entries]
+    listed = guesser.listed(words)[entries]
+    spelling **= listed > 0
+    by_weight = np.where(listed, listed, 1) ** _WEIGHT_POWER
     # If a tag is no word's only tag, some of the ambiguous words must really take it.
     allowed = guesser.dictionary.allowed
     has_own_word = allowed.sum(axis=1) == 1
     only_shared = ~(has_own_word @ allowed)
     bonus = 1 + _SHARED_TAG_BONUS * only_shared / _words_per_tag(guesser)
     by_case = (votes + _PRIOR_VOTES) ** _CASE_POWER
-    return by_case * spelling**_SPELLING_POWER * bonus[lexicon.tags]
+    return by_case * by_weight * spelling**_SPELLING_POWER * bonus[lexicon.tags]
 
 
 class _TokenContexts:
