@@ -9,7 +9,7 @@ from scipy import sparse as sp
 from scipy.special import log_softmax, softmax
 
 from skfort._utils import factorize
-from skfort.corpus import TokenMatrix, lower_tokens, neighbors, sentence_of
+from skfort.corpus import TokenMatrix, lower_tokens, neighbors
 from skfort.inference.lattice import Lexicon
 from skfort.taggers import IndexedText, fit_logistic, softmax_loss
 
@@ -137,14 +137,8 @@ def _neighbor_rows(
 
 
 def context_rows(matrix: TokenMatrix) -> Rows:
-    """Return the features of the tokens, which must be finite."""
-    rows = sp.csr_array(matrix.to_matrix()) if matrix.widths[0] else matrix.dense
-    if len(bad := np.flatnonzero(~np.isfinite(rows.sum(axis=1)))):
-        raise ValueError(
-            f"context_features gave sentence {sentence_of(matrix.offsets, bad[0])} a "
-            "NaN or infinite value. Give every token finite features."
-        )
-    return rows
+    """Return the features of the tokens, as a dense matrix if they all are dense."""
+    return sp.csr_array(matrix.to_matrix()) if matrix.widths[0] else matrix.dense
 
 
 class ContextClassifier:

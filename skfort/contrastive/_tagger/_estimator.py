@@ -347,7 +347,7 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         return IndexedText.of(sentences)
 
     def _opinions(self, text: IndexedText) -> tuple[np.ndarray, np.ndarray]:
-        """Return the model's tag probabilities, and the tags that each token may take."""
+        """Return the tag probabilities of each token, and the tags that it may take."""
         permitted = self.dictionary_.permitted(text.words)[text.codes]
         return posteriors(*self._weigh(text)), permitted
 
