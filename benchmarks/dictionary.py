@@ -1,19 +1,21 @@
 """Accuracy of tagging from a dictionary.
 
     python benchmarks/dictionary.py [english] [languages] [wiktionary] [features]
-                                    [ablation] [selection] [tags]
+                                    [projected] [ablation] [selection] [tags]
 
 Taggers see no gold tag, except in `tags`, and are scored on the text that they learnt
 from. Fits are deterministic, so spreads come from leaving out each fifth of the text.
 """
 
 import sys
+from collections import Counter
 from functools import cache, partial
 from unittest.mock import patch
 
 import numpy as np
 from sklearn.model_selection import GridSearchCV, KFold, ParameterGrid
 
+from skfort import ParallelTextTagger, SideData
 from skfort.contrastive import ContrastiveTagger
 from skfort.contrastive._tagger import _estimator, _guesser, _guide
 from skfort.corpus import (
@@ -23,7 +25,13 @@ from skfort.corpus import (
     offsets_of,
     to_universal_tags,
 )
-from skfort.datasets import fetch_ewt, fetch_ptb_sample, fetch_ud, fetch_wiktionary
+from skfort.datasets import (
+    fetch_ewt,
+    fetch_parallel_bible,
+    fetch_ptb_sample,
+    fetch_ud,
+    fetch_wiktionary,
+)
 from skfort.features import EncoderFeatures
 from skfort.metrics import ambiguous_accuracy, token_accuracy
 from skfort.taggers import HMMTagger
@@ -118,6 +126,31 @@ def features():
         print_row(name, evaluate(name), encoded)
 
 
+def most_frequent_tags(dictionary, X):
+    """Give a word its best tag, and an unlisted one the best tag of the most words."""
+    best = {word: max(entry, key=entry.get) for word, entry in dictionary.items()}
+    ((usual, _),) = Counter(best.values()).most_common(1)
+    return [[best.get(w, best.get(w.lower(), usual)) for w in words] for words in X]
+
+
+def projected(subsets=("dev", "test")):
+    """How good is a dictionary that was projected through a New Testament?"""
+    print_row("corpus", "most frequent tag", "ContrastiveTagger", "ParallelTextTagger")
+    for subset in subsets:
+        for name, language in (("Wolof-WTB", "wol"), ("Basque-BDT", "eus")):
+            X, y = fetch_ud(name, subset)
+            parallel = SideData(fetch_parallel_bible(language))
+            projector = ParallelTextTagger(random_state=0)
+            projector.fit(*fetch_ewt("train"), parallel=parallel, target=SideData(X))
+            dictionary = projector.dictionary_
+            scores = [
+                token_accuracy(y, most_frequent_tags(dictionary, X)),
+                ContrastiveTagger(dictionary).fit(X).score(X, y),
+                projector.score(X, y),
+            ]
+            print_row(f"{name}, {subset}", *100 * np.array(scores))
+
+
 def guide_alone(name):
     X, _, dictionary = load(name)
     with patch.object(_estimator, "Chains", wraps=_estimator.Chains) as chains:
@@ -194,6 +227,15 @@ def tags():
 
 
 if __name__ == "__main__":
-    parts = [english, languages, wiktionary, features, ablation, selection, tags]
+    parts = [
+        english,
+        languages,
+        wiktionary,
+        features,
+        projected,
+        ablation,
+        selection,
+        tags,
+    ]
     for part in sys.argv[1:] or [part.__name__ for part in parts]:
         globals()[part]()
