@@ -4,6 +4,8 @@ The guide learns its contexts from all words, so a wrong guess about many unlist
 can confirm itself. These regressions start from the words whose tags are most certain.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 from scipy import sparse as sp
 from scipy.special import log_softmax, softmax
@@ -13,7 +15,7 @@ from skfort.corpus import TokenMatrix, lower_tokens, neighbors
 from skfort.inference.lattice import Lexicon
 from skfort.taggers import IndexedText, fit_logistic, softmax_loss
 
-Rows = np.ndarray | sp.csr_array
+Rows: TypeAlias = np.ndarray | sp.csr_array
 
 # A word of n tokens counts as n to this power, and about this many tokens stand for it.
 _DAMPING, _MAX_TOKENS = 0.45, 40

@@ -240,7 +240,7 @@ class ContrastiveTagger(DictionaryTaggerMixin, BaseEstimator):
         lexicon, prior = Lexicon.from_mask(priors > 0), priors[priors > 0]
         neighborhoods = Neighborhoods(text.codes, text.offsets, lexicon, neighborhood)
         evidence = given = self._label_evidence(labels, text, lexicon)
-        is_listed = self.dictionary_.lookup(text.words).any(axis=1)
+        is_listed = self.dictionary_.lookup(text.words).sum(axis=1) > 0
         if self._guesser is not None:
             rounds = guide_rounds(text, lexicon, prior, self._guesser, given)
             (guessed,) = deque(progress(rounds, N_ROUNDS, "Guide", self.verbose), 1)
