@@ -6,7 +6,13 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from skfort.datasets import _bible, _registry, fetch_bible, list_bibles
+from skfort.datasets import (
+    _bible,
+    _registry,
+    fetch_bible,
+    fetch_parallel_bible,
+    list_bibles,
+)
 
 DOCUMENT = """<?xml version="1.0" ?>
 <cesDoc><text><body>
@@ -84,3 +90,21 @@ def test_the_real_bibles_load(data_dir):
     sizes = Counter(verse.language for verse in fetch_bible(list_bibles()))
     assert list(sizes) == list_bibles()
     assert (len(sizes), sizes["gla"], sizes["est"]) == (57, 677, 3480)
+
+
+def test_a_parallel_bible_is_downloaded_from_two_origins(served, tmp_path, monkeypatch):
+    for name, key, text in [
+        ("english", "twenty", "Book,Chapter,Verse,Text\nMark,1,1,It's salt."),
+        ("parallel", "zul", '<text><seg id="b.MAR.1.1">U-sawoti.</seg></text>'),
+    ]:
+        source = _registry.registry("bible")[name]
+        file = source["files"][key]
+        path = tmp_path / source["repository"] / source["commit"] / file["origin"]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
+        monkeypatch.setitem(file, "sha256", hashlib.sha256(text.encode()).hexdigest())
+    [(english, zulu)] = fetch_parallel_bible("zu", "twenty")
+    assert (english, zulu) == (["It", "'s", "salt", "."], ["U-sawoti", "."])
+    assert (english.language, zulu.language) == ("eng", "zul")
+    with pytest.raises(ValueError, match=r"no parallel Bible in \['deu'\].*'wol'"):
+        fetch_parallel_bible("de")

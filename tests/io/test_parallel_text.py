@@ -1,0 +1,116 @@
+"""Line-aligned files, and Bibles."""
+
+import gzip
+
+import pytest
+
+from skfort.io import FormatError, read_parallel, read_parallel_bible
+
+PAIRS = [(["Yes", ",", "sir", "."], ["Ja", "."]), ([], []), (["Go"], ["Geh", "!"])]
+HEADER = "Book,Chapter,Verse,Text\n"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(name, text, encoding="utf-8"):
+        data = text.encode(encoding)
+        (tmp_path / name).write_bytes(gzip.compress(data) if ".gz" in name else data)
+        return tmp_path / name
+
+    return save
+
+
+def xml(verses):
+    segments = (f'<seg id="b.{name}">\n {text} </seg>' for name, text in verses.items())
+    return f"<text>{''.join(segments)}</text>"
+
+
+@pytest.mark.parametrize(
+    "target", ["Ja.\n\nGeh!", "\ufeffJa.\r\n \r\nGeh!\r\n\r\n", "Ja.\r\rGeh\u2028!\r"]
+)
+def test_lines_keep_their_place(saved, target):
+    source = saved("en.txt.gz", "Yes, sir.\n\nGo\n\n\n")
+    assert read_parallel(source, saved("de.txt", target)) == PAIRS
+
+
+def test_each_side_is_split_by_its_own_language_and_a_line_stays_whole(saved):
+    paths = saved("a", "I don't. Well-fed.\nNo"), saved("b", "L'ami bien-aimé.\n\n")
+    pairs = read_parallel(*paths, source_language="en", target_language="fr")
+    assert [" ".join(side) for side in pairs[0]] == [
+        "I do n't . Well - fed .",
+        "L' ami bien-aimé .",
+    ]
+    assert pairs[1] == (["No"], [])
+    assert [side.language for side in pairs[0]] == ["en", "fr"]
+    assert read_parallel(*paths, tokenized=True)[0][1] == ["L'ami", "bien-aimé."]
+
+
+def test_files_of_unequal_length_are_refused(saved):
+    with pytest.raises(FormatError, match=r"unequal.*a has 2 lines.*b has 3"):
+        read_parallel(saved("a", "1\n2\n"), saved("b", "1\n\n2\n"))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.tsv", "Yes, sir.\tJa.\t\n\nGo\tGeh!\n"),
+        ("a.txt", "Yes, sir. ||| Ja.\n|||\nGo\t|||Geh!\n"),
+        ("a.csv", '"Yes, sir.",Ja.\n,\nGo,Geh!\n'),
+        ("a.CSV", "Yes, sir.;Ja.\n;\nGo;Geh!\n;\n"),
+    ],
+)
+def test_one_file_may_hold_both_sides(saved, name, text):
+    assert read_parallel(saved(name, text)) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a", "a\tb\nc, d"), ("a", "a\tb\nc\td\te"), ("a.csv", 'a,b\n"c,d\ne",f')],
+)
+def test_a_line_without_two_sides_is_refused(saved, name, text):
+    with pytest.raises(FormatError, match="line 2: expected a text and its transl"):
+        read_parallel(saved(name, text))
+
+
+def test_another_encoding_must_be_named(saved):
+    path = saved("a", "né\tborn", "utf-16-le")
+    with pytest.raises(FormatError, match="encoding="):
+        read_parallel(path)
+    assert read_parallel(path, encoding="utf-16-le") == [(["né"], ["born"])]
+
+
+def test_verses_are_paired_by_book_and_number(saved):
+    books = {"Judges": "JDG", "Jude": "JUD", "Philemon": "PHM", "Philippians": "PHI"}
+    books |= {"III John": "3JO", "1 john": "1JO", "Isaiah": "ISA"}
+    table = HEADER + "".join(f"{book},1,2,{code}\n" for book, code in books.items())
+    verses = {f"{code}.1.2": code for code in sorted(books.values())}
+    pairs = read_parallel_bible(saved("a.csv", table), saved("b.xml.gz", xml(verses)))
+    assert pairs == [([code], [code]) for code in books.values()]
+    assert pairs[0][1].meta == {"verse": "JDG 1:2"}
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_missing_verse_is_dropped_and_a_merged_one_is_joined(saved, step):
+    rows = ["1,a a a", "2,b b b", "3,", "4-5,d d d e e e", "6,f f f"]
+    table = HEADER + "".join(f"Mark,1,{row}\n" for row in rows)
+    verses = {f"MAR.1.{n}": f"{c} {c} {c}" for n, c in enumerate("abcdef", 1)}
+    paths = saved("a.csv", table), saved("b.xml", xml(verses))
+    expected = ["aaa", "bbb", "dddeee", "fff"]
+    assert read_parallel_bible(*paths[::step]) == [(list(v), list(v)) for v in expected]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("b.csv", "Book,Verse,Text\n", "expected Book, Chapter, Verse and Text"),
+        ("b.csv", HEADER, "has no verses"),
+        ("b.csv", HEADER + "Mark,1,one,a", "line 2: expected a book and the numbers"),
+        ("b.csv", HEADER + "Mark,1,1,a\nMark,1,1,b", "line 3: MAR 1:1 occurs twice"),
+        ("b.csv", HEADER + "Markus,1,1,a", "no verse in common.*MARKUS 1:1"),
+        ("b.xml", "<text>\n<seg>a</seg></text>", "line 2: expected an id"),
+        ("b.xml", "<text>\n<seg>", "line 2: this is not whole XML"),
+    ],
+)
+def test_a_faulty_bible_is_explained(saved, name, text, message):
+    with pytest.raises(FormatError, match=message):
+        read_parallel_bible(saved("a.csv", HEADER + "Mark,1,1,a"), saved(name, text))
