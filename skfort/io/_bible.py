@@ -1,6 +1,7 @@
 """Two Bibles, paired by the numbers of their verses."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from math import log
 from typing import NamedTuple
@@ -84,7 +85,8 @@ def read_parallel_bible(
     Raises
     ------
     FormatError
-        If a verse has no number or occurs twice, or the Bibles share no verse.
+        If a verse has no number or occurs twice, the Bibles share no verse, or a book
+        seems to have different names in the two.
 
     See Also
     --------
@@ -100,12 +102,13 @@ def read_parallel_bible(
     ('JOH 11:35', ['Jesus', 'wept', '.'], ['Iesus', 'flevit', '.'])
     """
     bibles = _read_verses(source, encoding), _read_verses(target, encoding)
+    _check_book_names(source, target, *bibles)
     pairs = _pair_verses(*bibles)
     if not pairs:
         raise FormatError(
             f"{source} and {target} have no verse in common: they start with "
             f"{next(iter(bibles[0]))} and {next(iter(bibles[1]))}. Check that they "
-            "hold the same books, under the same or English names."
+            "hold the same books."
         )
     sources = split_lines([texts[0] for texts in pairs.values()], source_language)
     targets = split_lines([texts[1] for texts in pairs.values()], target_language)
@@ -147,6 +150,7 @@ def _table_rows(path: FilePath, encoding: str) -> Iterator[_Row]:
 
 
 def _book_code(book: str) -> str:
+    book = unicodedata.normalize("NFKC", book)
     name = simplify(_ROMAN_NUMBER.sub(lambda found: str(len(found[1])), book))
     return _BOOK_CODES.get(name, name).upper()
 
@@ -170,6 +174,20 @@ def _read_verses(path: FilePath, encoding: str) -> dict[Verse, str]:
     if not verses:
         raise FormatError(f"{path} has no verses. Check that it is the right file.")
     return verses
+
+
+def _check_book_names(
+    source: FilePath, target: FilePath, *bibles: dict[Verse, str]
+) -> None:
+    """Refuse an unknown book that the other Bible may have under another name."""
+    one, other = ({verse.book for verse in bible} for bible in bibles)
+    unknown = {book.lower() for book in one ^ other} - set(_BOOK_CODES.values())
+    if unknown and one - other and other - one:
+        raise FormatError(
+            f"Only {source} has the books {sorted(one - other)}, and only {target} has "
+            f"{sorted(other - one)}. Give each book its full English name or the name "
+            "that it has in the other file, or delete it."
+        )
 
 
 def _pair_verses(

@@ -1,6 +1,7 @@
 """A text beside its translation, line by line."""
 
 import csv
+import re
 from itertools import pairwise
 
 from skfort._utils import Option, checked, collector_paused
@@ -16,6 +17,7 @@ from skfort.io._files import (
 from skfort.io._text import locate_tokens
 
 _BATCH_CHARACTERS = 1 << 22
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"\s*')
 
 
 @checked
@@ -135,7 +137,7 @@ def _read_two_columns(path: FilePath, encoding: str) -> tuple[list[str], list[st
     separators = ("|||", "\t", ";", ",") if is_csv else ("|||", "\t")
 
     def cells(line: str, separator: str) -> list[str]:
-        if is_csv and len(separator) == 1:
+        if separator in ",;":
             return next(csv.reader([line], delimiter=separator, strict=True), [])
         return line.split(separator)
 
@@ -165,4 +167,12 @@ def _read_two_columns(path: FilePath, encoding: str) -> tuple[list[str], list[st
             )
         sources.append(found[0])
         targets.append(found[1])
+    if separator == "\t" and all(
+        _QUOTED.fullmatch(cell) for cell in sources + targets if '"' in cell
+    ):  # A spreadsheet saved the file. Elsewhere, a quote is part of the text.
+        return _unquoted(sources), _unquoted(targets)
     return sources, targets
+
+
+def _unquoted(cells: list[str]) -> list[str]:
+    return [c.strip()[1:-1].replace('""', '"') if '"' in c else c for c in cells]

@@ -54,6 +54,7 @@ def test_files_of_unequal_length_are_refused(saved):
     ("name", "text"),
     [
         ("a.tsv", "Yes, sir.\tJa.\t\n\nGo\tGeh!\n"),
+        ("a.txt", '"Yes, sir."\t"Ja."\n""\t""\n"Go"\t"Geh!"\n'),
         ("a.txt", "Yes, sir. ||| Ja.\n|||\nGo\t|||Geh!\n"),
         ("a.csv", '"Yes, sir.",Ja.\n,\nGo,Geh!\n'),
         ("a.CSV", "Yes, sir.;Ja.\n;\nGo;Geh!\n;\n"),
@@ -70,6 +71,12 @@ def test_one_file_may_hold_both_sides(saved, name, text):
 def test_a_line_without_two_sides_is_refused(saved, name, text):
     with pytest.raises(FormatError, match="line 2: expected a text and its transl"):
         read_parallel(saved(name, text))
+
+
+def test_quotes_between_tabs_stay_unless_a_spreadsheet_added_them(saved):
+    expected = [(['"', "Go", '"'], ['"', "Geh", '"', "!"])]
+    assert read_parallel(saved("a.tsv", '"Go"\t"Geh"!')) == expected
+    assert read_parallel(saved("a.tsv", '"""Go"""\t"""Geh""!"')) == expected
 
 
 def test_another_encoding_must_be_named(saved):
@@ -106,7 +113,8 @@ def test_a_missing_verse_is_dropped_and_a_merged_one_is_joined(saved, step):
         ("b.csv", HEADER, "has no verses"),
         ("b.csv", HEADER + "Mark,1,one,a", "line 2: expected a book and the numbers"),
         ("b.csv", HEADER + "Mark,1,1,a\nMark,1,1,b", "line 3: MAR 1:1 occurs twice"),
-        ("b.csv", HEADER + "Markus,1,1,a", "no verse in common.*MARKUS 1:1"),
+        ("b.csv", HEADER + "Luke,1,1,a", "no verse in common.*LUK 1:1"),
+        ("b.csv", HEADER + "Markus,1,1,a", "'MAR'.*'MARKUS'.*English name"),
         ("b.xml", "<text>\n<seg>a</seg></text>", "line 2: expected an id"),
         ("b.xml", "<text>\n<seg>", "line 2: this is not whole XML"),
     ],
