@@ -1,6 +1,6 @@
 """The word aligner beside eflomal, judged by the taggers that their links train.
 
-    python benchmarks/alignment.py quality --subset dev   # Or test, which adds Zulu.
+    python benchmarks/alignment.py quality --runs 3
     python benchmarks/alignment.py scaling --pairs 10000 100000 1000000
     python benchmarks/alignment.py refusals
 
@@ -92,34 +92,35 @@ def projected(links, source_tags, targets):
     return unflatten(labels, offsets_of(targets))
 
 
-def gold(language, subset):
+def gold(language):
+    """Return the tagged text of a language, by the name of its subset."""
     if language in TREEBANKS:
-        return fetch_ud(TREEBANKS[language], subset)
+        return {name: fetch_ud(TREEBANKS[language], name) for name in ("dev", "test")}
     folder = Path(os.environ["SKFORT_DATA"], "masakhapos", language)
-    return read_conll(folder / f"{subset}.txt.gz")
+    return {"test": read_conll(folder / "test.txt.gz")}
 
 
 def quality(options):
     english = CRFTagger().fit(*fetch_ewt())
-    for language in [*TREEBANKS, *["zul"] * (options.subset == "test")]:
-        pairs = fetch_parallel_bible(language)
+    for language in ("wol", "eus", "zul"):
+        pairs, subsets = fetch_parallel_bible(language), gold(language)
         sources, targets = map(list, zip(*pairs, strict=True))
         plain = [[token.translate(STRAIGHT_QUOTES) for token in s] for s in sources]
-        tags, (X, y) = flatten(english.predict(plain)), gold(language, options.subset)
+        tags = flatten(english.predict(plain))
         own_links(pairs[:50])  # Loads the kernels.
         for name, aligner in ALIGNERS.items():
             times, scores = [], []
-            for seed in range(options.runs):
+            for seed in range(1 if name == "eflomal" else options.runs):  # It is slow.
                 links, seconds = timed(aligner, pairs)
                 tagger = CRFTagger(random_state=seed)
                 tagger.fit(targets, projected(links, tags, targets))
                 times.append(seconds)
-                scores.append(100 * tagger.score(X, y))
-            print(
-                f"{language} {name}: {np.median(times):.2f} s, "
-                f"UPOS {np.mean(scores):.1f} ± {np.std(scores):.1f}",
-                flush=True,
+                scores.append([100 * tagger.score(*data) for data in subsets.values()])
+            figures = (
+                f"{subset} {np.mean(own):.1f} ± {np.std(own):.1f}"
+                for subset, own in zip(subsets, np.transpose(scores), strict=True)
             )
+            print(language, name, f"{np.median(times):.2f} s", *figures, flush=True)
 
 
 def made_up(n_pairs):
@@ -188,7 +189,6 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (quality, scaling, refusals)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
-    parser.add_argument("--subset", choices=["dev", "test"], default="dev")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--pairs", type=int, nargs="+", default=[10**4, 10**5, 10**6])
     arguments = parser.parse_args()

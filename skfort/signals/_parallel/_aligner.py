@@ -25,6 +25,8 @@ from skfort.signals._parallel._check import Profile, check_translations
 from skfort.signals._parallel._training import NumberedText, align
 
 LONGEST_SENTENCE = 1000
+# Each cell, a source token with a target token of the same pair, takes four bytes.
+MOST_CELLS = 2**32
 
 
 class WordAligner(BaseEstimator):
@@ -94,6 +96,13 @@ class WordAligner(BaseEstimator):
         -------
         self
             The fitted aligner.
+
+        Raises
+        ------
+        ValueError
+            If a stretch of pairs are clearly not translations, or if the products of
+            the pairs' two lengths add up to over 2**32, as those of seven million
+            ordinary sentences do.
         """
         check_parameters(self)
         sides = _check_pairs(X)
@@ -210,4 +219,10 @@ def _usable_pairs(source_sizes: np.ndarray, target_sizes: np.ndarray) -> np.ndar
         if sizes[is_long].sum() > 0.1 * sizes.sum():
             raise InputError(problem)
         warnings.warn(InputWarning(problem), stacklevel=3)
-    return is_filled & ~is_long
+    is_usable = is_filled & ~is_long
+    if (n_cells := (source_sizes * target_sizes)[is_usable].sum()) > MOST_CELLS:
+        raise InputError(
+            f"The pairs allow {n_cells:,} links, which is past the limit of "
+            f"{MOST_CELLS:,}. Use fewer pairs, or split long ones into sentences."
+        )
+    return is_usable

@@ -106,6 +106,7 @@ def test_empty_and_overlong_pairs_keep_their_place_and_change_nothing():
         ([], ValueError, "nothing to align"),
         ([(["a"], [])], ValueError, "nothing to align"),
         ([(["a"] * 1001, ["b"])], ValueError, "limit of 1,000 tokens"),
+        ([(["a"] * 1000,) * 2] * 4295, ValueError, "past the limit of 4,294,967,296"),
         ([("a cat", "un chat")], TypeError, "Sentence 0 of the sources.*not a list"),
         ([(["a"], ["b"]), (["a"], [1])], TypeError, "Sentence 1 of the targets"),
         ((SOURCES, TARGETS), TypeError, "Pair 0.*zip"),
