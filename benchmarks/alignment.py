@@ -4,7 +4,7 @@
     python benchmarks/alignment.py scaling --pairs 10000 100000 1000000
     python benchmarks/alignment.py refusals
 
-``quality`` needs eflomal, which is compiled as it installs: ``pip install eflomal``.
+``quality`` needs eflomal, which needs a C compiler to install.
 Times are CPU seconds with child processes, for both directions.
 """
 

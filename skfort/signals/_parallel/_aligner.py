@@ -41,7 +41,8 @@ class WordAligner(BaseEstimator):
     ----------
     prefix_length : int or None, default=5
         Words that start with the same so many characters count as one word, which
-        joins the inflected forms of a stem. None keeps whole words.
+        joins the inflected forms of a stem. A side whose words have fewer different
+        endings than beginnings, as in Zulu, keeps whole words. With None, both do.
     check_translations : bool, default=True
         Whether to refuse pairs that are clearly not translations, because one side is
         shifted, shuffled or another text.
@@ -131,7 +132,7 @@ class WordAligner(BaseEstimator):
     ) -> tuple[NumberedText, Profile, np.ndarray]:
         """Return one side of the usable pairs, and where its tokens are among all."""
         words = Words.of(sentences)
-        stems, _ = factorize([form[: self.prefix_length] for form in words.lowered()])
+        stems, _ = factorize(_stems(words.lowered(), self.prefix_length))
         sizes = np.diff(offsets)
         places = np.flatnonzero(np.repeat(is_usable, sizes))
         codes, edges = words.codes[places], np.append(0, (sizes * is_usable).cumsum())
@@ -175,6 +176,15 @@ class WordAligner(BaseEstimator):
             )
             edges = rows.searchsorted(self.source_offsets_).tolist()
             return [flat[start:stop] for start, stop in pairwise(edges)]
+
+
+def _stems(forms: list[str], length: int | None) -> list[str]:
+    """Return the words' prefixes, unless the language inflects mainly at the start."""
+    if length is None:
+        return forms
+    prefixes = [form[:length] for form in forms]
+    has_fewer_endings = len({form[-length:] for form in forms}) < len(set(prefixes))
+    return forms if has_fewer_endings else prefixes
 
 
 def _check_pairs(X: Any) -> list[list[list[str]]]:

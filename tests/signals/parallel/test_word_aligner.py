@@ -64,6 +64,14 @@ def test_prefixes_join_inflected_forms_in_any_case():
     assert f1(links_of(inflected, prefix_length=None), expected) < 0.6
 
 
+def test_words_that_inflect_at_the_start_are_kept_whole():
+    prefixed = [
+        (source, [f"{i % 30:03}{word}" for word in target])
+        for i, (source, target) in enumerate(PAIRS[:100])
+    ]
+    assert links_of(prefixed) == links_of(prefixed, prefix_length=None)
+
+
 def test_the_matrix_and_the_lists_hold_the_same_links():
     aligner = WordAligner().fit(PAIRS[:50])
     sources, targets = aligner.source_offsets_, aligner.target_offsets_
