@@ -29,7 +29,12 @@ from skfort import (
     datasets,
 )
 from skfort.corpus import find_spans, flatten, offsets_of
-from skfort.features import DistributionalFeatures, TokenFeatures, TokenUnion
+from skfort.features import (
+    DistributionalFeatures,
+    EncoderFeatures,
+    TokenFeatures,
+    TokenUnion,
+)
 from skfort.io import split_text
 from skfort.metrics import entity_f1, span_f1
 from skfort.signals import GazetteerLabeler, LabelModel, SourceFeatures
@@ -102,20 +107,28 @@ def rules():
 
 def crowd():
     X, y = crowd_corpus("val" if IS_DEV else "test")
+    choices = {"distributional": DistributionalFeatures(TokenFeatures(), window=0)}
+    if HAS_ENCODER:
+        vectors = EncoderFeatures("FacebookAI/roberta-base")
+        choices["encoder"] = TokenUnion(
+            [("words", TokenFeatures()), ("roberta", vectors)]
+        )
 
     def measure(seed):
         yield "LabelModel", f1(y, LabelModel().fit_predict(X))
         start = process_time()
-        yield "fit_predict", f1(y, weak_tagger(seed, X).fit_predict(X))
+        yield "fit_predict", f1(y, WeakTagger(random_state=seed).fit_predict(X))
         yield "that took, s", process_time() - start
-        if not HAS_ENCODER:
-            yield "fit, then predict", f1(y, weak_tagger(seed, X).fit(X).predict(X))
-            usage = DistributionalFeatures(TokenFeatures(), window=0)
-            crf = CRFTagger(features=usage, dropout=0.3, random_state=seed)
+        yield (
+            "fit, then predict",
+            f1(y, WeakTagger(random_state=seed).fit(X).predict(X)),
+        )
+        for name, features in choices.items():
+            crf = CRFTagger(features=features, dropout=0.3, random_state=seed)
             merged = WeakTagger(estimator=crf, random_state=seed).fit_predict(X)
-            yield "the same, with distributional features", f1(y, merged)
+            yield f"fit_predict, with {name} features", f1(y, merged)
 
-    report("crowd", measure)
+    report("crowd", measure, seeds=(0, 1, 2))
 
 
 def gazetteer_spans(gazetteer, text):

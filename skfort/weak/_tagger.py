@@ -34,12 +34,14 @@ from skfort.taggers import (
     target_sentences,
     training_labels,
 )
+from skfort.weak._crowd import are_noisy_rules, is_crowd, merge_crowd
 from skfort.weak._incomplete._tagger import IncompleteLabelTagger
 from skfort.weak._inventory import TagInventory
 from skfort.weak._opinions import USUAL_WEIGHTS, Opinions
 from skfort.weak._teaching import (
     can_teach_from_gold,
     held_out_opinion,
+    is_pretrained,
     teach_from_gold,
     teach_from_sources,
 )
@@ -178,7 +180,7 @@ class WeakTagger(
 
         An estimator mostly repeats the tags that it has learnt. So, unlike in
         `predict`, each third of the text is judged by a copy that was fitted on the
-        rest. This takes three more fits.
+        rest. This takes three more fits, or six for a crowd.
 
         Parameters
         ----------
@@ -202,6 +204,10 @@ class WeakTagger(
         tags = self._tags
         if self._weights is None:
             scores = tags.probabilities(self.estimator_, given.sentences)
+        elif tags.scheme and is_crowd(self.label_model_):
+            scores = merge_crowd(
+                self._estimator(), self.label_model_, given, taught, tags
+            )
         else:
             of_tagger = held_out_opinion(self._estimator(), taught, tags, given.raw)
             opinions = Opinions(given.sentences, tags, of_tagger, of_sources)
@@ -230,6 +236,8 @@ class WeakTagger(
             taught, self._weights = teach_from_gold(given, tags, of_sources, estimator)
         else:
             taught = teach_from_sources(given, tags, of_sources)
+            if is_pretrained(estimator) and are_noisy_rules(self.label_model_):
+                self._weights = None  # The encoder has learnt more than they know.
         if not taught.count_spans(tags.scheme):
             raise ValueError(_NOTHING_MARKED)
         self._trusted, self._untaught = (), ()
@@ -304,7 +312,7 @@ class WeakTagger(
 
     @property
     def uses_sources_(self) -> bool:
-        """Whether the sources count. They do not if gold tags showed them wrong."""
+        """Whether the sources count at ``predict``, or the estimator tags alone."""
         return self._weights is not None or bool(self._trusted)
 
     @property

@@ -19,6 +19,11 @@ _N_FOLDS = 3
 _LEAST_GAIN, _LUCK = 0.03, 0.7
 
 
+def is_pretrained(estimator: Any) -> bool:
+    """Tell whether a tagger fine-tunes an encoder."""
+    return isinstance(last_step(estimator)[1], EncoderTagger)
+
+
 def can_teach_from_gold(
     text: TrainingText, tags: TagInventory, of_sources: np.ndarray, estimator: Any
 ) -> bool:
@@ -30,8 +35,7 @@ def can_teach_from_gold(
     n_spans = text.count_spans(tags.scheme)
     is_gold = np.repeat(text.has_tag, np.diff(text.labels.offsets))
     has_much_raw = (~is_gold).sum() > _RAW_TO_GOLD * is_gold.sum()
-    is_pretrained = isinstance(last_step(estimator)[1], EncoderTagger)
-    is_scarce = _FEWEST_SPANS <= n_spans < _AMPLE_SPANS and not is_pretrained
+    is_scarce = _FEWEST_SPANS <= n_spans < _AMPLE_SPANS and not is_pretrained(estimator)
     if is_scarce and has_much_raw and tags.scheme:
         gold = text.select(text.has_tag)
         is_whole = gold.labels.known.all()  # Else the score is an accuracy.
