@@ -82,7 +82,8 @@ def favour_trusted(
         is_kept = np.array([(name, kind) in trusted for kind in names], bool)
         around = np.minimum(lengths[spans.starts], lengths[spans.stops - 1])
         is_kept &= around <= spans.stops - spans.starts
-        kept = Spans(*(part[is_kept] for part in spans[:3]), spans.type_names)
+        starts, stops, types = (part[is_kept] for part in spans[:3])
+        kept = Spans(starts, stops, types, spans.type_names)
         tokens, (opens, continues) = _positions(kept), tags.places()
         chosen = np.where(np.isin(tokens, kept.starts)[:, None], opens, continues)
         chosen &= tags.types == _types_by_token(kept, len(scores))[tokens, None]
