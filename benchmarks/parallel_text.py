@@ -4,8 +4,8 @@
     python benchmarks/parallel_text.py names --subset dev
     python benchmarks/parallel_text.py pos --encoder     # With XLM-R.
 
-No tag of these languages is read before scoring. The scored words are the `target`,
-except in the row that says otherwise. Needs ``$SKFORT_DATA``.
+No tag of these languages is read before scoring. The scored words are the `target`.
+Needs ``$SKFORT_DATA``.
 """
 
 import argparse
@@ -24,7 +24,7 @@ from skfort.io import read_conll
 LANGUAGES = {"pos": ["wol", "eus", "zul"], "names": ["wol", "zul"]}
 TREEBANKS = {"wol": "Wolof-WTB", "eus": "Basque-BDT"}
 SHARED_TYPES = ("PER", "LOC", "ORG")
-ENCODER_SENTENCES = 2000
+ENCODER_SENTENCES = {"pos": 2000, "names": 1000}
 
 bible = cache(fetch_parallel_bible)
 
@@ -55,7 +55,7 @@ def scored(task, language, subset):
 def encoder(task):
     """Return XLM-R, fine-tuned on a sample of the English sentences."""
     X, y = english(task)
-    rows = np.random.default_rng(0).permutation(len(X))[:ENCODER_SENTENCES]
+    rows = np.random.default_rng(0).permutation(len(X))[: ENCODER_SENTENCES[task]]
     tagger = StoredTeacher(max_epochs=2, random_state=0)
     return tagger.fit([X[i] for i in rows], [y[i] for i in rows])
 
@@ -65,23 +65,24 @@ def crf(task, seed):
     return CRFTagger(random_state=seed).fit(*english(task))
 
 
-def compare(task, language, subset, direct, seed, variants):
+def compare(task, language, seed, args):
     """Yield the name, the score and the seconds of each method."""
-    X, y = scored(task, language, subset)
-    yield "direct transfer", 100 * direct.score(X, y), np.nan
-    for name in variants:
-        pairs = bible(language, "oeb")
-        if name == "two Bibles":
-            pairs = pairs + bible(language, "twenty")
-        target = None if name == "no target" else SideData(X)
-        source, transfer = map(FrozenEstimator, (crf(task, seed), direct))
-        tagger = ParallelTextTagger(source, transfer=transfer, random_state=seed)
+    X, y = (rows[: args.sentences] for rows in scored(task, language, args.subset))
+    source = FrozenEstimator(crf(task, seed))
+    pairs = bible(language, "oeb")
+    if args.two_bibles:
+        pairs = pairs + bible(language, "twenty")
+    routes = {"CRF": source}
+    if args.encoder:
+        routes["XLM-R"] = FrozenEstimator(encoder(task))
+    for name, direct in routes.items():
+        yield f"direct transfer, {name}", 100 * direct.score(X, y), np.nan
+        tagger = ParallelTextTagger(source, transfer=direct, random_state=seed)
         start = time.process_time()
-        tagger.fit(*english(task), parallel=SideData(pairs), target=target)
+        tagger.fit(*english(task), parallel=SideData(pairs), target=SideData(X))
         seconds = time.process_time() - start
-        yield name, 100 * tagger.score(X, y), seconds
-    yield "agreement", tagger.agreement_, np.nan
-    yield "transfer weight", tagger.transfer_weight_, np.nan
+        yield f"ParallelTextTagger, {name}", 100 * tagger.score(X, y), seconds
+        yield f"agreement, {name}", tagger.agreement_, np.nan
 
 
 def main():
@@ -89,21 +90,16 @@ def main():
     parser.add_argument("task", choices=LANGUAGES)
     parser.add_argument("--subset", choices=["dev", "test"], default="test")
     parser.add_argument("--encoder", action="store_true")
+    parser.add_argument("--two-bibles", action="store_true")
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument(
-        "--variants",
-        nargs="+",
-        choices=["default", "no target", "two Bibles"],
-        default=["default"],
-    )
+    parser.add_argument("--sentences", type=int, help="use only the first so many")
     args = parser.parse_args()
     for language in LANGUAGES[args.task]:
-        rows = []
-        for seed in range(args.seeds):
-            direct = encoder(args.task) if args.encoder else crf(args.task, seed)
-            rows += compare(
-                args.task, language, args.subset, direct, seed, args.variants
-            )
+        rows = [
+            row
+            for seed in range(args.seeds)
+            for row in compare(args.task, language, seed, args)
+        ]
         table = pd.DataFrame(rows, columns=["method", "score", "seconds"])
         summary = {"score": ["mean", "min", "max"], "seconds": "mean"}
         table = table.groupby("method", sort=False).agg(summary).round(2)

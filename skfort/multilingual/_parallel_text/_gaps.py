@@ -53,8 +53,8 @@ def look_like_names(text: list[Any]) -> np.ndarray:
     is_mark = np.array([bool(_OPENS_SENTENCE.fullmatch(f)) for f in words.forms], bool)
     is_first = np.roll(is_mark[words.codes], 1)
     is_first[offsets[:-1][np.diff(offsets) > 0]] = True
-    is_plain = [any(map(str.islower, sentence)) for sentence in text]
-    is_plain = np.repeat(np.array(is_plain, bool), np.diff(offsets))
+    has_lower = [any(map(str.islower, sentence)) for sentence in text]
+    is_plain = np.repeat(np.array(has_lower, bool), np.diff(offsets))
     is_telling = is_plain & (~is_first | has_inner[words.codes])
     codes = np.unique(np.array(lowered, object), return_inverse=True)[1][words.codes]
     balance = np.bincount(codes, is_telling * (2 * has_capital - 1))

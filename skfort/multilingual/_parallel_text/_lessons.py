@@ -20,8 +20,6 @@ from skfort.signals import Projection, has_letters
 from skfort.taggers import ScoredChains
 
 _CONFIDENT = 0.6
-_USUAL = 0.9  # The share of a symbol's uses that its tag must have in the source.
-_BALANCE = 0.5
 
 
 def lessons_from(

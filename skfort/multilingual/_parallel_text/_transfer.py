@@ -13,7 +13,7 @@ from skfort.signals import Categories, Projection, has_letters
 from skfort.taggers import ScoredChains
 
 _SAMPLE_TOKENS = 6000  # An encoder is slow, and these suffice to measure agreement.
-_UNSOUND, _SOUND = 0.25, 0.6
+_AGREEMENTS, _WEIGHTS = (0.25, 0.65), (0.2, 0.65)
 _FLOOR = 0.01
 
 
@@ -45,8 +45,11 @@ def measure_agreement(source: Any, projection: Projection) -> float:
 
 
 def transfer_weight(agreement: float) -> float:
-    """Return direct transfer's share of the say."""
-    return float(np.interp(agreement, [_UNSOUND, _SOUND], [0.1, 0.6], left=0))
+    """Return direct transfer's share of the say.
+
+    A slight agreement gets none, as the gain would not repay an encoder's time.
+    """
+    return float(np.interp(agreement, _AGREEMENTS, _WEIGHTS, left=0))
 
 
 def pool(
