@@ -64,7 +64,7 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
 
     A tagger of the source language also tags some of the translation itself, which is
     *direct transfer*. The better that agrees with the projected tags, the more say it
-    gets in predictions. So a multilingual encoder counts only for a language that it
+    gets in predictions. So a multilingual encoder counts most for a language that it
     knows.
 
     Parameters
