@@ -4,7 +4,7 @@
     python benchmarks/alignment.py scaling --pairs 10000 100000 1000000
     python benchmarks/alignment.py refusals
 
-``quality`` needs eflomal, which needs a C compiler to install.
+``quality`` needs ``pip install eflomal``, which is GPL and needs a C compiler.
 Times are CPU seconds with child processes, for both directions.
 """
 

@@ -449,6 +449,17 @@ def questions(text):
     return {"X": X.iloc[chosen], "y": [y[row] for row in chosen]}
 
 
+def causes(text):
+    X, y = datasets.fetch_xcopa()
+    n_items = text.n_tokens // 20  # An item has about this many words in its two pairs.
+    return {"X": X[:n_items], "y": y[:n_items]}
+
+
+estimator_case(
+    neural.CausalChoiceClassifier(ENCODER, cache_size=0, **ONE_EPOCH),
+    causes,
+    (100, 1_000, 3_000),
+)
 estimator_case(neural.BiLSTMTagger(**ONE_EPOCH), sizes=MEDIUM, peers=plain_lstm)
 estimator_case(
     neural.EncoderTagger(ENCODER, cache_size=0, **ONE_EPOCH), sizes=(100, 1_000, 3_000)

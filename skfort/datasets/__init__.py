@@ -34,6 +34,7 @@ from skfort.datasets._tagged import (
 from skfort.datasets._uriel import fetch_uriel, language_distances
 from skfort.datasets._wikipedia import fetch_wikipedia_html
 from skfort.datasets._wiktionary import fetch_wiktionary
+from skfort.datasets._xcopa import fetch_xcopa
 from skfort.datasets._xquad import fetch_xquad
 
 __all__ = [
@@ -62,6 +63,7 @@ __all__ = [
     "fetch_wikipedia_html",
     "fetch_wiktionary",
     "fetch_wnut17",
+    "fetch_xcopa",
     "fetch_xquad",
     "language_distances",
     "list_bibles",

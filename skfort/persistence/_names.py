@@ -20,6 +20,7 @@ OWN = {
     "CRFModel": "taggers:CRFModel",
     "CRFTagger": "taggers:CRFTagger",
     "CalibratedTagger": "taggers:CalibratedTagger",
+    "CausalChoiceClassifier": "neural:CausalChoiceClassifier",
     "ClassifierRatio": "adaptation:ClassifierRatio",
     "ContextClassifier": "contrastive._tagger._context:ContextClassifier",
     "ContrastiveParser": "contrastive:ContrastiveParser",

@@ -6,7 +6,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from skfort.datasets import _registry, fetch_masakhapos, fetch_xquad
+from skfort.datasets import _registry, fetch_masakhapos, fetch_xcopa, fetch_xquad
 
 WOLOF = ("masakhapos/wol", "dev", "data/wol/dev.txt")
 
@@ -62,7 +62,33 @@ def test_divides_questions_by_article(serve):
     assert (X.iloc[0].tolist(), y) == (["Who?", "Ann", "tha", "a"], [answer] * 12)
 
 
+def test_every_language_asks_the_same_question(serve):
+    item = {"premise": "P", "choice1": "A", "choice2": "B", "label": 1}
+    for code, short, question in ("est", "et", "cause"), ("tha", "th", "effect"):
+        line = json.dumps(item | {"question": question})
+        serve(
+            "xcopa", f"test-{code}", f"data/{short}/test.{short}.jsonl", line, "xcopa"
+        )
+    X, y = fetch_xcopa("th")
+    assert (X.iloc[0].tolist(), y.tolist()) == (["P", "A", "B", "cause", "tha"], [1])
+
+
+def test_real_causes_for_training_are_not_those_for_development(data_dir):
+    (train, _), (dev, y) = (fetch_xcopa(subset=name) for name in ("train", "dev"))
+    english = dev[dev["language"] == "eng"]
+    assert (len(train), len(english), len(dev)) == (800, 100, 1200)
+    choices = [
+        {*map(frozenset, X[["choice1", "choice2"]].values)} for X in (train, english)
+    ]
+    assert choices[0].isdisjoint(choices[1])
+    # The English source is an independent record of what each item asks.
+    assert dev["question"].tolist() == english["question"].tolist() * 12
+    assert set(y) == {0, 1}
+
+
 def test_names_the_choices(serve):
+    with pytest.raises(ValueError, match=r"XCOPA train set .* \['eng'\]"):
+        fetch_xcopa("it", "train")
     with pytest.raises(ValueError, match="'bam', 'ibo'"):
         fetch_masakhapos("dan")
     with pytest.raises(ValueError, match="'ara', 'deu'"):

@@ -32,6 +32,7 @@ from skfort.multilingual import (
     SharedHeadClassifier,
     UniversalPriorLM,
 )
+from skfort.neural import CausalChoiceClassifier
 from skfort.testing import check_tagger
 
 torch = pytest.importorskip("torch")
@@ -73,6 +74,7 @@ def test_no_estimator_with_a_device_is_left_out():
     }
     tested = {type(tagger) for tagger, _ in TAGGERS.values()}
     tested |= {EncoderFeatures, EncoderTagger, MetaLearningAnswerer, UniversalPriorLM}
+    tested.add(CausalChoiceClassifier)
     assert with_device == {estimator.__name__ for estimator in tested}
 
 
@@ -160,6 +162,16 @@ def test_the_answerer_learns_and_adapts_on_the_gpu():
     assert next(answerer.module_.parameters()).is_cuda
     assert answerer.adapt(table[:8:2], answers[:8:2]).score(table, answers) > 0.8
     assert answerer.set_params(device="cpu").score(table, answers) > 0.8
+
+
+@on_gpu
+def test_causes_are_learnt_on_the_gpu(tiny_encoder):
+    item = {"premise": "cats ran", "choice1": "a dog", "choice2": "the mats"}
+    items = [item | {"question": "cause"}, item | {"question": "effect"}] * 8
+    classifier = CausalChoiceClassifier(tiny_encoder, max_epochs=30, learning_rate=0.02)
+    classifier.set_params(device="cuda").fit(items, [0, 1] * 8)
+    assert next(classifier.module_.parameters()).is_cuda
+    assert classifier.set_params(device="cpu").predict(items[:2]).tolist() == [0, 1]
 
 
 @on_gpu

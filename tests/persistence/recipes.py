@@ -122,6 +122,11 @@ ASKED = [
     {"question": f"Who {v}?", "context": "Ann sang, Bo ran."} for v in ("sang", "ran")
 ]
 QUESTIONS = Data(ASKED, ["Ann", "Bo"], ASKED)
+EVENTS = [
+    {"premise": "cats ran", "choice1": "a dog", "choice2": "mats", "question": question}
+    for question in ("cause", "effect")
+]
+CHOICES = Data(EVENTS, [0, 1], EVENTS)
 OPINIONS = signals.merge_annotations(
     [[["N", "V"]], [["N", "N"]], [["V", "V"]]], [["a", "b"]]
 )
@@ -184,6 +189,7 @@ RECIPES = {
             CHUNKS.and_target("auxiliary", {"pos": POS[:2]}),
         ),
         (neural.BiLSTMTagger(**NET), CHUNKS),
+        (neural.CausalChoiceClassifier(ENCODER, rank=1, precision="float32"), CHOICES),
         (
             neural.EncoderTagger(ENCODER, rank=1, max_epochs=2, precision="float32"),
             CHUNKS,

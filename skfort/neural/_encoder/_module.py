@@ -19,21 +19,17 @@ _BATCH_SUBWORDS = 4096  # The vectors of this many subwords are held at once.
 _ROUNDING = 0.03  # Vectors that differ by less than this share are the same.
 
 
-class EncoderModule(nn.Module):
-    """Scores each word's tags from the mean of its subwords' states."""
+class WordVectorModule(nn.Module):
+    """Gives each word the standardised mean of its subwords' states."""
 
     mean: Tensor
     scale: Tensor
 
-    def __init__(self, encoder: AdaptedEncoder, tags: CRFModel, dropout: float) -> None:
+    def __init__(self, encoder: AdaptedEncoder, dropout: float) -> None:
         super().__init__()
         self.encoder, self.dropout, width = encoder, dropout, encoder.pretrained.width
         self.register_buffer("mean", torch.zeros(width))
         self.register_buffer("scale", torch.ones(width))
-        self.output = OutputLayer(width, tags, crf=True)
-        # A random output layer would send noise into the encoder in the first steps.
-        for weights in self.output.parameters():
-            nn.init.zeros_(weights)
 
     def word_vectors(self, batch: WindowBatch) -> Tensor:
         """Return the standardised vector of each word."""
@@ -41,16 +37,12 @@ class EncoderModule(nn.Module):
         vectors = nn.functional.embedding_bag(batch.places, states, batch.word_starts)
         return (vectors - self.mean) / self.scale
 
-    def forward(self, batch: WindowBatch) -> Tensor:
-        """Return each word's score for each tag."""
+    def dropped_vectors(self, batch: WindowBatch) -> Tensor:
+        """Return the same vectors, with dropout during training."""
         random = None
         if self.training:
             random = torch.Generator(self.mean.device).manual_seed(batch.seed)
-        return self.output.linear(drop(self.word_vectors(batch), self.dropout, random))
-
-    def loss(self, scores: Tensor, batch: WindowBatch, codes: Tensor) -> Tensor:
-        """Return the batch's weighted loss, divided by its number of words."""
-        return self.output.loss(scores, batch, codes) / len(batch)
+        return drop(self.word_vectors(batch), self.dropout, random)
 
     @torch.no_grad()
     def moments(self, sentences: Sequence[Subwords]) -> dict[str, np.ndarray]:
@@ -65,6 +57,25 @@ class EncoderModule(nn.Module):
         least = usual / 2 if usual > _ROUNDING * vectors.abs().median() else 1
         self.mean, self.scale = vectors.mean(dim=0), deviations.clip(least)
         return {name: part.numpy(force=True) for name, part in self.named_buffers()}
+
+
+class EncoderModule(WordVectorModule):
+    """Scores each word's tags."""
+
+    def __init__(self, encoder: AdaptedEncoder, tags: CRFModel, dropout: float) -> None:
+        super().__init__(encoder, dropout)
+        self.output = OutputLayer(len(self.mean), tags, crf=True)
+        # A random output layer would send noise into the encoder in the first steps.
+        for weights in self.output.parameters():
+            nn.init.zeros_(weights)
+
+    def forward(self, batch: WindowBatch) -> Tensor:
+        """Return each word's score for each tag."""
+        return self.output.linear(self.dropped_vectors(batch))
+
+    def loss(self, scores: Tensor, batch: WindowBatch, codes: Tensor) -> Tensor:
+        """Return the batch's weighted loss, divided by its number of words."""
+        return self.output.loss(scores, batch, codes) / len(batch)
 
     @torch.inference_mode()
     def scores(

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
@@ -12,12 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skfort._utils import (
     BelowOne,
-    Checked,
-    NonNegative,
-    NonNegativeInt,
     PositiveInt,
-    Range,
-    require,
 )
 from skfort.corpus import (
     Sentences,
@@ -29,14 +24,11 @@ from skfort.corpus import (
     offsets_of,
     unflatten,
 )
-from skfort.features import EncoderFeatures, fitted_encoder
-from skfort.neural._base import NeuralEstimator
+from skfort.features import fitted_encoder
 from skfort.neural._docstrings import inherit_parameter_docs
+from skfort.neural._encoder._estimator import FineTunedEncoder
 from skfort.neural._task import Task
 from skfort.taggers import ScoredChains, TaggerMixin
-
-if TYPE_CHECKING:
-    import torch
 
 _STANDARDIZING_SENTENCES = 32
 _TRANSITION_RATE = 20  # Times `learning_rate`.
@@ -44,7 +36,7 @@ _TRANSITION_RATE = 20  # Times `learning_rate`.
 
 @inherit_parameter_docs
 @dataclass(kw_only=True, repr=False, eq=False)
-class EncoderTagger(TaggerMixin, NeuralEstimator):
+class EncoderTagger(TaggerMixin, FineTunedEncoder):
     """A pretrained encoder, fine-tuned under a CRF layer.
 
     This is the most accurate tagger when labels are few, and the slowest. To keep most
@@ -59,21 +51,10 @@ class EncoderTagger(TaggerMixin, NeuralEstimator):
 
     Parameters
     ----------
-    model : str or path, default="FacebookAI/xlm-roberta-base"
-        A name on the Hugging Face Hub, or a folder written by ``save_pretrained``.
-        The default knows 100 languages. "FacebookAI/roberta-base" is for English.
     start : EncoderTagger or FrozenEstimator, default=None
         A fitted tagger to go on from, with the same `model`, layers and `rank`. Its
         tags may differ. It is not changed, and stays fitted when this one is cloned.
         In a search's grid, wrap it in scikit-learn's ``FrozenEstimator``.
-    frozen_layers : int, default=None
-        The number of lower layers that are not trained. None means nearly half of
-        those that are used, which is 4 in a model of 12 layers.
-    n_layers : int, default=None
-        The number of layers that are used. None means three quarters of the model's,
-        since the top ones serve its pretraining task and do not help to tag.
-    rank : int, default=16
-        The rank of each matrix's update.
     scheme : str or None, default="auto"
         The span scheme, as for `CRFTagger`.
     dropout : float, default=0.1
@@ -84,8 +65,6 @@ class EncoderTagger(TaggerMixin, NeuralEstimator):
     batch_tokens : int, default=None
         The mean number of tokens in a batch. None means from 32 to 256, by the size
         of the corpus.
-    learning_rate : float, default=0.001
-        Adam's learning rate. After a short warm-up it falls to 0 over the epochs.
     early_stopping : bool, default=False
         Hold sentences out, stop when their score no longer rises, and keep the
         weights that scored best.
@@ -93,18 +72,6 @@ class EncoderTagger(TaggerMixin, NeuralEstimator):
         The share of sentences that early stopping holds out.
     n_iter_no_change : int, default=2
         The number of epochs without improvement after which early stopping stops.
-    cache_size : float, default=2048
-        The most megabytes of the frozen layers' states to cache, which is about
-        450,000 words of a base model. Further text is read again in each epoch. The
-        cache is that of `EncoderFeatures`, and serves every fit in the process.
-    precision : {"auto", "float32", "bfloat16"}, default="auto"
-        The number format of the encoder's matrix products, in training and in
-        prediction. "auto" means bfloat16 where the hardware has it.
-    device : str or torch.device, default="auto"
-        A PyTorch device. "auto" means CUDA if it is present, and else the CPU.
-    verbose : bool, default=None
-        Whether fitting and predicting show a progress bar. None shows one on a
-        terminal after two seconds.
 
     Attributes
     ----------
@@ -136,23 +103,13 @@ class EncoderTagger(TaggerMixin, NeuralEstimator):
     EncoderTagger(model='FacebookAI/roberta-base')
     """
 
-    model: Checked[str] | os.PathLike[str] = field(
-        default="FacebookAI/xlm-roberta-base", kw_only=False
-    )
     start: "EncoderTagger | FrozenEstimator | None" = None
-    frozen_layers: NonNegativeInt | None = None
-    n_layers: PositiveInt | None = None
-    rank: PositiveInt = 16
     scheme: str | None = "auto"
     dropout: BelowOne = 0.1
     batch_tokens: PositiveInt | None = None
     early_stopping: bool = False
     validation_fraction: BelowOne = 0.1
     n_iter_no_change: PositiveInt = 2
-    cache_size: Annotated[float, Range(0, finite=False)] = 2048
-    learning_rate: NonNegative = 0.001
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    device: "str | torch.device" = "auto"
 
     def fit(
         self, X: Sentences, y: TagLists, sample_weight: Weights | None = None
@@ -175,15 +132,10 @@ class EncoderTagger(TaggerMixin, NeuralEstimator):
             The fitted estimator.
         """
         start, random = self._checked_start(), self._begin_fit()
-        require("skorch", "neural")  # Before a download.
         matrix = TokenMatrix(check_sentences(X))
         task = Task.from_tags("main", matrix, y, sample_weight, self.scheme)
         self._tags = task.tags
-        # Fitted features know whether the model's name still means the same model.
-        self._features = EncoderFeatures(
-            layers=-1, standardize=False, cache_size=0, **self._encoder_settings()
-        ).fit([])
-        self.layers_ = self._choose_layers(self._load().encoder)
+        self._choose_encoder()
         self._fine_tune(task, start, random)
         return self
 
@@ -203,24 +155,6 @@ class EncoderTagger(TaggerMixin, NeuralEstimator):
             f"start must be a fitted EncoderTagger, but is {start!r}. A search unfits "
             "the values in its grid, so wrap it in FrozenEstimator there."
         )
-
-    def _choose_layers(self, encoder: Any) -> list[int]:
-        depth = encoder.n_layers
-        if not encoder.has_separate_layers:
-            if self.frozen_layers or self.n_layers not in (None, depth):
-                raise ValueError(
-                    f"The {depth} layers of this model cannot be taken apart, so all "
-                    "are trained and used. Leave frozen_layers and n_layers at None."
-                )
-            return list(range(1, depth + 1))
-        top = self.n_layers or max(1, round(depth * 3 / 4))
-        frozen = top * 4 // 9 if self.frozen_layers is None else self.frozen_layers
-        if not frozen < top <= depth:
-            raise ValueError(
-                f"This model has {depth} layers, so it cannot train those from "
-                f"{frozen + 1} to {top}. Lower n_layers or frozen_layers."
-            )
-        return list(range(frozen + 1, top + 1))
 
     def _fine_tune(
         self, task: Task, start: "EncoderTagger | None", random: np.random.Generator
@@ -281,33 +215,11 @@ class EncoderTagger(TaggerMixin, NeuralEstimator):
         )
         return weights
 
-    def _rank(self) -> int:
-        """Return the rank of the fitted updates or, if there are none yet, `rank`."""
-        weights = getattr(self, "weights_", {})
-        ranks = (len(part) for name, part in weights.items() if name.endswith(".up"))
-        return next(ranks, self.rank)
-
-    def _encoder_settings(self) -> dict[str, Any]:
-        device = str(self.device)
-        return {"model": self.model, "precision": self.precision, "device": device}
-
-    def _module_settings(self) -> object:
-        return self._encoder_settings(), self.cache_size
-
-    def _load(self) -> Any:
-        return fitted_encoder(self._features, **self._encoder_settings())
-
     def _build_module(self) -> Any:
-        loaded = self._load()  # First, since it names any missing package.
-        from skfort.neural._encoder._adapted import AdaptedEncoder
+        encoder = self._adapted_encoder()  # First, since it names any missing package.
         from skfort.neural._encoder._module import EncoderModule
 
-        tuned = range(self.layers_[0] - 1, self.layers_[-1])
-        encoder = AdaptedEncoder(loaded, tuned, self._rank(), self.cache_size * 2**20)
         return EncoderModule(encoder, self._tags, self.dropout)
-
-    def _in_bfloat16(self) -> bool:
-        return False  # The encoder sets its own precision, and the CRF layer has none.
 
     def _scores(self, sentences: list[list[str]]) -> np.ndarray:
         return self._network.scores(sentences, self.verbose)
