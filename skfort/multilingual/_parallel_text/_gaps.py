@@ -26,15 +26,15 @@ _SOURCE_TOKENS = 100_000
 _OPENS_SENTENCE = re.compile(r"[^\w,]+")
 
 
-class Tagged(NamedTuple):
+class TaggedText(NamedTuple):
     """Sentences and their tags."""
 
     X: list[Any]
     y: list[Any]
 
-    def joined(self, *others: "Tagged") -> "Tagged":
+    def joined(self, *others: "TaggedText") -> "TaggedText":
         """Return these sentences, followed by the others."""
-        return Tagged(*map(flatten, zip(self, *others, strict=True)))
+        return TaggedText(*map(flatten, zip(self, *others, strict=True)))
 
 
 def look_like_names(text: list[Any]) -> np.ndarray:
@@ -61,7 +61,7 @@ def look_like_names(text: list[Any]) -> np.ndarray:
     return has_capital & (balance[codes] > 0)
 
 
-def name_types(source: Tagged) -> list[str]:
+def name_types(source: TaggedText) -> list[str]:
     """Return the types of span that mostly start with a capital."""
     spans, tokens = find_spans(source.y), flatten(source.X)
     has_capital = np.array([tokens[i] != tokens[i].lower() for i in spans.starts], bool)
@@ -72,7 +72,9 @@ def name_types(source: Tagged) -> list[str]:
     ]
 
 
-def with_symbols(text: Tagged, source: Tagged, random: np.random.RandomState) -> Tagged:
+def with_symbols(
+    text: TaggedText, source: TaggedText, random: np.random.RandomState
+) -> TaggedText:
     """Return copies of some sentences, each with a number or symbol of the source."""
     tokens, labels = flatten(source.X), Labels.from_tags(source.y)
     rows = np.flatnonzero(labels.known & ~has_letters(Words.of(source.X)))
@@ -80,7 +82,7 @@ def with_symbols(text: Tagged, source: Tagged, random: np.random.RandomState) ->
     for row in random.permutation(rows):
         copies.setdefault(tokens[row], []).append(row)
     chosen = flatten(rows[:_SYMBOL_COPIES] for rows in copies.values())
-    made, tags = Tagged([], []), labels.flat
+    made, tags = TaggedText([], []), labels.flat
     for row in random.permutation(chosen)[: int(_SYMBOL_SHARE * len(text.X))]:
         host = random.randint(len(text.X))
         at = random.randint(len(text.X[host]) + 1)
@@ -90,12 +92,12 @@ def with_symbols(text: Tagged, source: Tagged, random: np.random.RandomState) ->
 
 
 def with_other_names(
-    text: Tagged,
-    source: Tagged,
+    text: TaggedText,
+    source: TaggedText,
     types: list[str],
     categories: Categories,
     random: np.random.RandomState,
-) -> Tagged:
+) -> TaggedText:
     """Return copies of the sentences that have names, with the source's names instead.
 
     A tagger would otherwise learn a book's few names by heart, and not their contexts.
@@ -103,7 +105,7 @@ def with_other_names(
     """
     names = _names_by_type(source, types)
     if not names:
-        return Tagged([], [])
+        return TaggedText([], [])
     every_name = flatten(names.values())
     spans, offsets = find_spans(text.y), offsets_of(text.X)
     tokens = [[token] for token in flatten(text.X)]
@@ -124,17 +126,17 @@ def with_other_names(
         [*map(flatten, unflatten(parts, offsets)[sorted(changed)])]
         for parts in (tokens, tags)
     )
-    return Tagged(X, categories.spell(y) if y else y)
+    return TaggedText(X, categories.spell(y) if y else y)
 
 
-def sample_of(source: Tagged, random: np.random.RandomState) -> Tagged:
+def sample_of(source: TaggedText, random: np.random.RandomState) -> TaggedText:
     """Return so few of the source's sentences that they do not drown the others."""
     order = random.permutation(len(source.X))
     rows = order[np.diff(offsets_of(source.X))[order].cumsum() <= _SOURCE_TOKENS]
-    return Tagged(*([part[row] for row in rows] for part in source))
+    return TaggedText(*([part[row] for row in rows] for part in source))
 
 
-def _names_by_type(source: Tagged, types: list[str]) -> dict[str, list[Any]]:
+def _names_by_type(source: TaggedText, types: list[str]) -> dict[str, list[Any]]:
     spans, tokens = find_spans(source.y), flatten(source.X)
     names: dict[str, dict[Any, None]] = {}
     for start, stop, number in zip(*spans[:3], strict=True):

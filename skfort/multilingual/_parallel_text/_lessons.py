@@ -9,7 +9,7 @@ import numpy as np
 from skfort.corpus import Labels, Words, flatten, object_array, offsets_of, unflatten
 from skfort.inference import decode, marginals
 from skfort.multilingual._parallel_text._gaps import (
-    Tagged,
+    TaggedText,
     look_like_names,
     name_types,
     sample_of,
@@ -23,30 +23,30 @@ _CONFIDENT = 0.6
 
 
 def lessons_from(
-    projection: Projection, source: Tagged, random: np.random.RandomState
-) -> Tagged:
+    projection: Projection, source: TaggedText, random: np.random.RandomState
+) -> TaggedText:
     """Return the translation with its projected tags, and what it lacks."""
     categories, sentences = projection.categories, projection.sentences
-    source = Tagged(source.X, categories.spell(source.y))
+    source = TaggedText(source.X, categories.spell(source.y))
     tags, offsets = object_array(flatten(projection.tags())), offsets_of(sentences)
     if categories.scheme is None:
         symbols = _symbol_tags(sentences, source)
         tags = np.where(np.equal(symbols, None), tags, symbols)  # type: ignore[call-overload]
-        text = Tagged(sentences, unflatten(tags.tolist(), offsets).tolist())
+        text = TaggedText(sentences, unflatten(tags.tolist(), offsets).tolist())
         return text.joined(with_symbols(text, source, random))
     if not (types := name_types(source)):
-        return Tagged(sentences, unflatten(tags.tolist(), offsets).tolist())
+        return TaggedText(sentences, unflatten(tags.tolist(), offsets).tolist())
     if _capitals_mark_names(projection):  # The source tagger misses unfamiliar names.
         tags[look_like_names(sentences) & _is_outside(projection)] = None
-    text = Tagged(sentences, unflatten(tags.tolist(), offsets).tolist())
+    text = TaggedText(sentences, unflatten(tags.tolist(), offsets).tolist())
     renamed = with_other_names(text, source, types, categories, random)
     return text.joined(renamed, sample_of(source, random))
 
 
-def plain_tags(raw: list[Any], projection: Projection, source: Tagged) -> list[Any]:
+def plain_tags(raw: list[Any], projection: Projection, source: TaggedText) -> list[Any]:
     """Return what the look of raw tokens tells: symbols' tags, or where names are."""
     categories = projection.categories
-    source = Tagged(source.X, categories.spell(source.y))
+    source = TaggedText(source.X, categories.spell(source.y))
     if categories.scheme is None:
         tags = _symbol_tags(raw, source)
     else:
@@ -71,7 +71,7 @@ def confident_tags(chains: Iterable[ScoredChains], known: list[Any]) -> list[Any
     return tags
 
 
-def _symbol_tags(text: list[Any], source: Tagged) -> np.ndarray:
+def _symbol_tags(text: list[Any], source: TaggedText) -> np.ndarray:
     """Return the source's tags of the tokens without a letter, and else None."""
     labels = Labels.from_tags(source.y)
     rows = labels.known & ~has_letters(Words.of(source.X))

@@ -24,7 +24,7 @@ from skfort.corpus import (
 )
 from skfort.features import DistributionalFeatures, TokenFeatures
 from skfort.inference import decode, marginals
-from skfort.multilingual._parallel_text._gaps import Tagged
+from skfort.multilingual._parallel_text._gaps import TaggedText
 from skfort.multilingual._parallel_text._lessons import (
     confident_tags,
     lessons_from,
@@ -169,7 +169,7 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
         check_parameters(self)
         self.__dict__.pop("estimator_", None)  # A failed fit must not mix two models.
         sentences = check_sentences(X := reusable(X))
-        given = Tagged(sentences, check_aligned(reusable(y), offsets_of(sentences)))
+        given = TaggedText(sentences, check_aligned(reusable(y), offsets_of(sentences)))
         pairs, raw = read_pairs(parallel), []
         if target is not None:
             raw = check_sentences(target_sentences(select_target(X, target)))
@@ -200,7 +200,7 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
         self.estimator_ = self._teach(projection, given, raw)
         return self
 
-    def _fit_source(self, name: str, given: Tagged) -> Any:
+    def _fit_source(self, name: str, given: TaggedText) -> Any:
         source = getattr(self, name)
         if source is None:
             source = CRFTagger(random_state=self.random_state)
@@ -213,7 +213,7 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
             return source.estimator
         return fit_weighted(clone(source), *given, None)
 
-    def _fit_estimator(self, text: Tagged) -> Any:
+    def _fit_estimator(self, text: TaggedText) -> Any:
         estimator = self.estimator
         if estimator is None:
             # Wider contexts mostly learn the translated book by heart.
@@ -224,15 +224,15 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
             )
         return fit_weighted(clone(estimator), *text, None)
 
-    def _teach(self, projection: Projection, given: Tagged, raw: list[Any]) -> Any:
+    def _teach(self, projection: Projection, given: TaggedText, raw: list[Any]) -> Any:
         """Fit on the projected tags, and again with confident tags for `raw`."""
         lessons = lessons_from(projection, given, check_random_state(self.random_state))
         if not raw:
             return self._fit_estimator(lessons)
         known = plain_tags(raw, projection, given)
-        first = self._fit_estimator(lessons.joined(Tagged(raw, known)))
+        first = self._fit_estimator(lessons.joined(TaggedText(raw, known)))
         tags = confident_tags(self._chains(first, raw), known)
-        return self._fit_estimator(lessons.joined(Tagged(raw, tags)))
+        return self._fit_estimator(lessons.joined(TaggedText(raw, tags)))
 
     def _keep_dictionary(self, projection: Projection) -> None:
         words = Words.of(projection.sentences)
