@@ -6,7 +6,7 @@ from typing import Any
 from skfort._utils import InputError, Option
 from skfort.cli._inputs import read_files
 from skfort.corpus import SideData, flatten
-from skfort.io import read_parallel, read_parallel_bible
+from skfort.io import is_bible, read_parallel, read_parallel_bible
 
 
 def check_parallel_options(args: Namespace, has_documents: bool) -> None:
@@ -45,8 +45,10 @@ def _pairs(args: Namespace, paths: list[str]) -> list[Any]:
         "target_language": args.parallel_language,
         "encoding": args.encoding or "utf-8",
     }
-    has_xml = any(path.lower().removesuffix(".gz").endswith(".xml") for path in paths)
-    read = read_parallel_bible if has_xml and len(paths) == 2 else read_parallel
+    are_bibles = len(paths) == 2 and any(
+        is_bible(p, options["encoding"]) for p in paths
+    )
+    read = read_parallel_bible if are_bibles else read_parallel
     try:
         return read(*paths, **options)
     except InputError as error:  # The reader's `target` is not --target.

@@ -1,6 +1,6 @@
 """Reading and writing: tagged text, raw text, pages, keystrokes, gaze and vectors."""
 
-from skfort.io._bible import read_parallel_bible, xml_verses
+from skfort.io._bible import is_bible, read_parallel_bible, xml_verses
 from skfort.io._columns._syntax import find_column
 from skfort.io._files import (
     FormatError,

@@ -117,6 +117,14 @@ def read_parallel_bible(
     return list(zip(sources, targets, strict=True))
 
 
+def is_bible(path: FilePath, encoding: str) -> bool:
+    """Tell whether a file is XML, or a table with the columns of a Bible."""
+    if suffix_of(path) not in (".csv", ".tsv"):  # A pipe can be read only once.
+        return suffix_of(path) == ".xml"
+    header = find_header("".join(read_lines(path, encoding)).encode(), _COLUMNS)
+    return len(header.columns) == len(_COLUMNS)
+
+
 def xml_verses(document: bytes) -> Iterator[tuple[int, str, str]]:
     """Yield the line, the identifier and the text of each verse of an XML Bible."""
     root = etree.fromstring(document, etree.XMLParser(resolve_entities=False))

@@ -1,3 +1,4 @@
+import csv
 from pathlib import Path
 
 import pytest
@@ -43,3 +44,16 @@ def test_the_saved_model_is_the_librarys(output, texts, files):
 )
 def test_wrong_options_are_refused(error, texts, options, message):
     assert message in error(f"train news.conllu {options}")
+
+
+def test_two_tables_of_verses_are_paired_by_number(output, texts):
+    for name, order in (("en", list), ("xx", reversed)):
+        lines = Path(f"{name}.txt").read_text().splitlines()
+        rows = [("John", 1, number, line) for number, line in enumerate(lines, 1)]
+        with Path(f"{name}.csv").open("w", newline="") as file:
+            csv.writer(file).writerows(
+                [("Book", "Chapter", "Verse", "Text"), *order(rows)]
+            )
+    output("train news.conllu --parallel en.csv xx.csv -o verses")
+    output("train news.conllu --parallel en.txt xx.txt -o lines")
+    assert load("verses").dictionary_ == load("lines").dictionary_

@@ -1,14 +1,18 @@
-"""Checking that the pairs have the tagged language on their first side."""
+"""Checking that the pairs lead from the tagged language to another."""
 
 from collections import Counter
 from typing import Any
 
-from skfort._utils import InputError, Option
+from scipy.sparse import csr_array
+
+from skfort._utils import InputError, Option, PythonOnly
 from skfort.corpus import Words, check_side_data, language_name, language_of
+from skfort.signals import WordAligner
 
 _N_COMMON = 50
 _FEWEST_WORDS = 200  # The commonest words of a shorter text are not the language's.
 _LEAST_RATIO = 0.2
+_MOST_PER_TOKEN = 5  # Even a polysynthetic word translates only two or three.
 
 
 def read_pairs(parallel: Any) -> Any:
@@ -22,6 +26,35 @@ def read_pairs(parallel: Any) -> Any:
         )
     pairs = check_side_data(parallel, "parallel").X
     return list(pairs.to_numpy() if hasattr(pairs, "to_numpy") else pairs)
+
+
+def link_words(pairs: list[Any]) -> csr_array:
+    """Return the links between the pairs' tokens."""
+    try:
+        return WordAligner().fit(pairs).links_
+    except InputError as error:  # The caller cannot set the aligner's parameters.
+        error.args = tuple(p for p in error.args if not isinstance(p, PythonOnly))
+        raise
+
+
+def check_translation(sources: list[Any], targets: list[Any]) -> None:
+    """Refuse a second side that copies the first, or is not split into words."""
+    pairs = [(a, b) for a, b in zip(sources, targets, strict=True) if a and b]
+    n_first, n_second = (sum(map(len, side)) for side in zip(*pairs, strict=True))
+    if n_first < _FEWEST_WORDS:
+        return
+    if all(list(one) == list(other) for one, other in pairs):
+        raise InputError(
+            "The two sides of the parallel text are the same. Give its translation "
+            "into the new language as the second side."
+        )
+    if n_first > _MOST_PER_TOKEN * n_second:
+        raise InputError(
+            "The translation does not seem to be split into words: it has only "
+            f"{n_second:,} tokens, against {n_first:,} on the first side. If its "
+            "script has no spaces, put them between its words.",
+            PythonOnly(" For many scripts, read_parallel(tokenized=False) does that."),
+        )
 
 
 def check_sides(X: list[Any], sources: list[Any], targets: list[Any]) -> None:

@@ -24,13 +24,19 @@ from skfort.corpus import (
 )
 from skfort.features import DistributionalFeatures, TokenFeatures
 from skfort.inference import decode, marginals
+from skfort.multilingual._parallel_text._checks import check_projection, check_same_tags
 from skfort.multilingual._parallel_text._gaps import TaggedText
 from skfort.multilingual._parallel_text._lessons import (
     confident_tags,
     lessons_from,
     plain_tags,
 )
-from skfort.multilingual._parallel_text._sides import check_sides, read_pairs
+from skfort.multilingual._parallel_text._sides import (
+    check_sides,
+    check_translation,
+    link_words,
+    read_pairs,
+)
 from skfort.multilingual._parallel_text._spelling import learn_spelling, respell
 from skfort.multilingual._parallel_text._transfer import (
     flat_probabilities,
@@ -38,7 +44,7 @@ from skfort.multilingual._parallel_text._transfer import (
     pool,
     transfer_weight,
 )
-from skfort.signals import Categories, Projection, WordAligner, project_tags
+from skfort.signals import Categories, Projection, project_tags
 from skfort.taggers import (
     CRFTagger,
     ScoredChains,
@@ -173,8 +179,9 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
         pairs, raw = read_pairs(parallel), []
         if target is not None:
             raw = check_sentences(target_sentences(select_target(X, target)))
-        links = WordAligner().fit(pairs).links_
+        links = link_words(pairs)
         sources, targets = map(check_sentences, zip(*pairs, strict=True))
+        check_translation(sources, targets)
         check_sides(sentences, sources, targets)
         self.spelling_ = learn_spelling(targets, raw)
         source = self._fit_source("source", given)
@@ -185,11 +192,7 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
             flat_probabilities(source, sources),
             Categories.of(source),
         )
-        if not projection.probabilities.any():
-            raise ValueError(
-                "No word of the translation could be linked to a tagged one, so there "
-                "is nothing to learn from. Give a longer parallel text."
-            )
+        check_projection(projection)
         self._keep_dictionary(projection)
         direct = (
             source if self.transfer is None else self._fit_source("transfer", given)
@@ -210,6 +213,7 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
                 "with probabilities, such as CRFTagger or EncoderTagger."
             )
         if isinstance(source, FrozenEstimator):
+            check_same_tags(name, source.estimator, given.y)
             return source.estimator
         return fit_weighted(clone(source), *given, None)
 
