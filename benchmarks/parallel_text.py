@@ -95,6 +95,8 @@ def main():
     parser.add_argument("--sentences", type=int, help="use only the first so many")
     args = parser.parse_args()
     for language in LANGUAGES[args.task]:
+        if (language, args.subset) == ("zul", "dev"):  # It is only for the report.
+            continue
         rows = [
             row
             for seed in range(args.seeds)

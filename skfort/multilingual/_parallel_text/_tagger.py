@@ -1,6 +1,7 @@
 """A tagger for a language without labels, taught through a translated text."""
 
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -84,8 +85,8 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
         a `CRFTagger` with `~skfort.features.DistributionalFeatures`.
     transfer : tagger or Pipeline, default=None
         The tagger for direct transfer, such as a multilingual `EncoderTagger`. It is
-        fitted as `source` is, but need not read the whole parallel text. None means
-        the source.
+        fitted as `source` is, but need not read the whole parallel text. The source
+        serves instead if this is None, or agrees less with the projected tags.
     random_state : int, RandomState or None, default=0
         Seeds the default taggers, and the choice of borrowed names and symbols.
 
@@ -194,10 +195,11 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
         )
         check_projection(projection)
         self._keep_dictionary(projection)
-        direct = (
-            source if self.transfer is None else self._fit_source("transfer", given)
+        rivals = [] if self.transfer is None else [self._fit_source("transfer", given)]
+        self.agreement_, direct = max(
+            ((measure_agreement(one, projection), one) for one in [*rivals, source]),
+            key=itemgetter(0),
         )
-        self.agreement_ = measure_agreement(direct, projection)
         self.transfer_weight_ = transfer_weight(self.agreement_)
         self.transfer_ = direct if self.transfer_weight_ else None
         self.estimator_ = self._teach(projection, given, raw)

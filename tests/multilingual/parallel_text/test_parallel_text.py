@@ -67,6 +67,12 @@ def test_a_tagger_that_knows_the_language_tags_words_that_the_translation_lacks(
     assert both.score(FOREIGN[50:], Y[50:]) > alone.score(FOREIGN[50:], Y[50:]) + 0.15
 
 
+def test_a_source_that_knows_the_language_better_keeps_its_say():
+    bilingual = CRFTagger().fit(X + FOREIGN, [*Y, *Y])
+    tagger = fit(PAIRS[:50], source=FrozenEstimator(bilingual), transfer=CRFTagger())
+    assert tagger.transfer_ is bilingual
+
+
 def test_the_dictionary_serves_a_contrastive_tagger(tagger):
     dictionary = tagger.dictionary_
     assert list(dictionary["τηε"]) == ["DET"]
