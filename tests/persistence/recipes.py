@@ -247,6 +247,15 @@ RECIPES["ParallelTextTagger"] = (
     skfort.ParallelTextTagger(_crf(), _crf()),
     POS.and_target("parallel", TRANSLATED),
 )
+RECIPES["ContextClassifier"] = (
+    contrastive.ContrastiveTagger(
+        {word: {"NOUN": 3, "VERB": 1} for word in WORDS.X[0][:2]} | {".": "PUNCT"},
+        features=_few(),
+        context_features=_few(),
+        ngram=2,
+    ),
+    WORDS,
+)
 RECIPES["ToDicts"] = make_pipeline(_few(), features.ToDicts(), CRF()), POS
 RECIPES["HiddenLayerCRF"] = (
     make_pipeline(features.WordVectorFeatures(_vectors()), HiddenLayerCRF()),
