@@ -73,7 +73,8 @@ class WeakTagger(
     Gold sentences show how far to trust each source. They also train the estimator,
     which then helps to tag the raw text. If the sources do not help on the gold
     sentences, the estimator is fitted on those alone, and a source counts only if
-    they do not contradict it.
+    they do not contradict it. An `EncoderTagger` that has learnt from many overlapping
+    rules, with no gold tags, also tags alone.
 
     Parameters
     ----------
