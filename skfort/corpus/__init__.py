@@ -20,6 +20,7 @@ from skfort.corpus._ragged import (
     offsets_of,
     select_rows,
     sentence_of,
+    span_positions,
     unflatten,
 )
 from skfort.corpus._sentences._language import language_code, language_name

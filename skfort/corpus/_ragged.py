@@ -112,6 +112,12 @@ def sentence_of(offsets: np.ndarray, position: Any) -> int:
     return int(np.searchsorted(offsets, position, side="right")) - 1
 
 
+def span_positions(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """Return the positions of the spans' tokens, one span after another."""
+    bounds = np.column_stack([starts, stops]).ravel()
+    return select_rows(bounds, np.arange(0, len(bounds), 2))[0]
+
+
 def select_rows(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the flat positions of the chosen rows, and their new offsets."""
     lengths = offsets[rows + 1] - offsets[rows]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from skfort._utils import InputWarning
-from skfort.corpus import Labels, Spans, find_spans, offsets_of, select_rows
+from skfort.corpus import Labels, Spans, find_spans, offsets_of, span_positions
 from skfort.inference import decode
 from skfort.taggers import ScoredChains
 from skfort.weak._inventory import TagInventory
@@ -77,14 +77,15 @@ def favour_trusted(
         found, spans = _spans(best, tags.scheme), _spans_by(name, sentences)
         lengths = np.zeros(len(scores), int)
         sizes = found.stops - found.starts
-        lengths[_positions(found)] = np.repeat(sizes, sizes)
+        lengths[span_positions(found.starts, found.stops)] = np.repeat(sizes, sizes)
         names = np.array([*map(str.casefold, spans.type_names)], object)[spans.types]
         is_kept = np.array([(name, kind) in trusted for kind in names], bool)
         around = np.minimum(lengths[spans.starts], lengths[spans.stops - 1])
         is_kept &= around <= spans.stops - spans.starts
         starts, stops, types = (part[is_kept] for part in spans[:3])
         kept = Spans(starts, stops, types, spans.type_names)
-        tokens, (opens, continues) = _positions(kept), tags.places()
+        tokens = span_positions(starts, stops)
+        opens, continues = tags.places()
         chosen = np.where(np.isin(tokens, kept.starts)[:, None], opens, continues)
         chosen &= tags.types == _types_by_token(kept, len(scores))[tokens, None]
         after = kept.stops[kept.stops < len(scores)]
@@ -103,14 +104,11 @@ def _spans_by(name: str, sentences: list[Any]) -> Spans:
     return find_spans(Labels.from_tags(rows, offsets_of(sentences)))
 
 
-def _positions(spans: Spans) -> np.ndarray:
-    bounds = np.column_stack([spans.starts, spans.stops]).ravel()
-    return select_rows(bounds, np.arange(0, len(bounds), 2))[0]
-
-
 def _types_by_token(spans: Spans, n_tokens: int) -> np.ndarray:
     """Return each token's type without case, which is "" outside the spans."""
     names = np.array([*map(str.casefold, spans.type_names)], object)[spans.types]
     types = np.full(n_tokens, "", object)
-    types[_positions(spans)] = np.repeat(names, spans.stops - spans.starts)
+    types[span_positions(spans.starts, spans.stops)] = np.repeat(
+        names, spans.stops - spans.starts
+    )
     return types

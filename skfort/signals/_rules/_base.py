@@ -17,7 +17,7 @@ from skfort.corpus import (
     check_sentences,
     fold_case,
     offsets_of,
-    select_rows,
+    span_positions,
 )
 from skfort.features import SentenceTransformer
 from skfort.metrics import span_f1
@@ -51,10 +51,9 @@ def number_types(types: list[Any], name: str) -> tuple[np.ndarray, list[str]]:
 
 def span_labels(spans: Spans, offsets: np.ndarray, outside: str | None = "O") -> Labels:
     """Write spans that do not overlap as IOB2 tags."""
-    edges = np.column_stack([spans.starts, spans.stops]).ravel()
-    tokens, bounds = select_rows(edges, np.arange(0, len(edges), 2))
+    tokens = span_positions(spans.starts, spans.stops)
     codes = np.zeros(offsets[-1], np.int32)
-    codes[tokens] = np.repeat(2 * spans.types + 2, np.diff(bounds))
+    codes[tokens] = np.repeat(2 * spans.types + 2, spans.stops - spans.starts)
     codes[spans.starts] -= 1
     tags = [f"{letter}-{kind}" for kind in spans.type_names for letter in "BI"]
     return Labels([outside, *tags], codes, offsets)

@@ -11,7 +11,7 @@ from skfort.corpus import (
     neighbors,
     object_array,
     rewrite_spans,
-    select_rows,
+    span_positions,
 )
 
 
@@ -33,7 +33,9 @@ class MarkedSpans:
         """Read the spans of `labels`."""
         starts, stops, types, names = find_spans(labels, plain_types=scheme == "IO")
         tags = np.full(len(weights), 2 * len(names), np.int32)
-        tags[_positions(starts, stops)] = np.repeat(len(names) + types, stops - starts)
+        tags[span_positions(starts, stops)] = np.repeat(
+            len(names) + types, stops - starts
+        )
         tags[starts] = types
         tags[~labels.known | (weights == 0)] = 2 * len(names) + 1
         return cls(labels, scheme, names, tags)
@@ -126,9 +128,3 @@ class MarkedSpans:
         codes = np.where(self.is_fixed, given.codes + len(labels.values), labels.codes)
         values = [*labels.values, *given.values]
         return Labels(values, codes, self.offsets).to_tags()
-
-
-def _positions(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """Return the positions of the spans' tokens."""
-    bounds = np.column_stack([starts, stops]).ravel()
-    return select_rows(bounds, np.arange(0, len(bounds), 2))[0]
