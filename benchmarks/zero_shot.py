@@ -32,6 +32,7 @@ from skfort.multilingual import (
     NearestSourceClassifier,
     SharedHeadClassifier,
 )
+from skfort.neural import FineTunedFeatures
 
 LANGUAGES = "dan ell eng eus glg hun hye ind kaz swe tur wol yor zho".split()  # noqa: SIM905
 SMALL_LANGUAGES, SMALL_SENTENCES = (
@@ -42,26 +43,37 @@ ENCODERS = {
     "mbert": EncoderFeatures("google-bert/bert-base-multilingual-cased", layers=8),
     "xlmr": EncoderFeatures(),
 }
+MODELS = {
+    "shared head": SharedHeadClassifier(),
+    "factorized": FactorizedZeroShotClassifier(),
+}
 SEEDS = (0, 1, 2)
 N_BINS = 15
 N_SHOTS = (10, 50)
 
 
-def encode(name, cache):
-    """Return the features and tags of the training subset, and of the test subset."""
-    files = [cache and cache / f"{name}-{part}.joblib" for part in ("train", "test")]
-    if cache and all(file.exists() for file in files):
-        parts = list(map(joblib.load, files))
-    else:
-        encoder = ENCODERS[name].set_params(precision="bfloat16", cache_size=0)
-        X, y = fetch_grid(LANGUAGES, subset="train", max_sentences=400)
-        X_test, y_test = fetch_grid(LANGUAGES, subset="test", max_sentences=400)
-        parts = [(encoder.fit_transform(X), y), (encoder.transform(X_test), y_test)]
-        if cache:
-            cache.mkdir(parents=True, exist_ok=True)
-            for part, file in zip(parts, files, strict=True):
-                joblib.dump(part, file)
-    return [(X, object_array(y)) for X, y in parts]
+def encoded(features, train, test, file):
+    """Fit the features on `train`, and return the vectors and tags of both parts."""
+    if file and file.exists():
+        return joblib.load(file)
+    features = clone(features).set_params(precision="bfloat16").fit(*train)
+    parts = [(features.transform(X), object_array(y)) for X, y in (train, test)]
+    if file:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        joblib.dump(parts, file)
+    return parts
+
+
+def tuned_halves(train, test):
+    """Yield the halves with the vectors of an encoder that learnt the seen pairs."""
+    features = FineTunedFeatures(ENCODERS[arguments.encoder].model, random_state=0)
+    for index, half in enumerate(halves(train, test)):
+        text = [(X.sentences, y) for X, y in half]
+        yield encoded(features, *text, cache_file(f"tuned-{index}"))
+
+
+def cache_file(name):
+    return arguments.cache and arguments.cache / f"{arguments.encoder}-{name}.joblib"
 
 
 def take(part, pairs, limit=None, seed=0):
@@ -109,10 +121,10 @@ def summarise(table, column):
     print(column, means.groupby(["model", "task"]).agg(["mean", "std"]).unstack())
 
 
-def compare(models, train, test, seeds=SEEDS):
+def compare(models, splits, seeds=SEEDS):
     table = pd.DataFrame(
         {"model": name, "seed": seed, **record}
-        for seen, unseen in halves(train, test)
+        for seen, unseen in splits
         for name, model in models.items()
         for seed in seeds
         for record in measure(
@@ -131,11 +143,11 @@ def compare(models, train, test, seeds=SEEDS):
 
 
 def pairs(train, test):
-    models = {
-        "shared head": SharedHeadClassifier(),
-        "factorized": FactorizedZeroShotClassifier(),
-    }
-    compare(models, train, test)
+    compare(MODELS, halves(train, test))
+
+
+def tuned(train, test):
+    compare(MODELS, tuned_halves(train, test))
 
 
 def small(train, test):
@@ -149,7 +161,7 @@ def options(train, test):
         "low-rank": FactorizedZeroShotClassifier(covariance="low-rank"),
         "no guesses": FactorizedZeroShotClassifier(guess_missing=False),
     }
-    compare(models, train, test)
+    compare(models, halves(train, test))
 
 
 def sources(train, test):
@@ -157,12 +169,12 @@ def sources(train, test):
         "nearest source": NearestSourceClassifier(typology=fetch_uriel()),
         "largest source": LargestSourceClassifier(source="eng"),
     }
-    compare(models, train, test)
+    compare(models, halves(train, test))
 
 
 def published(train, test):
     model = FactorizedZeroShotClassifier(form="published", latent_size=100)
-    compare({"published": model}, train, test, SEEDS[:1])
+    compare({"published": model}, halves(train, test), SEEDS[:1])
 
 
 def records_of(name, seed, model, X, y):
@@ -235,7 +247,7 @@ def speed(train, test):
 
 
 if __name__ == "__main__":
-    every = pairs, small, options, shots, sources, published, languages, speed
+    every = pairs, tuned, small, options, shots, sources, published, languages, speed
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
@@ -245,6 +257,11 @@ if __name__ == "__main__":
     pd.set_option(
         "display.width", 200, "display.max_columns", 30, "display.precision", 2
     )
-    corpus = encode(arguments.encoder, arguments.cache)
+    subsets = [
+        fetch_grid(LANGUAGES, subset=subset, max_sentences=400)
+        for subset in ("train", "test")
+    ]
+    encoder = ENCODERS[arguments.encoder].set_params(cache_size=0)
+    corpus = encoded(encoder, *subsets, cache_file("frozen"))
     for part in arguments.parts:
         parts[part](*corpus)

@@ -8,8 +8,15 @@ from skfort.neural._base import NeuralEstimator, random_generator
 from skfort.neural._batching import batches_by_length
 from skfort.neural._docstrings import inherit_parameter_docs
 from skfort.neural._encoder._choices import CausalChoiceClassifier
+from skfort.neural._encoder._features import FineTunedFeatures
 from skfort.neural._encoder._tagger import EncoderTagger
 from skfort.neural._tagger import BiLSTMTagger
 from skfort.neural._task import Task, check_satisfiable
 
-__all__ = ["BiLSTMTagger", "CausalChoiceClassifier", "EncoderTagger", "NeuralEstimator"]
+__all__ = [
+    "BiLSTMTagger",
+    "CausalChoiceClassifier",
+    "EncoderTagger",
+    "FineTunedFeatures",
+    "NeuralEstimator",
+]

@@ -28,6 +28,7 @@ _PIECE_WORDS = 64
 # The frozen layers run on this many subwords at once, among which many sentences are
 # equally long. Their states take 200 MB in a base model.
 _FROZEN_SUBWORDS = 1 << 16
+_STANDARDIZING_SENTENCES = 32
 
 
 @dataclass
@@ -42,6 +43,7 @@ class WindowBatch(Tensors):
     seed: int = 0  # Seeds dropout.
     masks: Any = None
     weights: Any = None
+    task: int = 0
 
     def __len__(self) -> int:
         return len(self.word_starts)
@@ -96,9 +98,9 @@ class TaggedWindows:
     def __len__(self) -> int:
         return self.n_batches
 
-    def sample(self, size: int) -> list[Subwords]:
-        """Return some of the sentences, at random."""
-        chosen = self.random.permutation(len(self.subwords))[:size]
+    def sample(self) -> list[Subwords]:
+        """Return enough sentences, at random, to standardise word vectors by."""
+        chosen = self.random.permutation(len(self.subwords))[:_STANDARDIZING_SENTENCES]
         return [self.subwords[index] for index in chosen]
 
     def __iter__(self) -> Iterator[tuple[WindowBatch, Tensor]]:
@@ -114,3 +116,22 @@ class TaggedWindows:
                 batch.seed = int(self.random.integers(2**63))
                 batch.masks, batch.weights = self.masks, self.weights[tokens]
                 yield batch, torch.from_numpy(self.codes[tokens])
+
+
+@dataclass
+class MixedWindows:
+    """The batches of several tasks, in a random order. Iterating makes one pass."""
+
+    tasks: Sequence[TaggedWindows]
+    random: np.random.Generator
+
+    def __len__(self) -> int:
+        return sum(map(len, self.tasks))
+
+    def __iter__(self) -> Iterator[tuple[WindowBatch, Tensor]]:
+        passes = [iter(task) for task in self.tasks]
+        turns = np.repeat(range(len(passes)), [*map(len, self.tasks)])
+        for task in self.random.permutation(turns).tolist():
+            batch, codes = next(passes[task])
+            batch.task = task
+            yield batch, codes

@@ -1,9 +1,12 @@
 """What the estimators that fine-tune a pretrained encoder share."""
 
 import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import numpy as np
 
 from skfort._utils import (
     Checked,
@@ -18,6 +21,8 @@ from skfort.neural._base import NeuralEstimator
 
 if TYPE_CHECKING:
     import torch
+
+_TRANSITION_RATE = 20  # Times `learning_rate`.
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -122,5 +127,33 @@ class FineTunedEncoder(NeuralEstimator):
         tuned = range(self.layers_[0] - 1, self.layers_[-1])
         return AdaptedEncoder(loaded, tuned, self._rank(), self.cache_size * 2**20)
 
+    def _fine_tune(
+        self,
+        batches: Any,
+        initial_weights: Mapping[str, np.ndarray],
+        random: np.random.Generator,
+        usual_epochs: int,
+        held_out: Any = None,
+        callbacks: Sequence[Any] = (),
+    ) -> None:
+        """Train a module that tags words."""
+        from skorch.callbacks import GradientNormClipping
+
+        self._train(
+            batches,
+            random,
+            usual_epochs=usual_epochs,
+            held_out=held_out,
+            callbacks=[GradientNormClipping(1.0), *callbacks],
+            rates={"*.transitions": _TRANSITION_RATE * self.learning_rate},
+            initial_weights=initial_weights,
+        )
+
     def _in_bfloat16(self) -> bool:
         return False  # The encoder sets its own precision, and the rest needs none.
+
+
+def usual_schedule(n_tokens: int) -> tuple[int, int]:
+    """Return the default batch size and number of epochs for so many tagged tokens."""
+    size = np.clip(100 * (n_tokens / 3000) ** 0.3, 32, 256)
+    return int(size), round(np.clip(5 * (3000 / n_tokens) ** 0.3, 2, 16))

@@ -1,6 +1,7 @@
 """The network of a fine-tuned encoder: word vectors, and a CRF layer over them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -58,16 +59,37 @@ class WordVectorModule(nn.Module):
         self.mean, self.scale = vectors.mean(dim=0), deviations.clip(least)
         return {name: part.numpy(force=True) for name, part in self.named_buffers()}
 
+    @torch.inference_mode()
+    def _by_word(
+        self,
+        compute: Callable[[WindowBatch], Tensor],
+        width: int,
+        sentences: Sequence[Sequence[str]],
+        bar: tuple[str, bool | None],
+    ) -> np.ndarray:
+        """Return the row that `compute` gives each word, for all words end to end."""
+        offsets = offsets_of(sentences)
+        rows = np.empty((offsets[-1], width), np.float32)
+        filled = np.flatnonzero(np.diff(offsets))
+        subwords = self.encoder.splitter.read([*filter(len, sentences)])
+        sizes = np.array([sentence.windows.size for sentence in subwords], np.int64)
+        order = np.argsort(sizes, kind="stable")
+        size = max(_BATCH_SUBWORDS, self.encoder.pretrained.batch_size)
+        parts = list(batches(np.append(0, np.cumsum(sizes[order])), size))
+        for part in progress(parts, len(parts), *bar):
+            group = [subwords[index] for index in order[part]]
+            (batch,) = window_batches([group], self.encoder)
+            tokens, _ = select_rows(offsets, filled[order[part]])
+            rows[tokens] = compute(batch.to(self.mean.device)).numpy(force=True)
+        return rows
+
 
 class EncoderModule(WordVectorModule):
     """Scores each word's tags."""
 
     def __init__(self, encoder: AdaptedEncoder, tags: CRFModel, dropout: float) -> None:
         super().__init__(encoder, dropout)
-        self.output = OutputLayer(len(self.mean), tags, crf=True)
-        # A random output layer would send noise into the encoder in the first steps.
-        for weights in self.output.parameters():
-            nn.init.zeros_(weights)
+        self.output = _blank_output(len(self.mean), tags)
 
     def forward(self, batch: WindowBatch) -> Tensor:
         """Return each word's score for each tag."""
@@ -77,22 +99,43 @@ class EncoderModule(WordVectorModule):
         """Return the batch's weighted loss, divided by its number of words."""
         return self.output.loss(scores, batch, codes) / len(batch)
 
-    @torch.inference_mode()
     def scores(
         self, sentences: Sequence[Sequence[str]], verbose: bool | None
     ) -> np.ndarray:
         """Return the scores of all words, end to end."""
-        offsets = offsets_of(sentences)
-        scores = np.empty((offsets[-1], len(self.output.tags.classes)), np.float32)
-        filled = np.flatnonzero(np.diff(offsets))
-        subwords = self.encoder.splitter.read([*filter(len, sentences)])
-        sizes = np.array([sentence.windows.size for sentence in subwords], np.int64)
-        order = np.argsort(sizes, kind="stable")
-        size = max(_BATCH_SUBWORDS, self.encoder.pretrained.batch_size)
-        parts = list(batches(np.append(0, np.cumsum(sizes[order])), size))
-        for part in progress(parts, len(parts), "Tagging", verbose):
-            group = [subwords[index] for index in order[part]]
-            (batch,) = window_batches([group], self.encoder)
-            tokens, _ = select_rows(offsets, filled[order[part]])
-            scores[tokens] = self(batch.to(self.mean.device)).numpy(force=True)
-        return scores
+        n_tags = len(self.output.tags.classes)
+        return self._by_word(self, n_tags, sentences, ("Tagging", verbose))
+
+
+class MultiTaskEncoderModule(WordVectorModule):
+    """Scores each word's tags in the task of its batch."""
+
+    def __init__(
+        self, encoder: AdaptedEncoder, tag_sets: Sequence[CRFModel], dropout: float
+    ) -> None:
+        super().__init__(encoder, dropout)
+        outputs = [_blank_output(len(self.mean), tags) for tags in tag_sets]
+        self.outputs: Any = nn.ModuleList(outputs)
+
+    def forward(self, batch: WindowBatch) -> Tensor:
+        """Return each word's score for each tag."""
+        return self.outputs[batch.task].linear(self.dropped_vectors(batch))
+
+    def loss(self, scores: Tensor, batch: WindowBatch, codes: Tensor) -> Tensor:
+        """Return the batch's weighted loss, divided by its number of words."""
+        return self.outputs[batch.task].loss(scores, batch, codes) / len(batch)
+
+    def vectors(
+        self, sentences: Sequence[Sequence[str]], verbose: bool | None
+    ) -> np.ndarray:
+        """Return the vectors of all words, end to end."""
+        bar = "Encoding", verbose
+        return self._by_word(self.word_vectors, len(self.mean), sentences, bar)
+
+
+def _blank_output(n_inputs: int, tags: CRFModel) -> OutputLayer:
+    """Return a layer of zeros, as a random one would send noise into the encoder."""
+    output = OutputLayer(n_inputs, tags, crf=True)
+    for weights in output.parameters():
+        nn.init.zeros_(weights)
+    return output

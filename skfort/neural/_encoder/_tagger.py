@@ -26,12 +26,9 @@ from skfort.corpus import (
 )
 from skfort.features import fitted_encoder
 from skfort.neural._docstrings import inherit_parameter_docs
-from skfort.neural._encoder._estimator import FineTunedEncoder
+from skfort.neural._encoder._estimator import FineTunedEncoder, usual_schedule
 from skfort.neural._task import Task
 from skfort.taggers import ScoredChains, TaggerMixin
-
-_STANDARDIZING_SENTENCES = 32
-_TRANSITION_RATE = 20  # Times `learning_rate`.
 
 
 @inherit_parameter_docs
@@ -136,7 +133,7 @@ class EncoderTagger(TaggerMixin, FineTunedEncoder):
         task = Task.from_tags("main", matrix, y, sample_weight, self.scheme)
         self._tags = task.tags
         self._choose_encoder()
-        self._fine_tune(task, start, random)
+        self._fit_task(task, start, random)
         return self
 
     def _checked_start(self) -> "EncoderTagger | None":
@@ -156,17 +153,15 @@ class EncoderTagger(TaggerMixin, FineTunedEncoder):
             "the values in its grid, so wrap it in FrozenEstimator there."
         )
 
-    def _fine_tune(
+    def _fit_task(
         self, task: Task, start: "EncoderTagger | None", random: np.random.Generator
     ) -> None:
-        from skorch.callbacks import GradientNormClipping
-
         from skfort.neural._encoder._batches import TaggedWindows
         from skfort.neural.net import KeepBest
 
         untrained, validation = self._new_module(), None
-        callbacks: list[Any] = [GradientNormClipping(1.0)]
-        usual_size, usual_epochs = _schedule(int(task.labelled_lengths().sum()))
+        callbacks: list[Any] = []
+        usual_size, usual_epochs = usual_schedule(int(task.labelled_lengths().sum()))
         size = self.batch_tokens or usual_size
         if self.early_stopping:
             task, held_out = task.split(self.validation_fraction, random)
@@ -175,18 +170,10 @@ class EncoderTagger(TaggerMixin, FineTunedEncoder):
             callbacks.append(KeepBest(score, self.n_iter_no_change))
         batches = TaggedWindows(task, untrained.encoder, size, random)
         if start is None:
-            initial = untrained.moments(batches.sample(_STANDARDIZING_SENTENCES))
+            initial = untrained.moments(batches.sample())
         else:
             initial = self._inherited_weights(start)
-        self._train(
-            batches,
-            random,
-            usual_epochs=usual_epochs,
-            held_out=validation,
-            callbacks=callbacks,
-            rates={"output.transitions": _TRANSITION_RATE * self.learning_rate},
-            initial_weights=initial,
-        )
+        self._fine_tune(batches, initial, random, usual_epochs, validation, callbacks)
 
     def _inherited_weights(self, start: "EncoderTagger") -> dict[str, np.ndarray]:
         """Return the weights of `start`. Those of tags that it lacks are 0."""
@@ -281,12 +268,6 @@ class EncoderTagger(TaggerMixin, FineTunedEncoder):
         """The span scheme that predictions follow, if any."""
         check_is_fitted(self)
         return self._tags.scheme
-
-
-def _schedule(n_tokens: int) -> tuple[int, int]:
-    """Return the default batch size and number of epochs for a corpus of this size."""
-    size = np.clip(100 * (n_tokens / 3000) ** 0.3, 32, 256)
-    return int(size), round(np.clip(5 * (3000 / n_tokens) ** 0.3, 2, 16))
 
 
 def _held_out_score(task: Task, module: Any) -> float:
