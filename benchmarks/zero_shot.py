@@ -2,10 +2,10 @@
 
     python benchmarks/zero_shot.py [--encoder xlmr] [--cache FOLDER] PART...
 
-The parts are "pairs", "small", "options", "shots", "sources", "published", "languages"
-and "speed". Each half of the grid is held out in turn. English is always seen, and is
-in no mean. Models learn from the training subset of the seen pairs, and tag the test
-subset of the others.
+The parts are "pairs", "tuned", "parallel", "small", "options", "shots", "sources",
+"published", "languages" and "speed". Each half of the grid is held out in turn. English
+is always seen, and is in no mean. Models learn from the training subset of the seen
+pairs, and tag the test subset of the others.
 """
 
 import argparse
@@ -21,8 +21,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from skfort.corpus import TokenMatrix, flatten, object_array, rows_by_pair
-from skfort.datasets import fetch_grid, fetch_uriel
+from skfort.corpus import SideData, TokenMatrix, flatten, object_array, rows_by_pair
+from skfort.datasets import fetch_grid, fetch_parallel_bible, fetch_uriel
 from skfort.features import EncoderFeatures
 from skfort.metrics import scores_by_pair
 from skfort.model_selection import LeavePairsOut
@@ -121,14 +121,14 @@ def summarise(table, column):
     print(column, means.groupby(["model", "task"]).agg(["mean", "std"]).unstack())
 
 
-def compare(models, splits, seeds=SEEDS):
+def compare(models, splits, seeds=SEEDS, **side_data):
     table = pd.DataFrame(
         {"model": name, "seed": seed, **record}
         for seen, unseen in splits
         for name, model in models.items()
         for seed in seeds
         for record in measure(
-            clone(model).set_params(random_state=seed).fit(*seen), *unseen
+            clone(model).set_params(random_state=seed).fit(*seen, **side_data), *unseen
         )
     )
     summarise(table, "score")
@@ -148,6 +148,14 @@ def pairs(train, test):
 
 def tuned(train, test):
     compare(MODELS, tuned_halves(train, test))
+
+
+def parallel(train, test):
+    """Add the New Testament in the two languages of the grid that have one."""
+    bibles = SideData([*fetch_parallel_bible("eus"), *fetch_parallel_bible("wol")])
+    for splits in (halves, tuned_halves):
+        model = {"parallel": FactorizedZeroShotClassifier()}
+        compare(model, splits(train, test), parallel=bibles)
 
 
 def small(train, test):
@@ -247,7 +255,8 @@ def speed(train, test):
 
 
 if __name__ == "__main__":
-    every = pairs, tuned, small, options, shots, sources, published, languages, speed
+    every = [pairs, tuned, parallel, small, options, shots, sources, published]
+    every += [languages, speed]
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)

@@ -27,9 +27,14 @@ def target_text(target: Any) -> list[list[str]]:
     return text
 
 
-def fit_features(transformer: Any, X: Any, y: Any, target: Any) -> Any:
-    """Fit `transformer`, with any `target` that it takes, and transform X."""
-    if target is None or not (params := _target_params(transformer, target)):
+def fit_features(
+    transformer: Any, X: Any, y: Any, target: Any, sample_weight: Any = None
+) -> Any:
+    """Fit `transformer`, with any `target` or weights that it takes; transform X."""
+    params = {} if target is None else _target_params(transformer, target)
+    if sample_weight is not None and getattr(transformer, "_learns_tags", False):
+        params["sample_weight"] = sample_weight
+    if not params:
         return transformer.fit_transform(X, y)
     with config_context(enable_metadata_routing=False):
         return transformer.fit_transform(X, y, **params)

@@ -41,7 +41,9 @@ class FeaturesMixin(TargetRelayMixin):
     features: Any
     features_: Any
 
-    def _fit_features(self, X: Any, y: Any, target: Any = None) -> TokenMatrix:
+    def _fit_features(
+        self, X: Any, y: Any, target: Any = None, sample_weight: Any = None
+    ) -> TokenMatrix:
         self._check_target(target)
         X = materialize(X)
         matrix = ready_features(X) if self.features is None else None
@@ -49,7 +51,8 @@ class FeaturesMixin(TargetRelayMixin):
         if matrix is None:
             own = self.features is not None
             self.features_ = clone(self.features) if own else _default_features(X)
-            matrix = check_matrix(fit_features(self.features_, X, y, target), self)
+            made = fit_features(self.features_, X, y, target, sample_weight)
+            matrix = check_matrix(made, self)
         if not matrix.n_tokens:
             raise ValueError("X has no tokens, so there is nothing to learn from.")
         self._note_columns(matrix)

@@ -88,7 +88,7 @@ class TokenClassifier(TaggerMixin, FeaturesMixin, MetaEstimatorMixin, BaseEstima
             The fitted estimator.
         """
         self.__dict__.pop("classes_", None)
-        matrix = self._fit_features(X, y, target)
+        matrix = self._fit_features(X, y, target, sample_weight)
         weights = check_weights(sample_weight, matrix.offsets)
         labels, classes, scheme = training_labels(y, matrix.offsets, weights)
         classes = tags_after_repair(classes, scheme)

@@ -32,7 +32,7 @@ from skfort.multilingual import (
     SharedHeadClassifier,
     UniversalPriorLM,
 )
-from skfort.neural import CausalChoiceClassifier
+from skfort.neural import CausalChoiceClassifier, FineTunedFeatures
 from skfort.testing import check_tagger
 
 torch = pytest.importorskip("torch")
@@ -74,7 +74,7 @@ def test_no_estimator_with_a_device_is_left_out():
     }
     tested = {type(tagger) for tagger, _ in TAGGERS.values()}
     tested |= {EncoderFeatures, EncoderTagger, MetaLearningAnswerer, UniversalPriorLM}
-    tested.add(CausalChoiceClassifier)
+    tested |= {CausalChoiceClassifier, FineTunedFeatures}
     assert with_device == {estimator.__name__ for estimator in tested}
 
 
@@ -172,6 +172,15 @@ def test_causes_are_learnt_on_the_gpu(tiny_encoder):
     classifier.set_params(device="cuda").fit(items, [0, 1] * 8)
     assert next(classifier.module_.parameters()).is_cuda
     assert classifier.set_params(device="cpu").predict(items[:2]).tolist() == [0, 1]
+
+
+@on_gpu
+def test_features_tuned_on_the_gpu_are_the_same_on_the_cpu(tiny_encoder):
+    features = FineTunedFeatures(tiny_encoder, precision="float32", device="cuda")
+    vectors = features.fit_transform(X[:40], y[:40]).dense
+    assert next(features.module_.parameters()).is_cuda
+    on_cpu = features.set_params(device="cpu").transform(X[:40]).dense
+    np.testing.assert_allclose(on_cpu, vectors, atol=1e-3)
 
 
 @on_gpu

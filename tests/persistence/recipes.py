@@ -194,6 +194,10 @@ RECIPES = {
             neural.EncoderTagger(ENCODER, rank=1, max_epochs=2, precision="float32"),
             CHUNKS,
         ),
+        (
+            neural.FineTunedFeatures(ENCODER, rank=1, max_epochs=2, precision="float32"),
+            CHUNKS,
+        ),
         (signals.DawidSkene(), VOTES),
         (signals.DictionaryLabeler(DICTIONARY), POS),
         (signals.GazeLabeler(), _timed("total_time")),

@@ -121,18 +121,22 @@ class GridTagger(TaggerMixin, FeaturesMixin, NeuralEstimator):
             The fitted estimator.
         """
         random = self._begin_fit()
+        return self._fit_checked(self._read_grid(X, y, sample_weight, target), random)
+
+    def _read_grid(
+        self, X: Any, y: Any, sample_weight: Any, target: Any
+    ) -> TaskLanguageGrid:
         X = as_pandas(X)
         self._takes_rows = is_table(X)
         if self._takes_rows and self.features is not None:
             raise ValueError("X is rows of numbers, so set features=None.")
         y = self._tag_lists(y)
         X = table_matrix(X, None) if self._takes_rows else X
-        matrix = self._fit_features(X, y, target)
+        matrix = self._fit_features(X, y, target, sample_weight)
         weights = check_weights(sample_weight, matrix.offsets)
-        grid = TaskLanguageGrid.from_tags(
+        return TaskLanguageGrid.from_tags(
             matrix, check_aligned(y, matrix.offsets), weights
         )
-        return self._fit_checked(grid, random)
 
     def _fit_checked(self, grid: TaskLanguageGrid, random: np.random.Generator) -> Self:
         matrix = grid.matrix

@@ -14,6 +14,7 @@ from sklearn.metrics.pairwise import cosine_distances
 from skfort._utils import NonNegative, PositiveInt
 from skfort.corpus import (
     Sentences,
+    SideData,
     TagLists,
     TokenMatrix,
     Weights,
@@ -23,6 +24,7 @@ from skfort.corpus import (
 )
 from skfort.datasets import language_distances
 from skfort.features import EncoderFeatures
+from skfort.multilingual._decoding import tag_probabilities
 from skfort.multilingual._zero_shot._base import USUAL_EPOCHS, GridTagger, PairTokens
 from skfort.multilingual._zero_shot._baselines import SharedHeadClassifier
 from skfort.multilingual._zero_shot._grid import (
@@ -35,6 +37,12 @@ from skfort.multilingual._zero_shot._offsets import (
     most_probable_offset,
     prior_variance,
     tagging_loss,
+)
+from skfort.multilingual._zero_shot._translations import (
+    Bridge,
+    find_bridges,
+    head_share,
+    opinion,
 )
 from skfort.neural import inherit_parameter_docs
 
@@ -142,6 +150,9 @@ class FactorizedZeroShotClassifier(GridTagger):
     typology: pd.DataFrame | None = None
     encoder_learning_rate: NonNegative = 0.0
 
+    __metadata_request__fit = {"parallel": True}  # noqa: RUF012
+    _projected = {}  # It stays empty in a model saved in format 1.  # noqa: RUF012
+
     def _check_parameters(self) -> None:
         super()._check_parameters()
         if self.encoder_learning_rate and not isinstance(
@@ -151,6 +162,70 @@ class FactorizedZeroShotClassifier(GridTagger):
                 "To train the encoder, the tagger must own it: pass "
                 "features=EncoderFeatures(...), not a step of a pipeline."
             )
+
+    def fit(
+        self,
+        X: Sentences,
+        y: TagLists | ArrayLike,
+        sample_weight: Weights | None = None,
+        target: SideData | None = None,
+        parallel: SideData | None = None,
+    ) -> Self:
+        """Learn from every task and language in X, and from any translations.
+
+        Parameters
+        ----------
+        X : sentences, TokenMatrix or DataFrame
+            Each sentence has a ``task`` and a ``language``. Plain rows are a DataFrame
+            with those two columns, and numbers in all the others.
+        y : list of lists of tags, or array-like of labels
+            One tag for each token, or one label for each plain row. A tag may be None
+            (unknown) or a set (any of these).
+        sample_weight : array-like, default=None
+            For each sentence, one weight or a list with a weight for each token.
+            Only the ratios of the weights matter.
+        target : SideData, default=None
+            Unlabelled sentences for `features`, such as `DistributionalFeatures`.
+        parallel : SideData, default=None
+            Pairs of a sentence and its translation, each with a ``language``. Where X
+            has a task's tags in the first language and none in the second, a
+            `ParallelTextTagger` learns that task and shares in its predictions.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        random = self._begin_fit()
+        grid = self._read_grid(X, y, sample_weight, target)
+        bridges = [] if parallel is None else list(find_bridges(grid, parallel))
+        self._projected = {}
+        self._fit_checked(grid, random)
+        for bridge in bridges:
+            self._learn_from_translation(grid, bridge)
+        return self
+
+    def _learn_from_translation(self, grid: TaskLanguageGrid, bridge: Bridge) -> None:
+        """Give the head the more say in a pair, the better it agrees with projection."""
+        task, language = bridge.task, bridge.language
+        tagger, tags = bridge.fit(grid, self._seed), self._tag_sets[task]
+        column, text = self.languages_.index(language), grid.sentences_in(language)
+        rows = np.flatnonzero(grid.token_languages == column)
+        matrix = self._features(grid.matrix.sentences) if self._tuned else grid.matrix
+        scores = self._scores(matrix, PairTokens(task, language, text, rows), False)
+        share = head_share(
+            tag_probabilities(tags, scores[0], text), opinion(tagger, tags, text)
+        )
+        self._temperatures[task, column] /= share
+        self._projected[self._offset_key(task, language)] = tagger, 1 - share
+
+    def _scores(self, matrix: TokenMatrix, cell: PairTokens, draw: bool) -> np.ndarray:
+        scores = super()._scores(matrix, cell, draw)
+        if found := self._projected.get(self._offset_key(cell.task, cell.language)):
+            tagger, share = found
+            tags = self._tag_sets[cell.task]
+            scores += share * np.log(opinion(tagger, tags, cell.sentences))
+        return scores
 
     def _build_module(self) -> Any:
         from skfort.multilingual._zero_shot._modules import GeneratedHeads

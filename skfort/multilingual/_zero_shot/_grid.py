@@ -181,6 +181,13 @@ class TaskLanguageGrid:
         for index in range(len(self.languages)):
             yield np.flatnonzero(self.token_languages == index)
 
+    def sentences_in(self, language: Any) -> list[Any]:
+        """Return the sentences of a language that have tokens, whatever their task."""
+        offsets = self.matrix.offsets
+        filled = np.flatnonzero(np.diff(offsets))
+        is_own = self.token_languages[offsets[filled]] == self.languages.index(language)
+        return [self.matrix.sentences[index] for index in filled[is_own]]
+
 
 def _read_tags(
     task: Any, y: list[list[Any]], earlier: CRFModel | None

@@ -16,7 +16,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 from skfort._utils import factorize
-from skfort.corpus import flatten, lower_tokens
+from skfort.corpus import flatten, lower_tokens, permitted_transitions
 from skfort.multilingual._decoding import best_tags, scored_tags, tag_probabilities
 from skfort.multilingual._zero_shot._grid import TaskLanguageGrid, tag_columns
 from skfort.taggers import CRFModel
@@ -27,6 +27,7 @@ _CENTRING = 0.5  # The share of a language's shift in mean score that is removed
 _SHARPNESS = 0.7  # Below 1, as words, endings and neighbours give overlapping evidence.
 _ENDING_LETTERS = 3
 _ENDING_PRIOR = 3  # Smooths each ending's tags, as if by this many average words.
+_MOST_USES = 5  # In a span task, a word's other uses count as at most this many.
 _TINY = 1e-6
 
 
@@ -37,8 +38,7 @@ def with_guesses(
 ) -> TaskLanguageGrid:
     """Return the grid with probabilities for the tags of each pair that has none."""
     targets, weights = grid.targets.copy(), grid.weights.copy()
-    matrix, sizes = grid.matrix, grid.sizes
-    sentence_languages = np.append(grid.token_languages, 0)[matrix.offsets[:-1]]
+    sizes = grid.sizes
     for task, columns in enumerate(tag_columns(tag_sets)):
         if sizes[task].all():
             continue
@@ -52,8 +52,7 @@ def with_guesses(
             # How many spans a text has depends on its genre, so those are not centred.
             if not tags.scheme:
                 own += _CENTRING * (usual_scores - own.mean(axis=0))
-            chosen = np.flatnonzero(sentence_languages == language)
-            sentences = [matrix.sentences[index] for index in chosen]
+            sentences = grid.sentences_in(grid.languages[language])
             targets[rows, columns] = _guess(
                 tags, own, sentences, grid.targets[rows], counts / counts.sum()
             )
@@ -81,7 +80,8 @@ def _guess(
     frequencies, total = _frequencies(tags, scores, sentences, usual), scores
     # Names are rare, so dividing by their frequency would turn a slight doubt about
     # an article into a name. For spans, a word supports only the tags it mostly gets.
-    expected = 1.0 if tags.scheme else usual
+    # Nor may the many uses of "de" outside names outvote the few inside them.
+    expected = ((repeats - 1) / _MOST_USES).clip(1) if tags.scheme else usual
     for _ in range(_ROUNDS):
         guess = tag_probabilities(tags, total, sentences)
         same_word = _pooled(by_word, guess)
@@ -95,7 +95,27 @@ def _guess(
         # No sentence has both tasks, so the guesses tell how their tags go together.
         together = guess.T @ other_tags + 1
         total += other_tags @ np.log(together.T / together.sum(axis=1))
-    return softmax(total, axis=1)
+    guess = softmax(total, axis=1)
+    if not tags.scheme:
+        return guess
+    return _with_spans_whole(tags, softmax(scores, axis=1), guess, follows)
+
+
+def _with_spans_whole(
+    tags: CRFModel, head: np.ndarray, guess: np.ndarray, follows: np.ndarray
+) -> np.ndarray:
+    """Return the guesses, changed so that they split no span that the head joins.
+
+    A word's other uses and its part of speech both speak against the small word in
+    "Ría de Arousa". Only the head sees where it stands.
+    """
+    inside = scored_tags(tags)
+    is_marked = inside[head.argmax(axis=1)] | inside[guess.argmax(axis=1)]
+    is_flanked = follows & np.roll(is_marked, 1) & np.roll(is_marked & follows, -1)
+    guess = np.where(is_flanked[:, None], head, guess)
+    only_continues = ~permitted_transitions(tags.classes, tags.scheme)[-1, :-1]
+    guess = np.maximum(guess, head * only_continues)
+    return guess / guess.sum(axis=1, keepdims=True)
 
 
 def _frequencies(

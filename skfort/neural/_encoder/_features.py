@@ -16,6 +16,7 @@ from skfort.corpus import (
     check_sentences,
     check_weights,
     flatten,
+    offsets_of,
     sentence_facts,
     unflatten,
 )
@@ -66,6 +67,8 @@ class FineTunedFeatures(SentenceTransformer, FineTunedEncoder):
     """
 
     dropout: BelowOne = 0.1
+
+    _learns_tags = True  # So a tagger that owns it passes on its sample weights.
 
     def fit(
         self, X: Sentences, y: TagLists, sample_weight: Weights | None = None
@@ -143,15 +146,15 @@ class FineTunedFeatures(SentenceTransformer, FineTunedEncoder):
 
 
 def _tasks(sentences: list[Any], y: Any, sample_weight: Any) -> list[Task]:
-    """Return a corpus for each task that has tags to learn from."""
+    """Return a corpus for each task."""
     if y is None:
         raise ValueError(
             "FineTunedFeatures requires y to be passed, but the target y is None. "
             "EncoderFeatures needs no tags."
         )
-    matrix, names = TokenMatrix(sentences), sentence_facts(sentences, "task")
-    y = check_aligned(y, matrix.offsets)
-    weights = unflatten(check_weights(sample_weight, matrix.offsets), matrix.offsets)
+    offsets, names = offsets_of(sentences), sentence_facts(sentences, "task")
+    y = check_aligned(y, offsets)
+    weights = unflatten(check_weights(sample_weight, offsets), offsets)
     tasks = []
     for name in dict.fromkeys(names or [None]):
         # Other tasks' sentences stay as empty ones, so errors give the right index.

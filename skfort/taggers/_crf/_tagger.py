@@ -213,7 +213,7 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         self.__dict__.pop("_model", None)  # A failed fit must not mix two models.
         random = check_random_state(self.random_state)
         model, problem = self._set_up(
-            self._fit_features(X, y, target), y, sample_weight
+            self._fit_features(X, y, target, sample_weight), y, sample_weight
         )
         check_cost_names(self.costs or {}, model.classes, model.scheme)
         held_out = None
