@@ -465,7 +465,8 @@ estimator_case(
     neural.EncoderTagger(ENCODER, cache_size=0, **ONE_EPOCH), sizes=(100, 1_000, 3_000)
 )
 estimator_case(
-    neural.FineTunedFeatures(ENCODER, cache_size=0, **ONE_EPOCH), sizes=(100, 1_000, 3_000)
+    neural.FineTunedFeatures(ENCODER, cache_size=0, **ONE_EPOCH),
+    sizes=(100, 1_000, 3_000),
 )
 estimator_case(multitask.MultiTaskTagger(**ONE_EPOCH), with_auxiliary, MEDIUM)
 estimator_case(multitask.KeystrokeMTLChunker(**ONE_EPOCH), with_keystrokes, MEDIUM)

@@ -42,6 +42,7 @@ OWN = {
     "FastTagger": "taggers:FastTagger",
     "FeatureAugmenter": "adaptation:FeatureAugmenter",
     "FeatureIndex": "features._token._index:FeatureIndex",
+    "FineTunedFeatures": "neural:FineTunedFeatures",
     "GazeLabeler": "signals:GazeLabeler",
     "GazetteerLabeler": "signals:GazetteerLabeler",
     "Guesser": "contrastive._tagger._guesser:Guesser",

@@ -195,7 +195,9 @@ RECIPES = {
             CHUNKS,
         ),
         (
-            neural.FineTunedFeatures(ENCODER, rank=1, max_epochs=2, precision="float32"),
+            neural.FineTunedFeatures(
+                ENCODER, rank=1, max_epochs=2, precision="float32"
+            ),
             CHUNKS,
         ),
         (signals.DawidSkene(), VOTES),

@@ -66,6 +66,7 @@ class FactorizedZeroShotClassifier(GridTagger):
     By default the hypernetwork only corrects a head that all languages share. It also
     learns each missing pair from guessed tags, on the language's text from other
     tasks: a word that is tagged as a proper noun is probably part of a name.
+    Translations given to `fit` teach a language that the encoder does not know.
 
     This needs the ``[neural]`` extra.
 
@@ -73,7 +74,8 @@ class FactorizedZeroShotClassifier(GridTagger):
     ----------
     features : transformer, default=None
         Makes token features, as for `CRFTagger`. Those of `EncoderFeatures` carry over
-        between languages. The weights of sparse features are shared, not generated.
+        between languages, and `skfort.neural.FineTunedFeatures` trains the encoder
+        first. The weights of sparse features are shared, not generated.
     form : {"correction", "published"}, default="correction"
         Whether the hypernetwork corrects a shared head, or generates the whole head as
         in the paper. There, six wide layers give each weight a mean and a variance.

@@ -11,14 +11,16 @@ from skfort._utils import InputError
 from skfort.corpus import SideData, language_name, language_of, unflatten
 from skfort.multilingual._parallel_text import ParallelTextTagger
 from skfort.multilingual._parallel_text._sides import read_pairs
-from skfort.multilingual._parallel_text._transfer import flat_probabilities, transfer_weight
+from skfort.multilingual._parallel_text._transfer import (
+    flat_probabilities,
+    transfer_weight,
+)
 from skfort.multilingual._zero_shot._grid import (
     TaskLanguageGrid,
     find_pairs,
     tag_columns,
 )
 from skfort.taggers import CRFModel
-
 
 _FLOOR = 0.01
 _CLEAR = 0.8
@@ -66,6 +68,11 @@ def find_bridges(grid: TaskLanguageGrid, parallel: Any) -> Iterator[Bridge]:
             )
         missing = np.flatnonzero(~has_tags[language]).tolist()
         known = [source for source in by_source if source in has_tags]
+        if not missing and not all(has_tags[source].all() for source in known):
+            raise InputError(
+                f"{language!r} has tags for every task, but it is the second language "
+                "in parallel, which is the one to be taught. Swap the sides of each pair."
+            )
         sources = {task: [s for s in known if has_tags[s][task]] for task in missing}
         if missing and not any(sources.values()):
             raise InputError(

@@ -90,10 +90,14 @@ def test_proper_nouns_in_a_language_teach_its_names(tagger):
     assert wolof_names(tagger) > max(map(wolof_names, (shared, unguessed))) + 0.1
 
 
-def guessed_names(chances):
-    """Return the mean guess at each place, given a head's. Only word 0 recurs."""
+def guessed_names(chances, recurring=(0,)):
+    """Return the mean guess at each place, given a head's. Only one word recurs."""
     words = [
-        Sentence(["the", *(f"w{i}.{j}" for j in range(9))], task=task, language=name)
+        Sentence(
+            ["the" if j in recurring else f"w{i}.{j}" for j in range(10)],
+            task=task,
+            language=name,
+        )
         for task, name in [("ner", "eng"), ("pos", "hun")]
         for i in range(50)
     ]
@@ -114,6 +118,11 @@ def test_a_frequent_word_is_a_name_only_if_it_is_mostly_taken_for_one():
     others = [0.01] * 8 + [0.9]
     assert guessed_names([0.3, *others])[0] < 0.2
     assert guessed_names([0.7, *others])[0] > 0.7
+
+
+def test_a_small_word_inside_a_name_is_not_outvoted_by_its_other_uses():
+    chances = [0.01] * 7 + [0.9, 0.6, 0.9]
+    assert guessed_names(chances, recurring=(0, 2, 4, 8))[8] > 0.5
 
 
 @pytest.mark.parametrize(
