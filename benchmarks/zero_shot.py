@@ -56,7 +56,7 @@ def encoded(features, train, test, file):
     """Fit the features on `train`, and return the vectors and tags of both parts."""
     if file and file.exists():
         return joblib.load(file)
-    features = clone(features).set_params(precision="bfloat16").fit(*train)
+    features = clone(features).fit(*train)
     parts = [(features.transform(X), object_array(y)) for X, y in (train, test)]
     if file:
         file.parent.mkdir(parents=True, exist_ok=True)
