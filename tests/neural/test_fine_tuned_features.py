@@ -15,7 +15,7 @@ TEXT = np.random.default_rng(0).choice(WORDS, (60, 4)).tolist()
 # Each task depends on another neighbour, so neither helps with the other.
 TAGS = {
     "left": [[str(w in WORDS[:3]) for w in [row[0], *row[:-1]]] for row in TEXT],
-    "own": [[str(WORDS.index(w) % 2) for w in row] for row in TEXT],
+    "right": [[str(w in WORDS[::2]) for w in [*row[1:], row[-1]]] for row in TEXT],
 }
 X = [Sentence(row, task=task, language="eng") for task in TAGS for row in TEXT]
 y = flatten(TAGS.values())
@@ -43,7 +43,7 @@ def test_the_vectors_come_to_tell_the_tags_of_every_task(tiny_encoder):
 def test_it_is_saved_whole_and_ignores_the_task_in_transform(tiny_encoder, tmp_path):
     features = quick(tiny_encoder).fit(X, y)
     save(features, tmp_path / "model")
-    vectors = load(tmp_path / "model").transform(X).dense
+    vectors = load(tmp_path / "model", trusted=[str(tiny_encoder)]).transform(X).dense
     assert_array_equal(vectors, features.transform(X).dense)
     assert_allclose(*np.split(vectors, 2), atol=1e-5)
     assert vectors.shape[1] == len(features.get_feature_names_out())
@@ -64,7 +64,7 @@ def test_tags_of_weight_zero_do_not_reach_the_encoder_of_a_tagger(tiny_encoder):
     ("tags", "problem"),
     [
         (None, "EncoderFeatures needs no tags"),
-        (y[:60] + [[None] * 4] * 60, "In the task 'own'"),
+        (y[:60] + [[None] * 4] * 60, "In the task 'right'"),
         ([*y[:70], ["0"], *y[71:]], "70"),
     ],
 )

@@ -3,7 +3,7 @@
 import warnings
 from copy import copy
 from dataclasses import dataclass, fields
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -153,7 +153,8 @@ class FactorizedZeroShotClassifier(GridTagger):
     encoder_learning_rate: NonNegative = 0.0
 
     __metadata_request__fit = {"parallel": True}  # noqa: RUF012
-    _projected = {}  # It stays empty in a model saved in format 1.  # noqa: RUF012
+    # It stays empty in a model saved in format 1.
+    _projected = cast("dict[str, tuple[Any, float]]", {})
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -208,7 +209,7 @@ class FactorizedZeroShotClassifier(GridTagger):
         return self
 
     def _learn_from_translation(self, grid: TaskLanguageGrid, bridge: Bridge) -> None:
-        """Give the head the more say in a pair, the better it agrees with projection."""
+        """Give the head more say in a pair the better it agrees with projection."""
         task, language = bridge.task, bridge.language
         tagger, tags = bridge.fit(grid, self._seed), self._tag_sets[task]
         column, text = self.languages_.index(language), grid.sentences_in(language)

@@ -71,7 +71,7 @@ def find_bridges(grid: TaskLanguageGrid, parallel: Any) -> Iterator[Bridge]:
         if not missing and not all(has_tags[source].all() for source in known):
             raise InputError(
                 f"{language!r} has tags for every task, but it is the second language "
-                "in parallel, which is the one to be taught. Swap the sides of each pair."
+                "in parallel, which is the one to be taught. Swap the two sides."
             )
         sources = {task: [s for s in known if has_tags[s][task]] for task in missing}
         if missing and not any(sources.values()):

@@ -155,12 +155,12 @@ def _tasks(sentences: list[Any], y: Any, sample_weight: Any) -> list[Task]:
     offsets, names = offsets_of(sentences), sentence_facts(sentences, "task")
     y = check_aligned(y, offsets)
     weights = unflatten(check_weights(sample_weight, offsets), offsets)
-    tasks = []
+    tasks, parts = [], [sentences, list(y), list(weights)]
     for name in dict.fromkeys(names or [None]):
         # Other tasks' sentences stay as empty ones, so errors give the right index.
         text, tags, own = (
             [row if one == name else [] for row, one in zip(rows, names, strict=True)]
-            for rows in (sentences, y, weights)
+            for rows in parts
         )
         try:
             tasks.append(Task.from_tags(name, TokenMatrix(text), tags, own, "auto"))

@@ -4,6 +4,7 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 from skfort import Sentence, SideData, load, save
+from skfort.corpus import flatten
 from skfort.multilingual import FactorizedZeroShotClassifier
 
 pytest.importorskip("skorch")
@@ -47,9 +48,8 @@ def test_a_translation_teaches_the_missing_pair_and_no_other(taught):
     assert alone.score(X_new, y_new) < 0.5
     assert taught.score(X_new, y_new) > 0.95
     chances = np.vstack(taught.predict_proba(X_new))
-    assert taught.classes_[chances.argmax(axis=1)].tolist() == sum(
-        taught.predict(X_new), []
-    )
+    best = taught.classes_[chances.argmax(axis=1)]
+    assert best.tolist() == flatten(taught.predict(X_new))
     np.testing.assert_array_equal(
         *(np.vstack(model.predict_proba(ENGLISH[0])) for model in (taught, alone))
     )
@@ -58,7 +58,7 @@ def test_a_translation_teaches_the_missing_pair_and_no_other(taught):
 def test_a_new_fit_forgets_the_translation(taught, tmp_path):
     save(taught, tmp_path / "model")
     loaded = load(tmp_path / "model")
-    assert loaded.predict(X_new) == taught.predict(X_new)
+    assert flatten(loaded.predict(X_new)) == flatten(taught.predict(X_new))
     assert loaded.fit(X, y).score(X_new, y_new) < 0.5
 
 

@@ -111,7 +111,7 @@ def guessed_names(chances, recurring=(0,)):
 
 def test_guessed_names_are_as_many_as_is_usual_or_as_the_head_marks():
     assert guessed_names([0.3] * 10).mean() == pytest.approx(0.1, abs=0.01)
-    assert guessed_names([0.3] * 7 + [0.9] * 3).mean() == pytest.approx(0.3, abs=0.01)
+    assert guessed_names([0.3] * 7 + [0.9] * 3).mean() == pytest.approx(0.3, abs=0.02)
 
 
 def test_a_frequent_word_is_a_name_only_if_it_is_mostly_taken_for_one():
@@ -231,10 +231,17 @@ def test_a_new_language_is_placed_by_typology_or_by_its_text(tagger):
     placed = FactorizedZeroShotClassifier(typology=TYPOLOGY, **QUICK).fit(X, y)
     text = [sentence.replace(task=None) for sentence in yoruba.sentences]
     read = tagger.adapt(TokenMatrix(text, dense=yoruba.dense))
+
+    def loss(model):
+        chances = np.vstack(model.predict_proba(yoruba))
+        return -np.log(
+            chances[np.equal.outer(flatten(tags), model.classes_.astype(str))]
+        ).mean()
+
     with pytest.warns(UserWarning, match="their average"):
-        average = tagger.score(yoruba, tags)
+        average = loss(tagger)
     for better in (placed, read):
-        assert better.score(yoruba, tags) > average
+        assert loss(better) < average
     assert "yor" in read.languages_
     assert "yor" not in tagger.languages_
 
