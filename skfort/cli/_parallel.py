@@ -7,12 +7,15 @@ from skfort._utils import InputError, Option
 from skfort.cli._inputs import read_files
 from skfort.corpus import SideData, flatten
 from skfort.io import is_bible, read_parallel, read_parallel_bible
+from skfort.signals import WordAligner
 
 
 def check_parallel_options(args: Namespace, has_documents: bool) -> None:
     """Refuse options that would be ignored, before anything is read."""
     if args.parallel_language and not args.parallel:
         raise ValueError("--parallel-language goes with --parallel.")
+    if args.trust_parallel and not args.parallel:
+        raise ValueError("--trust-parallel goes with --parallel.")
     if not args.parallel:
         return
     if has_documents:
@@ -31,7 +34,10 @@ def check_parallel_options(args: Namespace, has_documents: bool) -> None:
 
 def parallel_params(args: Namespace) -> dict[str, SideData]:
     """Return the pairs and any target, as ``fit`` takes them."""
-    params = {"parallel": SideData(flatten(_pairs(args, p) for p in args.parallel))}
+    pairs, links = flatten(_pairs(args, paths) for paths in args.parallel), None
+    if args.trust_parallel:
+        links = WordAligner(check_translations=False).fit(pairs).get_links(0)
+    params = {"parallel": SideData(pairs, links)}
     if args.target:
         translated = Namespace(**vars(args) | {"language": args.parallel_language})
         text, _ = read_files(translated, args.target, "target_", tagged=False)

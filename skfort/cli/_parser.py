@@ -184,6 +184,11 @@ def _train(command: argparse.ArgumentParser) -> None:
         metavar="CODE",
         help="such as wol: the language of the translation, and of any --target",
     )
+    group.add_argument(
+        "--trust-parallel",
+        action="store_true",
+        help="accept pairs that seem shifted, or not to be translations",
+    )
     group = command.add_argument_group("distillation")
     group.add_argument(
         "--teacher",

@@ -1,23 +1,24 @@
 """A text beside its translation, line by line."""
 
-import csv
 import re
 from itertools import pairwise
 
-from skfort._utils import Option, checked, collector_paused
+from skfort._utils import checked, collector_paused
 from skfort.corpus import Sentence, batches, offsets_of
 from skfort.io._files import (
     FilePath,
     FormatError,
-    error_at,
     open_text,
     refuse_zero_bytes,
-    suffix_of,
 )
+from skfort.io._parallel_tables import has_header, two_columns, without_ids
 from skfort.io._text import locate_tokens
 
 _BATCH_CHARACTERS = 1 << 22
-_QUOTED = re.compile(r'"(?:[^"]|"")*+"\s*')
+_STOP = r"(?:,(?=\s)|[，。]|[.।۔።](?=\s*$))"
+_SPACED_STOP = re.compile(rf"(?<=\S\s){_STOP}", re.MULTILINE)
+_ATTACHED_STOP = re.compile(rf"(?<=[^\s.]){_STOP}", re.MULTILINE)
+_SAMPLE_LINES = 2000
 
 
 @checked
@@ -27,7 +28,7 @@ def read_parallel(
     *,
     source_language: str | None = None,
     target_language: str | None = None,
-    tokenized: bool = False,
+    tokenized: bool | None = None,
     encoding: str = "utf-8",
 ) -> list[tuple[Sentence, Sentence]]:
     """Read a text and its translation, in which the same lines say the same.
@@ -43,9 +44,10 @@ def read_parallel(
     source_language, target_language : str, default=None
         Stored on each sentence of that side. They also select the rules that split
         words, as in `split_text`.
-    tokenized : bool, default=False
+    tokenized : bool or None, default=None
         Whether spaces already separate all tokens. If not, the ``[text]`` extra is
-        needed.
+        needed. With None, a side counts as tokenized if nearly all its commas and
+        final full stops have a space before them.
     encoding : str, default="utf-8"
         The files' text encoding.
 
@@ -54,7 +56,7 @@ def read_parallel(
     list of (Sentence, Sentence)
         One pair for each line, even if the line has several sentences. A blank line
         is an empty sentence, so pair ``i`` is line ``i + 1``. Blank lines at the end
-        are left out.
+        are left out, and so are a header and columns of IDs.
 
     Raises
     ------
@@ -76,9 +78,11 @@ def read_parallel(
     (['It', 'is', "n't", 'far', '.'], ['Es', 'ist', 'nicht', 'weit', '.'])
     """
     if target is None:
-        sources, targets = _read_two_columns(source, encoding)
+        sources, targets = two_columns(read_lines(source, encoding), source)
     else:
         sources, targets = _read_two_files(source, target, encoding)
+    if has_header(sources, targets):
+        del sources[0], targets[0]
     while sources and not (sources[-1].strip() or targets[-1].strip()):
         del sources[-1], targets[-1]
     return list(
@@ -92,10 +96,10 @@ def read_parallel(
 
 @collector_paused()
 def split_lines(
-    lines: list[str], language: str | None, tokenized: bool = False
+    lines: list[str], language: str | None, tokenized: bool | None = None
 ) -> list[Sentence]:
     """Return the tokens of each line as one sentence."""
-    if tokenized:
+    if _looks_tokenized(lines) if tokenized is None else tokenized:
         return [Sentence(line.split(), language=language) for line in lines]
     sentences = []
     for part in batches(offsets_of(lines), _BATCH_CHARACTERS):
@@ -106,6 +110,11 @@ def split_lines(
             for first, stop in pairwise(edges)
         ]
     return sentences
+
+
+def _looks_tokenized(lines: list[str]) -> bool:
+    sample = "\n".join(lines[:: len(lines) // _SAMPLE_LINES + 1])
+    return len(_SPACED_STOP.findall(sample)) > 9 * len(_ATTACHED_STOP.findall(sample))
 
 
 def read_lines(path: FilePath, encoding: str) -> list[str]:
@@ -119,7 +128,9 @@ def read_lines(path: FilePath, encoding: str) -> list[str]:
 def _read_two_files(
     source: FilePath, target: FilePath, encoding: str
 ) -> tuple[list[str], list[str]]:
-    sources, targets = read_lines(source, encoding), read_lines(target, encoding)
+    sources, targets = (
+        without_ids(read_lines(path, encoding), path) for path in (source, target)
+    )
     n_lines = min(len(sources), len(targets))
     if any(map(str.strip, sources[n_lines:] + targets[n_lines:])):
         raise FormatError(
@@ -129,50 +140,3 @@ def _read_two_files(
             "broken in two, and leave a blank line where a translation is missing."
         )
     return sources[:n_lines], targets[:n_lines]
-
-
-def _read_two_columns(path: FilePath, encoding: str) -> tuple[list[str], list[str]]:
-    lines = read_lines(path, encoding)
-    is_csv = suffix_of(path) == ".csv"
-    separators = ("|||", "\t", ";", ",") if is_csv else ("|||", "\t")
-
-    def cells(line: str, separator: str) -> list[str]:
-        if separator in ",;":
-            return next(csv.reader([line], delimiter=separator, strict=True), [])
-        return line.split(separator)
-
-    def sides(line: str, separator: str) -> list[str] | None:
-        try:
-            found = cells(line, separator) if line.strip() else ["", ""]
-        except csv.Error:
-            return None
-        is_pair = len(found) >= 2 and not any(map(str.strip, found[2:]))
-        return found if is_pair else None
-
-    separator = max(
-        separators, key=lambda mark: sum(bool(sides(x, mark)) for x in lines[:1000])
-    )
-    sources, targets = [], []
-    for number, line in enumerate(lines, 1):
-        if (found := sides(line, separator)) is None:
-            between = "in two cells" if is_csv else "with one tab or ||| between them"
-            raise error_at(
-                path,
-                number,
-                f"expected a text and its translation on one line, {between}. Delete "
-                "any title or other column. If the translation is in a file of its "
-                "own, pass that as ",
-                Option("target"),
-                ".",
-            )
-        sources.append(found[0])
-        targets.append(found[1])
-    if separator == "\t" and all(
-        _QUOTED.fullmatch(cell) for cell in sources + targets if '"' in cell
-    ):  # A spreadsheet saved the file. Elsewhere, a quote is part of the text.
-        return _unquoted(sources), _unquoted(targets)
-    return sources, targets
-
-
-def _unquoted(cells: list[str]) -> list[str]:
-    return [c.strip()[1:-1].replace('""', '"') if '"' in c else c for c in cells]

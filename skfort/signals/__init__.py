@@ -14,7 +14,7 @@ from skfort.signals._annotators._merge import merge_annotations, read_annotation
 from skfort.signals._distant._dictionary import DictionaryLabeler
 from skfort.signals._distant._markup import MarkupBrackets, MarkupLabeler
 from skfort.signals._distant._projection import ProjectionLabeler
-from skfort.signals._parallel._aligner import WordAligner
+from skfort.signals._parallel._aligner import WordAligner, check_pairs
 from skfort.signals._parallel._projection import (
     Categories,
     Projection,
@@ -26,6 +26,7 @@ from skfort.signals._rules._features import SourceFeatures
 from skfort.signals._rules._gazetteer import GazetteerLabeler
 from skfort.signals._rules._regex import RegexLabeler
 from skfort.signals._rules._sources import Sources, SourcesMixin, write_iob2
+from skfort.signals._tables import crosstab, shares, sum_by
 from skfort.signals._timing._labelers import GazeLabeler, PauseLabeler, TimedWords
 from skfort.signals._timing._replay import KeystrokeReplay
 

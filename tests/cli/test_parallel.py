@@ -1,10 +1,12 @@
 import csv
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
 from skfort import ParallelTextTagger, SideData, load
-from skfort.io import read_conllu, read_parallel, read_text
+from skfort.datasets import load_sample
+from skfort.io import read_conllu, read_parallel, read_text, write_conll
 
 
 @pytest.fixture
@@ -38,12 +40,25 @@ def test_the_saved_model_is_the_librarys(output, texts, files):
         ("--parallel en.txt xx.txt both.tsv -o m", "Repeat it"),
         ("--parallel both.tsv --method crf -o m", "no use for --parallel"),
         ("--parallel both.tsv --target-column 1 -o m", "not learnt"),
+        ("--parallel both.tsv --target en.txt -o m", "translation as --target,"),
+        ("--trust-parallel -o m", "goes with --parallel"),
         ("--method parallel -o m", "--parallel FILE"),
         ("--parallel en.txt xx.txt -o xx.txt", "xx.txt"),
     ],
 )
 def test_wrong_options_are_refused(error, texts, options, message):
     assert message in error(f"train news.conllu {options}")
+
+
+def test_pairs_that_seem_shifted_can_be_trusted(output, error, texts):
+    X, y = load_sample()
+    write_conll("all.conll", X, y)
+    lines = [f"{' '.join(a)}\t{'o '.join(b)}o\n" for a, b in pairwise(X)]
+    Path("shifted.tsv").write_text("".join(lines))
+    command = "train all.conll --parallel shifted.tsv -o m"
+    assert "If they are right, use --trust-parallel." in error(command)
+    output(f"{command} --trust-parallel")
+    assert load("m").dictionary_
 
 
 def test_two_tables_of_verses_are_paired_by_number(output, texts):

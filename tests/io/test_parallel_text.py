@@ -73,6 +73,50 @@ def test_a_line_without_two_sides_is_refused(saved, name, text):
         read_parallel(saved(name, text))
 
 
+LONG = [(f"We see {n} old dogs", f"Wir sehen {n} alte Hunde") for n in ("2", "no", "3")]
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "row"),
+    [
+        ("a.tsv", "English\tWolof\n", "{1}\t{2}"),
+        ("a.tsv", "en\tde\n", "{1}\t{2}"),
+        ("a.csv", "id,source_text,target_text\n", "s-{0},{1},{2}"),
+        ("a.csv", ",eng,deu\n", "{0},{1},{2}"),
+        ("a.tsv", "", "{0}\t{1}\t7{0}\t{2}"),
+        ("a.tsv", "", "{1}\t{2}\t1 John 3:{0}"),
+        ("a.txt", "", "{0}\t{1} ||| {2}"),
+    ],
+)
+def test_a_header_and_ids_are_no_tokens(saved, name, header, row):
+    rows = "\n".join(row.format(at, *pair) for at, pair in enumerate(LONG))
+    expected = [(one.split(), other.split()) for one, other in LONG]
+    assert read_parallel(saved(name, header + rows)) == expected
+
+
+@pytest.mark.parametrize(("suffix", "mark"), [("txt", "\t"), ("csv", ",")])
+def test_two_files_may_have_a_header_and_ids(saved, suffix, mark):
+    paths = [
+        saved(f"{at}.{suffix}", f"id{mark}text\n1{mark}{one}\n2{mark}{two}\n")
+        for at, (one, two) in enumerate(zip(*LONG[:2], strict=True))
+    ]
+    assert read_parallel(*paths) == [(a.split(), b.split()) for a, b in LONG[:2]]
+
+
+def test_ids_are_not_taken_for_a_side_nor_a_word_list_for_a_header(saved):
+    with pytest.raises(FormatError, match="line 1: expected a text and its transl"):
+        read_parallel(saved("a.tsv", "1\tGo home\n2\tCome here\n"))
+    assert len(read_parallel(saved("a.tsv", "text\tText\ndog\tHund\n"))) == 2
+
+
+def test_a_side_that_is_already_tokenized_is_not_split_again(saved):
+    [pair] = read_parallel(saved("a", "Well-fed , I ca n't .\tSatt, nein.\n"))
+    assert pair == (
+        ["Well-fed", ",", "I", "ca", "n't", "."],
+        ["Satt", ",", "nein", "."],
+    )
+
+
 def test_quotes_between_tabs_stay_unless_a_spreadsheet_added_them(saved):
     expected = [(['"', "Go", '"'], ['"', "Geh", '"', "!"])]
     assert read_parallel(saved("a.tsv", '"Go"\t"Geh"!')) == expected

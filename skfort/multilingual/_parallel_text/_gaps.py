@@ -115,7 +115,7 @@ def with_other_names(
         kind, words = spans.type_names[number], flatten(tokens[start:stop])
         if kind in names:
             pool = every_name if random.rand() < _OTHER_TYPE else names[kind]
-            prefix = _prefix(words[0])
+            prefix = prefix_of(words[0])
             kind, (first, *rest) = pool[random.randint(len(pool))]
             words = [prefix + first, *rest]
             changed.add(sentence_of(offsets, start))
@@ -145,6 +145,7 @@ def _names_by_type(source: TaggedText, types: list[str]) -> dict[str, list[Any]]
     return {kind: list(distinct) for kind, distinct in names.items()}
 
 
-def _prefix(word: str) -> str:
+def prefix_of(word: str) -> str:
+    """Return what stands before a name's capital, as in Zulu "uJesu"."""
     capitals = [at for at, letter in enumerate(word) if letter.isupper()]
     return word[: capitals[-1]] if capitals and not word.isupper() else ""

@@ -1,13 +1,11 @@
 """The tagged sentences from which the new language is learnt."""
 
 from collections import Counter
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from skfort.corpus import Labels, Words, flatten, object_array, offsets_of, unflatten
-from skfort.inference import decode, marginals
 from skfort.multilingual._parallel_text._gaps import (
     TaggedText,
     look_like_names,
@@ -17,17 +15,16 @@ from skfort.multilingual._parallel_text._gaps import (
     with_symbols,
 )
 from skfort.signals import Projection, has_letters
-from skfort.taggers import ScoredChains
-
-_CONFIDENT = 0.6
 
 
 def lessons_from(
     projection: Projection, source: TaggedText, random: np.random.RandomState
 ) -> TaggedText:
-    """Return the translation with its projected tags, and what it lacks."""
+    """Return the translation with its projected tags, and what it lacks.
+
+    The tags of `source` are spelt as the projection's are.
+    """
     categories, sentences = projection.categories, projection.sentences
-    source = TaggedText(source.X, categories.spell(source.y))
     tags, offsets = object_array(flatten(projection.tags())), offsets_of(sentences)
     if categories.scheme is None:
         symbols = _symbol_tags(sentences, source)
@@ -46,7 +43,6 @@ def lessons_from(
 def plain_tags(raw: list[Any], projection: Projection, source: TaggedText) -> list[Any]:
     """Return what the look of raw tokens tells: symbols' tags, or where names are."""
     categories = projection.categories
-    source = TaggedText(source.X, categories.spell(source.y))
     if categories.scheme is None:
         tags = _symbol_tags(raw, source)
     else:
@@ -55,20 +51,6 @@ def plain_tags(raw: list[Any], projection: Projection, source: TaggedText) -> li
             is_inside = categories.merge(np.eye(len(categories.classes)))[:, -1] == 0
             tags[look_like_names(raw)] = frozenset(categories.classes[is_inside])
     return unflatten(tags.tolist(), offsets_of(raw)).tolist()
-
-
-def confident_tags(chains: Iterable[ScoredChains], known: list[Any]) -> list[Any]:
-    """Return the best tags that fit the `known` ones, or those where none is likely."""
-    tags: list[Any] = []
-    for scores, offsets, transitions, classes, *_ in chains:
-        given = Labels.from_tags(known[len(tags) : len(tags) + len(offsets) - 1])
-        # A penalty and no ban, so that some tagging is always left.
-        scores = scores - 30 * ~given.allowed(classes)[given.codes]
-        path = decode(scores, offsets, transitions)
-        confidence = marginals(scores, offsets, transitions)[0][range(len(path)), path]
-        chosen = np.where(confidence >= _CONFIDENT, classes[path], given.flat)
-        tags += unflatten(chosen.tolist(), offsets).tolist()
-    return tags
 
 
 def _symbol_tags(text: list[Any], source: TaggedText) -> np.ndarray:

@@ -27,14 +27,13 @@ from skfort.features import DistributionalFeatures, TokenFeatures
 from skfort.inference import decode, marginals
 from skfort.multilingual._parallel_text._checks import check_projection, check_same_tags
 from skfort.multilingual._parallel_text._gaps import TaggedText
-from skfort.multilingual._parallel_text._lessons import (
-    confident_tags,
-    lessons_from,
-    plain_tags,
-)
+from skfort.multilingual._parallel_text._lessons import lessons_from, plain_tags
+from skfort.multilingual._parallel_text._raw_text import confident_tags
 from skfort.multilingual._parallel_text._sides import (
     check_sides,
+    check_target,
     check_translation,
+    given_links,
     link_words,
     read_pairs,
 )
@@ -45,7 +44,7 @@ from skfort.multilingual._parallel_text._transfer import (
     pool,
     transfer_weight,
 )
-from skfort.signals import Categories, Projection, project_tags
+from skfort.signals import Categories, Projection, check_pairs, project_tags
 from skfort.taggers import (
     CRFTagger,
     ScoredChains,
@@ -163,7 +162,9 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
         parallel : SideData
             Pairs of tokens in the source language and tokens of their translation.
             Pairs with the same translation vote together, so the pairs of several
-            source texts can be joined in one list.
+            source texts can be joined in one list. ``SideData(pairs, links)`` gives
+            links of your own, in the form of `~skfort.signals.WordAligner.get_links`.
+            The pairs are then not aligned, nor checked for a shift.
         target : SideData, default=None
             Raw sentences in the new language, like those to be tagged, which may be
             among them. Any tags in ``target.y`` are never read.
@@ -180,10 +181,14 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
         pairs, raw = read_pairs(parallel), []
         if target is not None:
             raw = check_sentences(target_sentences(select_target(X, target)))
-        links = link_words(pairs)
-        sources, targets = map(check_sentences, zip(*pairs, strict=True))
+        links = getattr(parallel, "y", None)
+        sources, targets = map(check_sentences, check_pairs(pairs))
+        links = (
+            link_words(pairs) if links is None else given_links(links, sources, targets)
+        )
         check_translation(sources, targets)
         check_sides(sentences, sources, targets)
+        check_target(raw, sources, targets)
         self.spelling_ = learn_spelling(targets, raw)
         source = self._fit_source("source", given)
         projection = project_tags(
@@ -226,19 +231,20 @@ class ParallelTextTagger(TargetMixin, TaggerMixin, BaseEstimator):
             near = TokenFeatures(window=1, conjunctions=["shape[-1]|shape|shape[+1]"])
             features = DistributionalFeatures(near, random_state=self.random_state)
             estimator = CRFTagger(
-                features=features, dropout=0.4, random_state=self.random_state
+                features=features, dropout=0.6, random_state=self.random_state
             )
         return fit_weighted(clone(estimator), *text, None)
 
     def _teach(self, projection: Projection, given: TaggedText, raw: list[Any]) -> Any:
         """Fit on the projected tags, and again with confident tags for `raw`."""
+        given = TaggedText(given.X, projection.categories.spell(given.y))
         lessons = lessons_from(projection, given, check_random_state(self.random_state))
-        if not raw:
+        if not any(raw):
             return self._fit_estimator(lessons)
-        known = plain_tags(raw, projection, given)
-        first = self._fit_estimator(lessons.joined(TaggedText(raw, known)))
-        tags = confident_tags(self._chains(first, raw), known)
-        return self._fit_estimator(lessons.joined(TaggedText(raw, tags)))
+        known = TaggedText(raw, plain_tags(raw, projection, given))
+        chains = self._chains(self._fit_estimator(lessons.joined(known)), raw)
+        tagged = confident_tags(chains, known, given, projection.categories.scheme)
+        return self._fit_estimator(lessons.joined(tagged))
 
     def _keep_dictionary(self, projection: Projection) -> None:
         words = Words.of(projection.sentences)

@@ -155,13 +155,15 @@ def _tasks(sentences: list[Any], y: Any, sample_weight: Any) -> list[Task]:
     offsets, names = offsets_of(sentences), sentence_facts(sentences, "task")
     y = check_aligned(y, offsets)
     weights = unflatten(check_weights(sample_weight, offsets), offsets)
-    tasks, parts = [], [sentences, list(y), list(weights)]
+    tasks: list[Task] = []
+    parts: list[Any] = [sentences, y, weights]
     for name in dict.fromkeys(names or [None]):
         # Other tasks' sentences stay as empty ones, so errors give the right index.
-        text, tags, own = (
+        kept: list[list[Any]] = [
             [row if one == name else [] for row, one in zip(rows, names, strict=True)]
             for rows in parts
-        )
+        ]
+        text, tags, own = kept
         try:
             tasks.append(Task.from_tags(name, TokenMatrix(text), tags, own, "auto"))
         except ValueError as error:

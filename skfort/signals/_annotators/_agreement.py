@@ -8,7 +8,8 @@ import pandas as pd
 from scipy import sparse
 
 from skfort.corpus import Sentences, Tag, find_spans, select_rows
-from skfort.signals._annotators._votes import Votes, crosstab
+from skfort.signals._annotators._votes import Votes
+from skfort.signals._tables import crosstab
 
 
 @dataclass(frozen=True, eq=False)

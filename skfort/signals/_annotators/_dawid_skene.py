@@ -19,7 +19,8 @@ from skfort.signals._annotators._aggregation import (
     TagProbabilities,
     vote_shares,
 )
-from skfort.signals._annotators._votes import Votes, crosstab
+from skfort.signals._annotators._votes import Votes
+from skfort.signals._tables import crosstab
 
 _TINY = 1e-100
 _MAX_ERROR_RATE = 0.99

@@ -26,6 +26,7 @@ from skfort.corpus import (
     sorted_tags,
     split_tag,
 )
+from skfort.signals._tables import crosstab
 
 _USUAL_SCHEME = "IOB2"
 
@@ -78,21 +79,6 @@ class Ballots(NamedTuple):
         """Return each ballot's votes for each tag."""
         choices = np.arange(len(self.tags))
         return self.choices @ crosstab(choices, self.tags, (len(choices), n_tags))
-
-
-def crosstab(
-    rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int], values: Any = 1.0
-) -> sparse.csr_array:
-    """Return the sums of `values` by row and column."""
-    return sparse.csr_array(
-        (np.broadcast_to(values, len(rows)), (rows, columns)), shape
-    )
-
-
-def sum_by(groups: np.ndarray, values: np.ndarray, n_groups: int) -> np.ndarray:
-    """Add up the rows of `values` in each group."""
-    rows = np.arange(len(groups))
-    return crosstab(groups, rows, (n_groups, len(rows))) @ values
 
 
 @dataclass(frozen=True)

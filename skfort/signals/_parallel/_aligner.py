@@ -106,7 +106,7 @@ class WordAligner(BaseEstimator):
             ordinary sentences do.
         """
         check_parameters(self)
-        sides = _check_pairs(X)
+        sides = check_pairs(X)
         offsets = [offsets_of(side) for side in sides]
         is_usable = _usable_pairs(*map(np.diff, offsets))
         texts, profiles, places = zip(
@@ -187,7 +187,7 @@ def _stems(forms: list[str], length: int | None) -> list[str]:
     return forms if has_fewer_endings else prefixes
 
 
-def _check_pairs(X: Any) -> list[list[list[str]]]:
+def check_pairs(X: Any) -> list[list[list[str]]]:
     """Return the source sentences and the target sentences."""
     pairs = list(X.to_numpy() if hasattr(X, "to_numpy") else X)
     for index, pair in enumerate(pairs):

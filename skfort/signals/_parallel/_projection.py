@@ -6,10 +6,12 @@ wrong link (Täckström et al. 2013). Several source texts of one target text vo
 together (Agić et al. 2015).
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 
 from skfort._utils import factorize, final_estimator
 from skfort.corpus import (
@@ -21,12 +23,13 @@ from skfort.corpus import (
     span_structure,
     unflatten,
 )
+from skfort.signals._parallel._word_votes import CaselessText, vote_by_word
+from skfort.signals._tables import shares, sum_by
 
 _WORD_WEIGHT = 0.3  # What a token borrows from its word's other uses, in links.
 _RIVAL = 0.4  # A tag stays possible if it is this likely, relative to the best.
 _LEAST_VOTES = 0.5  # A word with fewer says nothing.
 _UNLINKED = 0.3  # The vote of a token without a link for being outside any span.
-_N_BANDS, _BAND_SMOOTHING = 6, 100
 
 
 class Categories(NamedTuple):
@@ -66,7 +69,8 @@ class Categories(NamedTuple):
         return Labels.from_tags(y, like=self.classes).to_tags().tolist()
 
 
-class Projection(NamedTuple):
+@dataclass(frozen=True)
+class Projection:
     """What the links say about the distinct target sentences.
 
     Attributes
@@ -87,11 +91,11 @@ class Projection(NamedTuple):
     word_votes: np.ndarray
     origins: np.ndarray
 
-    @property
+    @cached_property
     def probabilities(self) -> np.ndarray:
         """Each token's probability of each category, or zeros if nothing is known."""
         is_known = self.word_votes.sum(axis=1, keepdims=True) >= _LEAST_VOTES
-        return _shares(self.word_votes * (self.votes + _WORD_WEIGHT)) * is_known
+        return shares(self.word_votes * (self.votes + _WORD_WEIGHT)) * is_known
 
     def tags(self) -> list[list[Any]]:
         """Return each token's tag: a set if there are rivals, or None if unknown."""
@@ -143,21 +147,24 @@ def project_tags(
     shape = len(words.codes), len(probabilities)
     given = categories.merge(probabilities)
     votes = csr_array((weights, (places[columns], rows)), shape) @ given
-    origins = np.full(len(votes), -1)
+    origins, firsts = np.full(len(votes), -1), np.unique(places, return_index=True)[1]
     if categories.scheme is None:
-        codes = _lowered_codes(words)
-        prior = _frequency_prior(_lowered_codes(source_words), given, codes)
-        word_votes = _sum_by(codes, votes)[codes]
-        word_votes = _shares(word_votes * prior) * word_votes.sum(1, keepdims=True)
+        source, target = CaselessText.of(sources), CaselessText.of(targets)
+        kept = coo_array((weights, (rows, columns)), links.shape)
+        codes = target.codes[firsts]
+        totals = sum_by(codes, votes.sum(axis=1, keepdims=True))
+        word_votes = totals * vote_by_word(source, target, kept, given)
     else:
         votes[:, -1] += _UNLINKED * (1 - votes.sum(axis=1)).clip(0)
-        word_votes = _sum_by(words.codes, votes)[words.codes]  # Capitals mark names.
+        codes = words.codes  # Capitals mark names.
+        word_votes = sum_by(codes, votes)
         # Spans of two sources cannot be compared, so only a sentence's first counts.
         is_first = np.zeros(len(places), bool)
-        is_first[np.unique(places, return_index=True)[1]] = True
+        is_first[firsts] = True
         firm = np.flatnonzero(is_first[columns] & (links.data[is_kept] >= 0.5))
         spans = _span_numbers(probabilities.argmax(axis=1), categories)
         origins[places[columns[firm]]] = spans[rows[firm]]
+    word_votes = word_votes.astype(votes.dtype)[codes]
     return Projection(sentences, categories, votes, word_votes, origins)
 
 
@@ -175,34 +182,3 @@ def _span_numbers(path: np.ndarray, categories: Categories) -> np.ndarray:
     """Return the number of each token's span, or -1 outside."""
     types, joins, _ = span_structure(tuple(categories.classes), categories.scheme)
     return np.where(types[path] < 0, -1, np.cumsum(~joins[np.roll(path, 1), path]))
-
-
-def _frequency_prior(
-    source_codes: np.ndarray, given: np.ndarray, codes: np.ndarray
-) -> np.ndarray:
-    """Return how each target word's frequency favours each tag, as in the source.
-
-    A rare word that is linked to "in the house" is a noun, and not an article.
-    """
-
-    def bands(codes: np.ndarray) -> np.ndarray:
-        counts = np.bincount(codes)[codes]
-        return (np.log2(counts) // 2).astype(int).clip(max=_N_BANDS - 1)
-
-    usual = given.mean(axis=0) + 1e-9
-    counts = _sum_by(bands(source_codes), given, _N_BANDS) + _BAND_SMOOTHING * usual
-    return np.sqrt(_shares(counts) / usual)[bands(codes)]
-
-
-def _lowered_codes(words: Words) -> np.ndarray:
-    return factorize(words.lowered())[0][words.codes]
-
-
-def _sum_by(codes: np.ndarray, rows: np.ndarray, n_codes: int = 0) -> np.ndarray:
-    shape = n_codes or codes.max() + 1, len(codes)
-    ones = np.ones(len(codes), np.float32)
-    return csr_array((ones, (codes, np.arange(len(codes)))), shape) @ rows
-
-
-def _shares(rows: np.ndarray) -> np.ndarray:
-    return rows / rows.sum(axis=1, keepdims=True).clip(1e-12)

@@ -6,6 +6,7 @@ from sklearn.frozen import FrozenEstimator
 from skfort import CRFTagger, ParallelTextTagger, SideData
 from skfort.corpus import convert_spans
 from skfort.datasets import load_sample
+from skfort.signals import WordAligner
 
 X, Y = load_sample()
 CHUNKS = load_sample("chunk")[1]
@@ -28,10 +29,32 @@ def test_a_translation_without_spaces_is_refused():
         fit([["".join(words)] for words in FOREIGN])
 
 
-def test_a_shift_is_reported_without_an_option_that_the_tagger_lacks():
-    with pytest.raises(ValueError, match="shifted by 1 line") as caught:
+def test_a_shift_is_reported_with_a_way_on():
+    with pytest.raises(ValueError, match=r"shifted by 1 line.*SideData\(pairs, Word"):
         fit(FOREIGN[1:])
-    assert "check_translations" not in str(caught.value)
+    pairs = list(zip(X, FOREIGN[1:], strict=False))
+    links = WordAligner(check_translations=False).fit(pairs).get_links(0)
+    assert (
+        ParallelTextTagger(QUICK, QUICK).fit(X, Y, SideData(pairs, links)).dictionary_
+    )
+
+
+def test_given_links_are_followed():
+    pairs = SideData([(["a", "dog"], ["hund", "en"])], [[(0, 1), (1, 0, 0.9)]])
+    tagger = ParallelTextTagger().fit([["a", "dog"]], [["D", "N"]], pairs)
+    assert tagger.predict([["hund", "en"]])[0] == ["N", "D"]
+
+
+@pytest.mark.parametrize("links", [[], [[(0, 1)]], [[(-1, 0)]], [["N"]], [[(0, 0, 2)]]])
+def test_links_must_fit_their_pairs(links):
+    with pytest.raises(ValueError, match=r"lists of links|Pair 0 .* has the link"):
+        ParallelTextTagger().fit(X, Y, SideData([(["dog"], ["hund"])], links))
+
+
+def test_a_target_in_the_language_of_the_source_is_refused():
+    pairs = SideData(list(zip(X, FOREIGN, strict=True)))
+    with pytest.raises(ValueError, match="target text is in the language of the tag"):
+        ParallelTextTagger().fit(X, Y, pairs, target=SideData(X[:40]))
 
 
 @pytest.mark.parametrize("role", ["source", "transfer"])

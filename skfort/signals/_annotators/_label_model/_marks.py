@@ -12,7 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from skfort.corpus import permitted_transitions, span_structure
-from skfort.signals._annotators._votes import Ballots, Votes, crosstab, sum_by
+from skfort.signals._annotators._votes import Ballots, Votes
+from skfort.signals._tables import crosstab, sum_by
 
 ACTIONS = SKIPS, SAYS_OUTSIDE, OPENS, CONTINUES = range(4)
 # Where a tag stands in its span. Some schemes write one letter for either place.

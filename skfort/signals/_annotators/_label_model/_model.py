@@ -39,15 +39,12 @@ from skfort.signals._annotators._label_model._marks import (
     writes_outside,
 )
 from skfort.signals._annotators._label_model._overlap import Overlap
-from skfort.signals._annotators._label_model._reliability import (
-    Pulls,
-    Reliability,
-    shares,
-)
+from skfort.signals._annotators._label_model._reliability import Pulls, Reliability
 from skfort.signals._annotators._label_model._report import describe_sources
 from skfort.signals._annotators._label_model._useless import find_useless
 from skfort.signals._annotators._label_model._words import WordCounts, WordIds
 from skfort.signals._annotators._votes import Votes
+from skfort.signals._tables import shares
 
 _N_ROUNDS = 6
 _UNPROPOSED = (

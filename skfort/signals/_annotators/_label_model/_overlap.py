@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from skfort.signals._annotators._label_model._marks import SKIPS, Marks, TagSet
-from skfort.signals._annotators._votes import crosstab
+from skfort.signals._tables import crosstab
 
 # A source starts to count as a copy when another repeats this share of its marks.
 _NEAR_COPY = 0.93

@@ -23,6 +23,7 @@ from skfort.signals._annotators._label_model._marks import (
     Marks,
     TagSet,
 )
+from skfort.signals._tables import shares
 
 # A typical source's actions, in per cent: out of a span and in one, by the true place.
 _TYPICAL_ACTIONS = np.array(
@@ -46,11 +47,6 @@ _PLACE_PRIOR, _TYPE_PRIOR = 10.0, 2.0
 # Those that move its actions on one type towards those on all that it looks for. They
 # are many, or a mistake that several sources share would swell one type.
 _SOUGHT_PRIOR, _UNSOUGHT_PRIOR = 3000.0, 20.0
-
-
-def shares(counts: np.ndarray) -> np.ndarray:
-    """Scale the last axis to sum to 1."""
-    return counts / counts.sum(axis=-1, keepdims=True)
 
 
 def _typical_types(n_types: int) -> np.ndarray:

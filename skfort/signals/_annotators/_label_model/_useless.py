@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from skfort.signals._annotators._label_model._marks import OPENS, SKIPS, Marks
-from skfort.signals._annotators._votes import crosstab
+from skfort.signals._tables import crosstab
 
 _MIN_WORDS, _MIN_TOKENS = 6, 24  # Fewer than these show nothing.
 # A source confirms another by repeating a share of its boundaries. It does not if the

@@ -8,8 +8,7 @@ import numpy as np
 
 from skfort._utils import factorize
 from skfort.corpus import Vocabulary, flatten
-from skfort.signals._annotators._label_model._reliability import shares
-from skfort.signals._annotators._votes import sum_by
+from skfort.signals._tables import shares, sum_by
 
 _N_SHAPES = 64
 # Pseudo-counts that move a word's tags towards its shape's, and those towards all tags.

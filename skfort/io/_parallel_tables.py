@@ -1,0 +1,115 @@
+"""The text in files of pairs, without their header and their columns of IDs."""
+
+import csv
+import re
+from itertools import zip_longest
+
+from skfort._utils import Option
+from skfort.corpus import language_name
+from skfort.io._files import FilePath, error_at, suffix_of
+
+Columns = list[list[str]]
+
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"\s*')
+_ID = re.compile(r"\s*(?=\S*\d)\S+\s*|\s*\w+ \w*\s?\d+:\d+\s*")  # Or as "John 3:16".
+_LABEL = re.compile(r"[^\W\d][\w()/-]*(?: [\w()/-]+){0,2}")
+_COLUMN_WORD = re.compile(
+    r"(?<![a-z])(source|src|target|tgt|trg|original|translation|text|sentence|english)"
+    r"(?![a-z])"
+)
+_LEAST_WORDS = 3  # Shorter lines are those of a word list, which may start with "text".
+_SAMPLE = 1000
+
+
+def two_columns(lines: list[str], path: FilePath) -> Columns:
+    """Return the two sides of a file that has both on each line."""
+    is_csv = suffix_of(path) == ".csv"
+    separator = max(
+        ("|||", "\t", ";", ",") if is_csv else ("|||", "\t"),
+        key=lambda mark: _count_pairs(lines[:_SAMPLE], mark),
+    )
+    rows = [_cells(line, separator) for line in lines]
+    columns = _text_columns(rows)
+    for number, (line, row) in enumerate(zip(lines, rows, strict=True), 1):
+        if line.strip() and not _is_pair(row, columns):
+            between = "in two cells" if is_csv else "with one tab or ||| between them"
+            raise error_at(
+                path,
+                number,
+                f"expected a text and its translation on one line, {between}. Delete "
+                "any title or other column. If the translation is in a file of its "
+                "own, pass that as ",
+                Option("target"),
+                ".",
+            )
+    sides = [
+        [row[at] if at < len(row) else "" for row in rows]
+        for at in [*columns, 0, 0][:2]
+    ]
+    if separator == "\t" and all(
+        _QUOTED.fullmatch(cell) for side in sides for cell in side if '"' in cell
+    ):  # A spreadsheet saved the file. Elsewhere, a quote is part of the text.
+        sides = [_unquoted(side) for side in sides]
+    return sides if separator != "|||" else [without_ids(side) for side in sides]
+
+
+def without_ids(lines: list[str], path: FilePath = "") -> list[str]:
+    """Return the lines of one side, without the ID in front if each has one."""
+    for separator in ("\t", ";", ",") if suffix_of(path) == ".csv" else ("\t",):
+        rows = [_cells(line, separator) for line in lines]
+        columns = _text_columns(rows)
+        is_whole = all(row or not x.strip() for row, x in zip(rows, lines, strict=True))
+        if is_whole and columns and columns[0]:
+            return [" ".join(row[columns[0] :]) for row in rows]
+    return lines
+
+
+def has_header(sources: list[str], targets: list[str]) -> bool:
+    """Tell whether the first pair names the columns, as "English" and "Wolof" do."""
+    labels = [side[0].strip().lower() for side in (sources, targets) if side]
+    sizes = [len(line.split()) for line in sources[1:_SAMPLE]]
+    if not sizes or not all(map(_LABEL.fullmatch, labels)):
+        return False
+    n_named = sum(bool(_COLUMN_WORD.search(label)) for label in labels)
+    if sum(sizes) < _LEAST_WORDS * len(sizes):
+        return n_named == 2 and labels[0] != labels[1]
+    are_codes = all(language_name(x) != x or len(x) == 3 for x in labels)
+    return n_named > 0 or (are_codes and labels[0] != labels[1])
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    """Return the cells of a line, or none if a quote is left open."""
+    if separator not in ",;":
+        return line.split(separator)
+    try:
+        return next(csv.reader([line], delimiter=separator, strict=True), [])
+    except csv.Error:
+        return []
+
+
+def _count_pairs(lines: list[str], separator: str) -> int:
+    rows = [_cells(line, separator) for line in lines]
+    columns = _text_columns(rows)
+    return sum(_is_pair(row, columns) for row in rows)
+
+
+def _is_pair(row: list[str], columns: list[int]) -> bool:
+    texts = [row[at] for at in columns if at < len(row)]
+    return len(texts) >= 2 and not any(map(str.strip, texts[2:]))
+
+
+def _text_columns(rows: list[list[str]]) -> list[int]:
+    """Return the numbers of the columns that are not all IDs below any header."""
+    return [
+        number
+        for number, cells in enumerate(zip_longest(*rows, fillvalue=""))
+        if not (any(map(str.strip, cells[1:])) and all(map(_is_id, cells[1:])))
+    ]
+
+
+def _is_id(cell: str) -> bool:
+    return not cell.strip() or bool(_ID.fullmatch(cell))
+
+
+def _unquoted(cells: list[str]) -> list[str]:
+    return [c.strip()[1:-1].replace('""', '"') if '"' in c else c for c in cells]
