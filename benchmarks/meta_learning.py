@@ -88,20 +88,26 @@ def split(languages, dev):
     return [name for name in languages if name not in held_out], tuning if dev else test
 
 
-def tagged_corpora(options):
+def tagged_languages(dev, n_sentences):
     """Return the sentences and tags of the seen languages, and of the new ones."""
     treebanks = {facts["language"]: name for name, facts in list_treebanks().items()}
     languages = sorted({*treebanks, "bam", "ibo", "kin", "pcm", "xho"})
     parts = []
-    for chosen in split(languages, options.dev):
+    for chosen in split(languages, dev):
         X, y = [], []
         for language in chosen:
             name = treebanks.get(language)
             own = fetch_ud(name, "all") if name else fetch_masakhapos(language, "all")
-            rows = np.random.default_rng(0).permutation(len(own[0]))[:N_SENTENCES]
+            rows = np.random.default_rng(0).permutation(len(own[0]))[:n_sentences]
             X += [own[0][row] for row in rows]
             y += [own[1][row] for row in rows]
         parts.append((X, y))
+    return parts
+
+
+def tagged_corpora(options):
+    """Return the same, once their vectors are stored."""
+    parts = tagged_languages(options.dev, N_SENTENCES)
     encode(parts[0][0] + parts[1][0], options.cache and options.cache / "words.joblib")
     return parts
 
@@ -163,17 +169,21 @@ def compare(estimator, joint_rate, seen, evaluate, options):
     print(runs[["mean", "worst"]].agg(["mean", "std"]).unstack().round(1))
 
 
-def pos(options):
-    seen, new = tagged_corpora(options)
+def word_tagger():
+    """Return a tagger that reads each word and its stored vector."""
     words = TokenFeatures(prefixes=0, suffixes=0, shape=False, window=0)
     features = TokenUnion([("encoder", Stored()), ("words", words)])
+    return MetaLearningTagger(features=features)
+
+
+def pos(options):
+    seen, new = tagged_corpora(options)
 
     def evaluate(model, seed):
         scores = few_shot_scores(model, *new, n_draws=options.draws, random_state=seed)
         return {"accuracy": scores}
 
-    tagger = MetaLearningTagger(features=features)
-    compare(tagger, JOINT_RATES["pos"], seen, evaluate, options)
+    compare(word_tagger(), JOINT_RATES["pos"], seen, evaluate, options)
 
 
 def answers(options):
