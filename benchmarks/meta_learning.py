@@ -42,7 +42,7 @@ from skfort.multilingual._meta._episodes import Episodes, build_episode
 from skfort.multilingual._meta._questions import Questions, question_table
 from skfort.multilingual._meta._tagger import tagged_samples
 
-ENCODER = EncoderFeatures(standardize=False, precision="bfloat16", cache_size=0)
+ENCODER = EncoderFeatures(standardize=False, cache_size=0)
 N_SENTENCES = 300
 XQUAD = "ara deu ell eng hin ron rus spa tha tur vie zho".split()  # noqa: SIM905
 MODELS = {

@@ -29,7 +29,7 @@ from skfort.multilingual._meta._tagger import tagged_samples
 from skfort.neural._encoder._adapted import AdaptedEncoder
 from skfort.neural._encoder._batches import window_batches
 
-N_SENTENCES, SHOTS, RANK = 150, (0, 5, 20), 16
+N_SENTENCES, SHOTS, RANK = 80, (0, 5, 20), 16
 OUTER_STEPS, OUTER_RATE, LANGUAGES_A_STEP = 80, 0.001, 4
 HEAD_RATES, LAYER_RATES = (2.0, 4.0, 8.0, 16.0), (0.0, 0.001, 0.003, 0.01)
 TUNING_SHOTS, TUNING_SEED = 10, 100  # Inner rates are chosen on a draw of their own.
