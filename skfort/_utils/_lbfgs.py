@@ -12,7 +12,6 @@ from scipy.linalg.blas import daxpy
 
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
-_MEMORY = 8
 _SUFFICIENT_DECREASE = 1e-4
 _MAX_HALVINGS = 30
 
@@ -23,6 +22,7 @@ def lbfgs_steps(
     *,
     l1: float = 0.0,
     curvature: np.ndarray | None = None,
+    memory: int = 8,
 ) -> Iterator[tuple[np.ndarray, float]]:
     """Minimise ``objective(x) + l1 * sum(abs(x))``, yielding after every step.
 
@@ -39,6 +39,8 @@ def lbfgs_steps(
     curvature : ndarray of shape (n_parameters,), default=None
         A rough, positive guess at the Hessian's diagonal, up to a factor. It changes
         how soon the minimum is reached, not where it is.
+    memory : int, default=8
+        How many of the last steps shape the next.
 
     Yields
     ------
@@ -60,7 +62,7 @@ def lbfgs_steps(
         return value + (l1 * np.abs(x).sum() if l1 else 0.0), gradient
 
     scale = np.ones_like(start) if curvature is None else 1 / curvature
-    history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=_MEMORY)
+    history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=memory)
     x = start
     value, gradient = penalised(x)
     while True:

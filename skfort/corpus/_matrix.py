@@ -64,6 +64,18 @@ class SparseRows(NamedTuple):
 
     def take(self, rows: np.ndarray) -> "SparseRows":
         """Return the chosen rows."""
+        if (
+            len(rows) > 1
+            and rows[-1] - rows[0] == len(rows) - 1
+            and (np.diff(rows) == 1).all()
+        ):
+            starts = self.starts[rows[0] : rows[-1] + 2]
+            run = slice(starts[0], starts[-1])
+            return self._replace(
+                starts=starts - starts[0],
+                columns=self.columns[run].copy(),
+                values=self.values[run].copy(),
+            )
         entries, starts = select_rows(self.starts, rows)
         values = self.values[entries] if len(self.values) else NO_VALUES
         return SparseRows(starts, self.columns[entries], values, self.n_columns)

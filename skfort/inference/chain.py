@@ -116,6 +116,13 @@ class Chain(NamedTuple):
         refresh_potentials(chain)
         return chain
 
+    def with_own_workspace(self) -> "Chain":
+        """Return a chain with the same transitions, for another thread."""
+        names = self._fields[self._fields.index("scores") :]
+        width, dtype = self.scores.shape[1], self.scores.dtype
+        own = {n: aligned_zeros(len(getattr(self, n)), width, dtype) for n in names}
+        return self._replace(path=self.path.copy(), **own)  # type: ignore[arg-type]
+
     def transition_gradient(self) -> np.ndarray:
         """Return the weighted transition counts that have been added up so far."""
         return self.pair_sums * self.potentials[:-2] + self.pair_counts

@@ -7,9 +7,19 @@ stochastic solver change the weights between sentences.
 import numpy as np
 
 from skfort._utils._jit import kernel
-from skfort._utils._simd import LANES, full_like, load, maximum, prefetch, sqrt, store
+from skfort._utils._simd import (
+    LANES,
+    full_like,
+    item,
+    load,
+    maximum,
+    prefetch,
+    sqrt,
+    store,
+)
 from skfort.inference.chain import Chain, refresh_potentials, viterbi
 from skfort.inference.chain_loss import sentence_loss
+from skfort.inference.chain_scores import copy_rows
 from skfort.taggers._crf._linear import (
     LOOKAHEAD,
     Dropout,
@@ -52,18 +62,20 @@ def best_tags(
 
 
 @kernel
-def add_gradient(
+def write_errors(
     features: Features,
     targets: Targets,
     order: np.ndarray,
     chain: Chain,
     first_cost: int | None,
     weights: np.ndarray,
-    gradient: np.ndarray,
+    start: int,
+    errors: np.ndarray,
 ) -> float:
-    """Add the gradient of the sentences in `order`, and return their summed loss.
+    """Write the scores' gradient for the sentences in `order`, and return their loss.
 
-    The chain collects the transitions' part of the gradient.
+    `errors` has a row for each token from `start` on. The chain collects the
+    transitions' part of the gradient.
     """
     offsets, codes, token_weights = targets
     loss = 0.0
@@ -72,8 +84,7 @@ def add_gradient(
         token_scores(features, first, stop - first, weights, None, 0, chain.scores)
         tags, shares = codes[first:stop], token_weights[first:stop]
         loss += sentence_loss(chain, tags, shares, False, first_cost)
-        errors = chain.marginals[: stop - first]
-        add_to_rows(features, first, errors, 0.0, None, 0, None, 1.0, gradient)
+        copy_rows(chain.marginals, errors[first - start :], stop - first)
     return loss
 
 
@@ -159,6 +170,14 @@ def step_transitions(chain: Chain, squares: np.ndarray, rate: float) -> None:
             step = gradient * rate / sqrt(summed)
             store(transitions, tag, lane, load(transitions, tag, lane) - step)
     refresh_potentials(chain)
+
+
+@kernel
+def round_rows(weights: np.ndarray, is_rounded: np.ndarray, step: np.float32) -> None:
+    """Round the weights of some rows to whole multiples of a power of two."""
+    for row in range(len(is_rounded)):
+        for column in range(weights.shape[1] if is_rounded[row] else 0):
+            weights[row, column] = np.rint(item(weights, row, column) / step) * step
 
 
 @kernel

@@ -1,23 +1,33 @@
 """The exact solver, which changes a `CRFModel` in place and yields its loss."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from skfort._utils._lbfgs import Objective, lbfgs_steps
-from skfort._utils._simd import aligned_zeros
+from skfort._utils._lbfgs import lbfgs_steps
 from skfort.corpus import batches
-from skfort.inference.chain import refresh_potentials
-from skfort.taggers._crf._kernels import add_gradient
-from skfort.taggers._crf._model import CRFModel, kernel_features
-from skfort.taggers._crf._problem import RUN_SENTENCES, Problem, row_blocks
+from skfort.parallel import thread_map
+from skfort.taggers._crf._model import CRFModel
+from skfort.taggers._crf._objective import PenalisedLoss, put
+from skfort.taggers._crf._problem import Problem, row_blocks
 
 _DEFAULT_L2 = 0.1
 _PRODUCT_TOKENS = 1 << 18
+_SINGLE_PRECISION = 2e-8  # The least share of the loss that it can tell from noise.
 
 
-def _fitted_weights(
+class FittedWeights(NamedTuple):
+    """The flat places of the weights to fit, their curvature, and the transitions'."""
+
+    places: np.ndarray
+    counts: np.ndarray
+    pairs: np.ndarray
+
+
+def _state_weights(
     model: CRFModel, problem: Problem, all_possible_states: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the flat places of the weights to fit, and a guess at their curvature."""
@@ -45,64 +55,46 @@ def _fitted_weights(
     return np.concatenate(places), np.concatenate(counts)
 
 
-def _put(weights: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
-    """Write `values` to the sorted flat `places`, a block at a time."""
-    for block in row_blocks(weights):
-        bounds = np.array([block.start, block.stop]) * weights.shape[1]
-        part = slice(*places.searchsorted(bounds))
-        weights.ravel()[places[part]] = values[part]
-
-
-def penalised_loss(
-    model: CRFModel, problem: Problem, places: np.ndarray, pairs: np.ndarray
-) -> Objective:
-    """Return the loss and L2 penalty as a function of some weights and transitions."""
-    matrix = problem.matrix
-    chain, codes, first_cost = problem.chain(model, np.float64)
-    n_rows, width = model.weights.shape
-    weights = aligned_zeros(n_rows, width, np.float64)
-    gradient = aligned_zeros(n_rows, width, np.float64)
-    runs = np.array_split(np.arange(len(matrix)), 1 + len(matrix) // RUN_SENTENCES)
-    orders = [
-        run[part] for run in runs for part in problem.calls(model, matrix.offsets, run)
-    ]
-    features = kernel_features(matrix)
-    targets = matrix.offsets, codes, problem.token_weights
-
-    l2 = _DEFAULT_L2 if problem.l2 is None else problem.l2
-
-    def objective(x: np.ndarray) -> tuple[float, np.ndarray]:
-        _put(weights, places, x)
-        chain.transitions.ravel()[pairs] = x[len(places) :]
-        refresh_potentials(chain)
-        for block in row_blocks(gradient):
-            gradient[block].fill(0)
-        chain.pair_sums.fill(0)
-        chain.pair_counts.fill(0)
-        loss = sum(
-            add_gradient(features, targets, order, chain, first_cost, weights, gradient)
-            for order in orders
-        )
-        by_pair = chain.transition_gradient()
-        slope = np.concatenate([gradient.take(places), by_pair.take(pairs)])
-        return loss + l2 * (x @ x), slope + 2 * l2 * x
-
-    return objective
+def choose_weights(
+    model: CRFModel, problem: Problem, all_possible_states: bool
+) -> FittedWeights:
+    """Return the weights of features and tags that meet, and permitted transitions."""
+    pairs = np.flatnonzero(np.isfinite(model.transitions[: len(model.classes)]))
+    return FittedWeights(*_state_weights(model, problem, all_possible_states), pairs)
 
 
 def lbfgs_passes(
-    model: CRFModel, problem: Problem, all_possible_states: bool
+    model: CRFModel, problem: Problem, fitted: FittedWeights, n_threads: int = 1
 ) -> Iterator[float]:
-    """Minimise the penalised negative log-likelihood, in double precision."""
-    places, counts = _fitted_weights(model, problem, all_possible_states)
-    pairs = np.flatnonzero(np.isfinite(model.transitions[: len(model.classes)]))
-    objective = penalised_loss(model, problem, places, pairs)
-    pair_count = problem.token_weights.sum() / len(pairs)
-    counts = np.concatenate([counts, np.full(len(pairs), pair_count)])
+    """Minimise the penalised negative log-likelihood.
+
+    Sums are in single precision, which is twice as fast, until that no longer suffices.
+    """
+    places, counts, pairs = fitted
+    pair_count = problem.token_weights.sum() / max(1, len(pairs))
+    l2 = _DEFAULT_L2 if problem.l2 is None else problem.l2
+    problem, counts = (
+        replace(problem, l2=l2),
+        np.append(counts, [pair_count] * len(pairs)),
+    )
     # Damping only the common features speeds the first steps without slowing the last.
-    curvature = np.sqrt(counts + 300)
-    start = np.zeros(len(counts))
-    for x, loss in lbfgs_steps(objective, start, l1=problem.l1, curvature=curvature):
-        _put(model.weights, places, x)
-        model.transitions.ravel()[pairs] = x[len(places) :]
-        yield loss
+    curvature = (counts + np.clip(3000 * l2, 300, 3000)) ** 0.7
+    # Remembering more steps pays while that costs little beside a pass over the text.
+    memory = int(np.clip(16 * problem.matrix.n_tokens / max(1, len(counts)), 8, 30))
+    x, last = np.zeros(len(curvature)), np.inf
+    for dtype in (np.float32, np.float64):
+        with thread_map(n_threads) as run:
+            objective = PenalisedLoss(
+                model, problem, places, pairs, dtype, (n_threads, run)
+            )
+            steps = lbfgs_steps(
+                objective, x, l1=problem.l1, curvature=curvature, memory=memory
+            )
+            for x, loss in steps:
+                put(model.weights.ravel(), places, x)
+                model.transitions.ravel()[pairs] = x[len(places) :]
+                yield loss
+                if dtype is np.float32 and last - loss < _SINGLE_PRECISION * loss:
+                    break
+                last = loss
+            del objective, steps

@@ -36,6 +36,15 @@ def _kept(dropout: Dropout | None, value: int, phase: int) -> np.float32:
 
 
 @kernel
+def kept_value(
+    features: Features, entry: int, dropout: Dropout | None, phase: int
+) -> np.float32:
+    """Return a sparse feature's value, as dropout leaves it."""
+    factor, values = _kept(dropout, entry, phase), features[2]
+    return factor * values[np.uint64(entry)] if len(values) else factor
+
+
+@kernel
 def token_scores(
     features: Features,
     first: int,

@@ -9,7 +9,7 @@ import numpy as np
 from skfort.corpus import batches
 from skfort.inference.chain import Chain, longest
 from skfort.taggers._crf._costs import Costs, cost_rows, cost_table
-from skfort.taggers._crf._model import CRFModel
+from skfort.taggers._crf._model import BaseModel, CRFModel
 from skfort.taggers._tagged_corpus import TaggedCorpus
 
 RUN_SENTENCES = 2048  # They share a learning rate.
@@ -39,7 +39,7 @@ class Problem(TaggedCorpus):
         return chain, codes, first_cost
 
     def calls(
-        self, model: CRFModel, offsets: np.ndarray, order: np.ndarray
+        self, model: BaseModel, offsets: np.ndarray, order: np.ndarray
     ) -> Iterator[slice]:
         """Cut the sentences in `order` into parts short enough for one kernel call."""
         ends = np.cumsum(offsets[order + 1] - offsets[order])

@@ -7,9 +7,8 @@ import numpy as np
 
 from skfort._utils._jit import kernel
 from skfort.corpus import SparseRows, TokenMatrix, count_by_sentence
-from skfort.inference.chain import START
 from skfort.taggers._crf._linear import Features
-from skfort.taggers._crf._model import CRFModel, kernel_features
+from skfort.taggers._crf._model import BaseModel, kernel_features
 from skfort.taggers._crf._problem import Problem
 
 FEW_COLUMNS = 32  # More real-valued columns than this are taken for an embedding.
@@ -122,7 +121,7 @@ class Whitening:
         )
         return cls(columns, *moments, bias, bias_value, long_tailed)
 
-    def refocus(self, model: CRFModel, problem: Problem) -> None:
+    def refocus(self, model: BaseModel, problem: Problem) -> None:
         """Whiten long-tailed values anew, for the tokens that `model` gets wrong.
 
         A few huge values set the scale of a frequency or a price. Once those tokens
@@ -173,13 +172,13 @@ class Whitening:
             )
         return TokenMatrix(matrix.sentences, sparse=rows, dense=dense)
 
-    def convert_weights(self, model: CRFModel) -> None:
+    def convert_weights(self, model: BaseModel) -> None:
         """Make `model` give the same scores on whitened values."""
         weights = model.weights[self.columns]
         self._add_to_scores(model, self.means @ weights)
         model.weights[self.columns] = np.linalg.solve(self._square(), weights)
 
-    def restore_weights(self, model: CRFModel) -> None:
+    def restore_weights(self, model: BaseModel) -> None:
         """Undo `convert_weights`."""
         weights = self._square() @ model.weights[self.columns]
         self._add_to_scores(model, -self.means @ weights)
@@ -188,12 +187,11 @@ class Whitening:
     def _square(self) -> np.ndarray:
         return self.mixing if self.mixing.ndim == 2 else np.diag(self.mixing)
 
-    def _add_to_scores(self, model: CRFModel, scores: np.ndarray) -> None:
+    def _add_to_scores(self, model: BaseModel, scores: np.ndarray) -> None:
         if self.bias is not None:
             model.weights[self.bias] += scores / self.bias_value
-        else:  # Every token is reached by a transition, or starts its sentence.
-            model.transitions[: len(model.classes)] += scores
-            model.transitions[START] += scores
+        else:
+            model.add_to_every_token(scores)
 
 
 def _sample(counted: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The linear-chain conditional random field."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, pairwise
 from typing import Any, Literal, Self
 
@@ -28,21 +28,27 @@ from skfort.corpus import (
     TagLists,
     TokenMatrix,
     Weights,
+    as_sentences,
     check_weights,
     unflatten,
 )
 from skfort.inference.chain import START
+from skfort.parallel import count_jobs
 from skfort.taggers._base import TaggerMixin, training_labels
 from skfort.taggers._crf._adagrad import MOST_PASSES, AdaGrad
 from skfort.taggers._crf._costs import Costs, check_cost_names, check_costs
-from skfort.taggers._crf._lbfgs import lbfgs_passes
-from skfort.taggers._crf._model import CRFModel
+from skfort.taggers._crf._lbfgs import choose_weights, lbfgs_passes
+from skfort.taggers._crf._model import BaseModel, CRFModel
 from skfort.taggers._crf._problem import Problem
+from skfort.taggers._crf._pruned._model import PrunedModel
+from skfort.taggers._crf._pruned._solver import PrunedAdaGrad
 from skfort.taggers._featurized import FeaturesMixin
+from skfort.taggers._in_parts import predict_in_parts, reads_single_sentences
 from skfort.taggers._span_probabilities import ScoredChains
 
 _MAX_LBFGS_STEPS = 100
 _LBFGS_PERIOD = 10
+_MANY_TAGS = 64
 
 
 class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
@@ -89,6 +95,10 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
     all_possible_states : bool, default=False
         Whether L-BFGS should also fit the weights of features and tags that never
         occur together. AdaGrad always does.
+    prune : bool, default=True
+        Whether more than 64 plain tags share weights by their parts, with only each
+        token's likeliest few in the chain. That is far faster, and more accurate. It
+        does not apply to span tags, or with "lbfgs", the perceptron or `costs`.
     scheme : str or None, default="auto"
         The span scheme, as for `convert_spans`. "auto" reads it off y, and None
         treats tags as plain labels that may come in any order.
@@ -99,6 +109,9 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         The share of the tagged sentences that early stopping holds out.
     n_iter_no_change : int, default=3
         How long early stopping waits, in passes or in tens of L-BFGS steps.
+    n_jobs : int, default=None
+        The number of threads for "lbfgs", `predict` and `predict_proba`. None means
+        one, and -1 all cores. No result depends on it.
     random_state : int, RandomState or None, default=0
         Seeds the order of the sentences, dropout and the held-out sentences.
     verbose : bool, default=None
@@ -148,10 +161,12 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         max_iter: PositiveInt | None = None,
         tol: NonNegative = 1e-5,
         all_possible_states: bool = False,
+        prune: bool = True,
         scheme: str | None = "auto",
         early_stopping: bool = False,
         validation_fraction: BelowOne = 0.1,
         n_iter_no_change: PositiveInt = 3,
+        n_jobs: int | None = None,
         random_state: RandomSeed = 0,
         verbose: bool | None = None,
     ) -> None:
@@ -166,15 +181,18 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         self.max_iter = max_iter
         self.tol = tol
         self.all_possible_states = all_possible_states
+        self.prune = prune
         self.scheme = scheme
         self.early_stopping = early_stopping
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
+        self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
     def _check_parameters(self) -> None:
         check_parameters(self)
+        count_jobs(self.n_jobs)
         if self.costs is not None:
             check_costs(self.costs)
         if self.solver == "lbfgs" and (self.loss == "perceptron" or self.dropout):
@@ -222,9 +240,10 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         if self.solver == "lbfgs":
             n_passes = self.max_iter or _MAX_LBFGS_STEPS
             self._adagrad = None
-            passes = lbfgs_passes(model, problem, self.all_possible_states)
+            fitted = choose_weights(model, problem, self.all_possible_states)
+            passes = lbfgs_passes(model, problem, fitted, count_jobs(self.n_jobs))
         else:
-            self._adagrad = AdaGrad(model, problem)
+            self._adagrad = _new_adagrad(model, problem)
             n_passes = self.max_iter or (
                 MOST_PASSES if self.early_stopping else self._adagrad.n_passes(problem)
             )
@@ -233,6 +252,8 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
             passes = self._descend(self._adagrad, model, problem, rates, random)
         bar = progress(islice(passes, n_passes), n_passes, "CRFTagger", self.verbose)
         self._train(model, bar, held_out)
+        if self._adagrad:
+            self._adagrad.compact(model)
         self._model = model
         return self
 
@@ -265,13 +286,13 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
             # A bad batch is refused here, before anything has grown.
             old, X = self._model, materialize(X)
             blank, problem = self._set_up(self._features(X), y, sample_weight, old)
-            adagrad = self._adagrad or AdaGrad(old, problem)
+            adagrad = self._adagrad or _new_adagrad(old, problem)
             problem.matrix = self._extend_features(X, y)
             model = adagrad.grow(old, blank, problem.matrix)
             adagrad.count_features(problem)
         else:
             model, problem = self._set_up(self._fit_features(X, y), y, sample_weight)
-            adagrad = AdaGrad(model, problem)
+            adagrad = _new_adagrad(model, problem)
             self.loss_curve_: list[float] = []
             self.validation_scores_: list[float] = []
         self._model, self._adagrad = model, adagrad
@@ -286,23 +307,35 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         matrix: TokenMatrix,
         y: Any,
         sample_weight: Any,
-        old: CRFModel | None = None,
-    ) -> tuple[CRFModel, Problem]:
+        old: Any = None,
+    ) -> tuple[Any, Problem]:
         """Return an untrained model, with the tags of `old` too, and its problem."""
         weights = check_weights(sample_weight, matrix.offsets)
         scheme = old.scheme if old and old.scheme else self.scheme
         labels, classes, scheme = training_labels(
             y, matrix.offsets, weights, scheme, old.classes if old else ()
         )
-        model = CRFModel.zeros(classes, scheme, matrix.n_features)
+        model: CRFModel | PrunedModel
+        if isinstance(old, PrunedModel) or (not old and self._prunes(classes, scheme)):
+            model = PrunedModel.zeros(classes, labels, 0 if old else matrix.n_features)
+        else:
+            model = CRFModel.zeros(classes, scheme, matrix.n_features)
         if scheme and not labels.known.all():
             model.best_indices(matrix, labels)  # Refuses what no tagging satisfies.
         return model, Problem(matrix, labels, weights, self.l1, self.l2, self.costs)
 
+    def _prunes(self, classes: np.ndarray, scheme: str | None) -> bool:
+        is_plain = (self.solver, self.loss, self.costs) == (
+            "adagrad",
+            "likelihood",
+            None,
+        )
+        return self.prune and is_plain and not scheme and len(classes) > _MANY_TAGS
+
     def _descend(
         self,
         adagrad: AdaGrad,
-        model: CRFModel,
+        model: BaseModel,
         problem: Problem,
         rates: Iterable[tuple[float, float]],
         random: np.random.RandomState,
@@ -311,12 +344,12 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         return adagrad.passes(model, problem, rates, perceptron, self.dropout, random)
 
     def _train(
-        self, model: CRFModel, passes: Iterable[float], held_out: Problem | None
+        self, model: BaseModel, passes: Iterable[float], held_out: Problem | None
     ) -> None:
         """Run `passes` until they end, converge or stop helping on `held_out`."""
         losses: list[float] = []
         scores: list[float] = []
-        best = None
+        best: list[np.ndarray] = []
         exact = self.solver == "lbfgs"
         # One L-BFGS step changes too little to be judged alone.
         patience = self.n_iter_no_change * (_LBFGS_PERIOD if exact else 1)
@@ -325,7 +358,7 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
             if held_out is not None:
                 scores.append(held_out.score(model.predict(held_out.matrix)))
                 if scores[-1] >= max(scores):
-                    best = model.weights.copy(), model.transitions.copy()
+                    best = [array.copy() for array in model.learnt]
                 if len(scores) - 1 - np.argmax(scores) >= patience:
                     break
             earlier = (
@@ -333,8 +366,8 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
             )
             if exact and earlier - loss <= self.tol * loss:
                 break
-        if best is not None:
-            model.weights[:], model.transitions[:] = best
+        for array, kept in zip(model.learnt, best, strict=False):
+            array[:] = kept
         self.loss_curve_, self.validation_scores_ = losses, scores
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -346,6 +379,20 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
             return matrix, None
         labels = Labels.from_tags(known, matrix.offsets, "known", like=self.classes_)
         return matrix, labels
+
+    def _answer(
+        self, X: Any, known: Any, answer: Callable[..., np.ndarray]
+    ) -> np.ndarray:
+        """Return what `answer` makes of the features of X, on all the threads."""
+        if self.n_jobs is None or known is not None:
+            return answer(*self._prepare(X, known))
+        is_local = reads_single_sentences(getattr(self, "features_", None))
+        X = as_sentences(X) if is_local else self._features(X)
+
+        def on_part(part: Any) -> np.ndarray:
+            return answer(self._features(part) if is_local else part, None)
+
+        return predict_in_parts(on_part, X, self.n_jobs)
 
     def predict(self, X: Sentences, known: TagLists | None = None) -> np.ndarray:
         """Return the best tagging of each sentence.
@@ -362,8 +409,7 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         object ndarray of shape (n_sentences,)
             A list of tags for each sentence.
         """
-        matrix, labels = self._prepare(X, known)
-        return self._model.predict(matrix, labels)
+        return self._answer(X, known, lambda *given: self._model.predict(*given))
 
     def predict_proba(self, X: Sentences, known: TagLists | None = None) -> np.ndarray:
         """Return each token's tag probabilities.
@@ -381,8 +427,10 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
             A matrix of shape (n_tokens, n_classes) for each sentence. Its columns
             follow `classes_`.
         """
-        matrix, labels = self._prepare(X, known)
-        return unflatten(self._model.marginals(matrix, labels), matrix.offsets)
+        return self._answer(X, known, self._probabilities)
+
+    def _probabilities(self, matrix: TokenMatrix, known: Labels | None) -> np.ndarray:
+        return unflatten(self._model.marginals(matrix, known), matrix.offsets)
 
     def predict_marginals(
         self, X: Sentences, known: TagLists | None = None
@@ -432,10 +480,9 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
 
     def _scored_chains(self, X: Sentences) -> Iterator[ScoredChains]:
         matrix, model = self._features(X), self._model
+        shared = model.transitions, model.classes, model.scheme
         for scores, offsets, _ in model.scored_batches(matrix, None):
-            yield ScoredChains(
-                scores, offsets, model.transitions, model.classes, model.scheme
-            )
+            yield ScoredChains(scores, offsets, *shared)
 
     @property
     def classes_(self) -> np.ndarray:
@@ -455,20 +502,20 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
     @property
     def coef_(self) -> np.ndarray:
         """The weight of each tag (rows) with each of `feature_names_`."""
-        return self._model.weights[:, : len(self.classes_)].T
+        return self._model.tag_weights()
 
     @property
     def transitions_(self) -> np.ndarray:
         """The weight of each tag (rows) before each other; -inf if it is forbidden."""
-        return self._model.transitions[: len(self.classes_), : len(self.classes_)]
+        return self._model.tag_transitions()[: len(self.classes_), : len(self.classes_)]
 
     @property
     def start_weights_(self) -> np.ndarray:
         """The weight of each tag at a sentence's start; -inf if it is forbidden.
 
-        They are 0 unless real-valued features need a bias that no feature provides.
+        They are 0, unless tags are pruned or real-valued features need a bias.
         """
-        return self._model.transitions[START, : len(self.classes_)]
+        return self._model.tag_transitions()[START, : len(self.classes_)]
 
     @property
     def state_features_(self) -> dict[tuple[str, Tag], float]:
@@ -481,6 +528,11 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
         """The weights of the permitted transitions, by ``(tag, next tag)``."""
         weights, tags = self.transitions_, self.classes_
         return _named_weights(weights, np.isfinite(weights), tags, tags)
+
+
+def _new_adagrad(model: BaseModel, problem: Problem) -> AdaGrad:
+    solver = PrunedAdaGrad if isinstance(model, PrunedModel) else AdaGrad
+    return solver(model, problem)
 
 
 def _named_weights(

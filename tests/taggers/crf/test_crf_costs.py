@@ -12,7 +12,7 @@ from skfort.corpus import Labels, TokenMatrix, convert_spans, flatten
 from skfort.datasets import load_sample
 from skfort.taggers import CRFModel, Problem
 from skfort.taggers._crf._costs import cost_table
-from skfort.taggers._crf._lbfgs import penalised_loss
+from skfort.taggers._crf._objective import PenalisedLoss
 from skfort.testing import check_tagger
 
 TAGS = ["B-X", "I-X", "O"]
@@ -59,7 +59,7 @@ def test_the_objective_equals_enumeration_and_its_gradient_differences(scheme):
     problem = Problem(MATRIX, Labels.from_tags(Y), weights, 0, 0.5, COSTS)
     places = np.array([row * 16 + tag for tag in range(3) for row in range(2)])
     pairs = np.flatnonzero(np.isfinite(model.transitions[:3]))
-    objective = penalised_loss(model, problem, np.sort(places), pairs)
+    objective = PenalisedLoss(model, problem, np.sort(places), pairs)
     free = np.append(places.argsort(), 6 + pairs // 16 * 3 + pairs % 16)
     theta = np.zeros(15)
     theta[free] = np.random.default_rng(1).normal(size=len(free))

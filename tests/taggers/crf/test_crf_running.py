@@ -14,11 +14,11 @@ from skfort.corpus import TokenMatrix
 from skfort.datasets import load_sample
 from skfort.features import SentenceTransformer, TokenFeatures
 from skfort.taggers import MostFrequentTagger
-from skfort.taggers._crf import _adagrad, _lbfgs, _model, _problem
+from skfort.taggers._crf import _adagrad, _lbfgs, _model, _objective, _problem, _steps
 
 X, POS = load_sample("pos")
 _, CHUNKS = load_sample("chunk")
-SOLVERS = [("adagrad", _adagrad, "descend"), ("lbfgs", _lbfgs, "add_gradient")]
+SOLVERS = [("adagrad", _steps, "descend"), ("lbfgs", _objective, "write_errors")]
 
 
 class WithLengths(SentenceTransformer):
@@ -45,7 +45,7 @@ def test_with_many_tags_an_interrupt_waits_for_few_tokens(
         sizes.append(len(order) * 10)
         raise KeyboardInterrupt
 
-    sizes, tagger = [], CRFTagger(solver=solver)
+    sizes, tagger = [], CRFTagger(solver=solver, prune=False)
     monkeypatch.setattr(module, kernel, interrupted)
     y = (np.arange(40_000) % 1000).reshape(-1, 10).tolist()
     with pytest.raises(KeyboardInterrupt):

@@ -1,0 +1,1 @@
+"""The CRF for large tag sets, which scores tags by their parts and prunes them."""
