@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from skfort.multitask import KeystrokeMTLChunker, MultiTaskTagger
     from skfort.neural import BiLSTMTagger, EncoderTagger
     from skfort.persistence import load, save
-    from skfort.taggers import CRFTagger, FastTagger, HMMTagger
+    from skfort.taggers import CRFTagger, FastTagger, HMMTagger, MultiColumnTagger
     from skfort.weak import IncompleteLabelTagger, WeakTagger
 
 __version__ = "0.1.0"
@@ -42,6 +42,7 @@ __all__ = [
     "IncompleteLabelTagger",
     "KeystrokeMTLChunker",
     "MetaLearningTagger",
+    "MultiColumnTagger",
     "MultiTaskTagger",
     "ParallelTextTagger",
     "Sentence",
@@ -71,6 +72,7 @@ _HOMES = {
     "IncompleteLabelTagger": "weak",
     "KeystrokeMTLChunker": "multitask",
     "MetaLearningTagger": "multilingual",
+    "MultiColumnTagger": "taggers",
     "MultiTaskTagger": "multitask",
     "ParallelTextTagger": "multilingual",
     "Sentence": "corpus",

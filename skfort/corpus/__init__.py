@@ -48,6 +48,7 @@ from skfort.corpus._sentences._validation import (
     named_columns,
     sentence_facts,
 )
+from skfort.corpus._tags._columns import column_roles, join_columns, split_columns
 from skfort.corpus._tags._detection import (
     check_outside,
     detect_scheme,

@@ -20,9 +20,9 @@ def _read(reader: Callable[..., Tagged], paths: list[Path], **options: Any) -> T
 
 
 def _read_treebank(
-    corpus: str, subset: str, column: str, extras: str | Iterable[str], **facts: Any
+    corpus: str, subset: str, column: Any, extras: str | Iterable[str], **facts: Any
 ) -> Tagged:
-    task = "pos" if column == "upos" else column
+    task = "pos" if column == "upos" else "+".join(as_list(column))
     extras = as_list(extras)
     paths = fetch_subset(corpus, subset)
     return _read(read_conllu, paths, column=column, extras=extras, task=task, **facts)
@@ -55,7 +55,7 @@ def list_treebanks() -> dict[str, dict[str, Any]]:
 def fetch_ud(
     treebank: str,
     subset: str = "train",
-    column: str = "upos",
+    column: str | list[str] = "upos",
     *,
     extras: str | Iterable[str] = (),
 ) -> Tagged:
@@ -70,7 +70,7 @@ def fetch_ud(
         A name from `list_treebanks`, such as ``"Hungarian-Szeged"``.
     subset : {"train", "dev", "test", "all"}, default="train"
         Not every treebank has all three parts.
-    column : str, default="upos"
+    column : str or list of str, default="upos"
         The CoNLL-U column with the tags.
     extras : str or list of str, default=()
         Further columns for ``Sentence.extras``, such as ``"head"``.
@@ -98,7 +98,10 @@ def _genre(comments: Mapping[str, str]) -> str:
 
 
 def fetch_ewt(
-    subset: str = "train", column: str = "upos", *, extras: str | Iterable[str] = ()
+    subset: str = "train",
+    column: str | list[str] = "upos",
+    *,
+    extras: str | Iterable[str] = (),
 ) -> Tagged:
     """Fetch the English Web Treebank, with each sentence's genre as its domain.
 
@@ -111,7 +114,7 @@ def fetch_ewt(
     ----------
     subset : {"train", "dev", "test", "all"}, default="train"
         The part to fetch. "all" joins the parts.
-    column : str, default="upos"
+    column : str or list of str, default="upos"
         The CoNLL-U column with the tags. ``"xpos"`` has Penn Treebank tags.
     extras : str or list of str, default=()
         Further columns for ``Sentence.extras``, such as ``"head"``.
@@ -127,7 +130,10 @@ def fetch_ewt(
 
 
 def fetch_tweebank(
-    subset: str = "train", column: str = "upos", *, extras: str | Iterable[str] = ()
+    subset: str = "train",
+    column: str | list[str] = "upos",
+    *,
+    extras: str | Iterable[str] = (),
 ) -> Tagged:
     """Fetch Tweebank v2: English tweets in Universal Dependencies.
 
@@ -139,7 +145,7 @@ def fetch_tweebank(
     ----------
     subset : {"train", "dev", "test", "all"}, default="train"
         The part to fetch. "all" joins the parts.
-    column : str, default="upos"
+    column : str or list of str, default="upos"
         The CoNLL-U column with the tags.
     extras : str or list of str, default=()
         Further columns for ``Sentence.extras``, such as ``"head"``.

@@ -9,7 +9,14 @@ from typing import Any, Literal
 import numpy as np
 
 from skfort._utils import InputError, Option, checked
-from skfort.corpus import UPOS_TO_UNIVERSAL, Tag, TagLists, check_aligned, offsets_of
+from skfort.corpus import (
+    UPOS_TO_UNIVERSAL,
+    Tag,
+    TagLists,
+    check_aligned,
+    offsets_of,
+    split_columns,
+)
 from skfort.io._columns._draft import CellTable, render_columns
 from skfort.io._columns._headers import column_name
 from skfort.io._columns._rows import TokenRows
@@ -61,11 +68,12 @@ class TagWriter:
 
     Parameters
     ----------
-    column : str, int or None, default=None
+    column : str, int, list or None, default=None
         Where the tags go, in place of what is there. A new name adds a column. None
         replaces nothing: it fills CoNLL-U's ``upos`` if that is empty and the tags are
         UPOS, or JSON's ``"tags"`` if there are none, or else adds ``"predicted"``.
-        In CoNLL-U Plus, a new name without a namespace gets ``SKFORT:``.
+        In CoNLL-U Plus, a new name without a namespace gets ``SKFORT:``. With a
+        list of columns, each token has a tuple of tags.
     output_format : {"conll", "csv", "conllu", "jsonl"}, default=None
         The format to write if the input is in none of these. None means "conll",
         which has tabs between its columns where "csv" has commas.
@@ -90,15 +98,18 @@ class TagWriter:
     @checked
     def __init__(
         self,
-        column: Column | None = None,
+        column: Column | list[Column] | None = None,
         output_format: Literal["conll", "csv", "conllu", "jsonl"] | None = None,
         *,
         classes: Iterable[Tag] = (),
         plus: bool = True,
     ) -> None:
-        if isinstance(column, str) and not _COLUMN_NAME.fullmatch(column):
-            raise ValueError(f"{column!r} cannot name a column. Choose a plain word.")
-        self._wanted, self._format, self._classes = column, output_format, set(classes)
+        self._is_joint = isinstance(column, list)
+        self._wanted: list[Any] = column if isinstance(column, list) else [column]
+        for name in self._wanted:
+            if isinstance(name, str) and not _COLUMN_NAME.fullmatch(name):
+                raise ValueError(f"{name!r} cannot name a column. Choose a plain word.")
+        self._format, self._classes = output_format, set(classes)
         self._layout: CorpusLayout | None = None
         self._stream: object = None
         self._plus, self._ending = plus, "\n\n"
@@ -135,7 +146,11 @@ class TagWriter:
         str
             The text to write.
         """
-        y = check_aligned(tags, offsets_of(batch.X), "tags")
+        offsets = offsets_of(batch.X)
+        if self._is_joint:
+            columns = split_columns(tags, self._wanted, offsets, "tags")
+        else:
+            columns = [check_aligned(tags, offsets, "tags")]
         layout, text = batch.layout, ""
         if not self.keeps(layout.format):
             layout = _BARE_LAYOUTS[self._format or "conll"]
@@ -149,10 +164,16 @@ class TagWriter:
             return batch.text
         is_json = layout.format == "jsonl"
         if self._layout is None:
-            self._column, self._layout = self._choose_column(batch, y), layout
-            is_plus = layout.format == "conllu" and self._column not in layout.columns
+            self._columns = [
+                self._choose_column(batch, columns[0], c) for c in self._wanted
+            ]
+            if len(set(self._columns)) < len(self._columns):
+                raise ValueError(f"The columns {self._wanted} name one column twice.")
+            self._layout = layout
+            added = [name for name in self._columns if name not in layout.columns]
+            is_plus = layout.format == "conllu" and added
             if is_plus and not batch.text.lstrip().startswith(DECLARATION):
-                text = declare_columns([*layout.columns, self._column])
+                text = declare_columns([*layout.columns, *added])
         # Each JSON object has its own keys.
         elif layout != self._layout and not (
             is_json and self._layout.format == "jsonl"
@@ -166,10 +187,11 @@ class TagWriter:
         ):
             text = "\n"
         self._stream = batch.stream
+        filled = dict(zip(self._columns, columns, strict=True))
         if batch.positions is None:
-            text += self._render_bare(batch, y)
+            text += self._render_bare(batch, filled)
         else:
-            text += (self._fill_json if is_json else self._fill_columns)(batch, y)
+            text += (self._fill_json if is_json else self._fill_columns)(batch, filled)
         self._n_sentences += len(batch.X)
         self._ending = (self._ending + text[-2:])[-2:]
         return text
@@ -184,16 +206,16 @@ class TagWriter:
         """
         return "\n" * (not self._plus and self._ending != "\n\n")
 
-    def _choose_column(self, batch: Batch, y: list[Any]) -> Column:
+    def _choose_column(self, batch: Batch, y: list[Any], column: Any) -> Any:
         layout, names = batch.layout, list(batch.layout.columns)
-        column, name = self._wanted, batch.stream.name
+        name, may_add = batch.stream.name, self._is_joint or column == ADDED_COLUMN
         if column is None:
             column = self._free_column(batch, y)
         elif layout.format == "jsonl":
             column = str(column)
         elif isinstance(column, int) and -len(names) <= column < len(names):
             column = names[column]
-        elif isinstance(column, str) and (names[0] != 0 or column == ADDED_COLUMN):
+        elif isinstance(column, str) and (names[0] != 0 or may_add):
             column = column_name(column)
         elif column == len(names):
             column = ADDED_COLUMN
@@ -236,14 +258,15 @@ class TagWriter:
             raise _already_tagged(batch, batch.first_line, ADDED_COLUMN)
         return ADDED_COLUMN
 
-    def _render_bare(self, batch: Batch, y: list[Any]) -> str:
+    def _render_bare(self, batch: Batch, filled: dict[Column, Any]) -> str:
         """Write sentences that were read from a format without columns."""
         X, (format, _, _, separator) = batch.X, batch.layout
         if format == "jsonl":
-            key, pairs = str(self._column), zip(X, y, strict=True)
-            lines = (
-                encode_record({"tokens": words, key: tags}) for words, tags in pairs
+            keys, rows = (
+                ["tokens", *map(str, filled)],
+                zip(X, *filled.values(), strict=True),
             )
+            lines = (encode_record(dict(zip(keys, row, strict=True))) for row in rows)
             return b"".join(lines).decode()
         spell = _SpelledTags(lambda tag: _as_cell(tag, separator)).__getitem__
         table: CellTable = {0: X}
@@ -253,11 +276,17 @@ class TagWriter:
             table = conllu_table(X) | {"misc": spacing}
         if separator == ",":
             table[0] = [[*map(spell, sentence)] for sentence in X]
-        table[self._column] = [[*map(spell, tags)] for tags in y]
+        for column, y in filled.items():
+            table[column] = [[*map(spell, tags)] for tags in y]
         return render_columns(table, comments, separator)
 
-    def _fill_json(self, batch: Batch, y: list[Any]) -> str:
-        lines, column = batch.text.split("\n"), str(self._column)
+    def _fill_json(self, batch: Batch, filled: dict[Column, Any]) -> str:
+        lines = batch.text.split("\n")
+        for column, y in filled.items():
+            self._fill_key(batch, lines, str(column), y)
+        return "\n".join(lines)
+
+    def _fill_key(self, batch: Batch, lines: list[str], column: str, y: Any) -> None:
         key, spell = _to_json(column), _SpelledTags(_to_json).__getitem__
         for index, tags in zip(batch.positions, y, strict=True):
             line = lines[index]
@@ -267,31 +296,39 @@ class TagWriter:
                 lines[index] = f"{line.rstrip()[:-1]}, {key}: [{values}]}}"
                 continue
             record = json.loads(line)
-            if self._wanted is None and record.get(column) is not None:
+            if self._wanted == [None] and record.get(column) is not None:
                 raise _already_tagged(batch, batch.first_line + index, column)
             record[column] = tags
             lines[index] = (_to_ascii_json if has_escapes else _to_json)(record)
-        return "\n".join(lines)
 
-    def _fill_columns(self, batch: Batch, y: list[Any]) -> str:
+    def _fill_columns(self, batch: Batch, filled: dict[Column, Any]) -> str:
+        changes = [self._changes(batch, *column) for column in filled.items()]
+        starts, stops, cells = zip(*changes, strict=True)
+        spans = np.concatenate(starts), np.concatenate(stops)
+        return str(batch.positions.grid.replace(*spans, "".join(cells)))
+
+    def _changes(
+        self, batch: Batch, column: Column, y: list[Any]
+    ) -> tuple[np.ndarray, np.ndarray, str]:
+        """Return the spans of text that a column replaces, and a line for each."""
         rows: TokenRows = batch.positions
         _, names, _, separator = batch.layout
-        is_new = self._column not in names
-        index = len(names) if is_new else names.index(self._column)
-        may_replace = is_new or self._wanted is not None
+        is_new = column not in names
+        index = len(names) if is_new else names.index(column)
+        may_replace = is_new or self._wanted != [None]
         if not may_replace and (line := _first_filled(rows, index)) is not None:
-            raise _already_tagged(batch, line, self._column)
+            raise _already_tagged(batch, line, column)
         lead = separator * is_new
         spell = _SpelledTags(lambda tag: f"{lead}{_as_cell(tag, separator[0])}\n")
         cells = "".join(map(spell.__getitem__, chain.from_iterable(y)))
         lines = np.append(rows.lines, rows.non_word_lines) if is_new else rows.lines
         starts, stops = rows.grid.exact_spans(lines, index, len(names))
         if is_new:
-            added = _boundary_cells(rows, separator, str(self._column))
+            added = _boundary_cells(rows, separator, str(column))
             cells += spell[None] * len(rows.non_word_lines) + "".join(added.values())
             places = np.array([*added], int)
             starts, stops = np.append(starts, places), np.append(stops, places)
-        return rows.grid.replace(starts, stops, cells)
+        return starts, stops, cells
 
 
 def _already_tagged(batch: Batch, line: int, column: Column) -> ValueError:

@@ -23,7 +23,7 @@ from skfort.io._files import (
     suffix_of,
 )
 from skfort.io._spans._read import refuse_span_file
-from skfort.io._stream._corpus import Corpus, CorpusStream
+from skfort.io._stream._corpus import Columns, Corpus, CorpusStream
 from skfort.io._stream._parser import Column, CorpusLayout, ParsedPiece
 from skfort.io._stream._pieces import cut_at_blank_line, cut_at_line
 from skfort.io._stream._sentences import Fact
@@ -32,7 +32,7 @@ from skfort.io._writing import check_corpus
 
 def read_conll(
     path: FilePath,
-    column: Column | None = -1,
+    column: Columns | None = -1,
     *,
     token_column: Column | None = None,
     extras: Mapping[str, Column] | str | Iterable[str] = (),
@@ -53,13 +53,14 @@ def read_conll(
     ----------
     path : str or path
         The file, which is gzipped if its name ends in ``.gz``.
-    column : int, str or None, default=-1
+    column : int, str, list or None, default=-1
         The column with the tags, counted from 0 or named, or None for untagged
         text. ``_`` or an empty cell is an unknown tag, and is read as None, but among
         span tags that have no ``O`` it is ``O``. With -1, a column named ``tag`` or
         ``label`` goes before the last one, and so does the tag column of Universal
         NER. Where the last column may well hold something else, such as heads or
-        nested spans, an error lists the columns to choose from.
+        nested spans, an error lists the columns to choose from. A list of columns
+        gives each token a tuple.
     token_column : int or str, default=None
         By default the column named ``form``, ``token`` or ``word``, or else the
         first that does not number the tokens.

@@ -4,11 +4,20 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from skfort._utils import Option, as_list, collector_paused
-from skfort.corpus import Sentences, TagLists, sentence_of
+from skfort.corpus import (
+    Sentence,
+    Sentences,
+    TagLists,
+    check_sentences,
+    offsets_of,
+    sentence_of,
+    split_columns,
+)
 from skfort.io._columns._blanks import spell_blanks
 from skfort.io._columns._dialect import Dialect
 from skfort.io._columns._draft import CellTable, ColumnDraft, check_column_names
@@ -17,6 +26,7 @@ from skfort.io._columns._parser import ColumnParser
 from skfort.io._columns._rows import TokenRows
 from skfort.io._columns._syntax import (
     DECLARATION,
+    UNKNOWN,
     declare_columns,
     declared_columns,
     find_column,
@@ -30,7 +40,7 @@ from skfort.io._formats._conllu_source import (
     source_columns,
 )
 from skfort.io._formats._conllu_text import describe_text
-from skfort.io._stream._corpus import Corpus, read_file
+from skfort.io._stream._corpus import Columns, Corpus, read_file
 from skfort.io._stream._parser import Column, CorpusLayout, ParsedPiece
 from skfort.io._stream._sentences import Fact
 from skfort.io._writing import check_corpus
@@ -52,7 +62,7 @@ _UNQUOTE = (
 
 def read_conllu(
     path: FilePath,
-    column: str | None = "upos",
+    column: Columns | None = "upos",
     *,
     extras: str | Iterable[str] = (),
     domain: Fact = None,
@@ -71,10 +81,11 @@ def read_conllu(
     ----------
     path : str or path
         The file, which is gzipped if its name ends in ``.gz``.
-    column : str or None, default="upos"
+    column : str, list of str or None, default="upos"
         The column with the tags, such as ``"xpos"`` or ``"deprel"``, or None for
         untagged text. ``_`` is an unknown tag, and is read as None. But among features
         it is the tag ``"_"``, and among span tags that have no ``O`` it is ``O``.
+        A list such as ``["upos", "feats", "lemma"]`` gives each token a tuple.
     extras : str or list of str, default=()
         Further columns to keep in ``Sentence.extras``. Heads are integers, which
         count words from 1 and are 0 for the root.
@@ -269,12 +280,23 @@ def conllu_table(X: Sequence[list[str]], names: Iterable[str] = COLUMNS) -> Cell
     return dict.fromkeys(names) | {"id": ids, "form": X}
 
 
+def _with_other_columns(X: list[Any], y: Any, names: list[str]) -> tuple[Any, Any, str]:
+    """Return the first column's tags and name, with the other columns as extras."""
+    first, *others = split_columns(y, names, offsets_of(X))
+    X = [own.copy() if isinstance(own, Sentence) else Sentence(own) for own in X]
+    for name, rows in zip(names[1:], others, strict=True):
+        for sentence, row in zip(X, rows, strict=True):
+            cells = [None if value == UNKNOWN else value for value in row]
+            sentence.extras = sentence.extras | {name: cells}
+    return X, first, names[0]
+
+
 @collector_paused()
 def write_conllu(
     path: FilePath,
     X: Sentences,
     y: TagLists | None = None,
-    column: str = "upos",
+    column: str | Sequence[str] = "upos",
     *,
     comments: bool = True,
 ) -> None:
@@ -296,8 +318,8 @@ def write_conllu(
         The sentences to write.
     y : one list of tags a sentence, default=None
         Their tags, if they have any.
-    column : str, default="upos"
-        The column for `y`.
+    column : str or list of str, default="upos"
+        The column for `y`, or a column for each item if its tokens have tuples.
     comments : bool, default=True
         Whether to write each sentence's facts and ``meta``, as text. Dicts and lists
         in ``meta`` are left out.
@@ -318,6 +340,8 @@ def write_conllu(
     # language = eng
     1   Hi  _   INTJ    _   _   _   _   _   _
     """
+    if not isinstance(column, str):
+        X, y, column = _with_other_columns(check_sentences(X), y, list(column))
     X, tags = check_corpus(X, y)
     tags, top = spell_blanks(tags, column := column.lower())
     draft, kept = ColumnDraft(path, X, tags, comments), source_columns(X)

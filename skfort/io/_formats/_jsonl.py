@@ -11,14 +11,14 @@ from skfort._utils import InputError, Option, as_list
 from skfort.io._files import FilePath, FormatError, error_at
 from skfort.io._huge_integers import may_hold_huge_integer
 from skfort.io._spans._read import refuse_span_file
-from skfort.io._stream._corpus import Corpus, read_file
+from skfort.io._stream._corpus import Columns, Corpus, read_file
 from skfort.io._stream._parser import Column, CorpusLayout, FormatParser, ParsedPiece
 from skfort.io._stream._sentences import Fact, are_strings
 
 
 def read_jsonl(
     path: FilePath,
-    column: str | None = "tags",
+    column: Columns | None = "tags",
     *,
     token_column: str = "tokens",
     extras: str | Iterable[str] = (),
@@ -37,8 +37,9 @@ def read_jsonl(
     ----------
     path : str or path
         The file, which is gzipped if its name ends in ``.gz``.
-    column : str or None, default="tags"
-        The key of the tags, or None for untagged text.
+    column : str, list of str or None, default="tags"
+        The key of the tags, or None for untagged text. A list of keys gives each token
+        a tuple.
     token_column : str, default="tokens"
         The key of the tokens.
     extras : str or list of str, default=()

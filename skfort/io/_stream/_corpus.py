@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from copy import deepcopy
 from itertools import chain
 from typing import Any, NamedTuple
 
 from skfort._utils import collector_paused
-from skfort.corpus import Sentence
+from skfort.corpus import Sentence, join_columns
 from skfort.io._files import FilePath
 from skfort.io._stream._parser import Column, CorpusLayout, FormatParser
 from skfort.io._stream._pieces import cut_pieces, read_file_chunks
 
 Corpus = tuple[list[Sentence], Any]
+Columns = Column | list[Column] | tuple[Column, ...]
 
 
 class Batch(NamedTuple):
@@ -73,6 +75,7 @@ class CorpusStream:
 
     def __init__(self, parser: FormatParser, pieces: Iterable[str]) -> None:
         self.name, self.format, self._parser = parser.name, parser.format, parser
+        self._parsers = [parser]  # One for each column of tags.
         pieces, first = iter(pieces), ""
         for piece in pieces:
             if parser.learn(first := first + piece):
@@ -89,8 +92,13 @@ class CorpusStream:
         """The column from which tags are read, once reading has begun."""
         return self._parser.tag_column
 
+    @property
+    def tag_columns(self) -> list[Column | None]:
+        """Each of the columns from which tags are read."""
+        return [parser.tag_column for parser in self._parsers]
+
     def batches(
-        self, column: Column | None = None, *, meta: bool = True
+        self, column: Columns | None = None, *, meta: bool = True
     ) -> Iterator[Batch]:
         """Yield the sentences, a few million characters at most at a time.
 
@@ -98,9 +106,10 @@ class CorpusStream:
 
         Parameters
         ----------
-        column : int, str or None, default=None
+        column : int, str, list or None, default=None
             The column with the tags, named or counted from 0. -1 is the default of
-            the format's own reader, and None reads no tags.
+            the format's own reader, and None reads no tags. A list of columns gives
+            each token a tuple.
         meta : bool, default=True
             If False, ``Sentence.meta`` and ``Sentence.source`` may be left empty.
             Untagged columns are then read faster.
@@ -110,16 +119,16 @@ class CorpusStream:
         Batch
             The next sentences.
         """
-        for batch in self._parse(column, meta or column is not None):
-            yield batch._replace(y=batch.y and self._parser.fill_blanks(batch.y))
+        for batch, tags in self._parse(column, meta or column is not None):
+            yield batch._replace(y=batch.y and self._finish(tags, column))
 
     @collector_paused()
-    def read(self, column: Column | None = None) -> Corpus:
+    def read(self, column: Columns | None = None) -> Corpus:
         """Return all the sentences and their tags.
 
         Parameters
         ----------
-        column : int, str or None, default=None
+        column : int, str, list or None, default=None
             The column with the tags, as for `batches`.
 
         Returns
@@ -130,26 +139,47 @@ class CorpusStream:
             Their tags, unless `column` is None.
         """
         X: list[Sentence] = []
-        y: list[Any] = []
-        for batch in self._parse(column, meta=True):
+        columns: list[list[Any]] = [[] for _ in _listed(column)]
+        for batch, tags in self._parse(column, meta=True):
             X += batch.X
-            y += batch.y or []
-        return X, None if column is None else self._parser.fill_blanks(y)
+            for y, more in zip(columns, tags, strict=False):
+                y += more or []
+        return X, None if column is None else self._finish(columns, column)
 
-    def _parse(self, column: Column | None, meta: bool) -> Iterator[Batch]:
-        parser = self._parser
-        if column is not None:
-            parser.choose_tags(column)
+    def _finish(self, columns: list[Any], column: Columns | None) -> list[Any]:
+        """Return the tags of the columns, with their blanks filled."""
+        filled = [p.fill_blanks(y) for p, y in zip(self._parsers, columns, strict=True)]
+        return join_columns(filled) if isinstance(column, list | tuple) else filled[0]
+
+    def _parse(
+        self, column: Columns | None, meta: bool
+    ) -> Iterator[tuple[Batch, list[Any]]]:
+        """Yield each batch, with the tags of each column."""
+        parser, columns = self._parser, _listed(column)
+        others = [deepcopy(parser) for _ in columns[1:]]
+        self._parsers = [parser, *others]
+        for own, name in zip(self._parsers, columns, strict=False):
+            own.choose_tags(name)
         for text in chain.from_iterable(map(parser.split, self._pieces)):
             with collector_paused():
                 X, y, n_lines, positions = parser.parse(text, meta)
+                tags = [y, *(other.parse(text, meta).y for other in others)]
             batch = Batch(X, y, text, parser.line, self, parser.layout, positions)
-            parser.line += n_lines
-            yield batch
+            for own in self._parsers:
+                own.line += n_lines
+            yield batch, tags
+
+
+def _listed(column: Columns | None) -> list[Column]:
+    if not isinstance(column, list | tuple):
+        return [] if column is None else [column]
+    if not column:
+        raise ValueError("column is an empty list. To read no tags, pass None.")
+    return list(column)
 
 
 def read_file(
-    parser: FormatParser, path: FilePath, column: Column | None, encoding: str
+    parser: FormatParser, path: FilePath, column: Columns | None, encoding: str
 ) -> Corpus:
     """Read a whole file with `parser`, and hold little of its text at a time."""
     with closing(read_file_chunks(path, encoding)) as chunks:

@@ -1,0 +1,1 @@
+"""One tagger for several columns, such as parts of speech, features and lemmas."""
