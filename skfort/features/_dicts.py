@@ -16,13 +16,21 @@ from skfort.corpus import (
     TokenMatrix,
     Vocabulary,
     as_sentences,
+    batches,
     compose_sentence,
+    flatten,
+    offsets_of,
     unflatten,
 )
 from skfort.features._base import SentenceTransformer, check_matrix
+from skfort.features._flat_dicts import read_flat_dicts
 
 _COLLECTIONS = (list, tuple, set, frozenset)
 _STRINGS = (str, bytes, bytearray)
+_FEW_TOKENS, _BATCH_TOKENS = 8, 1 << 14
+
+# Features' names and values, each token's number of entries, and each entry's feature.
+Read = tuple[list[str], list[float], list[int], Any]
 
 
 class DictFeatures(SentenceTransformer):
@@ -162,27 +170,57 @@ class DictFeatures(SentenceTransformer):
         sentences = as_sentences(X)
         number = vocabulary.add if grow else vocabulary.lookup
         to_name = _text if self._normalizes_text else str
-        columns, values, sizes = [np.empty(0, np.int32)], [NO_VALUES], [0]
-        for index, sentence in enumerate(sentences):
-            tokens = sentence
-            if self.function is not None:
-                if self._normalizes_text and all(isinstance(t, str) for t in sentence):
-                    sentence = compose_sentence(sentence)
-                tokens = [self.function(sentence, i) for i in range(len(sentence))]
-            try:
-                names, numbers = _read_tokens(tokens, sizes, to_name)
-            except TypeError as error:
-                raise TypeError(f"Sentence {index}: {error}") from None
-            columns.append(number(names))
-            values.append(np.array(numbers, np.float32))
+        columns, values, sizes = (
+            [np.empty(0, np.int32)],
+            [NO_VALUES],
+            [np.zeros(1, int)],
+        )
+        for batch in batches(offsets_of(sentences), _BATCH_TOKENS):
+            dicts = [*map(self._dicts, sentences[batch])]
+            names, numbers, own, places = _read_distinct(flatten(dicts)) or _read_each(
+                dicts, batch.start, to_name
+            )
+            columns.append(number(names)[places])
+            values.append(np.array(numbers, np.float32)[places])
+            sizes.append(np.array(own, int))
         all_columns, all_values = np.concatenate(columns), np.concatenate(values)
         known = all_columns >= 0
-        starts = np.concatenate([[0], np.cumsum(known)])[np.cumsum(sizes)]
+        starts = np.concatenate([[0], np.cumsum(known)])[np.concatenate(sizes).cumsum()]
         all_values = all_values[known]
         if (all_values == 1).all():
             all_values = NO_VALUES
         rows = SparseRows(starts, all_columns[known], all_values, len(vocabulary))
         return TokenMatrix(sentences, sparse=rows, names=vocabulary)
+
+    def _dicts(self, sentence: list[Any]) -> list[Any]:
+        if self.function is None:
+            return sentence
+        if self._normalizes_text and all(isinstance(t, str) for t in sentence):
+            sentence = compose_sentence(sentence)
+        return [self.function(sentence, i) for i in range(len(sentence))]
+
+
+def _read_distinct(tokens: list[Any]) -> Read | None:
+    """Read each distinct item once, unless the dicts are few or hold other things."""
+    if len(tokens) < _FEW_TOKENS or set(map(type, tokens)) != {dict}:
+        return None
+    sizes = [*map(len, tokens)]
+    found = read_flat_dicts(tokens, sum(sizes))
+    return found and (found[0], found[1], sizes, found[2])
+
+
+def _read_each(sentences: list[Any], first: int, to_name: Callable[[Any], str]) -> Read:
+    names: list[str] = []
+    values: list[float] = []
+    sizes: list[int] = []
+    for index, tokens in enumerate(sentences, first):
+        try:
+            more_names, more_values = _read_tokens(tokens, sizes, to_name)
+        except TypeError as error:
+            raise TypeError(f"Sentence {index}: {error}") from None
+        names += more_names
+        values += more_values
+    return names, values, sizes, slice(None)
 
 
 def _text(name: Any) -> str:
