@@ -8,17 +8,19 @@ arrays, so a list of those is read and written here, in the layout that skops us
 import io
 import json
 from collections import Counter
+from collections.abc import Iterator
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 from skops import __version__ as skops_version
 
+from skfort.persistence._packing import compresses
 from skfort.persistence._trust import Approve
 
 HEADER, TREE, SCHEMA = "skfort.json", "model.json", "schema.json"
 MAX_EXPANSION = 256 * 2**20
-_MAX_DEFLATED = 2**20  # Larger models are not compressed, so that they load fast.
+_LEVEL = 1  # The best one makes a sixth less of a model, in over twice the time.
 
 # The modules of scikit-learn's compiled losses and trees, which skops can store.
 COMPILED = {
@@ -78,10 +80,15 @@ def read_member(file: IO[bytes], name: str) -> Any:
         return json.loads(archive.read(name))
 
 
-def deflated_if_small(file: io.BytesIO) -> io.BytesIO:
-    """Return the archive, compressed if it is small."""
-    is_small = file.seek(0, io.SEEK_END) <= _MAX_DEFLATED
-    return _copy(file, ZIP_DEFLATED) if is_small else file
+def deflated(file: IO[bytes]) -> io.BytesIO:
+    """Return the archive with its members compressed, as far as `inflated` allows."""
+    copied, room = io.BytesIO(), MAX_EXPANSION
+    with ZipFile(copied, "w", compresslevel=_LEVEL) as new:
+        for name, content in _members(file):
+            is_deflated = len(content) <= room and compresses(content)
+            room -= len(content) * is_deflated
+            new.writestr(name, content, ZIP_DEFLATED if is_deflated else ZIP_STORED)
+    return copied
 
 
 def inflated(file: IO[bytes]) -> IO[bytes]:
@@ -97,17 +104,20 @@ def inflated(file: IO[bytes]) -> IO[bytes]:
     methods = {member.compress_type for member in members}
     if not methods <= {ZIP_STORED, ZIP_DEFLATED}:
         raise ValueError("it is compressed by a method that save does not use")
-    return _copy(file, ZIP_STORED) if ZIP_DEFLATED in methods else file
-
-
-def _copy(file: IO[bytes], method: int) -> io.BytesIO:
-    copied = io.BytesIO()
-    with ZipFile(file) as old, ZipFile(copied, "w", method) as new:
-        for member in old.infolist():
-            with old.open(member) as content:
-                # Unbounded, `read` would expand a member past its declared size.
-                new.writestr(member.filename, content.read(member.file_size))
+    if ZIP_DEFLATED not in methods:
+        return file
+    with ZipFile(copied := io.BytesIO(), "w") as new:
+        for name, content in _members(file):
+            new.writestr(name, content)
     return copied
+
+
+def _members(file: IO[bytes]) -> Iterator[tuple[str, bytes]]:
+    with ZipFile(file) as archive:
+        for member in archive.infolist():
+            with archive.open(member) as content:
+                # Unbounded, `read` would expand a member past its declared size.
+                yield member.filename, content.read(member.file_size)
 
 
 def read_values(file: IO[bytes], approve: Approve) -> list[Any]:

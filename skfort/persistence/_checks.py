@@ -11,11 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from skfort._utils._simd import padded
-from skfort.features import HABITS, MAX_PARTS
-from skfort.persistence._crfsuite import ModelFile, check_model
+from skfort import features, taggers
+from skfort._utils._simd import LANES, padded
 from skfort.persistence._names import find, is_known, lineage, name_of
-from skfort.taggers import layer_shapes
 
 _RESPONSES = {
     *("auto", "decision_function", "drop"),
@@ -85,16 +83,20 @@ def _vectorizer(state: Any) -> None:
 def _reference_crf(state: Any) -> None:
     _expect(not hasattr(state, "_tagger"))
     if hasattr(state, "model_"):
+        from skfort.persistence._crfsuite import check_model  # Slow to import.
+
         check_model(state.model_)
 
 
 def _crfsuite(state: Any) -> None:
+    from skfort.persistence._crfsuite import ModelFile
+
     _expect(type(state.modelfile) is ModelFile and state._tagger is None)
 
 
 def _feature_index(state: Any) -> None:
     _expect(_is(state.values, "ValueTable"))
-    _array(state.keys, np.int32, None, 1 + MAX_PARTS)
+    _array(state.keys, np.int32, None, 1 + features.MAX_PARTS)
     sizes = [len(template) for template in state.templates]
     _expect(sizes and sizes == sorted(sizes, key=lambda size: (size != 1, size)))
     _indices(state.keys[:, 0], len(sizes))
@@ -115,7 +117,7 @@ def _distributional_features(state: Any) -> None:
     if not hasattr(state, "_habits"):
         return
     _array(state._habits, np.int32, None)
-    _indices(state._habits, len(HABITS))
+    _indices(state._habits, len(features.HABITS))
     _array(state.clusters_, np.int32, None, None)
     for size, clusters in zip(state.n_clusters, state.clusters_, strict=False):
         _expect(size > 0)
@@ -147,13 +149,58 @@ def _crf_model(state: Any) -> None:
         _expect(table.flags.c_contiguous)  # A row is read a vector at a time.
 
 
+def _pruned_model(state: Any) -> None:
+    _expect(not hasattr(state, "_parts_by_tag"))  # It would be used unchecked.
+    _array(state.classes, object, None)
+    _array(state.parts, object, None)
+    n_tags, width = len(state.classes), padded(len(state.parts))
+    _expect(n_tags and width and 0 < state.pruning[0] < LANES and state.pruning[1] > 0)
+    _array(state.weights, np.float32, None, width)
+    _array(state.pair_weights, np.float32, width, width)
+    _array(state.biases, np.float32, n_tags)
+    _array(state.slot_tags, np.int16, len(state.weights), None)
+    _array(state.slot_weights, np.float32, *state.slot_tags.shape)
+    _indices(state.slot_tags + 1, n_tags + 1)
+    tables = state.weights, state.pair_weights, state.slot_tags, state.slot_weights
+    _expect(all(table.flags.c_contiguous for table in tables))
+
+
+def _key_table(state: Any) -> None:
+    _array(state.keys, np.int64, None)
+    _array(state.values, np.int64, len(state.keys))
+    _expect((state.values >= 0).all())
+
+
+def _values_below(table: Any, stop: int) -> None:
+    _expect(_is(table, "KeyTable") and table.slots[:, 1].max() < stop)
+
+
+def _stem_index(state: Any) -> None:
+    _expect(_is(state.stems, "KeyTable") and _is(state.endings, "KeyTable"))
+    _values_below(state.columns, len(state.names))
+
+
+def _lemmatizer(state: Any) -> None:
+    _array(state.weights, np.float32, None)
+    _array(state.kinds, np.int64, None)
+    _array(state.n_forms, np.int64, None)
+    _array(state.list_starts, np.int64, None)
+    _array(state.listed, np.int64, None, 2)
+    _expect(len(state.weights) and _is(state.entries, "KeyTable"))
+    _expect(type(state.prefixes) is list and type(state.additions) is list)
+    _values_below(state.lemmas, len(state.n_forms))
+    _values_below(state.lists, len(state.list_starts) - 1)
+    _indices(state.list_starts, len(state.listed) + 1)
+    _indices(state.listed[:, 0], len(state.additions))
+
+
 def _adagrad(state: Any) -> None:
     _expect(not hasattr(state, "_room"))  # It would become the weights, unchecked.
 
 
 def _crf_tagger(state: Any) -> None:
     if hasattr(state, "_model"):
-        _expect(_is(state._model, "CRFModel"))
+        _expect(_is(state._model, "CRFModel") or _is(state._model, "PrunedModel"))
         _expect(len(state._model.weights) == sum(state._n_columns))
 
 
@@ -169,7 +216,7 @@ def _fast_model(state: Any) -> None:
     _expect(n_tags)
     _array(state.transitions, np.float32, padded(n_tags) + 2, padded(n_tags))
     _expect(state.transitions.flags.c_contiguous)
-    shapes = layer_shapes(len(state.layers[0]), n_tags)
+    shapes = taggers.layer_shapes(len(state.layers[0]), n_tags)
     _array(state.spellings.codes, np.int8, None, shapes[0][1])
     _expect(len(state.layers) == len(shapes))
     for layer, shape in zip(state.layers, shapes, strict=True):
@@ -238,8 +285,12 @@ CHECKS: dict[str, Callable[[Any], None]] = {
     "skfort.FeatureIndex": _feature_index,
     "skfort.HMMTagger": _hmm_tagger,
     "skfort.JoinedColumns": _joined_columns,
+    "skfort.KeyTable": _key_table,
+    "skfort.Lemmatizer": _lemmatizer,
     "skfort.PieceCutter": _piece_cutter,
+    "skfort.PrunedModel": _pruned_model,
     "skfort.ReferenceCRF": _reference_crf,
+    "skfort.StemIndex": _stem_index,
     "skfort.SubwordVectorFeatures": _subword_vectors,
     "skfort.TagDictionary": _tag_dictionary,
     "skfort.ValueTable": _strings,

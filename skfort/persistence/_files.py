@@ -17,7 +17,7 @@ from skfort.persistence._archive import (
     SCHEMA,
     TREE,
     add_member,
-    deflated_if_small,
+    deflated,
     inflated,
     pack,
     read_member,
@@ -25,9 +25,8 @@ from skfort.persistence._archive import (
 )
 from skfort.persistence._reader import ModelReader
 from skfort.persistence._trust import Approve, UntrustedError, trusted_names
-from skfort.persistence._writer import ModelWriter, Unstorable
 
-FORMAT = 1
+FORMAT = 2  # Format 1 is the same, without packed arrays.
 
 
 def save(model: object, path: str | os.PathLike[str]) -> None:
@@ -59,6 +58,8 @@ def save(model: object, path: str | os.PathLike[str]) -> None:
     >>> load(path).predict([["dogs", "bark"]])[0]
     ['N', 'V']
     """
+    from skfort.persistence._writer import ModelWriter, Unstorable  # Slow to import.
+
     if isinstance(model, str | os.PathLike):
         raise TypeError("save takes the model first: save(model, path).")
     check_replaceable(path)
@@ -78,7 +79,7 @@ def save(model: object, path: str | os.PathLike[str]) -> None:
     header = {"format": FORMAT, "skfort": __version__, "needs": sorted(needs)}
     add_member(archive, HEADER, header)
     with write_atomically(path) as file:
-        file.buffer.write(deflated_if_small(archive).getbuffer())
+        file.buffer.write(deflated(archive).getbuffer())
 
 
 def _is_fitted(model: object) -> bool:
@@ -217,7 +218,8 @@ def _refuse_newer(header: dict[str, Any], path: Any) -> None:
     if header["format"] > FORMAT:
         raise FormatError(
             f"{path} has format {header['format']}, from skfort {header['skfort']!r}. "
-            f"This is skfort {__version__}, which reads format {FORMAT}. Upgrade it."
+            f"This is skfort {__version__}, which reads up to format {FORMAT}. "
+            "Upgrade it."
         )
-    if header["format"] != FORMAT:
+    if header["format"] not in range(1, FORMAT + 1):
         raise ValueError(f"there is no format {header['format']!r}")

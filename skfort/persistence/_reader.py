@@ -8,8 +8,9 @@ from sklearn.base import BaseEstimator
 
 from skfort._utils import check_device
 from skfort.persistence._checks import check_state
-from skfort.persistence._forms import FORMS
+from skfort.persistence._forms import PLAIN_FORMS
 from skfort.persistence._names import find, is_known, lineage
+from skfort.persistence._packing import unpack_grid, unpack_planes
 from skfort.persistence._trust import Approve, is_torch, resources_named
 
 
@@ -46,11 +47,19 @@ class ModelReader:
                 return self._shared[parts[0]]
             case "value":
                 return self._values[parts[0]]
+            case "grid":
+                return unpack_grid(*map(self.decode, parts))
+            case "planes":
+                return unpack_planes(*map(self.decode, parts))
             case "name":
                 return self._callable(*parts)
             case "device":
                 return str(*parts)
-        return FORMS[kind].join(list(map(self.decode, parts)))
+        if (form := PLAIN_FORMS.get(kind)) is None:
+            from skfort.persistence._library_forms import FORMS
+
+            form = FORMS[kind]
+        return form.join(list(map(self.decode, parts)))
 
     def _find(self, name: str) -> Any:
         if is_torch(name):

@@ -13,8 +13,9 @@ import numpy as np
 from scipy import sparse
 
 from skfort.persistence._archive import COMPILED
-from skfort.persistence._forms import FORMS, KINDS
+from skfort.persistence._library_forms import FORMS, KINDS
 from skfort.persistence._names import find, is_known, lineage, name_of
+from skfort.persistence._packing import pack_array
 from skfort.persistence._trust import is_torch
 
 _PLAIN = {type(None), bool, int, float, str}
@@ -81,13 +82,24 @@ class ModelWriter:
                 raise
         return nodes
 
+    def _stored(self, value: Any) -> dict[str, Any]:
+        self.values.append(value)
+        return {"kind": "value", "parts": [len(self.values) - 1]}
+
     def _describe(self, value: Any) -> tuple[str, Any]:
         cls = type(value)
         if cls is dict and set(map(type, value)) <= {str}:
             return "dict", self._named_nodes(value)
+        if cls is np.ndarray and (packed := pack_array(value)):
+            kind, parts = packed
+            return kind, [
+                self._stored(part) if type(part) is np.ndarray else self.encode(part)
+                for part in parts
+            ]
         if _is_for_skops(value):
-            self.values.append(np.asarray(value) if cls is np.memmap else value)
-            return "value", [len(self.values) - 1]
+            return "value", self._stored(
+                np.asarray(value) if cls is np.memmap else value
+            )["parts"]
         if cls in KINDS:
             try:
                 parts = FORMS[KINDS[cls]].split(value)

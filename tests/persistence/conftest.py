@@ -79,7 +79,7 @@ def opened(recipes, path):
 
     def opened(model):
         if isinstance(model, str):
-            return Archive(recipes.FOLDER / f"{model}.skops", path)
+            return Archive(recipes.stored(model), path)
         save(model, path)
         return Archive(path, path)
 

@@ -1,7 +1,7 @@
-"""How the tiny models in ``format_1`` were made. Run it to write those that it lacks.
+"""How the tiny models in ``format_*`` were made. Run it to write the missing ones.
 
     python tests/persistence/recipes.py            # Write the missing ones.
-    python tests/persistence/recipes.py HMMTagger  # Write these again.
+    python tests/persistence/recipes.py CRF        # Write these again.
 
 Users' files are like these. So once a release has gone out, make the code read the
 old file, and do not write it again.
@@ -32,6 +32,7 @@ from skfort import (
     SideData,
     benchmark,
     contrastive,
+    crfsuite,
     features,
     metrics,
     model_selection,
@@ -48,6 +49,13 @@ from skfort.datasets import load_keystrokes, load_sample
 
 FOLDER = Path(__file__).resolve().parent / "format_1"
 ENCODER = "encoder"  # A folder there, named as it is seen from there.
+NEWEST = FOLDER.with_name("format_2")
+
+
+def stored(name, suffix=".skops"):
+    """Return a model's file, which is in the format of the time when it was made."""
+    old = FOLDER / f"{name}{suffix}"
+    return old if old.exists() else NEWEST / old.name
 
 
 class Data(NamedTuple):
@@ -262,6 +270,20 @@ RECIPES["ContextClassifier"] = (
     ),
     WORDS,
 )
+RECIPES["CRF"] = make_pipeline(_few(), features.ToDicts(), crfsuite.CRF()), POS
+MANY = _sample("pos", slice(0, None, 6))
+ANALYSES = [
+    [
+        (tag, f"Last={word[-1]}", word.lower().rstrip("s"))
+        for word, tag in zip(*row, strict=True)
+    ]
+    for row in zip(MANY.X, MANY.y, strict=True)
+]
+RECIPES["MultiColumnTagger"] = (
+    skfort.MultiColumnTagger(estimator=_crf()),
+    MANY._replace(y=ANALYSES),
+)
+RECIPES["PackedCRF"] = taggers.CRFTagger(), CHUNKS
 RECIPES["ToDicts"] = make_pipeline(_few(), features.ToDicts(), CRF()), POS
 RECIPES["HiddenLayerCRF"] = (
     make_pipeline(features.WordVectorFeatures(_vectors()), HiddenLayerCRF()),
@@ -365,14 +387,16 @@ def write(names):
         _write_encoder()
     if not Path("values.skops").exists():
         skfort.save(common_values(), "values.skops")
-    for name in names or [n for n in RECIPES if not Path(f"{n}.skops").exists()]:
+    for name in names or [name for name in RECIPES if not stored(name).exists()]:
+        if stored(name).parent != NEWEST:
+            sys.exit(f"{name} is stored in an older format, and must stay as it is.")
         estimator, data = RECIPES[name]
         model = fit(estimator, data)
         text = json.dumps(answers(model, data))
         rounded = json.loads(text, parse_float=lambda number: round(float(number), 5))
-        skfort.save(model, f"{name}.skops")
-        Path(f"{name}.json").write_text(json.dumps(rounded) + "\n")
-        print(f"{name}: {Path(f'{name}.skops').stat().st_size} bytes")
+        skfort.save(model, stored(name))
+        stored(name, ".json").write_text(json.dumps(rounded) + "\n")
+        print(f"{name}: {stored(name).stat().st_size} bytes")
 
 
 if __name__ == "__main__":

@@ -42,9 +42,9 @@ def test_a_foreign_file_is_named_for_what_it_is(write, message, path):
 
 def test_the_file_records_its_versions_and_a_newer_one_is_refused(opened):
     archive = opened(CRFTagger())
-    assert archive.header == {"format": 1, "skfort": skfort.__version__, "needs": []}
-    archive.header = {"format": 2, "skfort": "9.0"}
-    with pytest.raises(FormatError, match=r"format 2, from skfort '9\.0'.*Upgrade"):
+    assert archive.header == {"format": 2, "skfort": skfort.__version__, "needs": []}
+    archive.header = {"format": 3, "skfort": "9.0"}
+    with pytest.raises(FormatError, match=r"format 3, from skfort '9\.0'.*Upgrade"):
         load(archive.write())
 
 

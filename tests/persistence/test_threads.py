@@ -17,7 +17,7 @@ def test_threads_share_a_loaded_model(name, recipes, monkeypatch):
         return [recipes.answers(shared, part) for _ in range(3)]
 
     monkeypatch.chdir(recipes.FOLDER)
-    shared, alone = (load(f"{name}.skops", [recipes.ENCODER]) for _ in range(2))
+    shared, alone = (load(recipes.stored(name), [recipes.ENCODER]) for _ in range(2))
     _, data = recipes.RECIPES[name]
     parts = [data._replace(new=data.new[n % len(data.new) :]) for n in range(6)]
     found = in_threads(answers, parts)

@@ -50,7 +50,8 @@ def unpicklings(monkeypatch):
 def test_no_unpickler_is_called(recipes, request):
     def load_all():
         return [
-            load(file, [recipes.ENCODER]) for file in recipes.FOLDER.glob("*.skops")
+            load(file, [recipes.ENCODER])
+            for file in recipes.FOLDER.parent.glob("format_*/*.skops")
         ]
 
     load_all()  # numba unpickles its own cache of kernels, once.

@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 import skfort
 from skfort import CRFTagger, Sentence, SideData, load
 from skfort.persistence._checks import CHECKS
-from skfort.persistence._forms import FORMS
+from skfort.persistence._library_forms import FORMS
 from skfort.persistence._names import OWN, find, name_of
 
 NAMES = sorted(runpy.run_path(Path(__file__).parent / "recipes.py")["RECIPES"])
@@ -43,9 +43,9 @@ def assert_close(actual, expected):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_stored_model_gives_the_stored_answers(name, recipes):
-    model = load(f"{name}.skops", trusted=[recipes.ENCODER])
+    model = load(recipes.stored(name), trusted=[recipes.ENCODER])
     estimator, data = recipes.RECIPES[name]
-    expected = json.loads(Path(f"{name}.json").read_text())
+    expected = json.loads(recipes.stored(name, ".json").read_text())
     answers = recipes.answers(model, data)
     assert expected
     assert_close([answers[method] for method in expected], list(expected.values()))
@@ -107,13 +107,13 @@ def test_every_public_estimator_has_a_recipe():
 
 def test_the_stored_files_hold_every_class_and_form():
     trees = ""
-    for file in Path().glob("*.skops"):
+    for file in Path("..").glob("format_*/*.skops"):
         with ZipFile(file) as archive:
             trees += archive.read("model.json").decode("utf-8", "replace")
     classes = {key for key in OWN if isinstance(find(f"skfort.{key}"), type)}
     missing = classes - BASES - set(re.findall(r'"skfort\.(\w+)"', trees))
     assert not missing
-    assert not FORMS.keys() - set(re.findall(r'"kind":"(\w+)"', trees))
+    assert not {*FORMS, "grid", "planes"} - set(re.findall(r'"kind":"(\w+)"', trees))
 
 
 def test_every_stored_name_leads_back_to_itself():
