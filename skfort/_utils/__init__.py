@@ -36,6 +36,7 @@ from skfort._utils._routing import (
     address_fit_params,
     final_estimator,
     fit_weighted,
+    is_pipeline,
     last_step,
     weight_keyword,
 )

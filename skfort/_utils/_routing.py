@@ -4,6 +4,7 @@ scikit-learn is imported inside the functions. It is slow to import, and the rea
 use this package without it.
 """
 
+import sys
 from collections.abc import Mapping
 from inspect import Parameter, signature
 from typing import Any
@@ -49,15 +50,20 @@ def address_fit_params(estimator: Any, params: Mapping[str, Any]) -> dict[str, A
     }
 
 
+def is_pipeline(estimator: Any) -> bool:
+    """Tell whether an estimator is a Pipeline, without the slow import of it."""
+    module = sys.modules.get("sklearn.pipeline")  # Loaded if any pipeline exists.
+    return isinstance(estimator, getattr(module, "Pipeline", ()))
+
+
 def _keywords(estimator: Any, name: str, learner_only: bool = False) -> list[str]:
     """Return the keywords under which ``fit`` takes `name` with routing off.
 
     With `learner_only`, the transformers of a pipeline are left out.
     """
-    from sklearn.pipeline import Pipeline
     from sklearn.utils.metadata_routing import get_routing_for_object
 
-    if isinstance(estimator, Pipeline):
+    if is_pipeline(estimator):
         return [
             f"{step_name}__{keyword}"
             for step_name, step in estimator.steps[-1 if learner_only else 0 :]
@@ -91,10 +97,8 @@ def weight_keyword(estimator: Any) -> str | None:
 
 def last_step(estimator: Any) -> tuple[str, Any]:
     """Return the prefix of the innermost last step's parameters, and that step."""
-    from sklearn.pipeline import Pipeline
-
     prefix = ""
-    while isinstance(estimator, Pipeline):
+    while is_pipeline(estimator):
         name, estimator = estimator.steps[-1]
         prefix += f"{name}__"
     return prefix, estimator

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from typing import Any, NamedTuple
 
+from skfort.cli._columns import evaluate_columns
 from skfort.cli._documents import as_document
 from skfort.cli._inputs import (
     check_tagged,
@@ -13,7 +14,7 @@ from skfort.cli._inputs import (
     read_span_file,
     tag_column,
 )
-from skfort.cli._models import finds_entities, load_tagger
+from skfort.cli._models import columns_of, finds_entities, load_tagger
 from skfort.cli._outputs import check_output, save_table, show
 from skfort.corpus import Labels, flatten, split_tag
 from skfort.io import ADDED_COLUMN, CorpusStream, find_column, split_documents
@@ -43,7 +44,11 @@ class _Labelled(NamedTuple):
 
 def run(args: Namespace) -> None:
     """Print the scores of each tag or span type, and of them all."""
-    pairs = _read_pairs(args)
+    model = _model(args)
+    if columns_of(model) or list in map(type, (args.column, args.predicted_column)):
+        evaluate_columns(args, model)
+        return
+    pairs = _read_pairs(args, model)
     gold, predicted = (flatten(pair[side].y for pair in pairs) for side in (0, 1))
     is_raw = [side.is_raw for side in flatten(pairs)]
     if (corpus := pairs[-1][0].corpus) and not any(is_raw):
@@ -76,23 +81,27 @@ def run(args: Namespace) -> None:
         show(f"The files are split differently. Word F1 is {entity_f1(*words):.4f}.")
 
 
-def _read_pairs(args: Namespace) -> list[tuple[_Labelled, _Labelled]]:
-    """Return each gold file with the predictions for it."""
+def _model(args: Namespace) -> Any:
+    """Check the options, and return the model unless files hold the predictions."""
     from_files = bool(args.predicted) or args.predicted_column is not None
     if from_files == bool(args.model):
         raise ValueError("Give either --model, or --predicted or --predicted-column.")
     if len(paths := args.predicted or args.files) != len(args.files):
         raise ValueError("--predicted takes one file for each gold file.")
     check_output(args.output, [args.model, *args.files, *paths], "table of scores")
-    model = None if from_files else load_tagger(args)
+    return None if from_files else load_tagger(args)
+
+
+def _read_pairs(args: Namespace, model: Any) -> list[tuple[_Labelled, _Labelled]]:
+    """Return each gold file with the predictions for it."""
     pairs = []
-    for gold_path, path in zip(args.files, paths, strict=True):
+    for gold_path, path in zip(args.files, args.predicted or args.files, strict=True):
         if has_spans(args, gold_path):
             gold = _Labelled(gold_path, *read_span_file(args, gold_path))
         else:
             corpus, X, y = read_file(args, gold_path, tagged=True)
             gold = _Labelled(corpus.name, X, y, corpus)
-        if from_files:
+        if model is None:
             is_same = path != "-" and identity(path) == identity(gold_path)
             pairs.append((gold, _read_predicted(args, path, gold, is_same)))
         else:

@@ -20,7 +20,6 @@ from skfort.io import (
     is_span_file,
     open_corpus,
     open_text,
-    read_keystrokes,
     read_spans,
     split_documents,
     stream_documents,
@@ -98,6 +97,12 @@ def read_file(
 ) -> tuple[CorpusStream, list[Sentence], Any]:
     """Return a file's closed stream, with all its sentences and any tags."""
     column = tag_column(getattr(args, f"{prefix}column")) if tagged else None
+    if isinstance(column, list) and (
+        prefix or args.command not in ("train", "evaluate")
+    ):
+        raise InputError(
+            Option(f"{prefix}column"), f" takes one column here, not {column}."
+        )
     with open_input(args, path, prefix, tagged=tagged) as corpus:
         X, y = corpus.read(column)
     if not X:
@@ -219,11 +224,13 @@ def read_files(
 
 def check_tagged(y: list[Any], corpus: CorpusStream) -> None:
     """Refuse a column in which every tag is unknown."""
-    if all(tag is None for tags in y for tag in tags):
-        raise ValueError(
-            f"Column {corpus.tag_column!r} of {corpus.name} holds no tag. The columns "
-            f"are {list(corpus.columns)}."
-        )
+    for at, column in enumerate(corpus.tag_columns):
+        tags = (t[at] if isinstance(t, tuple) else t for row in y for t in row)
+        if all(tag is None for tag in tags):
+            raise ValueError(
+                f"Column {column!r} of {corpus.name} holds no tag. The columns are "
+                f"{list(corpus.columns)}."
+            )
 
 
 def tag_column(column: int | str | None) -> int | str:
@@ -244,6 +251,8 @@ def stem_of(path: str) -> str:
 
 def read_logs(args: Namespace, paths: list[str]) -> list[Any]:
     """Read keystroke logs. ``--log-column window=`` says that there is none."""
+    from skfort.io import read_keystrokes  # Slow to import, and seldom needed.
+
     columns = split_pairs(args.log_column, "--log-column")
     return read_keystrokes(
         list(map(Path, paths)),

@@ -12,6 +12,7 @@ from importlib import import_module
 from threading import Timer
 from typing import Any, NoReturn
 
+from skfort.cli._deferring import defer_unused_imports
 from skfort.cli._parser import make_parser
 
 # What a shell reports for a program that SIGINT or SIGPIPE has ended.
@@ -61,6 +62,8 @@ def run() -> NoReturn:
     sys.unraisablehook = _interrupt_again
     # Imports create many lasting objects, so searching them for cycles wastes time.
     gc.set_threshold(1_000_000)
+    if sys.argv[1:2] == ["tag"]:
+        defer_unused_imports()
     status = main()
     try:
         sys.stdout.flush()

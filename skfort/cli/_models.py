@@ -13,6 +13,7 @@ from sklearn.base import is_classifier, is_regressor
 import skfort
 from skfort._utils import final_estimator
 from skfort.corpus import flatten
+from skfort.io import ADDED_COLUMN
 from skfort.persistence import UntrustedError
 
 
@@ -29,6 +30,19 @@ def finds_entities(model: Any) -> bool:
     return bool(
         entities and isinstance(final_estimator(model), entities.EntityRecognizer)
     )
+
+
+def columns_of(model: Any) -> list[Any] | None:
+    """Return the columns of a model that fills several, and else None."""
+    last = final_estimator(model)
+    # By name, since importing the class would slow the start for every other model.
+    has_name = any(c.__name__ == "MultiColumnTagger" for c in type(last).__mro__)
+    return list(last.columns) if has_name else None
+
+
+def added_name(column: Any) -> str:
+    """Return the name under which ``tag`` writes a column of its model."""
+    return column if isinstance(column, str) else f"{ADDED_COLUMN}_{column}"
 
 
 def load_model(path: str, trusted: list[str]) -> Any:

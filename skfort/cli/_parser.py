@@ -223,7 +223,8 @@ def _tag(command: argparse.ArgumentParser) -> None:
         command,
         "where the tags go, by name or counted from 0. What it holds is replaced "
         "(default: an empty UPOS column or 'tags' key, or else a new last column "
-        "named 'predicted'. A copy named .conllu gets them in UPOS)",
+        "named 'predicted'. A copy named .conllu gets them in UPOS. A model of several "
+        "columns fills those)",
         spans=False,
     )
 
@@ -405,7 +406,9 @@ def _probability(text: str) -> float:
     raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 1, like 0.8")
 
 
-def _column(text: str) -> int | str:
+def _column(text: str) -> Any:
+    if "," in text:
+        return [_column(name) for name in map(str.strip, text.split(",")) if name]
     return int(text) if text.removeprefix("-").isdecimal() else text
 
 
@@ -444,7 +447,8 @@ def _format_options(group: Any, prefix: str, column: str, spans: bool = True) ->
 def _reading(
     command: argparse.ArgumentParser,
     column: str = "the tags, by name or counted from 0 (default: 'upos' in conllu, "
-    "'tags' in jsonl, and in conll the one named 'tag' or else the last)",
+    "'tags' in jsonl, and in conll the one named 'tag' or else the last). train and "
+    "evaluate take several, as in upos,feats,lemma",
     spans: bool = True,
 ) -> None:
     group = command.add_argument_group(

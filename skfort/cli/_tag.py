@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from skfort.cli._inputs import identity, open_input
-from skfort.cli._models import finds_entities, load_tagger
+from skfort.cli._models import added_name, columns_of, finds_entities, load_tagger
 from skfort.cli._outputs import (
     check_output,
     check_rerun,
@@ -36,6 +36,7 @@ def run(args: Namespace) -> None:
     if is_redirected and identity(sys.stdout) in inputs:
         raise ValueError("Standard output is also an input. Name the output with -o.")
     model = load_tagger(args)
+    _check_columns(args, model)
     if asks_for_entities(args) or finds_entities(model):
         tag_entities(args, model)
         return
@@ -44,9 +45,31 @@ def run(args: Namespace) -> None:
     tag_files(args, model)
 
 
+def _check_columns(args: Namespace, model: Any) -> None:
+    """Give ``--column`` a place for each column of a model that fills several."""
+    own, given = columns_of(model), args.column
+    if own and asks_for_entities(args):
+        raise ValueError("A model of several columns writes tokens, and not entities.")
+    if own and given is None:
+        args.column = [*map(added_name, own)]
+        if _may_replace_input(args):
+            raise ValueError(
+                f"This could replace tags in {args.output}. To allow that, add "
+                f"--column {','.join(args.column)}."
+            )
+    elif len(given if isinstance(given, list) else [given]) != len(own or [None]):
+        raise ValueError(
+            f"The model fills {f'the columns {own}' if own else 'one column'}. Give "
+            "--column one place for each, or leave it out."
+        )
+    elif own:
+        args.column = given if isinstance(given, list) else [given]
+
+
 def tag_files(args: Namespace, tagger: Any) -> None:
     """Tag the files with a loaded model, batch by batch."""
-    writer = _make_writer(args, set(getattr(tagger, "classes_", ())))
+    classes = () if columns_of(tagger) else getattr(tagger, "classes_", ())
+    writer = _make_writer(args, set(classes))
     waiting: deque[Batch] = deque()
     needs_meta = reads_documents(tagger)
     # Someone who types expects an answer at once, not at the end of the document.

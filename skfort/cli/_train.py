@@ -6,6 +6,7 @@ from typing import Any
 
 import skfort
 from skfort._utils import address_fit_params
+from skfort.cli._columns import for_columns
 from skfort.cli._distill import (
     check_raw_text,
     make_distilled,
@@ -150,6 +151,12 @@ def _choose_model(args: Namespace, is_raw: bool, sources: Sources) -> tuple[Any,
     model = skfort.EntityRecognizer(tagger) if is_raw else tagger
     # The default student is made from the other settings, so its own come last.
     apply_settings([model], sorted(args.set, key=lambda s: s.startswith("student__")))
+    if isinstance(args.column, list):
+        if is_raw:
+            raise ValueError(
+                "Documents with spans have no columns. Leave out --column."
+            )
+        model = tagger = for_columns(args, tagger)
     for name in given:
         if not (name in tagger.get_params() or address_fit_params(tagger, {name: 0})):
             raise ValueError(
@@ -162,6 +169,6 @@ def _choose_model(args: Namespace, is_raw: bool, sources: Sources) -> tuple[Any,
 def _describe(X: list[Sentence], y: Any) -> str:
     """Describe the corpus's size and first tags, so that a wrong column is noticed."""
     size = f"{len(X):,} sentences of {sum(map(len, X)):,} tokens"
-    tags = [tag for tag in flatten((y or [])[:100]) if isinstance(tag, str)]
+    tags = [tag for tag in flatten((y or [])[:100]) if isinstance(tag, str | tuple)]
     shown = list(dict.fromkeys(tags))[:_N_TAGS_SHOWN]
     return f"{size}, with tags such as {str(shown)[1:-1]}" if shown else size

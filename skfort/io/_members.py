@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 
 import pandas as pd
 
-from skfort._utils import as_pandas
+from skfort._utils import Table, as_pandas
 from skfort.io._files import (
     FilePath,
     FormatError,
@@ -25,7 +25,7 @@ from skfort.io._files import (
     suffix_of,
 )
 
-Source = FilePath | Iterable[FilePath] | pd.DataFrame
+Source = FilePath | Iterable[FilePath] | Table
 
 _TAR_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 # bz2 raises a plain OSError, and zipfile a RuntimeError for a password or a method.

@@ -26,7 +26,7 @@ from skfort.corpus import (
 )
 from skfort.features import SentenceInputMixin
 from skfort.metrics import span_f1, tagging_score, token_accuracy
-from skfort.taggers._side_data._guard import scored_against
+from skfort.taggers._side_data._gold import scored_against
 from skfort.taggers._span_probabilities import (
     ScoredChains,
     candidate_spans,

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
+from skfort._utils import is_pipeline
 from skfort.corpus import (
     Labels,
     Span,
@@ -22,7 +22,7 @@ from skfort.corpus import (
     unflatten,
 )
 from skfort.inference import FOUND, decode, likely_spans, transition_table
-from skfort.taggers._side_data._guard import refuse_scored_leak
+from skfort.taggers._side_data._gold import refuse_scored_leak
 
 LEAST_PROBABILITY = 0.01  # A span that is less likely is never a candidate.
 
@@ -41,7 +41,7 @@ class ScoredChains(NamedTuple):
 
 def scored_chains(tagger: Any, X: Any) -> Iterator[ScoredChains]:
     """Yield the chains of a fitted tagger, or of the one in a pipeline or a search."""
-    if isinstance(tagger, Pipeline):
+    if is_pipeline(tagger):
         for _, step in tagger.steps[:-1]:
             X = X if step in (None, "passthrough") else step.transform(X)
         yield from scored_chains(tagger[-1], X)

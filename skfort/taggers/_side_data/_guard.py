@@ -1,8 +1,6 @@
 """Refusing to score an estimator on samples whose labels it got as side data."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
@@ -18,32 +16,7 @@ from skfort.model_selection import (
 )
 from skfort.taggers._samples import reusable
 from skfort.taggers._side_data._callers import is_being_scored, is_cross_validating
-
-_GOLD: ContextVar[Any] = ContextVar("gold", default=None)
-
-
-@contextmanager
-def scored_against(y: Any) -> Iterator[None]:
-    """Say that what is predicted inside the block will be scored against `y`."""
-    token = _GOLD.set(y)
-    try:
-        yield
-    finally:
-        _GOLD.reset(token)
-
-
-@contextmanager
-def scored_in_other_units() -> Iterator[None]:
-    """Say that any gold labels are not those of the samples predicted in the block."""
-    with scored_against(None if _GOLD.get() is None else ()):
-        yield
-
-
-def refuse_scored_leak(estimator: Any, X: Any) -> None:
-    """Refuse a leak as ``predict`` would, for a caller that goes around it."""
-    has_side_labels = len(getattr(estimator, "_side_prints", ()))
-    if has_side_labels and (_GOLD.get() is not None or is_being_scored()):
-        estimator.predict(X)
+from skfort.taggers._side_data._gold import GOLD, scored_against
 
 
 def refusing_leaks(method: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
@@ -52,7 +25,7 @@ def refusing_leaks(method: Callable[..., np.ndarray]) -> Callable[..., np.ndarra
     @wraps(method)
     def guarded(self: Any, X: Any, *args: Any, **kwargs: Any) -> np.ndarray:
         X = reusable(X)
-        result, gold = method(self, X, *args, **kwargs), _GOLD.get()
+        result, gold = method(self, X, *args, **kwargs), GOLD.get()
         if len(self._side_prints) and (gold is not None or is_being_scored()):
             if gold is None or len(gold) != len(result):
                 # A model mostly repeats its training tags, so use its predictions.
