@@ -91,6 +91,24 @@ def _terms(sample: Any) -> list[str]:
     return flatten(words)
 
 
+def _blocks(n_lines: int, line_size: int) -> list[slice]:
+    """Cut rows or columns into blocks that fit in the processor's cache."""
+    size = 1 + (1 << 15) // (line_size or 1)
+    return [slice(start, start + size) for start in range(0, n_lines, size)]
+
+
+def _joined(first: Any, second: Any) -> Any:
+    """Join samples. Plain numbers are laid out by column, as they will be read."""
+    if not all(type(part) is np.ndarray and part.ndim == 2 for part in (first, second)):
+        return join_samples(first, second)
+    shape = len(first) + len(second), first.shape[1]
+    joined = np.empty(shape, np.result_type(first, second), order="F")
+    for part, room in zip((first, second), np.split(joined, [len(first)]), strict=True):
+        for rows in _blocks(*part.shape):
+            room[rows] = part[rows]
+    return joined
+
+
 class Describer:
     """Turns samples into rows on a common scale, in the way that suits their form.
 
@@ -156,7 +174,7 @@ class Describer:
         """Learn words and scales from the source and any target, and measure them."""
         samples = self.conform(parts[0], "X")
         if len(parts) > 1:
-            samples = join_samples(samples, self.conform(parts[1], "target"))
+            samples = _joined(samples, self.conform(parts[1], "target"))
         numbers, counts = values = self._measure(samples, grow=True)
         if self.sparse:
             self.kept = _shared_columns(numbers)
@@ -173,7 +191,10 @@ class Describer:
         self.missing = np.flatnonzero(np.isnan(numbers.sum(axis=0)))
         known = np.ma.masked_invalid(numbers) if len(self.missing) else numbers
         self.centre = np.ma.filled(known.mean(axis=0), 0)
-        self.spread = np.ma.filled(known.std(axis=0), 0)
+        self.spread = np.zeros(numbers.shape[1])
+        # A few columns at a time, since a deviation makes two copies of its numbers.
+        for part in _blocks(numbers.shape[1], len(numbers)):
+            self.spread[part] = np.ma.filled(known[:, part].std(axis=0), 0)
         # One outlier would inflate the deviation, and so hide the rest of its column.
         furthest = np.maximum(known.max(0) - self.centre, self.centre - known.min(0))
         self.limits = []

@@ -88,12 +88,17 @@ def fit_domain_classifier(
         return _fit_wide(rows, is_target, folds())
     if len(rows) <= 2 * _MAX_FITTED:
         return _fit_narrow(rows, is_target)
-    sides = np.flatnonzero(~is_target), np.flatnonzero(is_target)
-    fitted = np.concatenate([side[:: 1 + len(side) // _MAX_FITTED] for side in sides])
+    fitted = _sample(is_target, _MAX_FITTED)
     model, held_out = _fit_narrow(rows[fitted], is_target[fitted])
     scores = model.decision_function(rows)
     scores[fitted] = held_out
     return model, scores
+
+
+def _sample(is_target: np.ndarray, size: int) -> np.ndarray:
+    """Return up to `size` evenly spaced samples of each domain."""
+    sides = np.flatnonzero(~is_target), np.flatnonzero(is_target)
+    return np.concatenate([side[:: 1 + len(side) // size] for side in sides])
 
 
 def calibrate(scores: np.ndarray, is_target: np.ndarray) -> tuple[float, float]:
@@ -102,6 +107,8 @@ def calibrate(scores: np.ndarray, is_target: np.ndarray) -> tuple[float, float]:
     Scores that rank the source above the target get a slope of 0. Held-out scores do
     that when both domains hold the same samples.
     """
+    sample = _sample(is_target, 2 * _MAX_FITTED)
+    scores, is_target = scores[sample], is_target[sample]
     centre, spread = scores.mean(), scores.std()
     # Without a positive covariance, the best slope is not positive either.
     if spread < 1e-9 or scores[is_target].mean() <= centre:

@@ -6,10 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import _safe_indexing, check_random_state
 
 from skfort._utils import RandomSeed
 from skfort.adaptation._robust_encoder import HiddenLayerCRF, encoder_features
 from skfort.corpus import (
+    Labels,
     Sentences,
     SideData,
     TagLists,
@@ -17,6 +19,8 @@ from skfort.corpus import (
     Weights,
     batches,
     check_sentences,
+    count_by_sentence,
+    object_array,
     offsets_of,
 )
 from skfort.features import (
@@ -25,6 +29,7 @@ from skfort.features import (
     TokenFeatures,
     TokenUnion,
     featurized_like,
+    fit_features,
     ready_features,
     side_by_side,
 )
@@ -42,6 +47,7 @@ from skfort.taggers import (
 )
 
 _BATCH_TOKENS = 1 << 18  # A token takes 600 bytes of word vectors.
+_MOST_TAUGHT_TOKENS = 200_000
 
 
 class DomainRobustTagger(
@@ -55,7 +61,8 @@ class DomainRobustTagger(
     1. `SpellingNormalizer` rewrites the target's words as the source spells them.
     2. `DistributionalFeatures` describes every word by its use in both texts.
     3. `SelfTrainingTagger` lets a `CRFTagger` learn the target's words from its own
-       confident tags.
+       confident tags. Of a large target it reads a random 200,000 tokens, and every
+       sentence that has tags.
 
     Parameters
     ----------
@@ -148,7 +155,15 @@ class DomainRobustTagger(
         text = [] if samples is None else check_sentences(target_sentences(samples))
         normalizer = SpellingNormalizer().fit(standard_text(source, text, known))
         features, tagger = self._parts()
-        matrix = features.fit_transform(normalizer.transform(source + text))
+        others = None
+        if len(rows := self._taught_rows(text, known)) < len(text):
+            others = SideData(normalizer.transform(np.delete(object_array(text), rows)))
+            samples, text = _safe_indexing(samples, rows), _safe_indexing(text, rows)
+            known = None if known is None else _safe_indexing(known, rows)
+        matrix = fit_features(
+            features, normalizer.transform(source + text), None, others
+        )
+        del others
         self._given_widths = (0, 0)
         if (given := ready_features(X)) is not None and not has_usual_features(given):
             self._given_widths = given.widths
@@ -163,6 +178,19 @@ class DomainRobustTagger(
             tagger.fit(matrix, y, sample_weight, SideData(rest, known))
         self.normalizer_, self.features_, self.estimator_ = normalizer, features, tagger
         return self
+
+    def _taught_rows(self, text: list[Any], known: Any) -> np.ndarray:
+        """Return the target's tagged sentences, and a sample of the others."""
+        sizes = np.diff(offsets_of(text))
+        if sizes.sum() <= _MOST_TAUGHT_TOKENS:
+            return np.arange(len(text))
+        if known is not None:
+            labels = Labels.from_tags(known, offsets_of(text), "target.y", "target.X")
+            sizes[count_by_sentence(labels.tagged, labels.offsets) > 0] = 0
+        order = check_random_state(self.random_state).permutation(len(text))
+        is_kept = sizes == 0
+        is_kept[order[sizes[order].cumsum() <= _MOST_TAUGHT_TOKENS]] = True
+        return np.flatnonzero(is_kept)
 
     def _inputs(self, X: Any) -> Iterator[TokenMatrix]:
         X = reusable(X)

@@ -96,3 +96,19 @@ def test_features_from_an_earlier_step_are_used():
         both * 9, [["A"], ["B"]] * 9, domainrobusttagger__target=SideData(both)
     )
     assert pipeline.predict(both).tolist() == [["A"], ["B"]]
+
+
+def test_a_large_target_is_sampled_but_keeps_its_words_and_tags(monkeypatch):
+    monkeypatch.setattr("skfort.adaptation._robust._MOST_TAUGHT_TOKENS", 100)
+    X, y = load_sample()
+    text, known = [*X[50:], ["qqq", "."]], [[None] * len(words) for words in X[50:]]
+    target = SideData(text, [*known, ["NEW", None]])
+    tagger = DomainRobustTagger().fit(X[:50], y[:50], target=target)
+    assert "NEW" in tagger.classes_
+    names = set(tagger.features_.get_feature_names_out())
+    words = {
+        word.lower() for words in tagger.normalizer_.transform(text) for word in words
+    }
+    usage = dict(tagger.features_.transformers_)["usage"]
+    assert words <= set(usage.words_)
+    assert 0 < sum(f"token__word={word}" in names for word in words) < len(words) / 2

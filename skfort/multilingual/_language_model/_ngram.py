@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -88,9 +89,7 @@ class KneserNeyLM(LanguageModelMixin, BaseEstimator):
         all_keys, counts = [], []
         contexts = shorter = np.full(len(symbols), _START)
         for length in range(self.order):
-            keys, numbers = np.unique(
-                contexts * _N_SYMBOLS + symbols, return_inverse=True
-            )
+            keys, numbers = _number(contexts * _N_SYMBOLS + symbols)
             if length:
                 suffixes = np.empty(len(keys), np.int64)
                 suffixes[numbers] = shorter
@@ -180,6 +179,15 @@ class KneserNeyLM(LanguageModelMixin, BaseEstimator):
                 text += character
             sentences.append(Sentence(text.split()))
         return sentences
+
+
+def _number(ngrams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sorted distinct n-grams and each one's place, sorting only those."""
+    codes, distinct = pd.factorize(ngrams)
+    order = distinct.argsort()
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return distinct[order], places[codes]
 
 
 def _symbols(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
