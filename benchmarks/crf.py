@@ -1,7 +1,8 @@
 """CRFTagger beside sklearn-crfsuite: raw tokens in, tags out, one thread each.
 
-    python benchmarks/crf.py speed | perceptron | scores | exact | scale | startup
+    python benchmarks/crf.py PART...
 
+The parts are speed, perceptron, scores, exact, threads, scale and startup.
 ``scale`` reads the NER corpora in $SKFORT_DATA. The others fetch what they need.
 """
 
@@ -13,6 +14,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -21,7 +23,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn_crfsuite import CRF
 from threadpoolctl import threadpool_limits
 
-from skfort import CRFTagger
+from skfort import CRFTagger, DomainRobustTagger, MultiColumnTagger, SideData
 from skfort.benchmark import ReferenceCRF, reference_features
 from skfort.datasets import fetch_conll2000, fetch_ewt, fetch_pmb_ccg, fetch_ud
 from skfort.io import read_conll
@@ -149,6 +151,27 @@ def exact():
         )
 
 
+def threads():
+    """Time two threads beside one, by the clock. This needs two idle cores."""
+    X, y = fetch_ewt("train")
+    dicts = [reference_features(sentence) for sentence in X]
+    tagger, exact = CRFTagger().fit(X, y), CRFTagger(solver="lbfgs", max_iter=50)
+    columns = MultiColumnTagger().fit(*fetch_ewt("train", ["upos", "feats", "lemma"]))
+    jobs = {
+        "predict": (tagger, partial(tagger.predict, X)),
+        "predict_proba": (tagger, partial(tagger.predict_proba, X)),
+        "predict, three columns": (columns, partial(columns.predict, X)),
+        "50 exact steps on dicts": (exact, partial(exact.fit, dicts, y)),
+    }
+    for name, (model, job) in jobs.items():
+        times = []
+        for n_jobs in (1, 2):
+            model.set_params(n_jobs=n_jobs)
+            times.append(seconds(job, repeats=3 if model is exact else 9))
+        one, two = times
+        print(f"{name:26}{one:7.3f} s{two:7.3f} s{one / two:6.2f} times")
+
+
 def fit_on_names(tagger, n_tokens):
     """Return a fit's time and added peak memory on NER text in many languages."""
     folder = Path(os.environ["SKFORT_DATA"], "ner")
@@ -158,12 +181,19 @@ def fit_on_names(tagger, n_tokens):
     random.Random(0).shuffle(pairs)
     size = np.searchsorted(np.cumsum([len(tags) for _, tags in pairs]), n_tokens)
     X, y = map(list, zip(*pairs[:size], strict=True))
-    tagger.fit(X[:20], y[:20])
+    fit = partial(tagger.fit, X, y)
+    if isinstance(
+        tagger, DomainRobustTagger
+    ):  # All is its target, and a tenth its source.
+        tagger.fit(X[:20], y[:20], target=SideData(X[:20]))
+        fit = partial(tagger.fit, X[::10], y[::10], target=SideData(X))
+    else:
+        tagger.fit(X[:20], y[:20])
     before = (
         int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
     )
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak, on Linux.
-    elapsed = seconds(tagger.fit, X, y)
+    elapsed = seconds(fit)
     peak = (
         int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
     )
@@ -177,6 +207,7 @@ def scale():
     for tagger, n_tokens in [
         (CRFTagger(), 200_000),
         (CRFTagger(), 2_000_000),
+        (DomainRobustTagger(), 2_000_000),
         (ReferenceCRF(max_iter=10), 2_000_000),
     ]:
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
@@ -207,7 +238,7 @@ def startup():
 if __name__ == "__main__":
     parts = {
         part.__name__: part
-        for part in (speed, perceptron, scores, exact, scale, startup)
+        for part in (speed, perceptron, scores, exact, threads, scale, startup)
     }
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:

@@ -8,6 +8,7 @@ from functools import cache, partial
 from itertools import cycle
 
 import numpy as np
+import sklearn_crfsuite
 from sklearn.base import clone
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression, SGDClassifier
@@ -32,6 +33,7 @@ from skfort import (
     signals,
     taggers,
 )
+from skfort import crfsuite as drop_in_module
 from skfort.benchmark import ReferenceCRF, reference_features
 from skfort.corpus import batches, dilute_dictionary, flatten
 from skfort.entities import EntityRecognizer
@@ -168,6 +170,34 @@ def crfsuite(text):
         "fit": peer(partial(ReferenceCRF().fit, text.X, text.y), FULL[1]),
         "predict": peer(partial(reference().predict, text.X)),
     }
+
+
+def analysed(text):
+    """Make up features and lemmas, which only some of the treebanks have."""
+    rows = zip(text.X, text.y, strict=True)
+    y = [
+        [(t, f"Size={len(w) % 9}", w[:5]) for w, t in zip(*r, strict=True)]
+        for r in rows
+    ]
+    return {"X": text.X, "y": y}
+
+
+estimator_case(taggers.MultiColumnTagger(), analysed)
+
+
+@cache
+def fitted_on_dicts(module):
+    text = treebanks()[1]
+    return module.CRF(max_iterations=10).fit(reference_dicts(text), text.y)
+
+
+@case("CRF", MEDIUM)
+def drop_in(text):
+    X, libraries = reference_dicts(text), (drop_in_module, sklearn_crfsuite)
+    fits = [partial(m.CRF(max_iterations=10).fit, X, text.y) for m in libraries]
+    tags = [partial(fitted_on_dicts(module).predict, X) for module in libraries]
+    for label, (ours, theirs) in {"fit, 10 steps": fits, "predict": tags}.items():
+        yield Job(label, ours, Peer("sklearn-crfsuite", theirs))
 
 
 def stream(text):

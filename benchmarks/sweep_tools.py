@@ -19,7 +19,7 @@ from sweep_models import annotated, annotations, crf
 import skfort
 from skfort import adaptation, cli, contrastive, io, metrics, model_selection, signals
 from skfort.benchmark import benchmark, benchmark_report
-from skfort.corpus import flatten
+from skfort.corpus import flatten, join_columns
 from skfort.taggers import CRFTagger, HMMTagger, MostFrequentTagger
 
 PARAGRAPH_SENTENCES = 5
@@ -277,6 +277,11 @@ for function, given, peer in [
     (
         metrics.unseen_word_rate,
         lambda t: [t.X, Keywords(X_train=treebanks()[1].first(t.n_tokens).X)],
+        None,
+    ),
+    (
+        metrics.column_scores,
+        lambda t: [join_columns([y, y, t.X]) for y in tags(t)],
         None,
     ),
     (metrics.scores_by_pair, lambda t: [*tags(t), Keywords(X=t.X)], None),
