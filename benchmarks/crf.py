@@ -25,7 +25,7 @@ from threadpoolctl import threadpool_limits
 
 from skfort import CRFTagger, DomainRobustTagger, MultiColumnTagger, SideData
 from skfort.benchmark import ReferenceCRF, reference_features
-from skfort.datasets import fetch_conll2000, fetch_ewt, fetch_pmb_ccg, fetch_ud
+from skfort.datasets import fetch_conll2000, fetch_ewt, fetch_ud
 from skfort.io import read_conll
 from skfort.metrics import tagging_score
 from skfort.model_selection import LeaveOneDomainOut
@@ -117,11 +117,9 @@ def scores():
         )
 
     taggers = [CRFTagger(random_state=seed) for seed in SEEDS]
-    for name, fetch in {**CORPORA, "PMB CCG": fetch_pmb_ccg}.items():
+    for name, fetch in CORPORA.items():
         train, test = fetch("train"), fetch("test")
         report(name, [tagger.fit(*train).score(*test) for tagger in taggers])
-    fit = seconds(taggers[0].fit, *train)
-    print(f"  {len(taggers[0].classes_)} tags, fitted in {fit:.1f} s")
     X, y = fetch_ewt("train")
     folds = [cross_val_score(t, X, y, cv=LeaveOneDomainOut()) for t in taggers]
     report("EWT, leave one genre out", np.mean(folds, axis=1))
