@@ -7,7 +7,7 @@ import pandas as pd
 
 import skfort
 from skfort.cli._inputs import check_tagged, identity, open_input, read_file
-from skfort.cli._models import added_name, columns_of
+from skfort.cli._models import added_name, columns_of, places_among
 from skfort.cli._outputs import save_table, show
 from skfort.io import CorpusStream, find_column
 from skfort.metrics import bootstrap_interval, comparable_columns
@@ -46,35 +46,20 @@ def evaluate_columns(args: Namespace, model: Any) -> None:
         if own is None:
             predicted += _read_predicted(args, path, corpus, X, gold_path)
         else:
-            places = _places(columns, own)
+            places = places_among(args.column, own)
             predicted += [
                 [[t[at] for at in places] for t in row] for row in model.predict(X)
             ]
     rows = [
         bootstrap_interval(true, found, metric=metric)
-        for true, found, metric in comparable_columns(gold, predicted, columns)
+        for true, found, metric in comparable_columns(gold, predicted, args.column)
     ]
-    table = pd.DataFrame(rows, pd.Index(columns, name="column"))
+    table = pd.DataFrame(rows, pd.Index(args.column, name="column"))
     table.columns = ["score", "low", "high"]
     if args.output:
         save_table(args.output, table)
     show(table.rename_axis(None).to_string(float_format="{:.4f}".format))
     show(f"\nScores with their 95% intervals, on {len(gold):,} sentences")
-
-
-def _places(columns: list[Any], own: list[Any]) -> list[int]:
-    """Return which of a model's columns are meant: by name, or else in order."""
-    names, known = ([str(name).lower() for name in side] for side in (columns, own))
-    if set(names) <= set(known):
-        return [*map(known.index, names)]
-    if len(names) != len(known) or any(
-        name in known and name != same for name, same in zip(names, known, strict=True)
-    ):
-        raise ValueError(
-            f"The model predicts the columns {own}. Give --column some of those names, "
-            "or one column for each of them, in that order."
-        )
-    return list(range(len(own)))
 
 
 def _read_predicted(

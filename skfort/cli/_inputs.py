@@ -107,6 +107,11 @@ def read_file(
         X, y = corpus.read(column)
     if not X:
         raise ValueError(f"{corpus.name} holds no sentence.")
+    if isinstance(column, list):  # A column's name says how it is learnt and scored.
+        names = corpus.columns
+        args.column = [
+            names[c] if isinstance(c, int) else c for c in corpus.tag_columns
+        ]
     return corpus, X, y
 
 

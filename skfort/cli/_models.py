@@ -45,6 +45,21 @@ def added_name(column: Any) -> str:
     return column if isinstance(column, str) else f"{ADDED_COLUMN}_{column}"
 
 
+def places_among(columns: list[Any], own: list[Any]) -> list[int]:
+    """Return which of a model's columns are meant: by name, or else in order."""
+    names, known = ([str(name).lower() for name in side] for side in (columns, own))
+    if set(names) <= set(known) and len(set(names)) == len(names):
+        return [*map(known.index, names)]
+    if len(names) != len(known) or any(
+        name in known and name != same for name, same in zip(names, known, strict=True)
+    ):
+        raise ValueError(
+            f"The model predicts the columns {own}. Give --column some of those names, "
+            "or one column for each of them, in that order."
+        )
+    return list(range(len(own)))
+
+
 def load_model(path: str, trusted: list[str]) -> Any:
     """Load a model, which must tag words or find entities."""
     try:

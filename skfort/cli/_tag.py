@@ -8,7 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from skfort.cli._inputs import identity, open_input
-from skfort.cli._models import added_name, columns_of, finds_entities, load_tagger
+from skfort.cli._models import (
+    added_name,
+    columns_of,
+    finds_entities,
+    load_tagger,
+    places_among,
+)
 from skfort.cli._outputs import (
     check_output,
     check_rerun,
@@ -63,7 +69,9 @@ def _check_columns(args: Namespace, model: Any) -> None:
             "--column one place for each, or leave it out."
         )
     elif own:
-        args.column = given if isinstance(given, list) else [given]
+        given = given if isinstance(given, list) else [given]
+        places = places_among(given, own)
+        args.column = [given[places.index(at)] for at in range(len(own))]
 
 
 def tag_files(args: Namespace, tagger: Any) -> None:

@@ -87,6 +87,8 @@ def _fit_tagger(args: Namespace, tagger: Any, sources: Sources) -> None:
             preview_sources(tagger.teacher.sources, text)
     else:
         X, y = read_files(args, args.files, tagged=not args.dictionary)
+    if isinstance(args.column, list):
+        tagger.set_params(columns=args.column)
     params = {}
     if args.parallel:
         params = parallel_params(args)

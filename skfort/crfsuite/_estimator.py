@@ -42,7 +42,8 @@ class CRF(sklearn_crfsuite.CRF):
     model file is CRFsuite's own, and ``model_filename`` opens one from either library.
 
     L-BFGS takes other steps to the same minimum. So a fit that ``max_iterations`` cuts
-    short differs a little, and ``num_memories``, ``epsilon``, ``linesearch`` and
+    short differs, most of all with large numeric features.
+    ``num_memories``, ``epsilon``, ``linesearch`` and
     ``max_linesearch`` have no effect. With another ``algorithm`` than "lbfgs", or with
     a ``trainer_cls``, CRFsuite itself does the work.
 

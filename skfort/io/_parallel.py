@@ -10,6 +10,7 @@ from skfort.io._files import (
     FormatError,
     open_text,
     refuse_zero_bytes,
+    suffix_of,
 )
 from skfort.io._parallel_tables import has_header, two_columns, without_ids
 from skfort.io._text import locate_tokens
@@ -55,8 +56,8 @@ def read_parallel(
     -------
     list of (Sentence, Sentence)
         One pair for each line, even if the line has several sentences. A blank line
-        is an empty sentence, so pair ``i`` is line ``i + 1``. Blank lines at the end
-        are left out, and so are a header and columns of IDs.
+        is an empty sentence, so pair ``i`` is line ``i + 1`` below any header. Blank
+        lines at the end are left out, and so are a table's header and columns of IDs.
 
     Raises
     ------
@@ -81,7 +82,7 @@ def read_parallel(
         sources, targets = two_columns(read_lines(source, encoding), source)
     else:
         sources, targets = _read_two_files(source, target, encoding)
-    if has_header(sources, targets):
+    if (target is None or _is_table(source, encoding)) and has_header(sources, targets):
         del sources[0], targets[0]
     while sources and not (sources[-1].strip() or targets[-1].strip()):
         del sources[-1], targets[-1]
@@ -110,6 +111,11 @@ def split_lines(
             for first, stop in pairwise(edges)
         ]
     return sentences
+
+
+def _is_table(path: FilePath, encoding: str) -> bool:
+    with open_text(path, encoding) as file:
+        return suffix_of(path) in (".csv", ".tsv") or "\t" in file.readline()
 
 
 def _looks_tokenized(lines: list[str]) -> bool:

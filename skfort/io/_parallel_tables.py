@@ -2,7 +2,8 @@
 
 import csv
 import re
-from itertools import zip_longest
+from itertools import product, zip_longest
+from string import ascii_lowercase
 
 from skfort._utils import Option
 from skfort.corpus import language_name
@@ -12,11 +13,9 @@ Columns = list[list[str]]
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"\s*')
 _ID = re.compile(r"\s*(?=\S*\d)\S+\s*|\s*\w+ \w*\s?\d+:\d+\s*")  # Or as "John 3:16".
-_LABEL = re.compile(r"[^\W\d][\w()/-]*(?: [\w()/-]+){0,2}")
-_COLUMN_WORD = re.compile(
-    r"(?<![a-z])(source|src|target|tgt|trg|original|translation|text|sentence|english)"
-    r"(?![a-z])"
-)
+_COLUMN_WORD = "source|src|target|tgt|trg|original|translation|text|sentence|english"
+_COLUMN_NAME = re.compile(rf"(?:{_COLUMN_WORD})(?:[ _-]?(?:{_COLUMN_WORD}|\d))?", re.I)
+_CODE = re.compile("[a-z]{2,3}|[A-Z]{2,3}")
 _LEAST_WORDS = 3  # Shorter lines are those of a word list, which may start with "text".
 _SAMPLE = 1000
 
@@ -66,15 +65,27 @@ def without_ids(lines: list[str], path: FilePath = "") -> list[str]:
 
 def has_header(sources: list[str], targets: list[str]) -> bool:
     """Tell whether the first pair names the columns, as "English" and "Wolof" do."""
-    labels = [side[0].strip().lower() for side in (sources, targets) if side]
+    labels = [side[0].strip() for side in (sources, targets) if side]
     sizes = [len(line.split()) for line in sources[1:_SAMPLE]]
-    if not sizes or not all(map(_LABEL.fullmatch, labels)):
+    if not sizes:
         return False
-    n_named = sum(bool(_COLUMN_WORD.search(label)) for label in labels)
+    n_named = sum(bool(_COLUMN_NAME.fullmatch(label)) for label in labels)
+    differ = labels[0].lower() != labels[1].lower()
     if sum(sizes) < _LEAST_WORDS * len(sizes):
-        return n_named == 2 and labels[0] != labels[1]
-    are_codes = all(language_name(x) != x or len(x) == 3 for x in labels)
-    return n_named > 0 or (are_codes and labels[0] != labels[1])
+        return n_named == 2 and differ
+    is_short = all(len(label.split()) == 1 for label in labels)
+    return (
+        n_named == 2 or (n_named == 1 and is_short) or (differ and _are_codes(labels))
+    )
+
+
+def _are_codes(labels: list[str]) -> bool:
+    """Tell whether both have the form of codes, and one is a major language's."""
+    if not all(map(_CODE.fullmatch, labels)) or len(labels[0]) != len(labels[1]):
+        return False
+    pairs = map("".join, product(ascii_lowercase, repeat=2))
+    major = {code: name for code in pairs if (name := language_name(code)) != code}
+    return any(label.lower() in {*major, *major.values()} for label in labels)
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -76,6 +76,13 @@ def test_bare_text_gets_every_column(skfort, trained, format):
     assert found == trained.predict([["the", "dogs", "bark"]])[0]
 
 
+def test_columns_are_matched_by_name_and_numbers_get_their_names(skfort, trained):
+    usual = skfort("tag -m all.skops test.conllu")
+    assert skfort("tag -m all.skops test.conllu --column lemma,upos,feats") == usual
+    assert skfort("train train.conllu --column 3,5,2 -o same.skops").status == 0
+    assert skfort("tag -m same.skops test.conllu") == usual
+
+
 def test_json_keeps_its_other_keys(skfort, trained):
     record = {"id": 3, "tokens": ["dogs"], "upos": ["X"]}
     out = skfort("tag -m all.skops --format jsonl", stdin=json.dumps(record) + "\n").out

@@ -109,6 +109,22 @@ def test_ids_are_not_taken_for_a_side_nor_a_word_list_for_a_header(saved):
     assert len(read_parallel(saved("a.tsv", "text\tText\ndog\tHund\n"))) == 2
 
 
+@pytest.mark.parametrize(
+    "first", [("Yes", "Oui"), ("no", "non"), ("I speak English", "Je parle")]
+)
+def test_a_short_first_sentence_is_no_header(saved, first):
+    rows = [first, *LONG]
+    assert len(read_parallel(saved("a.tsv", "\n".join(map("\t".join, rows))))) == len(
+        rows
+    )
+
+
+def test_plain_text_has_no_header(saved):
+    sides = zip(("English", "Englisch"), *LONG, strict=True)
+    paths = [saved(f"{at}.txt", "\n".join(side)) for at, side in enumerate(sides)]
+    assert len(read_parallel(*paths)) == len(LONG) + 1
+
+
 def test_a_side_that_is_already_tokenized_is_not_split_again(saved):
     [pair] = read_parallel(saved("a", "Well-fed , I ca n't .\tSatt, nein.\n"))
     assert pair == (

@@ -140,6 +140,7 @@ def test_saving_and_threads_change_no_answer(tagger, tmp_path, monkeypatch):
         (["upos", "lemma"], [[("X", None)] * 6] * 40, "No token has both a lemma"),
         (["upos", "xpos"], [[("X", None)] * 6] * 40, "Leave out a column"),
         (["upos", "feats", "lemma"], y[1:], "39"),
+        (["upos", "feats", "base"], y, "seems to hold lemmas"),
     ],
 )
 def test_mistakes_are_explained(columns, tags, problem):

@@ -47,6 +47,8 @@ from skfort.taggers._columns._stems import StemIndex
 from skfort.taggers._crf._tagger import CRFTagger
 from skfort.taggers._in_parts import predict_in_parts, reads_single_sentences
 
+_FEWEST_LEMMAS = 80
+
 
 class MultiColumnTagger(SentenceInputMixin, BaseEstimator):
     """Give each word several things at once, such as its class, features and lemma.
@@ -142,6 +144,9 @@ class MultiColumnTagger(SentenceInputMixin, BaseEstimator):
             for at, own in enumerate(values)
             if roles[at] != "lemma"
         }
+        for at, own in labels.items():
+            if roles[at] is None:
+                _refuse_lemmas(columns[at], own, sentences)
         self._spans = [at for at, own in labels.items() if detect_scheme(own)]
         self._plain = [at for at in labels if at not in self._spans]
         # The first column says what kind of word a stem makes.
@@ -317,3 +322,16 @@ class MultiColumnTagger(SentenceInputMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def _refuse_lemmas(column: Any, labels: Labels, sentences: list[Any]) -> None:
+    """Refuse lemmas under another name, which would be learnt as so many tags."""
+    values = [str(value).lower() for value in labels.values]
+    words = {word.lower() for word in flatten(sentences) if word.isalpha()}
+    if len(values) > _FEWEST_LEMMAS and 4 * len(words.intersection(values)) > len(
+        values
+    ):
+        raise ValueError(
+            f"Column {column!r} seems to hold lemmas, since many of its values are "
+            "words of the text. Name it 'lemma', which in a file takes a header line."
+        )

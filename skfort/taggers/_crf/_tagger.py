@@ -41,6 +41,7 @@ from skfort.taggers._crf._lbfgs import choose_weights, lbfgs_passes
 from skfort.taggers._crf._model import BaseModel, CRFModel
 from skfort.taggers._crf._problem import Problem
 from skfort.taggers._crf._pruned._model import PrunedModel
+from skfort.taggers._crf._pruned._parts import can_share_weights
 from skfort.taggers._crf._pruned._solver import PrunedAdaGrad
 from skfort.taggers._featurized import FeaturesMixin
 from skfort.taggers._in_parts import predict_in_parts, reads_single_sentences
@@ -98,7 +99,8 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
     prune : bool, default=True
         Whether more than 64 plain tags share weights by their parts, with only each
         token's likeliest few in the chain. That is far faster, and more accurate. It
-        does not apply to span tags, or with "lbfgs", the perceptron or `costs`.
+        does not apply to span tags, or with "lbfgs", the perceptron or `costs`. With
+        mostly real-valued features, it applies only to tags whose parts "|" separates.
     scheme : str or None, default="auto"
         The span scheme, as for `convert_spans`. "auto" reads it off y, and None
         treats tags as plain labels that may come in any order.
@@ -316,7 +318,9 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
             y, matrix.offsets, weights, scheme, old.classes if old else ()
         )
         model: CRFModel | PrunedModel
-        if isinstance(old, PrunedModel) or (not old and self._prunes(classes, scheme)):
+        if isinstance(old, PrunedModel) or (
+            not old and self._prunes(classes, scheme, matrix)
+        ):
             model = PrunedModel.zeros(classes, labels, 0 if old else matrix.n_features)
         else:
             model = CRFModel.zeros(classes, scheme, matrix.n_features)
@@ -324,13 +328,11 @@ class CRFTagger(TaggerMixin, FeaturesMixin, BaseEstimator):
             model.best_indices(matrix, labels)  # Refuses what no tagging satisfies.
         return model, Problem(matrix, labels, weights, self.l1, self.l2, self.costs)
 
-    def _prunes(self, classes: np.ndarray, scheme: str | None) -> bool:
-        is_plain = (self.solver, self.loss, self.costs) == (
-            "adagrad",
-            "likelihood",
-            None,
-        )
-        return self.prune and is_plain and not scheme and len(classes) > _MANY_TAGS
+    def _prunes(self, classes: np.ndarray, scheme: str | None, X: TokenMatrix) -> bool:
+        is_plain = self.solver == "adagrad" and self.loss == "likelihood"
+        if not self.prune or not is_plain or self.costs is not None or scheme:
+            return False
+        return len(classes) > _MANY_TAGS and can_share_weights(classes, X)
 
     def _descend(
         self,

@@ -69,6 +69,14 @@ def test_many_tags_without_parts_are_learnt_too():
     assert CRFTagger().fit(words, tags).score(words, tags) == 1
 
 
+def test_many_tags_without_parts_are_learnt_from_real_values():
+    random = np.random.default_rng(0)
+    tags = np.arange(600) % 120
+    dense = random.normal(size=(120, 32))[tags] + random.normal(0, 0.1, (600, 32))
+    matrix, y = TokenMatrix([["w"]] * 600, dense=dense), [[f"T{tag}"] for tag in tags]
+    assert CRFTagger().fit(matrix, y).score(matrix, y) == 1
+
+
 def test_answers_equal_enumeration_over_the_best_tags_of_the_public_weights(tagger):
     sentence = [["the", "zzzz", "the", "aprshl"]]
     scores = tagger.features_.transform(sentence).sparse @ tagger.coef_.T

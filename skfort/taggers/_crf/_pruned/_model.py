@@ -51,7 +51,7 @@ class PrunedModel(BaseModel):
     biases: np.ndarray
     pair_weights: np.ndarray
     # The most candidates of a token, and how far below its best they may score.
-    pruning: tuple[int, float] = 6, 4.0
+    pruning: tuple[int, float] = 8, 4.0
     scheme: None = None
 
     @classmethod

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from skfort._utils._simd import padded
-from skfort.corpus import flatten, object_array, offsets_of
+from skfort.corpus import TokenMatrix, flatten, object_array, offsets_of
 
 _MOST_SHARED, _FEWEST_WHOLE, _FEWEST_PARTS = 160, 8, 64
 _SEPARATOR = re.compile(r"[|;:+]")
@@ -42,6 +42,18 @@ def split_parts(tag: Any) -> list[str]:
     if "=" in tag or _SEPARATOR.search(tag):
         return list(dict.fromkeys(_SEPARATOR.split(tag)))
     return [f"{at} {letter}" for at, letter in enumerate(tag) if letter != "-"]
+
+
+def can_share_weights(classes: np.ndarray, matrix: TokenMatrix) -> bool:
+    """Tell whether a pruned model can learn every tag.
+
+    Only indicators get weights for whole tags. Real values must work through parts.
+    """
+    n_entries, values = len(matrix.rows.columns), matrix.rows.values
+    n_real = np.count_nonzero((values != 1) & (values != 0)) + matrix.dense.size
+    n_indicators = np.count_nonzero(values == 1) if len(values) else n_entries
+    n_composite = sum("|" in str(tag) for tag in classes)
+    return bool(n_indicators > 4 * n_real or 2 * n_composite > len(classes))
 
 
 def choose_parts(classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
