@@ -112,7 +112,7 @@ def test_another_encoding_is_read_once_it_is_named(output, error):
         ("tweets.conll", "--model"),
         ("-m MODEL --encoding latin-99", "'latin-99' is unknown"),
         ("-m MODEL --jobs 0", "--jobs must be"),
-        ("-m MODEL news.conllu --column a,b", "cannot name a column"),
+        ("-m MODEL news.conllu --column a;b", "cannot name a column"),
     ],
 )
 def test_mistakes_are_named(error, line, message):

@@ -311,7 +311,7 @@ def test_a_slight_fine_tuning_is_noticed(save_encoder, tmp_path):
 def test_a_fitted_transformer_loads_without_torch(tiny_encoder):
     fitted = pickle.dumps(EncoderFeatures(tiny_encoder).fit(TEXT))
     script = (
-        "import pickle, sys, skfort.features; sys.modules['torch'] = None; "
+        "import pickle, sys, scipy.stats; sys.modules['torch'] = None; "
         "pickle.load(sys.stdin.buffer).transform([['a']])"
     )
     run = subprocess.run(
