@@ -9,7 +9,11 @@ import pandas as pd
 from skfort.corpus import TokenMatrix, language_name
 from skfort.datasets import language_distances
 from skfort.multilingual._zero_shot._base import USUAL_EPOCHS, GridTagger
-from skfort.multilingual._zero_shot._grid import TaskLanguageGrid, tag_columns
+from skfort.multilingual._zero_shot._grid import (
+    SCORE_SCALE,
+    TaskLanguageGrid,
+    tag_columns,
+)
 from skfort.neural import inherit_parameter_docs
 
 
@@ -53,7 +57,14 @@ class SharedHeadClassifier(GridTagger):
         from skfort.multilingual._zero_shot._batches import ChunkBatches
 
         batches = ChunkBatches(grid, random)
-        self._train(batches, random, usual_epochs=batches.epochs(USUAL_EPOCHS))
+        dense = np.zeros(
+            (max(self._sources()) + 1, len(self._moments[0]) + 1, grid.targets.shape[1])
+        )
+        dense[:, -1] = _span_priors(grid) / SCORE_SCALE
+        epochs = batches.epochs(USUAL_EPOCHS)
+        self._train(
+            batches, random, usual_epochs=epochs, initial_weights={"dense": dense}
+        )
 
     def _heads(self, task: int, language: Any, draw: bool) -> tuple[Any, Any]:
         source, columns = (
@@ -63,6 +74,20 @@ class SharedHeadClassifier(GridTagger):
         dense, sparse = self.weights_["dense"], self.weights_["sparse"]
         own = np.split(sparse, len(dense))[source]
         return dense[None, source, :, columns], own[:, columns]
+
+
+def _span_priors(grid: TaskLanguageGrid) -> np.ndarray:
+    """Return the log frequency of each span tag, and 0 for other tags.
+
+    A head that starts without them learns "outside" from what its languages' vectors
+    share, and so takes most words of an unlike language for names.
+    """
+    priors = np.zeros(grid.targets.shape[1])
+    for task, columns in enumerate(tag_columns(grid.tag_sets)):
+        if grid.tag_sets[task].scheme:
+            logs = np.log(grid.targets[grid.weights[:, task] > 0, columns].sum(0) + 1)
+            priors[columns] = logs - logs.mean()
+    return priors
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

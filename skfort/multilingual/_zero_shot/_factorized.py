@@ -43,6 +43,7 @@ from skfort.multilingual._zero_shot._translations import (
     find_bridges,
     head_share,
     opinion,
+    span_bonus,
 )
 from skfort.neural import inherit_parameter_docs
 
@@ -154,7 +155,7 @@ class FactorizedZeroShotClassifier(GridTagger):
 
     __metadata_request__fit = {"parallel": True}  # noqa: RUF012
     # It stays empty in a model saved in format 1.
-    _projected = cast("dict[str, tuple[Any, float]]", {})
+    _projected = cast("dict[str, tuple[Any, float, np.ndarray]]", {})
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -216,18 +217,20 @@ class FactorizedZeroShotClassifier(GridTagger):
         rows = np.flatnonzero(grid.token_languages == column)
         matrix = self._features(grid.matrix.sentences) if self._tuned else grid.matrix
         scores = self._scores(matrix, PairTokens(task, language, text, rows), False)
-        share = head_share(
-            tag_probabilities(tags, scores[0], text), opinion(tagger, tags, text)
-        )
+        head = tag_probabilities(tags, scores[0], text)
+        projected = opinion(tagger, tags, text)
+        share = head_share(tags, head, projected)
+        pooled = share * scores[0] + (1 - share) * np.log(projected)
+        bonus = span_bonus(tags, head, pooled)
         self._temperatures[task, column] /= share
-        self._projected[self._offset_key(task, language)] = tagger, 1 - share
+        self._projected[self._offset_key(task, language)] = tagger, 1 - share, bonus
 
     def _scores(self, matrix: TokenMatrix, cell: PairTokens, draw: bool) -> np.ndarray:
         scores = super()._scores(matrix, cell, draw)
         if found := self._projected.get(self._offset_key(cell.task, cell.language)):
-            tagger, share = found
+            tagger, share, bonus = found
             tags = self._tag_sets[cell.task]
-            scores += share * np.log(opinion(tagger, tags, cell.sentences))
+            scores += share * np.log(opinion(tagger, tags, cell.sentences)) + bonus
         return scores
 
     def _build_module(self) -> Any:

@@ -9,6 +9,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from skfort._utils import InputError
 from skfort.corpus import SideData, language_name, language_of, unflatten
+from skfort.multilingual._decoding import scored_tags
 from skfort.multilingual._parallel_text import ParallelTextTagger
 from skfort.multilingual._parallel_text._sides import read_pairs
 from skfort.multilingual._parallel_text._transfer import (
@@ -110,10 +111,31 @@ def opinion(tagger: ParallelTextTagger, tags: CRFModel, text: list[Any]) -> np.n
     return flat_probabilities(tagger, text) @ columns + _FLOOR
 
 
-def head_share(head: np.ndarray, projected: np.ndarray) -> float:
-    """Return a head's share of the say, from its agreement with clear projections."""
+def head_share(tags: CRFModel, head: np.ndarray, projected: np.ndarray) -> float:
+    """Return a head's share of the say, from its agreement with clear projections.
+
+    Projection that finds few of the spans has learnt little, so the head is not blamed
+    for that disagreement.
+    """
     is_clear = projected.max(axis=1) > _CLEAR
     one, other = (rows[is_clear].argmax(axis=1) for rows in (head, projected))
     # Kappa is undefined if both give a single tag throughout.
     kappa = cohen_kappa_score(one, other) if len({*one, *other}) > 1 else 1.0
-    return max(transfer_weight(kappa), _LEAST_SHARE)
+    found = (_n_marked(tags, projected) + 1) / (_n_marked(tags, head) + 1)
+    return max(transfer_weight(kappa), 1 - found, _LEAST_SHARE)
+
+
+def span_bonus(tags: CRFModel, head: np.ndarray, pooled: np.ndarray) -> np.ndarray:
+    """Return what to add to `pooled` scores, to mark as many tokens as the head does.
+
+    Two taggers that each miss other spans would together miss all of those.
+    """
+    inside, n_marked = scored_tags(tags), _n_marked(tags, head)
+    if inside.all() or not n_marked:
+        return np.zeros(len(inside))
+    gaps = pooled[:, ~inside].max(axis=1) - pooled[:, inside].max(axis=1)
+    return inside * max(0, np.sort(gaps)[n_marked - 1])
+
+
+def _n_marked(tags: CRFModel, rows: np.ndarray) -> int:
+    return int(scored_tags(tags)[rows.argmax(axis=1)].sum())

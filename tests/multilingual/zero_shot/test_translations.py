@@ -94,3 +94,29 @@ def relabelled(source, target):
 def test_a_translation_that_can_teach_nothing_is_explained(pairs, problem):
     with pytest.raises(ValueError, match=problem):
         clone(MODEL).fit(X, y, parallel=SideData(pairs))
+
+
+def test_a_translation_with_hardly_any_names_does_not_silence_the_head():
+    """Greek names start as English ones do, but the book's only name does not."""
+
+    def with_names(sentences, names):
+        rows = zip(sentences, names, strict=False)
+        X = [Sentence([*s, n, *s], language=s.language, task="ner") for s, n in rows]
+        return X, [["B-PER" if word in names else "O" for word in s] for s in X]
+
+    names = [f"mc{index}" for index in range(200)]
+    english, tags = with_names(ENGLISH[0], names)
+    greek, _ = with_names(GREEK[0], names[100:])
+    new = with_names(X_new, names[150:])
+    book = [
+        (
+            Sentence([*one, "mc1"], language="eng"),
+            Sentence([*other, "μακ"], language="ell"),
+        )
+        for one, other in PAIRS[:100]
+    ]
+    unknown = [[None] * len(sentence) for sentence in greek]
+    model = clone(MODEL).fit(
+        english + greek, tags + unknown, parallel=SideData(book + PAIRS[100:])
+    )
+    assert model.score(*new) > 0.9

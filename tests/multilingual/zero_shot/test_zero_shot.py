@@ -494,3 +494,22 @@ def test_two_spellings_of_a_language_are_not_split_apart():
     sentences = [*X.sentences, X.sentences[0].replace(language="en")]
     with pytest.raises(ValueError, match="one language"):
         list(LeavePairsOut().split(sentences))
+
+
+@pytest.mark.parametrize("model", ESTIMATORS[:2], ids=repr)
+def test_the_words_of_an_unlike_language_are_not_taken_for_names(model):
+    """A vector shows whether a word is a name, and a language moves all its vectors."""
+    random = np.random.default_rng(0)
+    is_name = random.random((2, 60, 10)) < 0.08
+    vectors = random.normal(size=(*is_name.shape, 200))
+    vectors[..., :10] += 2 * is_name[..., None]
+    vectors[1, ..., 10:] += 1
+    X = [
+        Sentence(map(str, range(i, i + 600, 60)), task="ner", language=language)
+        for language in ("eng", "wol")
+        for i in range(60)
+    ]
+    X = TokenMatrix(X, dense=vectors.reshape(-1, 200))
+    english, wolof = np.where(is_name, "B-PER", "O").tolist()
+    fitted = clone(model).fit(X, english + [[None] * 10] * 60)
+    assert fitted.score(X[60:], wolof) > 0.8
