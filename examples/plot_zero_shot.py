@@ -32,7 +32,7 @@ X_new, y_new = encoder.transform(sentences[unseen]), tags[unseen]
 
 # %%
 # The baseline has one classifier, or head, for each task, which all languages share.
-# Here the factorized tagger beats it on names, but not on parts of speech.
+# Here the factorized tagger beats it on names, and hardly on parts of speech.
 
 tagger = FactorizedZeroShotClassifier().fit(X, y)
 scores = scores_by_pair(y_new, tagger.predict(X_new), X=X_new)
