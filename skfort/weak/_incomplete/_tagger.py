@@ -81,10 +81,10 @@ class IncompleteLabelTagger(TargetRelayMixin, DelegatingTaggerMixin, BaseEstimat
 
     Examples
     --------
-    Only every third visit has its place marked:
+    The annotator stopped after a third of the text:
 
     >>> X = [["We", "flew", "to", f"Port{n}", "today"] for n in range(90)]
-    >>> y = [["O", "O", "O", "O" if n % 3 else "B-LOC", "O"] for n in range(90)]
+    >>> y = [["O", "O", "O", "B-LOC" if n < 30 else "O", "O"] for n in range(90)]
     >>> tagger = IncompleteLabelTagger().fit(X, y)
     >>> tagger.predict([["We", "flew", "to", "Oslo", "today"]])[0]
     ['O', 'O', 'O', 'B-LOC', 'O']
