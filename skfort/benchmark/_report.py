@@ -1,9 +1,9 @@
 """A benchmark as one HTML page."""
 
 import os
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,6 @@ from sklearn.utils import _safe_indexing
 from skfort import __version__
 from skfort._utils import require
 from skfort.benchmark._benchmark import benchmark
-from skfort.benchmark._errors import (
-    ComparedSentence,
-    compare_spans,
-    compare_tags,
-    confusions,
-)
 from skfort.benchmark._report_plots import draw, plot_scores
 from skfort.benchmark._table import BenchmarkTable
 from skfort.corpus import (
@@ -32,12 +26,14 @@ from skfort.corpus import (
     check_spans,
     sentence_facts,
 )
+from skfort.inspection import error_table, show
 from skfort.io import format_of, open_bytes, write_atomically
 from skfort.metrics import are_entities
-from skfort.plot import plot_score_by_unseen_rate
+from skfort.plot import plot_confusions, plot_score_by_unseen_rate
 from skfort.taggers import reusable
 
 _N_CONFUSIONS, _N_WORDS, _N_SENTENCES, _MAX_TOKENS = 10, 6, 10, 40
+_TOKEN_CHARACTERS = 20  # A document may be longer than a sentence.
 _METRICS = {"f1": "span F1", "accuracy": "token accuracy"}
 _HEAD = """<!DOCTYPE html>
 <html lang="en">
@@ -63,14 +59,6 @@ th { border-bottom: 2px solid #9aa5b1; vertical-align: bottom }
 .number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
 .first td { border-top: 1px solid #d9dee3 }
 .best { background: #e8f3fa; font-weight: 600 }
-.sentence { display: flex; flex-wrap: wrap; align-items: start; gap: 0.3rem 0.55rem;
-  padding: 0.6rem 0; border-top: 1px solid #d9dee3 }
-.sentence span { display: flex; flex-direction: column; align-items: center;
-  overflow-wrap: anywhere }
-small, del, ins { font-size: 0.7rem; color: #616e7c }
-.wrong { padding: 0 0.35rem 0.1rem; border-radius: 4px; background: #fdf0e6 }
-del { color: #b54700 }
-ins { color: #00629b; font-weight: 600; text-decoration: none }
 </style>
 <h1>Benchmark</h1>
 """
@@ -115,7 +103,7 @@ def benchmark_report(
     >>> path = getfixture("tmp_path") / "report.html"
     >>> table = benchmark_report(path, {"CRF": CRFTagger()}, *load_sample())
     >>> path.read_text(encoding="utf-8").count("<img")
-    2
+    3
     """
     require("matplotlib", "plot")
     y = reusable(y)
@@ -265,44 +253,48 @@ def _mistakes(
     means = table["score"].groupby("estimator").mean()
     name = max(names, key=lambda name: means.loc[name])
     row: Any = table["score"].xs(name, level="estimator", drop_level=False).idxmin()
-    predicted = table.predictions[row]
-    test = predicted.index.to_numpy()
-    compare = compare_spans if isinstance(X[0], str) else compare_tags
-    sentences = compare(_safe_indexing(X, test), _safe_indexing(y, test), predicted)
-    errors = [sentence for sentence in sentences if any(sentence.is_wrong)]
-    where = ", ".join(map(str, [*row[:-3], row[-2]]))  # Any task, and the target.
+    test, predicted = table.predictions[row].index.to_numpy(), [*table.predictions[row]]
+    X, y = _safe_indexing(X, test), _safe_indexing(y, test)
+    errors = error_table(X, y, predicted)
+    wrong = errors["sentence"].unique()
+    where = ", ".join(map(str, [*row[:-3], row[-2]]))
+    unit = "documents" if isinstance(X[0], str) else "sentences"
     yield (
-        f"<h2>Errors</h2>\n<p><b>{_text(name)}</b> gets a tag wrong in {len(errors):,} "
-        f"of the {len(sentences):,} sentences of <b>{_text(where)}</b>, where it "
-        "scores worst.</p>"
+        f"<h2>Errors</h2>\n<p><b>{_text(name)}</b> gets a tag wrong in {len(wrong):,} "
+        f"of the {len(X):,} {unit} of <b>{_text(where)}</b>, where it scores worst.</p>"
     )
-    if not errors:
+    if not len(errors):
         return
-    rows = (
-        (gold, guess, "  ·  ".join(dict(words.most_common(_N_WORDS))), words.total())
-        for gold, guess, words in islice(confusions(errors), _N_CONFUSIONS)
-    )
+    kinds = errors["kind"].value_counts()
+    if kinds["type"] < len(errors):
+        yield _table(
+            ["kind of error"], ["spans"], (("first", own) for own in kinds.items())
+        )
     yield _table(
-        ["gold", "predicted", "commonest words"],
-        ["tokens"],
-        (("first", row) for row in rows),
+        ["kind", "gold", "predicted", "commonest words"], ["errors"], _commonest(errors)
     )
+    picture = draw(plot_confusions, errors, 5)
+    yield f'<img alt="Which labels are taken for which" src="{picture}">'
     yield (
-        "<p>Some of those sentences. Below each mistagged word are the "
-        "<del>predicted</del> and the <ins>gold</ins> tag.</p>"
+        f"<p>Some of those {unit}. A wrong label is struck through, with the gold one "
+        "in blue.</p>"
     )
-    short = [error for error in errors if len(error.tokens) <= _MAX_TOKENS] or errors
-    yield from map(
-        _sentence, short[:: max(1, len(short) // _N_SENTENCES)][:_N_SENTENCES]
-    )
+    most = _MAX_TOKENS * (_TOKEN_CHARACTERS if unit == "documents" else 1)
+    short = [at for at in wrong if len(X[at]) <= most] or list(wrong)
+    chosen = short[:: max(1, len(short) // _N_SENTENCES)][:_N_SENTENCES]
+    yield show(
+        *([part[at] for at in chosen] for part in (X, predicted, list(y)))
+    )._repr_html_()
 
 
-def _sentence(error: ComparedSentence) -> str:
-    words = (
-        f'<span class="wrong">{_text(token)}<del>{_text(guess)}</del>'
-        f"<ins>{_text(gold)}</ins></span>"
-        if is_wrong
-        else f"<span>{_text(token)}<small>{_text(guess)}</small></span>"
-        for token, gold, guess, is_wrong in zip(*error, strict=True)
-    )
-    return f'<div class="sentence">{" ".join(words)}</div>'
+def _commonest(errors: pd.DataFrame) -> Iterator[tuple[str, list[Any]]]:
+    """Yield a row for each of the commonest errors, with its commonest words."""
+    words = errors["gold_text"].where(errors["gold"].notna(), errors["predicted_text"])
+    groups: dict[Any, Counter[str]] = defaultdict(Counter)
+    for *key, word in zip(
+        errors["kind"], errors["gold"], errors["predicted"], words, strict=True
+    ):
+        groups[tuple("" if part is None else part for part in key)][word] += 1
+    for key in sorted(groups, key=lambda key: -groups[key].total())[:_N_CONFUSIONS]:
+        shown = "  ·  ".join(dict(groups[key].most_common(_N_WORDS)))
+        yield "first", [*key, shown, groups[key].total()]

@@ -32,9 +32,9 @@ def draw(plot: Callable[..., Any], data: Any, height: float) -> str:
         figure = require("matplotlib.figure", "plot").Figure(
             (8.5, height), layout="constrained"
         )
-        legend = plot(data, ax=figure.subplots()).get_legend()
-        legend.set_loc("upper left")
-        legend.set(bbox_to_anchor=(1.01, 1), frame_on=False)
+        if legend := plot(data, ax=figure.subplots()).get_legend():
+            legend.set_loc("upper left")
+            legend.set(bbox_to_anchor=(1.01, 1), frame_on=False)
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     content = _NOT_XML.sub("\ufffd", svg.getvalue()).encode()
     return f"data:image/svg+xml;base64,{b64encode(content).decode()}"

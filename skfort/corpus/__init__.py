@@ -10,7 +10,13 @@ from skfort.corpus._documents import (
     holds_sentences,
     holds_spans,
 )
-from skfort.corpus._matrix import NO_VALUES, SparseRows, TokenMatrix, name_columns
+from skfort.corpus._matrix import (
+    NO_VALUES,
+    SparseRows,
+    TokenMatrix,
+    name_columns,
+    name_some_columns,
+)
 from skfort.corpus._ragged import (
     batches,
     count_by_sentence,

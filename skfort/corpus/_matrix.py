@@ -259,6 +259,13 @@ class TokenMatrix:
         )
 
 
+def name_some_columns(names: Any, columns: list[int]) -> list[str]:
+    """Return a few of the `names`, without making all if they have ``name_some``."""
+    if hasattr(names, "name_some"):
+        return list(names.name_some(columns))
+    return list(name_columns(names, max(columns, default=-1) + 1)[columns])
+
+
 def name_columns(names: Iterable[str] | None, n_columns: int) -> np.ndarray:
     """Return the `names` of a `TokenMatrix` as an array, or else x0, x1 and so on."""
     if names is None:

@@ -171,12 +171,36 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
             for index in np.flatnonzero(weights == 0):
                 documents[index], spans[index] = "", []
         side_documents, side_spans = _raw_target(target)
+        text, layers = self._learn_tags(documents, spans, side_spans, y is not None)
+        targets = [target] * len(layers)
+        if _is_raw_stream(target):
+            targets = [SideData(partial(self._split_stream, target))] * len(layers)
+        elif side_documents is not None:
+            targets = self._split_target(side_documents, side_spans, len(layers))
+        weights = None if weights is None else weights[text.sentence_owners]
+        tagger = CRFTagger(scheme="BIOES") if self.tagger is None else self.tagger
+        tags = [None if y is None else layer for layer in layers]
+        self.layers_ = [
+            CalibratedTagger(tagger, cv=self.cv).fit(text.sentences, own, weights, side)
+            for own, side in zip(tags, targets, strict=True)
+        ]
+        self.classes_ = sorted_tags({*self._labels, *self._further_types()})
+        return self
+
+    def _learn_tags(
+        self,
+        documents: list[str],
+        spans: list[Any],
+        side_spans: list[Any] | None = None,
+        needs_spans: bool = True,
+    ) -> tuple[TokenizedText, list[np.ndarray]]:
+        """Learn how to split the documents. Return that text, and each layer's tags."""
         labels = {label for row in spans + (side_spans or []) for *_, label in row}
         languages = {getattr(text, "language", None) for text in documents if text}
         self._language = languages.pop() if len(languages) == 1 else None
         text = TokenizedText.split(documents, self.language or self._language)
         flat = text.flat_spans(spans)
-        if y is not None and not np.less(*text.covering_tokens(flat)).any():
+        if needs_spans and not np.less(*text.covering_tokens(flat)).any():
             raise ValueError(
                 "y has no span on a word of a document whose weight is above 0, so "
                 "there is nothing to learn from."
@@ -189,20 +213,12 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
         self._note_unaligned(text, flat)
         self._overlaps = kinds_of_overlap(span for layer in layers for span in layer)
 
-        targets = [target] * len(layers)
-        if _is_raw_stream(target):
-            targets = [SideData(partial(self._split_stream, target))] * len(layers)
-        elif side_documents is not None:
-            targets = self._split_target(side_documents, side_spans, len(layers))
-        weights = None if weights is None else weights[text.sentence_owners]
-        tagger = CRFTagger(scheme="BIOES") if self.tagger is None else self.tagger
-        tags = [None if y is None else self._tags(text, layer) for layer in layers]
-        self.layers_ = [
-            CalibratedTagger(tagger, cv=self.cv).fit(text.sentences, own, weights, side)
-            for own, side in zip(tags, targets, strict=True)
-        ]
-        self.classes_ = sorted_tags(labels | self._further_types())
-        return self
+        return text, [self._tags(text, layer) for layer in layers]
+
+    def _tokenize(self, documents: list[str]) -> TokenizedText:
+        """Return documents as the fitted layers read them."""
+        check_is_fitted(self)
+        return self._split(documents)
 
     def _further_types(self) -> set[str]:
         """Return the types that the taggers know and no span has, as from a rule."""
@@ -263,7 +279,7 @@ class EntityRecognizer(TargetRelayMixin, SentenceInputMixin, BaseEstimator):
                 f"is {text.documents[index][start - first : end - first]!r:.40} at "
                 f"offset {start - first} of document {index}."
             )
-            warnings.warn(InputWarning(message), stacklevel=3)
+            warnings.warn(InputWarning(message), stacklevel=4)
 
     @property
     def _labels(self) -> np.ndarray:

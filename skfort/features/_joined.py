@@ -5,7 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from skfort._utils._jit import kernel
-from skfort.corpus import NO_VALUES, SparseRows, TokenMatrix, name_columns
+from skfort.corpus import (
+    NO_VALUES,
+    SparseRows,
+    TokenMatrix,
+    name_columns,
+    name_some_columns,
+)
 
 
 @kernel
@@ -79,6 +85,18 @@ class JoinedColumns:
         if blocks := [part.dense for part in parts if part.dense.shape[1]]:
             matrix.dense = np.hstack(blocks) if len(blocks) > 1 else blocks[0]
         return matrix
+
+    def name_some(self, columns: list[int]) -> list[str]:
+        """Return the names of some columns."""
+        found: dict[int, str] = {}
+        first = sum(map(len, self.numbers))
+        parts = zip(self.prefixes, self.names, self.numbers, self.n_dense, strict=True)
+        for prefix, names, numbers, n_dense in parts:
+            joined = np.append(numbers, np.arange(first, first := first + n_dense))
+            own = np.flatnonzero(np.isin(joined, columns)).tolist()
+            spelt = (f"{prefix}__{name}" for name in name_some_columns(names, own))
+            found.update(zip(joined[own].tolist(), spelt, strict=True))
+        return [found[column] for column in columns]
 
     def __iter__(self) -> Iterator[str]:
         sparse, dense = np.empty(sum(map(len, self.numbers)), object), []

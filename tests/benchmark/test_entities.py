@@ -1,5 +1,7 @@
 """Documents and spans in searches, splitters and benchmarks."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +17,6 @@ from sklearn.model_selection import (
 from skfort import CRFTagger, Document, EntityRecognizer
 from skfort._utils import address_fit_params
 from skfort.benchmark import ReferenceCRF, benchmark, benchmark_report
-from skfort.benchmark._errors import compare_spans
 from skfort.metrics import entity_f1, span_f1_scorer, tagging_scorer
 from skfort.model_selection import DomainPairs, LeaveOneDomainOut
 from skfort.taggers import MostFrequentTagger, TargetMixin
@@ -147,13 +148,4 @@ def test_the_report_shows_a_missed_entity_as_text(tmp_path):
     benchmark_report(path, {"it": QUICK}, FORMS["frame"][0], Y, baselines={})
     page = path.read_text("utf-8")
     assert "17 documents" in page
-    assert '<span class="wrong"><bdi>&lt;</bdi>' in page
-
-
-def test_mistakes_show_inside_words_and_inside_other_spans():
-    gold = [(0, 4, "LOC"), (0, 10, "ORG")]
-    first, second = compare_spans(["Oslos bank. Yes."], [gold], [[(0, 10, "ORG")]])
-    assert first.tokens == ["Oslo", "s", "bank", "."]
-    assert first.gold == ["B-LOC + B-ORG", "I-ORG", "I-ORG", "O"]
-    assert first.is_wrong == [True, False, False, False]
-    assert not any(second.is_wrong)
+    assert re.search(r'<mark class="gold"[^>]*>&lt;', page)

@@ -97,6 +97,10 @@ class FeatureIndex:
             head, n_parts = heads[template]
             yield head + "|".join([values[part] for part in parts[:n_parts]])
 
+    def name_some(self, columns: list[int]) -> list[str]:
+        """Return the names of some features."""
+        return list(self.select(np.array(columns, int)))
+
     def is_spelling(self) -> np.ndarray:
         """Return whether each feature looks at no other token than its own."""
         own = [

@@ -153,9 +153,9 @@ class CRFModel(BaseModel):
         """The arrays that training changes."""
         return self.weights, self.transitions
 
-    def tag_weights(self) -> np.ndarray:
-        """Return the weight of each tag (rows) with each feature."""
-        return self.weights[:, : len(self.classes)].T
+    def tag_weights(self, features: Any = slice(None)) -> np.ndarray:
+        """Return the weight of each tag (rows) with each of the `features`."""
+        return self.weights[features, : len(self.classes)].T
 
     def tag_transitions(self) -> np.ndarray:
         """Return the transitions, which with `tag_weights` give a tagging's score."""

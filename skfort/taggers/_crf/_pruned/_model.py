@@ -112,13 +112,14 @@ class PrunedModel(BaseModel):
         table[:n_tags, :n_tags] = tags @ self.pair_weights @ tags.T
         return table
 
-    def tag_weights(self) -> np.ndarray:
-        """Return the weight of each tag (rows) with each feature."""
-        weights = self._membership() @ self.weights.T
-        features, slots = np.nonzero(self.slot_tags != FREE)
-        weights[self.slot_tags[features, slots], features] += self.slot_weights[
-            features, slots
-        ]
+    def tag_weights(self, features: Any = slice(None)) -> np.ndarray:
+        """Return the weight of each tag (rows) with each of the `features`."""
+        weights, tags = (
+            self._membership() @ self.weights[features].T,
+            self.slot_tags[features],
+        )
+        rows, slots = np.nonzero(tags != FREE)
+        weights[tags[rows, slots], rows] += self.slot_weights[features][rows, slots]
         return np.asarray(weights)
 
     def tag_transitions(self) -> np.ndarray:
