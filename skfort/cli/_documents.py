@@ -8,8 +8,10 @@ from skfort.cli._inputs import (
     has_only_texts,
     has_spans,
     read_file,
+    read_files,
     read_span_file,
 )
+from skfort.cli._models import finds_entities
 from skfort.corpus import Document, Sentence
 from skfort.io import as_written, multiword_tokens
 
@@ -54,6 +56,20 @@ def read_annotated(
     if not any(y) and not may_be_raw:
         raise ValueError(f"No document in {', '.join(paths)} has a span.")
     return X, y
+
+
+def read_labelled(args: Namespace) -> tuple[list[Any], list[Any]]:
+    """Read the files as documents with spans, or else as sentences with tags."""
+    if all_have_spans(args, args.files):
+        return read_annotated(args, args.files)
+    return read_files(args, args.files, tagged=True)
+
+
+def read_for_model(args: Namespace, model: Any) -> list[Any]:
+    """Read the files without their labels, as the documents or sentences it takes."""
+    if finds_entities(model):
+        return read_texts(args, args.files, "")
+    return read_files(args, args.files, tagged=False)[0]
 
 
 def read_texts(args: Namespace, paths: list[str], prefix: str) -> list[Document]:

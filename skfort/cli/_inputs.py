@@ -245,7 +245,7 @@ def tag_column(column: int | str | None) -> int | str:
 
 def file_domain(args: Namespace, path: str) -> str:
     """Return a file's name without folders and suffixes, unless another shares it."""
-    others = {*args.files, *(args.target or ())} - {path}
+    others = {*args.files, *(vars(args).get("target") or ())} - {path}
     return path if stem_of(path) in map(stem_of, others) else stem_of(path)
 
 

@@ -89,3 +89,14 @@ def load_tagger(args: Namespace) -> Any:
         raise ValueError(f"--task must be one of {[*last.tasks_]}, not {args.task!r}.")
     predict = partial(getattr(model, "best_estimator_", model).predict, task=args.task)
     return SimpleNamespace(predict=predict, classes_=last.tasks_[args.task])
+
+
+def load_single_tagger(args: Namespace) -> Any:
+    """Load a model that gives each word one tag, or finds entities."""
+    model = load_model(args.model, args.trust)
+    if columns := columns_of(model):
+        raise ValueError(
+            f"{args.model} fills the columns {columns}, and this command looks at one. "
+            "Train a model on that column alone."
+        )
+    return model

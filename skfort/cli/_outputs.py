@@ -30,6 +30,9 @@ _PLOT_FORMATS = ("png", "svg", "pdf")
 # How the files that the subcommands write begin.
 _FILE_STARTS = {
     "table of scores": r".*,(?:precision,recall|score)\b",
+    "table of errors": r"sentence,start,end,kind,[a-z_,]*,predicted_text\n",
+    "list of doubts": r"sentence,start,end,text,present,suggested,score\n",
+    "page of tags": r"(?s:.*)<title>skfort<",
     "report": r"(?s:.*)<title>skfort benchmark<",
     "file of entities": r'\s*(?:\[\s*)*\{\s*"|\s*(?:\[\s*)+(?:"|\]\s*$)',
     "list of pauses": r'# global.columns = .*PAUSE|\{"tokens".*"pause":',

@@ -63,7 +63,8 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(
         title="commands", dest="command", metavar="COMMAND", required=True
     )
-    for add in (_train, _tag, _evaluate, _benchmark, _shift, _pauses):
+    inspecting = _show, _explain, _audit, _select, _signal
+    for add in (_train, _tag, _evaluate, _benchmark, _shift, _pauses, *inspecting):
         summary, _, examples = _HELP[add.__name__[1:]].partition("\n")
         command = commands.add_parser(
             add.__name__[1:],
@@ -119,6 +120,21 @@ _HELP = {
         skfort pauses logs/ -o words.conll
         skfort pauses logs.csv --set scheme=threshold --set threshold=300
         skfort pauses logs.zip --summary --plot pauses.png""",
+    "show": """write a page of coloured tags or spans, with a model's errors
+        skfort show train.conll -o train.html
+        skfort show letter.txt -m names.skops -o letter.html
+        skfort show test.conll -m names.skops --errors -o errors.html""",
+    "explain": """say why a model gives a word its tag
+        skfort explain -m pos.skops "Time flies like an arrow." flies""",
+    "audit": """list the labels that are probably wrong
+        skfort audit train.conll
+        skfort audit doccano-export.jsonl -o doubts.csv""",
+    "select": """choose the sentences to label next, and pre-annotate them
+        skfort select raw.txt -m names.skops --tokens 2000 -o next.jsonl
+        skfort select raw.txt -m pos.skops --tokens 2000 -o next.conllu""",
+    "signal": """measure what pauses, gaze or links tell about the tags
+        skfort signal read.conll --column chunk --signal gaze
+        skfort signal logs/ --tags-from best.skops -m small.skops""",
 }
 
 
@@ -313,6 +329,87 @@ def _pauses(command: argparse.ArgumentParser) -> None:
     _plot(command, "each typist's pauses")
     _set(command, "PauseLabeler, such as scheme=threshold")
     _logs(command)
+
+
+def _show(command: argparse.ArgumentParser) -> None:
+    command.set_defaults(synopsis="FILE... -o PAGE")
+    _files(command, "the text, with any labels")
+    _model(command, required=False)
+    _output(command, "the page, as .html", required=True)
+    for name, what in {
+        "compare": "mark where the model differs from the files' labels",
+        "errors": "the same, and show only the sentences in which it does",
+    }.items():
+        command.add_argument(f"--{name}", action="store_true", help=what)
+    command.add_argument("--table", metavar="FILE", help="also list the errors, as CSV")
+    _plot(command, "which labels are taken for which")
+    _reading(command)
+
+
+def _explain(command: argparse.ArgumentParser) -> None:
+    command.set_defaults(synopsis="-m MODEL TEXT WORD")
+    command.add_argument("text", metavar="TEXT", help="a sentence or a few")
+    command.add_argument("word", metavar="WORD", help="one of its words")
+    _model(command, required=True)
+    _top(command, "reasons")
+    command.add_argument("--language", metavar="CODE", help="such as eng")
+
+
+def _audit(command: argparse.ArgumentParser) -> None:
+    command.set_defaults(synopsis="FILE...")
+    _files(command, "tagged sentences, or documents with spans")
+    _output(command, "also list every doubtful place, as CSV")
+    command.add_argument("--method", help="a better tagger to judge with, as in train")
+    _top(command, "places")
+    _reading(command)
+
+
+def _select(command: argparse.ArgumentParser) -> None:
+    command.set_defaults(synopsis="FILE... -m MODEL --tokens N -o FILE")
+    _files(command, "the unlabelled text")
+    _model(command, required=True)
+    command.add_argument(
+        "--tokens", type=_count, required=True, metavar="N", help="the most to choose"
+    )
+    _output(command, "a new file, or a folder for brat", required=True)
+    command.add_argument(
+        "--output-format",
+        choices=OUTPUT_FORMATS + SPAN_FORMATS,
+        metavar="FORMAT",
+        help=f"{', '.join(OUTPUT_FORMATS + SPAN_FORMATS)} (default: by the output's "
+        "name, and prodigy for spans in JSON)",
+    )
+    _reading(command)
+
+
+def _signal(command: argparse.ArgumentParser) -> None:
+    command.set_defaults(synopsis="FILE...")
+    _files(command, "tagged files with signals in their columns, or keystroke logs")
+    command.add_argument(
+        "--signal",
+        type=_column,
+        action="append",
+        metavar="COLUMN",
+        help="a signal's column. May be repeated (default for logs: all their signals)",
+    )
+    command.add_argument(
+        "--tags-from", metavar="MODEL", help="your best tagger, to tag keystroke logs"
+    )
+    _model(command, required=False)
+    _reading(command, spans=False)
+    _logs(command)
+
+
+def _top(command: argparse.ArgumentParser, what: str) -> None:
+    command.add_argument(
+        "--top", type=_count, default=20, metavar="N", help=f"print this many {what}"
+    )
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
 
 
 _MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "FILE"}

@@ -52,7 +52,7 @@ def tag_entities(args: Namespace, model: Any) -> None:
         if args.threshold is not None:
             final_estimator(model).threshold = args.threshold
     else:
-        model = _SpanTagger(model, args)
+        model = SpanTagger(model, args)
     write_entities(args.output, format, _find(args, model))
 
 
@@ -73,7 +73,7 @@ def _find(args: Namespace, model: Any) -> Iterator[Tagged]:
         yield list(zip(waiting.popleft(), spans, strict=True))
 
 
-class _SpanTagger:
+class SpanTagger:
     """Lets a tagger of tokens give spans by character offset."""
 
     def __init__(self, tagger: Any, args: Namespace) -> None:
