@@ -8,12 +8,13 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy.linalg.blas import daxpy
+from scipy.linalg.blas import get_blas_funcs
 
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 _SUFFICIENT_DECREASE = 1e-4
 _MAX_HALVINGS = 30
+_SINGLE_NOISE = 1e-6  # A smaller share of a single-precision sum may be rounding.
 
 
 def lbfgs_steps(
@@ -23,6 +24,7 @@ def lbfgs_steps(
     l1: float = 0.0,
     curvature: np.ndarray | None = None,
     memory: int = 8,
+    is_single: bool = False,
 ) -> Iterator[tuple[np.ndarray, float]]:
     """Minimise ``objective(x) + l1 * sum(abs(x))``, yielding after every step.
 
@@ -41,6 +43,9 @@ def lbfgs_steps(
         how soon the minimum is reached, not where it is.
     memory : int, default=8
         How many of the last steps shape the next.
+    is_single : bool, default=False
+        Whether the objective sums in single precision. The steps are then remembered
+        in it too, and a change too small to see in the value is read off the gradients.
 
     Yields
     ------
@@ -61,7 +66,8 @@ def lbfgs_steps(
         value, gradient = objective(x)
         return value + (l1 * np.abs(x).sum() if l1 else 0.0), gradient
 
-    scale = np.ones_like(start) if curvature is None else 1 / curvature
+    dtype, noise = (np.float32, _SINGLE_NOISE) if is_single else (np.float64, 0.0)
+    scale = (np.ones_like(start) if curvature is None else 1 / curvature).astype(dtype)
     history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=memory)
     x = start
     value, gradient = penalised(x)
@@ -79,6 +85,10 @@ def lbfgs_steps(
                 new_x *= new_x * orthant > 0
             step = new_x - x
             new_value, new_gradient = penalised(new_x)
+            if abs(new_value - value) < noise * abs(value):
+                # The trapezoid rule is exact for the bowl around a minimum.
+                new_value = value + (gradient @ step + new_gradient @ step) / 2
+                new_value += l1 * (np.abs(new_x) - np.abs(x)).sum() if l1 else 0.0
             if new_value < value + _SUFFICIENT_DECREASE * min(slope @ step, 0):
                 break
             direction *= 0.5
@@ -87,7 +97,8 @@ def lbfgs_steps(
                 return
             history.clear()
             continue
-        change = new_gradient - gradient
+        change = (new_gradient - gradient).astype(dtype, copy=False)
+        step = step.astype(dtype, copy=False)
         if l1:
             change *= step != 0  # Weights held at zero say nothing of the others.
         if (product := step @ change) > 0:
@@ -111,18 +122,17 @@ def _quasi_newton_direction(
     This is the two-loop recursion. An entry of `history` has a step, the change of the
     gradient over it, and the dot product of the two.
     """
-    direction = -slope
+    direction = np.negative(slope, dtype=scale.dtype)
+    axpy = get_blas_funcs("axpy", [direction])
     if not history:
         direction *= scale
         return direction / np.abs(direction).max()
     alphas = []
     for step, change, product in reversed(history):
         alphas.append(step @ direction / product)
-        direction = daxpy(change, direction, a=-alphas[-1])
+        direction = axpy(change, direction, a=-alphas[-1])
     _, change, product = history[-1]
     direction *= scale * (product / (change @ (scale * change)))
     for step, change, product in history:
-        direction = daxpy(
-            step, direction, a=alphas.pop() - change @ direction / product
-        )
+        direction = axpy(step, direction, a=alphas.pop() - change @ direction / product)
     return direction

@@ -16,7 +16,7 @@ from skfort.taggers._crf._problem import Problem, row_blocks
 
 _DEFAULT_L2 = 0.1
 _PRODUCT_TOKENS = 1 << 18
-_SINGLE_PRECISION = 2e-8  # The least share of the loss that it can tell from noise.
+_SINGLE_PRECISION = 1e-11  # A step that gains a smaller share of the loss is its last.
 
 
 class FittedWeights(NamedTuple):
@@ -80,7 +80,7 @@ def lbfgs_passes(
     # Damping only the common features speeds the first steps without slowing the last.
     curvature = (counts + np.clip(3000 * l2, 300, 3000)) ** 0.7
     # Remembering more steps pays while that costs little beside a pass over the text.
-    memory = int(np.clip(16 * problem.matrix.n_tokens / max(1, len(counts)), 8, 30))
+    memory = int(np.clip(48 * problem.matrix.n_tokens / max(1, len(counts)), 8, 50))
     x, last = np.zeros(len(curvature)), np.inf
     for dtype in (np.float32, np.float64):
         with thread_map(n_threads) as run:
@@ -88,7 +88,12 @@ def lbfgs_passes(
                 model, problem, places, pairs, dtype, (n_threads, run)
             )
             steps = lbfgs_steps(
-                objective, x, l1=problem.l1, curvature=curvature, memory=memory
+                objective,
+                x,
+                l1=problem.l1,
+                curvature=curvature,
+                memory=memory,
+                is_single=dtype is np.float32,
             )
             for x, loss in steps:
                 put(model.weights.ravel(), places, x)

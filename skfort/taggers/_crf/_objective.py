@@ -23,20 +23,27 @@ _RUN_TOKENS = 1 << 13
 _RUNS_A_THREAD = 4
 
 
+def _selected(features: Features, is_kept: np.ndarray) -> Features:
+    """Return the features with only some of their sparse entries."""
+    starts, columns, values, dense = features
+    starts = np.flatnonzero(is_kept).searchsorted(starts)
+    return starts, columns[is_kept], values[is_kept[: len(values)]], dense
+
+
+def _without_zeros(features: Features) -> Features:
+    """Drop the entries that are 0, such as a dict's false values."""
+    if features[2].all():
+        return features
+    starts, columns, values, dense = _selected(features, features[2] != 0)
+    return starts, columns, values[:0] if (values == 1).all() else values, dense
+
+
 def _shares(features: Features, n_threads: int) -> list[Features]:
     """Deal the sparse features out in turn. The first share has the dense ones too."""
     if n_threads == 1:
         return [features]
-    starts, columns, values, dense = features
-    owners, shares = columns % n_threads, []
-    for thread in range(n_threads):
-        is_own = owners == thread
-        own_starts = np.append(0, is_own.cumsum())[starts]
-        own_dense = np.empty((len(dense), 0), np.float32) if thread else dense
-        shares.append(
-            (own_starts, columns[is_own], values[is_own[: len(values)]], own_dense)
-        )
-    return shares
+    owners, rest = features[1] % n_threads, (*features[:3], features[3][:, :0].copy())
+    return [_selected(rest if n else features, owners == n) for n in range(n_threads)]
 
 
 @kernel
@@ -72,7 +79,7 @@ class PenalisedLoss:
         matrix, (n_threads, self._map) = problem.matrix, threads
         self._places, self._pairs, self._l2 = places, pairs, problem.l2 or 0.0
         chain, codes, self._first_cost = problem.chain(model, dtype)
-        self._features = kernel_features(matrix)
+        self._features = _without_zeros(kernel_features(matrix))
         self._shares = _shares(self._features, n_threads)
         self._targets = matrix.offsets, codes, problem.token_weights
         n_features, width = model.weights.shape
