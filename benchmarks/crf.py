@@ -153,13 +153,13 @@ def threads():
     """Time two threads beside one, by the clock. This needs two idle cores."""
     X, y = fetch_ewt("train")
     dicts = [reference_features(sentence) for sentence in X]
-    tagger, exact = CRFTagger().fit(X, y), CRFTagger(solver="lbfgs", max_iter=50)
+    tagger, exact = CRFTagger().fit(X, y), CRFTagger(solver="lbfgs", l2=1.0)
     columns = MultiColumnTagger().fit(*fetch_ewt("train", ["upos", "feats", "lemma"]))
     jobs = {
         "predict": (tagger, partial(tagger.predict, X)),
         "predict_proba": (tagger, partial(tagger.predict_proba, X)),
         "predict, three columns": (columns, partial(columns.predict, X)),
-        "50 exact steps on dicts": (exact, partial(exact.fit, dicts, y)),
+        "the exact solver on dicts": (exact, partial(exact.fit, dicts, y)),
     }
     for name, (model, job) in jobs.items():
         times = []

@@ -1,16 +1,17 @@
 """Predicting a corpus in parts, on several threads."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from skfort.corpus import TokenMatrix, batches, offsets_of
+from skfort.corpus import TokenMatrix, offsets_of
 from skfort.features import DictFeatures, TokenFeatures
 from skfort.parallel import count_jobs, thread_map
 
 _FEWEST_TOKENS = 1 << 13  # Of a part. Each part describes its words anew.
-_PARTS_A_THREAD = 4  # So one thread's Python can run beside another's kernels.
+_PARTS_A_THREAD = 2  # So one thread's Python can run beside another's kernels.
 
 
 def reads_single_sentences(features: Any) -> bool:
@@ -26,14 +27,14 @@ def predict_in_parts(
     if len(X) < 2 or (n_threads := count_jobs(n_jobs or 1)) == 1:
         return predict(X)
     offsets = X.offsets if isinstance(X, TokenMatrix) else offsets_of(X)
-    size = max(_FEWEST_TOKENS, offsets[-1] // (_PARTS_A_THREAD * n_threads) + 1)
-    if offsets[-1] < 2 * size:
+    n_parts = min(_PARTS_A_THREAD * n_threads, offsets[-1] // _FEWEST_TOKENS)
+    if n_parts < 2:
         return predict(X)
+    firsts = offsets.searchsorted(np.arange(n_parts) * offsets[-1] // n_parts)
+    cuts = pairwise(np.union1d(firsts, len(X)).tolist())
     try:
         with thread_map(n_threads) as run:
-            return np.concatenate(
-                [*run(predict, (X[p] for p in batches(offsets, size)))]
-            )
+            return np.concatenate([*run(predict, (X[a:b] for a, b in cuts))])
     except (TypeError, ValueError):
         pass
     return predict(X)  # Its error names the sentence by its place in all of X.
