@@ -13,6 +13,7 @@ from skfort.parallel import thread_map
 from skfort.taggers._crf._model import CRFModel
 from skfort.taggers._crf._objective import PenalisedLoss, put
 from skfort.taggers._crf._problem import Problem, row_blocks
+from skfort.taggers._crf._scaling import ColumnSummary
 
 _DEFAULT_L2 = 0.1
 _PRODUCT_TOKENS = 1 << 18
@@ -59,6 +60,7 @@ def choose_weights(
     model: CRFModel, problem: Problem, all_possible_states: bool
 ) -> FittedWeights:
     """Return the weights of features and tags that meet, and permitted transitions."""
+    ColumnSummary.of(problem.matrix, problem.informative)  # Refuses huge values.
     pairs = np.flatnonzero(np.isfinite(model.transitions[: len(model.classes)]))
     return FittedWeights(*_state_weights(model, problem, all_possible_states), pairs)
 

@@ -217,9 +217,10 @@ def test_a_column_beyond_the_matrix_is_refused():
         TokenMatrix([["a", "b"]], sparse=broken)
 
 
-def test_a_huge_feature_is_named():
+@pytest.mark.parametrize("solver", ["adagrad", "lbfgs"])
+def test_a_huge_feature_is_named(solver):
     with pytest.raises(ValueError, match="'id' has values above"):
-        CRFTagger().fit([[{"id": 1e19}]], [["X"]])
+        CRFTagger(solver=solver).fit([[{"id": 1e19}]], [["X"]])
 
 
 def test_a_few_heavy_sentences_do_not_silence_the_others():
