@@ -30,7 +30,7 @@ def load(corpus):
     if corpus == "ccg":
         return fetch_pmb_ccg("train"), {"PMB test": fetch_pmb_ccg("test")}
     X, y = fetch_conll2000("train")
-    if corpus == "tenth":
+    if corpus in ("tenth", "planted"):
         X, y = X[::10], y[::10]
     tweets, tags = fetch_ritter()
     normalised = SpellingNormalizer().fit(X).transform(tweets)

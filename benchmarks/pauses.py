@@ -1,10 +1,11 @@
 """Do pauses help a chunker?
 
-    python benchmarks/pauses.py [all] [tenth] [ccg]
+    python benchmarks/pauses.py [all] [tenth] [planted] [ccg]
 
 "all" and "tenth" say how much of CoNLL-2000 is trained on. Each seed is run with
 and without the auxiliary task, so differences are paired. In the control, each
 typist's pauses are shuffled among their words: the text and the punctuation stay.
+"planted" is like "tenth", with a longer pause before each chunk that a CRF finds.
 """
 
 import sys
@@ -17,16 +18,17 @@ from scipy.stats import ttest_rel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from skfort import SideData
+from skfort import CRFTagger, SideData
 from skfort.corpus import convert_spans, flatten
-from skfort.datasets import fetch_gaze, fetch_keystrokes
+from skfort.datasets import fetch_conll2000, fetch_gaze, fetch_keystrokes
 from skfort.metrics import randomization_test, tagging_report
 from skfort.multitask import KeystrokeMTLChunker
 from skfort.neural import BiLSTMTagger
 from skfort.signals import GazeLabeler, KeystrokeReplay, PauseLabeler
 
 FREE_ENGLISH = ("argumentation", "villani", "typeshift")
-N_SEEDS = {"all": 3, "tenth": 5, "ccg": 3}
+N_SEEDS = {"all": 3, "tenth": 5, "planted": 3, "ccg": 3}
+PLANTED_PAUSE = 1000  # Milliseconds.
 N_EPOCHS = 12  # The default for all of CoNLL-2000, and fewer than it for the others.
 
 
@@ -50,11 +52,28 @@ def shuffle_pauses(sentences, seed):
     return sentences
 
 
+def plant_pauses(sentences, share=1):
+    """Return copies in which a share of the chunks start with a longer pause."""
+    chunks = CRFTagger().fit(*fetch_conll2000("train")).predict(sentences)
+    random, copies = np.random.default_rng(0), []
+    for sentence, tags in zip(sentences, chunks, strict=True):
+        is_longer = [tag[0] == "B" and random.random() < share for tag in tags]
+        pauses = [
+            None if pause is None else pause + PLANTED_PAUSE * longer
+            for pause, longer in zip(sentence.extras["pause"], is_longer, strict=True)
+        ]
+        copies.append(sentence.replace(extras=sentence.extras | {"pause": pauses}))
+    return copies
+
+
 def conditions(corpus, logs, seed):
     """Yield the name, the labeller and the side data of each run with a signal."""
-    yield "pooled", None, logs
+    steps = [KeystrokeReplay()]
+    if corpus == "planted":
+        steps.append(FunctionTransformer(plant_pauses))
+    yield "pooled", make_pipeline(*steps, PauseLabeler()), logs
     shuffle = FunctionTransformer(shuffle_pauses, kw_args={"seed": seed})
-    yield "shuffled", make_pipeline(KeystrokeReplay(), shuffle, PauseLabeler()), logs
+    yield "shuffled", make_pipeline(*steps, shuffle, PauseLabeler()), logs
     if corpus == "tenth":
         yield "gaze", GazeLabeler(), fetch_gaze()
         sentences = KeystrokeReplay().transform(logs)

@@ -58,11 +58,12 @@ EXCUSED = {
     "no job of their own: bases, results and errors": "*Mixin *Error "
     "SentenceTransformer NeuralEstimator Batch CorpusStream Key KeystrokeLog Markup "
     "WordLog Comparison Interval SpanScores Agreement FewShotScores ShiftReport "
-    "Transfer BenchmarkTable",
+    "Transfer BenchmarkTable Display",
     "predict and then a metric that has a case": "span_*_scorer strict_span_f1_scorer "
     "tagging_scorer token_accuracy_scorer",
     "the peer of other cases": "ReferenceCRF reference_features",
-    "of a fixed size": "datasets. testing.",
+    "of a fixed size": "datasets. testing. explain skfort-explain",
+    "a reader and a function that have cases": "skfort-signal",
     "matplotlib's work, on what the cases compute": "plot.",
 }
 

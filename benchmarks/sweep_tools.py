@@ -17,7 +17,16 @@ from sweep_inputs import FULL, MEDIUM, Job, Peer, as_spans, case, treebanks
 from sweep_models import annotated, annotations, crf
 
 import skfort
-from skfort import adaptation, cli, contrastive, io, metrics, model_selection, signals
+from skfort import (
+    adaptation,
+    cli,
+    contrastive,
+    inspection,
+    io,
+    metrics,
+    model_selection,
+    signals,
+)
 from skfort.benchmark import benchmark, benchmark_report
 from skfort.corpus import flatten, join_columns
 from skfort.taggers import CRFTagger, HMMTagger, MostFrequentTagger
@@ -371,6 +380,38 @@ def train(text):
 case("skfort-tag")(lambda text: command("tag", *saved_crf(text)))
 case("skfort-evaluate")(lambda text: command("evaluate", *saved_crf(text)))
 case("skfort-pauses")(lambda text: command("pauses", text.key_table))
+
+
+@case("skfort-show")
+def show_command(text):
+    return command("show", *saved_crf(text), "--compare", "-o", text.folder / "a.html")
+
+
+case("skfort-audit")(lambda text: command("audit", text.conllu()))
+
+
+@case("skfort-select")
+def select_command(text):
+    (job,) = command(
+        "select",
+        *saved_crf(text),
+        "--tokens=1000",
+        "-o",
+        path := text.folder / "next.conll",
+    )
+    yield Job("", lambda: (path.unlink(missing_ok=True), job.run()))
+
+
+for _function, _arguments in {
+    inspection.show: lambda t: [t.X, *tags(t)],
+    inspection.error_table: lambda t: [t.X, *tags(t)],
+    inspection.find_label_errors: lambda t: [t.X, t.y],
+    inspection.select_for_labeling: lambda t: [crf(), t.X, 1000],
+    inspection.signal_report: lambda t: [t.timed("pause"), t.y, "pause"],
+}.items():
+    case(_function.__name__)(
+        lambda t, f=_function, given=_arguments: [Job("", partial(f, *given(t)))]
+    )
 
 
 @case("skfort-shift")
