@@ -31,7 +31,7 @@ _BOOK_CODES = {name: name[:3] for name in map(simplify, _BOOKS.split(","))} | {
 _ROMAN_NUMBER = re.compile(r"^\s*(I{1,3})\s", re.IGNORECASE)
 _COLUMNS = {role: [role] for role in ("book", "chapter", "verse", "text")}
 # Verses that were translated as one, such as "3-4", go under the first number.
-_NUMBER = re.compile(r"\s*(\d{1,9})(?:\.0|\s*[-–]\s*\d+)?\s*")
+_NUMBER = re.compile(r"\s*(\d{1,9})(?:\.0|\s*[-–]\s*(\d{1,9}))?\s*")
 
 _Row = tuple[int, str, str, str, str]  # Line, book, chapter, verse and text.
 
@@ -101,9 +101,10 @@ def read_parallel_bible(
     >>> source.meta["verse"], list(source), list(target)
     ('JOH 11:35', ['Jesus', 'wept', '.'], ['Iesus', 'flevit', '.'])
     """
-    bibles = _read_verses(source, encoding), _read_verses(target, encoding)
+    ranges: dict[Verse, int] = {}
+    bibles = [_read_verses(path, encoding, ranges) for path in (source, target)]
     _check_book_names(source, target, *bibles)
-    pairs = _pair_verses(*bibles)
+    pairs = _pair_verses(bibles[0], bibles[1], ranges)
     if not pairs:
         raise FormatError(
             f"{source} and {target} have no verse in common: they start with "
@@ -163,8 +164,10 @@ def _book_code(book: str) -> str:
     return _BOOK_CODES.get(name, name).upper()
 
 
-def _read_verses(path: FilePath, encoding: str) -> dict[Verse, str]:
-    """Return the verses that have any text."""
+def _read_verses(
+    path: FilePath, encoding: str, ranges: dict[Verse, int]
+) -> dict[Verse, str]:
+    """Return the verses that have any text, and add their last numbers to `ranges`."""
     rows = _xml_rows(path) if suffix_of(path) == ".xml" else _table_rows(path, encoding)
     verses: dict[Verse, str] = {}
     for line, book, chapter, number, text in rows:
@@ -177,6 +180,8 @@ def _read_verses(path: FilePath, encoding: str) -> dict[Verse, str]:
                 path, line, f"{problem}found {(book, chapter, number)!r:.80}."
             )
         verse = Verse(_book_code(book), int(in_book[1]), int(in_chapter[1]))
+        if in_chapter[2]:
+            ranges[verse] = max(int(in_chapter[2]), ranges.get(verse, 0))
         if verses.setdefault(verse, text) != text:
             raise error_at(path, line, f"{verse} occurs twice. Keep one of the two.")
     if not verses:
@@ -199,7 +204,7 @@ def _check_book_names(
 
 
 def _pair_verses(
-    source: dict[Verse, str], target: dict[Verse, str]
+    source: dict[Verse, str], target: dict[Verse, str], ranges: dict[Verse, int]
 ) -> dict[Verse, tuple[str, str]]:
     """Return both texts of each shared verse, with any verses merged into it."""
     shared = [verse for verse in source if verse in target]
@@ -212,12 +217,16 @@ def _pair_verses(
     for verse in shared:
         texts = best = source[verse], target[verse]
         later = verse._replace(number=verse.number + 1)
+        last = ranges.get(verse, 0)
         while (later in source) != (later in target):
             if later in source:
                 texts = f"{texts[0]} {source[later]}", texts[1]
             else:
                 texts = texts[0], f"{texts[1]} {target[later]}"
-            best = min(best, texts, key=mismatch)
+            if later.number <= last:
+                best, last = texts, max(last, ranges.get(later, 0))
+            else:
+                best = min(best, texts, key=mismatch)
             later = later._replace(number=later.number + 1)
         pairs[verse] = best
     return pairs

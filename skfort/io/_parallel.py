@@ -12,7 +12,7 @@ from skfort.io._files import (
     refuse_zero_bytes,
     suffix_of,
 )
-from skfort.io._parallel_tables import has_header, two_columns, without_ids
+from skfort.io._parallel_tables import has_header, split_ids, two_columns
 from skfort.io._text import locate_tokens
 
 _BATCH_CHARACTERS = 1 << 22
@@ -62,7 +62,8 @@ def read_parallel(
     Raises
     ------
     FormatError
-        If the files differ in length, or a line of a single file has not two sides.
+        If the files differ in length or in the order of their IDs, or a line of a
+        single file has not two sides.
 
     See Also
     --------
@@ -134,9 +135,18 @@ def read_lines(path: FilePath, encoding: str) -> list[str]:
 def _read_two_files(
     source: FilePath, target: FilePath, encoding: str
 ) -> tuple[list[str], list[str]]:
-    sources, targets = (
-        without_ids(read_lines(path, encoding), path) for path in (source, target)
+    (source_ids, sources), (target_ids, targets) = (
+        split_ids(read_lines(path, encoding), path) for path in (source, target)
     )
+    # Each file may also have IDs of its own, which say nothing about the other.
+    shared = set(source_ids) & set(target_ids)
+    for at, (one, other) in enumerate(zip(source_ids, target_ids, strict=False), 1):
+        if one and other and one != other and shared & {one, other}:
+            raise FormatError(
+                f"Row {at:,} has the ID {one!r} in {source}, but {other!r} in "
+                f"{target}. Give both files the same rows in the same order, with no "
+                "text where a translation is missing. If they do match, delete the IDs."
+            )
     n_lines = min(len(sources), len(targets))
     if any(map(str.strip, sources[n_lines:] + targets[n_lines:])):
         raise FormatError(

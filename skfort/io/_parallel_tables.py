@@ -12,7 +12,7 @@ from skfort.io._files import FilePath, error_at, suffix_of
 Columns = list[list[str]]
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"\s*')
-_ID = re.compile(r"\s*(?=\S*\d)\S+\s*|\s*\w+ \w*\s?\d+:\d+\s*")  # Or as "John 3:16".
+_ID = re.compile(r"\s*(?=\S*\d)\S+\s*|\s*(?:\w+ ){1,4}\w*\d+:\d+\s*")  # Or "John 3:16".
 _COLUMN_WORD = "source|src|target|tgt|trg|original|translation|text|sentence|english"
 _COLUMN_NAME = re.compile(rf"(?:{_COLUMN_WORD})(?:[ _-]?(?:{_COLUMN_WORD}|\d))?", re.I)
 _CODE = re.compile("[a-z]{2,3}|[A-Z]{2,3}")
@@ -27,14 +27,14 @@ def two_columns(lines: list[str], path: FilePath) -> Columns:
         ("|||", "\t", ";", ",") if is_csv else ("|||", "\t"),
         key=lambda mark: _count_pairs(lines[:_SAMPLE], mark),
     )
-    rows = [_cells(line, separator) for line in lines]
+    rows = [*(by_line := _rows(lines, separator)).values()]
     columns = _text_columns(rows)
-    for number, (line, row) in enumerate(zip(lines, rows, strict=True), 1):
-        if line.strip() and not _is_pair(row, columns):
+    for at, row in by_line.items():
+        if lines[at].strip() and not _is_pair(row, columns):
             between = "in two cells" if is_csv else "with one tab or ||| between them"
             raise error_at(
                 path,
-                number,
+                at + 1,
                 f"expected a text and its translation on one line, {between}. Delete "
                 "any title or other column. If the translation is in a file of its "
                 "own, pass that as ",
@@ -45,22 +45,22 @@ def two_columns(lines: list[str], path: FilePath) -> Columns:
         [row[at] if at < len(row) else "" for row in rows]
         for at in [*columns, 0, 0][:2]
     ]
-    if separator == "\t" and all(
-        _QUOTED.fullmatch(cell) for side in sides for cell in side if '"' in cell
-    ):  # A spreadsheet saved the file. Elsewhere, a quote is part of the text.
-        sides = [_unquoted(side) for side in sides]
-    return sides if separator != "|||" else [without_ids(side) for side in sides]
+    if separator == "\t":
+        return _unquoted(sides)
+    return [split_ids(side)[1] for side in sides] if separator == "|||" else sides
 
 
-def without_ids(lines: list[str], path: FilePath = "") -> list[str]:
-    """Return the lines of one side, without the ID in front if each has one."""
-    for separator in ("\t", ";", ",") if suffix_of(path) == ".csv" else ("\t",):
-        rows = [_cells(line, separator) for line in lines]
+def split_ids(lines: list[str], path: FilePath = "") -> tuple[list[str], list[str]]:
+    """Return the IDs in front of one side's lines, if each has one, and the texts."""
+    is_csv = suffix_of(path) == ".csv"
+    for separator in ("\t", ";", ",") if is_csv else ("\t",):
+        rows = [*(by_line := _rows(lines, separator)).values()]
         columns = _text_columns(rows)
-        is_whole = all(row or not x.strip() for row, x in zip(rows, lines, strict=True))
-        if is_whole and columns and columns[0]:
-            return [" ".join(row[columns[0] :]) for row in rows]
-    return lines
+        is_whole = all(row or not lines[at].strip() for at, row in by_line.items())
+        if is_whole and columns and (first := columns[0]):
+            ids = [" ".join(row[:first]).strip() for row in rows]
+            return ids, [" ".join(row[first:]) for row in rows]
+    return [], _unquoted([lines])[0] if is_csv else lines
 
 
 def has_header(sources: list[str], targets: list[str]) -> bool:
@@ -88,18 +88,21 @@ def _are_codes(labels: list[str]) -> bool:
     return any(label.lower() in {*major, *major.values()} for label in labels)
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    """Return the cells of a line, or none if a quote is left open."""
+def _rows(lines: list[str], separator: str) -> dict[int, list[str]]:
+    """Return each row's cells by its first line, with none if a quote is left open."""
     if separator not in ",;":
-        return line.split(separator)
-    try:
-        return next(csv.reader([line], delimiter=separator, strict=True), [])
-    except csv.Error:
-        return []
+        return {at: line.split(separator) for at, line in enumerate(lines)}
+    reader, rows = csv.reader(lines, delimiter=separator, strict=True), {}
+    while (at := reader.line_num) < len(lines):
+        try:
+            rows[at] = next(reader)
+        except csv.Error:
+            rows[at] = []
+    return rows
 
 
 def _count_pairs(lines: list[str], separator: str) -> int:
-    rows = [_cells(line, separator) for line in lines]
+    rows = [*_rows(lines, separator).values()]
     columns = _text_columns(rows)
     return sum(_is_pair(row, columns) for row in rows)
 
@@ -122,5 +125,11 @@ def _is_id(cell: str) -> bool:
     return not cell.strip() or bool(_ID.fullmatch(cell))
 
 
-def _unquoted(cells: list[str]) -> list[str]:
-    return [c.strip()[1:-1].replace('""', '"') if '"' in c else c for c in cells]
+def _unquoted(sides: Columns) -> Columns:
+    """Undo a spreadsheet's quoting. Anywhere else, a quote is part of the text."""
+    if not all(_QUOTED.fullmatch(c) for side in sides for c in side if '"' in c):
+        return sides
+    return [
+        [c.strip()[1:-1].replace('""', '"') if '"' in c else c for c in side]
+        for side in sides
+    ]

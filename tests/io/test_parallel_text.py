@@ -66,7 +66,7 @@ def test_one_file_may_hold_both_sides(saved, name, text):
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [("a", "a\tb\nc, d"), ("a", "a\tb\nc\td\te"), ("a.csv", 'a,b\n"c,d\ne",f')],
+    [("a", "a\tb\nc, d"), ("a", "a\tb\nc\td\te"), ("a.csv", 'a,b\n"c,d\ne,f')],
 )
 def test_a_line_without_two_sides_is_refused(saved, name, text):
     with pytest.raises(FormatError, match="line 2: expected a text and its transl"):
@@ -182,3 +182,34 @@ def test_a_missing_verse_is_dropped_and_a_merged_one_is_joined(saved, step):
 def test_a_faulty_bible_is_explained(saved, name, text, message):
     with pytest.raises(FormatError, match=message):
         read_parallel_bible(saved("a.csv", HEADER + "Mark,1,1,a"), saved(name, text))
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_range_of_verses_is_joined_whatever_its_length(saved, step):
+    tables = ["1-2,a a a", "3,c c c"], ["1,a a a", "2,b b b", "3,c c c"]
+    paths = [
+        saved(f"{n}.csv", HEADER + "".join(f"Mark,1,{row}\n" for row in rows))
+        for n, rows in enumerate(tables)
+    ]
+    first = read_parallel_bible(*paths[::step])[0]
+    assert first[::step] == (list("aaa"), list("aaabbb"))
+
+
+def test_ids_in_different_rows_are_refused_unless_each_file_has_its_own(saved):
+    english = saved("a.tsv", "1\tOne .\n2\tTwo .\n3\tThree .\n")
+    with pytest.raises(FormatError, match=r"Row 2 has the ID '2' in .* but '3'"):
+        read_parallel(english, saved("b.tsv", "1\tEins .\n3\tDrei .\n4\tVier .\n"))
+    german = saved("b.tsv", "7\tEins .\n9\tZwei .\n8\tDrei .\n")
+    assert read_parallel(english, german)[1] == (["Two", "."], ["Zwei", "."])
+
+
+def test_a_long_name_of_a_book_is_part_of_an_id(saved):
+    path = saved("a.tsv", "John 1:1\ta .\tb .\nSong of Solomon 1:1\tc .\td .\n")
+    assert read_parallel(path)[1] == (["c", "."], ["d", "."])
+
+
+def test_a_spreadsheets_quotes_and_line_breaks_are_no_tokens(saved):
+    one = saved("a.csv", 'Go .\n"Yes , ""sir"" ."\n')
+    assert read_parallel(one, one)[1][0] == ["Yes", ",", '"sir"', "."]
+    both = saved("b.csv", '"a .\nb .","c .\nd ."\ne .,f .\n')
+    assert read_parallel(both) == [([*"a.b."], [*"c.d."]), ([*"e."], [*"f."])]
