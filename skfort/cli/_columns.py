@@ -18,6 +18,12 @@ _SIDE_DATA = (
 )
 
 
+def names_only_lemmas(args: Namespace) -> bool:
+    """Tell whether the one column to learn needs edit scripts, as in a list."""
+    has_side_data = any(map(vars(args).get, _SIDE_DATA))
+    return str(args.column).lower() == "lemma" and not has_side_data
+
+
 def for_columns(args: Namespace, tagger: Any) -> Any:
     """Return a model that learns the columns in `args` with `tagger`."""
     for name in filter(vars(args).get, _SIDE_DATA):

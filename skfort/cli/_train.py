@@ -6,7 +6,7 @@ from typing import Any
 
 import skfort
 from skfort._utils import address_fit_params
-from skfort.cli._columns import for_columns
+from skfort.cli._columns import for_columns, names_only_lemmas
 from skfort.cli._distill import (
     check_raw_text,
     make_distilled,
@@ -56,6 +56,8 @@ def run(args: Namespace) -> None:
     is_raw = all_have_spans(args, args.files)
     check_parallel_options(args, is_raw)
     sources = make_sources(args)
+    if names_only_lemmas(args):
+        args.column = [args.column]
     model, tagger = _choose_model(args, is_raw, sources)
     if args.dictionary:
         dictionary = read_dictionary(args.dictionary, encoding=args.encoding or "utf-8")

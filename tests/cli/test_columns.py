@@ -153,3 +153,10 @@ def test_mistakes_are_explained_and_change_no_file(skfort, trained, line, proble
     assert outcome.status == 1
     assert problem in outcome.err
     assert Path("test.conllu").read_text() == before
+
+
+def test_lemmas_alone_are_learnt_as_edits(skfort, trained):
+    assert skfort("train train.conllu --column lemma -o lemma.skops").status == 0
+    assert load("lemma.skops").predict([["zorbs"]])[0] == [("zorb",)]
+    assert skfort("evaluate test.conllu --column lemma -m lemma.skops").status == 0
+    assert skfort("tag test.conllu --column lemma -m lemma.skops").status == 0
