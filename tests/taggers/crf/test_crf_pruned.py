@@ -173,3 +173,11 @@ def test_early_stopping_keeps_a_good_model():
     tagger = CRFTagger(early_stopping=True).fit(X, y)
     assert tagger.n_iter_ < 20
     assert tagger.score(X_new, y_new) > 0.9
+
+
+def test_the_n_best_keep_known_tags_and_empty_sentences(tagger):
+    tag = tagger.classes_[-1]
+    empty, found = tagger.predict_n_best([[], ["the", "zzzz"]], 20, [[], [tag, None]])
+    assert empty == [([], 1.0)]
+    assert [tags[0] for tags, _ in found] == [tag] * 20
+    assert sum(chance for _, chance in found) == pytest.approx(1, abs=1e-4)

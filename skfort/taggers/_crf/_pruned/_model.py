@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from skfort._utils._simd import aligned_zeros, padded
-from skfort.corpus import Labels, TokenMatrix
-from skfort.inference import tag_masks, transition_table
-from skfort.inference.chain import START
+from skfort.corpus import Labels, TokenMatrix, object_array
+from skfort.inference import n_best, tag_masks, transition_table
+from skfort.inference.chain import END, START
 from skfort.inference.chain_pruned import Candidates
 from skfort.taggers._crf._model import BaseModel, Constraints, kernel_features
 from skfort.taggers._crf._pruned._kernels import (
@@ -192,6 +193,24 @@ class PrunedModel(BaseModel):
         for chain, offsets, tokens, _ in self._chains(matrix, known):
             write_marginals(chain, offsets, rows[tokens])
         return rows
+
+    def n_best(self, matrix: TokenMatrix, known: Labels | None, n: int) -> np.ndarray:
+        """Search each sentence over only those tags that one of its tokens favours."""
+        transitions, results = self.transitions, []
+        n_kept = min(max(n, self.pruning[0]), len(self.classes))
+        for scores, offsets, (masks, codes) in self.scored_batches(matrix, known):
+            scores += masks[codes, : len(self.classes)]
+            best = np.argpartition(-scores, n_kept - 1)[:, :n_kept]
+            for first, stop in pairwise(offsets):
+                tags = np.union1d(best[first:stop], 0)  # An empty sentence needs one.
+                table = transition_table(np.ones((len(tags) + 1,) * 2, bool))
+                rows = transitions[np.ix_([*tags, START, END], tags)]
+                table[[*range(len(tags)), START, END], : len(tags)] = rows
+                own, ends = scores[first:stop, tags], np.array([0, stop - first])
+                [(paths, chances)] = n_best(own, ends, table, n)
+                taggings = self.classes[tags[paths]].tolist()
+                results.append(list(zip(taggings, chances.tolist(), strict=True)))
+        return object_array(results)
 
     def scored_batches(
         self, matrix: TokenMatrix, known: Labels | None
