@@ -45,7 +45,7 @@ def _state_weights(
     parts = (by_tag[tags] for tags in batches(by_tag.indptr, _PRODUCT_TOKENS))
     rows = [sparse.hstack([part @ features, part @ squares], "csr") for part in parts]
     by_feature = sparse.vstack(rows, "csr").T.tocsr()
-    places, counts = [], []
+    places, counts = [np.empty(0, int)], [np.empty(0)]
     for block in row_blocks(model.weights):
         met = by_feature[block].toarray()
         fitted = (met > 0) | all_possible_states
@@ -60,7 +60,6 @@ def choose_weights(
     model: CRFModel, problem: Problem, all_possible_states: bool
 ) -> FittedWeights:
     """Return the weights of features and tags that meet, and permitted transitions."""
-    ColumnSummary.of(problem.matrix, problem.informative)  # Refuses huge values.
     pairs = np.flatnonzero(np.isfinite(model.transitions[: len(model.classes)]))
     return FittedWeights(*_state_weights(model, problem, all_possible_states), pairs)
 
@@ -75,12 +74,13 @@ def lbfgs_passes(
     places, counts, pairs = fitted
     pair_count = problem.token_weights.sum() / max(1, len(pairs))
     l2 = _DEFAULT_L2 if problem.l2 is None else problem.l2
-    problem, counts = (
-        replace(problem, l2=l2),
-        np.append(counts, [pair_count] * len(pairs)),
-    )
+    problem = replace(problem, l2=l2)
+    # The damping below is for flags, so large values are measured in their own unit.
+    scales = ColumnSummary.of(problem.matrix, problem.informative).scales.clip(1)
+    units = np.append(scales[places // model.weights.shape[1]] ** 2, [1] * len(pairs))
+    counts = np.append(counts, [pair_count] * len(pairs)) / units
     # Damping only the common features speeds the first steps without slowing the last.
-    curvature = (counts + np.clip(3000 * l2, 300, 3000)) ** 0.7
+    curvature = units * (counts + np.clip(3000 * l2, 300, 3000)) ** 0.7
     # Remembering more steps pays while that costs little beside a pass over the text.
     memory = int(np.clip(48 * problem.matrix.n_tokens / max(1, len(counts)), 8, 50))
     x, last = np.zeros(len(curvature)), np.inf

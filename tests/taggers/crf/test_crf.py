@@ -275,3 +275,15 @@ def test_spans_of_unknown_extent_are_not_a_perfect_score(chunker):
     with pytest.raises(ValueError, match="nothing to score"):
         chunker.score([["the", "end"]], [["B-NP", None]])
     assert CRFTagger(early_stopping=True).fit(X, y).validation_scores_
+
+
+@pytest.mark.parametrize("value", [1e4, 1.6e9])
+def test_a_large_value_does_not_stall_the_exact_solver(value):
+    X, y = (part[:100] for part in load_sample())
+    dicts = [[{"word": word, "time": value + len(word)} for word in s] for s in X]
+    assert CRFTagger(solver="lbfgs").fit(dicts, y).score(dicts, y) > 0.98
+
+
+def test_the_exact_solver_needs_no_features():
+    tagger = CRFTagger(solver="lbfgs").fit([[{}, {}]] * 3, [["A", "B"]] * 3)
+    assert tagger.predict([[{}, {}]])[0] == ["A", "B"]
