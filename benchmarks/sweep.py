@@ -3,7 +3,7 @@
     python benchmarks/sweep.py [NAME...] [--up-to TOKENS] [--interrupt]
 
 A NAME is a public name, a command such as skfort-tag, a package such as io, or a
-pattern such as 'read_*'. A whole run takes about 20 minutes, and needs Linux
+pattern such as 'read_*'. A whole run takes about 25 minutes, and needs Linux
 and $SKFORT_DATA.
 
 The text is 27 treebanks, shuffled, with no sentence used twice. Models that predict or
