@@ -204,7 +204,7 @@ class PrunedModel(BaseModel):
             for first, stop in pairwise(offsets):
                 tags = np.union1d(best[first:stop], 0)  # An empty sentence needs one.
                 table = transition_table(np.ones((len(tags) + 1,) * 2, bool))
-                rows = transitions[np.ix_([*tags, START, END], tags)]
+                rows = transitions[np.ix_(np.append(tags, [START, END]), tags)]
                 table[[*range(len(tags)), START, END], : len(tags)] = rows
                 own, ends = scores[first:stop, tags], np.array([0, stop - first])
                 [(paths, chances)] = n_best(own, ends, table, n)
