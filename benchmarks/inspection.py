@@ -16,7 +16,7 @@ from teachers import DATA, corpus
 from skfort import CRFTagger
 from skfort.corpus import Labels, convert_spans, flatten, object_array, offsets_of
 from skfort.datasets import fetch_conll2000
-from skfort.features import EncoderFeatures, TokenFeatures, TokenUnion
+from skfort.features import EncoderFeatures
 from skfort.inspection import (
     _label_errors,
     explain,
@@ -65,9 +65,10 @@ def labels():
     print(f"{sum(is_wrong)} mislabelled sentences, {sum(map(len, X)):,} tokens")
     features = X
     if "encoder" in sys.argv:
-        encoder = EncoderFeatures("FacebookAI/roberta-base", cache_size=0)
-        union = TokenUnion([("spelling", TokenFeatures()), ("encoder", encoder)])
-        features, seconds = timed(union.fit_transform, X)
+        encoder = EncoderFeatures(
+            "FacebookAI/roberta-base", layers="lower", cache_size=0
+        )
+        features, seconds = timed(encoder.fit_transform, X)
         print(f"encoding: {seconds:.0f} s")
     for seed in range(3):
         start = time.process_time()

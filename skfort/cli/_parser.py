@@ -359,7 +359,7 @@ def _audit(command: argparse.ArgumentParser) -> None:
     command.set_defaults(synopsis="FILE...")
     _files(command, "tagged sentences, or documents with spans")
     _output(command, "also list every doubtful place, as CSV")
-    command.add_argument("--method", help="a better tagger to judge with, as in train")
+    command.add_argument("--method", help="a further tagger to judge with, as in train")
     _top(command, "places")
     _reading(command)
 

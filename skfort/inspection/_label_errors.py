@@ -71,12 +71,12 @@ def find_label_errors(
     Parameters
     ----------
     X : list of list of str, TokenMatrix, or list of str
-        The sentences, their features, or raw documents.
+        The sentences, raw documents, or features for a third tagger to read.
     y : list of list
         Their tags, or the documents' spans. Tags that are None or sets are not judged.
     estimator : tagger, Pipeline or EntityRecognizer, default=None
-        The first of the two taggers, which needs ``predict_proba``. A better one finds
-        more. None means a `CRFTagger` with `~skfort.features.DistributionalFeatures`.
+        A third tagger, which needs ``predict_proba``. A better one finds more. None
+        means a `CRFTagger` if X holds features, and else no third one.
     cv : int, default=5
         The number of folds.
     random_state : int, RandomState or None, default=0
@@ -209,14 +209,15 @@ def _opinions(
     crf = CRFTagger(max_iter=_QUICK_PASSES if is_large else None, random_state=seed)
     # Features read no tags, so all folds can share them.
     spelling = TokenFeatures().fit_transform(sentences)
-    X = sentences if matrix is None else matrix
-    if estimator is None and matrix is None:
-        usage = DistributionalFeatures(n_components=16, window=0, random_state=seed)
-        own = usage.fit_transform(sentences)
-        rows = side_by_side([spelling.rows, own.rows])
-        X = TokenMatrix(sentences, sparse=rows, dense=own.dense)
-    first, classes = crf if estimator is None else estimator, labels.classes
-    yield held_out_probabilities(first, X, labels, classes, passages % cv)
+    usage = DistributionalFeatures(n_components=16, window=0, random_state=seed)
+    own, classes = usage.fit_transform(sentences), labels.classes
+    rows = side_by_side([spelling.rows, own.rows])
+    both = TokenMatrix(sentences, sparse=rows, dense=own.dense)
+    if estimator is not None or matrix is not None:
+        tagger = crf if estimator is None else estimator
+        X = sentences if matrix is None else matrix
+        yield held_out_probabilities(tagger, X, labels, classes, passages % cv)
+    yield held_out_probabilities(crf, both, labels, classes, passages % cv)
     yield held_out_probabilities(
         crf, spelling, labels, classes, is_tagged.cumsum() % cv
     )
