@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from skfort._utils import InputError, Option
-from skfort.cli._parser import SPAN_FORMATS
+from skfort.cli._options import SPAN_FORMATS
 from skfort.corpus import FACTS, Document, Sentence, flatten
 from skfort.io import (
     CorpusStream,

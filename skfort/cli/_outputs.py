@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from skfort._utils import require
 from skfort.cli._inputs import identity
-from skfort.cli._parser import OUTPUT_FORMATS
+from skfort.cli._options import OUTPUT_FORMATS
 from skfort.io import (
     Batch,
     FormatError,

@@ -1,18 +1,35 @@
-"""The options of every subcommand, and their help."""
+"""The subcommands, each with its help and its options."""
 
 import argparse
-import codecs
-from contextlib import suppress
 from textwrap import dedent, indent
 from typing import Any, NoReturn
 
 from skfort import __version__
+from skfort.cli._options import (
+    ENTITY_FORMATS,
+    MANY,
+    OUTPUT_FORMATS,
+    SPAN_FORMATS,
+    add_files,
+    add_format_options,
+    add_jobs,
+    add_logs,
+    add_metric,
+    add_model,
+    add_output,
+    add_output_format,
+    add_plot,
+    add_reading,
+    add_set,
+    add_target,
+    add_top,
+    add_trust,
+    parse_column,
+    parse_count,
+    parse_encoding,
+    parse_probability,
+)
 
-FORMATS = ("conll", "conllu", "jsonl", "pairs", "lines", "text", "html", "markdown")
-OUTPUT_FORMATS = FORMATS[:3]
-SPAN_FORMATS = ("doccano", "prodigy", "label-studio", "spacy", "brat")
-ENTITY_FORMATS = ("spans", *SPAN_FORMATS)
-_UNITS = ("code-points", "utf-16", "crlf", "utf-16-crlf", "graphemes", "bytes")
 METHODS = {
     "crf": "CRFTagger",
     "fast": "FastTagger",
@@ -75,7 +92,7 @@ def make_parser() -> argparse.ArgumentParser:
         add(command)
         command.add_argument(
             "--encoding",
-            type=_encoding,
+            type=parse_encoding,
             help="of the input (default: utf-8, or what a web page declares)",
         )
         command.add_argument(
@@ -144,12 +161,12 @@ def _examples(lines: str) -> str:
 
 def _train(command: argparse.ArgumentParser) -> None:
     command.set_defaults(synopsis="FILE... -o MODEL")
-    _files(
+    add_files(
         command,
         "tagged sentences or documents with spans. With --dictionary, --gazetteer or "
         "--regex, raw text will do",
     )
-    _output(command, "where to save the model", metavar="MODEL", required=True)
+    add_output(command, "where to save the model", metavar="MODEL", required=True)
     command.add_argument(
         "--method",
         help=f"{', '.join(METHODS)} (default: parallel with --parallel, contrastive "
@@ -158,15 +175,15 @@ def _train(command: argparse.ArgumentParser) -> None:
         "--teacher it is the student (default: fast). Otherwise, with --gazetteer or "
         "--regex it is what learns from them",
     )
-    _set(command, "the tagger, such as l2=0.5 or 'features=TokenFeatures(window=3)'")
+    add_set(command, "the tagger, such as l2=0.5 or 'features=TokenFeatures(window=3)'")
     command.add_argument(
         "--dictionary",
         metavar="FILE",
         help="words and their possible tags. Tags in the text are then read only if "
         "--column is given",
     )
-    _reading(command)
-    _target(command, "text to adapt to", "tags to train on too (default: none)")
+    add_reading(command)
+    add_target(command, "text to adapt to", "tags to train on too (default: none)")
     group = command.add_argument_group(
         "gazetteers and patterns", "Both may be repeated."
     )
@@ -212,30 +229,30 @@ def _train(command: argparse.ArgumentParser) -> None:
         help="tags the target for a fast student: an encoder's name or folder, which "
         "is first fine-tuned on FILE, or a saved tagger, which is used as it is",
     )
-    _trust(group)
-    _logs(command).add_argument(
-        "--keystrokes", **_MANY, help="logs whose pauses a chunker also learns"
+    add_trust(group)
+    add_logs(command).add_argument(
+        "--keystrokes", **MANY, help="logs whose pauses a chunker also learns"
     )
 
 
 def _tag(command: argparse.ArgumentParser) -> None:
     command.set_defaults(synopsis="-m MODEL [FILE...]")
-    _files(command, "the text (default: standard input)", nargs="*", default=["-"])
-    _model(command, required=True)
-    _output(
+    add_files(command, "the text (default: standard input)", nargs="*", default=["-"])
+    add_model(command, required=True)
+    add_output(
         command,
         "the file to write. It may be the input, if that holds columns or JSON "
         "(default: standard output)",
     )
-    _output_format(command, ENTITY_FORMATS)
+    add_output_format(command, ENTITY_FORMATS)
     command.add_argument(
         "--threshold",
-        type=_probability,
+        type=parse_probability,
         metavar="P",
         help="write entities by offset, with at least this confidence, from 0 to 1",
     )
-    _jobs(command, "batches to tag")
-    _reading(
+    add_jobs(command, "batches to tag")
+    add_reading(
         command,
         "where the tags go, by name or counted from 0. What it holds is replaced "
         "(default: an empty UPOS column or 'tags' key, or else a new last column "
@@ -247,24 +264,24 @@ def _tag(command: argparse.ArgumentParser) -> None:
 
 def _evaluate(command: argparse.ArgumentParser) -> None:
     command.set_defaults(synopsis="FILE... (-m MODEL | --predicted FILE...)")
-    _files(command, "sentences with gold tags, or documents with gold spans")
-    _model(command, required=False)
-    _output(command, "also save the table as CSV")
-    _metric(command)
+    add_files(command, "sentences with gold tags, or documents with gold spans")
+    add_model(command, required=False)
+    add_output(command, "also save the table as CSV")
+    add_metric(command)
     command.add_argument(
         "--mode",
         choices=("conlleval", "strict"),
         default="conlleval",
         help="whether a badly opened span counts (default: conlleval, where it does)",
     )
-    _reading(command)
+    add_reading(command)
     group = command.add_argument_group("predictions from a file")
     group.add_argument(
         "--predicted",
-        **_MANY,
+        **MANY,
         help="the same text, split in any way. One file for each gold file",
     )
-    _format_options(
+    add_format_options(
         group,
         "predicted-",
         "the predicted tags, which may be in the gold file (default: the column that "
@@ -274,13 +291,13 @@ def _evaluate(command: argparse.ArgumentParser) -> None:
 
 def _benchmark(command: argparse.ArgumentParser) -> None:
     command.set_defaults(synopsis="FILE...")
-    _files(
+    add_files(
         command,
         "tagged sentences, or documents with spans. Each file is a domain, unless "
         "'# domain =' comments say otherwise. Each domain is held out in turn; a "
         "single one gives five folds",
     )
-    _output(command, "also save the table as CSV")
+    add_output(command, "also save the table as CSV")
     command.add_argument(
         "--report", metavar="FILE", help="also write an HTML page with plots and errors"
     )
@@ -297,11 +314,11 @@ def _benchmark(command: argparse.ArgumentParser) -> None:
         help="replaces the baselines, which are most-frequent and the slow "
         "sklearn-crfsuite. May be repeated. P-values refer to the last",
     )
-    _set(command, "every method that has it")
-    _metric(command)
-    _jobs(command, "fits to run")
-    _reading(command)
-    _target(
+    add_set(command, "every method that has it")
+    add_metric(command)
+    add_jobs(command, "fits to run")
+    add_reading(command)
+    add_target(
         command,
         "hold out only these, and train on all of FILE",
         "the gold tags (default: as for --column)",
@@ -310,10 +327,10 @@ def _benchmark(command: argparse.ArgumentParser) -> None:
 
 def _shift(command: argparse.ArgumentParser) -> None:
     command.set_defaults(synopsis="FILE... --target FILE...")
-    _files(command, "the training data")
-    _plot(command, "a map of the files")
-    _reading(command, "tags to compare with --target-column (default: none)")
-    _target(command, "the text to compare it with", "its tags", required=True)
+    add_files(command, "the training data")
+    add_plot(command, "a map of the files")
+    add_reading(command, "tags to compare with --target-column (default: none)")
+    add_target(command, "the text to compare it with", "its tags", required=True)
 
 
 def _pauses(command: argparse.ArgumentParser) -> None:
@@ -321,57 +338,61 @@ def _pauses(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "files", nargs="+", metavar="FILE", help="logs, or folders or archives of them"
     )
-    _output(command, "for the labelled words (default: standard output)")
-    _output_format(command)
+    add_output(command, "for the labelled words (default: standard output)")
+    add_output_format(command)
     command.add_argument(
         "--summary", action="store_true", help="print one row per typist, not the words"
     )
-    _plot(command, "each typist's pauses")
-    _set(command, "PauseLabeler, such as scheme=threshold")
-    _logs(command)
+    add_plot(command, "each typist's pauses")
+    add_set(command, "PauseLabeler, such as scheme=threshold")
+    add_logs(command)
 
 
 def _show(command: argparse.ArgumentParser) -> None:
     command.set_defaults(synopsis="FILE... -o PAGE")
-    _files(command, "the text, with any labels")
-    _model(command, required=False)
-    _output(command, "the page, as .html", required=True)
+    add_files(command, "the text, with any labels")
+    add_model(command, required=False)
+    add_output(command, "the page, as .html", required=True)
     for name, what in {
         "compare": "mark where the model differs from the files' labels",
         "errors": "the same, and show only the sentences in which it does",
     }.items():
         command.add_argument(f"--{name}", action="store_true", help=what)
     command.add_argument("--table", metavar="FILE", help="also list the errors, as CSV")
-    _plot(command, "which labels are taken for which")
-    _reading(command)
+    add_plot(command, "which labels are taken for which")
+    add_reading(command)
 
 
 def _explain(command: argparse.ArgumentParser) -> None:
     command.set_defaults(synopsis="-m MODEL TEXT WORD")
     command.add_argument("text", metavar="TEXT", help="a sentence or a few")
     command.add_argument("word", metavar="WORD", help="one of its words")
-    _model(command, required=True)
-    _top(command, "reasons")
+    add_model(command, required=True)
+    add_top(command, "reasons")
     command.add_argument("--language", metavar="CODE", help="such as eng")
 
 
 def _audit(command: argparse.ArgumentParser) -> None:
     command.set_defaults(synopsis="FILE...")
-    _files(command, "tagged sentences, or documents with spans")
-    _output(command, "also list every doubtful place, as CSV")
+    add_files(command, "tagged sentences, or documents with spans")
+    add_output(command, "also list every doubtful place, as CSV")
     command.add_argument("--method", help="a further tagger to judge with, as in train")
-    _top(command, "places")
-    _reading(command)
+    add_top(command, "places")
+    add_reading(command)
 
 
 def _select(command: argparse.ArgumentParser) -> None:
     command.set_defaults(synopsis="FILE... -m MODEL --tokens N -o FILE")
-    _files(command, "the unlabelled text")
-    _model(command, required=True)
+    add_files(command, "the unlabelled text")
+    add_model(command, required=True)
     command.add_argument(
-        "--tokens", type=_count, required=True, metavar="N", help="the most to choose"
+        "--tokens",
+        type=parse_count,
+        required=True,
+        metavar="N",
+        help="the most to choose",
     )
-    _output(command, "a new file, or a folder for brat", required=True)
+    add_output(command, "a new file, or a folder for brat", required=True)
     command.add_argument(
         "--output-format",
         choices=OUTPUT_FORMATS + SPAN_FORMATS,
@@ -379,15 +400,15 @@ def _select(command: argparse.ArgumentParser) -> None:
         help=f"{', '.join(OUTPUT_FORMATS + SPAN_FORMATS)} (default: by the output's "
         "name, and prodigy for spans in JSON)",
     )
-    _reading(command)
+    add_reading(command)
 
 
 def _signal(command: argparse.ArgumentParser) -> None:
     command.set_defaults(synopsis="FILE...")
-    _files(command, "tagged files with signals in their columns, or keystroke logs")
+    add_files(command, "tagged files with signals in their columns, or keystroke logs")
     command.add_argument(
         "--signal",
-        type=_column,
+        type=parse_column,
         action="append",
         metavar="COLUMN",
         help="a signal's column. May be repeated (default for logs: all their signals)",
@@ -395,192 +416,6 @@ def _signal(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--tags-from", metavar="MODEL", help="your best tagger, to tag keystroke logs"
     )
-    _model(command, required=False)
-    _reading(command, spans=False)
-    _logs(command)
-
-
-def _top(command: argparse.ArgumentParser, what: str) -> None:
-    command.add_argument(
-        "--top", type=_count, default=20, metavar="N", help=f"print this many {what}"
-    )
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
-
-
-_MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "FILE"}
-
-
-def _files(command: argparse.ArgumentParser, what: str, **options: Any) -> None:
-    options.setdefault("nargs", "+")
-    command.add_argument("files", metavar="FILE", help=what, **options)
-
-
-def _output(command: argparse.ArgumentParser, what: str, **options: Any) -> None:
-    options.setdefault("metavar", "FILE")
-    command.add_argument("-o", "--output", help=what, **options)
-
-
-def _output_format(
-    command: argparse.ArgumentParser, for_entities: tuple[str, ...] = ()
-) -> None:
-    more = f". For entities by offset: {', '.join(for_entities)} (default: spans)"
-    command.add_argument(
-        "--output-format",
-        choices=OUTPUT_FORMATS + for_entities,
-        metavar="FORMAT",
-        help=f"{', '.join(OUTPUT_FORMATS)}, for input that is in none of these "
-        "(default: by the output's name, or else conll)" + more * bool(for_entities),
-    )
-
-
-def _model(command: argparse.ArgumentParser, required: bool) -> None:
-    command.add_argument(
-        "-m", "--model", required=required, help="from 'skfort train' or skfort.save"
-    )
-    command.add_argument("--domain", help="for models that tell domains apart")
-    _trust(command)
-
-
-def _trust(command: Any) -> None:
-    command.add_argument(
-        "--trust",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="a function, class, file or encoder that the model may load",
-    )
-
-
-def _set(command: argparse.ArgumentParser, whose: str) -> None:
-    command.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help=f"a parameter of {whose}. May be repeated",
-    )
-
-
-def _metric(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
-        "--metric",
-        choices=("auto", "f1", "accuracy"),
-        default="auto",
-        help="(default: auto, which is span F1 for span tags and else accuracy)",
-    )
-
-
-def _jobs(command: argparse.ArgumentParser, what: str) -> None:
-    command.add_argument(
-        "--jobs", type=int, metavar="N", help=f"{what} at once; -1 is one per core"
-    )
-
-
-def _plot(command: argparse.ArgumentParser, what: str) -> None:
-    command.add_argument(
-        "--plot", metavar="FILE", help=f"also draw {what}, as .png, .svg or .pdf"
-    )
-
-
-def _encoding(name: str) -> str:
-    try:
-        codecs.lookup(name)
-    except LookupError:
-        problem = f"{name!r} is unknown. Give one such as utf-8, cp1252 or utf-16"
-        raise argparse.ArgumentTypeError(problem) from None
-    return name
-
-
-def _probability(text: str) -> float:
-    with suppress(ValueError):
-        if 0 <= (number := float(text)) <= 1:
-            return number
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 1, like 0.8")
-
-
-def _column(text: str) -> Any:
-    if "," in text:
-        return [_column(name) for name in map(str.strip, text.split(",")) if name]
-    return int(text) if text.removeprefix("-").isdecimal() else text
-
-
-def _format_options(group: Any, prefix: str, column: str, spans: bool = True) -> None:
-    """Add the options that say how to read one kind of file, which may hold `spans`."""
-    choices = FORMATS + SPAN_FORMATS * spans
-    formats = (
-        f"{', '.join(choices)}. 'lines' has one sentence per line, with spaces between "
-        "its tokens, 'pairs' has them as word/TAG, and 'text' is raw (default: by the "
-        "name, or else the first lines)"
-    )
-    tokens = "the words (default: the one named 'form', or the first without numbers)"
-    group.add_argument(
-        f"--{prefix}format",
-        choices=choices,
-        metavar="FORMAT",
-        help="as --format" if prefix else formats,
-    )
-    for name, what in (
-        ("column", column),
-        ("token-column", "as --token-column" if prefix else tokens),
-    ):
-        group.add_argument(
-            f"--{prefix}{name}", type=_column, metavar="COLUMN", help=what
-        )
-    if spans:
-        units = f"what spans' offsets count: {', '.join(_UNITS)} (default: the tool's)"
-        group.add_argument(
-            f"--{prefix}unit",
-            choices=_UNITS,
-            metavar="UNIT",
-            help="as --unit" if prefix else units,
-        )
-
-
-def _reading(
-    command: argparse.ArgumentParser,
-    column: str = "the tags, by name or counted from 0 (default: 'upos' in conllu, "
-    "'tags' in jsonl, and in conll the one named 'tag' or else the last). train and "
-    "evaluate take several, as in upos,feats,lemma",
-    spans: bool = True,
-) -> None:
-    group = command.add_argument_group(
-        "reading", "A FILE may be gzipped, and - is standard input."
-    )
-    _format_options(group, "", column, spans)
-    group.add_argument(
-        "--language",
-        metavar="CODE",
-        help="such as eng: for splitting raw text, and for multilingual models",
-    )
-    group.add_argument("--task", help="for models that know several")
-
-
-def _target(
-    command: argparse.ArgumentParser, what: str, column: str, **options: Any
-) -> None:
-    group = command.add_argument_group("the target domain")
-    group.add_argument("--target", **_MANY, help=what, **options)
-    _format_options(group, "target-", column)
-
-
-def _logs(command: argparse.ArgumentParser) -> Any:
-    group = command.add_argument_group("keystroke logs")
-    group.add_argument(
-        "--log-column",
-        action="append",
-        default=[],
-        metavar="ROLE=NAME",
-        help="a table's own name for press, release, key, typist... May be repeated",
-    )
-    group.add_argument(
-        "--time-unit", choices=("s", "ms", "us", "ns"), help="of a table's times"
-    )
-    group.add_argument(
-        "--window", metavar="TITLE", help="keep the keys typed in this window"
-    )
-    return group
+    add_model(command, required=False)
+    add_reading(command, spans=False)
+    add_logs(command)

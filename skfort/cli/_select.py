@@ -9,8 +9,8 @@ from skfort import io
 from skfort._utils import final_estimator
 from skfort.cli._documents import as_document, read_for_model
 from skfort.cli._models import finds_entities, load_single_tagger
+from skfort.cli._options import SPAN_FORMATS
 from skfort.cli._outputs import check_output, output_format, tell
-from skfort.cli._parser import SPAN_FORMATS
 from skfort.cli._tag_entities import SpanTagger
 from skfort.corpus import UPOS_TO_UNIVERSAL, Document, Sentence
 from skfort.inspection import select_for_labeling

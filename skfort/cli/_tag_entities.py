@@ -15,13 +15,13 @@ import numpy as np
 from skfort._utils import final_estimator
 from skfort.cli._entity_writers import Tagged, write_entities
 from skfort.cli._models import finds_entities
+from skfort.cli._options import ENTITY_FORMATS
 from skfort.cli._outputs import (
     check_output,
     may_be_meant_as_input,
     start_of,
     tell_to_type,
 )
-from skfort.cli._parser import ENTITY_FORMATS
 from skfort.corpus import FACTS, Span, are_span_tags, flatten, offsets_of
 from skfort.io import (
     DocumentPart,
