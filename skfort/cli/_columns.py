@@ -9,6 +9,7 @@ import skfort
 from skfort.cli._inputs import check_tagged, identity, open_input, read_file
 from skfort.cli._models import added_name, columns_of, places_among
 from skfort.cli._outputs import save_table, show
+from skfort.corpus import column_roles
 from skfort.io import CorpusStream, find_column
 from skfort.metrics import bootstrap_interval, comparable_columns
 
@@ -21,7 +22,7 @@ _SIDE_DATA = (
 def names_only_lemmas(args: Namespace) -> bool:
     """Tell whether the one column to learn needs edit scripts, as in a list."""
     has_side_data = any(map(vars(args).get, _SIDE_DATA))
-    return str(args.column).lower() == "lemma" and not has_side_data
+    return column_roles([args.column]) == ["lemma"] and not has_side_data
 
 
 def for_columns(args: Namespace, tagger: Any) -> Any:
