@@ -257,7 +257,7 @@ def _mistakes(
     X, y = _safe_indexing(X, test), _safe_indexing(y, test)
     errors = error_table(X, y, predicted)
     wrong = errors["sentence"].unique()
-    where = ", ".join(map(str, [*row[:-3], row[-2]]))
+    where = ", ".join(map(str, [*row[:-3], row[-2]]))  # Any task, and the target.
     unit = "documents" if isinstance(X[0], str) else "sentences"
     yield (
         f"<h2>Errors</h2>\n<p><b>{_text(name)}</b> gets a tag wrong in {len(wrong):,} "

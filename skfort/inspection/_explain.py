@@ -9,7 +9,13 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from skfort._utils import final_estimator, is_pipeline
-from skfort.corpus import Sentence, check_documents, check_sentences, name_some_columns
+from skfort.corpus import (
+    Sentence,
+    check_documents,
+    check_sentences,
+    name_some_columns,
+    sentence_of,
+)
 from skfort.entities import EntityRecognizer
 from skfort.inference import NoValidTagging, decode, tag_masks
 from skfort.inference.chain import START
@@ -93,7 +99,7 @@ def _in_document(
     token = int(split.ends.searchsorted(at, "right"))
     if token == len(split.ends) or split.starts[token] > at:
         raise ValueError(f"There is no word at character {at} of the document.")
-    index = split.sentence_offsets.searchsorted(token, "right") - 1
+    index = sentence_of(split.sentence_offsets, token)
     sentence, i = split.sentences[index], int(token - split.sentence_offsets[index])
     marking = [
         own for own in recognizer.layers_ if own.predict([sentence])[0][i] != "O"

@@ -118,12 +118,9 @@ def signal_report(
             judge.bits(_shuffled(bins, groups, random)) for _ in range(_N_SHUFFLES)
         ]
         shuffled = plain - np.mean(controls, axis=0)
-        means = [
-            own.sum() / sizes.sum() for own in (plain, real, shuffled, real - shuffled)
-        ]
-        gains = [
-            (real - shuffled)[own].sum() / sizes[own].sum().clip(1) for own in draws
-        ]
+        lead = real - shuffled
+        means = [own.sum() / sizes.sum() for own in (plain, real, shuffled, lead)]
+        gains = [lead[own].sum() / sizes[own].sum().clip(1) for own in draws]
         # Resampling misses the luck in the corrections, which the controls show.
         luck = _SPREADS * np.std(np.sum(controls, axis=1), ddof=1) / sizes.sum()
         gain, (low, high) = means[3], np.quantile(gains, [0.025, 0.975])
